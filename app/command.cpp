@@ -1,0 +1,70 @@
+#include "app/command.h"
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <cmath>
+
+namespace shardscope {
+namespace {
+
+std::map<std::string, Command>& registry()
+{
+    static std::map<std::string, Command> all;
+    return all;
+}
+
+template <typename Number>
+std::optional<Number> number(const std::optional<std::string>& text, const std::string& name, std::string_view kind)
+{
+    if (!text)
+        return std::nullopt;
+    Number value = 0;
+    const char* end = text->data() + text->size();
+    const auto [stop, error] = std::from_chars(text->data(), end, value);
+    if (error != std::errc() || stop != end || value < 0 || !std::isfinite(value))
+        throw UsageError(fmt::format("{} takes {} from 0 up, not \"{}\"", name, kind, *text));
+    return value;
+}
+
+} // namespace
+
+Arguments::Arguments(std::map<std::string, std::string> values)
+    : m_values(std::move(values))
+{
+}
+
+std::optional<std::string> Arguments::text(const std::string& name) const
+{
+    return has(name) ? std::optional(m_values.at(name)) : std::nullopt;
+}
+
+const std::string& Arguments::required(const std::string& name) const
+{
+    if (!has(name))
+        throw UsageError(fmt::format("{} is required", name));
+    return m_values.at(name);
+}
+
+std::optional<Index> Arguments::integer(const std::string& name) const
+{
+    return number<Index>(text(name), name, "a whole number");
+}
+
+std::optional<double> Arguments::real(const std::string& name) const
+{
+    return number<double>(text(name), name, "a number");
+}
+
+bool registerCommand(Command command)
+{
+    const std::string name = command.name;
+    return registry().emplace(name, std::move(command)).second;
+}
+
+const std::map<std::string, Command>& commands()
+{
+    return registry();
+}
+
+} // namespace shardscope

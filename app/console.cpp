@@ -1,0 +1,149 @@
+#include "app/console.h"
+
+#include "core/base/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <cstdio>
+#include <unistd.h>
+#include <utility>
+
+namespace shardscope {
+namespace {
+
+bool progressShown = false;
+
+void clearProgress()
+{
+    if (std::exchange(progressShown, false))
+        std::fputs("\r\033[K", stderr);
+}
+
+void checkOutput()
+{
+    if (std::ferror(stdout) != 0)
+        throw InputError("output-failed", "the output cannot be written: " + std::generic_category().message(errno));
+}
+
+std::size_t characters(std::string_view text)
+{
+    return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xc0) != 0x80; });
+}
+
+} // namespace
+
+void printRaw(std::string_view bytes)
+{
+    clearProgress();
+    std::fwrite(bytes.data(), 1, bytes.size(), stdout);
+    checkOutput();
+}
+
+void flushOutput()
+{
+    clearProgress();
+    std::fflush(stdout);
+    checkOutput();
+}
+
+void printLine(std::string_view line)
+{
+    printRaw(printable(line) + '\n');
+}
+
+void printTable(const std::vector<std::vector<std::string>>& rows)
+{
+    std::vector<std::size_t> widths;
+    for (const auto& row : rows) {
+        widths.resize(std::max(widths.size(), row.size()));
+        for (std::size_t column = 0; column < row.size(); ++column)
+            widths[column] = std::max(widths[column], characters(printable(row[column])));
+    }
+    for (const auto& row : rows) {
+        std::string line;
+        for (std::size_t column = 0; column < row.size(); ++column) {
+            const std::string cell = printable(row[column]);
+            line += cell + std::string(widths[column] - characters(cell) + 2, ' ');
+        }
+        printLine(line.erase(line.find_last_not_of(' ') + 1));
+    }
+}
+
+void printJson(const Json& object)
+{
+    printRaw(jsonText(object) + '\n');
+}
+
+void printMessage(std::string_view line)
+{
+    clearProgress();
+    std::fflush(stdout);
+    std::fputs((printable(line) + '\n').c_str(), stderr);
+}
+
+std::vector<std::string> findingLines(const Finding& finding)
+{
+    constexpr std::size_t named = 4;
+    const std::string file = finding.file.empty() ? "" : finding.file + ": ";
+    std::vector lines{fmt::format("{}: {}{} [{}]", nameOf(finding.severity), file, finding.message, finding.code)};
+    const std::span all(finding.parameters);
+    if (!all.empty()) {
+        const std::string more = all.size() > named ? fmt::format(" and {} more", all.size() - named) : "";
+        lines.push_back(fmt::format("  in {}{}", fmt::join(all.first(std::min(named, all.size())), ", "), more));
+    }
+    if (!finding.remedy.empty())
+        lines.push_back("  " + finding.remedy);
+    return lines;
+}
+
+void reportFindings(const std::vector<Finding>& findings)
+{
+    for (const Finding& finding : findings)
+        std::ranges::for_each(findingLines(finding), printMessage);
+}
+
+Json findingsJson(const std::vector<Finding>& findings)
+{
+    Json list = Json::array();
+    for (const Finding& finding : findings) {
+        list.push_back({{"code", finding.code},
+                        {"severity", nameOf(finding.severity)},
+                        {"file", finding.file.empty() ? Json() : Json(finding.file)},
+                        {"parameters", finding.parameters},
+                        {"message", finding.message},
+                        {"remedy", finding.remedy}});
+    }
+    return list;
+}
+
+ExitStatus statusOf(const std::vector<Finding>& findings)
+{
+    return hasErrors(findings) ? InputHasErrors : Fine;
+}
+
+Json totalJson(Total total)
+{
+    if (total > std::numeric_limits<std::uint64_t>::max())
+        return static_cast<double>(total);
+    return static_cast<std::uint64_t>(total);
+}
+
+Progress terminalProgress()
+{
+    using Clock = std::chrono::steady_clock;
+    using namespace std::chrono_literals;
+    if (::isatty(STDERR_FILENO) == 0)
+        return {};
+    return {.listener = [next = Clock::now() + 500ms](std::string_view what, double fraction) mutable {
+        if (Clock::now() < next)
+            return;
+        next = Clock::now() + 100ms;
+        progressShown = true;
+        std::fputs(fmt::format("\r\033[K{:.60} {:.0f}%", printable(what), 100 * fraction).c_str(), stderr);
+    }};
+}
+
+} // namespace shardscope

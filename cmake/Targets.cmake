@@ -1,0 +1,19 @@
+# Gives a target the project's warnings, and includes that start at the repository's root.
+function(shardscope_target target)
+    target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR})
+    # Aggregates are filled by designated initializers, which leave the other fields at their defaults on purpose.
+    target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wno-missing-field-initializers)
+    if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+        # With optimisation g++ 12 reports these inside std::string and std::optional.
+        target_compile_options(${target} PRIVATE -Wno-restrict -Wno-maybe-uninitialized)
+    endif()
+endfunction()
+
+# Every source below the current folder belongs to its target.
+macro(shardscope_sources variable)
+    file(GLOB_RECURSE ${variable} CONFIGURE_DEPENDS *.cpp *.h)
+endmacro()
+
+set(SHARDSCOPE_COMMON_HEADERS
+    <algorithm> <filesystem> <functional> <map> <memory> <numeric> <optional> <ranges> <set> <span> <string>
+    <unordered_map> <vector> <fmt/format.h> <fmt/ranges.h>)

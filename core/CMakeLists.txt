@@ -1,0 +1,6 @@
+shardscope_sources(sources)
+add_library(shardscope_core STATIC ${sources})
+shardscope_target(shardscope_core)
+target_include_directories(shardscope_core SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
+target_link_libraries(shardscope_core PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+target_precompile_headers(shardscope_core PRIVATE ${SHARDSCOPE_COMMON_HEADERS})

@@ -1,0 +1,135 @@
+#include "core/base/files.h"
+
+#include "core/base/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <fcntl.h>
+#include <random>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace shardscope {
+namespace {
+
+std::string systemReason()
+{
+    return std::generic_category().message(errno);
+}
+
+} // namespace
+
+InputError fileError(const Path& path, std::string code, std::string message, std::string remedy)
+{
+    return InputError(Finding{
+        .code = std::move(code), .file = path.string(), .message = std::move(message), .remedy = std::move(remedy)});
+}
+
+InputFile::InputFile(Path path)
+    : m_path(std::move(path))
+    , m_descriptor(::open(m_path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) // opening a pipe must not wait
+{
+    if (m_descriptor < 0)
+        throw fileError(m_path, "file-unreadable", fmt::format("cannot be read: {}", systemReason()));
+    struct stat status{};
+    if (::fstat(m_descriptor, &status) != 0 || !S_ISREG(status.st_mode)) {
+        ::close(m_descriptor);
+        throw fileError(m_path, "file-unreadable",
+                        S_ISDIR(status.st_mode) ? "is a folder, not a file"
+                                                : "is a pipe or a device, not a regular file");
+    }
+    m_size = status.st_size;
+}
+
+InputFile::~InputFile()
+{
+    ::close(m_descriptor);
+}
+
+void InputFile::read(Index offset, std::span<char> into) const
+{
+    while (!into.empty()) {
+        const auto count = ::pread(m_descriptor, into.data(), into.size(), offset);
+        if (count < 0)
+            throw fileError(m_path, "file-unreadable", fmt::format("cannot be read: {}", systemReason()));
+        if (count == 0)
+            throw fileError(m_path, "file-truncated",
+                            fmt::format("ends at byte {}, where {} more were expected", offset, into.size()),
+                            "If the file is still being written, wait and open it again.");
+        offset += count;
+        into = into.subspan(count);
+    }
+}
+
+std::string InputFile::read(Index offset, Index length) const
+{
+    std::string bytes(std::max<Index>(0, std::min(length, m_size - offset)), '\0');
+    read(offset, bytes);
+    return bytes;
+}
+
+std::string InputFile::readAll(Index limit) const
+{
+    if (m_size > limit)
+        throw fileError(
+            m_path, "limit-exceeded",
+            fmt::format("has {}; the limit for this kind of file is {}", bytesText(m_size), bytesText(limit)));
+    return read(0, m_size);
+}
+
+AtomicFile::AtomicFile(Path path)
+    : m_path(std::move(path))
+    , m_scratch(m_path.parent_path() / fmt::format(".shardscope-{:08x}.part", std::random_device()()))
+{
+    std::error_code ignored;
+    if (std::filesystem::exists(m_path, ignored) && !std::filesystem::is_regular_file(m_path, ignored))
+        throw fileError(m_path, "file-unwritable", "cannot be written: it exists and is not a regular file");
+    m_descriptor = ::open(m_scratch.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (m_descriptor < 0)
+        fail();
+}
+
+AtomicFile::~AtomicFile()
+{
+    ::close(m_descriptor);
+    ::unlink(m_scratch.c_str());
+}
+
+void AtomicFile::append(std::string_view bytes)
+{
+    writeAt(m_end, bytes);
+}
+
+void AtomicFile::writeAt(Index offset, std::string_view bytes)
+{
+    while (!bytes.empty()) {
+        const auto count = ::pwrite(m_descriptor, bytes.data(), bytes.size(), offset);
+        if (count < 0)
+            fail();
+        offset += count;
+        bytes.remove_prefix(count);
+    }
+    m_end = std::max(m_end, offset);
+}
+
+void AtomicFile::commit()
+{
+    if (::fsync(m_descriptor) != 0 || ::rename(m_scratch.c_str(), m_path.c_str()) != 0)
+        fail();
+}
+
+void AtomicFile::fail() const
+{
+    throw fileError(m_path, "file-unwritable", fmt::format("cannot be written: {}", systemReason()));
+}
+
+void writeFile(const Path& path, std::string_view bytes)
+{
+    AtomicFile file(path);
+    file.append(bytes);
+    file.commit();
+}
+
+} // namespace shardscope

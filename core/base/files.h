@@ -1,0 +1,64 @@
+#pragma once
+
+#include "core/base/finding.h"
+#include "core/base/sizes.h"
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace shardscope {
+
+using Path = std::filesystem::path;
+
+/// An InputError about one file.
+InputError fileError(const Path& path, std::string code, std::string message, std::string remedy = {});
+
+/// A regular file, read by position and never mapped: a mapped file that shrinks kills the process.
+/// Every failure is an InputError that names the file.
+class InputFile {
+public:
+    explicit InputFile(Path path);
+    ~InputFile();
+    InputFile(const InputFile&) = delete;
+    InputFile& operator=(const InputFile&) = delete;
+
+    const Path& path() const { return m_path; }
+    Index size() const { return m_size; }
+
+    void read(Index offset, std::span<char> into) const;
+    /// Up to `length` bytes; fewer only at the end of the file.
+    std::string read(Index offset, Index length) const;
+    /// Refuses a file of more than `limit` bytes before reading any.
+    std::string readAll(Index limit) const;
+
+private:
+    Path m_path;
+    int m_descriptor;
+    Index m_size = 0;
+};
+
+/// Writes beside the destination and renames on commit, so the destination is never seen half written.
+class AtomicFile {
+public:
+    explicit AtomicFile(Path path);
+    ~AtomicFile();
+    AtomicFile(const AtomicFile&) = delete;
+    AtomicFile& operator=(const AtomicFile&) = delete;
+
+    void append(std::string_view bytes);
+    void writeAt(Index offset, std::string_view bytes);
+    void commit();
+
+private:
+    [[noreturn]] void fail() const;
+
+    Path m_path;
+    Path m_scratch;
+    int m_descriptor = -1;
+    Index m_end = 0;
+};
+
+void writeFile(const Path& path, std::string_view bytes);
+
+} // namespace shardscope

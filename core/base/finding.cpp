@@ -1,0 +1,36 @@
+#include "core/base/finding.h"
+
+#include <algorithm>
+
+namespace shardscope {
+
+std::string_view nameOf(Severity severity)
+{
+    switch (severity) {
+    case Severity::Note:
+        return "note";
+    case Severity::Warning:
+        return "warning";
+    case Severity::Error:
+        break;
+    }
+    return "error";
+}
+
+bool hasErrors(const std::vector<Finding>& findings)
+{
+    return std::ranges::any_of(findings, [](const Finding& finding) { return finding.severity == Severity::Error; });
+}
+
+InputError::InputError(Finding complaint)
+    : std::runtime_error(complaint.message)
+    , finding(std::move(complaint))
+{
+}
+
+InputError::InputError(std::string code, std::string message, std::string remedy)
+    : InputError(Finding{.code = std::move(code), .message = std::move(message), .remedy = std::move(remedy)})
+{
+}
+
+} // namespace shardscope

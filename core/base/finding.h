@@ -1,0 +1,37 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace shardscope {
+
+enum class Severity { Note, Warning, Error };
+
+std::string_view nameOf(Severity severity);
+
+/// Something the user should know about an input. Scripts match on `code`, so a released code keeps its meaning.
+struct Finding {
+    std::string code;
+    Severity severity = Severity::Error;
+    std::string file;
+    std::vector<std::string> parameters;
+    std::string message;
+    std::string remedy;
+
+    bool operator==(const Finding&) const = default;
+};
+
+bool hasErrors(const std::vector<Finding>& findings);
+
+/// Input that cannot be used. Whoever knows the file or the entry adds it to the finding on the way up.
+class InputError : public std::runtime_error {
+public:
+    explicit InputError(Finding complaint);
+    InputError(std::string code, std::string message, std::string remedy = {});
+
+    Finding finding;
+};
+
+} // namespace shardscope

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "core/base/sizes.h"
+
+#include <nlohmann/json.hpp>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace shardscope {
+
+using Json = nlohmann::json;
+
+namespace limits {
+inline constexpr int jsonDepth = 64;
+} // namespace limits
+
+// All of these throw InputError. `what` names the value for the user, as in "dev_matrix".
+
+/// Refuses text that nests past the limit, in one pass and before anything is built.
+void checkJsonDepth(std::string_view text);
+Json parseJson(std::string_view text);
+/// Bytes that are not UTF-8 become U+FFFD. A negative indent gives one compact line.
+std::string jsonText(const Json& value, int indent = -1);
+
+const Json& jsonMember(const Json& object, std::string_view key, std::string_view what);
+Index jsonInteger(const Json& value, std::string_view what);
+std::vector<Index> jsonIntegers(const Json& value, std::string_view what);
+std::string jsonString(const Json& value, std::string_view what);
+
+} // namespace shardscope

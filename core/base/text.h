@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/base/sizes.h"
+
+#include <string>
+#include <string_view>
+
+namespace shardscope {
+
+/// "[8, 4]"; a long list is abbreviated.
+std::string listText(std::span<const Index> values);
+
+/// "0, 2, 4", "0-7" or "0, 4, 8, …, 1020 (256)": never more than a line.
+std::string ranksText(std::span<const Rank> ranks);
+
+/// "1,048,576"
+std::string numberText(Total number);
+
+/// "1 device", "8 devices". Give `plural` where an s will not do.
+std::string countText(Total count, std::string_view noun, std::string_view plural = {});
+
+/// "512 B", "1.5 KiB", "64 MiB"
+std::string bytesText(Total bytes);
+
+/// "3/8", "1" or "0", in lowest terms.
+std::string fractionText(Total part, Total whole);
+
+std::string lowerCase(std::string_view text);
+
+/// Writes control characters as escapes, so that a name from a file cannot steer a terminal or break a line.
+std::string printable(std::string_view text);
+
+} // namespace shardscope

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "core/layout/mesh.h"
+#include "core/layout/region.h"
+
+namespace shardscope {
+
+/// One split of a tensor dimension. It divides what the earlier cuts left, laid end to end, into `axis.size` pieces,
+/// and a device keeps the piece that its coordinate names.
+struct Cut {
+    enum class Rule {
+        Even, ///< the length must divide
+        Ceiling, ///< pieces of ceil(length / size); the last may be short or empty
+        Listed, ///< `sizes` gives each piece; only as a dimension's first cut
+    };
+
+    SubAxis axis;
+    /// A factor that no axis owns: the length is first divided into this many bands, and a device keeps its piece of
+    /// each. MindSpore's `field` and PyTorch's strided shards.
+    Index bands = 1;
+    Rule rule = Rule::Even;
+    std::vector<Index> sizes;
+    /// Made by optimizer sharding rather than by the tensor map. It changes the explanation, not the pieces.
+    bool byOptimizer = false;
+
+    /// What the device at `coordinate` keeps of `held`.
+    Ranges keep(const Ranges& held, Index coordinate) const;
+
+    bool operator==(const Cut&) const = default;
+};
+
+/// The cuts of one dimension, major first.
+using Cuts = std::vector<Cut>;
+
+} // namespace shardscope

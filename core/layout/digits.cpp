@@ -1,0 +1,170 @@
+#include "core/layout/digits.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace shardscope {
+namespace {
+
+/// Cuts digit `at` in two if it is larger than `wanted`, so that what stays there divides `wanted`.
+bool trimTo(std::vector<Digit>& digits, std::size_t at, Index wanted)
+{
+    const Digit digit = digits[at];
+    if (wanted % digit.size == 0)
+        return true;
+    if (digit.size % wanted != 0)
+        return false;
+    const Index rest = digit.size / wanted;
+    digits[at] = {.size = wanted, .deviceStride = digit.deviceStride * rest};
+    digits.insert(digits.begin() + static_cast<Index>(at) + 1, {.size = rest, .deviceStride = digit.deviceStride});
+    return true;
+}
+
+/// Passes the cut's bands among the local digits and gives the next ones to its axis.
+bool applyCut(std::vector<Digit>& digits, const Cut& cut)
+{
+    Index bands = cut.bands;
+    Index parts = cut.axis.size;
+    for (std::size_t at = 0; parts > 1; ++at) {
+        if (!digits[at].isLocal())
+            continue;
+        Index& left = bands > 1 ? bands : parts;
+        if (!trimTo(digits, at, left))
+            return false;
+        left /= digits[at].size;
+        if (&left == &parts)
+            digits[at].deviceStride = cut.axis.stride * parts;
+    }
+    return true;
+}
+
+void appendMerged(std::vector<Digit>& digits, Digit digit)
+{
+    if (digit.size == 1)
+        return;
+    if (!digits.empty() && digits.back().deviceStride == digit.deviceStride * digit.size)
+        digits.back() = {.size = digits.back().size * digit.size, .deviceStride = digit.deviceStride};
+    else
+        digits.push_back(digit);
+}
+
+std::vector<Rank> addendGroup(const Layout& layout, Position position)
+{
+    return layout.mesh().ranksAt(groupAlong(position, layout.partialAxes()));
+}
+
+bool sameRegionsRankByRank(const Sharding& left, const Sharding& right)
+{
+    const Layout& layout = left.layout();
+    for (Position position = 0; position < left.mesh().size(); ++position) {
+        const auto other = right.mesh().positionOf(left.mesh().rankAt(position));
+        if (!other)
+            return false;
+        const Region ours = left.regionAt(position);
+        const Region theirs = right.regionAt(*other);
+        if (ours != theirs && (elementsIn(ours) != 0 || elementsIn(theirs) != 0))
+            return false;
+        const bool leadsAddends =
+            std::ranges::all_of(layout.partialAxes(), [&](SubAxis axis) { return axis.coordinateAt(position) == 0; });
+        if (leadsAddends && addendGroup(layout, position) != addendGroup(right.layout(), *other))
+            return false;
+    }
+    return true;
+}
+
+} // namespace
+
+std::optional<std::vector<Digit>> digitsOf(const Sharding& sharding)
+{
+    if (!sharding.isEven())
+        return std::nullopt;
+    std::vector<Digit> all;
+    for (std::size_t dim = 0; dim < sharding.shape().size(); ++dim) {
+        std::vector<Digit> digits{{.size = sharding.shape()[dim]}};
+        for (const Cut& cut : sharding.layout().dims()[dim]) {
+            if (!applyCut(digits, cut))
+                return std::nullopt;
+        }
+        for (const Digit& digit : digits)
+            appendMerged(all, digit);
+    }
+    return all;
+}
+
+std::optional<Sharding> reshaped(const Sharding& sharding, const Shape& shape)
+{
+    if (shape == sharding.shape())
+        return sharding;
+    auto digits = digitsOf(sharding);
+    if (!digits || checkedProduct(shape) != sharding.elements())
+        return std::nullopt;
+    std::vector<Cuts> dims;
+    std::size_t at = 0;
+    for (Index left : shape) {
+        Cuts& cuts = dims.emplace_back();
+        for (Index bands = 1; left > 1; ++at) {
+            if (!trimTo(*digits, at, left))
+                return std::nullopt;
+            const Digit digit = (*digits)[at];
+            left /= digit.size;
+            if (digit.isLocal())
+                bands *= digit.size;
+            else if (bands > limits::rangesPerRank)
+                return std::nullopt;
+            else
+                cuts.push_back({.axis = {.stride = digit.deviceStride, .size = digit.size}, .bands = bands});
+        }
+    }
+    const Layout& layout = sharding.layout();
+    return Sharding(Layout(layout.mesh(), std::move(dims), layout.partialAxes(), layout.reduction()), shape);
+}
+
+bool sameOwners(const Sharding& left, const Sharding& right)
+{
+    const Mesh& mesh = left.mesh();
+    const bool partial = !left.layout().partialAxes().empty();
+    if (mesh.size() != right.mesh().size() || left.elements() != right.elements()
+        || (partial && left.layout().reduction() != right.layout().reduction()))
+        return false;
+    if (mesh.inRankOrder() && right.mesh().inRankOrder()) {
+        const auto ours = digitsOf(left);
+        const auto theirs = digitsOf(right);
+        if (ours && theirs)
+            return *ours == *theirs && mesh.firstRank() == right.mesh().firstRank()
+                   && left.layout().replicaAxes() == right.layout().replicaAxes();
+    }
+    if (const auto aligned = reshaped(right, left.shape()))
+        return sameRegionsRankByRank(left, *aligned);
+    const auto aligned = reshaped(left, right.shape());
+    return aligned && sameRegionsRankByRank(*aligned, right);
+}
+
+bool sameOwners(const Layout& left, const Layout& right)
+{
+    if (left.strategy() != right.strategy())
+        return false;
+    const Shape shape = standInShape(left, right);
+    for (std::size_t dim = 0; dim < shape.size(); ++dim) {
+        for (const Layout* layout : {&left, &right}) {
+            if (shape[dim] % layout->grain(dim) != 0 || layout->listedLength(dim).value_or(shape[dim]) != shape[dim])
+                return false;
+        }
+    }
+    return sameOwners(Sharding(left, shape), Sharding(right, shape));
+}
+
+Shape standInShape(const Layout& left, const Layout& right)
+{
+    Shape shape;
+    for (std::size_t dim = 0; dim < left.dims().size(); ++dim) {
+        const Index ours = left.grain(dim);
+        const Index theirs = right.grain(dim);
+        if (left.listedLength(dim) || right.listedLength(dim))
+            shape.push_back(left.listedLength(dim) ? ours : theirs);
+        else
+            shape.push_back(checkedProduct(checkedProduct(2, ours / std::gcd(ours, theirs)), theirs));
+    }
+    return shape;
+}
+
+} // namespace shardscope

@@ -1,0 +1,88 @@
+#include "core/layout/region.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace shardscope {
+
+void append(Ranges& ranges, Range range)
+{
+    if (range.length() <= 0)
+        return;
+    if (!ranges.empty() && ranges.back().end == range.begin)
+        ranges.back().end = range.end;
+    else
+        ranges.push_back(range);
+}
+
+Index lengthOf(const Ranges& ranges)
+{
+    Index length = 0;
+    for (const Range& range : ranges)
+        length += range.length();
+    return length;
+}
+
+Ranges intersect(const Ranges& left, const Ranges& right)
+{
+    Ranges common;
+    for (auto a = left.begin(), b = right.begin(); a != left.end() && b != right.end();) {
+        append(common, {std::max(a->begin, b->begin), std::min(a->end, b->end)});
+        ++(a->end < b->end ? a : b);
+    }
+    return common;
+}
+
+Region wholeRegion(const Shape& shape)
+{
+    Region region;
+    for (const Index length : shape)
+        region.push_back({{0, length}});
+    return region;
+}
+
+Shape shapeOf(const Region& region)
+{
+    Shape shape(region.size());
+    std::ranges::transform(region, shape.begin(), lengthOf);
+    return shape;
+}
+
+Index elementsIn(const Region& region)
+{
+    Index elements = 1;
+    for (const Ranges& ranges : region)
+        elements *= lengthOf(ranges);
+    return elements;
+}
+
+Region intersect(const Region& left, const Region& right)
+{
+    Region common(left.size());
+    for (std::size_t dim = 0; dim < left.size(); ++dim)
+        common[dim] = intersect(left[dim], right[dim]);
+    return common;
+}
+
+std::string rangesText(const Ranges& ranges)
+{
+    const auto text = [](Range range) { return fmt::format("{}:{}", range.begin, range.end); };
+    if (ranges.empty())
+        return "empty";
+    if (ranges.size() > 4)
+        return fmt::format("{} + {} + … + {} ({} ranges)", text(ranges[0]), text(ranges[1]), text(ranges.back()),
+                           ranges.size());
+    std::vector<std::string> parts(ranges.size());
+    std::ranges::transform(ranges, parts.begin(), text);
+    return fmt::format("{}", fmt::join(parts, " + "));
+}
+
+std::string regionText(const Region& region)
+{
+    std::vector<std::string> dims(region.size());
+    std::ranges::transform(region, dims.begin(), rangesText);
+    return fmt::format("[{}]", fmt::join(dims, ", "));
+}
+
+} // namespace shardscope

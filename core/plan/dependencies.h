@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/plan/plan.h"
+
+namespace shardscope {
+
+// Ranks count from the start of their stage, as in Plan. `step` indexes Plan::steps.
+
+/// The other ranks from which `rank` receives in this step, ascending.
+std::vector<Rank> sendersTo(const Plan& plan, std::size_t step, Rank rank);
+
+/// Entry n lists, ascending, the ranks whose state after n steps feeds the end state of `rank`.
+std::vector<std::vector<Rank>> dependenciesOf(const Plan& plan, Rank rank);
+
+/// The source ranks whose blocks the plan reads for `rank`, ascending.
+std::vector<Rank> neededRanks(const Plan& plan, Rank rank);
+
+/// Source ranks that between them hold the target of `rank`, one per slice, ascending. Where the plan reads a
+/// replica of a slice, that one is chosen.
+std::vector<Rank> enoughRanks(const Plan& plan, Rank rank);
+
+/// The elements that `rank` receives in this step.
+Index receivedBy(const Plan& plan, std::size_t step, Rank rank);
+
+} // namespace shardscope

@@ -1,0 +1,97 @@
+#pragma once
+
+#include "core/base/finding.h"
+#include "core/base/progress.h"
+#include "core/layout/sharding.h"
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace shardscope {
+
+enum class Planner { MindSpore, Collective, Direct };
+enum class StepKind { Reshape, Slice, AllGather, AllToAll, Permute, AllReduce, ReduceScatter, Send };
+
+/// As the command line spells them: "mindspore", "all-gather".
+std::string_view nameOf(Planner planner);
+std::string_view nameOf(StepKind kind);
+
+/// What a step does with one axis. Dimensions are those of the step's own view of the tensor.
+struct Move {
+    SubAxis axis;
+    /// The dimension that the axis stops splitting; it is that dimension's last cut.
+    std::optional<std::size_t> fromDim;
+    /// The dimension that the axis starts to split, as its last cut.
+    std::optional<std::size_t> toDim;
+};
+
+/// What a step or a whole plan costs, in elements.
+struct Traffic {
+    /// Summed over the target's ranks.
+    Total received = 0;
+    /// The most that one rank receives.
+    Total busiest = 0;
+    /// The largest block that a rank holds after the step, or at any time during the plan.
+    Index block = 0;
+};
+
+/// One thing that all ranks do at once. Nothing in it is stored per rank.
+struct Step {
+    StepKind kind = StepKind::Reshape;
+    std::vector<Move> moves;
+    /// Who holds what afterwards, on the step's own view of the tensor's shape.
+    Sharding after;
+    Index groupSize = 1;
+    Traffic traffic;
+    /// "AllConcat dim 0"
+    std::string title;
+    /// One plain sentence, about the dimensions and axis names that the user knows.
+    std::string text;
+};
+
+struct PlanRequest {
+    /// A mesh's first rank says where its pipeline stage begins.
+    Layout from;
+    Layout to;
+    /// Without a shape the steps are found on a stand-in.
+    std::optional<Shape> shape;
+    std::optional<Shape> toShape;
+    /// By default MindSpore's, or the direct one where that refuses.
+    std::optional<Planner> planner;
+};
+
+/// Ranks in a plan count from the start of their stage, on both sides, and run over the larger of the two meshes.
+struct Plan {
+    Planner planner = Planner::MindSpore;
+    /// What ranks really hold at first, and must hold in the end.
+    Sharding source;
+    Sharding target;
+    /// What the planner takes the source to be, on the source's shape. MindSpore's converter can be mistaken.
+    Sharding start;
+    std::vector<Step> steps;
+    /// If false, shapes are stand-ins and only fractions of the tensor mean anything.
+    bool shapeKnown = true;
+    Rank sourceFirstRank = 0;
+    Rank targetFirstRank = 0;
+
+    Traffic traffic;
+    /// The least that any plan receives, summed over the target's ranks. Unknown where it is too costly to count.
+    std::optional<Total> lowerBound;
+    /// Why the steps do not leave every rank with its target. A plan without one is verified.
+    std::optional<Finding> fault;
+    /// Sentences on what the steps do not show, such as a move between stages.
+    std::vector<std::string> notes;
+
+    bool verified() const { return !fault; }
+    /// One more than the highest rank that takes part.
+    Index rankCount() const;
+    /// Who holds what, as the planner sees it, once `count` steps are done.
+    const Sharding& stateAfter(std::size_t count) const { return count == 0 ? start : steps[count - 1].after; }
+};
+
+/// Plans, costs and verifies. Throws InputError for an invalid pair and where the planner refuses.
+Plan makePlan(const PlanRequest& request, const Progress& progress = {});
+
+} // namespace shardscope

@@ -1,0 +1,11 @@
+find_package(QCustomPlotQt6 REQUIRED)
+
+shardscope_sources(sources)
+# An object library, so that pages which only register themselves are linked.
+add_library(shardscope_ui OBJECT ${sources})
+shardscope_target(shardscope_ui)
+set_target_properties(shardscope_ui PROPERTIES AUTOMOC ON)
+target_compile_definitions(shardscope_ui PRIVATE SHARDSCOPE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(shardscope_ui PUBLIC shardscope_core Qt6::Widgets Qt6::Concurrent Qt6::Svg Qt6::PrintSupport
+                                           QCustomPlotQt6::QCustomPlotQt6)
+target_precompile_headers(shardscope_ui PRIVATE ${SHARDSCOPE_COMMON_HEADERS} <QtWidgets>)
