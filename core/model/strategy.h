@@ -2,12 +2,15 @@
 
 #include "core/base/files.h"
 #include "core/base/progress.h"
+#include "core/formats/strategy_file.h"
 #include "core/notation/notation.h"
 #include "core/plan/plan.h"
 
 #include <memory>
 
 namespace shardscope {
+
+struct Weights;
 
 /// A parameter's layout in one pipeline stage.
 struct StageLayout {
@@ -19,7 +22,13 @@ struct StageLayout {
     std::shared_ptr<const Finding> fault;
     /// As the file has it, valid or not. Null where the source has no such spelling.
     std::shared_ptr<const MindSporeLayout> written;
+
+    /// Whether the file's map turned out to be flattened, and `layout` has its axes grouped by true dimension.
+    bool regrouped() const { return layout && written && layout->tensorRank() != std::ssize(written->tensorMap); }
 };
+
+/// What a tensor is to the training job.
+enum class Role { Weight, OptimizerState, Gradient };
 
 struct Parameter {
     std::string name;
@@ -28,12 +37,12 @@ struct Parameter {
     std::vector<StageLayout> stages;
     /// Sentences on what the file leaves open about this entry, or on how it was read.
     std::vector<std::string> notes;
-};
+    Role role = Role::Weight;
 
-struct OperatorStrategy {
-    std::string name;
-    Index stage = 0;
-    std::vector<Shape> strategy;
+    /// The name of the weight that this is a copy of; its own for a weight.
+    std::string_view weightName() const;
+    /// Null if the parameter is not in that stage.
+    const StageLayout* inStage(Index stage) const;
 };
 
 /// The layouts of a whole model.
@@ -51,6 +60,16 @@ struct Strategy {
     /// A phrase on where shapes and types come from, such as "shapes from strategy.json"; empty if there are none.
     std::string tensorSource;
 
+    StrategyFormat format = StrategyFormat::Protobuf;
+    /// From group-info files.
+    std::vector<RankGroup> groups;
+    /// Findings of the reader that matter only to MindSpore's own tools. `check` reports them.
+    std::vector<Finding> remarks;
+    /// The headers of the weight files, if any are attached.
+    std::shared_ptr<const Weights> weights;
+    /// For a target that was guessed from degrees, a phrase that says so. Views must show it.
+    std::string guess;
+
     Index devices() const { return devicesPerStage * stages; }
     /// Null if there is none of that name.
     const Parameter* find(std::string_view name) const;
@@ -65,15 +84,26 @@ Strategy openTarget(const std::string& target, const Strategy& source, const Pro
 /// Throws InputError, with near matches, if there is none of that name.
 const Parameter& requireParameter(const Strategy& strategy, std::string_view name);
 
+/// The parameter on a shape that the user supplies; a flattened map is regrouped to fit.
+/// Throws InputError where the entry is invalid or the shape does not fit it.
+Parameter withShape(const Parameter& parameter, const Shape& shape);
+
 /// The conversion of one parameter, with what either side knows of its type.
 struct Conversion {
     PlanRequest request;
     std::optional<DType> dtype;
+    /// Why MindSpore's converter refuses these entries although the layouts are sound, as it does a flattened map.
+    /// The request then names the direct planner.
+    std::optional<Finding> refusal;
 };
 
 /// From the lowest source stage to the stage of `targetRank`, by default the first that holds the parameter.
 /// Throws InputError for an invalid entry, or where a side lacks it, saying what MindSpore would do then.
 Conversion conversionOf(const Strategy& source, const Strategy& target, std::string_view name,
-                        std::optional<Rank> targetRank = {});
+                        std::optional<Rank> targetRank = {}, const std::optional<Shape>& shape = {});
+
+/// The same for two entries, to the given stage of the target. `shape` is one that the user supplies.
+Conversion conversionOf(const Parameter& source, const Parameter& target, Index targetStage,
+                        const std::optional<Shape>& shape = {});
 
 } // namespace shardscope

@@ -1,0 +1,168 @@
+#include "app/console.h"
+#include "core/base/text.h"
+#include "core/model/describe.h"
+
+#include <fmt/format.h>
+
+namespace shardscope {
+namespace {
+
+Json mapJson(const MindSporeLayout& written)
+{
+    Json map = Json::array();
+    for (const std::vector<Index>& axes : written.tensorMap)
+        map.push_back(written.nested || axes.size() != 1 ? Json(axes) : Json(axes[0]));
+    return map;
+}
+
+Json parameterJson(const Parameter& parameter)
+{
+    const StageLayout& first = parameter.stages.front();
+    const MindSporeLayout* written = first.layout ? first.layout->written() : first.written.get();
+    Json object{{"name", parameter.name},
+                {"stages", Json::array()},
+                {"shape", parameter.tensor.shape ? Json(*parameter.tensor.shape) : Json()},
+                {"dtype", parameter.tensor.dtype ? Json(parameter.tensor.dtype->name) : Json()},
+                {"dev_matrix", written ? Json(written->devMatrix) : Json()},
+                {"tensor_map", written ? mapJson(*written) : Json()},
+                {"valid", first.layout != nullptr}};
+    for (const StageLayout& entry : parameter.stages)
+        object["stages"].push_back(entry.stage);
+    if (written) {
+        object["opt_weight_shard_size"] = written->optShardSize;
+        object["opt_weight_shard_step"] = written->optShardStep;
+        if (written->field != 0)
+            object["field"] = written->field;
+        if (!written->splitRows.empty())
+            object["param_split_shape"] = written->splitRows;
+    }
+    if (!parameter.notes.empty())
+        object["notes"] = parameter.notes;
+    return object;
+}
+
+Json operatorJson(const OperatorStrategy& op)
+{
+    Json object{{"name", op.name}, {"stage", op.stage}, {"strategy", op.strategy}};
+    if (!op.outStrategy.empty())
+        object["out_strategy"] = op.outStrategy;
+    for (const OperatorLayout& layout : op.layouts)
+        object[layout.output ? "out_layouts" : "in_layouts"].push_back({{"position", layout.position},
+                                                                        {"dev_matrix", layout.written.devMatrix},
+                                                                        {"tensor_map", mapJson(layout.written)},
+                                                                        {"alias_name", layout.axisNames},
+                                                                        {"interleaved_parallel", layout.interleaved}});
+    return object;
+}
+
+Json groupJson(const RankGroup& group)
+{
+    return {
+        {"name", group.standIns ? Json() : Json(group.name)}, {"ranks", group.ranks}, {"stand_ins", group.standIns}};
+}
+
+template <typename Item>
+void printList(std::string_view key, const std::vector<Item>& items, Json (*toJson)(const Item&))
+{
+    printRaw(fmt::format(",\"{}\":[", key));
+    for (const Item& item : items)
+        printRaw((&item == items.data() ? "" : ",") + jsonText(toJson(item)));
+    printRaw("]");
+}
+
+void printInfoJson(const Strategy& strategy)
+{
+    std::string head = jsonText({{"devices", strategy.devices()},
+                                 {"stages", strategy.stages},
+                                 {"devices_per_stage", strategy.devicesPerStage},
+                                 {"files", strategy.files.size()},
+                                 {"findings", findingsJson(strategy.findings)}});
+    head.pop_back();
+    printRaw(head);
+    printList("parameters", strategy.parameters, parameterJson);
+    printList("operators", strategy.operators, operatorJson);
+    printList("groups", strategy.groups, groupJson);
+    printRaw("}\n");
+}
+
+/// Prints the first rows, since a terminal is no place for thousands.
+template <typename Item, typename Row>
+void printSection(std::vector<std::string> heading, const std::vector<Item>& items, const Row& rowOf)
+{
+    constexpr std::size_t longest = 400;
+    if (items.empty())
+        return;
+    std::vector<std::vector<std::string>> rows{std::move(heading)};
+    for (const Item& item : std::span(items).first(std::min(longest, items.size())))
+        rows.push_back(rowOf(item));
+    printLine();
+    printTable(rows);
+    if (items.size() > longest)
+        printLine(fmt::format("… and {} more; --json lists them all", numberText(items.size() - longest)));
+}
+
+void printParameters(const Strategy& strategy)
+{
+    // A copy that is laid out like its weight is named in the weight's row.
+    std::vector<const Parameter*> shown;
+    std::map<const Parameter*, std::vector<std::string>> copies;
+    std::map<std::string, Index> notes;
+    for (const Parameter& parameter : strategy.parameters) {
+        const Parameter* weight = parameter.role == Role::Weight ? nullptr : strategy.find(parameter.weightName());
+        if (weight && weight->role == Role::Weight
+            && std::ranges::equal(weight->stages, parameter.stages, {}, &StageLayout::layout, &StageLayout::layout))
+            copies[weight].push_back(parameter.name.substr(0, parameter.name.find('.')));
+        else
+            shown.push_back(&parameter);
+        for (const std::string& note : parameter.notes)
+            ++notes[note];
+    }
+    printSection({"Parameter", "Stage", "Tensor", "Mesh", "Map", "Split", copies.empty() ? "" : "Copies"}, shown,
+                 [&](const Parameter* parameter) {
+                     const StageLayout& first = parameter->stages.front();
+                     const MindSporeLayout* written = first.layout ? first.layout->written() : first.written.get();
+                     return std::vector<std::string>{parameter->name + (parameter->notes.empty() ? "" : " *"),
+                                                     stagesText(*parameter),
+                                                     tensorText(parameter->tensor),
+                                                     written ? listText(written->devMatrix) : "",
+                                                     written ? written->tensorMapText() : "",
+                                                     splitText(first),
+                                                     fmt::format("{}", fmt::join(copies[parameter], ", "))};
+                 });
+    for (const auto& [note, count] : notes)
+        printLine(fmt::format("* {} ({})", note, countText(count, "entry", "entries")));
+}
+
+void printInfo(const Strategy& strategy)
+{
+    printLine(fmt::format("{}: {}", strategy.path.string(), summaryText(strategy)));
+    printLine(sourcesText(strategy));
+    printParameters(strategy);
+    printSection({"Operator", "Stage", "Strategy"}, strategy.operators, [](const OperatorStrategy& op) {
+        return std::vector{op.name, std::to_string(op.stage), strategyText(op)};
+    });
+    printSection({"Group", "Ranks"}, strategy.groups, [](const RankGroup& group) {
+        return std::vector{group.standIns ? "can stand in for each other" : group.name, ranksText(group.ranks)};
+    });
+    reportFindings(strategy.findings);
+}
+
+ExitStatus runInfo(const Arguments& arguments)
+{
+    const Strategy strategy = openStrategy(arguments.required("PATH"), terminalProgress());
+    if (arguments.has(jsonOption.name))
+        printInfoJson(strategy);
+    else
+        printInfo(strategy);
+    return statusOf(strategy.findings);
+}
+
+const bool registered = registerCommand({
+    .name = "info",
+    .summary = "List the devices, stages, parameters and operators of a strategy",
+    .options = {{"PATH", "", "A strategy file, a folder of them, or a run's output folder"}, jsonOption},
+    .run = runInfo,
+});
+
+} // namespace
+} // namespace shardscope

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/base/files.h"
+
+namespace shardscope {
+
+enum class FileKind { Empty, StrategyProto, Json, GroupInfo, WeightProto, Safetensors, Encrypted, Unknown };
+
+/// How many of a file's first bytes tell its kind.
+inline constexpr Index kindBytes = 4096;
+
+/// Suffixes are no guide: ".ckpt" names two unrelated formats.
+FileKind kindOf(std::string_view head);
+
+/// Says what the file is instead of `expected`, such as "a strategy file".
+InputError wrongKind(std::string_view head, std::string_view expected);
+
+/// Runs `read`, adding the file's name to an InputError that has none.
+template <typename Read>
+auto namingFile(const Path& path, const Read& read)
+{
+    try {
+        return read();
+    } catch (InputError& error) {
+        if (error.finding.file.empty())
+            error.finding.file = path.string();
+        throw;
+    }
+}
+
+} // namespace shardscope

@@ -1,0 +1,104 @@
+#pragma once
+
+#include "core/base/dtype.h"
+#include "core/base/finding.h"
+#include "core/base/progress.h"
+#include "core/layout/mesh.h"
+#include "core/layout/mindspore_layout.h"
+
+#include <map>
+#include <memory>
+
+namespace shardscope {
+
+namespace limits {
+inline constexpr Index entries = Index{1} << 20;
+inline constexpr Index strategyBytes = Index{512} << 20;
+} // namespace limits
+
+enum class StrategyFormat {
+    Protobuf,
+    Json,
+    Metadata, ///< MindFormers' metadata.json
+    Operators, ///< operator-strategy JSON, which has no parameters
+    Groups, ///< group info, which has none either
+    Derived, ///< made from another strategy; there is no file
+};
+
+/// One parameter's entry.
+struct LayoutRecord {
+    /// As in the file, so with the stage in front where the file is merged.
+    std::string name;
+    /// Equal spellings in one file share one object. Null if the entry cannot be read.
+    std::shared_ptr<const MindSporeLayout> written;
+    /// Why it cannot.
+    std::shared_ptr<const Finding> fault;
+    std::optional<Shape> shape;
+    std::optional<DType> dtype;
+    /// Only where the file names axes and ranks. Shared like `written`.
+    std::shared_ptr<const Mesh> mesh;
+};
+
+/// An operator's input or output that was configured by Layout.
+struct OperatorLayout {
+    bool output = false;
+    Index position = 0;
+    MindSporeLayout written;
+    std::vector<std::string> axisNames;
+    /// The last axis then counts micro-slices on one device.
+    bool interleaved = false;
+};
+
+struct OperatorStrategy {
+    std::string name;
+    Index stage = 0;
+    std::vector<Shape> strategy;
+    /// Only operator-strategy files have these.
+    std::vector<Shape> outStrategy;
+    std::vector<OperatorLayout> layouts;
+};
+
+/// A communication group, or the ranks whose weight files can stand in for each other.
+struct RankGroup {
+    std::string name;
+    std::vector<Rank> ranks;
+    bool standIns = false;
+
+    auto operator<=>(const RankGroup&) const = default;
+};
+
+/// What one file says, in its own order, with nothing checked but its syntax.
+struct StrategyFile {
+    StrategyFormat format = StrategyFormat::Protobuf;
+    /// `current_stage`, which counts compiles and is no pipeline stage.
+    Index saveCounter = 0;
+    /// Written by MindSpore 1.2.0 or earlier.
+    bool lacksOptimizerFields = false;
+    std::vector<LayoutRecord> layouts;
+    std::vector<OperatorStrategy> operators;
+    std::vector<RankGroup> groups;
+    /// About entries that are no parameter's.
+    std::vector<Finding> findings;
+};
+
+/// Tells the format by content. Throws InputError unless the file as a whole can be read.
+StrategyFile parseStrategyFile(std::string_view bytes, const Progress& progress = {});
+
+// The readers behind it.
+StrategyFile parseStrategyProto(std::string_view bytes, const Progress& progress);
+StrategyFile parseStrategyJson(std::string_view bytes, const Progress& progress);
+StrategyFile parseGroupInfo(std::string_view bytes);
+
+/// Throws InputError once a file has more entries of one kind than the limit.
+void checkEntryCount(std::size_t count);
+
+/// Hands out one object for all equal spellings, so that later work can compare and cache by address.
+class Spellings {
+public:
+    std::shared_ptr<const MindSporeLayout> share(MindSporeLayout written);
+
+private:
+    std::map<MindSporeLayout, std::shared_ptr<const MindSporeLayout>> m_known;
+};
+
+} // namespace shardscope

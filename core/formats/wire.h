@@ -1,0 +1,52 @@
+#pragma once
+
+#include "core/base/finding.h"
+#include "core/base/sizes.h"
+
+#include <protozero/pbf_reader.hpp>
+
+#include <string_view>
+
+namespace shardscope {
+
+// Keys as protozero::pbf_reader::tag_and_type() gives them.
+constexpr std::uint32_t numberField(std::uint32_t number)
+{
+    return protozero::tag_and_type(number, protozero::pbf_wire_type::varint);
+}
+
+constexpr std::uint32_t bytesField(std::uint32_t number)
+{
+    return protozero::tag_and_type(number, protozero::pbf_wire_type::length_delimited);
+}
+
+/// Field 1 of the message that the reader is at, packed or not: MindSpore wraps every list of integers so.
+std::vector<Index> readIntegerList(protozero::pbf_reader& parent);
+
+/// The complaint for what protozero threw, after `records` whole records of the file.
+InputError wireError(const protozero::exception& error, Index records);
+
+/// Reads the heads of fields whose contents may lie beyond the bytes at hand, which protozero's reader refuses.
+/// Throws protozero's exceptions.
+class WireCursor {
+public:
+    struct Field {
+        std::uint64_t key = 0;
+        /// The number, or the length of the bytes that follow.
+        Index value = 0;
+    };
+
+    explicit WireCursor(std::string_view bytes);
+
+    Field field();
+    Index number();
+    std::string_view take(Index length);
+    Index offset() const { return m_offset; }
+    Index left() const { return std::ssize(m_bytes) - m_offset; }
+
+private:
+    std::string_view m_bytes;
+    Index m_offset = 0;
+};
+
+} // namespace shardscope

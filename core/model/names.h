@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/model/strategy.h"
+
+namespace shardscope {
+
+/// Text order, but with runs of digits in numeric order: "layer.2" comes before "layer.10".
+bool naturalLess(std::string_view left, std::string_view right);
+
+/// The last number in a file's name that can be its rank: after "rank", or else at the end of the stem.
+std::optional<Rank> rankInName(const Path& path);
+
+/// "1-w" in a merged file is parameter "w" of stage 1.
+std::pair<std::optional<Index>, std::string_view> splitStagePrefix(std::string_view name);
+
+/// The role that a name's prefix gives it with MindSpore's and MindFormers' own optimizers.
+Role roleByPrefix(std::string_view name);
+
+/// Sets every role. Beside the known prefixes, one counts if all its several names repeat other parameters' names.
+void assignRoles(Strategy& strategy);
+
+/// Up to three parameters whose names are close to `name`, the closest first.
+std::vector<std::string> nearMatches(const Strategy& strategy, std::string_view name);
+
+} // namespace shardscope
