@@ -1,0 +1,32 @@
+#pragma once
+
+#include "app/command.h"
+#include "core/notation/notation.h"
+
+namespace shardscope {
+
+/// The tensor type in an option such as --shape; an empty one if it was not given. Throws UsageError for bad text.
+TensorType tensorTypeArgument(const Arguments& arguments, const std::string& option);
+
+/// The layout in an option such as --layout, with what the text and `given` say of the tensor.
+/// Throws InputError for bad text, and where the two disagree on the shape or it does not fit.
+ParsedLayout layoutArgument(const Arguments& arguments, const std::string& option, const TensorType& given);
+
+/// One tensor, from a strategy file or from text.
+struct SlicesInput {
+    /// One per stage. A known shape fits them all.
+    std::vector<Layout> layouts;
+    TensorType tensor;
+    /// Empty for a layout from text.
+    std::string name;
+    /// One of the devices, though perhaps none of the tensor's.
+    std::optional<Rank> rank;
+    /// Sentences on what the file leaves open about the parameter.
+    std::vector<std::string> notes;
+};
+
+/// PATH, --param, --layout, --shape and --rank.
+std::vector<Option> slicesOptions();
+SlicesInput readSlicesInput(const Arguments& arguments);
+
+} // namespace shardscope

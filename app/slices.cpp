@@ -1,0 +1,239 @@
+#include "app/console.h"
+#include "app/inputs.h"
+#include "core/base/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace shardscope {
+namespace {
+
+/// What one position holds of one dimension.
+struct Piece {
+    std::optional<Ranges> ranges;
+    std::optional<Block> block;
+};
+
+Piece pieceOf(const Layout& layout, const std::optional<Shape>& shape, std::size_t dim, Position position)
+{
+    if (!shape)
+        return {.block = layout.blockAt(dim, {}, position)};
+    return {layout.rangesAt(dim, (*shape)[dim], position), layout.blockAt(dim, (*shape)[dim], position)};
+}
+
+std::vector<Rank> listedRanks(const Layout& layout, std::optional<Rank> only)
+{
+    if (!only)
+        return layout.mesh().ranks();
+    return layout.mesh().positionOf(*only) ? std::vector{*only} : std::vector<Rank>();
+}
+
+/// Empty unless the rank that was asked for is in another stage.
+std::string absence(const SlicesInput& input)
+{
+    std::vector<std::string> holders;
+    for (const Layout& layout : input.layouts) {
+        if (!input.rank || layout.mesh().positionOf(*input.rank))
+            return {};
+        holders.push_back(ranksText(layout.mesh().ranks()));
+    }
+    return fmt::format("Rank {} holds nothing of {}. It is on ranks {}.", *input.rank,
+                       input.name.empty() ? "this tensor" : input.name, fmt::join(holders, " and "));
+}
+
+void appendRankJson(std::string& json, const Layout& layout, const std::optional<Shape>& shape, Rank rank)
+{
+    const Position position = *layout.mesh().positionOf(rank);
+    std::string ranges;
+    std::string blocks;
+    for (std::size_t dim = 0; dim < layout.dims().size(); ++dim) {
+        const Piece piece = pieceOf(layout, shape, dim, position);
+        blocks += dim == 0 ? "" : ",";
+        blocks += piece.block ? fmt::format("[{},{}]", piece.block->index, piece.block->count) : "null";
+        if (!piece.ranges)
+            continue;
+        ranges += dim == 0 ? "[" : ",[";
+        for (const Range& range : *piece.ranges)
+            ranges += fmt::format("{}[{},{}]", ranges.back() == '[' ? "" : ",", range.begin, range.end);
+        ranges += ']';
+    }
+    json += shape ? fmt::format(R"({{"rank":{},"ranges":[{}],"blocks":[{}]}})", rank, ranges, blocks)
+                  : fmt::format(R"({{"rank":{},"ranges":null,"blocks":[{}]}})", rank, blocks);
+}
+
+Json layoutJson(const Layout& layout, const TensorType& tensor)
+{
+    Json notations = Json::array();
+    for (const auto& [notation, text, reason] : spellingsOf(layout, tensor)) {
+        notations.push_back({{"notation", notation},
+                             {"text", text.empty() ? Json() : Json(text)},
+                             {"reason", reason.empty() ? Json() : Json(reason)}});
+    }
+    return {{"first_rank", layout.mesh().firstRank()},
+            {"devices", layout.mesh().size()},
+            {"slices", layout.sliceCount()},
+            {"replicas", layout.replicas()},
+            {"addends", groupSize(layout.partialAxes())},
+            {"notations", notations}};
+}
+
+void printSlicesJson(const SlicesInput& input)
+{
+    const TensorType& tensor = input.tensor;
+    std::vector notes = input.notes;
+    if (const std::string note = absence(input); !note.empty()) {
+        printMessage(note);
+        notes.push_back(note);
+    }
+    Json head{{"name", input.name.empty() ? Json() : Json(input.name)},
+              {"shape", tensor.shape ? Json(*tensor.shape) : Json()},
+              {"dtype", tensor.dtype ? Json(tensor.dtype->name) : Json()},
+              {"notes", notes}};
+    for (const Layout& layout : input.layouts)
+        head["layouts"].push_back(layoutJson(layout, tensor));
+    // A million ranks are written as they are worked out, after the rest of the object.
+    std::string json = jsonText(head);
+    json.back() = ',';
+    json += R"("ranks":[)";
+    std::string_view separator;
+    for (const Layout& layout : input.layouts) {
+        for (const Rank rank : listedRanks(layout, input.rank)) {
+            json += std::exchange(separator, ",");
+            appendRankJson(json, layout, tensor.shape, rank);
+            printRaw(json);
+            json.clear();
+        }
+    }
+    printRaw(json + "]}\n");
+}
+
+std::string blockText(const Layout& layout, const Piece& piece, std::size_t dim, Position position)
+{
+    if (layout.parts(dim) == 1)
+        return "all";
+    if (piece.block)
+        return fmt::format("block {} of {}", piece.block->index, piece.block->count);
+    return fmt::format("{} {} of {}", layout.listedLength(dim) ? "uneven block" : "strided piece",
+                       layout.pieceAt(dim, position), layout.parts(dim));
+}
+
+std::vector<std::string> rankRow(const Layout& layout, const std::optional<Shape>& shape, Rank rank)
+{
+    const Position position = *layout.mesh().positionOf(rank);
+    Region region;
+    std::vector<std::string> blocks;
+    for (std::size_t dim = 0; dim < layout.dims().size(); ++dim) {
+        const Piece piece = pieceOf(layout, shape, dim, position);
+        region.push_back(piece.ranges.value_or(Ranges()));
+        blocks.push_back(blockText(layout, piece, dim, position));
+    }
+    std::vector row{std::to_string(rank), fmt::format("({})", fmt::join(layout.mesh().coordinatesAt(position), ", ")),
+                    shape ? regionText(region) : fmt::format("[{}]", fmt::join(blocks, ", "))};
+    if (shape)
+        row.push_back(listText(shapeOf(region)));
+    if (layout.replicas() > 1)
+        row.push_back(ranksText(layout.replicaGroup(position)));
+    return row;
+}
+
+void printRanks(const Layout& layout, const std::optional<Shape>& shape, const std::vector<Rank>& ranks)
+{
+    constexpr std::size_t mostRows = 64;
+    constexpr std::size_t firstRows = 16;
+    std::vector<std::string> axes;
+    for (const MeshAxis& axis : layout.mesh().axes())
+        axes.push_back(axis.name);
+    std::vector<std::vector<std::string>> rows{{"rank", fmt::format("({})", fmt::join(axes, ", ")), "holds"}};
+    if (shape)
+        rows[0].emplace_back("local shape");
+    if (layout.replicas() > 1)
+        rows[0].emplace_back("same on ranks");
+    const bool abbreviated = ranks.size() > mostRows;
+    for (const Rank rank : std::span(ranks).first(abbreviated ? firstRows : ranks.size()))
+        rows.push_back(rankRow(layout, shape, rank));
+    if (abbreviated) {
+        rows.push_back({"…"});
+        rows.push_back(rankRow(layout, shape, ranks.back()));
+    }
+    printTable(rows);
+    if (abbreviated)
+        printLine(fmt::format("{} are left out; use --rank or --json.",
+                              countText(std::ssize(ranks) - static_cast<Index>(firstRows) - 1, "rank")));
+}
+
+void printSpellings(const Layout& layout, const TensorType& tensor)
+{
+    constexpr std::size_t longest = 400;
+    std::vector<std::vector<std::string>> rows;
+    for (const auto& [notation, text, reason] : spellingsOf(layout, tensor)) {
+        if (text.empty())
+            rows.push_back({notation, "cannot express this: " + reason});
+        else
+            rows.push_back({notation, text.size() <= longest ? text : fmt::format("{:.200}… (see --json)", text)});
+    }
+    printTable(rows);
+    if (layout.mesh().firstRank() != 0)
+        printLine(fmt::format("These count devices from rank {}.", layout.mesh().firstRank()));
+}
+
+std::string summary(const SlicesInput& input, const Layout& layout)
+{
+    const std::string type = tensorTypeText(input.tensor);
+    const Index addends = groupSize(layout.partialAxes());
+    return fmt::format("{}{}{} on {}{}: {}{}{}", input.name.empty() ? "Tensor" : input.name, type.empty() ? "" : " ",
+                       type, countText(layout.mesh().size(), "device"),
+                       layout.mesh().firstRank() == 0 ? "" : fmt::format(" from rank {}", layout.mesh().firstRank()),
+                       countText(layout.sliceCount(), "slice"),
+                       addends == 1 ? ""
+                                    : fmt::format(", each the pending {} of {} values", layout.reduction(), addends),
+                       layout.replicas() == 1 ? "" : fmt::format(", {} copies of each", numberText(layout.replicas())));
+}
+
+void printSlicesText(const SlicesInput& input)
+{
+    bool first = true;
+    for (const Layout& layout : input.layouts) {
+        const std::vector<Rank> ranks = listedRanks(layout, input.rank);
+        if (ranks.empty())
+            continue;
+        if (!std::exchange(first, false))
+            printLine();
+        printLine(summary(input, layout));
+        printLine();
+        printRanks(layout, input.tensor.shape, ranks);
+        printLine();
+        printSpellings(layout, input.tensor);
+    }
+    if (first)
+        return printLine(absence(input));
+    std::vector notes = input.notes;
+    if (!input.tensor.shape)
+        notes.emplace_back("The shape is unknown; give --shape to see ranges.");
+    if (!notes.empty())
+        printLine();
+    std::ranges::for_each(notes, printLine);
+}
+
+ExitStatus runSlices(const Arguments& arguments)
+{
+    const SlicesInput input = readSlicesInput(arguments);
+    if (arguments.has(jsonOption.name))
+        printSlicesJson(input);
+    else
+        printSlicesText(input);
+    return Fine;
+}
+
+std::vector<Option> options()
+{
+    std::vector<Option> all = slicesOptions();
+    all.push_back(jsonOption);
+    return all;
+}
+
+const bool registered = registerCommand(
+    {"slices", "Show which part of a tensor each rank holds, and its layout in every notation", options(), runSlices});
+
+} // namespace
+} // namespace shardscope

@@ -1,0 +1,190 @@
+// NamedSharding(jax.make_mesh((2, 4), ('x', 'y')), P('x', None)), and float32[8@x,8] from jax.typeof.
+
+#include "core/notation/notations.h"
+#include "core/notation/python.h"
+
+#include <fmt/format.h>
+
+namespace shardscope::notation {
+namespace {
+
+bool atPrintedAxis(Scanner in)
+{
+    if (!in.atName())
+        return false;
+    in.name("an axis");
+    return in.at(":");
+}
+
+bool readMesh(Reading& reading)
+{
+    Scanner& in = reading.in;
+    const std::size_t offset = in.offset();
+    const bool takesSizes = in.takeCall("make_mesh") || in.takeCall("AbstractMesh");
+    if (!takesSizes && !in.takeCall("Mesh"))
+        return false;
+    DeviceArray devices;
+    std::vector<std::string> names;
+    for (; atPrintedAxis(in); in.take(",")) {
+        names.push_back(in.name("an axis"));
+        in.expect(":");
+        devices.shape.push_back(in.integer());
+    }
+    readArguments(in, {takesSizes ? "axis_sizes" : "devices", "axis_names", "axis_types"}, [&](std::string_view name) {
+        if (name == "axis_sizes" || name == "axis_shapes")
+            devices.shape = in.integers();
+        else if (name == "axis_names")
+            names = readNames(in);
+        else if (!takesSizes && (name == "devices" || name == "device_ids"))
+            devices = readDeviceArray(in);
+        else
+            return false;
+        return true;
+    });
+    reading.setMesh(offset, devices.shape, names, devices.order);
+    return true;
+}
+
+void readAxes(Reading& reading, Cuts& cuts)
+{
+    reading.in.oneOrList([&] {
+        const std::size_t place = reading.claimedPlace();
+        cuts.push_back({.axis = reading.mesh->subAxis(place)});
+    });
+}
+
+std::vector<SubAxis> readSet(Reading& reading)
+{
+    const bool frozen = reading.in.takeCall("frozenset") || reading.in.takeCall("set");
+    std::vector<SubAxis> axes = frozen && reading.in.at(")") ? std::vector<SubAxis>() : reading.claimedSet();
+    if (frozen)
+        reading.in.expect(")");
+    return axes;
+}
+
+std::optional<Layout> readSpec(Reading& reading)
+{
+    Scanner& in = reading.in;
+    Scanner ahead = in;
+    if (!ahead.takeCall("P") && !ahead.takeCall("PartitionSpec"))
+        return std::nullopt;
+    const Mesh& mesh = reading.requireMesh();
+    in = ahead;
+    std::vector<Cuts> dims;
+    std::vector<SubAxis> unreduced;
+    in.itemsUntil(")", [&] {
+        if (in.takeKey("unreduced")) {
+            unreduced = readSet(reading);
+        } else if (in.takeKey("reduced")) {
+            readSet(reading);
+        } else {
+            Cuts& cuts = dims.emplace_back();
+            if (Scanner constant = in; constant.takePath() == "UNCONSTRAINED")
+                in = constant;
+            else if (!in.takeWord("None"))
+                readAxes(reading, cuts);
+        }
+    });
+    return Layout(mesh, reading.filled(std::move(dims)), unreduced);
+}
+
+Layout readNamedSharding(Reading& reading)
+{
+    Scanner& in = reading.in;
+    const std::size_t offset = in.offset();
+    std::optional<Layout> layout;
+    readArguments(in, {"mesh", "spec"}, [&](std::string_view name) {
+        if (name == "mesh" && !layout)
+            return readMesh(reading); // or else a variable, for a mesh that came first
+        if (name == "spec") {
+            layout = readSpec(reading);
+            if (!layout)
+                in.expected("a spec such as P('x', None)");
+        }
+        return name == "spec";
+    });
+    if (!layout)
+        in.fail(offset, "NamedSharding needs a mesh and a spec");
+    return *layout;
+}
+
+/// `{U:y}` and `{R:(x,y)}`: the unreduced and the reduced axes.
+std::vector<SubAxis> readTypeSuffix(Reading& reading)
+{
+    Scanner& in = reading.in;
+    std::vector<SubAxis> unreduced;
+    while (in.take("{")) {
+        in.itemsUntil("}", [&] {
+            const bool pending = in.takeWord("U");
+            if (!pending && !in.takeWord("R"))
+                in.expected(R"("U" or "R")");
+            in.expect(":");
+            in.oneOrList([&] {
+                const SubAxis axis = reading.claimedAxis();
+                if (pending)
+                    unreduced.push_back(axis);
+            });
+        });
+    }
+    return unreduced;
+}
+
+std::optional<Layout> readType(Reading& reading)
+{
+    Scanner& in = reading.in;
+    Scanner ahead = in;
+    const bool wrapped = ahead.takeCall("ShapedArray");
+    const auto dtype = findDType(ahead.takePath());
+    const std::size_t offset = ahead.offset();
+    if (!dtype || !ahead.take("["))
+        return std::nullopt;
+    const Mesh& mesh = reading.requireMesh();
+    in = ahead;
+    Shape shape;
+    std::vector<Cuts> dims;
+    in.itemsUntil("]", [&] {
+        shape.push_back(in.integer());
+        Cuts& cuts = dims.emplace_back();
+        if (in.take("@"))
+            readAxes(reading, cuts);
+    });
+    reading.tensor.dtype = dtype;
+    reading.setShape(offset, shape);
+    const std::vector<SubAxis> unreduced = readTypeSuffix(reading);
+    if (wrapped) {
+        in.take(",");
+        readArguments(in, {}, [](std::string_view) { return false; });
+    }
+    return Layout(mesh, std::move(dims), unreduced);
+}
+
+std::optional<Layout> read(Reading& reading)
+{
+    if (reading.in.takeCall("NamedSharding"))
+        return readNamedSharding(reading);
+    auto layout = readSpec(reading);
+    return layout ? layout : readType(reading);
+}
+
+std::string print(const Layout& layout, const TensorType& tensor)
+{
+    requireSum(layout);
+    const Tiles tiles = evenTilesOf(layout, tensor);
+    const Mesh mesh = refinedMesh(layout.mesh(), joined(tiles, layout.partialAxes()));
+    const auto names = [&](const std::vector<SubAxis>& axes) { return quotedNames(mesh, placesOf(mesh, axes), '\''); };
+    std::vector<std::string> entries;
+    for (const std::vector<SubAxis>& axes : tiles)
+        entries.push_back(entryText(names(axes), "None"));
+    if (!layout.partialAxes().empty())
+        entries.push_back(fmt::format("unreduced={{{}}}", fmt::join(names(layout.partialAxes()), ", ")));
+    const std::string devices = mesh.inRankOrder() ? "jax.make_mesh(" + sizesText(mesh)
+                                                   : fmt::format("Mesh(np.array(jax.devices())[[{}]].reshape{}",
+                                                                 fmt::join(deviceOrder(mesh), ", "), sizesText(mesh));
+    return fmt::format("NamedSharding({}, {}), P({}))", devices, namesText(mesh, '\''), fmt::join(entries, ", "));
+}
+
+} // namespace
+
+const Notation jax{"JAX", readMesh, read, print};
+
+} // namespace shardscope::notation

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "core/notation/reading.h"
+#include "core/notation/tiles.h"
+
+namespace shardscope::notation {
+
+/// Thrown by a notation that cannot express a layout. The message is the reason.
+class Inexpressible : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+/// Both readers take nothing, and say so, unless the text goes on in their notation. Any mesh can precede any layout.
+struct Notation {
+    std::string_view name;
+    /// Null if the notation never writes a mesh apart.
+    bool (*readMesh)(Reading&) = nullptr;
+    std::optional<Layout> (*read)(Reading&) = nullptr;
+    std::string (*print)(const Layout&, const TensorType&) = nullptr;
+};
+
+extern const Notation namedAxes;
+extern const Notation strategyEntry;
+extern const Notation mindSpore;
+extern const Notation jax;
+extern const Notation hlo;
+extern const Notation shardy;
+extern const Notation dTensor;
+
+// What one notation borrows from another.
+
+/// Whether `variable =` comes next, as in code and logs, rather than `axis=2`.
+bool atAssignment(Scanner in);
+/// Reads and claims an axis as Mesh::nameOf prints it.
+SubAxis readNamedAxis(Reading& reading);
+/// Sets a mesh by MindSpore's rules for aliases and `rank_list`.
+void setMindSporeMesh(Reading& reading, std::size_t offset, Shape sizes, const std::vector<std::string>& aliases,
+                      std::vector<Rank> ranks);
+/// The layout as equal tiles on devices in rank order. Throws Inexpressible.
+Tiles mindSporeTilesOf(const Layout& layout, const TensorType& tensor);
+/// Reads `["x"=2, "y"=4]`, and any `, device_ids=[…]` after it.
+void readShardyAxes(Reading& reading);
+/// Reads `[{"x"}, {}]`, and the sets of axes after it.
+Layout readShardyDims(Reading& reading);
+
+} // namespace shardscope::notation
