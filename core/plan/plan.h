@@ -4,12 +4,15 @@
 #include "core/base/progress.h"
 #include "core/layout/sharding.h"
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace shardscope {
+
+class Routes;
 
 enum class Planner { MindSpore, Collective, Direct };
 enum class StepKind { Reshape, Slice, AllGather, AllToAll, Permute, AllReduce, ReduceScatter, Send };
@@ -21,9 +24,9 @@ std::string_view nameOf(StepKind kind);
 /// What a step does with one axis. Dimensions are those of the step's own view of the tensor.
 struct Move {
     SubAxis axis;
-    /// The dimension that the axis stops splitting; it is that dimension's last cut.
+    /// The dimension that the axis stops splitting: the blocks along the axis are joined on it.
     std::optional<std::size_t> fromDim;
-    /// The dimension that the axis starts to split, as its last cut.
+    /// The dimension that the axis starts to split, as its last cut. All of a step's joins come before its splits.
     std::optional<std::size_t> toDim;
 };
 
@@ -40,6 +43,8 @@ struct Traffic {
 /// One thing that all ranks do at once. Nothing in it is stored per rank.
 struct Step {
     StepKind kind = StepKind::Reshape;
+    /// A send with a move copies the blocks at coordinate 0 along its axis. Other sends, and permutes, have none:
+    /// their transfers follow from the states before and after.
     std::vector<Move> moves;
     /// Who holds what afterwards, on the step's own view of the tensor's shape.
     Sharding after;
@@ -49,6 +54,41 @@ struct Step {
     std::string title;
     /// One plain sentence, about the dimensions and axis names that the user knows.
     std::string text;
+    /// Who sends what, in a send without a move.
+    std::shared_ptr<const Routes> routes;
+};
+
+/// The axes along which the step's groups lie, major first.
+std::vector<SubAxis> axesOf(const Step& step);
+
+/// Which of MindSpore's operator lists to give. The default is that of checkpoint conversion.
+struct MindSporeForm {
+    /// As the compiler plans between two operators: on the true layouts, and with no Reshape that is not needed.
+    bool inGraph = false;
+    /// An axis changes dimension by one AlltoAll rather than by a gather and a slice.
+    bool allToAll = false;
+    /// Apply the rewriting pass, which leaves a list with an AlltoAll alone.
+    bool rewrite = false;
+
+    static MindSporeForm graph(bool allToAll) { return {.inGraph = true, .allToAll = allToAll, .rewrite = true}; }
+    bool operator==(const MindSporeForm&) const = default;
+};
+
+/// The weights by which MindSpore ranks strategies, per rank and in elements. They are neither traffic nor memory.
+struct CostScore {
+    double forward = 0;
+    double backward = 0;
+    double computation = 0;
+    double memory = 0;
+
+    bool operator==(const CostScore&) const = default;
+};
+
+struct MindSporeScore {
+    /// As strategy search counts: every step is charged for the source's block.
+    CostScore search;
+    /// With each step charged for the block that it starts from.
+    CostScore updated;
 };
 
 struct PlanRequest {
@@ -60,6 +100,10 @@ struct PlanRequest {
     std::optional<Shape> toShape;
     /// By default MindSpore's, or the direct one where that refuses.
     std::optional<Planner> planner;
+    MindSporeForm form;
+    /// If false, what must be counted rank by rank is left out: the lower bound, and what permutes, the direct
+    /// planner's send and gathers of uneven blocks receive.
+    bool costed = true;
 };
 
 /// Ranks in a plan count from the start of their stage, on both sides, and run over the larger of the two meshes.
@@ -83,6 +127,10 @@ struct Plan {
     std::optional<Finding> fault;
     /// Sentences on what the steps do not show, such as a move between stages.
     std::vector<std::string> notes;
+    /// Why MindSpore's planner refused, where no planner was named and the direct one stood in.
+    std::optional<Finding> refusal;
+    /// Only MindSpore's planner has one.
+    std::optional<MindSporeScore> score;
 
     bool verified() const { return !fault; }
     /// One more than the highest rank that takes part.

@@ -1,0 +1,178 @@
+#include "core/plan/dependencies.h"
+
+#include "core/layout/unification.h"
+#include "core/plan/routes.h"
+#include "core/plan/steps.h"
+
+#include <algorithm>
+#include <map>
+
+namespace shardscope {
+namespace {
+
+void sortDistinct(std::vector<Rank>& ranks)
+{
+    std::ranges::sort(ranks);
+    ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
+}
+
+/// The ranks whose old state goes into the new state of `rank`, its own included if it does.
+std::vector<Rank> feedersOf(const Plan& plan, std::size_t index, Rank rank)
+{
+    const Step& step = plan.steps[index];
+    if (!step.after.mesh().positionOf(rank))
+        return {};
+    if (isCollective(step.kind))
+        return groupAlong(rank, axesOf(step));
+    if (step.kind == StepKind::Permute)
+        return {permuteSource(plan.stateAfter(index).layout(), step.after.layout(), rank)};
+    if (step.kind != StepKind::Send)
+        return {rank};
+    if (!step.routes)
+        return {rank % step.moves.front().axis.stride};
+    std::vector<Rank> senders;
+    for (const Piece& piece : step.routes->piecesOf(rank))
+        senders.push_back(piece.sender);
+    sortDistinct(senders);
+    return senders;
+}
+
+std::vector<Rank> feedersOfAll(const Plan& plan, std::size_t index, std::vector<Rank> ranks)
+{
+    if (const Step& step = plan.steps[index]; isCollective(step.kind)) {
+        // One member stands for its group.
+        for (const Move& move : step.moves) {
+            for (Rank& rank : ranks)
+                rank -= move.axis.coordinateAt(rank) * move.axis.stride;
+        }
+        sortDistinct(ranks);
+    }
+    std::vector<Rank> feeders;
+    for (const Rank rank : ranks)
+        std::ranges::copy(feedersOf(plan, index, rank), std::back_inserter(feeders));
+    sortDistinct(feeders);
+    return feeders;
+}
+
+} // namespace
+
+std::vector<Rank> sendersTo(const Plan& plan, std::size_t step, Rank rank)
+{
+    std::vector<Rank> senders = feedersOf(plan, step, rank);
+    std::erase(senders, rank);
+    return senders;
+}
+
+std::vector<std::vector<Rank>> dependenciesOf(const Plan& plan, Rank rank)
+{
+    std::vector<std::vector<Rank>> levels(plan.steps.size() + 1);
+    levels.back() = {rank};
+    for (std::size_t step = plan.steps.size(); step-- > 0;)
+        levels[step] = feedersOfAll(plan, step, levels[step + 1]);
+    return levels;
+}
+
+std::vector<SubAxis> gatheredAxes(const Plan& plan)
+{
+    std::vector<SubAxis> axes;
+    for (const Step& step : plan.steps) {
+        if (isCollective(step.kind))
+            std::ranges::copy(axesOf(step), std::back_inserter(axes));
+    }
+    std::ranges::sort(axes, std::greater());
+    return axes;
+}
+
+std::vector<Rank> neededRanks(const Plan& plan, Rank rank)
+{
+    if (plan.planner == Planner::MindSpore)
+        return groupAlong(rank % plan.source.mesh().size(), gatheredAxes(plan));
+    std::vector<Rank> ranks{rank};
+    for (std::size_t step = plan.steps.size(); step-- > 0;)
+        ranks = feedersOfAll(plan, step, std::move(ranks));
+    return ranks;
+}
+
+EnoughRanks::EnoughRanks(const Plan& plan)
+    : m_plan(plan)
+    , m_ends(onOneShape(plan.source, plan.target))
+{
+    if (m_ends)
+        m_slices.emplace(m_ends->first);
+}
+
+std::vector<Rank> EnoughRanks::of(Rank rank) const
+{
+    const std::vector<Rank> needed = neededRanks(m_plan, rank);
+    if (!m_ends)
+        return needed;
+    const auto& [source, target] = *m_ends;
+    const auto region = target.regionOf(rank);
+    if (!region)
+        return {};
+    // Replicas are told apart from other holders by the first of them.
+    std::map<Position, Rank> chosen;
+    const std::vector<SubAxis> reduced = reducedAxes(source.layout(), target.layout());
+    Position keptAddend = 0;
+    for (const SubAxis& axis : target.layout().partialAxes())
+        keptAddend += axis.coordinateAt(rank) * axis.stride;
+    m_slices->forEachOverlap(*region, [&](Index slice, const Region&) {
+        for (const Position holder : groupAlong(source.layout().firstHolder(slice) + keptAddend, reduced))
+            chosen.emplace_hint(chosen.end(), holder, source.mesh().rankAt(holder));
+    });
+    const std::vector<SubAxis> replicaAxes = source.layout().replicaAxes();
+    for (auto read = needed.rbegin(); !replicaAxes.empty() && read != needed.rend(); ++read) {
+        Position first = *source.mesh().positionOf(*read);
+        for (const SubAxis& axis : replicaAxes)
+            first -= axis.coordinateAt(first) * axis.stride;
+        if (const auto found = chosen.find(first); found != chosen.end())
+            found->second = *read;
+    }
+    std::vector<Rank> enough;
+    enough.reserve(chosen.size());
+    for (const auto& [first, holder] : chosen)
+        enough.push_back(holder);
+    std::ranges::sort(enough);
+    return enough;
+}
+
+std::vector<Rank> enoughRanks(const Plan& plan, Rank rank)
+{
+    return EnoughRanks(plan).of(rank);
+}
+
+Index receivedBy(const Plan& plan, std::size_t index, Rank rank)
+{
+    const Step& step = plan.steps[index];
+    const Sharding& before = plan.stateAfter(index);
+    const Index held = before.elementsOf(rank);
+    const Index wanted = step.after.elementsOf(rank);
+    const std::vector<SubAxis> axes = axesOf(step);
+    const Index group = groupSize(axes);
+    switch (step.kind) {
+    case StepKind::Reshape:
+    case StepKind::Slice:
+        return 0;
+    case StepKind::AllGather:
+        return wanted - held;
+    case StepKind::AllToAll:
+    case StepKind::ReduceScatter:
+        return held - held / group;
+    case StepKind::AllReduce: {
+        // A reduce-scatter into chunks that differ by at most one element, then an all-gather of them.
+        Index member = 0;
+        for (const SubAxis& axis : axes)
+            member = member * axis.size + axis.coordinateAt(rank);
+        const Index chunk = held / group + (member < held % group ? 1 : 0);
+        return chunk * (group - 1) + (held - chunk);
+    }
+    case StepKind::Permute:
+    case StepKind::Send:
+        break;
+    }
+    const Index kept =
+        held > 0 && wanted > 0 ? elementsIn(intersect(*before.regionOf(rank), *step.after.regionOf(rank))) : 0;
+    return wanted * groupSize(reducedAxes(before.layout(), step.after.layout())) - kept;
+}
+
+} // namespace shardscope

@@ -1,0 +1,144 @@
+#include "core/plan/plan.h"
+
+#include "core/base/text.h"
+#include "core/layout/digits.h"
+#include "core/plan/costs.h"
+#include "core/plan/planners.h"
+#include "core/plan/sentences.h"
+#include "core/plan/steps.h"
+#include "core/plan/verification.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+namespace shardscope {
+namespace {
+
+Sharding shardingOf(const Layout& layout, const Shape& shape, std::string_view side)
+{
+    try {
+        return {layout.startingAt(0), shape};
+    } catch (InputError& error) {
+        error.finding.message = fmt::format("in the {}, {}", side, error.finding.message);
+        throw InputError(error.finding);
+    }
+}
+
+Shape sourceShape(const PlanRequest& request)
+{
+    if (request.shape)
+        return *request.shape;
+    if (request.toShape)
+        throw InputError("shape-mismatch", "the target's shape is given, but the source's is not", "Give both shapes.");
+    if (request.from.tensorRank() != request.to.tensorRank())
+        throw InputError("shape-mismatch",
+                         fmt::format("the source is a layout for {} and the target one for {}",
+                                     countText(request.from.tensorRank(), "dimension"), request.to.tensorRank()),
+                         "Give both layouts the same dimensions, or give both shapes.");
+    return standInShape(request.from, request.to);
+}
+
+/// Sums can be finished or left pending where they are, but not made up.
+void validateSums(const Layout& from, const Layout& to)
+{
+    if (to.partialAxes().empty())
+        return;
+    const Mesh& mesh = from.mesh();
+    const std::vector<SubAxis> pending = otherAxes(otherAxes(from.partialAxes(), mesh.size()), mesh.size());
+    for (const SubAxis& axis : to.partialAxes()) {
+        const auto contains = [&](SubAxis run) {
+            return axis.stride % run.stride == 0 && run.stride * run.size % (axis.stride * axis.size) == 0;
+        };
+        if (std::ranges::none_of(pending, contains) || from.reduction() != to.reduction())
+            throw InputError("plan-unsupported",
+                             fmt::format("the target has a pending {} along {} and the source has none there",
+                                         to.reduction(), to.mesh().nameOf(axis)),
+                             "A plan can finish a partial result or leave it pending, but it cannot make one.");
+    }
+    if (mesh.size() != to.mesh().size() || !mesh.inRankOrder() || !to.mesh().inRankOrder())
+        throw InputError("plan-unsupported",
+                         "a partial result can stay pending only on the same devices, in rank order",
+                         "Reduce it in the target.");
+}
+
+Plan emptyPlan(const PlanRequest& request)
+{
+    const Shape shape = sourceShape(request);
+    Plan plan{.source = shardingOf(request.from, shape, "source"),
+              .target = shardingOf(request.to, request.toShape.value_or(shape), "target"),
+              .shapeKnown = request.shape.has_value(),
+              .sourceFirstRank = request.from.mesh().firstRank(),
+              .targetFirstRank = request.to.mesh().firstRank()};
+    if (plan.source.elements() != plan.target.elements())
+        throw InputError("shape-mismatch",
+                         fmt::format("the source's shape {} has {}, but the target's shape {} has {}", listText(shape),
+                                     countText(plan.source.elements(), "element"), listText(plan.target.shape()),
+                                     numberText(plan.target.elements())),
+                         "A redistribution may reshape a tensor, but it keeps its elements.");
+    validateSums(request.from, request.to);
+    plan.start = plan.source;
+    if (plan.sourceFirstRank != plan.targetFirstRank)
+        plan.notes.push_back(fmt::format("The source's stage begins at rank {} and the target's at rank {}. The steps "
+                                         "count ranks from there, and the move between the stages is not counted.",
+                                         plan.sourceFirstRank, plan.targetFirstRank));
+    return plan;
+}
+
+Plan plannedBy(Planner planner, Plan plan, const PlanRequest& request)
+{
+    plan.planner = planner;
+    if (planner == Planner::MindSpore)
+        planLikeMindSpore(plan, request.form);
+    else if (planner == Planner::Direct)
+        planDirectly(plan);
+    else
+        throw InputError("plan-unsupported", "there is no collective plan for this pair");
+    return plan;
+}
+
+Plan plannedByDefault(const Plan& empty, const PlanRequest& request)
+{
+    try {
+        return plannedBy(Planner::MindSpore, empty, request);
+    } catch (const InputError& refusal) {
+        Plan plan = plannedBy(Planner::Direct, empty, request);
+        plan.refusal = refusal.finding;
+        plan.notes.insert(plan.notes.begin(), fmt::format("This is the direct plan: {}.", refusal.finding.message));
+        return plan;
+    }
+}
+
+} // namespace
+
+std::string_view nameOf(Planner planner)
+{
+    constexpr std::array names{"mindspore", "collective", "direct"};
+    return names[static_cast<std::size_t>(planner)];
+}
+
+std::string_view nameOf(StepKind kind)
+{
+    constexpr std::array names{"reshape", "slice",      "all-gather",     "all-to-all",
+                               "permute", "all-reduce", "reduce-scatter", "send"};
+    return names[static_cast<std::size_t>(kind)];
+}
+
+Index Plan::rankCount() const
+{
+    const auto count = [](const Mesh& mesh) { return mesh.inRankOrder() ? mesh.size() : mesh.ranks().back() + 1; };
+    return std::max(count(source.mesh()), count(target.mesh()));
+}
+
+Plan makePlan(const PlanRequest& request, const Progress& progress)
+{
+    const Plan empty = emptyPlan(request);
+    Plan plan = request.planner ? plannedBy(*request.planner, empty, request) : plannedByDefault(empty, request);
+    countCosts(plan, request.costed, progress);
+    describeSteps(plan);
+    plan.fault = findFault(plan);
+    return plan;
+}
+
+} // namespace shardscope

@@ -1,0 +1,103 @@
+#include "core/plan/steps.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace shardscope {
+
+std::vector<SubAxis> axesOf(const Step& step)
+{
+    std::vector<SubAxis> axes(step.moves.size());
+    std::ranges::transform(step.moves, axes.begin(), &Move::axis);
+    std::ranges::sort(axes, std::greater());
+    return axes;
+}
+
+bool isCollective(StepKind kind)
+{
+    return kind == StepKind::AllGather || kind == StepKind::AllToAll || kind == StepKind::AllReduce
+           || kind == StepKind::ReduceScatter;
+}
+
+Sharding afterMoves(const Sharding& before, const std::vector<Move>& moves)
+{
+    std::vector<Cuts> dims = before.layout().dims();
+    for (const Move& move : moves) {
+        if (move.fromDim)
+            dims[*move.fromDim].pop_back();
+    }
+    for (const Move& move : moves) {
+        if (move.toDim)
+            dims[*move.toDim].push_back({.axis = move.axis});
+    }
+    return {Layout(before.mesh(), std::move(dims)), before.shape()};
+}
+
+Index placeOf(const Sharding& sharding, SubAxis axis)
+{
+    const Index top = axis.stride * axis.size;
+    Index outer = 1;
+    for (std::size_t dim = 0; dim < sharding.shape().size(); ++dim) {
+        Index parts = 1;
+        for (const Cut& cut : sharding.layout().dims()[dim]) {
+            const Index cutTop = cut.axis.stride * cut.axis.size;
+            if (cut.axis.stride < top && top <= cutTop)
+                return outer * parts * cut.bands * (cutTop / top);
+            parts *= cut.axis.size;
+        }
+        outer *= sharding.shape()[dim];
+    }
+    return outer;
+}
+
+std::vector<Move> joinsOf(const Sharding& before, const std::vector<Move>& moves)
+{
+    std::vector<Move> joins = moves;
+    std::erase_if(joins, [](const Move& move) { return !move.fromDim; });
+    std::ranges::sort(joins, std::greater(), [&](const Move& move) { return placeOf(before, move.axis); });
+    return joins;
+}
+
+Sharding onMesh(const Sharding& sharding, const Mesh& mesh)
+{
+    const Layout& layout = sharding.layout();
+    return {Layout(mesh, layout.dims(), layout.partialAxes(), layout.reduction()), sharding.shape()};
+}
+
+const Mesh& widerMesh(const Plan& plan, std::string_view who)
+{
+    const Mesh& from = plan.source.mesh();
+    const Mesh& to = plan.target.mesh();
+    if (from.size() % to.size() != 0 && to.size() % from.size() != 0)
+        throw InputError("convert-device-counts",
+                         fmt::format("{} cannot go from {} to {} devices, because neither count divides the other", who,
+                                     from.size(), to.size()),
+                         "Merge to whole tensors first and split those, or send the pieces directly.");
+    return to.size() > from.size() ? to : from;
+}
+
+void spreadToTarget(Plan& plan)
+{
+    const Index devices = plan.source.mesh().size();
+    const Mesh& mesh = plan.target.mesh();
+    if (mesh.size() > devices)
+        plan.steps.push_back({.kind = StepKind::Send,
+                              .moves = {{.axis = {.stride = devices, .size = mesh.size() / devices}}},
+                              .after = onMesh(plan.start, mesh)});
+}
+
+void reshapeTo(Plan& plan, const Sharding& view)
+{
+    if (plan.stateAfter(plan.steps.size()).shape() != view.shape())
+        plan.steps.push_back({.kind = StepKind::Reshape, .after = view});
+}
+
+std::vector<SubAxis> reducedAxes(const Layout& before, const Layout& after)
+{
+    std::vector<SubAxis> rest = otherAxes(before.partialAxes(), before.mesh().size());
+    rest.insert(rest.end(), after.partialAxes().begin(), after.partialAxes().end());
+    return otherAxes(std::move(rest), before.mesh().size());
+}
+
+} // namespace shardscope
