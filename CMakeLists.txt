@@ -25,6 +25,7 @@ if(NOT SHARDSCOPE_CORE_ONLY)
     find_package(CLI11 REQUIRED)
     add_subdirectory(ui)
     add_subdirectory(app)
+    add_subdirectory(packaging)
 endif()
 
 if(BUILD_TESTING)
