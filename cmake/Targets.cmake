@@ -6,6 +6,9 @@ function(shardscope_target target)
     if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
         # With optimisation g++ 12 reports these inside std::string and std::optional.
         target_compile_options(${target} PRIVATE -Wno-restrict -Wno-maybe-uninitialized)
+    else()
+        # clang reports this inside the std::stable_sort of libstdc++ 12.
+        target_compile_options(${target} PRIVATE -Wno-deprecated-declarations)
     endif()
 endfunction()
 
