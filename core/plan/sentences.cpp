@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 namespace shardscope {
 namespace {
@@ -244,6 +245,25 @@ void describeSteps(Plan& plan)
         plan.steps[index].title = narrator.title();
         plan.steps[index].text = narrator.sentence();
     }
+}
+
+std::string amountText(const Plan& plan, std::optional<DType> dtype, Total elements)
+{
+    const Index whole = plan.source.elements();
+    if (plan.shapeKnown)
+        return dtype ? bytesText(elements * dtype->bytes) : countText(elements, "element");
+    if (elements == 0 || elements == whole)
+        return elements == 0 ? "nothing" : "the whole tensor";
+    if (elements < whole)
+        return fractionText(elements, whole) + " of the tensor";
+    return fmt::format("{:.7g}× the tensor", static_cast<double>(elements) / static_cast<double>(whole));
+}
+
+std::string scoreText(const CostScore& score)
+{
+    const auto number = [](double value) { return numberText(static_cast<Total>(std::round(value))); };
+    return fmt::format("forward {}, backward {}, computation {}, memory {} (weights for ranking, not bytes)",
+                       number(score.forward), number(score.backward), number(score.computation), number(score.memory));
 }
 
 } // namespace shardscope

@@ -1,10 +1,17 @@
 #pragma once
 
+#include "core/base/dtype.h"
 #include "core/plan/plan.h"
 
 namespace shardscope {
 
 /// Gives every step its title and its sentence. Where the shape is a stand-in, they name none of its sizes.
 void describeSteps(Plan& plan);
+
+/// "48 MiB"; without a type "192 elements"; without a shape "3/4 of the tensor".
+std::string amountText(const Plan& plan, std::optional<DType> dtype, Total elements);
+
+/// "forward 32, backward 16, computation 128, memory 144 (weights for ranking, not bytes)"
+std::string scoreText(const CostScore& score);
 
 } // namespace shardscope
