@@ -122,18 +122,16 @@ Traffic receivedIn(const Plan& plan, std::size_t index, bool rankByRank, const P
     const Index block = before.elements() / before.layout().sliceCount();
     if (step.kind == StepKind::Send)
         return {.received = Total{block} * (counted.size() - before.mesh().size()), .busiest = block};
-    const Total busiest = receivedBy(plan, index, 0);
+    const Total busiest = receivedBy(plan, index, before.mesh().rankAt(0));
     if (step.kind != StepKind::AllReduce)
         return {.received = busiest * counted.size(), .busiest = busiest};
     // The chunks of an all-reduce may differ by an element, the larger ones first in each group.
-    Total members = 0;
-    for (Rank rank = 0; block % step.groupSize != 0 && rank < counted.size(); ++rank) {
-        Index member = 0;
-        for (const SubAxis& axis : axesOf(step))
-            member = member * axis.size + axis.coordinateAt(rank);
-        members += member >= block % step.groupSize ? 1 : 0;
-    }
-    return {.received = busiest * counted.size() - members * (step.groupSize - 2), .busiest = busiest};
+    const std::vector<SubAxis> axes = axesOf(step);
+    const Index larger = block % step.groupSize;
+    Total smaller = 0;
+    for (Position position = 0; larger != 0 && position < counted.size(); ++position)
+        smaller += indexAlong(axes, position) >= larger ? 1 : 0;
+    return {.received = busiest * counted.size() - smaller * (step.groupSize - 2), .busiest = busiest};
 }
 
 } // namespace

@@ -20,12 +20,14 @@ void sortDistinct(std::vector<Rank>& ranks)
 std::vector<Rank> feedersOf(const Plan& plan, std::size_t index, Rank rank)
 {
     const Step& step = plan.steps[index];
-    if (!step.after.mesh().positionOf(rank))
+    const Mesh& mesh = step.after.mesh();
+    const auto position = mesh.positionOf(rank);
+    if (!position)
         return {};
     if (isCollective(step.kind))
-        return groupAlong(rank, axesOf(step));
+        return mesh.ranksAt(groupAlong(*position, axesOf(step)));
     if (step.kind == StepKind::Permute)
-        return {permuteSource(plan.stateAfter(index).layout(), step.after.layout(), rank)};
+        return {mesh.rankAt(permuteSource(plan.stateAfter(index).layout(), step.after.layout(), *position))};
     if (step.kind != StepKind::Send)
         return {rank};
     if (!step.routes)
@@ -41,10 +43,11 @@ std::vector<Rank> feedersOfAll(const Plan& plan, std::size_t index, std::vector<
 {
     if (const Step& step = plan.steps[index]; isCollective(step.kind)) {
         // One member stands for its group.
-        for (const Move& move : step.moves) {
-            for (Rank& rank : ranks)
-                rank -= move.axis.coordinateAt(rank) * move.axis.stride;
-        }
+        const Mesh& mesh = step.after.mesh();
+        const std::vector<SubAxis> others = otherAxes(axesOf(step), mesh.size());
+        std::erase_if(ranks, [&](Rank rank) { return !mesh.positionOf(rank); });
+        for (Rank& rank : ranks)
+            rank = mesh.rankAt(onlyAlong(others, *mesh.positionOf(rank)));
         sortDistinct(ranks);
     }
     std::vector<Rank> feeders;
@@ -107,25 +110,21 @@ std::vector<Rank> EnoughRanks::of(Rank rank) const
     if (!m_ends)
         return needed;
     const auto& [source, target] = *m_ends;
-    const auto region = target.regionOf(rank);
-    if (!region)
+    const auto position = target.mesh().positionOf(rank);
+    if (!position)
         return {};
     // Replicas are told apart from other holders by the first of them.
     std::map<Position, Rank> chosen;
     const std::vector<SubAxis> reduced = reducedAxes(source.layout(), target.layout());
-    Position keptAddend = 0;
-    for (const SubAxis& axis : target.layout().partialAxes())
-        keptAddend += axis.coordinateAt(rank) * axis.stride;
-    m_slices->forEachOverlap(*region, [&](Index slice, const Region&) {
+    const Position keptAddend = onlyAlong(target.layout().partialAxes(), *position);
+    m_slices->forEachOverlap(target.regionAt(*position), [&](Index slice, const Region&) {
         for (const Position holder : groupAlong(source.layout().firstHolder(slice) + keptAddend, reduced))
             chosen.emplace_hint(chosen.end(), holder, source.mesh().rankAt(holder));
     });
     const std::vector<SubAxis> replicaAxes = source.layout().replicaAxes();
     for (auto read = needed.rbegin(); !replicaAxes.empty() && read != needed.rend(); ++read) {
-        Position first = *source.mesh().positionOf(*read);
-        for (const SubAxis& axis : replicaAxes)
-            first -= axis.coordinateAt(first) * axis.stride;
-        if (const auto found = chosen.find(first); found != chosen.end())
+        const Position holder = *source.mesh().positionOf(*read);
+        if (const auto found = chosen.find(holder - onlyAlong(replicaAxes, holder)); found != chosen.end())
             found->second = *read;
     }
     std::vector<Rank> enough;
@@ -160,9 +159,7 @@ Index receivedBy(const Plan& plan, std::size_t index, Rank rank)
         return held - held / group;
     case StepKind::AllReduce: {
         // A reduce-scatter into chunks that differ by at most one element, then an all-gather of them.
-        Index member = 0;
-        for (const SubAxis& axis : axes)
-            member = member * axis.size + axis.coordinateAt(rank);
+        const Index member = indexAlong(axes, before.mesh().positionOf(rank).value_or(0));
         const Index chunk = held / group + (member < held % group ? 1 : 0);
         return chunk * (group - 1) + (held - chunk);
     }

@@ -95,12 +95,14 @@ private:
 
 /// Every rank of a group gets what `combine` makes of the group.
 template <typename Combine>
-void combineGroups(Shards& shards, const std::vector<SubAxis>& axes, Combine combine)
+void combineGroups(Shards& shards, const Mesh& mesh, const std::vector<SubAxis>& axes, Combine combine)
 {
-    for (Rank rank = 0; rank < std::ssize(shards); ++rank) {
-        if (std::ranges::any_of(axes, [&](SubAxis axis) { return axis.coordinateAt(rank) != 0; }))
+    for (Position first = 0; first < mesh.size(); ++first) {
+        if (indexAlong(axes, first) != 0)
             continue;
-        const std::vector<Rank> group = groupAlong(rank, axes);
+        std::vector<Rank> group = groupAlong(first, axes);
+        for (Rank& member : group)
+            member = mesh.rankAt(member);
         const Array result = combine(group);
         for (const Rank member : group)
             shards[member] = result;
@@ -124,11 +126,11 @@ Array joined(const Shards& shards, const std::vector<Rank>& group, std::size_t d
     return assembly.finish();
 }
 
-Array sliced(const Array& array, std::size_t dim, SubAxis axis, Rank rank)
+Array sliced(const Array& array, std::size_t dim, SubAxis axis, Position position)
 {
     const Region whole = wholeRegion(array.shape);
     Region part = whole;
-    part.at(dim) = Cut{.axis = axis}.keep(whole[dim], axis.coordinateAt(rank));
+    part.at(dim) = Cut{.axis = axis}.keep(whole[dim], axis.coordinateAt(position));
     return Assembly(part).add(array, whole).finish();
 }
 
@@ -179,6 +181,7 @@ Shards executeStep(const Plan& plan, std::size_t index, Shards shards)
 {
     const Step& step = plan.steps[index];
     const Sharding& before = plan.stateAfter(index);
+    const Mesh& mesh = step.after.mesh();
     shards.resize(plan.rankCount());
     if (step.kind == StepKind::Send || step.kind == StepKind::Permute)
         return delivered(plan, index, shards);
@@ -191,7 +194,7 @@ Shards executeStep(const Plan& plan, std::size_t index, Shards shards)
         }
     }
     if (step.kind == StepKind::AllReduce || step.kind == StepKind::ReduceScatter) {
-        combineGroups(shards, axesOf(step), [&](const std::vector<Rank>& group) {
+        combineGroups(shards, mesh, axesOf(step), [&](const std::vector<Rank>& group) {
             const Region whole = wholeRegion(shards[group.front()].shape);
             Assembly assembly(whole, before.layout().reduction());
             for (const Rank member : group)
@@ -200,10 +203,13 @@ Shards executeStep(const Plan& plan, std::size_t index, Shards shards)
         });
     }
     for (const Move& move : joinsOf(before, step.moves))
-        combineGroups(shards, {move.axis}, [&](const auto& group) { return joined(shards, group, *move.fromDim); });
+        combineGroups(shards, mesh, {move.axis},
+                      [&](const auto& group) { return joined(shards, group, *move.fromDim); });
     for (const Move& move : step.moves) {
-        for (Rank rank = 0; move.toDim && rank < std::ssize(shards); ++rank)
-            shards[rank] = sliced(shards[rank], *move.toDim, move.axis, rank);
+        for (Position position = 0; move.toDim && position < mesh.size(); ++position) {
+            Array& array = shards[mesh.rankAt(position)];
+            array = sliced(array, *move.toDim, move.axis, position);
+        }
     }
     return shards;
 }

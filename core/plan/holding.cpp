@@ -19,7 +19,7 @@ Index topOf(SubAxis axis)
 std::optional<Holding> Holding::of(const Sharding& sharding)
 {
     const auto digits = digitsOf(sharding);
-    if (!digits || !sharding.mesh().inRankOrder())
+    if (!digits)
         return std::nullopt;
     Holding holding;
     Index weight = sharding.elements();

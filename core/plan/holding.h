@@ -9,7 +9,7 @@ namespace shardscope {
 /// so steps can be replayed at any size, and also on data that is not where the planner believed it to be.
 class Holding {
 public:
-    /// There is none for uneven shardings and reordered devices.
+    /// There is none for uneven shardings. Ranks here are positions in the mesh.
     static std::optional<Holding> of(const Sharding& sharding);
 
     /// Replays a slice or a collective on arrays of the local shape that `before` has. False if that cannot be done.

@@ -57,9 +57,9 @@ void validateSums(const Layout& from, const Layout& to)
                                          to.reduction(), to.mesh().nameOf(axis)),
                              "A plan can finish a partial result or leave it pending, but it cannot make one.");
     }
-    if (mesh.size() != to.mesh().size() || !mesh.inRankOrder() || !to.mesh().inRankOrder())
+    if (mesh.size() != to.mesh().size() || !inSameOrder(mesh, to.mesh()))
         throw InputError("plan-unsupported",
-                         "a partial result can stay pending only on the same devices, in rank order",
+                         "a partial result can stay pending only on the same devices in the same order",
                          "Reduce it in the target.");
 }
 
@@ -86,7 +86,7 @@ Plan emptyPlan(const PlanRequest& request)
     return plan;
 }
 
-Plan plannedBy(Planner planner, Plan plan, const PlanRequest& request)
+Plan plannedBy(Planner planner, Plan plan, const PlanRequest& request, const Progress& progress = {})
 {
     plan.planner = planner;
     if (planner == Planner::MindSpore)
@@ -94,7 +94,7 @@ Plan plannedBy(Planner planner, Plan plan, const PlanRequest& request)
     else if (planner == Planner::Direct)
         planDirectly(plan);
     else
-        throw InputError("plan-unsupported", "there is no collective plan for this pair");
+        planCollectives(plan, progress);
     return plan;
 }
 
@@ -134,7 +134,8 @@ Index Plan::rankCount() const
 Plan makePlan(const PlanRequest& request, const Progress& progress)
 {
     const Plan empty = emptyPlan(request);
-    Plan plan = request.planner ? plannedBy(*request.planner, empty, request) : plannedByDefault(empty, request);
+    Plan plan =
+        request.planner ? plannedBy(*request.planner, empty, request, progress) : plannedByDefault(empty, request);
     countCosts(plan, request.costed, progress);
     describeSteps(plan);
     plan.fault = findFault(plan);

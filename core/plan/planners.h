@@ -8,6 +8,7 @@ namespace shardscope {
 // their kinds, moves and states, or throws InputError with its reason for refusing.
 
 void planLikeMindSpore(Plan& plan, const MindSporeForm& form);
+void planCollectives(Plan& plan, const Progress& progress);
 void planDirectly(Plan& plan);
 
 } // namespace shardscope

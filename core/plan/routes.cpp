@@ -3,34 +3,6 @@
 #include "core/plan/steps.h"
 
 namespace shardscope {
-namespace {
-
-/// The coordinates along the axes, as one number.
-Index indexAlong(std::span<const SubAxis> axes, Position position)
-{
-    Index index = 0;
-    for (const SubAxis& axis : axes)
-        index = index * axis.size + axis.coordinateAt(position);
-    return index;
-}
-
-/// The position with that number along the axes, modulo their size, and 0 along all others.
-Position positionAlong(std::span<const SubAxis> axes, Index index)
-{
-    Position position = 0;
-    for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-        position += index % axis->size * axis->stride;
-        index /= axis->size;
-    }
-    return position;
-}
-
-Position onlyAlong(std::span<const SubAxis> axes, Position position)
-{
-    return positionAlong(axes, indexAlong(axes, position));
-}
-
-} // namespace
 
 Routes::Routes(Sharding before, Sharding after)
     : m_before(std::move(before))
@@ -76,19 +48,19 @@ std::vector<Piece> Routes::piecesOf(Rank rank) const
     return pieces;
 }
 
-Rank permuteSource(const Layout& before, const Layout& after, Rank rank)
+Position permuteSource(const Layout& before, const Layout& after, Position position)
 {
-    const Index slice = after.sliceAt(rank);
-    if (before.sliceAt(rank) == slice)
-        return rank;
-    const Position first = before.firstHolder(slice) + onlyAlong(after.partialAxes(), rank);
+    const Index slice = after.sliceAt(position);
+    if (before.sliceAt(position) == slice)
+        return position;
+    const Position first = before.firstHolder(slice) + onlyAlong(after.partialAxes(), position);
     const std::vector<SubAxis> holders = before.replicaAxes();
     const std::vector<SubAxis> wanters = after.replicaAxes();
     // Wanter i pairs with holder i. A holder that keeps its block hands its own partner on instead.
     do
-        rank = first + positionAlong(holders, indexAlong(wanters, rank));
-    while (after.sliceAt(rank) == slice);
-    return rank;
+        position = first + positionAlong(holders, indexAlong(wanters, position));
+    while (after.sliceAt(position) == slice);
+    return position;
 }
 
 } // namespace shardscope

@@ -31,8 +31,8 @@ private:
     std::vector<SubAxis> m_reduced;
 };
 
-/// The rank whose block `rank` gets in a permute, between layouts of one mesh with the same blocks.
-/// It is a bijection, and a rank that already holds its block keeps it.
-Rank permuteSource(const Layout& before, const Layout& after, Rank rank);
+/// The position whose block `position` gets in a permute, between layouts of one mesh with the same blocks.
+/// It is a bijection, and a device that already holds its block keeps it.
+Position permuteSource(const Layout& before, const Layout& after, Position position);
 
 } // namespace shardscope

@@ -46,6 +46,13 @@ std::size_t dimAt(const Shape& shape, Index place)
     return dim;
 }
 
+std::vector<SubAxis> axesOfDim(const Layout& layout, std::size_t dim)
+{
+    std::vector<SubAxis> axes(layout.dims()[dim].size());
+    std::ranges::transform(layout.dims()[dim], axes.begin(), &Cut::axis);
+    return joinedAxes(axes);
+}
+
 /// Speaks of one step in the user's own dimensions and axes, whatever view the planner has of them.
 class Narrator {
 public:
@@ -70,8 +77,10 @@ public:
             if (m_step.moves.empty())
                 return name;
             const auto& [axis, fromDim, toDim] = m_step.moves.front();
-            return fromDim && toDim ? fmt::format("{} dim {} → {}", name, *fromDim, *toDim)
-                                    : fmt::format("{} dim {}", name, fromDim ? *fromDim : *toDim);
+            // The operator counts the dimensions of its own view, which need not be those of the sentence.
+            const bool own = (!fromDim || m_joined.contains(*fromDim)) && (!toDim || m_split.contains(*toDim));
+            return fmt::format("{} {} {}{}", name, own ? "dim" : "view dim", fromDim ? *fromDim : *toDim,
+                               fromDim && toDim ? fmt::format(" → {}", *toDim) : "");
         }
         std::string name(nameOf(m_step.kind));
         name.front() = static_cast<char>(name.front() - 'a' + 'A');
@@ -129,12 +138,7 @@ private:
     /// By the names of one mesh: one that has the axes whole if there is one, and the preferred side's if both do.
     std::string axesText(std::vector<SubAxis> axes, bool preferTarget) const
     {
-        for (std::size_t at = axes.size(); at-- > 1;) {
-            if (axes[at - 1].stride == axes[at].stride * axes[at].size) {
-                axes[at - 1] = {axes[at].stride, axes[at - 1].size * axes[at].size};
-                axes.erase(axes.begin() + static_cast<Index>(at));
-            }
-        }
+        axes = joinedAxes(axes);
         const Mesh& source = m_plan.source.mesh();
         const Mesh& target = m_plan.target.mesh();
         const auto fit = [&](const Mesh& mesh) {
@@ -198,11 +202,9 @@ private:
         std::vector<std::string> changes;
         const Layout& layout = m_step.after.layout();
         for (std::size_t dim = 0; dim < layout.dims().size(); ++dim) {
-            if (layout.dims()[dim] == m_before.layout().dims()[dim])
+            const std::vector<SubAxis> axes = axesOfDim(layout, dim);
+            if (axes == axesOfDim(m_before.layout(), dim))
                 continue;
-            std::vector<SubAxis> axes;
-            for (const Cut& cut : layout.dims()[dim])
-                axes.push_back(cut.axis);
             changes.push_back(fmt::format("dim {} by {}",
                                           dimAt(m_plan.target.shape(), placeOf(m_step.after, axes.front())),
                                           axesText(axes, true)));

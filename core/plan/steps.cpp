@@ -20,6 +20,51 @@ bool isCollective(StepKind kind)
            || kind == StepKind::ReduceScatter;
 }
 
+std::vector<SubAxis> joinedAxes(const std::vector<SubAxis>& axes)
+{
+    std::vector<SubAxis> runs;
+    for (const SubAxis& axis : axes) {
+        if (!runs.empty() && runs.back().stride == axis.stride * axis.size)
+            runs.back() = {axis.stride, runs.back().size * axis.size};
+        else
+            runs.push_back(axis);
+    }
+    return runs;
+}
+
+bool inSameOrder(const Mesh& left, const Mesh& right)
+{
+    if (left.inRankOrder() || right.inRankOrder())
+        return left.inRankOrder() && right.inRankOrder();
+    bool same = left.size() == right.size();
+    for (Position position = 0; same && position < left.size(); ++position)
+        same = left.rankAt(position) - left.firstRank() == right.rankAt(position) - right.firstRank();
+    return same;
+}
+
+Index indexAlong(std::span<const SubAxis> axes, Position position)
+{
+    Index index = 0;
+    for (const SubAxis& axis : axes)
+        index = index * axis.size + axis.coordinateAt(position);
+    return index;
+}
+
+Position positionAlong(std::span<const SubAxis> axes, Index index)
+{
+    Position position = 0;
+    for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
+        position += index % axis->size * axis->stride;
+        index /= axis->size;
+    }
+    return position;
+}
+
+Position onlyAlong(std::span<const SubAxis> axes, Position position)
+{
+    return positionAlong(axes, indexAlong(axes, position));
+}
+
 Sharding afterMoves(const Sharding& before, const std::vector<Move>& moves)
 {
     std::vector<Cuts> dims = before.layout().dims();

@@ -9,6 +9,19 @@ namespace shardscope {
 /// Whether the step runs in groups along its moves' axes, every member sending to every other.
 bool isCollective(StepKind kind);
 
+/// The same axes in the same order, with each run of neighbours as one.
+std::vector<SubAxis> joinedAxes(const std::vector<SubAxis>& axes);
+
+/// Whether positions mean the same devices in both, counted from the start of their stages.
+bool inSameOrder(const Mesh& left, const Mesh& right);
+
+/// The coordinates along the axes, as one number.
+Index indexAlong(std::span<const SubAxis> axes, Position position);
+/// The position with that number along the axes, modulo their size, and 0 along all others.
+Position positionAlong(std::span<const SubAxis> axes, Index index);
+/// The position with the same coordinates along the axes, and 0 along all others.
+Position onlyAlong(std::span<const SubAxis> axes, Position position);
+
 /// The state after a step whose joins each undo the last cut of a dimension.
 Sharding afterMoves(const Sharding& before, const std::vector<Move>& moves);
 

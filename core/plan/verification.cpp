@@ -22,8 +22,8 @@ bool canDeliver(const Step& step, const Sharding& before)
                || (from.strategy() == to.strategy() && from.partialAxes() == to.partialAxes()));
 }
 
-/// A rank that ends wrong when the moves are replayed on digits.
-std::optional<Rank> wrongRankByDigits(const Plan& plan, Holding holding, const Holding& wanted)
+/// A place in the target's mesh that ends wrong when the moves are replayed on digits.
+std::optional<Position> wrongPositionByDigits(const Plan& plan, Holding holding, const Holding& wanted)
 {
     for (std::size_t index = 0; index < plan.steps.size(); ++index) {
         const Step& step = plan.steps[index];
@@ -34,8 +34,8 @@ std::optional<Rank> wrongRankByDigits(const Plan& plan, Holding holding, const H
             const auto next = Holding::of(step.after);
             if (!believed || !next || !canDeliver(step, before))
                 return 0;
-            if (const auto rank = holding.firstDifference(*believed, before.mesh().size()))
-                return rank;
+            if (holding.firstDifference(*believed, before.mesh().size()))
+                return 0;
             holding = *next;
         } else if (!holding.apply(step, before)) {
             return 0;
@@ -62,7 +62,7 @@ bool follows(const Step& step, const Sharding& before)
 }
 
 /// Uneven shards and reordered devices have no digits. There each state must follow from the one before.
-std::optional<Rank> wrongRankByStates(const Plan& plan)
+std::optional<Position> wrongPositionByStates(const Plan& plan)
 {
     const Sharding& last = plan.stateAfter(plan.steps.size());
     const Mesh& mesh = plan.target.mesh();
@@ -71,14 +71,14 @@ std::optional<Rank> wrongRankByStates(const Plan& plan)
         const auto aligned = reshaped(last, wanted.shape());
         for (Position position = 0; aligned && position < mesh.size(); ++position) {
             if (aligned->regionOf(mesh.rankAt(position)) != plan.target.regionAt(position))
-                return mesh.rankAt(position);
+                return position;
         }
-        return mesh.rankAt(0);
+        return 0;
     }
     bool sound = plan.start == plan.source;
     for (std::size_t index = 0; sound && index < plan.steps.size(); ++index)
         sound = follows(plan.steps[index], plan.stateAfter(index));
-    return sound ? std::nullopt : std::optional(mesh.rankAt(0));
+    return sound ? std::nullopt : std::optional<Position>(0);
 }
 
 std::optional<Finding> causeOfFault(const Plan& plan)
@@ -97,15 +97,16 @@ std::optional<Finding> findFault(const Plan& plan)
 {
     const auto held = Holding::of(plan.source);
     const auto wanted = Holding::of(plan.target);
-    const auto rank = held && wanted ? wrongRankByDigits(plan, *held, *wanted) : wrongRankByStates(plan);
-    if (!rank)
+    const bool byDigits = held && wanted && inSameOrder(plan.source.mesh(), plan.target.mesh());
+    const auto position = byDigits ? wrongPositionByDigits(plan, *held, *wanted) : wrongPositionByStates(plan);
+    if (!position)
         return std::nullopt;
     Finding fault =
         causeOfFault(plan).value_or(Finding{.code = "plan-wrong",
                                             .message = "the steps do not lead from the source to the target",
                                             .remedy = "Use another planner."});
-    fault.message +=
-        fmt::format("; so target rank {}, for one, does not end with its share", plan.targetFirstRank + *rank);
+    fault.message += fmt::format("; so target rank {}, for one, does not end with its share",
+                                 plan.targetFirstRank + plan.target.mesh().rankAt(*position));
     return fault;
 }
 

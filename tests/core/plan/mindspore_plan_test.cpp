@@ -274,7 +274,7 @@ private slots:
         QCOMPARE(
             refined.steps[0].text,
             "Nothing moves: each rank views dim 0 as 2 × the rest, so that every axis splits a dimension of its own");
-        QCOMPARE(refined.steps[1].title, "AllConcat dim 1");
+        QCOMPARE(refined.steps[1].title, "AllConcat view dim 1");
         QCOMPARE(refined.steps[1].text, "Each target ax0 group gathers dim 0: every rank receives the other row block");
     }
 };
