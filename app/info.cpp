@@ -1,6 +1,7 @@
-#include "app/console.h"
+#include "app/runs.h"
 #include "core/base/text.h"
 #include "core/model/describe.h"
+#include "core/model/memory.h"
 
 #include <fmt/format.h>
 
@@ -133,11 +134,28 @@ void printParameters(const Strategy& strategy)
         printLine(fmt::format("* {} ({})", note, countText(count, "entry", "entries")));
 }
 
+void printMemory(const Strategy& strategy)
+{
+    const Footprint footprint = footprintOf(strategy);
+    const Measure& measure = footprint.measure;
+    if (!measure.inBytes())
+        return;
+    printSection({"Per device", "Weights", "Optimizer state", "Gradients", "Total"}, footprint.perDevice,
+                 [&](const RoleAmounts& stage) {
+                     return std::vector{fmt::format("stage {}", &stage - footprint.perDevice.data()),
+                                        measure.text(stage[Role::Weight]), measure.text(stage[Role::OptimizerState]),
+                                        measure.text(stage[Role::Gradient]), measure.text(stage.total())};
+                 });
+    if (const std::string caveat = measure.caveat(); !caveat.empty())
+        printLine(caveat);
+}
+
 void printInfo(const Strategy& strategy)
 {
     printLine(fmt::format("{}: {}", strategy.path.string(), summaryText(strategy)));
     printLine(sourcesText(strategy));
     printParameters(strategy);
+    printMemory(strategy);
     printSection({"Operator", "Stage", "Strategy"}, strategy.operators, [](const OperatorStrategy& op) {
         return std::vector{op.name, std::to_string(op.stage), strategyText(op)};
     });
@@ -149,7 +167,7 @@ void printInfo(const Strategy& strategy)
 
 ExitStatus runInfo(const Arguments& arguments)
 {
-    const Strategy strategy = openStrategy(arguments.required("PATH"), terminalProgress());
+    const Strategy strategy = openSource(arguments);
     if (arguments.has(jsonOption.name))
         printInfoJson(strategy);
     else
@@ -160,7 +178,7 @@ ExitStatus runInfo(const Arguments& arguments)
 const bool registered = registerCommand({
     .name = "info",
     .summary = "List the devices, stages, parameters and operators of a strategy",
-    .options = {{"PATH", "", "A strategy file, a folder of them, or a run's output folder"}, jsonOption},
+    .options = {pathOption, weightsOption, jsonOption},
     .run = runInfo,
 });
 

@@ -2,6 +2,7 @@
 #include "core/formats/wire.h"
 
 #include <unordered_map>
+#include <utility>
 
 namespace shardscope {
 namespace {
@@ -48,6 +49,17 @@ void setTensorMap(MindSporeLayout& written, std::vector<std::vector<Index>> maps
     }
 }
 
+/// Axes that do not exist are left for the layout's own validation to report.
+Shape shapeOfTiles(Shape shape, const MindSporeLayout& written)
+{
+    const Index axes = std::ssize(written.devMatrix);
+    for (std::size_t dim = 0; dim < shape.size(); ++dim) {
+        for (const Index axis : written.tensorMap[dim])
+            shape[dim] = checkedProduct(shape[dim], axis >= 0 && axis < axes ? written.devMatrix[axes - 1 - axis] : 1);
+    }
+    return shape;
+}
+
 class LayoutReader {
 public:
     explicit LayoutReader(StrategyFile& file)
@@ -70,10 +82,11 @@ public:
                     item.skip();
                 }
             }
-            auto& known = m_byBytes[body];
-            if (!known)
-                known = m_spellings.share(readLayout(pbf_reader(body.data(), body.size())));
-            record.written = known;
+            LayoutRecord& known = m_byBytes[body];
+            if (!known.written)
+                known = readLayout(pbf_reader(body.data(), body.size()));
+            record.written = known.written;
+            record.shape = known.shape;
         } catch (const protozero::exception&) {
             record.fault = std::make_shared<const Finding>(Finding{.code = "entry-unreadable",
                                                                    .message = "the entry is not valid protobuf",
@@ -84,11 +97,12 @@ public:
     }
 
 private:
-    MindSporeLayout readLayout(pbf_reader fields)
+    LayoutRecord readLayout(pbf_reader fields)
     {
         MindSporeLayout written;
         std::vector<std::vector<Index>> maps;
         bool hasMesh = false;
+        bool hasOffsets = false;
         bool hasOptimizerFields = false;
         while (fields.next()) {
             switch (fields.tag_and_type()) {
@@ -102,6 +116,10 @@ private:
                 break;
             case bytesField(3):
                 written.splitRows = readIntegerList(fields);
+                break;
+            case bytesField(4):
+                fields.skip();
+                hasOffsets = true;
                 break;
             case numberField(5):
                 written.field = fields.get_int32();
@@ -122,12 +140,17 @@ private:
                              hasMesh ? "the entry has no tensor_map" : "the entry has no dev_matrix");
         m_file.lacksOptimizerFields = m_file.lacksOptimizerFields || !hasOptimizerFields;
         setTensorMap(written, std::move(maps));
-        return written;
+        // MindFormers writes its inference files itself, and puts the tile's shape where a manual split belongs.
+        std::optional<Shape> shape;
+        if (m_file.saveCounter == 0 && !hasOffsets && !written.splitRows.empty()
+            && written.splitRows.size() == written.tensorMap.size())
+            shape = shapeOfTiles(std::exchange(written.splitRows, {}), written);
+        return {.written = m_spellings.share(std::move(written)), .shape = std::move(shape)};
     }
 
     StrategyFile& m_file;
     Spellings m_spellings;
-    std::unordered_map<std::string_view, std::shared_ptr<const MindSporeLayout>> m_byBytes;
+    std::unordered_map<std::string_view, LayoutRecord> m_byBytes;
 };
 
 RankGroup readGroup(pbf_reader item)

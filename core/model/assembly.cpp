@@ -98,9 +98,14 @@ public:
     {
         // Per-rank files come before a merged one that lies beside them, since it was made from them.
         std::ranges::stable_partition(files, [](const ReadFile& file) { return !isMerged(file.content); });
+        std::ranges::stable_partition(
+            files, [](const ReadFile& file) { return file.content.format != StrategyFormat::Metadata; });
         m_strategy.format = files.front().content.format;
         m_strategy.devicesPerStage = usualDevices(files.front().content);
         for (ReadFile& file : files) {
+            // Metadata describes the same run in other terms, and is right about gradients where they are not.
+            if (file.content.format == StrategyFormat::Metadata && m_strategy.format != StrategyFormat::Metadata)
+                continue;
             m_progress.report("Comparing files", &file - files.data(), files.size());
             addFile(file);
         }
@@ -135,10 +140,12 @@ private:
             part.file = &file;
             dropDuplicates(part);
             completeManualSplits(part.records);
-            if (const auto [first, isNew] = m_stages.try_emplace(stage, std::move(part)); isNew)
+            if (const auto first = m_stages.find(stage); first != m_stages.end()) {
+                compare(stage, first->second, part);
+            } else {
+                m_stages[stage] = std::move(part);
                 newStages.insert(stage);
-            else
-                compare(stage, first->second, part); // NOLINT(bugprone-use-after-move): not moved unless new
+            }
         }
         for (OperatorStrategy& op : file.content.operators) {
             op.stage = merged ? op.stage : ownStage;
@@ -157,7 +164,9 @@ private:
     Index stageOf(const ReadFile& file)
     {
         const Index recorded = file.content.operators.empty() ? 0 : file.content.operators.front().stage;
-        const Index byRank = rankInName(file.paths.front()).value_or(0) / usualDevices(file.content);
+        const Path& path = file.paths.front();
+        const Rank rank = rankInName(path).value_or(rankOfFolder(path.parent_path()).value_or(0));
+        const Index byRank = rank / usualDevices(file.content);
         const auto first = m_stages.find(0);
         if (recorded != 0 || first == m_stages.end() || usualDevices(file.content) != m_strategy.devicesPerStage)
             return recorded;
@@ -277,7 +286,7 @@ private:
                 m_resolver.setRecordedShape(parameter, *first.shape);
                 m_strategy.tensorSource = m_strategy.format == StrategyFormat::Metadata
                                               ? "shapes and types from the metadata"
-                                              : "shapes from the JSON strategy";
+                                              : "shapes from the strategy";
             }
             reportFaults(parameter);
             m_strategy.parameters.push_back(std::move(parameter));

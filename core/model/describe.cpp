@@ -83,9 +83,11 @@ std::string tensorText(const TensorType& tensor)
 
 std::string splitText(const StageLayout& entry)
 {
-    if (!entry.layout)
-        return "invalid";
-    const Layout& layout = *entry.layout;
+    return entry.layout ? splitText(*entry.layout) : "invalid";
+}
+
+std::string splitText(const Layout& layout)
+{
     if (layout.sliceCount() == 1)
         return layout.mesh().size() == 1 ? "whole"
                                          : fmt::format("whole on {} devices", numberText(layout.mesh().size()));

@@ -17,6 +17,7 @@ std::string stagesText(const Parameter& parameter);
 std::string tensorText(const TensorType& tensor);
 /// "4×1 slices, 2 replicas", "whole on 8 devices" or "invalid"
 std::string splitText(const StageLayout& entry);
+std::string splitText(const Layout& layout);
 /// "((2, 1), (4, 1))", with the outputs' strategy and the layouts where the file has them.
 std::string strategyText(const OperatorStrategy& op);
 

@@ -77,6 +77,26 @@ std::optional<Rank> rankInName(const Path& path)
     return numberOf(leadingDigits(std::string_view(stem).substr(at)));
 }
 
+std::optional<Rank> rankOfFolder(const Path& folder)
+{
+    constexpr std::string_view prefix = "rank_";
+    const std::string name = folder.filename().string();
+    if (!name.starts_with(prefix) || name.find_first_not_of(decimalDigits, prefix.size()) != std::string::npos)
+        return std::nullopt;
+    return numberOf(std::string_view(name).substr(prefix.size()));
+}
+
+std::vector<Index> numbersIn(std::string_view text)
+{
+    std::vector<Index> numbers;
+    for (std::size_t at = 0; (at = text.find_first_of(decimalDigits, at)) != std::string_view::npos;) {
+        const std::string_view digits = leadingDigits(text.substr(at));
+        numbers.push_back(numberOf(digits).value_or(std::numeric_limits<Index>::max()));
+        at += digits.size();
+    }
+    return numbers;
+}
+
 std::pair<std::optional<Index>, std::string_view> splitStagePrefix(std::string_view name)
 {
     const std::string_view digits = leadingDigits(name);

@@ -10,6 +10,12 @@ bool naturalLess(std::string_view left, std::string_view right);
 /// The last number in a file's name that can be its rank: after "rank", or else at the end of the stem.
 std::optional<Rank> rankInName(const Path& path);
 
+/// N for a folder named "rank_N".
+std::optional<Rank> rankOfFolder(const Path& folder);
+
+/// The runs of digits in a text.
+std::vector<Index> numbersIn(std::string_view text);
+
 /// "1-w" in a merged file is parameter "w" of stage 1.
 std::pair<std::optional<Index>, std::string_view> splitStagePrefix(std::string_view name);
 

@@ -3,6 +3,7 @@
 #include "core/model/assembly.h"
 #include "core/model/folders.h"
 #include "core/model/names.h"
+#include "core/model/weights.h"
 
 #include <fmt/format.h>
 
@@ -61,6 +62,31 @@ void readFolder(const Path& folder, StrategyReader& reader, Strategy& strategy, 
     }
 }
 
+/// A run's output has its strategy files at the top, or in folders named for them, or in one folder per rank, or as
+/// the metadata beside its weights.
+void readRun(const Path& folder, StrategyReader& reader, Strategy& strategy, const Progress& progress)
+{
+    const auto hasLayouts = [&] {
+        return std::ranges::any_of(reader.files, [](const ReadFile& file) { return !file.content.layouts.empty(); });
+    };
+    const auto named = [](const Path& path, std::string_view word) {
+        return lowerCase(path.filename().string()).find(word) != std::string::npos;
+    };
+    readFolder(folder, reader, strategy, progress);
+    const std::vector<Path> folders = listFolder(folder).folders;
+    // Of several, such as strategy and strategy_json, the first is the run's own.
+    if (const auto own = std::ranges::find_if(folders, [&](const Path& path) { return named(path, "strateg"); });
+        own != folders.end())
+        readFolder(*own, reader, strategy, progress);
+    const bool found = hasLayouts();
+    for (const Path& path : folders) {
+        if (named(path, "group") || (!found && rankOfFolder(path)))
+            readFolder(path, reader, strategy, progress);
+    }
+    if (const auto weights = hasLayouts() ? std::nullopt : findWeights(folder); weights && *weights != folder)
+        readFolder(*weights, reader, strategy, progress);
+}
+
 /// A file without layouts says little about the job's size: this is the least that fits what it lists.
 void takeSizeFromListings(Strategy& strategy)
 {
@@ -105,7 +131,10 @@ void addRemarks(Strategy& strategy, const std::vector<ReadFile>& files)
             .message = "has a save counter above 2: it continues a loaded strategy, or a later compile, such as "
                        "evaluation, overwrote the first",
             .remedy = "Make sure that it describes the graph that saved the weights."});
-    remark([&](const StrategyFile& file) { return file.format != files.front().content.format; },
+    const bool oneFolder = std::ranges::all_of(files, [&](const ReadFile& file) {
+        return file.paths.front().parent_path() == files.front().paths.front().parent_path();
+    });
+    remark([&](const StrategyFile& file) { return oneFolder && file.format != files.front().content.format; },
            {.code = "formats-mixed",
             .severity = Severity::Warning,
             .message = "is in another format than the files beside it; merge_pipeline_strategys refuses such a folder",
@@ -165,23 +194,49 @@ void assemble(Strategy& strategy, std::vector<ReadFile> files, const Progress& p
 
 } // namespace
 
-Strategy openStrategy(const Path& path, const Progress& progress)
+Strategy openRun(const Path& path, const std::optional<Path>& weights, const Progress& progress)
 {
     Strategy strategy{.path = path};
     StrategyReader reader;
     std::error_code ignored;
     if (std::filesystem::is_directory(path, ignored))
-        readFolder(path, reader, strategy, progress);
+        readRun(path, reader, strategy, progress);
     else
         reader.read(path, progress);
     if (reader.files.empty() && !strategy.findings.empty())
         throw InputError(strategy.findings.front());
     if (reader.files.empty())
-        throw fileError(path, "strategy-not-found", "is a folder with no strategy file in it",
+        throw fileError(path, "strategy-not-found",
+                        findWeights(path) ? "holds weights but no strategy file"
+                                          : "is a folder with no strategy file in it",
                         "Open the file that strategy_ckpt_save_file names, or the folder of those files. A folder "
                         "of weights goes with --weights.");
     assemble(strategy, std::move(reader.files), progress);
+    if (weights) {
+        attachWeights(strategy, readWeights(*weights, progress), progress);
+    } else if (const auto found = strategy.parameters.empty() ? std::nullopt : findWeights(path)) {
+        try {
+            attachWeights(strategy, readWeights(*found, progress), progress);
+        } catch (const InputError& error) {
+            strategy.findings.push_back(error.finding);
+        }
+    }
     return strategy;
+}
+
+Strategy openStrategy(const Path& path, const Progress& progress)
+{
+    return openRun(path, std::nullopt, progress);
+}
+
+Strategy withWeights(const Strategy& strategy, const Path& folder, const Progress& progress)
+{
+    // Shapes from the earlier weights must not outlive them.
+    if (strategy.weights && !strategy.files.empty())
+        return openRun(strategy.path, folder, progress);
+    Strategy result = strategy;
+    attachWeights(result, readWeights(folder, progress), progress);
+    return result;
 }
 
 } // namespace shardscope

@@ -30,6 +30,16 @@ struct StageLayout {
 /// What a tensor is to the training job.
 enum class Role { Weight, OptimizerState, Gradient };
 
+/// What the attached weight files hold of a parameter.
+enum class Storage {
+    Unknown, ///< none are attached, or the entry is invalid
+    Absent,
+    Slices, ///< as the layout says
+    Whole, ///< all of it, although the layout splits it
+    Unsharded, ///< slices without the optimizer sharding that the entry claims; the layout has been corrected
+    Misfit,
+};
+
 struct Parameter {
     std::string name;
     TensorType tensor;
@@ -38,6 +48,7 @@ struct Parameter {
     /// Sentences on what the file leaves open about this entry, or on how it was read.
     std::vector<std::string> notes;
     Role role = Role::Weight;
+    Storage storage = Storage::Unknown;
 
     /// The name of the weight that this is a copy of; its own for a weight.
     std::string_view weightName() const;
@@ -75,10 +86,18 @@ struct Strategy {
     const Parameter* find(std::string_view name) const;
 };
 
-/// Reads a strategy file of any supported kind, or a folder of them. Throws InputError if nothing can be shown.
+/// Reads a strategy file of any supported kind, a folder of them, or a run's output folder with the weights that are
+/// found in it. Throws InputError if nothing can be shown.
 Strategy openStrategy(const Path& path, const Progress& progress = {});
 
-/// Reads what the command line calls TARGET: a path, or a description such as "merged" that derives from the source.
+/// The same, but where `weights` is given those are attached and no others are looked for.
+Strategy openRun(const Path& path, const std::optional<Path>& weights, const Progress& progress = {});
+
+/// The strategy with the shapes and types of the weights in `folder`, in place of any attached before.
+/// Throws InputError if there are none that can be read.
+Strategy withWeights(const Strategy& strategy, const Path& folder, const Progress& progress = {});
+
+/// Reads what the command line calls TARGET: a path, "merged", or degrees such as "dp=2,tp=8,pp=1" to guess from.
 Strategy openTarget(const std::string& target, const Strategy& source, const Progress& progress = {});
 
 /// Throws InputError, with near matches, if there is none of that name.

@@ -1,6 +1,7 @@
 #include "core/model/targets.h"
 
 #include "core/base/text.h"
+#include "core/model/guess.h"
 
 namespace shardscope {
 namespace {
@@ -44,6 +45,9 @@ Strategy openTarget(const std::string& target, const Strategy& source, const Pro
     std::error_code ignored;
     if (target == "merged" || (lowerCase(target) == "merged" && !std::filesystem::exists(target, ignored)))
         return mergedTarget(source);
+    if (target.find('=') != std::string::npos && target.find('/') == std::string::npos
+        && !std::filesystem::exists(target, ignored))
+        return guessTarget(source, parseDegrees(target), progress);
     return openStrategy(target, progress);
 }
 

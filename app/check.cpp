@@ -1,0 +1,33 @@
+#include "app/runs.h"
+#include "core/model/describe.h"
+
+#include <fmt/format.h>
+
+namespace shardscope {
+namespace {
+
+ExitStatus runCheck(const Arguments& arguments)
+{
+    const Strategy source = openSource(arguments);
+    std::optional<Strategy> target;
+    if (arguments.has("--target"))
+        target = openTargetArgument(arguments, "--target", source);
+    const Report report = checkStrategy(source, target ? &*target : nullptr, terminalProgress());
+    Json extra = Json::object();
+    if (target && !target->guess.empty())
+        extra["guess"] = target->guess;
+    return printReport(arguments, report,
+                       fmt::format("Checked {}{}{}.", summaryText(source), source.weights ? ", with weights" : "",
+                                   target ? ", against " + target->path.string() : ""),
+                       std::move(extra));
+}
+
+const bool registered = registerCommand({
+    .name = "check",
+    .summary = "Find what is wrong with a strategy, its weights, or their conversion to a target",
+    .options = {pathOption, weightsOption, targetOption("--target"), jsonOption},
+    .run = runCheck,
+});
+
+} // namespace
+} // namespace shardscope

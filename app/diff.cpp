@@ -1,0 +1,91 @@
+#include "app/runs.h"
+#include "core/base/text.h"
+#include "core/model/comparison.h"
+#include "core/model/describe.h"
+#include "core/model/memory.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace shardscope {
+namespace {
+
+std::string perDeviceText(const Strategy& strategy)
+{
+    const Footprint footprint = footprintOf(strategy);
+    if (!footprint.measure.inBytes())
+        return "";
+    return fmt::format("; up to {} per device",
+                       footprint.measure.text(std::ranges::max(footprint.perDevice, {}, &RoleAmounts::total).total()));
+}
+
+void printDiff(const Comparison& comparison, const std::vector<ChangeGroup>& groups)
+{
+    printLine(fmt::format("Source: {}{}", summaryText(comparison.source), perDeviceText(comparison.source)));
+    printLine(fmt::format("Target: {}{}", summaryText(comparison.target), perDeviceText(comparison.target)));
+    const bool sized = comparison.measure.inBytes();
+    std::vector<std::vector<std::string>> rows{
+        {"Change", "Entries", sized ? "Size" : "", "Source", "Target", "Such as"}};
+    for (const ChangeGroup& group : groups)
+        rows.push_back({std::string(titleOf(group.change)), numberText(std::ssize(group.members)),
+                        sized ? comparison.measure.text(group.amount) : "", group.from, group.to,
+                        group.example().parameter().name});
+    printLine();
+    printTable(rows);
+    if (const std::string caveat = comparison.measure.caveat(); sized && !caveat.empty())
+        printLine(caveat);
+}
+
+Json diffJson(const Comparison& comparison, const std::vector<ChangeGroup>& groups)
+{
+    const auto side = [](const Strategy& strategy) {
+        return Json{{"devices", strategy.devices()}, {"stages", strategy.stages}};
+    };
+    Json object{{"source", side(comparison.source)}, {"target", side(comparison.target)}, {"groups", Json::array()}};
+    if (!comparison.target.guess.empty())
+        object["guess"] = comparison.target.guess;
+    for (const ChangeGroup& group : groups) {
+        Json names = Json::array();
+        for (const ParameterChange* member : group.members)
+            names.push_back(member->parameter().name);
+        object["groups"].push_back(
+            {{"change", nameOf(group.change)},
+             {"source", group.from},
+             {"target", group.to},
+             {"bytes", comparison.measure.inBytes() ? totalJson(static_cast<Total>(group.amount)) : Json()},
+             {"parameters", std::move(names)}});
+    }
+    if (const std::string caveat = comparison.measure.caveat(); !caveat.empty())
+        object["notes"] = {caveat};
+    return object;
+}
+
+ExitStatus runDiff(const Arguments& arguments)
+{
+    arguments.required("TARGET");
+    const Strategy source = openSource(arguments);
+    const Strategy target = openTargetArgument(arguments, "TARGET", source);
+    const Comparison comparison = compareStrategies(source, target, terminalProgress());
+    const std::vector<ChangeGroup> groups = groupChanges(comparison);
+    const std::vector<Finding> findings = readersFindings(source, target);
+    if (arguments.has(jsonOption.name)) {
+        Json object = diffJson(comparison, groups);
+        object["findings"] = findingsJson(findings);
+        printJson(object);
+    } else {
+        printDiff(comparison, groups);
+        reportFindings(findings);
+    }
+    return statusOf(findings);
+}
+
+const bool registered = registerCommand({
+    .name = "diff",
+    .summary = "Compare two strategies by who owns what",
+    .options = {pathOption, targetOption("TARGET"), jsonOption},
+    .run = runDiff,
+});
+
+} // namespace
+} // namespace shardscope

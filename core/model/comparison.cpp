@@ -1,0 +1,230 @@
+#include "core/model/comparison.h"
+
+#include "core/layout/digits.h"
+#include "core/model/describe.h"
+#include "core/model/names.h"
+#include "core/plan/dependencies.h"
+
+#include <algorithm>
+
+namespace shardscope {
+namespace {
+
+bool sameBlocks(const Layout& from, const Layout& to)
+{
+    const Index devices = std::max(from.mesh().size(), to.mesh().size());
+    if (from.sliceCount() == 1 && to.sliceCount() == 1)
+        return true;
+    if (from.mesh().size() == to.mesh().size())
+        return sameOwners(from, to);
+    const auto widens = [&](const Layout& side) {
+        return side.mesh().inRankOrder() && devices % side.mesh().size() == 0;
+    };
+    const Mesh wide = Mesh::unnamed(std::array{devices});
+    return widens(from) && widens(to) ? sameOwners(Layout(wide, from.dims()), Layout(wide, to.dims()))
+                                      : from.dims() == to.dims();
+}
+
+/// rank_list_for_transform reads neither `field` nor a manual split.
+Layout withEvenBlocks(const Layout& layout)
+{
+    if (!layout.written())
+        return layout;
+    MindSporeLayout written = *layout.written();
+    written.field = 0;
+    written.splitRows.clear();
+    return resolve(written);
+}
+
+bool endsOnStridedSlice(const Plan& plan)
+{
+    return !plan.steps.empty() && plan.steps.back().kind == StepKind::Slice
+           && std::ranges::any_of(plan.steps.back().moves, [](const Move& move) { return move.toDim > 0; });
+}
+
+LayoutPair studyPair(const Conversion& conversion)
+{
+    const Layout from = conversion.request.from.startingAt(0);
+    const Layout to = conversion.request.to.startingAt(0);
+    const Shape shape = standInShape(from, to);
+    LayoutPair pair{
+        .from = {from, shape}, .to = {to, shape}, .same = sameBlocks(from, to), .refusal = conversion.refusal};
+    if (pair.refusal)
+        return pair;
+    const auto planned = [](const Layout& source, const Layout& target) {
+        return makePlan({.from = source, .to = target, .planner = Planner::MindSpore, .costed = false});
+    };
+    try {
+        const Plan plan = planned(withEvenBlocks(from), withEvenBlocks(to));
+        pair.gathered = gatheredAxes(plan);
+        pair.endsOnStridedSlice = endsOnStridedSlice(plan);
+        const bool even = plan.source.layout() == from && plan.target.layout() == to;
+        pair.fault = even ? plan.fault : planned(from, to).fault;
+    } catch (const InputError& error) {
+        // Where only the true blocks fail, the converter goes ahead with the even ones that it believes in.
+        (pair.gathered && error.finding.code == "convert-manual-split" ? pair.fault : pair.refusal) = error.finding;
+    }
+    return pair;
+}
+
+/// Remembers the outcome for each two entries and shapes, and the study of each two layouts wherever they begin.
+class PairCache {
+public:
+    void fill(ParameterChange& change)
+    {
+        const StageLayout& from = change.from->stages.front();
+        const StageLayout& to = *change.to->inStage(change.targetStage);
+        if (!from.layout || !to.layout) {
+            change.mismatch = from.layout ? to.fault : from.fault;
+            change.tensor = {};
+            return;
+        }
+        const auto [known, isNew] =
+            m_outcomes.try_emplace({from.layout.get(), from.written.get(), change.from->tensor.shape, to.layout.get(),
+                                    to.written.get(), change.to->tensor.shape});
+        if (isNew)
+            known->second = outcomeOf(change);
+        change.pair = known->second.pair;
+        change.mismatch = known->second.mismatch;
+        change.tensor = {.dtype = change.from->tensor.dtype ? change.from->tensor.dtype : change.to->tensor.dtype,
+                         .shape = known->second.shape};
+    }
+
+private:
+    struct Outcome {
+        std::shared_ptr<const LayoutPair> pair;
+        std::shared_ptr<const Finding> mismatch;
+        std::optional<Shape> shape;
+    };
+
+    Outcome outcomeOf(const ParameterChange& change)
+    {
+        try {
+            const Conversion conversion = conversionOf(*change.from, *change.to, change.targetStage);
+            const Layout& from = conversion.request.from;
+            const Layout& to = conversion.request.to;
+            if (!from.written() || !to.written() || !from.mesh().inRankOrder() || !to.mesh().inRankOrder())
+                return {.pair = std::make_shared<const LayoutPair>(studyPair(conversion)),
+                        .shape = conversion.request.shape};
+            auto& pair = m_pairs[{*from.written(), *to.written(), conversion.refusal.has_value()}];
+            if (!pair)
+                pair = std::make_shared<const LayoutPair>(studyPair(conversion));
+            return {.pair = pair, .shape = conversion.request.shape};
+        } catch (const InputError& error) {
+            return {.mismatch = std::make_shared<const Finding>(error.finding)};
+        }
+    }
+
+    using Entries =
+        std::tuple<const void*, const void*, std::optional<Shape>, const void*, const void*, std::optional<Shape>>;
+    std::map<Entries, Outcome> m_outcomes;
+    std::map<std::tuple<MindSporeLayout, MindSporeLayout, bool>, std::shared_ptr<const LayoutPair>> m_pairs;
+};
+
+Change classify(const ParameterChange& change)
+{
+    if (!change.pair)
+        return Change::Incompatible;
+    if (!change.pair->same)
+        return Change::OtherSplit;
+    return change.from->inStage(change.targetStage) ? Change::Same : Change::OtherStage;
+}
+
+} // namespace
+
+std::string_view nameOf(Change change)
+{
+    constexpr std::array names{"other-split",    "other-stage",  "only-in-source",
+                               "only-in-target", "incompatible", "same"};
+    return names[static_cast<std::size_t>(change)];
+}
+
+std::string_view titleOf(Change change)
+{
+    constexpr std::array titles{"Other split",        "Other stage",  "Only in the source",
+                                "Only in the target", "Incompatible", "Same"};
+    return titles[static_cast<std::size_t>(change)];
+}
+
+Comparison compareStrategies(const Strategy& source, const Strategy& target, const Progress& progress)
+{
+    for (const Strategy* side : {&source, &target}) {
+        if (side->parameters.empty())
+            throw fileError(side->path, "strategy-empty", "lists no parameters, so there is nothing to convert",
+                            "Use the file that strategy_ckpt_save_file names.");
+    }
+    std::vector<ParameterChange> changes;
+    changes.reserve(std::max(source.parameters.size(), target.parameters.size()));
+    const auto addOneSided = [&](const Parameter* from, const Parameter* to) {
+        const Parameter& only = from ? *from : *to;
+        changes.push_back({.change = from ? Change::OnlyInSource : Change::OnlyInTarget,
+                           .from = from,
+                           .to = to,
+                           .targetStage = only.stages.front().stage,
+                           .tensor = only.stages.front().layout ? only.tensor : TensorType()});
+    };
+    PairCache cache;
+    auto to = target.parameters.begin();
+    for (const Parameter& from : source.parameters) {
+        progress.report("Comparing layouts", &from - source.parameters.data(), source.parameters.size());
+        for (; to != target.parameters.end() && naturalLess(to->name, from.name); ++to)
+            addOneSided(nullptr, &*to);
+        if (to == target.parameters.end() || to->name != from.name) {
+            addOneSided(&from, nullptr);
+            continue;
+        }
+        for (const StageLayout& entry : to->stages) {
+            ParameterChange& change =
+                changes.emplace_back(ParameterChange{.from = &from, .to = &*to, .targetStage = entry.stage});
+            cache.fill(change);
+            change.change = classify(change);
+        }
+        ++to;
+    }
+    for (; to != target.parameters.end(); ++to)
+        addOneSided(nullptr, &*to);
+    Measure measure;
+    for (const ParameterChange& change : changes)
+        measure.count(change.tensor);
+    return {source, target, std::move(changes), measure};
+}
+
+const ParameterChange& ChangeGroup::example() const
+{
+    return *std::ranges::min(members, {}, [](const ParameterChange* member) { return member->parameter().role; });
+}
+
+std::vector<ChangeGroup> groupChanges(const Comparison& comparison)
+{
+    std::map<const Layout*, std::string> texts;
+    const auto textOf = [&](const Layout* layout) -> const std::string& {
+        std::string& text = texts[layout];
+        if (text.empty())
+            text = layout ? splitText(*layout) : "invalid";
+        return text;
+    };
+    const std::string none = "none";
+    std::map<std::tuple<Change, std::string_view, std::string_view>, ChangeGroup> groups;
+    for (const ParameterChange& change : comparison.changes) {
+        const std::string& from = change.pair   ? textOf(&change.pair->from.layout())
+                                  : change.from ? textOf(change.from->stages.front().layout.get())
+                                                : none;
+        const std::string& to = change.pair ? textOf(&change.pair->to.layout())
+                                : change.to ? textOf(change.to->inStage(change.targetStage)->layout.get())
+                                            : none;
+        ChangeGroup& group = groups[{change.change, from, to}];
+        if (group.members.empty())
+            group = {.change = change.change, .from = from, .to = to};
+        group.members.push_back(&change);
+        group.amount += comparison.measure.of(change.tensor);
+    }
+    std::vector<ChangeGroup> ordered;
+    ordered.reserve(groups.size());
+    for (auto& [key, group] : groups)
+        ordered.push_back(std::move(group));
+    std::ranges::stable_sort(ordered, {},
+                             [](const ChangeGroup& group) { return std::pair(group.change, -group.amount); });
+    return ordered;
+}
+
+} // namespace shardscope
