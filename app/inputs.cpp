@@ -7,6 +7,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace shardscope {
 namespace {
 
@@ -35,6 +37,9 @@ SlicesInput inputFromFile(const Arguments& arguments, const TensorType& given, s
     SlicesInput input{.tensor = parameter.tensor, .name = parameter.name, .rank = rank, .notes = parameter.notes};
     if (given.dtype)
         input.tensor.dtype = given.dtype;
+    if (const auto errors = std::ranges::count(strategy.findings, Severity::Error, &Finding::severity); errors > 0)
+        input.notes.push_back(
+            fmt::format("The strategy has {}; shardscope check says more.", countText(errors, "error")));
     for (const StageLayout& stage : parameter.stages) {
         if (!stage.layout) {
             Finding fault = *stage.fault;

@@ -136,11 +136,12 @@ Layout readTiled(Reading& reading)
         reading.setMesh(offset, vectorAlong(Mesh::unnamed(Shape{std::ssize(ids)}), joined(*tiles)).devMatrix);
     }
     std::vector<SubAxis> partialAxes;
-    for (auto last = unreduced.rbegin(); last != unreduced.rend(); ++last) {
-        if (*last)
-            partialAxes = joined({partialAxes, tiles->back()});
-        tiles->pop_back();
+    const std::size_t tensorRank = grid.size() - unreduced.size();
+    for (std::size_t dim = tensorRank; dim < grid.size(); ++dim) {
+        if (unreduced[dim - tensorRank])
+            partialAxes = joined({partialAxes, (*tiles)[dim]});
     }
+    tiles->resize(tensorRank);
     return paddedLayout(*reading.mesh, *tiles, partialAxes, reading.shape);
 }
 

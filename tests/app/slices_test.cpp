@@ -124,6 +124,7 @@ private slots:
         };
         QCOMPARE(code(runProgram({"slices", folder, "--param", "bad", "--json"})), "map-out-of-range");
         QCOMPARE(code(runProgram({"slices", folder, "--param", "haed", "--json"})), "parameter-unknown");
+        QVERIFY(has(runProgram({"slices", folder, "--param", "head"}).output, "The strategy has 1 error"));
         QCOMPARE(code(slices("tp=4 (mp)", {"--json"})), "text-invalid");
         QCOMPARE(code(slices("tp=4 (tp)", {"--shape", "6", "--json"})), "size-indivisible");
         QCOMPARE(code(slices("tp=4 (tp)", {"--shape", "8,8", "--json"})), "map-length-mismatch");

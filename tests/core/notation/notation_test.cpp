@@ -170,8 +170,8 @@ const Texts rowsByYColumnsByX{
     "x=2, y=4 S(1)S(0)",
     R"(DeviceMesh("cuda", [[0, 4], [1, 5], [2, 6], [3, 7]], mesh_dim_names=("y", "x")) [Shard(0), Shard(-1)])",
     R"(DeviceMesh("cuda", torch.arange(8).view(2, 4)) (Shard(dim=1), Shard(dim=0)))",
-    "DTensor(local_tensor=tensor([[1., 2.]], device='cuda:0'), device_mesh=DeviceMesh((x=2, y=4), 'cuda', "
-    "stride=(4, 1)), placements=(Shard(dim=1), Shard(dim=0)))",
+    R"(DTensor(local_tensor=tensor([[1., 2.]], device='cuda:0'),
+       device_mesh=DeviceMesh((x=2, y=4), 'cuda', stride=(4, 1)), placements=(Shard(dim=1), Shard(dim=0))))",
 };
 
 const Texts summedOverY{
