@@ -105,20 +105,6 @@ void reportFindings(const std::vector<Finding>& findings)
         std::ranges::for_each(findingLines(finding), printMessage);
 }
 
-Json findingsJson(const std::vector<Finding>& findings)
-{
-    Json list = Json::array();
-    for (const Finding& finding : findings) {
-        list.push_back({{"code", finding.code},
-                        {"severity", nameOf(finding.severity)},
-                        {"file", finding.file.empty() ? Json() : Json(finding.file)},
-                        {"parameters", finding.parameters},
-                        {"message", finding.message},
-                        {"remedy", finding.remedy}});
-    }
-    return list;
-}
-
 ExitStatus statusOf(const std::vector<Finding>& findings)
 {
     return hasErrors(findings) ? InputHasErrors : Fine;

@@ -27,7 +27,6 @@ void printMessage(std::string_view line);
 std::vector<std::string> findingLines(const Finding& finding);
 /// To standard error.
 void reportFindings(const std::vector<Finding>& findings);
-Json findingsJson(const std::vector<Finding>& findings);
 ExitStatus statusOf(const std::vector<Finding>& findings);
 
 /// Exact up to 2^64 - 1, and a floating-point number beyond.

@@ -125,6 +125,16 @@ void AtomicFile::fail() const
     throw fileError(m_path, "file-unwritable", fmt::format("cannot be written: {}", systemReason()));
 }
 
+void refuseOverwriting(const Path& output, std::span<const Path> inputs)
+{
+    std::error_code ignored;
+    if (std::filesystem::exists(output, ignored) && std::ranges::any_of(inputs, [&](const Path& input) {
+            return std::filesystem::equivalent(input, output, ignored);
+        }))
+        throw fileError(output, "output-is-input", "is an input, and inputs are never overwritten",
+                        "Choose another name.");
+}
+
 void writeFile(const Path& path, std::string_view bytes)
 {
     AtomicFile file(path);

@@ -59,6 +59,9 @@ private:
     Index m_end = 0;
 };
 
+/// Throws InputError if `output` is one of the inputs, under whatever name.
+void refuseOverwriting(const Path& output, std::span<const Path> inputs);
+
 void writeFile(const Path& path, std::string_view bytes);
 
 } // namespace shardscope

@@ -1,7 +1,5 @@
 #include "core/base/json.h"
 
-#include "core/base/finding.h"
-
 #include <fmt/format.h>
 
 #include <limits>
@@ -87,6 +85,20 @@ std::string jsonString(const Json& value, std::string_view what)
     if (!value.is_string())
         throw wrongType(value, what, "a string");
     return value.get<std::string>();
+}
+
+Json findingsJson(const std::vector<Finding>& findings)
+{
+    Json list = Json::array();
+    for (const Finding& finding : findings) {
+        list.push_back({{"code", finding.code},
+                        {"severity", nameOf(finding.severity)},
+                        {"file", finding.file.empty() ? Json() : Json(finding.file)},
+                        {"parameters", finding.parameters},
+                        {"message", finding.message},
+                        {"remedy", finding.remedy}});
+    }
+    return list;
 }
 
 } // namespace shardscope

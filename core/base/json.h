@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/finding.h"
 #include "core/base/sizes.h"
 
 #include <nlohmann/json.hpp>
@@ -28,5 +29,7 @@ const Json& jsonMember(const Json& object, std::string_view key, std::string_vie
 Index jsonInteger(const Json& value, std::string_view what);
 std::vector<Index> jsonIntegers(const Json& value, std::string_view what);
 std::string jsonString(const Json& value, std::string_view what);
+
+Json findingsJson(const std::vector<Finding>& findings);
 
 } // namespace shardscope

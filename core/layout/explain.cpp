@@ -1,0 +1,184 @@
+#include "core/layout/explain.h"
+
+#include "core/base/text.h"
+
+#include <fmt/format.h>
+
+namespace shardscope {
+namespace {
+
+std::string fractionsText(const Ranges& ranges, Index length)
+{
+    if (ranges.size() != 1)
+        return fmt::format("{} in {}", fractionText(lengthOf(ranges), length), countText(std::ssize(ranges), "band"));
+    const Range range = ranges.front();
+    if (range.length() == length)
+        return "whole";
+    if (length % range.length() == 0 && range.begin % range.length() == 0)
+        return fmt::format("block {} of {}", range.begin / range.length(), length / range.length());
+    return fmt::format("{} to {}", fractionText(range.begin, length), fractionText(range.end, length));
+}
+
+std::string whereOnTheMesh(const Mesh& mesh, Position position)
+{
+    const Rank rank = mesh.rankAt(position);
+    if (mesh.size() == 1)
+        return fmt::format("Rank {} is the only device.", rank);
+    const std::vector<Index> coordinates = mesh.coordinatesAt(position);
+    std::vector<std::string> terms;
+    for (std::size_t axis = 0; axis < coordinates.size(); ++axis) {
+        const auto [stride, size] = mesh.subAxis(axis);
+        if (size > 1)
+            terms.push_back(stride == 1 ? std::to_string(coordinates[axis])
+                                        : fmt::format("{}×{}", coordinates[axis], stride));
+    }
+    std::string place;
+    if (!mesh.inRankOrder())
+        place = fmt::format("The mesh lists rank {} at place {}. ", rank, position);
+    else if (mesh.firstRank() != 0)
+        place = fmt::format("The stage begins at rank {}, so this is its device {}. ", mesh.firstRank(), position);
+    if (terms.size() == 1)
+        return fmt::format("{}On the mesh it is at {}.", place, coordinatesText(mesh, position));
+    return fmt::format("{}{} = {}, so {}.", place, position, fmt::join(terms, " + "), coordinatesText(mesh, position));
+}
+
+std::string howItCuts(const Cut& cut)
+{
+    if (cut.rule == Cut::Rule::Listed)
+        return fmt::format("into {}", listText(cut.sizes));
+    return fmt::format("{} ways{}", cut.axis.size,
+                       cut.bands == 1 ? "" : fmt::format(" within each of {} bands", cut.bands));
+}
+
+void explainDimension(const Sharding& sharding, bool shapeKnown, std::size_t dim, Position position,
+                      std::vector<std::string>& paragraphs)
+{
+    const Cuts& cuts = sharding.layout().dims()[dim];
+    const Index length = sharding.shape()[dim];
+    const bool matrix = sharding.shape().size() == 2;
+    const std::string_view unit = !matrix ? "elements" : dim == 0 ? "rows" : "columns";
+    if (cuts.empty())
+        paragraphs.push_back(fmt::format("Dim {} is not cut.", dim));
+    Ranges held{{0, length}};
+    for (const Cut& cut : cuts) {
+        const Index before = lengthOf(held);
+        const Index coordinate = cut.axis.coordinateAt(position);
+        held = cut.keep(held, coordinate);
+        const std::string what = &cut == &cuts.front() ? fmt::format("dim {}", dim) : "that";
+        const std::string axis = sharding.mesh().nameOf(cut.axis);
+        const std::string cutting = cut.byOptimizer
+                                        ? fmt::format("The optimizer cuts {} {} by {}", what, howItCuts(cut), axis)
+                                        : fmt::format("Axis {} cuts {} {}", axis, what, howItCuts(cut));
+        const bool ragged = cut.rule == Cut::Rule::Ceiling && cut.bands == 1 && before % cut.axis.size != 0;
+        const std::string rounding =
+            ragged ? fmt::format(", {} at a time until it runs out", ceilDiv(before, cut.axis.size)) : "";
+        std::string result = "empty";
+        if (!held.empty())
+            result = shapeKnown ? fmt::format("{} {}", unit, rangesText(held)) : fractionsText(held, length);
+        paragraphs.push_back(fmt::format("{}{}: piece {} is {}.", cutting, rounding, coordinate, result));
+    }
+}
+
+std::string namesOf(const Mesh& mesh, const std::vector<SubAxis>& axes)
+{
+    std::vector<std::string> names;
+    names.reserve(axes.size());
+    for (const SubAxis& axis : axes)
+        names.push_back(mesh.nameOf(axis));
+    return fmt::format("{}", fmt::join(names, " and "));
+}
+
+} // namespace
+
+std::string Amounts::text(Total elements) const
+{
+    if (!shapeKnown && elements == 0)
+        return "nothing";
+    if (!shapeKnown)
+        return elements == tensorElements
+                   ? "the whole tensor"
+                   : brief(elements) + (elements < tensorElements ? " of the tensor" : " tensors");
+    return dtype ? brief(elements) : countText(elements, "element");
+}
+
+std::string Amounts::brief(Total elements) const
+{
+    if (!shapeKnown)
+        return fractionText(elements, tensorElements);
+    return dtype ? bytesText(elements * dtype->bytes) : numberText(elements);
+}
+
+double Amounts::amount(Total elements) const
+{
+    if (!shapeKnown)
+        return static_cast<double>(elements) / static_cast<double>(tensorElements);
+    return static_cast<double>(elements) * (dtype ? dtype->bytes : 1);
+}
+
+std::string edgeText(Index edge, Index length, bool shapeKnown)
+{
+    return shapeKnown ? std::to_string(edge) : fractionText(edge, length);
+}
+
+std::string holdingText(const Region& region, const Shape& shape, bool shapeKnown)
+{
+    if (shapeKnown)
+        return regionText(region);
+    std::vector<std::string> dims;
+    dims.reserve(region.size());
+    for (std::size_t dim = 0; dim < region.size(); ++dim)
+        dims.push_back(fractionsText(region[dim], shape[dim]));
+    return fmt::format("[{}]", fmt::join(dims, ", "));
+}
+
+std::string coordinatesText(const Mesh& mesh, Position position)
+{
+    const std::vector<Index> coordinates = mesh.coordinatesAt(position);
+    std::vector<std::string> parts;
+    for (std::size_t axis = 0; axis < coordinates.size(); ++axis) {
+        if (mesh.axes()[axis].size > 1)
+            parts.push_back(fmt::format("{}={}", mesh.axes()[axis].name, coordinates[axis]));
+    }
+    return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string slicesText(const Layout& layout)
+{
+    const Index addends = groupSize(layout.partialAxes());
+    const std::string pending = addends == 1 ? "" : fmt::format(", partial {} of {}", layout.reduction(), addends);
+    if (layout.sliceCount() == 1)
+        return fmt::format("not split{}, {}", pending, countText(layout.replicas(), "copy", "copies"));
+    const std::string copies =
+        layout.replicas() == 1 ? "no replicas" : numberText(layout.replicas()) + " copies of each";
+    return fmt::format("{}{}, {}", countText(layout.sliceCount(), "slice"), pending, copies);
+}
+
+std::vector<std::string> explainHolding(const Sharding& sharding, bool shapeKnown, Position position)
+{
+    const Layout& layout = sharding.layout();
+    std::vector paragraphs{whereOnTheMesh(layout.mesh(), position)};
+    for (std::size_t dim = 0; dim < layout.dims().size(); ++dim)
+        explainDimension(sharding, shapeKnown, dim, position, paragraphs);
+    if (!layout.partialAxes().empty())
+        paragraphs.push_back(fmt::format("The values are partial: the real ones are the {} over the {} ranks along {}.",
+                                         layout.reduction(), numberText(groupSize(layout.partialAxes())),
+                                         namesOf(layout.mesh(), layout.partialAxes())));
+    if (layout.replicas() > 1)
+        paragraphs.push_back(fmt::format("Nothing is cut by {}, so {} ranks hold the same data.",
+                                         namesOf(layout.mesh(), layout.replicaAxes()), numberText(layout.replicas())));
+    return paragraphs;
+}
+
+std::vector<Rank> optimizerGroup(const Layout& layout, Position position)
+{
+    std::vector<SubAxis> axes;
+    for (const Cuts& cuts : layout.dims()) {
+        for (const Cut& cut : cuts) {
+            if (cut.byOptimizer)
+                axes.push_back(cut.axis);
+        }
+    }
+    return axes.empty() ? std::vector<Rank>() : layout.mesh().ranksAt(groupAlong(position, axes));
+}
+
+} // namespace shardscope

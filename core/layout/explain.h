@@ -1,0 +1,40 @@
+#pragma once
+
+#include "core/base/dtype.h"
+#include "core/layout/sharding.h"
+
+namespace shardscope {
+
+/// Puts amounts into words: as bytes, as elements where the type is unknown, and as fractions where the shape is.
+struct Amounts {
+    Index tensorElements = 1;
+    bool shapeKnown = true;
+    std::optional<DType> dtype;
+
+    /// "8 MiB", "512 elements" or "1/8 of the tensor"
+    std::string text(Total elements) const;
+    /// The same with few letters: "8 MiB", "512" or "1/8".
+    std::string brief(Total elements) const;
+    /// The number behind the text: bytes, elements or tensors.
+    double amount(Total elements) const;
+};
+
+/// An edge within a dimension: "1024", or "1/8" where the length is a stand-in.
+std::string edgeText(Index edge, Index length, bool shapeKnown);
+
+/// "[0:4, 0:8]", or "[block 3 of 8, whole]" where the shape is a stand-in.
+std::string holdingText(const Region& region, const Shape& shape, bool shapeKnown);
+
+/// "dp=1, tp=2"
+std::string coordinatesText(const Mesh& mesh, Position position);
+
+/// "8 slices, 2 copies of each"
+std::string slicesText(const Layout& layout);
+
+/// Why the position holds what it does, in paragraphs with the actual figures.
+std::vector<std::string> explainHolding(const Sharding& sharding, bool shapeKnown, Position position);
+
+/// The ranks that share one slice through optimizer sharding; empty without it.
+std::vector<Rank> optimizerGroup(const Layout& layout, Position position);
+
+} // namespace shardscope
