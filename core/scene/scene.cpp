@@ -1,0 +1,283 @@
+#include "core/scene/scene.h"
+
+#include "core/base/text.h"
+#include "core/formats/file_kind.h"
+#include "core/scene/model_json.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace shardscope {
+namespace {
+
+constexpr std::string_view versionKey = "shardscope_scene";
+constexpr Index version = 1;
+constexpr Index largestFile = Index{256} << 20;
+constexpr Index mostSlides = 200;
+
+constexpr auto slideKeys = std::to_array<std::string_view>(
+    {"caption", "page", "name", "tensor",      "to_shape",  "layout",   "target",       "notes",   "refusal",
+     "edited",  "rank", "side", "plane",       "planner",   "in_graph", "all_to_all",   "rewrite", "cluster",
+     "step",    "play", "open", "open_target", "parameter", "model",    "target_model", "pages"});
+
+InputError invalid(std::string message)
+{
+    return {"scene-invalid", std::move(message)};
+}
+
+Json sideJson(const Side& side)
+{
+    if (side.layouts.size() == 1 && side.layouts[0].mesh().firstRank() == 0 && side == Side::of(side.layouts[0]))
+        return layoutText(side.layouts[0]);
+    Json json{{"stages", side.stages}, {"devices_per_stage", side.devicesPerStage}, {"layouts", Json::array()}};
+    for (const Layout& layout : side.layouts)
+        json["layouts"].push_back({{"first_rank", layout.mesh().firstRank()}, {"layout", layoutText(layout)}});
+    if (side.fault)
+        json["fault"] = findingsJson({*side.fault})[0];
+    if (side.written)
+        json["written"] = writtenJson(*side.written);
+    return json;
+}
+
+Side sideFromJson(const Json& json, std::string_view what, const std::optional<Shape>& shape)
+{
+    const auto layoutOf = [&](const Json& text) {
+        return parseLayout(jsonString(text, what), TensorType{.shape = shape}).layout;
+    };
+    if (!json.is_object())
+        return Side::of(layoutOf(json));
+    Side side{.stages = jsonCount(jsonMember(json, "stages", what), "stages", 1),
+              .devicesPerStage = jsonCount(jsonMember(json, "devices_per_stage", what), "devices_per_stage", 1)};
+    jsonCount(side.stages * side.devicesPerStage, "the number of devices", 1);
+    for (const Json& entry : jsonMember(json, "layouts", what))
+        side.layouts.push_back(layoutOf(jsonMember(entry, "layout", what))
+                                   .startingAt(jsonCount(jsonMember(entry, "first_rank", what), "first_rank", 0)));
+    if (json.contains("fault"))
+        side.fault = findingFromJson(json["fault"]);
+    if (json.contains("written"))
+        side.written = writtenFromJson(json["written"]);
+    return side;
+}
+
+std::string textOr(const Json& object, const char* key, const std::string& otherwise = {})
+{
+    return object.contains(key) ? jsonString(object[key], key) : otherwise;
+}
+
+bool flagOf(const Json& object, const char* key)
+{
+    if (object.contains(key) && !object[key].is_boolean())
+        throw invalid(fmt::format("{} must be true or false", key));
+    return object.value(key, false);
+}
+
+Subject subjectFromJson(const Json& json)
+{
+    Subject subject{.name = textOr(json, "name"),
+                    .tensor = parseTensorType(textOr(json, "tensor")),
+                    .edited = flagOf(json, "edited")};
+    if (json.contains("to_shape"))
+        validateShape(subject.toShape.emplace(jsonIntegers(json["to_shape"], "to_shape")));
+    subject.source = sideFromJson(json["layout"], "layout", subject.tensor.shape);
+    if (json.contains("target"))
+        subject.target =
+            sideFromJson(json["target"], "target", subject.toShape ? subject.toShape : subject.tensor.shape);
+    if (json.contains("notes"))
+        subject.notes = jsonStrings(json["notes"], "notes");
+    if (json.contains("refusal"))
+        subject.refusal = findingFromJson(json["refusal"]);
+    return subject;
+}
+
+void addSubject(Json& json, const Subject& subject)
+{
+    json.update({{"name", subject.name},
+                 {"tensor", tensorTypeText(subject.tensor)},
+                 {"layout", sideJson(subject.source)},
+                 {"notes", subject.notes},
+                 {"edited", subject.edited}});
+    if (subject.toShape)
+        json["to_shape"] = *subject.toShape;
+    if (subject.target != Side())
+        json["target"] = sideJson(subject.target);
+    if (subject.refusal)
+        json["refusal"] = findingsJson({*subject.refusal})[0];
+}
+
+double numberOr(const Json& object, const char* key, double otherwise, double least)
+{
+    if (object.contains(key) && !(object[key].is_number() && object[key] >= least))
+        throw invalid(fmt::format("{} must be a number from {} up", key, least));
+    return object.value(key, otherwise);
+}
+
+Cluster clusterFromJson(const Json& json)
+{
+    const Cluster usual;
+    return {.devicesPerHost = jsonCount(jsonMember(json, "devices_per_host", "cluster"), "devices_per_host", 1),
+            .hostSpeed = numberOr(json, "host_speed", usual.hostSpeed, 0.1),
+            .networkSpeed = numberOr(json, "network_speed", usual.networkSpeed, 0.1),
+            .latency = numberOr(json, "latency", usual.latency, 0)};
+}
+
+Viewpoint viewpointFromJson(const Json& json)
+{
+    Viewpoint viewpoint{.page = lowerCase(textOr(json, "page", "layout")),
+                        .rank = json.contains("rank") ? jsonCount(json["rank"], "rank", 0) : 0,
+                        .showsTarget = lowerCase(textOr(json, "side")) == "target"};
+    if (json.contains("plane")) {
+        const std::vector<Index> dims = jsonIntegers(json["plane"], "plane");
+        if (dims.size() != 2)
+            throw invalid("plane must list two dimensions");
+        viewpoint.plane = {dims[0], dims[1]};
+    }
+    viewpoint.form = {flagOf(json, "in_graph"), flagOf(json, "all_to_all"), flagOf(json, "rewrite")};
+    if (json.contains("cluster"))
+        viewpoint.cluster = clusterFromJson(json["cluster"]);
+    const std::string name = lowerCase(textOr(json, "planner"));
+    for (const Planner planner : {Planner::MindSpore, Planner::Collective, Planner::Direct})
+        viewpoint.planner = name == nameOf(planner) ? planner : viewpoint.planner;
+    if (!name.empty() && !viewpoint.planner)
+        throw invalid(fmt::format("planner is \"{}\"; it must be mindspore, collective or direct", name));
+    return viewpoint;
+}
+
+Slide slideFromJson(const Json& json, const Path& folder)
+{
+    for (const auto& entry : json.items()) {
+        if (std::ranges::find(slideKeys, entry.key()) == slideKeys.end())
+            throw InputError("scene-invalid", fmt::format("\"{}\" is not a key of a slide", entry.key()),
+                             fmt::format("The keys are {}.", fmt::join(slideKeys, ", ")));
+    }
+    Slide slide{.viewpoint = viewpointFromJson(json),
+                .caption = textOr(json, "caption"),
+                .plays = flagOf(json, "play"),
+                .parameter = textOr(json, "parameter")};
+    slide.time = numberOr(json, "step", 0, 0);
+    if (json.contains("layout"))
+        slide.subject = subjectFromJson(json);
+    if (json.contains("model"))
+        slide.source = std::make_shared<Strategy>(modelFromJson(json["model"]));
+    if (json.contains("target_model") && slide.source)
+        slide.target = std::make_shared<Strategy>(modelFromJson(json["target_model"]));
+    if (json.contains("open"))
+        slide.sourceFile = (folder / textOr(json, "open")).lexically_normal();
+    slide.targetFile = textOr(json, "open_target");
+    if (std::error_code ignored;
+        !slide.targetFile.empty() && std::filesystem::exists(folder / slide.targetFile, ignored))
+        slide.targetFile = (folder / slide.targetFile).lexically_normal().string();
+    const Json pages = json.value("pages", Json::object());
+    for (const auto& entry : pages.items())
+        slide.pageStates[entry.key()] = jsonText(entry.value());
+    return slide;
+}
+
+Json slideJson(const Slide& slide)
+{
+    const Viewpoint& viewpoint = slide.viewpoint;
+    Json json{{"page", viewpoint.page},
+              {"caption", slide.caption},
+              {"rank", viewpoint.rank},
+              {"step", slide.time},
+              {"side", viewpoint.showsTarget ? "target" : "source"}};
+    if (const auto& [inGraph, allToAll, rewrite] = viewpoint.form; viewpoint.form != MindSporeForm())
+        json.update({{"in_graph", inGraph}, {"all_to_all", allToAll}, {"rewrite", rewrite}});
+    if (const Cluster& cluster = viewpoint.cluster; cluster != Cluster())
+        json["cluster"] = {{"devices_per_host", cluster.devicesPerHost},
+                           {"host_speed", cluster.hostSpeed},
+                           {"network_speed", cluster.networkSpeed},
+                           {"latency", cluster.latency}};
+    if (viewpoint.plane)
+        json["plane"] = *viewpoint.plane;
+    if (viewpoint.planner)
+        json["planner"] = nameOf(*viewpoint.planner);
+    if (slide.subject)
+        addSubject(json, *slide.subject);
+    if (slide.source)
+        json["model"] = modelJson(*slide.source);
+    if (slide.target)
+        json["target_model"] = modelJson(*slide.target);
+    for (const auto& [page, state] : slide.pageStates)
+        json["pages"][page] = parseJson(state);
+    return json;
+}
+
+} // namespace
+
+bool showsTarget(const Subject& subject, const Viewpoint& viewpoint)
+{
+    return viewpoint.showsTarget && subject.target != Side();
+}
+
+PlanRequest requestFor(const Subject& subject, const Viewpoint& viewpoint)
+{
+    PlanRequest request = requestFor(subject, viewpoint.rank, viewpoint.planner);
+    request.form = viewpoint.form;
+    return request;
+}
+
+bool isSceneFile(const Path& path)
+{
+    try {
+        return InputFile(path).read(0, Index{1} << 20).find(fmt::format("\"{}\"", versionKey)) != std::string::npos;
+    } catch (const InputError&) {
+        return false;
+    }
+}
+
+Scene parseScene(std::string_view text, const Path& folder)
+{
+    const Json json = parseJson(text);
+    if (const Index saved = jsonInteger(jsonMember(json, versionKey, "a scene"), versionKey); saved != version)
+        throw InputError(
+            "scene-version",
+            fmt::format("is a scene of format version {}; this Shardscope reads version {}", saved, version),
+            "Open it with a newer Shardscope.");
+    const Json& slides = jsonMember(json, "slides", "a scene");
+    if (!slides.is_array() || slides.empty() || std::ssize(slides) > mostSlides)
+        throw invalid(fmt::format("slides must be a list of 1 to {} slides", mostSlides));
+    Scene scene{.title = textOr(json, "title"), .summary = textOr(json, "summary")};
+    Json carried = Json::object();
+    for (const Json& slide : slides) {
+        try {
+            if (!slide.is_object())
+                throw invalid("it must be an object");
+            // A slide says what differs from the one before, but for its words and its place in the plan.
+            for (const char* key : {"caption", "step", "play"})
+                carried.erase(key);
+            for (const auto& entry : slide.items()) {
+                carried[entry.key()] = entry.value();
+                if (entry.value().is_null())
+                    carried.erase(entry.key());
+            }
+            scene.slides.push_back(slideFromJson(carried, folder));
+        } catch (InputError& error) {
+            error.finding.message = fmt::format("slide {}: {}", scene.slides.size() + 1, error.finding.message);
+            throw;
+        }
+    }
+    return scene;
+}
+
+Scene readScene(const Path& path)
+{
+    return namingFile(path, [&] { return parseScene(InputFile(path).readAll(largestFile), path.parent_path()); });
+}
+
+std::string sceneText(const Scene& scene)
+{
+    // One key a line keeps the file readable without spreading a model over thousands of lines.
+    std::vector<std::string> slides;
+    for (const Slide& slide : scene.slides) {
+        const Json json = slideJson(slide);
+        std::vector<std::string> lines;
+        for (const auto& entry : json.items())
+            lines.push_back(fmt::format("      \"{}\": {}", entry.key(), jsonText(entry.value())));
+        slides.push_back(fmt::format("    {{\n{}\n    }}", fmt::join(lines, ",\n")));
+    }
+    return fmt::format("{{\n  \"{}\": {},\n  \"title\": {},\n  \"summary\": {},\n  \"slides\": [\n{}\n  ]\n}}\n",
+                       versionKey, version, jsonText(scene.title), jsonText(scene.summary), fmt::join(slides, ",\n"));
+}
+
+} // namespace shardscope

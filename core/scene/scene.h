@@ -1,0 +1,67 @@
+#pragma once
+
+#include "core/plan/timing.h"
+#include "core/scene/subject.h"
+
+#include <array>
+#include <map>
+
+namespace shardscope {
+
+/// How the subject is looked at. None of it is undone.
+struct Viewpoint {
+    std::string page = "layout";
+    /// Global.
+    Rank rank = 0;
+    /// The Layout page shows the target instead of the source.
+    bool showsTarget = false;
+    /// The dimensions that run down and across.
+    std::optional<std::array<Index, 2>> plane;
+    std::optional<Planner> planner;
+    MindSporeForm form;
+    Cluster cluster;
+
+    bool operator==(const Viewpoint&) const = default;
+};
+
+/// Whether the Layout page shows the target, which it does only if there is one.
+bool showsTarget(const Subject& subject, const Viewpoint& viewpoint);
+
+/// The subject's change, by the viewpoint's planner. Throws like targetLayout().
+PlanRequest requestFor(const Subject& subject, const Viewpoint& viewpoint);
+
+/// One screenful.
+struct Slide {
+    Viewpoint viewpoint;
+    std::string caption;
+    /// In steps of the plan.
+    double time = 0;
+    bool plays = false;
+    /// What is shown: the subject if there is one, else the parameter of this name.
+    std::optional<Subject> subject;
+    std::string parameter;
+    /// The model: as saved with the scene, or files to open.
+    std::shared_ptr<const Strategy> source;
+    std::shared_ptr<const Strategy> target;
+    Path sourceFile;
+    std::string targetFile;
+    /// What pages keep for themselves, as JSON text by the page's name.
+    std::map<std::string, std::string> pageStates;
+};
+
+/// A saved screen has one slide, and a lesson several.
+struct Scene {
+    std::string title;
+    std::string summary;
+    std::vector<Slide> slides;
+};
+
+/// Whether the file says that it is a scene. Never throws.
+bool isSceneFile(const Path& path);
+
+/// Files that slides name are found from `folder`. Throws InputError, naming the slide and the key.
+Scene parseScene(std::string_view text, const Path& folder = {});
+Scene readScene(const Path& path);
+std::string sceneText(const Scene& scene);
+
+} // namespace shardscope
