@@ -2,18 +2,53 @@
 
 #include "core/base/text.h"
 
+#include <QFile>
 #include <QStringList>
+
+#include <algorithm>
 
 namespace shardscope {
 
 QString shown(std::string_view text)
 {
-    return QString::fromStdString(printable(text));
+    constexpr std::size_t longest = 4000;
+    return QString::fromStdString(printable(text.substr(0, longest))) + (text.size() > longest ? "…" : "");
+}
+
+QString sentenceOf(const Finding& finding, bool withRemedy)
+{
+    QString text = shown(finding.message);
+    const QString firstWord = text.section(' ', 0, 0);
+    if (!finding.file.empty())
+        text.prepend(shortName(finding.file) + ": ");
+    else if (std::ranges::all_of(firstWord, [](QChar letter) { return letter.isLetter(); })) // else it is a name
+        text.replace(0, 1, text.left(1).toUpper());
+    if (!text.endsWith('.') && !text.endsWith('?'))
+        text += '.';
+    return withRemedy && !finding.remedy.empty() ? text + ' ' + shown(finding.remedy) : text;
 }
 
 QString literalTooltip(const QStringList& lines)
 {
-    return "<p style='white-space:pre'>" + lines.join('\n').toHtmlEscaped() + "</p>";
+    const bool brief = std::ranges::all_of(lines, [](const QString& line) { return line.size() < 90; });
+    return QString("<p style='white-space:%1'>").arg(brief ? "pre" : "pre-wrap") + lines.join('\n').toHtmlEscaped()
+           + "</p>";
+}
+
+QString qtPath(const Path& path)
+{
+    return QFile::decodeName(path.c_str());
+}
+
+Path corePath(const QString& path)
+{
+    return QFile::encodeName(path).toStdString();
+}
+
+QString shortName(const Path& path)
+{
+    const Path whole = path.has_filename() ? path : path.parent_path();
+    return shown((whole.parent_path().filename() / whole.filename()).string());
 }
 
 } // namespace shardscope

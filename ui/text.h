@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/base/files.h"
+
 #include <QString>
 
 #include <string_view>
@@ -9,7 +11,15 @@ namespace shardscope {
 /// Text from the core or from a file, as it is shown: control characters become escapes.
 QString shown(std::string_view text);
 
+/// The core's messages are clauses. This makes one a sentence, with the file in front if there is one.
+QString sentenceOf(const Finding& finding, bool withRemedy = true);
+
 /// A tooltip that shows these lines literally. Qt would take a name such as "<b>" for markup.
 QString literalTooltip(const QStringList& lines);
+
+QString qtPath(const Path& path);
+Path corePath(const QString& path);
+/// The last two parts, which is how runs are told apart: "train/strategy".
+QString shortName(const Path& path);
 
 } // namespace shardscope

@@ -1,0 +1,138 @@
+#include "ui/scenes/painting.h"
+
+#include <QFontMetricsF>
+#include <QTextLayout>
+
+#include <cmath>
+
+namespace shardscope {
+namespace {
+
+/// Breaks inside a word where it must: parameter names are long and have no spaces.
+double layOut(QTextLayout& layout, double width, Qt::Alignment alignment)
+{
+    QTextOption option(alignment & Qt::AlignHorizontal_Mask);
+    option.setWrapMode(QTextOption::WrapAtWordBoundaryOrAnywhere);
+    layout.setTextOption(option);
+    double height = 0;
+    layout.beginLayout();
+    for (QTextLine line = layout.createLine(); line.isValid(); line = layout.createLine()) {
+        line.setLineWidth(width);
+        line.setPosition({0, height});
+        height += std::ceil(layout.font().pixelSize() * 1.36);
+    }
+    layout.endLayout();
+    return height;
+}
+
+QString withLineBreaks(QString text)
+{
+    return text.replace('\n', QChar::LineSeparator);
+}
+
+} // namespace
+
+double textWidth(const QString& text, Font font)
+{
+    return QFontMetricsF(fontOf(font)).horizontalAdvance(text);
+}
+
+void drawLabel(QPainter& painter, const QRectF& box, Qt::Alignment alignment, const QString& text, Font font,
+               const QColor& colour)
+{
+    if (text.isEmpty())
+        return;
+    painter.setFont(fontOf(font));
+    painter.setPen(colour);
+    const QString fitting = QFontMetricsF(fontOf(font)).elidedText(text, Qt::ElideRight, box.width() + 1);
+    painter.drawText(box, static_cast<int>(alignment | Qt::AlignVCenter) | Qt::TextSingleLine | Qt::TextDontClip,
+                     fitting);
+}
+
+QString firstThatFits(const QStringList& texts, Font font, double width)
+{
+    for (const QString& text : texts) {
+        if (textWidth(text, font) <= width)
+            return text;
+    }
+    return {};
+}
+
+double wrappedHeight(const QString& text, Font font, double width)
+{
+    QTextLayout layout(withLineBreaks(text), fontOf(font));
+    return text.isEmpty() ? 0 : layOut(layout, width, Qt::AlignLeft);
+}
+
+void drawWrapped(QPainter& painter, const QRectF& box, Qt::Alignment alignment, const QString& text, Font font,
+                 const QColor& colour)
+{
+    QTextLayout layout(withLineBreaks(text), fontOf(font));
+    const double height = layOut(layout, box.width(), alignment);
+    painter.setPen(colour);
+    layout.draw(&painter,
+                box.topLeft() + QPointF(0, alignment.testFlag(Qt::AlignVCenter) ? (box.height() - height) / 2 : 0));
+}
+
+void drawRounded(QPainter& painter, const QRectF& box, double radius, const QBrush& fill, const QPen& outline)
+{
+    painter.setRenderHint(QPainter::Antialiasing);
+    painter.setPen(outline);
+    painter.setBrush(fill);
+    painter.drawRoundedRect(box, radius, radius);
+    painter.setRenderHint(QPainter::Antialiasing, false);
+}
+
+void drawLine(QPainter& painter, const QLineF& line, const QPen& pen)
+{
+    painter.setRenderHint(QPainter::Antialiasing);
+    painter.setPen(pen);
+    painter.drawLine(line);
+    painter.setRenderHint(QPainter::Antialiasing, false);
+}
+
+void drawDot(QPainter& painter, const QPointF& centre, double radius, const QColor& colour)
+{
+    drawRounded(painter, {centre - QPointF(radius, radius), QSizeF(2 * radius, 2 * radius)}, radius, colour);
+}
+
+double drawBadge(QPainter& painter, const QPointF& right, const QString& text, const QColor& fill, const QColor& ink)
+{
+    const double width = textWidth(text, Font::Small) + 10;
+    const QRectF pill(right.x() - width, right.y() - 8, width, 16);
+    drawRounded(painter, pill, 8, fill);
+    drawLabel(painter, pill, Qt::AlignHCenter, text, Font::Small, ink);
+    return width;
+}
+
+void drawStripes(QPainter& painter, const QRectF& box, double opacity)
+{
+    const QPen pen(QColor(255, 255, 255, qRound(150 * opacity)), 2, Qt::SolidLine, Qt::FlatCap);
+    // Each line is x + y = sum, cut to the box by hand because SVG output ignores clipping.
+    for (auto step = qCeil((box.left() + box.top()) / 9); step * 9 < box.right() + box.bottom(); ++step) {
+        const double sum = step * 9.0;
+        const double left = std::max(box.left(), sum - box.bottom());
+        const double right = std::min(box.right(), sum - box.top());
+        drawLine(painter, {left, sum - left, right, sum - right}, pen);
+    }
+}
+
+QColor inkOn(const QColor& fill)
+{
+    return qGray(fill.rgb()) > 135 ? lightTheme().text : QColor(Qt::white);
+}
+
+QRectF fitted(const QRectF& area, double aspect)
+{
+    const double width = std::max(0.0, std::min(area.width(), area.height() * aspect));
+    return {area.center() - QPointF(width, width / aspect) / 2, QSizeF(width, width / aspect)};
+}
+
+QRectF atLeast(QRectF box, double side)
+{
+    const double wider = std::max(0.0, side - box.width()) / 2;
+    const double taller = std::max(0.0, side - box.height()) / 2;
+    return box.adjusted(-wider, -taller, wider, taller);
+}
+
+} // namespace shardscope

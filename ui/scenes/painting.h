@@ -1,0 +1,53 @@
+#pragma once
+
+#include "ui/theme.h"
+
+#include <QPainter>
+
+namespace shardscope {
+
+/// Restores the painter when it goes.
+class SavedPainter {
+public:
+    explicit SavedPainter(QPainter& painter)
+        : m_painter(painter)
+    {
+        painter.save();
+    }
+    ~SavedPainter() { m_painter.restore(); }
+    SavedPainter(const SavedPainter&) = delete;
+    SavedPainter& operator=(const SavedPainter&) = delete;
+
+private:
+    QPainter& m_painter;
+};
+
+double textWidth(const QString& text, Font font);
+/// One line, centred vertically and elided where it is too wide.
+void drawLabel(QPainter& painter, const QRectF& box, Qt::Alignment alignment, const QString& text, Font font,
+               const QColor& colour);
+/// The first of the texts that fits the width, or nothing.
+QString firstThatFits(const QStringList& texts, Font font, double width);
+double wrappedHeight(const QString& text, Font font, double width);
+void drawWrapped(QPainter& painter, const QRectF& box, Qt::Alignment alignment, const QString& text, Font font,
+                 const QColor& colour);
+
+/// These antialias. Plain fills should not: it makes them four times slower and leaves seams.
+void drawRounded(QPainter& painter, const QRectF& box, double radius, const QBrush& fill,
+                 const QPen& outline = Qt::NoPen);
+void drawLine(QPainter& painter, const QLineF& line, const QPen& pen);
+void drawDot(QPainter& painter, const QPointF& centre, double radius, const QColor& colour);
+/// A pill with its right edge's middle at `right`. Returns its width.
+double drawBadge(QPainter& painter, const QPointF& right, const QString& text, const QColor& fill, const QColor& ink);
+/// Marks addends of a partial sum.
+void drawStripes(QPainter& painter, const QRectF& box, double opacity = 1);
+
+/// Dark or white, whichever is easier to read on this colour.
+QColor inkOn(const QColor& fill);
+
+/// The largest box of this width-to-height ratio in the middle of `area`.
+QRectF fitted(const QRectF& area, double aspect);
+/// Grows a box that is too thin to see.
+QRectF atLeast(QRectF box, double side);
+
+} // namespace shardscope
