@@ -23,7 +23,7 @@ find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 add_subdirectory(core)
 
 if(NOT SHARDSCOPE_CORE_ONLY)
-    find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets Concurrent Svg PrintSupport)
+    find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets DBus Svg PrintSupport)
     find_package(CLI11 REQUIRED)
     add_subdirectory(ui)
     add_subdirectory(app)

@@ -1,0 +1,91 @@
+#include "ui/charts/chart.h"
+
+#include "core/base/text.h"
+#include "ui/text.h"
+
+#include <qcustomplot.h>
+
+namespace shardscope {
+
+QString amountText(double amount, Unit unit)
+{
+    if (unit == Unit::Bytes)
+        return shown(bytesText(static_cast<Total>(std::round(amount))));
+    if (unit == Unit::Fraction && amount > 0 && amount < 1 && std::abs(1 / amount - std::round(1 / amount)) < 1e-6)
+        return QString("1/%1").arg(1 / amount, 0, 'f', 0);
+    return amount >= 1e7 || amount < 1000 ? QString::number(amount, 'g', 3) : shown(numberText(std::llround(amount)));
+}
+
+Chart::Chart(const QString& name)
+    : m_plot(new QCustomPlot(this))
+{
+    setObjectName(name);
+    setAccessibleName(name);
+    setMinimumSize(120, 60);
+    m_plot->setFocusPolicy(Qt::NoFocus);
+    m_plot->setAutoAddPlottableToLegend(false);
+    m_plot->axisRect()->setMinimumMargins({4, 6, 6, 4});
+}
+
+std::function<void(QPainter&, const View&)> Chart::painter() const
+{
+    return [chart = QPointer(const_cast<Chart*>(this))](QPainter& painter, const View& view) {
+        if (!chart)
+            return;
+        // QCustomPlot paints only with a painter of its own, so its strokes are recorded and played back.
+        const QSize size = view.frame.size().toSize();
+        chart->rebuild(size);
+        QPicture strokes;
+        QCPPainter recorder(&strokes);
+        recorder.setMode(QCPPainter::pmVectorized);
+        recorder.setMode(QCPPainter::pmNonCosmetic);
+        chart->m_plot->toPainter(&recorder, size.width(), size.height());
+        recorder.end();
+        painter.drawPicture(view.frame.topLeft(), strokes);
+        chart->invalidate();
+    };
+}
+
+void Chart::invalidate()
+{
+    if (!std::exchange(m_stale, true) && isVisible())
+        QCoreApplication::postEvent(this, new QEvent(QEvent::User));
+}
+
+bool Chart::event(QEvent* event)
+{
+    const QEvent::Type type = event->type();
+    if (type == QEvent::Resize)
+        m_plot->setGeometry(rect());
+    if (type == QEvent::Resize || type == QEvent::PaletteChange)
+        invalidate();
+    if ((type == QEvent::User || type == QEvent::Show) && m_stale) {
+        rebuild(size());
+        m_stale = false;
+        m_plot->replot();
+    }
+    return QWidget::event(event);
+}
+
+void Chart::rebuild(const QSize& size)
+{
+    const Theme& theme = currentTheme();
+    m_plot->clearPlottables();
+    m_plot->clearItems();
+    m_plot->setBackground(theme.panel);
+    for (QCPAxis* axis : {m_plot->xAxis, m_plot->yAxis}) {
+        axis->setBasePen(Qt::NoPen);
+        axis->setTickPen(Qt::NoPen);
+        axis->setSubTicks(false);
+        axis->setTickLabelFont(fontOf(Font::Small));
+        axis->setTickLabelColor(theme.muted);
+        axis->setLabelFont(fontOf(Font::Small));
+        axis->setLabelColor(theme.muted);
+        axis->grid()->setPen(QPen(theme.border, 1));
+        axis->grid()->setZeroLinePen(Qt::NoPen);
+        axis->grid()->setVisible(false);
+    }
+    fill(size);
+}
+
+} // namespace shardscope

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "ui/scenes/picture.h"
+
+#include <QWidget>
+
+class QCustomPlot;
+
+namespace shardscope {
+
+/// How a chart writes its numbers.
+enum class Unit { Plain, Bytes, Fraction };
+
+QString amountText(double amount, Unit unit);
+
+/// A QCustomPlot in the current theme. Its header is slow to compile, so only this folder includes it.
+class Chart : public QWidget {
+public:
+    /// Paints the chart as vectors into another frame, for a Figure.
+    std::function<void(QPainter&, const View&)> painter() const;
+
+protected:
+    explicit Chart(const QString& name);
+
+    QCustomPlot& plot() const { return *m_plot; }
+    /// Builds the plot's content anew, for this size and the current theme.
+    virtual void fill(const QSize& size) = 0;
+    /// Has fill() called before the next painting.
+    void invalidate();
+
+    bool event(QEvent* event) override;
+
+private:
+    void rebuild(const QSize& size);
+
+    QCustomPlot* m_plot;
+    bool m_stale = true;
+};
+
+} // namespace shardscope

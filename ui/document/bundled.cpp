@@ -1,0 +1,85 @@
+#include "ui/document/bundled.h"
+
+#include "ui/text.h"
+
+#include <QDirIterator>
+#include <QTemporaryDir>
+
+namespace shardscope {
+namespace {
+
+const QDir& unpacked()
+{
+    static const QTemporaryDir folder(QDir::tempPath() + "/shardscope-XXXXXX");
+    static const QDir root = [] {
+        if (!folder.isValid())
+            throw fileError(corePath(QDir::tempPath()), "file-unwritable",
+                            "cannot take the bundled examples: " + folder.errorString().toStdString());
+        const QDir made(folder.path());
+        for (const char* part : {":/examples", ":/graphs", ":/lessons"}) {
+            for (QDirIterator files(part, QDir::Files, QDirIterator::Subdirectories); files.hasNext();) {
+                const QString relative = files.next().mid(2);
+                made.mkpath(QFileInfo(relative).path());
+                QFile::copy(files.filePath(), made.filePath(relative));
+            }
+        }
+        return made;
+    }();
+    return root;
+}
+
+std::vector<Example> examplesIn(const QString& folder, const std::function<Example(const Path&)>& describe)
+{
+    std::vector<Example> examples;
+    for (const QString& name : QDir(":/" + folder).entryList(QDir::Files, QDir::Name))
+        examples.push_back(describe(bundledPath(folder + '/' + name)));
+    return examples;
+}
+
+} // namespace
+
+Path bundledPath(const QString& relative)
+{
+    return corePath(unpacked().filePath(relative));
+}
+
+bool isBundled(const Path& path)
+{
+    return qtPath(path).startsWith(unpacked().path() + '/');
+}
+
+const std::vector<Example>& exampleModels()
+{
+    static const std::vector<Example> models{
+        {.title = "Llama-style model, from training to inference",
+         .sources = {bundledPath("examples/llama/train.json"), bundledPath("examples/llama/infer.json").string()}},
+        {.title = "A broken strategy file", .sources = {bundledPath("examples/broken/strategy.json")}},
+    };
+    return models;
+}
+
+const std::vector<Example>& exampleGraphs()
+{
+    static const std::vector<Example> graphs = examplesIn("graphs", [](const Path& path) {
+        const QString words = qtPath(path.stem()).replace('-', ' ').replace('_', ' ');
+        return Example{.title = words.left(1).toUpper() + words.mid(1), .sources = {path}};
+    });
+    return graphs;
+}
+
+const std::vector<Example>& lessons()
+{
+    static const std::vector<Example> all = examplesIn("lessons", [](const Path& path) {
+        const Scene scene = readScene(path);
+        Example lesson{shown(scene.title), shown(scene.summary), {path}};
+        for (const Slide& slide : scene.slides) {
+            const auto& layouts = slide.subject ? slide.subject->source.layouts : std::vector<Layout>();
+            if (!layouts.empty() && (!lesson.layout || lesson.layout->sliceCount() == 1))
+                lesson.layout = layouts.front();
+        }
+        return lesson;
+    });
+    return all;
+}
+
+} // namespace shardscope

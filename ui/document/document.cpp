@@ -1,0 +1,307 @@
+#include "ui/document/document.h"
+
+#include "core/check/check.h"
+#include "ui/text.h"
+
+#include <algorithm>
+
+namespace shardscope {
+namespace {
+
+Subject firstSubject()
+{
+    return {.tensor = parseTensorType("bf16[8192, 4096]"),
+            .source = Side::of(parseLayout("dp=2, tp=4 (tp, None)").layout),
+            .target = Side::of(parseLayout("dp=2, tp=4 (dp, tp)").layout)};
+}
+
+/// The weight that is split most, since that makes the most telling first picture.
+const Parameter* openingParameter(const Strategy& strategy)
+{
+    const auto interest = [](const Parameter& parameter) {
+        const auto& layout = parameter.stages.front().layout;
+        return std::tuple(layout != nullptr, parameter.role == Role::Weight, layout ? layout->sliceCount() : 0,
+                          layout && layout->tensorRank() == 2);
+    };
+    return strategy.parameters.empty() ? nullptr : &*std::ranges::max_element(strategy.parameters, {}, interest);
+}
+
+} // namespace
+
+/// Subjects are small, so a command simply holds the old and the new.
+class Document::Edit : public QUndoCommand {
+public:
+    Edit(Document& document, Subject subject, std::string caption, const QString& text, bool merges)
+        : QUndoCommand(text)
+        , m_document(document)
+        , m_before(document.m_subject, document.m_caption)
+        , m_after(std::move(subject), std::move(caption))
+        , m_merges(merges)
+    {
+    }
+
+    void undo() override { m_document.apply(m_before.first, m_before.second); }
+    void redo() override { m_document.apply(m_after.first, m_after.second); }
+    int id() const override { return m_merges ? 1 : -1; }
+
+    bool mergeWith(const QUndoCommand* command) override
+    {
+        const auto* next = dynamic_cast<const Edit*>(command);
+        if (next == nullptr || next->text() != text() || next->m_before != m_after)
+            return false;
+        m_after = next->m_after;
+        setObsolete(m_after == m_before);
+        return true;
+    }
+
+private:
+    Document& m_document;
+    std::pair<Subject, std::string> m_before;
+    std::pair<Subject, std::string> m_after;
+    bool m_merges;
+};
+
+Document::Document()
+    : m_subject(firstSubject())
+{
+    // A job rewrites its ranks' files one after another; wait until it has finished.
+    m_settling.setSingleShot(true);
+    m_settling.setInterval(300);
+    connect(&m_watcher, &QFileSystemWatcher::fileChanged, &m_settling, qOverload<>(&QTimer::start));
+    connect(&m_watcher, &QFileSystemWatcher::directoryChanged, &m_settling, qOverload<>(&QTimer::start));
+    connect(&m_settling, &QTimer::timeout, this, &Document::reload);
+    connect(&m_jobs, &Jobs::failed, this, &Document::failed);
+}
+
+Document::~Document() = default;
+
+void Document::open(const Sources& sources, const std::function<void()>& opened)
+{
+    const auto read = [this, sources, opened](const Progress& progress) -> Jobs::Outcome {
+        Sources kept = sources;
+        std::optional<Finding> trouble;
+        auto source = std::make_shared<Strategy>(openStrategy(sources.source, progress));
+        std::shared_ptr<const Strategy> target;
+        try {
+            if (!sources.weights.empty())
+                *source = withWeights(*source, sources.weights, progress);
+        } catch (const InputError& error) {
+            trouble = error.finding;
+            kept.weights.clear();
+        }
+        try {
+            if (!sources.target.empty())
+                target = std::make_shared<Strategy>(shardscope::openTarget(sources.target, *source, progress));
+        } catch (const InputError& error) {
+            trouble = error.finding;
+        }
+        return [=, this]() mutable {
+            const bool sameSource = kept.source == m_sources.source;
+            if (!target && !kept.target.empty()) {
+                target = sameSource ? m_target : nullptr;
+                kept.target = sameSource ? m_sources.target : "";
+            }
+            m_sources = kept;
+            adopt(source, target);
+            check();
+            watch();
+            emit filesOpened();
+            if (trouble)
+                emit failed(*trouble);
+            if (opened)
+                opened();
+        };
+    };
+    m_jobs.run("open", this, read, [this](const Finding& finding) {
+        watch();
+        emit failed(finding);
+    });
+}
+
+void Document::openTarget(const std::string& target)
+{
+    if (!m_sources.source.empty()) {
+        open({m_sources.source, target, m_sources.weights});
+    } else if (!m_source) {
+        emit failed({.code = "source-missing",
+                     .message = "a target needs a source to compare with",
+                     .remedy = "Open a strategy first."});
+    } else if (target.empty()) {
+        setModel(m_source, nullptr);
+    } else {
+        m_jobs.run("open", this, [this, target, source = m_source](const Progress& progress) -> Jobs::Outcome {
+            auto read = std::make_shared<Strategy>(shardscope::openTarget(target, *source, progress));
+            return [this, source, read] {
+                adopt(source, read);
+                check();
+            };
+        });
+    }
+}
+
+void Document::reload()
+{
+    if (!m_sources.source.empty())
+        open(m_sources);
+}
+
+void Document::setModel(std::shared_ptr<const Strategy> source, std::shared_ptr<const Strategy> target)
+{
+    m_jobs.drop("open");
+    m_jobs.drop("check");
+    m_sources = {};
+    adopt(std::move(source), std::move(target));
+    watch();
+}
+
+void Document::adopt(std::shared_ptr<const Strategy> source, std::shared_ptr<const Strategy> target)
+{
+    const bool sameModel = source && m_source && source->path == m_source->path;
+    m_source = std::move(source);
+    m_target = std::move(target);
+    m_findings = m_source ? m_source->findings : std::vector<Finding>();
+    m_notChecked.clear();
+    emit changed(ModelChanged | FindingsChanged);
+    if (!m_source || (sameModel && m_subject.edited))
+        return;
+    const Parameter* parameter = m_source->find(m_subject.name);
+    if (parameter == nullptr || !sameModel)
+        parameter = openingParameter(*m_source);
+    if (parameter != nullptr)
+        selectParameter(parameter->name);
+}
+
+void Document::check()
+{
+    m_jobs.run("check", this, [this, source = m_source, target = m_target](const Progress& progress) -> Jobs::Outcome {
+        return [this, report = checkStrategy(*source, target.get(), progress)] {
+            m_findings = report.findings;
+            m_notChecked = report.notChecked;
+            emit changed(FindingsChanged);
+        };
+    });
+}
+
+void Document::watch()
+{
+    // Ranks write together, so a few of a large job's files tell as much as all.
+    constexpr std::size_t mostFiles = 64;
+    if (const QStringList watched = m_watcher.files() + m_watcher.directories(); !watched.isEmpty())
+        m_watcher.removePaths(watched);
+    m_settling.stop();
+    for (const auto& strategy : {m_source, m_target}) {
+        if (!strategy || strategy->files.empty())
+            continue;
+        std::vector<Path> paths(strategy->files.begin(),
+                                strategy->files.begin() + std::min(mostFiles, strategy->files.size()));
+        paths.push_back(strategy->path);
+        for (const Path& path : paths) {
+            // The folder tells when a file that is gone comes back.
+            std::error_code ignored;
+            const Path present =
+                std::filesystem::exists(path, ignored) ? path : std::filesystem::absolute(path, ignored).parent_path();
+            if (std::filesystem::exists(present, ignored))
+                m_watcher.addPath(qtPath(present));
+        }
+    }
+}
+
+void Document::refuseOverwriting(const Path& path) const
+{
+    for (const auto& strategy : {m_source, m_target}) {
+        if (strategy)
+            shardscope::refuseOverwriting(path, strategy->files);
+    }
+}
+
+void Document::show(Subject subject)
+{
+    if (m_subject.edited && !m_undo.isClean())
+        m_undo.push(new Edit(*this, std::move(subject), m_caption, "leaving the edited layout", false));
+    else
+        apply(std::move(subject), m_caption);
+}
+
+void Document::selectParameter(const std::string& name)
+{
+    try {
+        if (m_source)
+            show(subjectOf(*m_source, m_target.get(), name));
+    } catch (const InputError& error) {
+        emit failed(error.finding);
+    }
+}
+
+void Document::edit(Subject subject, const QString& field)
+{
+    if (subject == m_subject)
+        return;
+    subject.edited = true;
+    if (subject.source != m_subject.source || subject.target != m_subject.target)
+        subject.refusal.reset();
+    m_undo.push(new Edit(*this, std::move(subject), m_caption, "editing " + field, true));
+}
+
+void Document::setCaption(std::string caption)
+{
+    apply(m_subject, std::move(caption));
+}
+
+void Document::editCaption(const std::string& caption)
+{
+    if (caption != m_caption)
+        m_undo.push(new Edit(*this, m_subject, caption, "editing the caption", true));
+}
+
+void Document::apply(Subject subject, std::string caption)
+{
+    Changes changes;
+    changes.setFlag(CaptionChanged, caption != m_caption);
+    changes.setFlag(SubjectChanged, subject != m_subject);
+    m_subject = std::move(subject);
+    m_caption = std::move(caption);
+    if (changes.testFlag(SubjectChanged)) {
+        m_player.expectPlan();
+        // The selection keeps its place within the stage when the tensor lies in another.
+        const Side& side = showsTarget(m_subject, m_viewpoint) ? m_subject.target : m_subject.source;
+        const auto holds = [&](const Layout& layout) { return layout.mesh().positionOf(m_viewpoint.rank).has_value(); };
+        if (!side.layouts.empty() && std::ranges::none_of(side.layouts, holds)) {
+            const Mesh& mesh = side.layouts.front().mesh();
+            m_viewpoint.rank = mesh.rankAt(m_viewpoint.rank % mesh.size());
+            changes |= RankChanged;
+        }
+    }
+    if (changes)
+        emit changed(changes);
+}
+
+void Document::setViewpoint(const Viewpoint& viewpoint)
+{
+    if (viewpoint.planner != m_viewpoint.planner || viewpoint.form != m_viewpoint.form)
+        m_player.expectPlan();
+    if (std::exchange(m_viewpoint, viewpoint) != viewpoint)
+        emit changed(ViewpointChanged | RankChanged);
+}
+
+void Document::showPage(const std::string& name)
+{
+    if (name == m_viewpoint.page)
+        return;
+    m_viewpoint.page = name;
+    m_player.seek(m_player.time());
+    emit changed({});
+}
+
+void Document::selectRank(Rank rank)
+{
+    if (std::exchange(m_viewpoint.rank, rank) != rank)
+        emit changed(RankChanged);
+}
+
+void Document::goToRank(Rank rank)
+{
+    selectRank(rank);
+    emit rankSought();
+}
+
+} // namespace shardscope

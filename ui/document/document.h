@@ -1,0 +1,117 @@
+#pragma once
+
+#include "core/scene/scene.h"
+#include "ui/document/jobs.h"
+#include "ui/document/player.h"
+
+#include <QFileSystemWatcher>
+#include <QUndoStack>
+
+namespace shardscope {
+
+/// What the user asked to open, as on the command line.
+struct Sources {
+    Path source;
+    std::string target;
+    Path weights;
+
+    bool operator==(const Sources&) const = default;
+};
+
+/// The open files, the edited layouts and the selection. Pages observe it; only the GUI thread touches it.
+class Document : public QObject {
+    Q_OBJECT
+
+public:
+    enum Change {
+        ModelChanged = 1, ///< source() or target()
+        FindingsChanged = 2,
+        SubjectChanged = 4,
+        RankChanged = 8,
+        /// Anything in viewpoint() but the rank.
+        ViewpointChanged = 16,
+        CaptionChanged = 32,
+        EverythingChanged = 63,
+    };
+    Q_DECLARE_FLAGS(Changes, Change)
+
+    Document();
+    ~Document() override;
+
+    Jobs& jobs() { return m_jobs; }
+    Player& player() { return m_player; }
+    /// Edits that would be lost on quitting go here, from any page.
+    QUndoStack& undoStack() { return m_undo; }
+
+    const Sources& sources() const { return m_sources; }
+    /// Null where nothing is open.
+    const std::shared_ptr<const Strategy>& source() const { return m_source; }
+    const std::shared_ptr<const Strategy>& target() const { return m_target; }
+    const std::vector<Finding>& findings() const { return m_findings; }
+    const std::vector<std::string>& notChecked() const { return m_notChecked; }
+
+    /// Reads off the GUI thread and then calls `opened`. On failure what was open stays open. A target or weights
+    /// that cannot be read are left out, with a message.
+    void open(const Sources& sources, const std::function<void()>& opened = {});
+    /// A path, "merged" or degrees; empty closes the target.
+    void openTarget(const std::string& target);
+    void reload();
+    /// A model that has no files, as in a scene; its findings are taken as they are.
+    void setModel(std::shared_ptr<const Strategy> source, std::shared_ptr<const Strategy> target);
+
+    /// Throws InputError if the path is one of the open files.
+    void refuseOverwriting(const Path& path) const;
+
+    const Subject& subject() const { return m_subject; }
+    /// Replacing an edited subject can be undone.
+    void show(Subject subject);
+    void selectParameter(const std::string& name);
+    /// Successive edits through one `field` are undone as one.
+    void edit(Subject subject, const QString& field);
+
+    const std::string& caption() const { return m_caption; }
+    void setCaption(std::string caption);
+    void editCaption(const std::string& caption);
+
+    const Viewpoint& viewpoint() const { return m_viewpoint; }
+    void setViewpoint(const Viewpoint& viewpoint);
+    void showPage(const std::string& name);
+    void selectRank(Rank rank);
+    /// Selects it, and has the pictures zoom to it.
+    void goToRank(Rank rank);
+
+signals:
+    void changed(shardscope::Document::Changes changes);
+    void rankSought();
+    /// For the window to show. Pages may emit it too.
+    void failed(const shardscope::Finding& finding);
+    void filesOpened();
+    /// A page asks the window to open this, as if the user had.
+    void openRequested(const shardscope::Path& path);
+
+private:
+    class Edit;
+
+    void adopt(std::shared_ptr<const Strategy> source, std::shared_ptr<const Strategy> target);
+    void check();
+    void watch();
+    void apply(Subject subject, std::string caption);
+
+    Sources m_sources;
+    std::shared_ptr<const Strategy> m_source;
+    std::shared_ptr<const Strategy> m_target;
+    std::vector<Finding> m_findings;
+    std::vector<std::string> m_notChecked;
+    Subject m_subject;
+    std::string m_caption;
+    Viewpoint m_viewpoint;
+    QUndoStack m_undo;
+    Player m_player;
+    QFileSystemWatcher m_watcher;
+    QTimer m_settling;
+    Jobs m_jobs;
+};
+
+Q_DECLARE_OPERATORS_FOR_FLAGS(Document::Changes)
+
+} // namespace shardscope

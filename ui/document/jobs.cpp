@@ -1,0 +1,95 @@
+#include "ui/document/jobs.h"
+
+#include "ui/text.h"
+
+#include <QCoreApplication>
+#include <QDeadlineTimer>
+
+namespace shardscope {
+
+Jobs::Jobs()
+{
+    // A job that is slow to notice its stop must not hold up the one that replaces it.
+    m_pool.setMaxThreadCount(8);
+}
+
+Jobs::~Jobs()
+{
+    for (auto& [lane, job] : m_lanes)
+        job.stop.request_stop();
+    m_pool.waitForDone();
+}
+
+void Jobs::run(const QString& lane, QObject* receiver, Work work, Failure failure)
+{
+    const bool wasBusy = busy();
+    Job& job = m_lanes[lane];
+    job.stop.request_stop();
+    job = {.receiver = receiver, .failure = std::move(failure)};
+    m_pool.start([this, lane, stop = job.stop.get_token(), work = std::move(work)] {
+        constexpr int reportEvery = 100;
+        QDeadlineTimer quiet(reportEvery);
+        const auto listener = [&](std::string_view what, double fraction) {
+            if (!quiet.hasExpired())
+                return;
+            quiet.setRemainingTime(reportEvery);
+            QMetaObject::invokeMethod(this, [this, text = shown(what), fraction] { emit progressed(text, fraction); });
+        };
+        Outcome outcome;
+        std::optional<Finding> error;
+        try {
+            if (!stop.stop_requested())
+                outcome = work({listener, stop});
+        } catch (const InputError& refusal) {
+            error = refusal.finding;
+        } catch (const std::exception& trouble) {
+            error = Finding{.code = "internal-error", .message = trouble.what()};
+        }
+        QMetaObject::invokeMethod(
+            this, [this, lane, stop, outcome = std::move(outcome), error] { finish(lane, stop, outcome, error); });
+    });
+    if (!wasBusy)
+        emit busyChanged(true);
+}
+
+void Jobs::finish(const QString& lane, const std::stop_token& stop, const Outcome& outcome,
+                  const std::optional<Finding>& error)
+{
+    if (stop.stop_requested())
+        return;
+    const Job job = std::move(m_lanes.extract(lane).mapped());
+    if (job.receiver && error && job.failure)
+        job.failure(*error);
+    else if (job.receiver && error)
+        emit failed(*error);
+    else if (job.receiver && outcome)
+        outcome();
+    if (!busy())
+        emit busyChanged(false);
+}
+
+void Jobs::drop(const QString& lane)
+{
+    if (const auto job = m_lanes.extract(lane)) {
+        job.mapped().stop.request_stop();
+        emit busyChanged(busy());
+    }
+}
+
+void Jobs::cancelAll()
+{
+    for (auto& [lane, job] : std::exchange(m_lanes, {})) {
+        job.stop.request_stop();
+        if (job.receiver && job.failure)
+            job.failure({.code = "cancelled", .severity = Severity::Note, .message = "cancelled before it was done"});
+    }
+    emit busyChanged(busy());
+}
+
+void Jobs::wait()
+{
+    while (busy())
+        QCoreApplication::processEvents(QEventLoop::WaitForMoreEvents | QEventLoop::ExcludeUserInputEvents);
+}
+
+} // namespace shardscope

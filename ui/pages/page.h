@@ -1,0 +1,67 @@
+#pragma once
+
+#include "ui/document/document.h"
+#include "ui/export/figure.h"
+#include "ui/export/table.h"
+
+#include <QWidget>
+
+namespace shardscope {
+
+/// One tab of the window. It is made when it is first needed, and also serves `render`, where it is never shown.
+class Page : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit Page(Document& document)
+        : m_document(document)
+    {
+    }
+
+    /// Called while this is the current page, with all that changed since the last call; at first with everything.
+    /// Work that can be long goes to the document's jobs.
+    virtual void refresh(Document::Changes changes) = 0;
+    /// What is shown, for export and presentation. `time` is that of the plan.
+    virtual Figure figure(double time) const = 0;
+    virtual std::optional<Table> table() const { return std::nullopt; }
+
+    /// Opens a path that the page's kind claims. Failures go to Document::failed.
+    virtual void open(const Path&) {}
+    /// What a scene must keep beyond the document, as JSON text; empty for nothing.
+    virtual std::string savedState() const { return {}; }
+    /// Throws InputError.
+    virtual void restoreState(const std::string&) {}
+
+    /// For the status bar; where empty, that describes the model.
+    const QString& status() const { return m_status; }
+
+signals:
+    void statusChanged();
+
+protected:
+    Document& document() const { return m_document; }
+    void setStatus(const QString& status);
+
+private:
+    Document& m_document;
+    QString m_status;
+};
+
+struct PageKind {
+    /// Tabs are in this order.
+    int order = 0;
+    /// For --page and scenes: "layout".
+    std::string name;
+    QString title;
+    Page* (*make)(Document&) = nullptr;
+    /// Whether the parameters and the problems are shown beside it.
+    bool hasSidebar = true;
+    /// Whether a path is of a kind that this page opens. It must be quick, and never throw.
+    bool (*claims)(const Path&) = nullptr;
+};
+
+/// Each page's file registers it, by initialising a constant with this.
+bool registerPage(PageKind kind);
+const std::vector<PageKind>& pageKinds();
+
+} // namespace shardscope

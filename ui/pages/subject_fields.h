@@ -1,0 +1,76 @@
+#pragma once
+
+#include "ui/document/document.h"
+#include "ui/widgets/field.h"
+
+#include <QBoxLayout>
+#include <QLabel>
+
+namespace shardscope {
+
+/// A row of fields that together spell the document's subject. Each keystroke that leaves them valid edits it; a
+/// mistake is named below them while the last good picture stays.
+class SubjectFields : public QWidget {
+public:
+    /// Shows the subject, unless the fields themselves have just changed it.
+    void refresh();
+    /// At the end of the row.
+    void addControl(QWidget* control);
+
+protected:
+    explicit SubjectFields(Document& document);
+
+    Document& document() const { return m_document; }
+    Field* addField(const QString& label, const QString& placeholder, int stretch);
+    /// Runs `read`, and lays an InputError that it throws at this field's door.
+    void blame(Field* field, const std::function<void()>& read);
+
+    virtual void write(const Subject& subject) = 0;
+    /// Throws InputError.
+    virtual Subject read(Field* edited) = 0;
+
+private:
+    void commit(Field* edited);
+    void showError(const QString& message);
+
+    Document& m_document;
+    QHBoxLayout* m_row;
+    QLabel* m_error;
+    QList<Field*> m_fields;
+    Field* m_blamed = nullptr;
+    bool m_committing = false;
+};
+
+/// Mesh, tensor, split and optimizer shard of the side that the Layout page shows.
+class LayoutFieldsRow : public SubjectFields {
+public:
+    explicit LayoutFieldsRow(Document& document);
+
+private:
+    void write(const Subject& subject) override;
+    Subject read(Field* edited) override;
+
+    Field* m_mesh;
+    Field* m_tensor;
+    Field* m_split;
+    Field* m_optimizer;
+    LayoutFields m_written;
+};
+
+/// Tensor, from and to.
+class ChangeFieldsRow : public SubjectFields {
+public:
+    explicit ChangeFieldsRow(Document& document);
+
+private:
+    void write(const Subject& subject) override;
+    Subject read(Field* edited) override;
+    void swapSides();
+
+    Field* m_tensor;
+    Field* m_from;
+    Field* m_to;
+    std::array<std::string, 2> m_written;
+};
+
+} // namespace shardscope

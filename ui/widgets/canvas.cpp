@@ -1,0 +1,272 @@
+#include "ui/widgets/canvas.h"
+
+#include "ui/scenes/painting.h"
+#include "ui/text.h"
+
+#include <QApplication>
+#include <QMouseEvent>
+#include <QStyle>
+#include <QToolButton>
+#include <QToolTip>
+
+#include <cmath>
+
+namespace shardscope {
+namespace {
+
+void paintMessage(QPainter& painter, const QString& message, const View& view)
+{
+    const double side = std::max(12.0, (view.frame.width() - 520) / 2);
+    drawWrapped(painter, view.frame.adjusted(side, 0, -side, 0), Qt::AlignCenter, message, Font::Body,
+                view.theme->muted);
+}
+
+} // namespace
+
+Canvas::Canvas(const QString& name)
+    : m_fit(new QToolButton(this))
+{
+    setObjectName(name);
+    setAccessibleName(name);
+    setMouseTracking(true);
+    setFocusPolicy(Qt::StrongFocus);
+    setAttribute(Qt::WA_OpaquePaintEvent);
+    setMinimumSize(120, 70);
+    setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Expanding);
+    m_fit->setText("Fit");
+    m_fit->setCheckable(true);
+    m_fit->setCursor(Qt::ArrowCursor);
+    m_fit->setFocusPolicy(Qt::NoFocus);
+    m_fit->hide();
+    connect(m_fit, &QToolButton::clicked, this, &Canvas::fit);
+}
+
+void Canvas::setPicture(std::shared_ptr<const Picture> picture)
+{
+    m_picture = std::move(picture);
+    m_message.clear();
+    setAccessibleDescription({});
+    setViewport(m_view.zoom, m_view.centre);
+}
+
+void Canvas::setMessage(const QString& message)
+{
+    m_picture.reset();
+    m_message = message;
+    setAccessibleDescription(message);
+    fit();
+}
+
+View Canvas::view() const
+{
+    View view = m_view;
+    view.frame = QRectF(rect()).adjusted(2, 2, -2, -2);
+    view.theme = &currentTheme();
+    return view;
+}
+
+void Canvas::setSelected(std::optional<Index> item)
+{
+    if (std::exchange(m_view.selected, item) != item)
+        update();
+}
+
+void Canvas::setHovered(std::optional<Index> item)
+{
+    if (std::exchange(m_view.hovered, item) != item)
+        update();
+}
+
+void Canvas::setTime(double time)
+{
+    if (std::exchange(m_view.time, time) != time)
+        update();
+}
+
+void Canvas::setDevicesPerHost(Index devices)
+{
+    m_view.devicesPerHost = devices;
+    update();
+}
+
+void Canvas::setViewport(double zoom, const QPointF& centre)
+{
+    m_view.zoom = std::clamp(zoom, 1.0, m_picture ? std::max(1.0, m_picture->deepestZoom(view())) : 1.0);
+    m_view.centre = {std::clamp(centre.x(), 0.0, 1.0), std::clamp(centre.y(), 0.0, 1.0)};
+    m_fit->setChecked(true);
+    m_fit->setVisible(m_view.zoom > 1);
+    update();
+}
+
+void Canvas::fit()
+{
+    setViewport(1, {0.5, 0.5});
+}
+
+void Canvas::zoomBy(double factor)
+{
+    if (!m_picture)
+        return;
+    const QRectF area = m_picture->placement(view()).area;
+    const auto selected = m_view.selected ? m_picture->locate(*m_view.selected, view()) : std::nullopt;
+    const QPointF fixed = selected && area.contains(selected->center()) ? selected->center() : area.center();
+    pin(unitAt(fixed), fixed, m_view.zoom * factor);
+}
+
+void Canvas::reveal(Index item, bool enlarge)
+{
+    const auto box = m_picture ? m_picture->locate(item, view()) : std::nullopt;
+    if (!box)
+        return;
+    const QRectF area = m_picture->placement(view()).area;
+    const double side = std::max(1e-6, std::min(box->width(), box->height()));
+    const double factor = enlarge && side < 30 ? std::min(100.0, area.height() / 3) / side : 1;
+    if (factor > 1 || !area.contains(box->center()))
+        pin(unitAt(box->center()), area.center(), m_view.zoom * factor);
+}
+
+std::function<void(QPainter&, const View&)> Canvas::painter() const
+{
+    return [picture = m_picture, message = m_message, own = m_view](QPainter& painter, const View& given) {
+        View view = own;
+        view.frame = given.frame;
+        view.theme = given.theme;
+        view.time = given.time;
+        view.hovered.reset();
+        if (picture)
+            picture->paint(painter, view);
+        else
+            paintMessage(painter, message, view);
+    };
+}
+
+QPointF Canvas::unitAt(const QPointF& point) const
+{
+    const QRectF content = m_picture->placement(view()).content;
+    return {(point.x() - content.left()) / std::max(1.0, content.width()),
+            (point.y() - content.top()) / std::max(1.0, content.height())};
+}
+
+void Canvas::pin(const QPointF& unit, const QPointF& point, double zoom)
+{
+    setViewport(zoom, m_view.centre);
+    const auto [area, content] = m_picture->placement(view());
+    const QPointF offset = area.center() - point;
+    setViewport(
+        zoom,
+        unit + QPointF(offset.x() / std::max(1.0, content.width()), offset.y() / std::max(1.0, content.height())));
+}
+
+Hit Canvas::hitAt(const QPointF& point) const
+{
+    return m_picture ? m_picture->hitTest(point, view()) : Hit();
+}
+
+void Canvas::hover(const Hit& hit, const QPoint& global)
+{
+    if (hit.item != m_view.hovered) {
+        setHovered(hit.item);
+        emit hovered(hit.item);
+    }
+    QToolTip::showText(global, hit.lines.isEmpty() ? QString() : literalTooltip(hit.lines), this);
+}
+
+void Canvas::paintEvent(QPaintEvent*)
+{
+    QPainter painter(this);
+    painter.fillRect(rect(), currentTheme().panel);
+    if (m_picture)
+        m_picture->paint(painter, view());
+    else
+        paintMessage(painter, m_message, view());
+    if (hasFocus() && m_focusByKey)
+        drawRounded(painter, QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 5, Qt::NoBrush,
+                    QPen(currentTheme().accent));
+}
+
+void Canvas::resizeEvent(QResizeEvent*)
+{
+    m_fit->setGeometry(QStyle::alignedRect(Qt::LeftToRight, Qt::AlignRight | Qt::AlignBottom, m_fit->sizeHint(),
+                                           rect().adjusted(0, 0, -4, -4)));
+}
+
+void Canvas::wheelEvent(QWheelEvent* event)
+{
+    if (m_picture)
+        pin(unitAt(event->position()), event->position(),
+            m_view.zoom * std::pow(1.25, event->angleDelta().y() / 120.0));
+}
+
+void Canvas::mousePressEvent(QMouseEvent* event)
+{
+    if (!m_picture)
+        return;
+    m_pressed = event->position();
+    m_grabbed = unitAt(m_pressed);
+    const auto time = hitAt(m_pressed).time;
+    m_drag = time ? Drag::Scrub : Drag::Undecided;
+    if (time)
+        emit scrubbed(*time);
+}
+
+void Canvas::mouseMoveEvent(QMouseEvent* event)
+{
+    const QPointF point = event->position();
+    if (m_drag == Drag::Undecided && (point - m_pressed).manhattanLength() >= QApplication::startDragDistance()) {
+        m_drag = Drag::Pan;
+        setCursor(Qt::ClosedHandCursor);
+    }
+    const Hit hit = hitAt(point);
+    if (m_drag == Drag::Pan && m_picture)
+        pin(m_grabbed, point, m_view.zoom);
+    else if (m_drag == Drag::Scrub && hit.time)
+        emit scrubbed(*hit.time);
+    hover(m_drag == Drag::None ? hit : Hit(), event->globalPosition().toPoint());
+}
+
+void Canvas::mouseReleaseEvent(QMouseEvent* event)
+{
+    unsetCursor();
+    const auto item =
+        std::exchange(m_drag, Drag::None) == Drag::Undecided ? hitAt(event->position()).item : std::nullopt;
+    if (item)
+        emit picked(*item);
+}
+
+void Canvas::mouseDoubleClickEvent(QMouseEvent* event)
+{
+    if (const auto item = hitAt(event->position()).item)
+        emit activated(*item);
+}
+
+void Canvas::leaveEvent(QEvent*)
+{
+    hover({}, {});
+}
+
+void Canvas::focusInEvent(QFocusEvent* event)
+{
+    m_focusByKey = event->reason() == Qt::TabFocusReason || event->reason() == Qt::BacktabFocusReason;
+    update();
+}
+
+void Canvas::keyPressEvent(QKeyEvent* event)
+{
+    static const QHash<int, QPoint> arrows{
+        {Qt::Key_Left, {-1, 0}}, {Qt::Key_Right, {1, 0}}, {Qt::Key_Up, {0, -1}}, {Qt::Key_Down, {0, 1}}};
+    const QPoint direction = arrows.value(event->key());
+    if (m_picture && !direction.isNull() && event->modifiers().testFlag(Qt::ShiftModifier)) {
+        const QPointF middle = m_picture->placement(view()).area.center();
+        pin(unitAt(middle + 80 * QPointF(direction)), middle, m_view.zoom);
+    } else if (const auto item =
+                   m_picture && !direction.isNull() ? m_picture->neighbour(direction, view()) : std::nullopt) {
+        emit picked(*item);
+        reveal(*item, false);
+    } else if ((event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter) && m_view.selected) {
+        emit activated(*m_view.selected);
+    } else {
+        event->ignore();
+    }
+}
+
+} // namespace shardscope

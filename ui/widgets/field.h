@@ -1,0 +1,27 @@
+#pragma once
+
+#include <QLineEdit>
+
+namespace shardscope {
+
+/// A labelled line of code. Undo and redo pass through it to the document.
+class Field : public QWidget {
+public:
+    Field(const QString& label, const QString& placeholder);
+
+    QLineEdit* edit() const { return m_edit; }
+    std::string text() const { return m_edit->text().toStdString(); }
+    void setText(const std::string& text);
+    void setFaulty(bool faulty);
+
+protected:
+    bool eventFilter(QObject* watched, QEvent* event) override;
+
+private:
+    QLineEdit* m_edit;
+};
+
+/// A small label above any control, as a field has.
+QWidget* labelled(const QString& label, QWidget* control);
+
+} // namespace shardscope

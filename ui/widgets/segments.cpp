@@ -1,0 +1,35 @@
+#include "ui/widgets/segments.h"
+
+#include "ui/theme.h"
+
+#include <QHBoxLayout>
+#include <QToolButton>
+
+namespace shardscope {
+
+Segments::Segments(const QStringList& choices)
+{
+    setObjectName("segments");
+    auto* row = new QHBoxLayout(this);
+    row->setContentsMargins(1, 1, 1, 1);
+    row->setSpacing(0);
+    for (const QString& choice : choices) {
+        auto* button = new QToolButton;
+        button->setObjectName(choice);
+        button->setText(choice);
+        button->setFont(fontOf(Font::Label));
+        button->setCheckable(true);
+        button->setSizePolicy(QSizePolicy::Minimum, QSizePolicy::Preferred);
+        m_buttons.addButton(button, row->count());
+        row->addWidget(button);
+    }
+    setCurrent(0);
+    connect(&m_buttons, &QButtonGroup::idClicked, this, &Segments::chosen);
+}
+
+void Segments::setCurrent(int index)
+{
+    m_buttons.button(index)->setChecked(true);
+}
+
+} // namespace shardscope

@@ -1,0 +1,233 @@
+#include "ui/window/file_actions.h"
+
+#include "ui/document/bundled.h"
+#include "ui/export/figure_files.h"
+#include "ui/text.h"
+
+#include <QClipboard>
+#include <QFileDialog>
+#include <QGuiApplication>
+#include <QInputDialog>
+#include <QMenu>
+#include <QMessageBox>
+#include <QProgressDialog>
+#include <QSettings>
+
+namespace shardscope {
+namespace {
+
+constexpr int mostRecent = 10;
+constexpr QSize slideSize(1920, 1080);
+constexpr QSize animationSize(1200, 675);
+
+QString lastFolder()
+{
+    return QSettings().value("folder").toString();
+}
+
+/// A target can be a word such as "merged" as well as a path.
+QString rememberable(const Path& path)
+{
+    const QFileInfo file(qtPath(path));
+    return file.exists() ? file.absoluteFilePath() : qtPath(path);
+}
+
+} // namespace
+
+FileActions::FileActions(Workspace& workspace, QWidget* window)
+    : QObject(window)
+    , m_workspace(workspace)
+    , m_document(workspace.document())
+    , m_window(window)
+{
+    connect(&workspace, &Workspace::opened, this, &FileActions::remember);
+    connect(&m_document, &Document::openRequested, this, [this](const Path& path) { open({path}); });
+}
+
+void FileActions::open(const Sources& sources)
+{
+    if (mayDiscard())
+        m_workspace.open(sources);
+}
+
+void FileActions::openAs(Role role, const Path& path)
+{
+    if (role == Role::Source)
+        open({path});
+    else if (role == Role::Target)
+        m_document.openTarget(path.string());
+    else if (!m_document.sources().source.empty())
+        m_document.open({m_document.sources().source, m_document.sources().target, path});
+    else
+        emit m_document.failed({.code = "source-missing",
+                                .message = "weights need the strategy that they were saved with",
+                                .remedy = "Open that first."});
+}
+
+void FileActions::browse(Role role, bool folder)
+{
+    const QString title = QStringList{"Open", "Open target", "Attach weights"}[static_cast<int>(role)];
+    const QString path = folder ? QFileDialog::getExistingDirectory(m_window, title, lastFolder())
+                                : QFileDialog::getOpenFileName(
+                                      m_window, title, lastFolder(),
+                                      "Strategies, scenes, graphs and dumps (*.ckpt *.json *.pb *.ir);;All files (*)");
+    if (path.isEmpty())
+        return;
+    QSettings().setValue("folder", QFileInfo(path).path());
+    openAs(role, corePath(path));
+}
+
+void FileActions::askForDegrees()
+{
+    const QString degrees = QInputDialog::getText(
+        m_window, "What if", "Guess a target from the source's layouts, for these degrees:", QLineEdit::Normal,
+        m_document.target() && !m_document.target()->guess.empty() ? QString::fromStdString(m_document.sources().target)
+                                                                   : "dp=2,tp=4,pp=1");
+    if (!degrees.isEmpty())
+        m_document.openTarget(degrees.toStdString());
+}
+
+void FileActions::remember(const Sources& sources)
+{
+    const bool bundled = isBundled(sources.source);
+    m_scenePath = m_workspace.scene().slides.size() == 1 && m_workspace.scene().title.empty() && !bundled
+                      ? sources.source
+                      : Path();
+    if (bundled)
+        return;
+    const QStringList entry{rememberable(sources.source), rememberable(sources.target), rememberable(sources.weights)};
+    QVariantList recent = QSettings().value("recent").toList();
+    recent.removeIf([&](const QVariant& other) { return other.toStringList().value(0) == entry[0]; });
+    recent.prepend(entry);
+    QSettings().setValue("recent", recent.mid(0, mostRecent));
+}
+
+void FileActions::fillRecentMenu(QMenu* menu)
+{
+    menu->clear();
+    menu->setToolTipsVisible(true);
+    for (const QVariant& stored : QSettings().value("recent").toList()) {
+        const QStringList entry = stored.toStringList();
+        const Sources sources{corePath(entry.value(0)), corePath(entry.value(1)).string(), corePath(entry.value(2))};
+        QString name = shortName(sources.source) + (sources.target.empty() ? "" : "  →  " + shortName(sources.target));
+        menu->addAction(name.replace('&', "&&"), this, [this, sources] { open(sources); })
+            ->setToolTip(literalTooltip({entry.value(0)}));
+    }
+    if (menu->isEmpty())
+        menu->addAction("Nothing yet")->setEnabled(false);
+}
+
+bool FileActions::mayDiscard()
+{
+    if (m_document.undoStack().isClean())
+        return true;
+    const auto answer =
+        QMessageBox::question(m_window, "Unsaved changes", "Save your edits as a scene first?",
+                              QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, QMessageBox::Save);
+    return answer == QMessageBox::Save ? saveScene(false) : answer == QMessageBox::Discard;
+}
+
+Path FileActions::askWhereToSave(const QString& title, const QString& name, const QStringList& filters)
+{
+    QFileDialog dialog(m_window, title, lastFolder());
+    dialog.setAcceptMode(QFileDialog::AcceptSave);
+    dialog.setNameFilters(filters);
+    const auto takeSuffix = [&](const QString& filter) { dialog.setDefaultSuffix(filter.section("*.", 1).chopped(1)); };
+    connect(&dialog, &QFileDialog::filterSelected, this, takeSuffix);
+    takeSuffix(filters.front());
+    dialog.selectFile(name);
+    if (dialog.exec() != QDialog::Accepted)
+        return {};
+    QSettings().setValue("folder", dialog.directory().path());
+    return corePath(dialog.selectedFiles().front());
+}
+
+bool FileActions::attempt(const std::function<void()>& action)
+{
+    try {
+        action();
+        return true;
+    } catch (const InputError& error) {
+        emit m_document.failed(error.finding);
+    } catch (const Cancelled&) {
+        emit done("Cancelled");
+    }
+    return false;
+}
+
+bool FileActions::saveScene(bool askForName)
+{
+    const Path path =
+        askForName || m_scenePath.empty() ? askWhereToSave("Save scene", "scene", {"Scenes (*.json)"}) : m_scenePath;
+    return !path.empty() && saveSceneTo(path);
+}
+
+bool FileActions::saveSceneTo(const Path& path)
+{
+    return attempt([&] {
+        m_document.refuseOverwriting(path);
+        writeFile(path, sceneText(m_workspace.capture()));
+        m_document.undoStack().setClean();
+        remember({path});
+        m_scenePath = path;
+        emit done("Saved " + shortName(path));
+    });
+}
+
+void FileActions::exportPicture(bool animation)
+{
+    if (animation)
+        m_document.showPage("redistribute");
+    const QStringList filters = animation
+                                    ? QStringList{"Animated GIF (*.gif)"}
+                                    : QStringList{"PNG image (*.png)", "SVG drawing (*.svg)", "PDF document (*.pdf)"};
+    if (const Path path = askWhereToSave("Export", shown(m_workspace.currentKind().name), filters); !path.empty())
+        exportPictureTo(path);
+}
+
+void FileActions::exportPictureTo(const Path& path)
+{
+    m_document.jobs().wait();
+    // Pages draw on the GUI thread; being modal, the dialog handles events between frames.
+    QProgressDialog dialog("Drawing frames", "Cancel", 0, 1000, m_window);
+    dialog.setWindowModality(Qt::WindowModal);
+    dialog.setMinimumDuration(0);
+    const Progress progress{.listener = [&](std::string_view, double fraction) {
+        dialog.setValue(qRound(1000 * fraction));
+        if (dialog.wasCanceled())
+            throw Cancelled();
+    }};
+    attempt([&] {
+        m_document.refuseOverwriting(path);
+        writeFigure(
+            path, [&](double time) { return m_workspace.figure(time); }, m_document.player().time(),
+            pictureFormatOf(path) == "gif" ? animationSize : slideSize, currentTheme(), progress);
+        emit done("Exported " + shortName(path));
+    });
+}
+
+void FileActions::copyPicture()
+{
+    QGuiApplication::clipboard()->setImage(
+        figureImage(m_workspace.figure(m_document.player().time()), slideSize, currentTheme()));
+    emit done("Copied the picture");
+}
+
+void FileActions::exportTable()
+{
+    const auto table = m_workspace.currentPage().table();
+    if (!table) {
+        emit done("This page has no table");
+        return;
+    }
+    const Path path = askWhereToSave("Export table", shown(m_workspace.currentKind().name), {"CSV table (*.csv)"});
+    if (path.empty() || !attempt([&] { m_document.refuseOverwriting(path); }))
+        return;
+    m_document.jobs().run("export " + qtPath(path), this,
+                          [this, path, table](const Progress& progress) -> Jobs::Outcome {
+                              writeCsv(path, *table, progress);
+                              return [this, path] { emit done("Exported " + shortName(path)); };
+                          });
+}
+
+} // namespace shardscope

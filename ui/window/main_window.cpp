@@ -1,0 +1,236 @@
+#include "ui/window/main_window.h"
+
+#include "ui/text.h"
+#include "ui/widgets/labels.h"
+#include "ui/window/problems_panel.h"
+
+#include <QCloseEvent>
+#include <QMenu>
+#include <QMimeData>
+#include <QScreen>
+#include <QSettings>
+#include <QStatusBar>
+
+namespace shardscope {
+namespace {
+
+QToolButton* fileButton(const QString& name, QMenu* menu)
+{
+    auto* button = new QToolButton;
+    button->setObjectName(name);
+    button->setAccessibleName(name);
+    button->setFont(fontOf(Font::Label));
+    button->setPopupMode(QToolButton::InstantPopup);
+    button->setMenu(menu);
+    return button;
+}
+
+void nameFile(QToolButton* button, const std::shared_ptr<const Strategy>& strategy, const QString& typed,
+              const QString& hint)
+{
+    QString name = hint;
+    if (strategy)
+        name = !strategy->guess.empty() ? (typed.isEmpty() ? shortName(strategy->path) : typed) + " (a guess)"
+                                        : shortName(strategy->path);
+    button->setText(button->objectName() + "   "
+                    + button->fontMetrics().elidedText(name, Qt::ElideMiddle, 150).replace('&', "&&") + " ▾");
+    button->setToolTip(literalTooltip({!strategy                 ? "Drop a file or a folder here"
+                                       : strategy->guess.empty() ? qtPath(strategy->path)
+                                                                 : shown(strategy->guess)}));
+}
+
+} // namespace
+
+MainWindow::MainWindow()
+    : m_theme(new ThemeChoice(this))
+    , m_workspace(new Workspace)
+    , m_files(new FileActions(*m_workspace, this))
+    , m_messages(new MessageBar)
+    , m_caption(new CaptionBar(*m_workspace))
+    , m_tabs(new QTabBar)
+    , m_rank(new QSpinBox)
+    , m_filter(new QLineEdit)
+    , m_sidebar(new QSplitter(Qt::Vertical))
+    , m_columns(new QSplitter)
+    , m_openMenu(new QMenu(this))
+    , m_targetMenu(new QMenu("&Target", this))
+{
+    m_source = fileButton("Source", m_openMenu);
+    m_target = fileButton("Target", m_targetMenu);
+    setWindowIcon(QIcon(":/icon.svg"));
+    setAcceptDrops(true);
+    addFileMenu();
+    addEditMenu();
+    addViewMenu();
+    addPlayMenu();
+    addExamplesMenu();
+    addHelpMenu();
+
+    auto* pages = new QWidget;
+    auto* pageColumn = new QVBoxLayout(pages);
+    m_columns->addWidget(makeSidebar());
+    m_columns->addWidget(pages);
+    auto* central = new QWidget;
+    auto* column = new QVBoxLayout(central);
+    column->addWidget(makeHeader());
+    column->addWidget(m_columns, 1);
+    pageColumn->addWidget(m_messages);
+    pageColumn->addWidget(m_caption);
+    pageColumn->addWidget(m_workspace, 1);
+    for (QVBoxLayout* layout : {column, pageColumn}) {
+        layout->setContentsMargins({});
+        layout->setSpacing(0);
+    }
+    setCentralWidget(central);
+    statusBar()->addWidget(makeStatusLine(*m_workspace), 1);
+    statusBar()->setSizeGripEnabled(false);
+    statusBar()->setFont(fontOf(Font::Label));
+
+    resize(QSize(1440, 880).boundedTo(screen()->availableSize()));
+    m_columns->setStretchFactor(1, 1);
+    m_columns->setSizes({250, 1000});
+    m_sidebar->setStretchFactor(0, 7);
+    m_sidebar->setStretchFactor(1, 3);
+    m_sidebar->setSizes({680, 320});
+    const QSettings settings;
+    restoreGeometry(settings.value("window").toByteArray());
+    m_columns->restoreState(settings.value("columns").toByteArray());
+    m_sidebar->restoreState(settings.value("sidebar").toByteArray());
+    for (QSplitter* splitter : {m_columns, m_sidebar}) {
+        splitter->setHandleWidth(1);
+        splitter->setChildrenCollapsible(false);
+    }
+
+    Document& document = m_workspace->document();
+    connect(&document, &Document::changed, this, &MainWindow::follow);
+    connect(m_workspace, &Workspace::sceneChanged, this, &MainWindow::follow);
+    connect(&document, &Document::failed, m_messages, &MessageBar::showFinding);
+    connect(&document, &Document::filesOpened, m_messages, &QWidget::hide);
+    connect(m_workspace, &Workspace::sceneChanged, m_messages, [this] {
+        if (!m_workspace->scene().slides.empty())
+            m_messages->hide();
+    });
+    connect(&document.undoStack(), &QUndoStack::cleanChanged, this, [this](bool clean) { setWindowModified(!clean); });
+    connect(m_files, &FileActions::done, this,
+            [this](const QString& message) { statusBar()->showMessage("   " + message, 4000); });
+    follow();
+    m_tabs->setFocus();
+}
+
+MainWindow::~MainWindow()
+{
+    // These refer to the workspace, which a splitter would otherwise delete before them.
+    delete findChild<QWidget*>("Presentation");
+    delete m_caption;
+    delete m_sidebar;
+}
+
+QWidget* MainWindow::makeHeader()
+{
+    Document& document = m_workspace->document();
+    auto* open = new QPushButton("Open…");
+    connect(open, &QPushButton::clicked, this, [this] { m_files->browse(FileActions::Role::Source, false); });
+    m_tabs->setAccessibleName("Pages");
+    m_tabs->setDrawBase(false);
+    m_tabs->setExpanding(false);
+    m_tabs->setUsesScrollButtons(false);
+    for (const PageKind& kind : pageKinds())
+        m_tabs->addTab(kind.title);
+    connect(m_tabs, &QTabBar::currentChanged, this,
+            [&document](int index) { document.showPage(pageKinds()[index].name); });
+    m_rank->setObjectName("Rank");
+    m_rank->setAccessibleName("Go to rank");
+    m_rank->setToolTip("Go to rank (Ctrl+G)");
+    m_rank->setPrefix("rank ");
+    m_rank->setFont(fontOf(Font::Label));
+    m_rank->setFixedWidth(100);
+    m_rank->setKeyboardTracking(false);
+    connect(m_rank, &QSpinBox::valueChanged, &document, &Document::goToRank);
+
+    auto* header = new QFrame;
+    header->setObjectName("header");
+    auto* row = new QHBoxLayout(header);
+    row->setContentsMargins(12, 0, 8, 0);
+    row->addWidget(open);
+    row->addStretch(1);
+    row->addWidget(m_tabs, 0, Qt::AlignBottom);
+    row->addStretch(2);
+    for (QWidget* widget : std::initializer_list<QWidget*>{m_rank, m_source, m_target})
+        row->addWidget(widget);
+    return header;
+}
+
+QWidget* MainWindow::makeSidebar()
+{
+    auto* tree = new ParameterTree(m_workspace->document());
+    m_filter->setObjectName("Filter");
+    m_filter->setAccessibleName("Filter parameters");
+    m_filter->setPlaceholderText("Filter parameters   Ctrl+F");
+    m_filter->setClearButtonEnabled(true);
+    connect(m_filter, &QLineEdit::textChanged, tree, &ParameterTree::setFilter);
+    connect(m_filter, &QLineEdit::returnPressed, tree, [tree] { tree->setFocus(); });
+    auto* parameters = new QWidget;
+    auto* column = new QVBoxLayout(parameters);
+    column->setContentsMargins(8, 10, 8, 0);
+    column->addWidget(m_filter);
+    column->addWidget(tree);
+    m_sidebar->addWidget(parameters);
+    m_sidebar->addWidget(new ProblemsPanel(m_workspace->document()));
+    m_sidebar->setMinimumWidth(200);
+    return m_sidebar;
+}
+
+void MainWindow::follow()
+{
+    const Document& document = m_workspace->document();
+    const PageKind& kind = m_workspace->currentKind();
+    const Subject& subject = document.subject();
+    const QSignalBlocker quietTabs(m_tabs);
+    const QSignalBlocker quietRank(m_rank);
+    m_tabs->setCurrentIndex(static_cast<int>(&kind - pageKinds().data()));
+    const auto devices = [](const Side& side) { return side.stages * side.devicesPerStage; };
+    m_rank->setMaximum(
+        static_cast<int>(kind.hasSidebar ? std::max(devices(subject.source), devices(subject.target)) : limits::devices)
+        - 1);
+    m_rank->setValue(static_cast<int>(document.viewpoint().rank));
+    // A lesson or a scene without a model has nothing to list.
+    m_sidebar->setVisible(kind.hasSidebar && (document.source() || m_workspace->scene().slides.empty()));
+    nameFile(m_source, document.source(), {}, "none");
+    nameFile(m_target, document.target(), shown(document.sources().target), "drop a file to compare");
+    const QString name =
+        subject.name.empty() || !kind.hasSidebar ? "" : shown(subject.name).left(200).remove("[*]") + " – ";
+    setWindowTitle(name + "Shardscope[*]");
+}
+
+void MainWindow::closeEvent(QCloseEvent* event)
+{
+    event->setAccepted(m_files->mayDiscard());
+    QSettings settings;
+    settings.setValue("window", saveGeometry());
+    settings.setValue("columns", m_columns->saveState());
+    settings.setValue("sidebar", m_sidebar->saveState());
+}
+
+void MainWindow::dragEnterEvent(QDragEnterEvent* event)
+{
+    if (event->mimeData()->urls().value(0).isLocalFile())
+        event->acceptProposedAction();
+}
+
+void MainWindow::dropEvent(QDropEvent* event)
+{
+    const QList<QUrl> urls = event->mimeData()->urls();
+    const Sources dropped{corePath(urls.value(0).toLocalFile()), corePath(urls.value(1).toLocalFile()).string()};
+    const bool asTarget =
+        childAt(event->position().toPoint()) == m_target || event->modifiers().testFlag(Qt::ShiftModifier);
+    event->acceptProposedAction();
+    // A question about unsaved work must wait until the drag has ended.
+    QTimer::singleShot(0, this, [this, dropped, asTarget] {
+        if (asTarget)
+            m_files->openAs(FileActions::Role::Target, dropped.source);
+        else
+            m_files->open(dropped);
+    });
+}
+
+} // namespace shardscope

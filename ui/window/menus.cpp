@@ -1,0 +1,178 @@
+#include "ui/document/bundled.h"
+#include "ui/widgets/canvas.h"
+#include "ui/window/help.h"
+#include "ui/window/main_window.h"
+#include "ui/window/presentation.h"
+
+#include <QActionGroup>
+#include <QKeyEvent>
+
+namespace shardscope {
+
+QAction* MainWindow::addCommand(QMenu* menu, const QString& text, const QKeySequence& key,
+                                const std::function<void()>& run)
+{
+    QAction* action = menu->addAction(text, key, this, run);
+    action->setObjectName(QString(text).remove('&').remove("…"));
+    return action;
+}
+
+void MainWindow::addFileMenu()
+{
+    using enum FileActions::Role;
+    Document& document = m_workspace->document();
+    QMenu* menu = menuBar()->addMenu("&File");
+    addCommand(menu, "&Open…", QKeySequence::Open, [this] { m_files->browse(Source, false); });
+    addCommand(menu, "Open &folder…", tr("Ctrl+Shift+O"), [this] { m_files->browse(Source, true); });
+    QMenu* recent = menu->addMenu("Open &recent");
+    connect(recent, &QMenu::aboutToShow, this, [this, recent] { m_files->fillRecentMenu(recent); });
+    addCommand(menu, "Attach &weights…", tr("Ctrl+Shift+W"), [this] { m_files->browse(Weights, true); });
+    addCommand(menu, "Re&load", tr("Ctrl+R"), [&document] { document.reload(); });
+    m_openMenu->addActions(menu->actions());
+
+    menu->addMenu(m_targetMenu);
+    addCommand(m_targetMenu, "Open target &file…", tr("Ctrl+T"), [this] { m_files->browse(Target, false); });
+    addCommand(m_targetMenu, "Open target f&older…", tr("Ctrl+Shift+T"), [this] { m_files->browse(Target, true); });
+    addCommand(m_targetMenu, "&What if: other degrees…", tr("Ctrl+D"), [this] { m_files->askForDegrees(); });
+    addCommand(m_targetMenu, "&Merged: whole tensors", {}, [&document] { document.openTarget("merged"); });
+    addCommand(m_targetMenu, "&No target", {}, [&document] { document.openTarget({}); });
+
+    menu->addSeparator();
+    addCommand(menu, "&Save scene", QKeySequence::Save, [this] { m_files->saveScene(false); });
+    addCommand(menu, "Save scene &as…", tr("Ctrl+Shift+S"), [this] { m_files->saveScene(true); });
+    addCommand(menu, "Export &picture…", tr("Ctrl+E"), [this] { m_files->exportPicture(false); });
+    addCommand(menu, "Export a&nimation…", tr("Ctrl+Shift+E"), [this] { m_files->exportPicture(true); });
+    addCommand(menu, "Export ta&ble…", tr("Ctrl+Shift+B"), [this] { m_files->exportTable(); });
+    menu->addSeparator();
+    addCommand(menu, "&Quit", tr("Ctrl+Q"), [this] { close(); });
+}
+
+void MainWindow::addEditMenu()
+{
+    QUndoStack& history = m_workspace->document().undoStack();
+    QMenu* menu = menuBar()->addMenu("&Edit");
+    QAction* undo = history.createUndoAction(this, "&Undo");
+    undo->setObjectName("Undo");
+    undo->setShortcut(QKeySequence::Undo);
+    QAction* redo = history.createRedoAction(this, "&Redo");
+    redo->setObjectName("Redo");
+    redo->setShortcuts({tr("Ctrl+Shift+Z"), tr("Ctrl+Y")});
+    menu->addActions({undo, redo});
+    menu->addSeparator();
+    addCommand(menu, "Edit the &layout", tr("Ctrl+L"), [this] {
+        if (auto* field = m_workspace->currentPage().findChild<QLineEdit*>()) {
+            field->setFocus();
+            field->selectAll();
+        }
+    });
+    addCommand(menu, "Edit the c&aption", tr("F2"), [this] { m_caption->beginEditing(); });
+    addCommand(menu, "&Copy picture", tr("Ctrl+Shift+C"), [this] { m_files->copyPicture(); });
+    addCommand(menu, "&Find", QKeySequence::Find, [this] {
+        auto* own = m_workspace->currentPage().findChild<QLineEdit*>("Search");
+        QLineEdit* field = own != nullptr ? own : m_filter;
+        field->setFocus();
+        field->selectAll();
+    });
+}
+
+void MainWindow::addViewMenu()
+{
+    Document& document = m_workspace->document();
+    QMenu* menu = menuBar()->addMenu("&View");
+    for (const PageKind& kind : pageKinds())
+        addCommand(menu, kind.title, tr("Ctrl+%1").arg(menu->actions().size() + 1),
+                   [&document, name = kind.name] { document.showPage(name); });
+    menu->addSeparator();
+    // The picture that has the focus, or else all of the page's.
+    const auto onPictures = [this](const std::function<void(Canvas&)>& act) {
+        return [this, act] {
+            auto* focused = qobject_cast<Canvas*>(focusWidget());
+            for (Canvas* canvas :
+                 focused != nullptr ? QList{focused} : m_workspace->currentPage().findChildren<Canvas*>())
+                act(*canvas);
+        };
+    };
+    addCommand(menu, "Zoom &in", {}, onPictures([](Canvas& canvas) { canvas.zoomBy(1.5); }))
+        ->setShortcuts({tr("Ctrl++"), tr("Ctrl+=")});
+    addCommand(menu, "Zoom o&ut", QKeySequence::ZoomOut, onPictures([](Canvas& canvas) { canvas.zoomBy(1 / 1.5); }));
+    addCommand(menu, "&Fit", tr("Ctrl+0"),
+               [this] { std::ranges::for_each(m_workspace->currentPage().findChildren<Canvas*>(), &Canvas::fit); });
+    addCommand(menu, "Go to ran&k", tr("Ctrl+G"), [this, &document] {
+        m_rank->setFocus();
+        m_rank->selectAll();
+        document.goToRank(document.viewpoint().rank);
+    });
+    menu->addSeparator();
+    addCommand(menu, "&Present", tr("F5"), [this] { (new Presentation(*m_workspace, this))->showFullScreen(); });
+    QMenu* themes = menu->addMenu("&Theme");
+    auto* group = new QActionGroup(this);
+    for (const QString name : {"System", "Light", "Dark"}) {
+        QAction* action =
+            group->addAction(addCommand(themes, '&' + name, {}, [this, name] { m_theme->choose(name.toLower()); }));
+        action->setCheckable(true);
+        action->setChecked(m_theme->choice() == name.toLower());
+    }
+}
+
+void MainWindow::addPlayMenu()
+{
+    Document& document = m_workspace->document();
+    QMenu* menu = menuBar()->addMenu("&Play");
+    const auto add = [&](const QString& text, const char* key, const std::function<void(Player&)>& act) {
+        addCommand(menu, text, tr(key), [&document, act] {
+            document.showPage("redistribute");
+            act(document.player());
+        });
+    };
+    add("&Play or pause", "Ctrl+Space", &Player::toggle);
+    add("&Next step", ".", &Player::stepForward);
+    add("P&revious step", ",", &Player::stepBack);
+    add("To the &start", "<", [](Player& player) { player.seek(0); });
+    add("To the &end", ">", [](Player& player) { player.seek(limits::devices); });
+    add("&Faster", "]", [](Player& player) { player.setSpeed(player.speed() * 2); });
+    add("S&lower", "[", [](Player& player) { player.setSpeed(player.speed() / 2); });
+    menu->addSeparator();
+    addCommand(menu, "Next slide", tr("Ctrl+PgDown"),
+               [this] { m_workspace->showSlide(m_workspace->slideIndex() + 1); });
+    addCommand(menu, "Previous slide", tr("Ctrl+PgUp"),
+               [this] { m_workspace->showSlide(m_workspace->slideIndex() - 1); });
+}
+
+void MainWindow::addExamplesMenu()
+{
+    QMenu* menu = menuBar()->addMenu("E&xamples");
+    // Filled when first opened, so that starting reads no lesson.
+    connect(
+        menu, &QMenu::aboutToShow, this,
+        [this, menu] {
+            for (const auto* examples : {&lessons(), &exampleModels(), &exampleGraphs()}) {
+                menu->addSeparator();
+                for (const Example& example : *examples)
+                    addCommand(menu, QString(example.title).replace('&', "&&"), {},
+                               [this, &example] { m_files->open(example.sources); });
+            }
+        },
+        Qt::SingleShotConnection);
+}
+
+void MainWindow::addHelpMenu()
+{
+    QMenu* menu = menuBar()->addMenu("&Help");
+    addCommand(menu, "&Keyboard shortcuts", tr("F1"), [this] { showShortcuts(this, *menuBar()); });
+    addCommand(menu, "&About Shardscope", {}, [this] { showAbout(this); });
+}
+
+void MainWindow::keyPressEvent(QKeyEvent* event)
+{
+    // Keys that a focused control has its own use for arrive here only if it had none.
+    if (event->key() == Qt::Key_Space && m_workspace->currentKind().name == "redistribute")
+        m_workspace->document().player().toggle();
+    else if (event->key() == Qt::Key_PageDown || event->key() == Qt::Key_PageUp)
+        m_workspace->showSlide(m_workspace->slideIndex() + (event->key() == Qt::Key_PageDown ? 1 : -1));
+    else if (event->key() == Qt::Key_Escape)
+        m_messages->hide();
+    else
+        QMainWindow::keyPressEvent(event);
+}
+
+} // namespace shardscope

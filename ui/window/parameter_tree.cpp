@@ -1,0 +1,220 @@
+#include "ui/window/parameter_tree.h"
+
+#include "core/model/describe.h"
+#include "ui/scenes/painting.h"
+#include "ui/scenes/split_glyph.h"
+#include "ui/text.h"
+
+#include <QKeyEvent>
+#include <QScopedValueRollback>
+
+#include <algorithm>
+#include <cmath>
+
+namespace shardscope {
+namespace {
+
+constexpr int rowHeight = 25;
+
+} // namespace
+
+void ParameterModel::reset(std::shared_ptr<const Strategy> strategy, std::vector<FoldNode> nodes)
+{
+    beginResetModel();
+    m_strategy = std::move(strategy);
+    m_nodes = std::move(nodes);
+    endResetModel();
+}
+
+const Parameter* ParameterModel::parameterAt(const QModelIndex& index) const
+{
+    const auto parameter = nodeAt(index).parameter;
+    return parameter ? &m_strategy->parameters[*parameter] : nullptr;
+}
+
+QModelIndex ParameterModel::indexOf(std::string_view name) const
+{
+    const Parameter* parameter = m_strategy ? m_strategy->find(name) : nullptr;
+    if (parameter == nullptr)
+        return {};
+    const auto node = std::ranges::find(m_nodes, std::optional<std::size_t>(parameter - m_strategy->parameters.data()),
+                                        &FoldNode::parameter);
+    return node == m_nodes.end() ? QModelIndex() : indexOfNode(node - m_nodes.begin());
+}
+
+QModelIndex ParameterModel::indexOfNode(std::size_t node) const
+{
+    return node == 0 ? QModelIndex() : createIndex(static_cast<int>(m_nodes[node].row), 0, node);
+}
+
+QModelIndex ParameterModel::index(int row, int column, const QModelIndex& parent) const
+{
+    return hasIndex(row, column, parent) ? indexOfNode(nodeAt(parent).children[row]) : QModelIndex();
+}
+
+QModelIndex ParameterModel::parent(const QModelIndex& index) const
+{
+    return indexOfNode(nodeAt(index).parent);
+}
+
+int ParameterModel::rowCount(const QModelIndex& parent) const
+{
+    return static_cast<int>(nodeAt(parent).children.size());
+}
+
+QVariant ParameterModel::data(const QModelIndex& index, int role) const
+{
+    if (!index.isValid())
+        return {};
+    const Parameter* parameter = parameterAt(index);
+    if (role == Qt::DisplayRole)
+        return shown(nodeAt(index).label);
+    if (role == Qt::SizeHintRole)
+        return QSize(100, rowHeight);
+    if (role != Qt::ToolTipRole || parameter == nullptr)
+        return {};
+    QStringList lines{shown(parameter->name), shown(splitText(parameter->stages.front()))};
+    if (parameter->tensor.shape)
+        lines[1].prepend(shown(tensorTypeText(parameter->tensor)) + ", ");
+    if (m_strategy->stages > 1)
+        lines[1] += ", stage " + shown(stagesText(*parameter));
+    if (const auto others = std::ssize(nodeAt(index).children) - 1; others > 0)
+        lines << QString("and %1 more like it").arg(others);
+    return literalTooltip(lines);
+}
+
+ParameterTree::ParameterTree(Document& document)
+    : m_document(document)
+    , m_model(new ParameterModel(this))
+{
+    setObjectName("Parameters");
+    setAccessibleName(objectName());
+    setModel(m_model);
+    setHeaderHidden(true);
+    setUniformRowHeights(true);
+    setIndentation(14);
+    setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    connect(&document, &Document::changed, this, [this](Document::Changes changes) {
+        if (changes.testFlag(Document::ModelChanged))
+            refold();
+        if (changes.testFlag(Document::SubjectChanged))
+            followSubject();
+    });
+    // Clicking the current row again brings an edited parameter back to what the file says.
+    connect(this, &QTreeView::clicked, this, [this](const QModelIndex& index) {
+        if (const Parameter* parameter = m_model->parameterAt(index))
+            m_document.selectParameter(parameter->name);
+    });
+}
+
+void ParameterTree::setFilter(const QString& filter)
+{
+    m_filter = filter;
+    refold();
+}
+
+void ParameterTree::refold()
+{
+    m_document.jobs().run("fold", this,
+                          [this, strategy = m_document.source(),
+                           filter = m_filter.toStdString()](const Progress& progress) -> Jobs::Outcome {
+                              const auto nodes = std::make_shared<std::vector<FoldNode>>(
+                                  strategy ? foldParameters(*strategy, filter, progress) : std::vector<FoldNode>(1));
+                              return [this, strategy, nodes] {
+                                  m_model->reset(strategy, std::move(*nodes));
+                                  int budget = 200;
+                                  expandGroups({}, budget);
+                                  followSubject();
+                              };
+                          });
+}
+
+void ParameterTree::expandGroups(const QModelIndex& parent, int& budget)
+{
+    for (int row = 0; row < m_model->rowCount(parent) && budget > 0; ++row) {
+        const QModelIndex index = m_model->index(row, 0, parent);
+        const FoldNode& node = m_model->nodeAt(index);
+        if (node.parameter || (node.copies && (row > 0 || m_filter.isEmpty())))
+            continue;
+        --budget;
+        expand(index);
+        expandGroups(index, budget);
+    }
+}
+
+void ParameterTree::followSubject()
+{
+    const Parameter* current = m_model->parameterAt(currentIndex());
+    if (current != nullptr && current->name == m_document.subject().name)
+        return;
+    const QScopedValueRollback following(m_following, true);
+    setCurrentIndex(m_model->indexOf(m_document.subject().name));
+}
+
+void ParameterTree::currentChanged(const QModelIndex& current, const QModelIndex& previous)
+{
+    QTreeView::currentChanged(current, previous);
+    // Taking the focus with no current row makes the first one current, which is no choice of the user's.
+    if (const Parameter* parameter = m_following || !previous.isValid() ? nullptr : m_model->parameterAt(current))
+        m_document.selectParameter(parameter->name);
+}
+
+void ParameterTree::keyPressEvent(QKeyEvent* event)
+{
+    // Space plays, so that a parameter can be picked and watched without leaving the tree.
+    if (event->key() == Qt::Key_Space)
+        event->ignore();
+    else
+        QTreeView::keyPressEvent(event);
+}
+
+void ParameterTree::drawRow(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const
+{
+    const Theme& theme = currentTheme();
+    const FoldNode& node = m_model->nodeAt(index);
+    const QRectF row(2, option.rect.top(), viewport()->width() - 4, option.rect.height());
+    if (index == currentIndex())
+        drawRounded(*painter, row.adjusted(0.5, 0.5, -0.5, -0.5), 5, theme.accentFill,
+                    hasFocus() ? QPen(mix(theme.accentFill, theme.accent, 0.5)) : QPen(Qt::NoPen));
+
+    QRectF text = row;
+    text.setLeft(visualRect(index).left() + 2);
+    if (!node.children.empty()) {
+        const QPointF tip(text.left() - 7, row.center().y());
+        const QPointF along = isExpanded(index) ? QPointF(0, 2) : QPointF(2, 0);
+        for (const double side : {-1.7, 1.7})
+            drawLine(*painter, {tip + along, tip - along + along.transposed() * side},
+                     QPen(node.parameter ? theme.faint : theme.muted, 1.4, Qt::SolidLine, Qt::RoundCap));
+    }
+    if (const Parameter* parameter = m_model->parameterAt(index)) {
+        const QRectF glyph(row.right() - 22, std::floor(row.center().y() - 8), 16, 16);
+        text.setRight(glyph.left() - 6);
+        if (const auto& layout = parameter->stages.front().layout) {
+            paintSplitGlyph(*painter, glyph, *layout);
+        } else {
+            drawDot(*painter, glyph.center(), 8, theme.error);
+            drawLabel(*painter, glyph, Qt::AlignHCenter, "!", Font::LabelStrong, theme.panel);
+        }
+    }
+    const QString count = node.count > 0 ? QString("×%1").arg(node.count) : QString();
+    const double room = text.width() - (count.isEmpty() ? 0 : textWidth(count, Font::Label) + 8);
+    const QString label = QFontMetricsF(fontOf(Font::Body)).elidedText(shown(node.label), Qt::ElideMiddle, room);
+    drawLabel(*painter, text, Qt::AlignLeft, label, Font::Body, theme.text);
+    drawLabel(*painter, text.adjusted(textWidth(label, Font::Body) + 7, 0, 2, 0), Qt::AlignLeft, count, Font::Label,
+              theme.muted);
+}
+
+void ParameterTree::paintEvent(QPaintEvent* event)
+{
+    QTreeView::paintEvent(event);
+    if (m_model->rowCount() > 0)
+        return;
+    QPainter painter(viewport());
+    const char* hint = !m_document.source() ? "No strategy is open. Drop a file or a folder here, or press Ctrl+O."
+                       : m_filter.isEmpty() ? "This file lists no parameters."
+                                            : "No parameter matches the filter.";
+    drawWrapped(painter, viewport()->rect().adjusted(10, 10, -10, 0), Qt::AlignLeft, hint, Font::Body,
+                currentTheme().muted);
+}
+
+} // namespace shardscope

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "core/model/folding.h"
+#include "ui/document/document.h"
+
+#include <QAbstractItemModel>
+#include <QTreeView>
+
+namespace shardscope {
+
+class ParameterModel : public QAbstractItemModel {
+public:
+    using QAbstractItemModel::QAbstractItemModel;
+
+    void reset(std::shared_ptr<const Strategy> strategy, std::vector<FoldNode> nodes);
+    const FoldNode& nodeAt(const QModelIndex& index) const { return m_nodes[index.internalId()]; }
+    /// Null for a group.
+    const Parameter* parameterAt(const QModelIndex& index) const;
+    /// The outermost row that shows this parameter.
+    QModelIndex indexOf(std::string_view name) const;
+
+    QModelIndex index(int row, int column, const QModelIndex& parent = {}) const override;
+    QModelIndex parent(const QModelIndex& index) const override;
+    int rowCount(const QModelIndex& parent = {}) const override;
+    int columnCount(const QModelIndex& = {}) const override { return 1; }
+    QVariant data(const QModelIndex& index, int role) const override;
+
+private:
+    QModelIndex indexOfNode(std::size_t node) const;
+
+    std::shared_ptr<const Strategy> m_strategy;
+    std::vector<FoldNode> m_nodes{1};
+};
+
+/// The model's parameters, folded, each with a glyph of its split. The current row is the document's subject.
+class ParameterTree : public QTreeView {
+public:
+    explicit ParameterTree(Document& document);
+
+    void setFilter(const QString& filter);
+
+protected:
+    void currentChanged(const QModelIndex& current, const QModelIndex& previous) override;
+    void drawRow(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override;
+    void keyPressEvent(QKeyEvent* event) override;
+    void paintEvent(QPaintEvent* event) override;
+
+private:
+    void refold();
+    void expandGroups(const QModelIndex& parent, int& budget);
+    void followSubject();
+
+    Document& m_document;
+    ParameterModel* m_model;
+    QString m_filter;
+    bool m_following = false;
+};
+
+} // namespace shardscope

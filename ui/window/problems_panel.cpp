@@ -1,0 +1,181 @@
+#include "ui/window/problems_panel.h"
+
+#include "core/base/text.h"
+#include "ui/scenes/painting.h"
+#include "ui/text.h"
+#include "ui/widgets/labels.h"
+
+#include <QBoxLayout>
+#include <QStyledItemDelegate>
+
+#include <algorithm>
+
+namespace shardscope {
+namespace {
+
+constexpr int mostListed = 200;
+enum Part { MessageRole = Qt::AccessibleDescriptionRole, RemedyRole = Qt::UserRole, SeverityRole };
+
+class FindingDelegate : public QStyledItemDelegate {
+public:
+    explicit FindingDelegate(QListWidget* list)
+        : QStyledItemDelegate(list)
+        , m_list(list)
+    {
+    }
+
+    QSize sizeHint(const QStyleOptionViewItem&, const QModelIndex& index) const override
+    {
+        // Measured as if the scroll bar were there, so that its coming changes nothing.
+        const double remedy = wrappedHeight(index.data(RemedyRole).toString(), Font::Label, wrapWidth());
+        return {10, qCeil(31 + wrappedHeight(index.data(MessageRole).toString(), Font::Label, wrapWidth())
+                          + (remedy > 0 ? remedy + 3 : 0))};
+    }
+
+    void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override
+    {
+        const Theme& theme = currentTheme();
+        if (option.state.testFlag(QStyle::State_Selected))
+            drawRounded(*painter, option.rect.adjusted(1, 1, -1, -1), 5, theme.accentFill);
+        // The shape tells the severity as well as the colour: a ring, a dot or a square.
+        const QRectF mark(option.rect.left() + 8, option.rect.top() + 10, 9, 9);
+        const QVariant severity = index.data(SeverityRole);
+        if (severity == static_cast<int>(Severity::Error))
+            drawRounded(*painter, mark, 1.5, theme.error);
+        else if (severity == static_cast<int>(Severity::Warning))
+            drawDot(*painter, mark.center(), 4.5, QColor(0xee9a3a));
+        else
+            drawRounded(*painter, mark.adjusted(0.5, 0.5, -0.5, -0.5), 4.5, Qt::NoBrush,
+                        QPen(severity.isValid() ? theme.muted : theme.good, 1.4));
+        QRectF line(option.rect.left() + 24, option.rect.top() + 5, wrapWidth(), 19);
+        drawLabel(
+            *painter, line, Qt::AlignLeft,
+            QFontMetricsF(fontOf(Font::Strong)).elidedText(index.data().toString(), Qt::ElideMiddle, line.width()),
+            Font::Strong, theme.text);
+        const QString message = index.data(MessageRole).toString();
+        drawWrapped(*painter, line.translated(0, 21), Qt::AlignLeft, message, Font::Label, theme.muted);
+        line.translate(0, 24 + wrappedHeight(message, Font::Label, line.width()));
+        drawWrapped(*painter, line, Qt::AlignLeft, index.data(RemedyRole).toString(), Font::Label, theme.text);
+    }
+
+private:
+    double wrapWidth() const { return std::max(60, m_list->width() - 38); }
+
+    QListWidget* m_list;
+};
+
+QString titleOf(const Finding& finding)
+{
+    if (finding.parameters.empty())
+        return finding.file.empty() ? shown(finding.code) : shortName(finding.file);
+    const auto others = finding.parameters.size() - 1;
+    return shown(finding.parameters.front()) + (others > 0 ? QString(" +%1").arg(others) : "");
+}
+
+} // namespace
+
+ProblemsPanel::ProblemsPanel(Document& document)
+    : m_document(document)
+    , m_count(plainLabel({}, Font::Label))
+    , m_list(new QListWidget)
+{
+    m_count->setObjectName("Problem count");
+    m_list->setObjectName("Problems");
+    m_list->setAccessibleName("Problems");
+    m_list->setItemDelegate(new FindingDelegate(m_list));
+    m_list->setResizeMode(QListView::Adjust);
+    m_list->setWordWrap(true);
+    m_list->setVerticalScrollMode(QAbstractItemView::ScrollPerPixel);
+    m_list->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    auto* header = new QHBoxLayout;
+    header->setContentsMargins(8, 0, 8, 0);
+    header->addWidget(plainLabel("Problems", Font::Title), 1);
+    header->addWidget(m_count);
+    auto* column = new QVBoxLayout(this);
+    column->setContentsMargins(6, 10, 4, 2);
+    column->setSpacing(4);
+    column->addLayout(header);
+    column->addWidget(m_list);
+
+    for (const auto chosen : {&QListWidget::clicked, &QListWidget::activated})
+        connect(m_list, chosen, this, [this](const QModelIndex& index) { showFinding(index.row()); });
+    connect(&document, &Document::changed, this, [this](Document::Changes changes) {
+        if (changes.testFlag(Document::FindingsChanged))
+            list();
+    });
+    list();
+}
+
+void ProblemsPanel::list()
+{
+    m_list->clear();
+    const auto add = [&](const QString& title, const QString& message) {
+        auto* item = new QListWidgetItem(title, m_list);
+        item->setData(MessageRole, message);
+        return item;
+    };
+    const std::vector<Finding>& findings = m_document.findings();
+    for (const Finding& finding : std::span(findings).first(std::min<std::size_t>(mostListed, findings.size()))) {
+        Finding told = finding;
+        told.file = finding.parameters.empty() && !finding.file.empty() ? finding.file : "";
+        QListWidgetItem* item = add(titleOf(finding), sentenceOf(told, false));
+        item->setData(RemedyRole, shown(finding.remedy));
+        item->setData(SeverityRole, static_cast<int>(finding.severity));
+        QStringList lines{shown(nameOf(finding.severity)) + ": " + shown(finding.code), shown(finding.file)};
+        for (const std::string& name :
+             std::span(finding.parameters).first(std::min<std::size_t>(12, finding.parameters.size())))
+            lines << shown(name);
+        lines.removeAll({});
+        item->setToolTip(literalTooltip(lines));
+    }
+    if (findings.size() > mostListed)
+        add(QString("%1 more").arg(findings.size() - mostListed), "The check subcommand lists them all.");
+    if (findings.empty() && m_document.source())
+        add("None found", {});
+    QStringList unchecked;
+    for (const std::string& sentence : m_document.notChecked())
+        unchecked << shown(sentence);
+    if (!unchecked.isEmpty())
+        add("Not checked", unchecked.join('\n'))->setData(SeverityRole, static_cast<int>(Severity::Note));
+
+    QStringList counts;
+    for (const Severity severity : {Severity::Error, Severity::Warning}) {
+        if (const auto count = std::ranges::count(findings, severity, &Finding::severity))
+            counts << shown(countText(count, nameOf(severity)));
+    }
+    m_count->setText(counts.join(", "));
+    setTone(m_count, hasErrors(findings) ? "error" : "warning");
+}
+
+void ProblemsPanel::showFinding(int row)
+{
+    if (row >= std::min<Index>(mostListed, std::ssize(m_document.findings())) || !m_document.source())
+        return;
+    std::vector<std::string> names = m_document.findings()[row].parameters;
+    const auto& target = m_document.target();
+    std::erase_if(names, [&](const std::string& name) {
+        return !m_document.source()->find(name) && !(target && target->find(name));
+    });
+    if (names.empty())
+        return;
+    const std::string code = m_document.findings()[row].code;
+    const auto current = std::ranges::find(names, m_document.subject().name);
+    m_document.selectParameter(current == names.end() || current + 1 == names.end() ? names.front() : *(current + 1));
+
+    // A finding about the conversion is seen where that plays.
+    bool inPlan = false;
+    try {
+        PlanRequest request = requestFor(m_document.subject(), m_document.viewpoint().rank, Planner::MindSpore);
+        request.costed = false;
+        inPlan = makePlan(request).fault.value_or(Finding()).code == code;
+    } catch (const InputError& error) {
+        inPlan = error.finding.code == code && !m_document.subject().source.layouts.empty();
+    }
+    Viewpoint viewpoint = m_document.viewpoint();
+    viewpoint.page = inPlan ? "redistribute" : "layout";
+    viewpoint.planner = inPlan ? Planner::MindSpore : viewpoint.planner;
+    viewpoint.showsTarget = m_document.source()->find(m_document.subject().name) == nullptr;
+    m_document.setViewpoint(viewpoint);
+}
+
+} // namespace shardscope

@@ -1,0 +1,174 @@
+#include "ui/window/workspace.h"
+
+#include "ui/text.h"
+
+#include <algorithm>
+
+namespace shardscope {
+namespace {
+
+const PageKind& kindNamed(const std::string& name)
+{
+    const auto kind = std::ranges::find(pageKinds(), name, &PageKind::name);
+    return kind != pageKinds().end() ? *kind : kindNamed("layout");
+}
+
+} // namespace
+
+Workspace::Workspace()
+{
+    setObjectName("pages");
+    connect(&m_document, &Document::changed, this, &Workspace::follow);
+    follow({});
+}
+
+Workspace::~Workspace()
+{
+    // Pages and their undo commands refer to the document, which as a member would go first.
+    m_document.disconnect();
+    m_document.jobs().disconnect();
+    m_document.undoStack().disconnect();
+    m_document.undoStack().clear();
+    for (const auto& [name, entry] : m_pages)
+        delete entry.page;
+}
+
+const PageKind& Workspace::currentKind() const
+{
+    return kindNamed(m_document.viewpoint().page);
+}
+
+Page& Workspace::page(const std::string& name)
+{
+    const PageKind& kind = kindNamed(name);
+    Entry& entry = m_pages[kind.name];
+    if (entry.page == nullptr) {
+        entry.page = kind.make(m_document);
+        entry.page->setObjectName(kind.title + " page");
+        addWidget(entry.page);
+        connect(entry.page, &Page::statusChanged, this, &Workspace::statusChanged);
+    }
+    return *entry.page;
+}
+
+void Workspace::follow(Document::Changes changes)
+{
+    for (auto& [name, entry] : m_pages)
+        entry.pending |= changes;
+    Page& current = currentPage();
+    if (currentWidget() != &current) {
+        setCurrentWidget(&current);
+        emit pageChanged();
+    }
+    current.refresh(std::exchange(m_pages[currentKind().name].pending, {}));
+}
+
+void Workspace::open(const Sources& sources)
+{
+    const Path& path = sources.source;
+    if (isSceneFile(path)) {
+        m_document.jobs().run("open", this, [this, path](const Progress&) -> Jobs::Outcome {
+            return [this, path, scene = readScene(path)] {
+                m_document.undoStack().clear();
+                setScene(scene);
+                showSlide(0);
+                emit opened({path});
+            };
+        });
+        return;
+    }
+    const auto claimant = std::ranges::find_if(
+        pageKinds(), [&](const PageKind& kind) { return kind.claims != nullptr && kind.claims(path); });
+    if (claimant != pageKinds().end()) {
+        setScene({});
+        m_document.showPage(claimant->name);
+        page(claimant->name).open(path);
+        emit opened({path});
+        return;
+    }
+    m_document.open(sources, [this] {
+        setScene({});
+        const auto& parameters = m_document.source()->parameters;
+        if (!currentKind().hasSidebar || parameters.empty())
+            m_document.showPage(parameters.empty() ? "overview" : "layout");
+        emit opened(m_document.sources());
+    });
+}
+
+void Workspace::setScene(Scene scene)
+{
+    if (!m_scene.slides.empty())
+        m_document.setCaption({});
+    m_scene = std::move(scene);
+    m_slideIndex = 0;
+    emit sceneChanged();
+}
+
+void Workspace::showSlide(Index index)
+{
+    if (index < 0 || index >= std::ssize(m_scene.slides))
+        return;
+    m_slideIndex = index;
+    const Slide slide = m_scene.slides[index];
+    const Sources files{slide.sourceFile, slide.targetFile};
+    if (!files.source.empty() && files != m_document.sources()) {
+        m_document.open(files, [this, slide] { applySlide(slide); });
+    } else {
+        if (files.source.empty())
+            m_document.setModel(slide.source, slide.target);
+        applySlide(slide);
+    }
+    emit sceneChanged();
+}
+
+void Workspace::applySlide(const Slide& slide)
+{
+    if (slide.subject && (slide.parameter.empty() || !m_document.source()))
+        m_document.show(*slide.subject);
+    else if (!slide.parameter.empty())
+        m_document.selectParameter(slide.parameter);
+    m_document.setCaption(slide.caption);
+    m_document.setViewpoint(slide.viewpoint);
+    for (const auto& [name, state] : slide.pageStates) {
+        try {
+            if (kindNamed(name).name == name)
+                page(name).restoreState(state);
+        } catch (const InputError& error) {
+            emit m_document.failed(error.finding);
+        }
+    }
+    m_document.player().seek(slide.time);
+    if (slide.plays)
+        m_document.player().play();
+}
+
+Scene Workspace::capture()
+{
+    Slide slide{.viewpoint = m_document.viewpoint(),
+                .caption = m_document.caption(),
+                .time = m_document.player().time(),
+                .subject = m_document.subject(),
+                .target = m_document.target()};
+    if (m_document.source()) {
+        // Findings may come from weights, which a scene does not keep.
+        auto source = std::make_shared<Strategy>(*m_document.source());
+        source->findings = m_document.findings();
+        slide.source = std::move(source);
+    }
+    for (const auto& [name, entry] : m_pages) {
+        if (std::string state = entry.page->savedState(); !state.empty())
+            slide.pageStates[name] = std::move(state);
+    }
+    return {.slides = {std::move(slide)}};
+}
+
+Figure Workspace::figure(double time)
+{
+    Figure figure = currentPage().figure(time);
+    figure.caption = shown(m_document.caption());
+    if (!m_scene.title.empty() && m_document.subject().name.empty())
+        figure.title = shown(m_scene.title);
+    return figure;
+}
+
+} // namespace shardscope
