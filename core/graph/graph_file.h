@@ -1,0 +1,20 @@
+#pragma once
+
+#include "core/graph/graph.h"
+
+namespace shardscope {
+
+namespace limits {
+inline constexpr Index graphFileBytes = Index{256} << 20;
+} // namespace limits
+
+inline constexpr Index graphFileVersion = 1;
+
+/// Operators may be listed in any order. Throws InputError, naming the node, for what keeps the text from being a
+/// graph at all: a cycle, an unknown input, a missing shape, a value of the wrong type.
+Graph parseGraph(std::string_view json);
+
+/// One line per tensor and operator. It parses back to an equal graph.
+std::string graphText(const Graph& graph);
+
+} // namespace shardscope

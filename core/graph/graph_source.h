@@ -1,0 +1,40 @@
+#pragma once
+
+#include "core/graph/compiled.h"
+
+namespace shardscope {
+
+/// A graph as it was opened, with whatever the compiler recorded beside it.
+struct GraphSource {
+    Path path;
+    std::vector<Path> files;
+    /// Has no operators if there is only a validate dump.
+    Graph graph;
+    bool fromDumps = false;
+    /// The rank that wrote the dumps; 0 for a graph file.
+    Rank rank = 0;
+    /// No dump states the device count, so the least that fits was taken.
+    bool devicesGuessed = false;
+    std::optional<Partitioning> partitioning;
+    std::optional<std::vector<CompiledCollective>> compiled;
+    std::vector<Finding> findings;
+};
+
+struct GraphOptions {
+    /// Instead of the count that the file or the dumps give.
+    std::optional<Index> devices;
+    /// Which folder to take, where there is one per rank.
+    std::optional<Rank> rank;
+};
+
+/// Whether openGraph() is the reader for it: a dump, a folder with dumps, or JSON with "operators" and "tensors".
+bool isGraphPath(const Path& path);
+
+/// Opens a graph file, a compiler dump with the others of its compile, or a folder of dumps. Throws InputError.
+GraphSource openGraph(const Path& path, const GraphOptions& options = {}, const Progress& progress = {});
+
+/// The analysis of `graph`, which is the source's or an edited copy, with the source's findings. An unedited graph is
+/// also compared with what the compiler did.
+Analysis analyse(const GraphSource& source, const Graph& graph, const Progress& progress = {});
+
+} // namespace shardscope
