@@ -42,7 +42,6 @@ QString styleSheetOf(const Theme& theme)
 {
     QString sheet = R"(
         #pages { background: @page; }
-        #header { border-bottom: 1px solid @border; }
         #panel { background: @panel; border: 1px solid @border; border-radius: 8px; }
         #banner { background: @accentFill; border-bottom: 1px solid @border; }
         #banner[tone=error] { background: @errorFill; }

@@ -64,11 +64,11 @@ void explainDimension(const Sharding& sharding, bool shapeKnown, std::size_t dim
         const Index before = lengthOf(held);
         const Index coordinate = cut.axis.coordinateAt(position);
         held = cut.keep(held, coordinate);
-        const std::string what = &cut == &cuts.front() ? fmt::format("dim {}", dim) : "that";
+        const std::string what = &cut == &cuts.front() ? fmt::format("Dim {}", dim) : "That";
         const std::string axis = sharding.mesh().nameOf(cut.axis);
-        const std::string cutting = cut.byOptimizer
-                                        ? fmt::format("The optimizer cuts {} {} by {}", what, howItCuts(cut), axis)
-                                        : fmt::format("Axis {} cuts {} {}", axis, what, howItCuts(cut));
+        const std::string cutting =
+            cut.byOptimizer ? fmt::format("{} is cut {} by the optimizer, over {}", what, howItCuts(cut), axis)
+                            : fmt::format("{} is cut {} by {}", what, howItCuts(cut), axis);
         const bool ragged = cut.rule == Cut::Rule::Ceiling && cut.bands == 1 && before % cut.axis.size != 0;
         const std::string rounding =
             ragged ? fmt::format(", {} at a time until it runs out", ceilDiv(before, cut.axis.size)) : "";

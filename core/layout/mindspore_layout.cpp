@@ -159,7 +159,7 @@ MindSporeLayout MindSporeLayout::withOptimizerShards(Index size) const
         span += (axis.size - 1) * axis.stride;
     const bool sharded = size != 0 && tiles.replicas() > 1;
     MindSporeLayout written = *this;
-    written.optShardSize = sharded ? size : 0;
+    written.optShardSize = sharded ? std::min(size, tiles.replicas()) : 0;
     written.optShardStep = sharded ? span / (tiles.replicas() - 1) : 0;
     return written;
 }

@@ -52,7 +52,10 @@ const std::vector<Example>& exampleModels()
 {
     static const std::vector<Example> models{
         {.title = "Llama-style model, from training to inference",
-         .sources = {bundledPath("examples/llama/train.json"), bundledPath("examples/llama/infer.json").string()}},
+         .sources = {bundledPath("examples/llama/train.json"),
+                     bundledPath("examples/llama/infer.json").string(),
+                     {},
+                     findDType("bf16")}},
         {.title = "A broken strategy file", .sources = {bundledPath("examples/broken/strategy.json")}},
     };
     return models;

@@ -1,6 +1,7 @@
 #include "ui/document/document.h"
 
 #include "core/check/check.h"
+#include "core/model/weights.h"
 #include "ui/text.h"
 
 #include <algorithm>
@@ -21,7 +22,7 @@ const Parameter* openingParameter(const Strategy& strategy)
     const auto interest = [](const Parameter& parameter) {
         const auto& layout = parameter.stages.front().layout;
         return std::tuple(layout != nullptr, parameter.role == Role::Weight, layout ? layout->sliceCount() : 0,
-                          layout && layout->tensorRank() == 2);
+                          layout && layout->tensorRank() == 2, parameter.tensor.shape.value_or(Shape()));
     };
     return strategy.parameters.empty() ? nullptr : &*std::ranges::max_element(strategy.parameters, {}, interest);
 }
@@ -80,15 +81,18 @@ void Document::open(const Sources& sources, const std::function<void()>& opened)
     const auto read = [this, sources, opened](const Progress& progress) -> Jobs::Outcome {
         Sources kept = sources;
         std::optional<Finding> trouble;
-        auto source = std::make_shared<Strategy>(openStrategy(sources.source, progress));
-        std::shared_ptr<const Strategy> target;
+        std::shared_ptr<const Strategy> source;
         try {
             if (!sources.weights.empty())
-                *source = withWeights(*source, sources.weights, progress);
+                source = std::make_shared<Strategy>(openRun(sources.source, sources.weights, progress));
         } catch (const InputError& error) {
             trouble = error.finding;
             kept.weights.clear();
         }
+        if (!source)
+            source = std::make_shared<Strategy>(openStrategy(sources.source, progress));
+        std::shared_ptr<const Strategy> target;
+
         try {
             if (!sources.target.empty())
                 target = std::make_shared<Strategy>(shardscope::openTarget(sources.target, *source, progress));
@@ -121,7 +125,7 @@ void Document::open(const Sources& sources, const std::function<void()>& opened)
 void Document::openTarget(const std::string& target)
 {
     if (!m_sources.source.empty()) {
-        open({m_sources.source, target, m_sources.weights});
+        open({m_sources.source, target, m_sources.weights, m_sources.dtype});
     } else if (!m_source) {
         emit failed({.code = "source-missing",
                      .message = "a target needs a source to compare with",
@@ -209,8 +213,12 @@ void Document::watch()
 void Document::refuseOverwriting(const Path& path) const
 {
     for (const auto& strategy : {m_source, m_target}) {
-        if (strategy)
-            shardscope::refuseOverwriting(path, strategy->files);
+        if (!strategy)
+            continue;
+        std::vector<Path> inputs = strategy->files;
+        if (strategy->weights)
+            std::ranges::transform(strategy->weights->files, std::back_inserter(inputs), &WeightFile::path);
+        shardscope::refuseOverwriting(path, inputs);
     }
 }
 
@@ -225,8 +233,15 @@ void Document::show(Subject subject)
 void Document::selectParameter(const std::string& name)
 {
     try {
-        if (m_source)
-            show(subjectOf(*m_source, m_target.get(), name));
+        if (!m_source)
+            return;
+        Subject subject = subjectOf(*m_source, m_target.get(), name);
+        if (!subject.tensor.dtype && m_sources.dtype) {
+            subject.tensor.dtype = m_sources.dtype;
+            subject.notes.push_back("The files name no element type, so " + std::string(m_sources.dtype->name)
+                                    + " is assumed.");
+        }
+        show(std::move(subject));
     } catch (const InputError& error) {
         emit failed(error.finding);
     }
@@ -237,6 +252,9 @@ void Document::edit(Subject subject, const QString& field)
     if (subject == m_subject)
         return;
     subject.edited = true;
+    if (const Parameter* listed = m_source ? m_source->find(subject.name) : nullptr;
+        listed != nullptr && !listed->tensor.dtype)
+        m_sources.dtype = subject.tensor.dtype;
     if (subject.source != m_subject.source || subject.target != m_subject.target)
         subject.refusal.reset();
     m_undo.push(new Edit(*this, std::move(subject), m_caption, "editing " + field, true));

@@ -14,6 +14,8 @@ struct Sources {
     Path source;
     std::string target;
     Path weights;
+    /// Assumed for the tensors whose type the files do not name.
+    std::optional<DType> dtype;
 
     bool operator==(const Sources&) const = default;
 };

@@ -2,13 +2,21 @@
 
 #include "ui/scenes/painting.h"
 
+#include <QPaintEngine>
+
 #include <algorithm>
 
 namespace shardscope {
 namespace {
 
 constexpr int overviewSide = 512;
-constexpr double thinnest = 1.5;
+constexpr double finestTile = 1.5;
+
+/// A region is never drawn too thin to see.
+QRectF visibleBox(const QRectF& box, const QRectF& whole)
+{
+    return atLeast(box, std::clamp(whole.height() / 24, 1.5, 5.0));
+}
 
 std::vector<Partition::Stretch> sampledStretches(const Partition& partition, std::optional<std::size_t> dim,
                                                  Range range, double step)
@@ -32,7 +40,7 @@ std::vector<Partition::Stretch> sampledStretches(const Partition& partition, std
 int numberSize(const QSizeF& element, Index elements)
 {
     const auto digits = static_cast<double>(QString::number(elements - 1).size());
-    const double size = std::min({element.height() * 0.72, (element.width() - 2) / (0.62 * digits), 15.0});
+    const double size = std::min({element.height() * 0.72, (element.width() - 2) / (0.62 * digits + 0.3), 15.0});
     return size >= 7 ? static_cast<int>(size) : 0;
 }
 
@@ -100,17 +108,26 @@ void ColouredTensor::paintRegion(QPainter& painter, const Region& region, const 
 {
     const double opacity = painter.opacity();
     for (const TensorPlane::Patch& patch : m_plane.patchesOf(region)) {
-        const QRectF box = m_plane.boxOf(patch, whole);
+        const QRectF box = visibleBox(m_plane.boxOf(patch, whole), whole);
+        const double perRow = box.height() / static_cast<double>(patch.rows.length());
+        const double perColumn = box.width() / static_cast<double>(patch.columns.length());
+        const auto tilesAlong = [&](std::optional<std::size_t> dim, Range range) {
+            return dim ? m_partition.stretches(*dim, range).size() : 1;
+        };
         if (patch.sparse)
             painter.setOpacity(opacity * 0.5);
-        if (!m_overview.isNull() && std::min(box.width(), box.height()) > thinnest) {
-            painter.drawImage(box, m_overview, m_plane.boxOf(patch, m_overview.rect()));
+        // Vector files keep their tiles.
+        if (!m_overview.isNull() && painter.paintEngine()->type() == QPaintEngine::Raster
+            && tilesAlong(m_plane.rowDim(), patch.rows) * tilesAlong(m_plane.columnDim(), patch.columns) > 8) {
+            painter.drawImage(box, m_overview, atLeast(m_plane.boxOf(patch, m_overview.rect()), 1));
         } else {
-            const double rowStep = thinnest * static_cast<double>(patch.rows.length()) / box.height();
-            const double columnStep = thinnest * static_cast<double>(patch.columns.length()) / box.width();
-            forEachTile(patch, rowStep, columnStep, [&](const Tile& tile) {
-                const QRectF tileBox = m_plane.boxOf(tile.patch, whole);
-                painter.fillRect(atLeast(tileBox, whole.height() > 40 ? 2.5 : thinnest), QColor(colourOf(tile.holder)));
+            forEachTile(patch, finestTile / perRow, finestTile / perColumn, [&](const Tile& tile) {
+                const QRectF tileBox(
+                    box.left() + perColumn * static_cast<double>(tile.patch.columns.begin - patch.columns.begin),
+                    box.top() + perRow * static_cast<double>(tile.patch.rows.begin - patch.rows.begin),
+                    perColumn * static_cast<double>(tile.patch.columns.length()),
+                    perRow * static_cast<double>(tile.patch.rows.length()));
+                painter.fillRect(tileBox, QColor(colourOf(tile.holder)));
                 paintNumbers(painter, tile, tileBox);
             });
         }
@@ -126,7 +143,7 @@ void ColouredTensor::paintOutline(QPainter& painter, const Region& region, const
 {
     for (const TensorPlane::Patch& patch : m_plane.patchesOf(region)) {
         // Dashes are costly along an edge that zooming has made millions of pixels long.
-        const QRectF box = atLeast(m_plane.boxOf(patch, whole, header), 3) & QRectF(-1e4, -1e4, 3e4, 3e4);
+        const QRectF box = visibleBox(m_plane.boxOf(patch, whole, header), whole) & QRectF(-1e4, -1e4, 3e4, 3e4);
         drawRounded(painter, box, 0, Qt::NoBrush, pen);
     }
 }

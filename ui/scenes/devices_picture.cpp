@@ -67,7 +67,7 @@ DevicesPicture::DevicesPicture(Mesh mesh, std::vector<Index> stages, double tens
 MeshGrid DevicesPicture::gridFor(const View& view) const
 {
     if (!m_arranged || m_arranged->first != view.frame) {
-        const double aspect = m_mesh.size() > 256 ? 1 : std::clamp(m_tensorAspect * 0.85, 0.7, 1.5);
+        const double aspect = m_mesh.size() > 256 ? 1 : std::clamp(std::sqrt(m_tensorAspect) * 0.85, 0.7, 1.5);
         m_arranged.emplace(view.frame, MeshGrid(m_mesh, std::ssize(m_stages), aspect, view.frame, m_labelled));
     }
     return m_arranged->second;
@@ -90,7 +90,7 @@ QRectF DevicesPicture::tensorBox(const QRectF& cell) const
 {
     const QRectF card = cardBox(cell);
     const auto inside = [&](double side, double top) {
-        return QRectF(fitted(card.adjusted(side, top, -side, -side), m_tensorAspect).toRect());
+        return QRectF(stretched(card.adjusted(side, top, -side, -side), m_tensorAspect, 1.45).toRect());
     };
     switch (detailOf(cell.size())) {
     case Detail::Cards:

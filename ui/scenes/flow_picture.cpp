@@ -23,6 +23,13 @@ double flightOf(double progress)
     return phase(progress, 0.08, 0.8);
 }
 
+/// Every rank's blocks fly where they are few and small. Otherwise they would hide each other, and only the traced
+/// rank's do.
+bool allFly(const Plan& plan, std::size_t step)
+{
+    return plan.rankCount() <= RankTrace::mostTraced && plan.steps[step].traffic.busiest * 4 <= plan.source.elements();
+}
+
 double stripesOf(const Sharding& sharding)
 {
     return sharding.layout().partialAxes().empty() ? 0 : 1;
@@ -129,8 +136,10 @@ DevicesPicture::Card FlowPicture::cardOf(Rank rank, const View& view) const
     const Index before = (step ? plan.stateAfter(*step) : plan.source).elementsOf(rank);
     const Index after = step ? plan.steps[*step].after.elementsOf(rank) : before;
     card.notes = {shown(m_plan->amounts().brief(after))};
+    const QString unit = ' ' + card.notes.front().section(' ', 1);
     if (before != after)
-        card.notes.prepend(shown(m_plan->amounts().brief(before)) + " → " + card.notes.front());
+        card.notes.prepend(shown(m_plan->amounts().brief(before)).remove(unit.size() > 1 ? unit : QString()) + " → "
+                           + card.notes.front());
     if (card.idle)
         card.notes.prepend("source only");
     return card;
@@ -191,7 +200,7 @@ void FlowPicture::paintStep(QPainter& painter, const QRectF& box, Rank rank, con
     const auto had = before.sharding.regionOf(rank);
     const auto gets = after.sharding.regionOf(rank);
     const bool slices = step.kind == StepKind::Slice;
-    const bool watched = rank == m_trace->rank || plan.rankCount() <= RankTrace::mostTraced;
+    const bool watched = rank == m_trace->rank || allFly(plan, *moment.step);
     const double gone = slices ? phase(progress, 0.25, 0.9) : phase(progress, 0.55, 0.95);
     const double arrived = watched ? std::max(0.16 * phase(progress, 0, 0.2), phase(progress, 0.76, 0.84))
                                    : 0.3 * phase(progress, 0, 0.3) + 0.7 * phase(progress, 0.6, 0.9);
@@ -219,7 +228,7 @@ std::function<QRgb(const MeshGrid::Slot&)> FlowPicture::pixelColours(const View&
     if (m_pixels.first != &state)
         m_pixels = {&state, std::vector<QRgb>(m_plan->plan().rankCount())};
     const Shape& shape = state.sharding.shape();
-    // A pixel has the colour of the first element that its rank holds, exactly so where cuts divide.
+    // A pixel has the colour of one element that its rank holds. Ranks pick different ones, so mixed data looks mixed.
     return [&, idle = view.theme->card.rgb(), element = Shape(shape.size())](const Slot& slot) mutable {
         const Rank rank = rankAt(slot, view);
         QRgb& colour = m_pixels.second[rank];
@@ -229,10 +238,14 @@ std::function<QRgb(const MeshGrid::Slot&)> FlowPicture::pixelColours(const View&
         for (std::size_t dim = 0; dim < shape.size(); ++dim) {
             element[dim] = 0;
             Index length = shape[dim];
+            Index run = length;
             for (const Cut& cut : state.sharding.layout().dims()[dim]) {
                 length /= cut.axis.size;
-                element[dim] += cut.axis.coordinateAt(*position) * (length / cut.bands);
+                run = length / cut.bands;
+                element[dim] += cut.axis.coordinateAt(*position) * run;
             }
+            element[dim] += static_cast<Index>(qHashMulti(0, rank, dim) % std::max<Index>(1, run));
+            element[dim] = std::min(element[dim], shape[dim] - 1);
         }
         return colour = state.tensor->colourOf(state.tensor->holderOf(element));
     };
@@ -253,8 +266,7 @@ void FlowPicture::paintAbove(QPainter& painter, const TensorBoxOf& boxOf, const 
     if (!moment.step || moment.progress > 0.84
         || m_plan->transition(*moment.step).before.tensor != m_plan->transition(*moment.step).after.tensor)
         return;
-    for (Rank rank = 0; rank < m_plan->plan().rankCount() && m_plan->plan().rankCount() <= RankTrace::mostTraced;
-         ++rank) {
+    for (Rank rank = 0; rank < m_plan->plan().rankCount() && allFly(m_plan->plan(), *moment.step); ++rank) {
         if (rank != m_trace->rank)
             paintFlights(painter, boxOf, rank, moment, *view.theme);
     }
@@ -294,12 +306,10 @@ void FlowPicture::paintFlights(QPainter& painter, const TensorBoxOf& boxOf, Rank
             const QColor colour(tensor.colourOf(tensor.holderOf(
                 tensor.plane().elementAt(patches[0].facet, patches[0].rows.begin, patches[0].columns.begin))));
             drawLine(painter, {landing - way, landing}, QPen(colour, 1.6, Qt::DotLine, Qt::RoundCap));
-            tensor.paintOutline(painter, block, now, QPen(theme.panel, 4, Qt::SolidLine, Qt::SquareCap, Qt::RoundJoin));
         }
-        // Other ranks' blocks fly faintly, so that the traced rank's stand out.
-        painter.setOpacity(traced ? 1 : 0.3 + 0.7 * phase(share, 0.85, 1));
+        tensor.paintOutline(painter, block, now,
+                            QPen(theme.panel, traced ? 4 : 2, Qt::SolidLine, Qt::SquareCap, Qt::RoundJoin));
         tensor.paintRegion(painter, block, now, stripesOf(before.sharding));
-        painter.setOpacity(1);
     }
 }
 

@@ -3,6 +3,7 @@
 #include <QFontMetricsF>
 #include <QTextLayout>
 
+#include <algorithm>
 #include <cmath>
 
 namespace shardscope {
@@ -126,6 +127,11 @@ QRectF fitted(const QRectF& area, double aspect)
 {
     const double width = std::max(0.0, std::min(area.width(), area.height() * aspect));
     return {area.center() - QPointF(width, width / aspect) / 2, QSizeF(width, width / aspect)};
+}
+
+QRectF stretched(const QRectF& area, double aspect, double give)
+{
+    return fitted(area, std::clamp(area.width() / std::max(1.0, area.height()), aspect / give, aspect * give));
 }
 
 QRectF atLeast(QRectF box, double side)

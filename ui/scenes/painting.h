@@ -47,6 +47,8 @@ QColor inkOn(const QColor& fill);
 
 /// The largest box of this width-to-height ratio in the middle of `area`.
 QRectF fitted(const QRectF& area, double aspect);
+/// The same, but the ratio may be off by up to `give` to fill the area. Drawn shapes are clamped anyway.
+QRectF stretched(const QRectF& area, double aspect, double give);
 /// Grows a box that is too thin to see.
 QRectF atLeast(QRectF box, double side);
 

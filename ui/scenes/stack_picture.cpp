@@ -139,11 +139,11 @@ void StackPicture::paintHeadings(QPainter& painter, const Geometry& geometry, co
         const QString title = firstThatFits(
             {heading[0], brief, QString(brief).replace("Strided", "").replace("All", "").replace("  ", " "),
              QString::number(column)},
-            Font::LabelStrong, width - 2);
+            Font::LabelStrong, width - 8);
         drawLabel(painter, box.adjusted(0, 2, 0, -16), Qt::AlignHCenter, title, Font::LabelStrong,
                   current ? theme.accent : theme.text);
         drawLabel(painter, box.adjusted(0, 18, 0, -1), Qt::AlignHCenter,
-                  firstThatFits({heading[1], QString(heading[1]).remove(' ')}, Font::MonoSmall, width - 2),
+                  firstThatFits({heading[1], QString(heading[1]).remove(' ')}, Font::MonoSmall, width - 4),
                   Font::MonoSmall, theme.muted);
     }
 }

@@ -49,9 +49,7 @@ Placement TensorPicture::placement(const View& view) const
     const ColouredTensor& tensor = m_tensor->around(view.selected);
     QRectF area = view.frame.marginsRemoved(rulerMargins(tensor));
     area.setSize(area.size().expandedTo({1, 1}));
-    // Stretching a little costs no truth, since the shape is clamped anyway, and gives the labels room.
-    const double aspect = tensor.plane().aspect();
-    return place(area, fitted(area, std::clamp(area.width() / area.height(), aspect / 1.7, aspect * 1.5)).size(), view);
+    return place(area, stretched(area, tensor.plane().aspect(), tensor.plane().numbered() ? 1.7 : 2.6).size(), view);
 }
 
 double TensorPicture::deepestZoom(const View& view) const
@@ -132,10 +130,13 @@ void TensorPicture::paintFacet(QPainter& painter, Index facet, const Placement& 
                 drawRounded(painter, box.adjusted(0, 0, 1, 1), 0, Qt::NoBrush, QPen(lightTheme().text, 1));
             if (partial)
                 drawStripes(painter, box);
+            // Numbers make room for the holders' names where they can spare it.
+            const bool headed = numbers && full.height() - 18 >= 13.0 * static_cast<double>(tile.patch.rows.length());
             if (numbers)
-                tensor.paintNumbers(painter, tile, full);
-            else
-                paintTileLabel(painter, tensor, tile, box, valued);
+                tensor.paintNumbers(painter, tile, full.adjusted(0, headed ? 18 : 0, 0, 0));
+            if (headed || !numbers)
+                paintTileLabel(painter, tensor, tile, headed ? QRectF(full.topLeft(), QSizeF(full.width(), 19)) : box,
+                               valued);
         });
 }
 

@@ -73,6 +73,7 @@ MainWindow::MainWindow()
     auto* central = new QWidget;
     auto* column = new QVBoxLayout(central);
     column->addWidget(makeHeader());
+    column->addWidget(horizontalRule());
     column->addWidget(m_columns, 1);
     pageColumn->addWidget(m_messages);
     pageColumn->addWidget(m_caption);
@@ -147,8 +148,7 @@ QWidget* MainWindow::makeHeader()
     m_rank->setKeyboardTracking(false);
     connect(m_rank, &QSpinBox::valueChanged, &document, &Document::goToRank);
 
-    auto* header = new QFrame;
-    header->setObjectName("header");
+    auto* header = new QWidget;
     auto* row = new QHBoxLayout(header);
     row->setContentsMargins(12, 0, 8, 0);
     row->addWidget(open);

@@ -45,8 +45,7 @@ public:
         else if (severity == static_cast<int>(Severity::Warning))
             drawDot(*painter, mark.center(), 4.5, QColor(0xee9a3a));
         else
-            drawRounded(*painter, mark.adjusted(0.5, 0.5, -0.5, -0.5), 4.5, Qt::NoBrush,
-                        QPen(severity.isValid() ? theme.muted : theme.good, 1.4));
+            drawRounded(*painter, mark.adjusted(0.5, 0.5, -0.5, -0.5), 4.5, Qt::NoBrush, QPen(theme.muted, 1.4));
         QRectF line(option.rect.left() + 24, option.rect.top() + 5, wrapWidth(), 19);
         drawLabel(
             *painter, line, Qt::AlignLeft,
@@ -67,7 +66,7 @@ private:
 QString titleOf(const Finding& finding)
 {
     if (finding.parameters.empty())
-        return finding.file.empty() ? shown(finding.code) : shortName(finding.file);
+        return shown(finding.code);
     const auto others = finding.parameters.size() - 1;
     return shown(finding.parameters.front()) + (others > 0 ? QString(" +%1").arg(others) : "");
 }
@@ -116,9 +115,8 @@ void ProblemsPanel::list()
     };
     const std::vector<Finding>& findings = m_document.findings();
     for (const Finding& finding : std::span(findings).first(std::min<std::size_t>(mostListed, findings.size()))) {
-        Finding told = finding;
-        told.file = finding.parameters.empty() && !finding.file.empty() ? finding.file : "";
-        QListWidgetItem* item = add(titleOf(finding), sentenceOf(told, false));
+
+        QListWidgetItem* item = add(titleOf(finding), sentenceOf(finding, false));
         item->setData(RemedyRole, shown(finding.remedy));
         item->setData(SeverityRole, static_cast<int>(finding.severity));
         QStringList lines{shown(nameOf(finding.severity)) + ": " + shown(finding.code), shown(finding.file)};
@@ -130,8 +128,7 @@ void ProblemsPanel::list()
     }
     if (findings.size() > mostListed)
         add(QString("%1 more").arg(findings.size() - mostListed), "The check subcommand lists them all.");
-    if (findings.empty() && m_document.source())
-        add("None found", {});
+
     QStringList unchecked;
     for (const std::string& sentence : m_document.notChecked())
         unchecked << shown(sentence);
@@ -143,8 +140,8 @@ void ProblemsPanel::list()
         if (const auto count = std::ranges::count(findings, severity, &Finding::severity))
             counts << shown(countText(count, nameOf(severity)));
     }
-    m_count->setText(counts.join(", "));
-    setTone(m_count, hasErrors(findings) ? "error" : "warning");
+    m_count->setText(counts.isEmpty() && m_document.source() ? "none found" : counts.join(", "));
+    setTone(m_count, hasErrors(findings) ? "error" : counts.isEmpty() ? "good" : "warning");
 }
 
 void ProblemsPanel::showFinding(int row)

@@ -111,7 +111,8 @@ void Workspace::showSlide(Index index)
     m_slideIndex = index;
     const Slide slide = m_scene.slides[index];
     const Sources files{slide.sourceFile, slide.targetFile};
-    if (!files.source.empty() && files != m_document.sources()) {
+    if (!files.source.empty()
+        && (files.source != m_document.sources().source || files.target != m_document.sources().target)) {
         m_document.open(files, [this, slide] { applySlide(slide); });
     } else {
         if (files.source.empty())
