@@ -1,4 +1,4 @@
-file(GLOB support CONFIGURE_DEPENDS support/*.cpp support/*.h)
+file(GLOB support CONFIGURE_DEPENDS ui/support/*.cpp ui/support/*.h)
 add_library(shardscope_ui_test_support STATIC ${support})
 shardscope_target(shardscope_ui_test_support)
 target_link_libraries(shardscope_ui_test_support PUBLIC shardscope_test_support
