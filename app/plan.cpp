@@ -166,8 +166,7 @@ void printSteps(const Report& report)
         printLine(fmt::format("     {}.", step.text));
     }
     if (plan.steps.empty())
-        printLine(plan.verified() ? "     Nothing moves: every rank already holds its target."
-                                  : "     It has no steps.");
+        printLine(fmt::format("     {}.", emptyPlanText(plan)));
 }
 
 void printCosts(const Report& report)

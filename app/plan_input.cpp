@@ -86,7 +86,7 @@ PlanInput inputFromText(const Arguments& arguments, const TensorType& given, con
 void addRemarks(PlanInput& input, const Strategy& strategy, std::string_view side)
 {
     if (!strategy.guess.empty())
-        input.notes.push_back(fmt::format("The {} is {}.", side, strategy.guess));
+        input.notes.push_back(strategy.guess);
     for (const std::string& note : strategy.find(input.name)->notes) {
         if (std::ranges::count(input.notes, note) == 0)
             input.notes.push_back(note);

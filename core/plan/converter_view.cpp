@@ -169,7 +169,7 @@ bool isSplitManually(const Sharding& sharding)
     return written && !written->splitRows.empty() && !sharding.isEven();
 }
 
-std::optional<Finding> misreading(const Sharding& truth, std::string_view side)
+std::optional<Finding> misreading(const Sharding& truth, std::string_view side, Rank firstRank)
 {
     const Layout& layout = truth.layout();
     const MindSporeLayout* written = layout.written();
@@ -194,14 +194,15 @@ std::optional<Finding> misreading(const Sharding& truth, std::string_view side)
     Rank rank = 0;
     while (rank + 1 < truth.mesh().size() && belief.layout().sliceAt(rank) == layout.sliceAt(rank))
         ++rank;
-    return Finding{
-        .code = "convert-axis-order",
-        .message = fmt::format("under optimizer sharding, MindSpore's converter assumes that the {}'s axes split the "
-                               "dimensions in mesh order, but the tensor map is {}: it takes the stage's rank {} to "
-                               "hold the block of its rank {}",
-                               side, written->tensorMapText(), rank, layout.firstHolder(belief.layout().sliceAt(rank))),
-        .remedy = "Turn optimizer sharding off for this parameter (parallel_optimizer=False), or give it a layout "
-                  "whose axes are in the order of its dimensions."};
+    return Finding{.code = "convert-axis-order",
+                   .message = fmt::format(
+                       "under optimizer sharding, MindSpore's converter assumes that axes split the dimensions in mesh "
+                       "order, but the {0}'s tensor map is {1}: it takes {0} rank {2} to hold the block of rank {3}",
+                       side, written->tensorMapText(), firstRank + rank,
+                       firstRank + layout.firstHolder(belief.layout().sliceAt(rank))),
+                   .remedy =
+                       "Turn optimizer sharding off for this parameter (parallel_optimizer=False), or give it a layout "
+                       "whose axes are in the order of its dimensions."};
 }
 
 } // namespace shardscope

@@ -20,7 +20,8 @@ ConverterView converterView(const Layout& layout, const Shape& shape, std::strin
 /// Whether the layout lists the rows of its blocks, which the converter ignores, and they are not all equal.
 bool isSplitManually(const Sharding& sharding);
 
-/// How the converter misreads this side, if it does. The message lacks its consequence.
-std::optional<Finding> misreading(const Sharding& truth, std::string_view side);
+/// How the converter misreads this side, if it does. The message lacks its consequence, and counts ranks
+/// from `firstRank`.
+std::optional<Finding> misreading(const Sharding& truth, std::string_view side, Rank firstRank = 0);
 
 } // namespace shardscope

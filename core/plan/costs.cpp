@@ -4,6 +4,7 @@
 #include "core/layout/unification.h"
 #include "core/plan/dependencies.h"
 #include "core/plan/steps.h"
+#include "core/plan/strided.h"
 
 #include <algorithm>
 #include <numeric>
@@ -81,31 +82,24 @@ Traffic missing(const Sharding& before, const Sharding& after, const Mesh& count
     return traffic;
 }
 
-/// Whether comparing the regions of all ranks stays within what a Partition and a moment allow.
 bool isQuickToCompare(const Sharding& sharding)
 {
-    Total perRank = 0;
-    for (std::size_t dim = 0; dim < sharding.shape().size(); ++dim) {
-        Index bands = 1;
-        for (const Cut& cut : sharding.layout().dims()[dim])
-            bands = std::max(bands, cut.bands);
-        if (bands * sharding.layout().parts(dim) > 2 * limits::devices)
-            return false;
-        perRank += bands;
-    }
-    return perRank * sharding.mesh().size() <= mostRangesCompared;
+    const Layout& layout = sharding.layout();
+    return isQuickToPartition(layout) && rangesPerRegion(layout) * layout.mesh().size() <= mostRangesCompared;
 }
 
 std::optional<Total> lowerBound(const Plan& plan, const Progress& progress)
 {
     const Layout& target = plan.target.layout();
-    // Each sum of p addends takes p - 1 transfers to form, and one more for every further rank that wants it.
-    if (const Index addends = groupSize(reducedAxes(plan.source.layout(), target)); addends > 1)
+    const Index addends = groupSize(reducedAxes(plan.source.layout(), target));
+    // A sum of p addends takes p - 1 transfers to form, and one more for every further rank that wants it. Where only
+    // one rank does, nothing is shared, and it takes every addend that the rank lacks.
+    if (addends > 1 && target.replicas() > 1)
         return Total{plan.target.elements()} * groupSize(target.partialAxes()) * (addends + target.replicas() - 2);
     const auto ends = onOneShape(plan.source, plan.target);
     if (!ends || !isQuickToCompare(ends->first) || !isQuickToCompare(ends->second))
         return std::nullopt;
-    return missing(ends->first, ends->second, plan.target.mesh(), 1, progress).received;
+    return missing(ends->first, ends->second, plan.target.mesh(), addends, progress).received;
 }
 
 Traffic receivedIn(const Plan& plan, std::size_t index, bool rankByRank, const Progress& progress)

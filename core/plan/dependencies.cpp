@@ -3,9 +3,9 @@
 #include "core/layout/unification.h"
 #include "core/plan/routes.h"
 #include "core/plan/steps.h"
+#include "core/plan/strided.h"
 
 #include <algorithm>
-#include <map>
 
 namespace shardscope {
 namespace {
@@ -100,31 +100,34 @@ EnoughRanks::EnoughRanks(const Plan& plan)
     : m_plan(plan)
     , m_ends(onOneShape(plan.source, plan.target))
 {
-    if (m_ends)
+    if (m_ends && isQuickToPartition(m_ends->first.layout()))
         m_slices.emplace(m_ends->first);
 }
 
 std::vector<Rank> EnoughRanks::of(Rank rank) const
 {
     const std::vector<Rank> needed = neededRanks(m_plan, rank);
-    if (!m_ends)
+    if (!m_slices)
         return needed;
     const auto& [source, target] = *m_ends;
     const auto position = target.mesh().positionOf(rank);
     if (!position)
         return {};
     // Replicas are told apart from other holders by the first of them.
-    std::map<Position, Rank> chosen;
+    std::vector<std::pair<Position, Rank>> chosen;
     const std::vector<SubAxis> reduced = reducedAxes(source.layout(), target.layout());
     const Position keptAddend = onlyAlong(target.layout().partialAxes(), *position);
     m_slices->forEachOverlap(target.regionAt(*position), [&](Index slice, const Region&) {
         for (const Position holder : groupAlong(source.layout().firstHolder(slice) + keptAddend, reduced))
-            chosen.emplace_hint(chosen.end(), holder, source.mesh().rankAt(holder));
+            chosen.emplace_back(holder, source.mesh().rankAt(holder));
     });
+    std::ranges::sort(chosen);
     const std::vector<SubAxis> replicaAxes = source.layout().replicaAxes();
     for (auto read = needed.rbegin(); !replicaAxes.empty() && read != needed.rend(); ++read) {
         const Position holder = *source.mesh().positionOf(*read);
-        if (const auto found = chosen.find(holder - onlyAlong(replicaAxes, holder)); found != chosen.end())
+        const Position first = holder - onlyAlong(replicaAxes, holder);
+        const auto found = std::ranges::lower_bound(chosen, first, {}, &std::pair<Position, Rank>::first);
+        if (found != chosen.end() && found->first == first)
             found->second = *read;
     }
     std::vector<Rank> enough;
@@ -140,7 +143,7 @@ std::vector<Rank> enoughRanks(const Plan& plan, Rank rank)
     return EnoughRanks(plan).of(rank);
 }
 
-Index receivedBy(const Plan& plan, std::size_t index, Rank rank)
+Total receivedBy(const Plan& plan, std::size_t index, Rank rank)
 {
     const Step& step = plan.steps[index];
     const Sharding& before = plan.stateAfter(index);
@@ -161,7 +164,7 @@ Index receivedBy(const Plan& plan, std::size_t index, Rank rank)
         // A reduce-scatter into chunks that differ by at most one element, then an all-gather of them.
         const Index member = indexAlong(axes, before.mesh().positionOf(rank).value_or(0));
         const Index chunk = held / group + (member < held % group ? 1 : 0);
-        return chunk * (group - 1) + (held - chunk);
+        return Total{chunk} * (group - 1) + (held - chunk);
     }
     case StepKind::Permute:
     case StepKind::Send:
@@ -169,7 +172,7 @@ Index receivedBy(const Plan& plan, std::size_t index, Rank rank)
     }
     const Index kept =
         held > 0 && wanted > 0 ? elementsIn(intersect(*before.regionOf(rank), *step.after.regionOf(rank))) : 0;
-    return wanted * groupSize(reducedAxes(before.layout(), step.after.layout())) - kept;
+    return Total{wanted} * groupSize(reducedAxes(before.layout(), step.after.layout())) - kept;
 }
 
 } // namespace shardscope

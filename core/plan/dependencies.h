@@ -21,7 +21,7 @@ std::vector<SubAxis> gatheredAxes(const Plan& plan);
 std::vector<Rank> neededRanks(const Plan& plan, Rank rank);
 
 /// Source ranks that between them hold the target of `rank`, one per slice, ascending. Where the plan reads a
-/// replica of a slice, that one is chosen.
+/// replica of a slice, that one is chosen. Where the two layouts cannot be overlaid quickly, it is the needed ranks.
 std::vector<Rank> enoughRanks(const Plan& plan, Rank rank);
 
 /// enoughRanks() for many ranks of one plan, which must outlive it.
@@ -38,6 +38,6 @@ private:
 };
 
 /// The elements that `rank` receives in this step.
-Index receivedBy(const Plan& plan, std::size_t step, Rank rank);
+Total receivedBy(const Plan& plan, std::size_t step, Rank rank);
 
 } // namespace shardscope

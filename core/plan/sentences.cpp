@@ -249,6 +249,15 @@ void describeSteps(Plan& plan)
     }
 }
 
+std::string emptyPlanText(const Plan& plan)
+{
+    if (!plan.verified())
+        return "MindSpore takes the two layouts to be the same, and moves nothing";
+    if (plan.sourceFirstRank != plan.targetFirstRank)
+        return "Nothing moves within the stage: every block goes to the same place in the target's stage";
+    return "Nothing moves: every rank already holds its target";
+}
+
 std::string amountText(const Plan& plan, std::optional<DType> dtype, Total elements)
 {
     const Index whole = plan.source.elements();

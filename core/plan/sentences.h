@@ -8,6 +8,9 @@ namespace shardscope {
 /// Gives every step its title and its sentence. Where the shape is a stand-in, they name none of its sizes.
 void describeSteps(Plan& plan);
 
+/// What to say of a plan that has no steps.
+std::string emptyPlanText(const Plan& plan);
+
 /// "48 MiB"; without a type "192 elements"; without a shape "3/4 of the tensor".
 std::string amountText(const Plan& plan, std::optional<DType> dtype, Total elements);
 

@@ -4,6 +4,7 @@
 #include "core/plan/dependencies.h"
 #include "core/plan/routes.h"
 #include "core/plan/steps.h"
+#include "core/plan/strided.h"
 
 #include <fmt/format.h>
 
@@ -44,6 +45,11 @@ void addStep(TimeEstimate& estimate, const Plan& plan, std::size_t index, int el
 {
     const Mesh& mesh = plan.steps[index].after.mesh();
     const Index stride = scatteringStride(mesh.size());
+    // A direct send compares regions, so a strided piece counts as its ranges.
+    const Layout& source = plan.stateAfter(index).layout();
+    const bool comparesRegions = plan.steps[index].routes != nullptr;
+    const Index perPiece = comparesRegions ? 1 + rangesPerRegion(source) - source.tensorRank() : 1;
+    const Index perRank = transfersPerRank + (comparesRegions ? rangesPerRegion(plan.steps[index].after.layout()) : 0);
     std::vector<double> sending(plan.rankCount());
     double slowest = 0;
     Index visited = 0;
@@ -62,7 +68,7 @@ void addStep(TimeEstimate& estimate, const Plan& plan, std::size_t index, int el
             sending[sender] += seconds;
         }
         slowest = std::max(slowest, receiving);
-        transfers += transfersPerRank + std::ssize(pieces);
+        transfers += perRank + perPiece * std::ssize(pieces);
     }
     slowest = std::max(slowest, std::ranges::max(sending));
     if (visited < mesh.size()) {

@@ -86,9 +86,9 @@ std::optional<Finding> causeOfFault(const Plan& plan)
     if (plan.planner != Planner::MindSpore)
         return std::nullopt;
     // A manual source that was only joined is not what went wrong.
-    const auto inSource = plan.start == plan.source ? std::nullopt : misreading(plan.source, "source");
-    const auto inTarget = misreading(plan.target, "target");
-    return inSource ? inSource : inTarget ? inTarget : misreading(plan.source, "source");
+    const auto inSource = misreading(plan.source, "source", plan.sourceFirstRank);
+    const auto inTarget = misreading(plan.target, "target", plan.targetFirstRank);
+    return !inSource || (inTarget && plan.start == plan.source) ? inTarget : inSource;
 }
 
 } // namespace
@@ -105,7 +105,7 @@ std::optional<Finding> findFault(const Plan& plan)
         causeOfFault(plan).value_or(Finding{.code = "plan-wrong",
                                             .message = "the steps do not lead from the source to the target",
                                             .remedy = "Use another planner."});
-    fault.message += fmt::format("; so target rank {}, for one, does not end with its share",
+    fault.message += fmt::format("; target rank {} is one that ends with wrong data",
                                  plan.targetFirstRank + plan.target.mesh().rankAt(*position));
     return fault;
 }

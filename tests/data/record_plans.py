@@ -73,7 +73,9 @@ def random_layout(devices: int, dims: int, plain: bool) -> Layout:
     group = replicas_of(layout, 0)
     sharded = len(group) > 1 and random.random() < 0.6
     layout["step"] = group[-1] // (len(group) - 1) if sharded else 0
-    layout["size"] = random.choice([-1] + [n for n in range(2, len(group) + 1) if len(group) % n == 0]) if sharded else 0
+    layout["size"] = (
+        random.choice([-1] + [n for n in range(2, len(group) + 1) if len(group) % n == 0]) if sharded else 0
+    )
     return layout
 
 
@@ -135,13 +137,19 @@ def rewriting() -> dict[str, Any]:
     devices = random.choice([4, 8, 8, 12, 16, 32, 64])
     dims = random.randint(1, 4)
     source, target = (random_layout(devices, dims, plain=True) for _ in range(2))
-    shape = [math.lcm(*pair) * random.choice([1, 1, 2, 3]) for pair in zip(parts_of(source), parts_of(target), strict=True)]
+    shape = [
+        math.lcm(*pair) * random.choice([1, 1, 2, 3]) for pair in zip(parts_of(source), parts_of(target), strict=True)
+    ]
     source["shape"] = target["shape"] = shape
     if random.random() < 0.2:
         rest = factors(math.prod(shape) // math.prod(parts_of(target)), dims)
-        target["shape"] = [parts * more for parts, more in zip(parts_of(target), (rest + [1] * dims)[:dims], strict=True)]
+        target["shape"] = [
+            parts * more for parts, more in zip(parts_of(target), (rest + [1] * dims)[:dims], strict=True)
+        ]
     rank = random.randrange(devices)
-    operators = _transform_tensor_by_layout(tuple(source.values()), tuple(target.values()), list(range(devices)), rank, True)
+    operators = _transform_tensor_by_layout(
+        tuple(source.values()), tuple(target.values()), list(range(devices)), rank, True
+    )
     return {"from": source, "to": target, "rank": rank, "operators": operators}
 
 

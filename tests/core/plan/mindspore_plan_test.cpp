@@ -184,7 +184,7 @@ private slots:
         const Layout transposed = flat({2, 2, 2}, {0, 1}, 2);
         const Plan plan = planOf(transposed, flat({8}, {0, -1}), Shape{8, 8});
         QCOMPARE(plan.fault->code, "convert-axis-order");
-        QVERIFY(plan.fault->message.find("rank 1 to hold the block of its rank 2") != std::string::npos);
+        QVERIFY(plan.fault->message.find("source rank 1 to hold the block of rank 2") != std::string::npos);
         QVERIFY(!sameOwners(plan.start, plan.source));
         QCOMPARE(planOf(flat({8}, {0, -1}), transposed, {}).fault->code, "convert-axis-order");
         // The same mistake on both sides cancels, and the compiler does not make it.

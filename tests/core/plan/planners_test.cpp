@@ -151,7 +151,7 @@ void requireRightCosts(const Plan& plan, const std::string& label)
     Total lacked = 0;
     const bool sums = !plan.source.layout().partialAxes().empty();
     for (const Rank rank : plan.target.mesh().ranks()) {
-        Index own = 0;
+        Total own = 0;
         for (std::size_t step = 0; step < plan.steps.size(); ++step)
             own += receivedBy(plan, step, rank);
         require(plan.planner != Planner::Direct || sums || own == lackedBy(plan, rank), "above the bound: " + label);
@@ -160,6 +160,8 @@ void requireRightCosts(const Plan& plan, const std::string& label)
     }
     require(received == plan.traffic.received, "the ranks' traffic does not add up: " + label);
     require(sums || plan.lowerBound == lacked, "wrong lower bound: " + label);
+    require(plan.planner != Planner::Direct || plan.target.layout().replicas() > 1 || plan.lowerBound == received,
+            "the sums are above the bound: " + label);
     require(plan.rankCount() > plan.target.mesh().size() || plan.lowerBound <= received, "below the bound: " + label);
     const Index largerEnd =
         std::max(checkedProduct(plan.source.largestLocalShape()), checkedProduct(plan.target.largestLocalShape()));
@@ -342,6 +344,25 @@ private slots:
                  "MindSpore's layouts cannot express the source's partial sums");
         QCOMPARE(reason(Planner::Direct, "x=4 (None)", "x=4 [Partial()]", {4}),
                  "the target has a pending sum along x and the source has none there");
+    }
+
+    void plansAtTheLimits()
+    {
+        for (const Planner planner : {Planner::MindSpore, Planner::Collective}) {
+            const Plan plan = makePlan({.from = parseLayout("x=1024, y=1024 (x, y)").layout,
+                                        .to = parseLayout("x=1024, y=1024 (None, x)").layout,
+                                        .shape = Shape{Index{1} << 31, Index{1} << 31},
+                                        .planner = planner,
+                                        .costed = false});
+            QVERIFY(plan.verified());
+        }
+        // Too finely strided to count or to overlay, which must not stop the plan.
+        const Plan strided =
+            planOf(Planner::Collective, "x=1024 (even(x, bands=1048576))", "x=1024 (x)", Shape{1 << 30});
+        QVERIFY(strided.verified() && !strided.lowerBound);
+        QCOMPARE(enoughRanks(strided, 0).size(), 1024U);
+        const Plan summed = planOf(Planner::Collective, "x=4 [Partial()]", "x=4 (None)", Shape{Index{7} << 60});
+        QVERIFY(receivedBy(summed, 0, 0) == (Total{21} << 59));
     }
 
     void fallsBackToTheDirectPlanner()
