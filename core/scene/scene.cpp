@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace shardscope {
 namespace {
@@ -26,6 +27,18 @@ InputError invalid(std::string message)
     return {"scene-invalid", std::move(message)};
 }
 
+/// Puts the key in front of a complaint about its text.
+template <typename Read>
+auto inKey(std::string_view key, const Read& read)
+{
+    try {
+        return read();
+    } catch (InputError& error) {
+        error.finding.message = fmt::format("{}: {}", key, error.finding.message);
+        throw;
+    }
+}
+
 Json sideJson(const Side& side)
 {
     if (side.layouts.size() == 1 && side.layouts[0].mesh().firstRank() == 0 && side == Side::of(side.layouts[0]))
@@ -43,7 +56,8 @@ Json sideJson(const Side& side)
 Side sideFromJson(const Json& json, std::string_view what, const std::optional<Shape>& shape)
 {
     const auto layoutOf = [&](const Json& text) {
-        return parseLayout(jsonString(text, what), TensorType{.shape = shape}).layout;
+        const std::string spelled = jsonString(text, what);
+        return inKey(what, [&] { return parseLayout(spelled, TensorType{.shape = shape}).layout; });
     };
     if (!json.is_object())
         return Side::of(layoutOf(json));
@@ -53,6 +67,13 @@ Side sideFromJson(const Json& json, std::string_view what, const std::optional<S
     for (const Json& entry : jsonMember(json, "layouts", what))
         side.layouts.push_back(layoutOf(jsonMember(entry, "layout", what))
                                    .startingAt(jsonCount(jsonMember(entry, "first_rank", what), "first_rank", 0)));
+    Index nextStage = 0;
+    for (const Layout& layout : side.layouts) {
+        const Index stage = layout.mesh().firstRank() / side.devicesPerStage;
+        if (stage < std::exchange(nextStage, stage + 1) || stage >= side.stages)
+            throw invalid(
+                fmt::format("{} must list its layouts by ascending first_rank, one for each stage at most", what));
+    }
     if (json.contains("fault"))
         side.fault = findingFromJson(json["fault"]);
     if (json.contains("written"))
@@ -74,8 +95,9 @@ bool flagOf(const Json& object, const char* key)
 
 Subject subjectFromJson(const Json& json)
 {
+    const std::string tensor = textOr(json, "tensor");
     Subject subject{.name = textOr(json, "name"),
-                    .tensor = parseTensorType(textOr(json, "tensor")),
+                    .tensor = inKey("tensor", [&] { return parseTensorType(tensor); }),
                     .edited = flagOf(json, "edited")};
     if (json.contains("to_shape"))
         validateShape(subject.toShape.emplace(jsonIntegers(json["to_shape"], "to_shape")));
@@ -112,10 +134,18 @@ double numberOr(const Json& object, const char* key, double otherwise, double le
     return object.value(key, otherwise);
 }
 
+Json objectOf(const Json& object, const char* key)
+{
+    if (object.contains(key) && !object[key].is_object())
+        throw invalid(fmt::format("{} must be an object", key));
+    return object.value(key, Json::object());
+}
+
 Cluster clusterFromJson(const Json& json)
 {
     const Cluster usual;
-    return {.devicesPerHost = jsonCount(jsonMember(json, "devices_per_host", "cluster"), "devices_per_host", 1),
+    return {.devicesPerHost =
+                jsonCount(json.value("devices_per_host", Json(usual.devicesPerHost)), "devices_per_host", 1),
             .hostSpeed = numberOr(json, "host_speed", usual.hostSpeed, 0.1),
             .networkSpeed = numberOr(json, "network_speed", usual.networkSpeed, 0.1),
             .latency = numberOr(json, "latency", usual.latency, 0)};
@@ -123,18 +153,20 @@ Cluster clusterFromJson(const Json& json)
 
 Viewpoint viewpointFromJson(const Json& json)
 {
+    const std::string side = lowerCase(textOr(json, "side", "source"));
+    if (side != "source" && side != "target")
+        throw invalid(fmt::format("side is \"{}\"; it must be source or target", side));
     Viewpoint viewpoint{.page = lowerCase(textOr(json, "page", "layout")),
                         .rank = json.contains("rank") ? jsonCount(json["rank"], "rank", 0) : 0,
-                        .showsTarget = lowerCase(textOr(json, "side")) == "target"};
+                        .showsTarget = side == "target"};
     if (json.contains("plane")) {
         const std::vector<Index> dims = jsonIntegers(json["plane"], "plane");
-        if (dims.size() != 2)
-            throw invalid("plane must list two dimensions");
+        if (dims.size() != 2 || dims[0] == dims[1] || std::min(dims[0], dims[1]) < 0)
+            throw invalid("plane must list two different dimensions");
         viewpoint.plane = {dims[0], dims[1]};
     }
     viewpoint.form = {flagOf(json, "in_graph"), flagOf(json, "all_to_all"), flagOf(json, "rewrite")};
-    if (json.contains("cluster"))
-        viewpoint.cluster = clusterFromJson(json["cluster"]);
+    viewpoint.cluster = clusterFromJson(objectOf(json, "cluster"));
     const std::string name = lowerCase(textOr(json, "planner"));
     for (const Planner planner : {Planner::MindSpore, Planner::Collective, Planner::Direct})
         viewpoint.planner = name == nameOf(planner) ? planner : viewpoint.planner;
@@ -150,6 +182,10 @@ Slide slideFromJson(const Json& json, const Path& folder)
             throw InputError("scene-invalid", fmt::format("\"{}\" is not a key of a slide", entry.key()),
                              fmt::format("The keys are {}.", fmt::join(slideKeys, ", ")));
     }
+    for (const auto& [key, needed] : {std::pair("target", "layout"), {"open_target", "open"}}) {
+        if (json.contains(key) && !json.contains(needed))
+            throw invalid(fmt::format("{} needs {} too", key, needed));
+    }
     Slide slide{.viewpoint = viewpointFromJson(json),
                 .caption = textOr(json, "caption"),
                 .plays = flagOf(json, "play"),
@@ -157,20 +193,24 @@ Slide slideFromJson(const Json& json, const Path& folder)
     slide.time = numberOr(json, "step", 0, 0);
     if (json.contains("layout"))
         slide.subject = subjectFromJson(json);
-    if (json.contains("model"))
-        slide.source = std::make_shared<Strategy>(modelFromJson(json["model"]));
-    if (json.contains("target_model") && slide.source)
-        slide.target = std::make_shared<Strategy>(modelFromJson(json["target_model"]));
+
     if (json.contains("open"))
         slide.sourceFile = (folder / textOr(json, "open")).lexically_normal();
     slide.targetFile = textOr(json, "open_target");
     if (std::error_code ignored;
         !slide.targetFile.empty() && std::filesystem::exists(folder / slide.targetFile, ignored))
         slide.targetFile = (folder / slide.targetFile).lexically_normal().string();
-    const Json pages = json.value("pages", Json::object());
+    const Json pages = objectOf(json, "pages");
     for (const auto& entry : pages.items())
         slide.pageStates[entry.key()] = jsonText(entry.value());
     return slide;
+}
+
+/// A model can be large, so it is read once and shared by the slides that inherit it.
+void updateModel(std::shared_ptr<const Strategy>& model, const Json& slide, const char* key)
+{
+    if (slide.contains(key))
+        model = slide[key].is_null() ? nullptr : std::make_shared<Strategy>(modelFromJson(slide[key]));
 }
 
 Json slideJson(const Slide& slide)
@@ -192,6 +232,14 @@ Json slideJson(const Slide& slide)
         json["plane"] = *viewpoint.plane;
     if (viewpoint.planner)
         json["planner"] = nameOf(*viewpoint.planner);
+    if (slide.plays)
+        json["play"] = true;
+    for (const auto& [key, text] : {std::pair("open", slide.sourceFile.string()),
+                                    {"open_target", slide.targetFile},
+                                    {"parameter", slide.parameter}}) {
+        if (!text.empty())
+            json[key] = text;
+    }
     if (slide.subject)
         addSubject(json, *slide.subject);
     if (slide.source)
@@ -239,6 +287,8 @@ Scene parseScene(std::string_view text, const Path& folder)
         throw invalid(fmt::format("slides must be a list of 1 to {} slides", mostSlides));
     Scene scene{.title = textOr(json, "title"), .summary = textOr(json, "summary")};
     Json carried = Json::object();
+    std::shared_ptr<const Strategy> source;
+    std::shared_ptr<const Strategy> target;
     for (const Json& slide : slides) {
         try {
             if (!slide.is_object())
@@ -247,11 +297,18 @@ Scene parseScene(std::string_view text, const Path& folder)
             for (const char* key : {"caption", "step", "play"})
                 carried.erase(key);
             for (const auto& entry : slide.items()) {
-                carried[entry.key()] = entry.value();
                 if (entry.value().is_null())
                     carried.erase(entry.key());
+                else if (entry.key() != "model" && entry.key() != "target_model")
+                    carried[entry.key()] = entry.value();
             }
+            updateModel(source, slide, "model");
+            updateModel(target, slide, "target_model");
+            if (target && !source)
+                throw invalid("target_model needs model too");
             scene.slides.push_back(slideFromJson(carried, folder));
+            scene.slides.back().source = source;
+            scene.slides.back().target = target;
         } catch (InputError& error) {
             error.finding.message = fmt::format("slide {}: {}", scene.slides.size() + 1, error.finding.message);
             throw;
@@ -269,8 +326,15 @@ std::string sceneText(const Scene& scene)
 {
     // One key a line keeps the file readable without spreading a model over thousands of lines.
     std::vector<std::string> slides;
+    Json dropped = Json::object();
     for (const Slide& slide : scene.slides) {
-        const Json json = slideJson(slide);
+        // What the slide before had and this one lacks must be null, or it would be inherited.
+        Json json = std::exchange(dropped, Json::object());
+        json.update(slideJson(slide));
+        for (const auto& entry : json.items()) {
+            if (!entry.value().is_null())
+                dropped[entry.key()] = nullptr;
+        }
         std::vector<std::string> lines;
         for (const auto& entry : json.items())
             lines.push_back(fmt::format("      \"{}\": {}", entry.key(), jsonText(entry.value())));

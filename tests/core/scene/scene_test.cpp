@@ -1,0 +1,218 @@
+#include "core/layout/digits.h"
+#include "core/scene/scene.h"
+#include "tests/support/property.h"
+#include "tests/support/support.h"
+
+using namespace shardscope;
+using namespace shardscope::test;
+
+namespace {
+
+Scene withSlides(const std::string& slides, const Path& folder = {})
+{
+    return parseScene(R"({"shardscope_scene": 1, "slides": [)" + slides + "]}", folder);
+}
+
+Scene reopened(const Scene& scene)
+{
+    return parseScene(sceneText(scene));
+}
+
+std::shared_ptr<const Strategy> example(const char* name)
+{
+    return std::make_shared<Strategy>(openStrategy(sourcePath("resources/examples") / name));
+}
+
+/// All that a view can tell of a model's parameters.
+std::string describe(const Strategy& strategy)
+{
+    std::string text = std::to_string(strategy.stages) + " of " + std::to_string(strategy.devicesPerStage);
+    for (const Parameter& parameter : strategy.parameters) {
+        text += "\n" + parameter.name + " " + tensorTypeText(parameter.tensor) + " "
+                + std::to_string(static_cast<int>(parameter.role));
+        for (const StageLayout& entry : parameter.stages)
+            text += " " + std::to_string(entry.stage) + ":"
+                    + (entry.layout ? layoutText(*entry.layout) + "@" + std::to_string(entry.layout->mesh().firstRank())
+                                    : entry.fault->message)
+                    + entry.written->tensorMapText();
+    }
+    return text;
+}
+
+} // namespace
+
+class SceneTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void keepsTheViewpointAndTheSubject()
+    {
+        Slide slide{
+            .viewpoint = {.page = "redistribute",
+                          .rank = 5,
+                          .showsTarget = true,
+                          .plane = std::array<Index, 2>{1, 0},
+                          .planner = Planner::Collective,
+                          .form = MindSporeForm::graph(true),
+                          .cluster = {4, 50.5, 12.5, 0}},
+            .caption = "\"Größe\"\n<b>行</b>",
+            .time = 1.25,
+            .plays = true,
+            .subject = Subject{.name = "w",
+                               .tensor = parseTensorType("bf16[8, 8]"),
+                               .toShape = Shape{4, 16},
+                               .source = Side::of(parseLayout("dp=2, tp=2 (tp, None) partial=dp").layout.startingAt(4)),
+                               .target = {.fault = Finding{.code = "c", .severity = Severity::Warning, .message = "m"}},
+                               .notes = {"a note"},
+                               .refusal = Finding{.code = "r", .file = "f", .parameters = {"w"}, .remedy = "do"},
+                               .edited = true},
+            .pageStates = {{"graph", R"({"selected":"y"})"}}};
+        const Slide read = reopened({.slides = {slide}}).slides.at(0);
+        QVERIFY(read.viewpoint == slide.viewpoint);
+        QVERIFY(read.subject == slide.subject);
+        QCOMPARE(read.caption, slide.caption);
+        QCOMPARE(read.time, slide.time);
+        QCOMPARE(read.pageStates, slide.pageStates);
+        QVERIFY(read.plays);
+    }
+
+    void keepsAnyLayoutAndItsConversion()
+    {
+        QCOMPARE(
+            checkProperty(100,
+                          [] {
+                              const Layout from = resolve(pickMindSporeLayout(8, 2));
+                              const Layout to = resolve(pickMindSporeLayout(4, 2));
+                              const Slide slide{.subject = subjectOf({.from = from, .to = to}, {}, "w")};
+                              const PlanRequest read = requestFor(*reopened({.slides = {slide}}).slides[0].subject, {});
+                              const Plan before = makePlan({.from = from, .to = to});
+                              const Plan after = makePlan(read);
+                              require(sameOwners(read.from, from) && sameOwners(read.to, to)
+                                          && before.steps.size() == after.steps.size() && before.fault == after.fault,
+                                      layoutText(from) + " to " + layoutText(to));
+                          }),
+            "");
+    }
+
+    void keepsModelsWithTheirStagesAndFaults()
+    {
+        for (const char* name : {"llama/train.json", "broken/strategy.json"}) {
+            const Slide slide{.source = example(name), .target = example("llama/infer.json")};
+            const Slide read = reopened({.slides = {slide}}).slides.at(0);
+            QCOMPARE(describe(*read.source), describe(*slide.source));
+            QCOMPARE(describe(*read.target), describe(*slide.target));
+            QCOMPARE(read.source->findings, slide.source->findings);
+            QCOMPARE(read.source->operators.size(), slide.source->operators.size());
+            QVERIFY(read.source->files.empty());
+        }
+    }
+
+    void keepsRealPipelines()
+    {
+        REQUIRE_SHARED();
+        for (const char* run : {"pipeline_opt", "nested", "nested_json", "uneven", "lost_stage"}) {
+            const Slide slide{
+                .source = std::make_shared<Strategy>(openStrategy(sharedPath("samples/runs") / run / "strategy"))};
+            QCOMPARE(describe(*reopened({.slides = {slide}}).slides.at(0).source), describe(*slide.source));
+        }
+    }
+
+    /// The file is never written again: whatever changes, a scene saved in version 1 must open.
+    void readsVersionOne()
+    {
+        QVERIFY(isSceneFile(dataPath("scene-version-1.json")));
+        QVERIFY(!isSceneFile(sourcePath("resources/examples/llama/train.json")) && !isSceneFile(dataPath("absent")));
+        const Scene scene = readScene(dataPath("scene-version-1.json"));
+        const Slide& slide = scene.slides.at(0);
+        QCOMPARE(slide.time, 1.5);
+        QCOMPARE(slide.viewpoint.cluster.devicesPerHost, 4);
+        QCOMPARE(describe(*slide.source), "2 of 4\n"
+                                          "bad [8] 0 0:no such axis[7]\n"
+                                          "head f16[8, 8] 0 1:dp=2, tp=2 (tp, None)@4[0, -1]");
+        const Plan plan = makePlan(requestFor(*slide.subject, slide.viewpoint));
+        QCOMPARE(plan.planner, Planner::Direct);
+        QCOMPARE(plan.sourceFirstRank, 4);
+        QCOMPARE(regionText(*plan.target.regionOf(slide.viewpoint.rank)), "[0:8, 4:8]");
+        // The slides share the model that the first one brings.
+        QCOMPARE(scene.slides.at(1).source, slide.source);
+    }
+
+    void slidesInheritAllButTheirWordsAndTime()
+    {
+        const Scene scene = withSlides(R"json(
+            {"caption": "a", "step": 1, "play": true, "rank": 1, "layout": "x=2 (x)", "target": "x=2 (None)"},
+            {"page": "Redistribute"},
+            {"target": null, "open": "../model.json", "open_target": "merged"})json",
+                                       "/lessons/one");
+        const Slide& second = scene.slides.at(1);
+        QVERIFY(second.caption.empty() && second.time == 0 && !second.plays);
+        QVERIFY(second.subject == scene.slides[0].subject && second.viewpoint.rank == 1);
+        QCOMPARE(scene.slides.at(2).viewpoint.page, "redistribute");
+        QVERIFY(scene.slides[2].subject->target == Side());
+        QCOMPARE(scene.slides[2].sourceFile.string() + " " + scene.slides[2].targetFile, "/lessons/model.json merged");
+        // Written out, a slide must not inherit what it had dropped.
+        const Slide third = reopened(scene).slides.at(2);
+        QVERIFY(third.subject == scene.slides[2].subject && third.sourceFile == scene.slides[2].sourceFile);
+    }
+
+    void readsAFileAsEditorsSaveIt()
+    {
+        const std::string clean = readText(sourcePath("resources/lessons/04-zero.json"));
+        std::string windows = "\xEF\xBB\xBF";
+        for (const char letter : clean)
+            windows += letter == '\n' ? "\r\n" : std::string(1, letter);
+        QCOMPARE(sceneText(parseScene(windows)), sceneText(parseScene(clean)));
+    }
+
+    void namesWhatIsWrong_data()
+    {
+        QTest::addColumn<QString>("slide");
+        QTest::addColumn<QString>("message");
+        const auto row = [](const char* slide, const char* message) { QTest::newRow(slide) << slide << message; };
+        row("3", "it must be an object");
+        row(R"({"captoin": ""})", "\"captoin\" is not a key of a slide");
+        row(R"({"caption": 1})", "caption must be");
+        row(R"({"play": "yes"})", "play must be true or false");
+        row(R"({"step": -1})", "step must be a number from 0 up");
+        row(R"({"rank": -1})", "rank is -1");
+        row(R"({"planner": "best"})", "it must be mindspore, collective or direct");
+        row(R"({"side": "left"})", "it must be source or target");
+        row(R"({"plane": [0]})", "plane must list two different dimensions");
+        row(R"({"plane": [-1, 0]})", "plane must list two different dimensions");
+        row(R"({"cluster": {"host_speed": 0}})", "host_speed must be a number from 0.1 up");
+        row(R"({"cluster": 8})", "cluster must be an object");
+        row(R"({"pages": []})", "pages must be an object");
+        row(R"json({"target": "x=2 (x)"})json", "target needs layout");
+        row(R"({"open_target": "merged"})", "open_target needs open");
+        row(R"json({"layout": "x=2 (y)"})json", "layout: the mesh has no axis \"y\"");
+        row(R"json({"layout": "x=2 (x)", "tensor": "f7[2]"})json", "tensor: ");
+        row(R"json({"layout": "x=2 (x)", "to_shape": [0]})json", "sizes must be positive");
+        row(R"({"layout": {"stages": 1024, "devices_per_stage": 2048, "layouts": []}})", "the number of devices is");
+        row(R"json({"layout": {"stages": 2, "devices_per_stage": 2, "layouts": [{"first_rank": 4, "layout": "x=2 (x)"}]}})json",
+            "one for each stage at most");
+        row(R"({"model": {}})", "the model has no \"name\"");
+    }
+
+    void namesWhatIsWrong()
+    {
+        QFETCH(QString, slide);
+        QFETCH(QString, message);
+        const std::string complaint = errorOf([&] { withSlides("{}, " + slide.toStdString()); }).message;
+        QVERIFY2(complaint.starts_with("slide 2: ") && complaint.find(message.toStdString()) != std::string::npos,
+                 complaint.c_str());
+    }
+
+    void refusesOtherFiles()
+    {
+        QCOMPARE(errorOf([] { parseScene(R"({"shardscope_scene": 2})"); }).code, "scene-version");
+        QCOMPARE(errorOf([] { parseScene("[]"); }).code, "json-wrong-type");
+        QCOMPARE(errorOf([] { withSlides(""); }).message, "slides must be a list of 1 to 200 slides");
+        const Scratch scratch;
+        const Path cut = scratch.write("cut.json", readText(dataPath("scene-version-1.json")).substr(0, 300));
+        const Finding finding = errorOf([&] { readScene(cut); });
+        QCOMPARE(finding.code + " " + finding.file, "json-invalid " + cut.string());
+    }
+};
+
+QTEST_APPLESS_MAIN(SceneTest)
+#include "scene_test.moc"
