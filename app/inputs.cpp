@@ -1,6 +1,6 @@
 #include "app/inputs.h"
 
-#include "app/console.h"
+#include "app/runs.h"
 #include "core/base/text.h"
 #include "core/layout/sharding.h"
 #include "core/model/strategy.h"
@@ -29,7 +29,7 @@ SlicesInput inputFromText(const Arguments& arguments, const TensorType& given, s
 SlicesInput inputFromFile(const Arguments& arguments, const TensorType& given, std::optional<Rank> rank)
 {
     const std::string& name = arguments.required("--param");
-    const Strategy strategy = openStrategy(arguments.required("PATH"), terminalProgress());
+    const Strategy strategy = openSource(arguments);
     checkRank(rank, strategy.devices());
     Parameter parameter = requireParameter(strategy, name);
     if (given.shape)
@@ -82,7 +82,8 @@ ParsedLayout layoutArgument(const Arguments& arguments, const std::string& optio
 
 std::vector<Option> slicesOptions()
 {
-    return {{"PATH", "", "A strategy file, or a folder of per-rank files"},
+    return {pathOption,
+            weightsOption,
             {"--param", "NAME", "The parameter in PATH"},
             {"--layout", "TEXT", "A layout in any notation instead, such as \"dp=2, tp=4 (tp, None)\""},
             {"--shape", "8,8", "The tensor's shape, with its type if you like: bf16[8,8]"},
@@ -94,6 +95,8 @@ SlicesInput readSlicesInput(const Arguments& arguments)
     const bool fromText = arguments.has("--layout");
     if (fromText == (arguments.has("PATH") || arguments.has("--param")))
         throw UsageError("give either PATH and --param, or --layout");
+    if (fromText && arguments.has(weightsOption.name))
+        throw UsageError("--weights goes with PATH, not with --layout");
     const TensorType given = tensorTypeArgument(arguments, "--shape");
     const auto rank = arguments.integer("--rank");
     return fromText ? inputFromText(arguments, given, rank) : inputFromFile(arguments, given, rank);

@@ -25,7 +25,7 @@ struct SlicesInput {
     std::vector<std::string> notes;
 };
 
-/// PATH, --param, --layout, --shape and --rank.
+/// PATH, --weights, --param, --layout, --shape and --rank.
 std::vector<Option> slicesOptions();
 SlicesInput readSlicesInput(const Arguments& arguments);
 
