@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 namespace shardscope {
 namespace {
 
@@ -75,7 +77,9 @@ void explainDimension(const Sharding& sharding, bool shapeKnown, std::size_t dim
         std::string result = "empty";
         if (!held.empty())
             result = shapeKnown ? fmt::format("{} {}", unit, rangesText(held)) : fractionsText(held, length);
-        paragraphs.push_back(fmt::format("{}{}: piece {} is {}.", cutting, rounding, coordinate, result));
+        const bool repeats = !shapeKnown && &cut == &cuts.front();
+        paragraphs.push_back(fmt::format("{}{}: {} {}.", cutting, rounding,
+                                         repeats ? "this rank has" : fmt::format("piece {} is", coordinate), result));
     }
 }
 
@@ -89,6 +93,19 @@ std::string namesOf(const Mesh& mesh, const std::vector<SubAxis>& axes)
 }
 
 } // namespace
+
+std::string roundedText(double number)
+{
+    if (number < 1000)
+        return fmt::format("{:.3g}", std::min(number, 999.0));
+    if (number < 1e5)
+        return numberText(std::llround(number));
+    constexpr std::string_view prefixes = "kMGTPE";
+    std::size_t prefix = 0;
+    for (number /= 1000; number >= 999.5 && prefix + 1 < prefixes.size(); ++prefix)
+        number /= 1000;
+    return fmt::format("{:.3g} {}", number, prefixes[prefix]);
+}
 
 std::string Amounts::text(Total elements) const
 {
@@ -105,7 +122,7 @@ std::string Amounts::brief(Total elements) const
 {
     if (!shapeKnown)
         return fractionText(elements, tensorElements);
-    return dtype ? bytesText(elements * dtype->bytes) : numberText(elements);
+    return dtype ? bytesText(elements * dtype->bytes) : roundedText(static_cast<double>(elements));
 }
 
 double Amounts::amount(Total elements) const

@@ -5,6 +5,9 @@
 
 namespace shardscope {
 
+/// "0.25", "65,536" or "583 M"
+std::string roundedText(double number);
+
 /// Puts amounts into words: as bytes, as elements where the type is unknown, and as fractions where the shape is.
 struct Amounts {
     Index tensorElements = 1;

@@ -1,6 +1,7 @@
 #include "ui/charts/chart.h"
 
 #include "core/base/text.h"
+#include "core/layout/explain.h"
 #include "ui/text.h"
 
 #include <qcustomplot.h>
@@ -13,7 +14,7 @@ QString amountText(double amount, Unit unit)
         return shown(bytesText(static_cast<Total>(std::round(amount))));
     if (unit == Unit::Fraction && amount > 0 && amount < 1 && std::abs(1 / amount - std::round(1 / amount)) < 1e-6)
         return QString("1/%1").arg(1 / amount, 0, 'f', 0);
-    return amount >= 1e12 || amount < 1000 ? QString::number(amount, 'g', 3) : shown(numberText(std::llround(amount)));
+    return shown(roundedText(amount));
 }
 
 Chart::Chart(const QString& name)

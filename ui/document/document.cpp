@@ -21,8 +21,9 @@ const Parameter* openingParameter(const Strategy& strategy)
 {
     const auto interest = [](const Parameter& parameter) {
         const auto& layout = parameter.stages.front().layout;
+        const auto& shape = parameter.tensor.shape;
         return std::tuple(layout != nullptr, parameter.role == Role::Weight, layout ? layout->sliceCount() : 0,
-                          layout && layout->tensorRank() == 2, parameter.tensor.shape.value_or(Shape()));
+                          layout && layout->tensorRank() == 2, shape && !shape->empty() ? shape->front() : 0);
     };
     return strategy.parameters.empty() ? nullptr : &*std::ranges::max_element(strategy.parameters, {}, interest);
 }

@@ -39,7 +39,7 @@ PlannerComparison::PlannerComparison(Document& document)
     m_remarks->setObjectName("Planner remarks");
     m_remarks->setWordWrap(true);
     m_remarks->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
-    m_table->setHorizontalSpacing(5);
+    m_table->setHorizontalSpacing(4);
     m_table->setVerticalSpacing(3);
     for (int row = 0; row <= rowNames.size(); ++row) {
         m_table->addWidget(plainLabel(rowNames.value(row - 1), Font::Small, "muted"), row, 0);

@@ -85,6 +85,7 @@ void RedistributePage::arrange()
     auto* heading = new QHBoxLayout;
     heading->setContentsMargins(4, 0, 0, 0);
     heading->addWidget(m_sentence, 1);
+    heading->addSpacing(8);
     heading->addWidget(m_plane);
     heading->addWidget(m_planners, 0, Qt::AlignVCenter);
     auto* pictures = new QHBoxLayout;

@@ -25,9 +25,13 @@ double flightOf(double progress)
 
 /// Every rank's blocks fly where they are few and small. Otherwise they would hide each other, and only the traced
 /// rank's do.
-bool allFly(const Plan& plan, std::size_t step)
+bool allFly(const Plan& plan, const RankTrace& trace, std::size_t step)
 {
-    return plan.rankCount() <= RankTrace::mostTraced && plan.steps[step].traffic.busiest * 4 <= plan.source.elements();
+    Index flights = 0;
+    for (const auto& [receiver, senders] : trace.senders[step])
+        flights += std::ssize(senders);
+    return plan.rankCount() <= RankTrace::mostTraced && flights <= 24
+           && plan.steps[step].traffic.busiest * 4 <= plan.source.elements();
 }
 
 double stripesOf(const Sharding& sharding)
@@ -66,7 +70,7 @@ void paintRefinement(QPainter& painter, const TensorPlane& plane, const Shape& v
 {
     if (share <= 0 || whole.height() < 20 || plane.facetCount() > 16)
         return;
-    const QPen pen(theme.muted, 1, Qt::SolidLine, Qt::FlatCap);
+    const QPen pen(theme.dark ? theme.faint : theme.muted, 1, Qt::SolidLine, Qt::FlatCap);
     for (Index facet = 0; facet < plane.facetCount(); ++facet) {
         const QRectF box = plane.facetBox(facet, whole);
         for (const bool across : {true, false}) {
@@ -200,7 +204,7 @@ void FlowPicture::paintStep(QPainter& painter, const QRectF& box, Rank rank, con
     const auto had = before.sharding.regionOf(rank);
     const auto gets = after.sharding.regionOf(rank);
     const bool slices = step.kind == StepKind::Slice;
-    const bool watched = rank == m_trace->rank || allFly(plan, *moment.step);
+    const bool watched = rank == m_trace->rank || allFly(plan, *m_trace, *moment.step);
     const double gone = slices ? phase(progress, 0.25, 0.9) : phase(progress, 0.55, 0.95);
     const double arrived = watched ? std::max(0.16 * phase(progress, 0, 0.2), phase(progress, 0.76, 0.84))
                                    : 0.3 * phase(progress, 0, 0.3) + 0.7 * phase(progress, 0.6, 0.9);
@@ -266,7 +270,7 @@ void FlowPicture::paintAbove(QPainter& painter, const TensorBoxOf& boxOf, const 
     if (!moment.step || moment.progress > 0.84
         || m_plan->transition(*moment.step).before.tensor != m_plan->transition(*moment.step).after.tensor)
         return;
-    for (Rank rank = 0; rank < m_plan->plan().rankCount() && allFly(m_plan->plan(), *moment.step); ++rank) {
+    for (Rank rank = 0; rank < m_plan->plan().rankCount() && allFly(m_plan->plan(), *m_trace, *moment.step); ++rank) {
         if (rank != m_trace->rank)
             paintFlights(painter, boxOf, rank, moment, *view.theme);
     }

@@ -96,8 +96,8 @@ double MeshGrid::arrange(const Mesh& mesh, const Option& option, double aspect, 
     m_cell = {std::min({width, height * aspect * 1.9, 420.0}), std::min({height, width / aspect * 1.6, 440.0})};
 
     const double raggedness = divided.size % option.across == 0 ? 1 : 0.75;
-    return std::min(m_cell.width(), m_cell.height() * aspect) * (wraps && labelled ? 0.6 : 1) * raggedness
-           * (m_stageRows > 1 && m_stageColumns > 1 ? 1 : 0.85) * (m_stagesAcross ? 1 : 0.8);
+    return std::min(m_cell.width(), m_cell.height() * aspect) * (wraps && labelled ? 0.66 : 1) * raggedness
+           * (m_stageRows > 1 && m_stageColumns > 1 ? 1 : 0.8) * (m_stagesAcross ? 1 : 0.8);
 }
 
 double MeshGrid::labelWidth(const GridLine::Level& level)

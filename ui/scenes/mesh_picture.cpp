@@ -35,8 +35,8 @@ QString MeshPicture::note() const
     if (std::ssize(stages()) < m_tensor->stageCount())
         return QString("only in stage %1 of %2").arg(shown(ranksText(stages()))).arg(m_tensor->stageCount());
     if (mesh().size() > 256)
-        return shown(countText(mesh().size(), "device")) + " in their slices' colours; zoom in for more";
-    return "each shows the whole tensor, its own part filled";
+        return shown(countText(mesh().size(), "device")) + "; zoom in for more";
+    return "each fills in its own part";
 }
 
 Rank MeshPicture::rankAt(const Slot& slot, const View&) const

@@ -140,7 +140,7 @@ void ProblemsPanel::list()
         if (const auto count = std::ranges::count(findings, severity, &Finding::severity))
             counts << shown(countText(count, nameOf(severity)));
     }
-    m_count->setText(counts.isEmpty() && m_document.source() ? "none found" : counts.join(", "));
+    m_count->setText(counts.isEmpty() && m_document.source() ? "no errors" : counts.join(", "));
     setTone(m_count, hasErrors(findings) ? "error" : counts.isEmpty() ? "good" : "warning");
 }
 
