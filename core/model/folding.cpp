@@ -150,8 +150,11 @@ private:
             label += "." + branch->label();
             repeats = branch->numbers.size() > 1 ? std::max<Index>(1, repeats) * std::ssize(branch->numbers) : repeats;
         }
+        std::map<std::size_t, const std::vector<std::size_t>*> inOrder;
         for (const auto& [kind, members] : branch->kinds)
-            addKind(members, label, branch->kinds.size() == 1, repeats, parent);
+            inOrder[members.front()] = &members;
+        for (const auto& [lowest, members] : inOrder)
+            addKind(*members, label, inOrder.size() == 1, repeats, parent);
         if (branch->copies && !branch->children.empty())
             addChildren(*branch, attach({.label = label + ".*", .count = branch->below, .copies = true}, parent));
         else if (!branch->children.empty())

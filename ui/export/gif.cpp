@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
+#include <span>
 #include <unordered_map>
 
 namespace shardscope {

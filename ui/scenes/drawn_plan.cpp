@@ -1,6 +1,7 @@
 #include "ui/scenes/drawn_plan.h"
 
 #include "core/layout/digits.h"
+#include "core/plan/sentences.h"
 #include "ui/text.h"
 
 #include <algorithm>
@@ -57,8 +58,7 @@ QString sentenceOf(const Plan& plan, double time)
     const bool moves = std::ranges::any_of(plan.steps, [](const Step& step) { return step.kind != StepKind::Reshape; });
     if (moves)
         return "Each rank starts with the filled part and must end with the dashed one";
-    return plan.verified() ? "Nothing moves: every rank already holds its target slice"
-                           : "This plan moves nothing, although ranks do not hold their target slices";
+    return shown(emptyPlanText(plan));
 }
 
 DrawnPlan::DrawnPlan(std::shared_ptr<const Plan> planned, std::optional<DType> dtype, std::optional<PlaneDims> plane)
@@ -115,8 +115,8 @@ std::optional<QRgb> DrawnPlan::startColour(Rank rank) const
 
 QString DrawnPlan::rankName(Rank rank) const
 {
-    const QString target = QString::number(m_plan->targetFirstRank + rank);
-    const QString source = QString::number(m_plan->sourceFirstRank + rank);
+    QString target = QString::number(m_plan->targetFirstRank + rank);
+    QString source = QString::number(m_plan->sourceFirstRank + rank);
     if (!m_plan->target.mesh().positionOf(rank))
         return source;
     return source == target || !m_plan->source.mesh().positionOf(rank) ? target : source + "→" + target;

@@ -45,7 +45,6 @@ RankTrace::RankTrace(const Plan& plan, Rank traced, const Progress& progress)
             receivers.insert(other);
         for (const Rank receiver : receivers)
             senders[step][receiver] = sendersTo(plan, step, receiver);
-        received.push_back(receivedBy(plan, step, rank));
     }
     // A step in which nothing arrives keeps the cast of the one before it, or else of the first that has any.
     const auto arrives = [&](const auto& sendersOf) { return !sendersOf.at(rank).empty(); };

@@ -20,7 +20,7 @@ struct RankTrace {
     std::vector<std::vector<Rank>> dependencies;
     /// Per step, the traced rank and up to seven that it works with, ascending. An empty plan has one entry.
     std::vector<std::vector<Rank>> group;
-    std::vector<Index> received;
+
     std::vector<Rank> needed;
     std::vector<Rank> enough;
 };

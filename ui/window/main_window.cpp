@@ -4,6 +4,7 @@
 #include "ui/widgets/labels.h"
 #include "ui/window/problems_panel.h"
 
+#include <QBoxLayout>
 #include <QCloseEvent>
 #include <QMenu>
 #include <QMimeData>
@@ -107,10 +108,7 @@ MainWindow::MainWindow()
     connect(m_workspace, &Workspace::sceneChanged, this, &MainWindow::follow);
     connect(&document, &Document::failed, m_messages, &MessageBar::showFinding);
     connect(&document, &Document::filesOpened, m_messages, &QWidget::hide);
-    connect(m_workspace, &Workspace::sceneChanged, m_messages, [this] {
-        if (!m_workspace->scene().slides.empty())
-            m_messages->hide();
-    });
+    connect(m_workspace, &Workspace::opening, m_messages, &QWidget::hide);
     connect(&document.undoStack(), &QUndoStack::cleanChanged, this, [this](bool clean) { setWindowModified(!clean); });
     connect(m_files, &FileActions::done, this,
             [this](const QString& message) { statusBar()->showMessage("   " + message, 4000); });

@@ -65,6 +65,7 @@ void Workspace::follow(Document::Changes changes)
 
 void Workspace::open(const Sources& sources)
 {
+    emit opening();
     const Path& path = sources.source;
     if (isSceneFile(path)) {
         m_document.jobs().run("open", this, [this, path](const Progress&) -> Jobs::Outcome {
@@ -81,6 +82,7 @@ void Workspace::open(const Sources& sources)
         pageKinds(), [&](const PageKind& kind) { return kind.claims != nullptr && kind.claims(path); });
     if (claimant != pageKinds().end()) {
         setScene({});
+        m_document.undoStack().clear();
         m_document.showPage(claimant->name);
         page(claimant->name).open(path);
         emit opened({path});
@@ -88,6 +90,9 @@ void Workspace::open(const Sources& sources)
     }
     m_document.open(sources, [this] {
         setScene({});
+        if (m_document.subject().edited && m_document.source()->find(m_document.subject().name) != nullptr)
+            m_document.selectParameter(m_document.subject().name);
+        m_document.undoStack().clear();
         const auto& parameters = m_document.source()->parameters;
         if (!currentKind().hasSidebar || parameters.empty())
             m_document.showPage(parameters.empty() ? "overview" : "layout");
@@ -130,6 +135,10 @@ void Workspace::applySlide(const Slide& slide)
         m_document.selectParameter(slide.parameter);
     m_document.setCaption(slide.caption);
     m_document.setViewpoint(slide.viewpoint);
+    if (currentKind().name != slide.viewpoint.page)
+        emit m_document.failed({.code = "scene-invalid",
+                                .message = "slide " + std::to_string(m_slideIndex + 1) + ": there is no page called \""
+                                           + slide.viewpoint.page + '"'});
     for (const auto& [name, state] : slide.pageStates) {
         try {
             if (kindNamed(name).name == name)

@@ -37,6 +37,7 @@ signals:
     void pageChanged();
     void statusChanged();
     void sceneChanged();
+    void opening();
     void opened(const shardscope::Sources& sources);
 
 private:
