@@ -24,15 +24,6 @@ OperatorId requireOperator(const Graph& graph, const std::string& name)
                      similar.empty() ? "" : fmt::format("Names that contain it: {}.", fmt::join(similar, ", ")));
 }
 
-void save(const GraphSource& source, const Graph& graph, const Path& output)
-{
-    std::error_code ignored;
-    if (std::ranges::any_of(source.files,
-                            [&](const Path& file) { return std::filesystem::equivalent(file, output, ignored); }))
-        throw UsageError(fmt::format("{} is an input; write to another file", output.string()));
-    writeFile(output, graphText(graph));
-}
-
 ExitStatus runGraph(const Arguments& arguments)
 {
     const GraphOptions options{.devices = arguments.integer("--devices"), .rank = arguments.integer("--rank")};
@@ -54,8 +45,10 @@ ExitStatus runGraph(const Arguments& arguments)
     if (const auto text = arguments.text("--strategy"))
         graph.setStrategy(*chosen, parseShardStrategy(*text));
     const Analysis analysis = analyse(source, graph, progress);
-    if (const auto output = arguments.text("--output"))
-        save(source, graph, *output);
+    if (const auto output = arguments.text("--output")) {
+        refuseOverwriting(*output, source.files);
+        writeFile(*output, graphText(graph));
+    }
 
     const GraphReport report{.source = source,
                              .graph = graph,

@@ -62,9 +62,8 @@ void printOperators(const GraphReport& report)
         } else if (result.status == Status::Invalid) {
             rows.push_back({node.name, node.type, node.strategy ? strategyText(*node.strategy) : "", "invalid"});
         } else {
-            const TensorId output =
-                node.outputs[std::min(result.rule ? result.rule->namedOutput : 0, node.outputs.size() - 1)];
-            const std::optional<Sharding> held = report.analysis.tensors[output].onOwnShape();
+
+            const std::optional<Sharding> held = report.analysis.tensors[report.graph.resultOf(id)].onOwnShape();
             rows.push_back({node.name, node.type,
                             result.placement
                                 ? strategyText(result.placement->strategy) + (result.defaulted ? " by default" : "")
@@ -144,8 +143,7 @@ void printCompiled(const GraphReport& report)
     for (const CompiledCollective& each : compiled) {
         ++counts[each.primitive];
         const std::string cell = dottedName(cellsOf(each.cell));
-        rows.push_back({each.primitive, each.backward ? "backward" : (each.recomputed ? "recomputed" : "forward"),
-                        each.group.ranks.empty() ? each.group.text() : ranksText(each.group.ranks),
+        rows.push_back({each.primitive, std::string(each.pass()), each.group.text(),
                         std::string(each.dtype.value_or(DType{"unknown"}).name), bytesOrUnknown(each.bytes),
                         bytesOrUnknown(each.received), numberText(each.runs), cell.empty() ? each.scope : cell});
     }

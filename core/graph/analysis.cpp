@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 namespace shardscope {
 namespace {
@@ -129,13 +130,20 @@ private:
                                    [&](TensorId tensor) { return m_result.tensors[tensor].shape.has_value(); });
     }
 
+    /// A dump states the type of every output, and the shape unless that is dynamic.
+    bool outputsStated(const GraphOperator& node) const
+    {
+        return std::ranges::all_of(node.outputs,
+                                   [&](TensorId id) { return m_graph.tensors[id].shape || m_graph.tensors[id].dtype; });
+    }
+
     /// Infers the outputs' shapes and types. Where the graph states them, they are the truth: a rule that cannot
     /// account for them does not apply.
     std::optional<Signature> infer(OperatorId id, const Call& call)
     {
         const GraphOperator& node = m_graph.operators[id];
         OperatorAnalysis& result = m_result.operators[id];
-        const bool stated = shapesKnown(node.outputs);
+        const bool stated = outputsStated(node);
         try {
             Signature signature = result.rule->bind(call);
             if (signature.outputs.size() != node.outputs.size())
@@ -166,7 +174,7 @@ private:
         const GraphOperator& node = m_graph.operators[id];
         OperatorAnalysis& result = m_result.operators[id];
         result.rule = findRule(node.type);
-        if (!result.rule && !shapesKnown(node.outputs))
+        if (!result.rule && !outputsStated(node))
             throw InputError("operator-unknown", "there is no rule for this kind of operator",
                              fmt::format("Give its \"outputs\" with their shapes, or use one of {}.",
                                          fmt::join(operatorTypes(), ", ")));
@@ -450,6 +458,9 @@ private:
         const Index from = m_result.tensors[id].stage;
         if (from == node.stage || m_graph.tensors[id].role == Role::Data)
             return;
+        // Sent as it is held, one copy serves all its users.
+        if (!change && !m_sent.emplace(id, node.stage).second)
+            return;
         m_result.collectives.push_back({.kind = StepKind::Send,
                                         .why = Why::Pipeline,
                                         .stage = node.stage,
@@ -510,6 +521,7 @@ private:
     Analysis m_result;
     std::vector<Need> m_needs;
     std::vector<Collective> m_gradients;
+    std::set<std::pair<TensorId, Index>> m_sent;
 };
 
 } // namespace

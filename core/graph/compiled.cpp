@@ -130,6 +130,9 @@ CompiledCollective describe(const IrNode& node, DumpedGroup group)
         if (made.primitive == primitiveName(kind) && made.bytes && !made.group.ranks.empty())
             made.received = receivedInRing(kind, *made.bytes, std::ssize(made.group.ranks));
     }
+    // A dry run can name the world group where the shapes show a smaller one.
+    if (made.bytes && made.resultBytes && (made.primitive == "AllGather" || made.primitive == "ReduceScatter"))
+        made.received = std::max(*made.bytes, *made.resultBytes) - std::min(*made.bytes, *made.resultBytes);
     return made;
 }
 

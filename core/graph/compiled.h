@@ -29,6 +29,7 @@ struct CompiledCollective {
     /// The primitive of the forward one, for a backward one that has one.
     std::string forwardPrimitive;
 
+    std::string_view pass() const { return backward ? "backward" : (recomputed ? "recomputed" : "forward"); }
     bool isTransfer() const { return primitive == "Send" || primitive == "Receive"; }
 };
 

@@ -362,6 +362,12 @@ std::string rootScopeOf(const Graph& traced, const std::vector<Cells>& scopes)
             root = scopes[id];
         root->resize(sharedCells(*root, scopes[id]));
     }
+    // A list and its entries keep their names, even where the model is nothing else.
+    for (const Cells& scope : root ? scopes : std::vector<Cells>()) {
+        const auto numbered = std::ranges::find_if(scope, isNumberedCell) - scope.begin();
+        if (numbered > 0 && numbered < std::ssize(scope) && std::cmp_greater_equal(sharedCells(scope, *root), numbered))
+            root->resize(numbered - 1);
+    }
     return scopeOf(root.value_or(Cells()));
 }
 

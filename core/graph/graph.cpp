@@ -86,6 +86,12 @@ std::optional<OperatorId> Graph::find(std::string_view name) const
     return found == operators.end() ? std::nullopt : std::optional<OperatorId>(found - operators.begin());
 }
 
+TensorId Graph::resultOf(OperatorId id) const
+{
+    return *std::ranges::find(operators[id].outputs, operators[id].name,
+                              [&](TensorId output) -> const std::string& { return tensors[output].name; });
+}
+
 OperatorId Graph::add(GraphOperator node, std::size_t outputs, std::size_t namedOutput)
 {
     if (std::ssize(operators) == limits::graphOperators)

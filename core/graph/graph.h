@@ -86,6 +86,8 @@ struct Graph {
     /// `rank` is below devices().
     Index stageOf(Rank rank) const;
     std::optional<OperatorId> find(std::string_view name) const;
+    /// The output that the operator's name stands for.
+    TensorId resultOf(OperatorId id) const;
 
     /// Appends the operator with `outputs` new tensors. Its name stands for one of them, and "name:1" for the others.
     OperatorId add(GraphOperator node, std::size_t outputs, std::size_t namedOutput = 0);

@@ -17,6 +17,8 @@ namespace {
 
 using Role = GraphTensor::Role;
 
+constexpr const char* dynamicShape = "dynamic";
+
 InputError malformed(std::string message, std::string remedy = {})
 {
     return {"graph-invalid", std::move(message), std::move(remedy)};
@@ -41,16 +43,6 @@ const Json* optionalMember(const Json& object, std::string_view key)
 {
     const auto found = object.find(key);
     return found == object.end() || found->is_null() ? nullptr : &*found;
-}
-
-/// A mistyped key would otherwise change the result in silence.
-void requireKnownKeys(const Json& object, std::initializer_list<std::string_view> known)
-{
-    for (const auto& [key, value] : object.items()) {
-        if (std::ranges::find(known, key) == known.end() && key != "comment")
-            throw malformed(fmt::format("\"{}\" is not a known key", key),
-                            fmt::format("Use {} or comment.", fmt::join(known, ", ")));
-    }
 }
 
 const Json& listOf(const Json& value, std::string_view what)
@@ -104,7 +96,7 @@ Attributes readAttributes(const Json& object)
 
 void readType(GraphTensor& tensor, const Json& entry)
 {
-    if (const Json* shape = optionalMember(entry, "shape")) {
+    if (const Json* shape = optionalMember(entry, "shape"); shape && *shape != dynamicShape) {
         tensor.shape = jsonIntegers(*shape, "its shape");
         validateShape(*tensor.shape);
     }
@@ -121,7 +113,7 @@ GraphTensor readTensor(const std::string& name, const Json& entry)
 {
     if (jsonMember(entry, "shape", "it").is_null())
         throw malformed("its shape is missing");
-    requireKnownKeys(entry, {"shape", "dtype", "parameter", "trainable", "constant", "layout", "optimizer_shards"});
+
     GraphTensor tensor{.name = name};
     readType(tensor, entry);
     if (flagOf(entry, "parameter")) {
@@ -131,7 +123,9 @@ GraphTensor readTensor(const std::string& name, const Json& entry)
         tensor.role = Role::Constant;
     }
     if (const Json* layout = optionalMember(entry, "layout"))
-        tensor.layout = parseLayout(jsonString(*layout, "layout"), std::ssize(*tensor.shape)).layout;
+        tensor.layout = parseLayout(jsonString(*layout, "layout"),
+                                    tensor.shape ? std::optional(std::ssize(*tensor.shape)) : std::nullopt)
+                            .layout;
     if (const Json* shards = optionalMember(entry, "optimizer_shards"))
         tensor.optimizerShards = jsonInteger(*shards, "optimizer_shards");
     return tensor;
@@ -165,13 +159,15 @@ public:
                              fmt::format("the graph has format version {}; this Shardscope reads version {}",
                                          jsonText(*version), graphFileVersion));
         const Json& tensors = jsonMember(file, "tensors", "the graph");
-        requireKnownKeys(file, {"version", "devices", "stages", "enable_alltoall", "tensors", "operators"});
+        checkKeys(file, "the graph", {"version", "devices", "stages", "enable_alltoall", "tensors", "operators"});
         m_graph.stages = readStages(file);
         m_graph.allToAll = flagOf(file, "enable_alltoall");
         if (!tensors.is_object())
             throw malformed("tensors must be an object, with a tensor's name as its key");
         for (const auto& tensor : tensors.items()) {
             about("tensor", tensor.key(), [&] { m_graph.tensors.push_back(readTensor(tensor.key(), tensor.value())); });
+            checkKeys(tensor.value(), "tensor " + tensor.key(),
+                      {"shape", "dtype", "parameter", "trainable", "constant", "layout", "optimizer_shards"});
             m_tensors.emplace(tensor.key(), m_graph.tensors.size() - 1);
         }
         for (const Json& entry : operators)
@@ -180,6 +176,8 @@ public:
             addWithProducers(entry);
         return std::move(m_graph);
     }
+
+    std::vector<Finding> warnings;
 
 private:
     struct Entry {
@@ -191,6 +189,18 @@ private:
         bool open = false;
         bool added = false;
     };
+
+    void checkKeys(const Json& object, const std::string& owner, std::initializer_list<std::string_view> known)
+    {
+        for (const auto& [key, value] : object.items()) {
+            if (std::ranges::find(known, key) == known.end() && key != "comment")
+                warnings.push_back(
+                    {.code = "key-unknown",
+                     .severity = Severity::Warning,
+                     .message = fmt::format("{} has the key \"{}\", which is unknown and has no effect", owner, key),
+                     .remedy = fmt::format("Use {} or comment.", fmt::join(known, ", "))});
+        }
+    }
 
     void declare(const Json& json)
     {
@@ -256,8 +266,9 @@ private:
     void add(const Entry& entry)
     {
         const Json& json = *entry.json;
-        requireKnownKeys(json, {"name", "op", "inputs", "attrs", "strategy", "out_strategy", "in_layouts",
-                                "out_layouts", "outputs", "stage", "scope", "source"});
+        checkKeys(json, "operator " + entry.name,
+                  {"name", "op", "inputs", "attrs", "strategy", "out_strategy", "in_layouts", "out_layouts", "outputs",
+                   "stage", "scope", "source"});
         GraphOperator node{.name = entry.name,
                            .type = jsonString(jsonMember(json, "op", "it"), "op"),
                            .inLayouts = readLayouts(json, "in_layouts"),
@@ -330,10 +341,15 @@ private:
     std::vector<std::string> m_members;
 };
 
+Json shapeJson(const GraphTensor& tensor)
+{
+    return tensor.shape ? Json(*tensor.shape) : Json(dynamicShape);
+}
+
 std::string tensorLine(const GraphTensor& tensor)
 {
     Line line;
-    line.add("shape", tensor.shape.value_or(Shape()));
+    line.add("shape", shapeJson(tensor));
     line.addIf(tensor.dtype.has_value(), "dtype", tensor.dtype.value_or(DType()).name);
     line.addIf(tensor.role == Role::Parameter, "parameter", true);
     line.addIf(tensor.role == Role::Parameter && tensor.trainable != holdsFractions(tensor), "trainable",
@@ -364,8 +380,9 @@ std::string operatorLine(const Graph& graph, const GraphOperator& node)
     Json outputs = Json::array();
     for (const TensorId output : node.outputs) {
         const GraphTensor& tensor = graph.tensors[output];
-        if (tensor.shape)
-            outputs.push_back({{"shape", *tensor.shape}, {"dtype", tensor.dtype ? Json(tensor.dtype->name) : Json()}});
+        if (tensor.shape || tensor.dtype)
+            outputs.push_back(
+                {{"shape", shapeJson(tensor)}, {"dtype", tensor.dtype ? Json(tensor.dtype->name) : Json()}});
     }
 
     Line line;
@@ -386,9 +403,13 @@ std::string operatorLine(const Graph& graph, const GraphOperator& node)
 
 } // namespace
 
-Graph parseGraph(std::string_view json)
+Graph parseGraph(std::string_view json, std::vector<Finding>* warnings)
 {
-    return GraphReader().read(parseJson(json));
+    GraphReader reader;
+    Graph graph = reader.read(parseJson(json));
+    if (warnings)
+        std::ranges::move(reader.warnings, std::back_inserter(*warnings));
+    return graph;
 }
 
 std::string graphText(const Graph& graph)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/finding.h"
 #include "core/graph/graph.h"
 
 namespace shardscope {
@@ -12,7 +13,8 @@ inline constexpr Index graphFileVersion = 1;
 
 /// Operators may be listed in any order. Throws InputError, naming the node, for what keeps the text from being a
 /// graph at all: a cycle, an unknown input, a missing shape, a value of the wrong type.
-Graph parseGraph(std::string_view json);
+/// A key that is not known, and may be mistyped, adds to `warnings`.
+Graph parseGraph(std::string_view json, std::vector<Finding>* warnings = nullptr);
 
 /// One line per tensor and operator. It parses back to an equal graph.
 std::string graphText(const Graph& graph);

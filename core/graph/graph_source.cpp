@@ -233,6 +233,9 @@ void adoptPartitioning(GraphSource& source, const std::vector<std::optional<Tens
         if (const auto found = compiler.parameters.find(tensor.name); found != compiler.parameters.end())
             tensor.optimizerShards = found->second.optimizerShards;
     }
+    graph.allToAll =
+        std::ranges::count(compiler.collectives, primitiveName(StepKind::AllToAll), &Partitioning::Inserted::primitive)
+        > 0;
     const auto cutData = [&](RepeatSide repeats) {
         for (std::size_t input = 0; input < std::min(data.size(), compiler.dataCuts.size()); ++input) {
             if (!data[input] || !graph.tensors[*data[input]].shape || checkedProduct(compiler.dataCuts[input]) == 1)
@@ -279,6 +282,9 @@ void readDumps(GraphSource& source, const GraphOptions& options, const Progress&
     }
     for (const auto& [pass, dump] : dumps)
         source.files.push_back(dump.path);
+    source.title = (isFolder(source.path) ? folder.parent_path().filename() / folder.filename()
+                                          : folder.filename() / absolute.filename())
+                       .string();
     if (!dumps.contains(Pass::Begin) && !dumps.contains(Pass::Validate))
         throw source.findings.empty() || !hasErrors(source.findings)
             ? fileError(source.files[0], "dump-missing",
@@ -330,14 +336,14 @@ bool isGraphPath(const Path& path)
 
 GraphSource openGraph(const Path& path, const GraphOptions& options, const Progress& progress)
 {
-    GraphSource source{.path = path, .fromDumps = isDump(path)};
+    GraphSource source{.path = path, .title = path.filename().string(), .fromDumps = isDump(path)};
     try {
         if (source.fromDumps) {
             readDumps(source, options, progress);
             return source;
         }
         source.files = {path};
-        source.graph = parseGraph(InputFile(path).readAll(limits::graphFileBytes));
+        source.graph = parseGraph(InputFile(path).readAll(limits::graphFileBytes), &source.findings);
         if (options.devices && *options.devices != source.graph.devices())
             source.graph.stages = equalStages(*options.devices, std::ssize(source.graph.stages));
         return source;

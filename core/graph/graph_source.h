@@ -7,6 +7,8 @@ namespace shardscope {
 /// A graph as it was opened, with whatever the compiler recorded beside it.
 struct GraphSource {
     Path path;
+    /// The file's name, or the end of a dump's path.
+    std::string title;
     std::vector<Path> files;
     /// Has no operators if there is only a validate dump.
     Graph graph;

@@ -139,7 +139,7 @@ private:
         }
         for (const Partitioning::Inserted* inserted : rest) {
             if (std::ranges::none_of(byScope, [&](auto& cell) { return match(*inserted, cell.second); }))
-                differ(fmt::format("line {}: the compiler has {} over {}{}{}, which Shardscope does not derive{}",
+                differ(fmt::format("line {}: the compiler has {} over ranks {}{}{}, which Shardscope does not derive{}",
                                    inserted->line, inserted->primitive, inserted->group.text(),
                                    inserted->scope.empty() ? "" : " in ", dottedName(cellsOf(inserted->scope)),
                                    gapIn(inserted->scope)));
@@ -185,8 +185,8 @@ private:
                        name);
             const std::vector<Rank>& group = mirrors[id];
             if (m_graph.tensors[id].trainable && (mirror ? !mirror->is(group, m_graph.devices()) : !group.empty()))
-                differ(fmt::format("the compiler sums the gradient of {} over {}, but Shardscope derives {}", name,
-                                   mirror ? mirror->text() : "no group", ranksText(group)),
+                differ(fmt::format("the compiler sums the gradient of {} over ranks {}, but Shardscope derives {}",
+                                   name, mirror ? mirror->text() : "none", ranksText(group)),
                        name);
         }
     }
@@ -214,8 +214,8 @@ bool DumpedGroup::is(const std::vector<Rank>& group, Index devices) const
 std::string DumpedGroup::text() const
 {
     if (!ranks.empty())
-        return "ranks " + ranksText(ranks);
-    return world ? "all ranks" : "group " + name;
+        return ranksText(ranks);
+    return world ? "all" : name;
 }
 
 DumpedGroup groupOfNode(const IrNode& node)

@@ -125,7 +125,7 @@ private slots:
 
     void explainsAndTriesStrategies()
     {
-        const std::string file = sourcePath("resources/graphs/two-matmuls.json");
+        const std::string file = sourcePath("resources/graphs/two-MatMuls.json");
         const Run plain = runProgram({"graph", file, "--rank", "6"});
         QVERIFY2(says(plain.output, "4, 5, 6, 7") && says(plain.output, "6595584"), plain.output.c_str());
         const Run tried = runProgram({"graph", file, "--operator", "second", "--strategy", "((2,4),(2,4))"});
@@ -143,7 +143,7 @@ private slots:
         const Json reopened = runProgram({"graph", saved, "--rank", "5", "--json"}).json();
         for (const char* key : {"operators", "collectives", "slices", "mirror_groups"})
             QCOMPARE(reopened[key].dump(), direct[key].dump());
-        QCOMPARE(runProgram({"graph", saved, "-o", saved}).status, 2);
+        QCOMPARE(runProgram({"graph", saved, "-o", saved}).status, 1);
     }
 
     void derivesTheEndDumpFromBeginAlone_data()
@@ -218,8 +218,8 @@ private slots:
     {
         const Run run = runProgram({"graph", dataPath("dumps/broken"), "--devices", "8"});
         QCOMPARE(run.status, 1);
-        for (const char* phrase :
-             {"1.MatMul_2", "record.py:", "self.narrow(hidden, self.down)", "((2, 4), (2, 1))", "must be cut alike"})
+        for (const char* phrase : {"blocks.1.MatMul_2", "record.py:", "self.narrow(hidden, self.down)",
+                                   "((2, 4), (2, 1))", "must be cut alike"})
             QVERIFY2(says(run.messages, phrase), run.messages.c_str());
         QVERIFY(says(runProgram({"graph", dataPath("dumps/broken")}).messages, "is a guess"));
     }
@@ -248,6 +248,19 @@ private slots:
             runProgram({"graph", scratch.write("a.ir", dynamic), "--json"}).json()["compiled_collectives"];
         QCOMPARE(fixed[0]["bytes"].dump(), std::string("1024"));
         QVERIFY(open[0]["bytes"].is_null() && open[0]["group"] == fixed[0]["group"] && open.size() == fixed.size());
+    }
+
+    void leavesDynamicOperatorsNotAnalysed()
+    {
+        const Scratch scratch;
+        const std::string dynamic =
+            std::regex_replace(readText(dumpIn(blocks, "begin")), std::regex(R"(\(32, )"), "(-1, ");
+        const std::string saved = scratch.path("saved.json");
+        const Run run = runProgram({"graph", scratch.write("a.ir", dynamic), "--devices", "8", "-o", saved, "--json"});
+        QCOMPARE(run.status, 0);
+        QCOMPARE(run.json()["not_analysed"].size(), 13U);
+        QCOMPARE(runProgram({"graph", saved, "--json"}).json()["not_analysed"].dump(),
+                 run.json()["not_analysed"].dump());
     }
 
     void namesTheLineOfACutOrForeignDump()

@@ -241,7 +241,7 @@ private slots:
 
     void followsTheWorkedExample()
     {
-        Graph graph = bundled("two-matmuls.json");
+        Graph graph = bundled("two-MatMuls.json");
         graph.stages = {16, 4};
         QCOMPARE(
             collectivesText(graph, 6),
@@ -338,7 +338,7 @@ private slots:
 
     void ranksByWhatTheWholeGraphWouldCost()
     {
-        const Graph graph = bundled("attention.json");
+        const Graph graph = bundled("attention-block.json");
         const Analysis analysis = analyse(graph);
         const OperatorId id = *graph.find("qkv");
         const Choices choices = rankStrategies(graph, analysis, id);
@@ -358,6 +358,10 @@ private slots:
             {"name": "b", "op": "MatMul", "inputs": ["a", "w"], "strategy": [[2, 1], [1, 2]], "stage": 1})";
         QCOMPARE(collectivesText(parseGraph(graphWith(operators, R"("devices": 8, "stages": 2)")), 5),
                  std::string("pipeline Send []; redistribution AllGather [4, 5]; gradient AllReduce [5, 7]"));
+        const Graph twoUsers =
+            parseGraph(graphWith(operators + R"(, {"name": "c", "op": "Tanh", "inputs": ["a"], "stage": 1})",
+                                 R"("devices": 8, "stages": 2)"));
+        QCOMPARE(std::ranges::count(analyse(twoUsers).collectives, Why::Pipeline, &Collective::why), 1);
         QCOMPARE(collectivesText(parseGraph(graphWith(operators, R"("stages": [16, 4])")), 16),
                  std::string("pipeline Send []; gradient AllReduce [16, 18]"));
     }
@@ -382,7 +386,7 @@ private slots:
 
     void goesOnPastAnInvalidStrategy()
     {
-        Graph graph = bundled("mlp.json");
+        Graph graph = bundled("megatron-MLP.json");
         graph.setStrategy(0, ShardStrategy{{2, 2}, {4, 1}});
         const Analysis analysis = analyse(graph);
         QCOMPARE(analysis.findings.size(), 1U);
@@ -435,7 +439,7 @@ private slots:
         row("flat strategy", R"("op": "ReLU", "inputs": ["x"], "strategy": [2, 4])", "graph-invalid",
             "lists of integers");
         row("fraction", R"("op": "ReLU", "inputs": ["x"], "strategy": [[2.5, 1]])", "json-wrong-type", "2.5");
-        row("mistyped key", R"("op": "ReLU", "inputs": ["x"], "stratgy": [[2, 4]])", "graph-invalid", "stratgy");
+
         row("too many devices", R"("op": "ReLU", "inputs": ["x"], "strategy": [[4, 4]])", "strategy-invalid",
             "16 devices");
         row("pinned", R"("op": "Softmax", "inputs": ["x"], "strategy": [[1, 2]])", "strategy-invalid",
@@ -456,6 +460,13 @@ private slots:
         QVERIFY2(finding.message.find("bad") != std::string::npos
                      && finding.message.find(phrase.toStdString()) != std::string::npos,
                  finding.message.c_str());
+    }
+
+    void warnsOfAMistypedKey()
+    {
+        std::vector<Finding> warnings;
+        parseGraph(graphWith(R"({"name": "a", "op": "ReLU", "inputs": ["x"], "stratgy": [[2, 4]]})"), &warnings);
+        QVERIFY(warnings.at(0).message.starts_with("operator a has the key \"stratgy\""));
     }
 
     void refusesAFileThatIsNoGraph()
@@ -499,7 +510,8 @@ private slots:
 
     void savesAndReopens()
     {
-        for (const char* name : {"two-matmuls.json", "prelu.json", "tensordot.json", "mlp.json", "attention.json"}) {
+        for (const char* name :
+             {"two-MatMuls.json", "PReLU.json", "TensorDot.json", "megatron-MLP.json", "attention-block.json"}) {
             const Graph graph = bundled(name);
             QVERIFY2(parseGraph(graphText(graph)) == graph && analyse(graph).findings.empty(), name);
         }

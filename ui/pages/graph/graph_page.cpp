@@ -1,0 +1,663 @@
+#include "core/base/text.h"
+#include "core/graph/graph_bookmark.h"
+#include "core/graph/graph_file.h"
+#include "ui/document/bundled.h"
+#include "ui/pages/graph/graph_facts.h"
+#include "ui/pages/graph/graph_view.h"
+#include "ui/pages/graph/ledger_table.h"
+#include "ui/pages/graph/operands_picture.h"
+#include "ui/pages/graph/strategy_editor.h"
+#include "ui/pages/page.h"
+#include "ui/text.h"
+#include "ui/widgets/panel.h"
+#include "ui/widgets/segments.h"
+
+#include <QFileDialog>
+#include <QListView>
+#include <QPushButton>
+#include <QSplitter>
+#include <QStackedWidget>
+#include <QStringListModel>
+#include <QUndoCommand>
+
+namespace shardscope {
+namespace {
+
+enum UpperTab { MeshTab, LayersTab, KindsTab };
+enum LowerTab { StrategiesTab, CollectivesTab, ProblemsTab };
+
+/// A graph as opened, and as edited since.
+struct Revision {
+    std::shared_ptr<const GraphSource> source;
+    std::shared_ptr<const Graph> graph;
+
+    static Revision of(GraphSource opened)
+    {
+        const auto source = std::make_shared<const GraphSource>(std::move(opened));
+        return {source, {source, &source->graph}};
+    }
+};
+
+/// A panel that shows one of several widgets.
+struct Tabs {
+    Tabs(const QStringList& names, const QList<QWidget*>& pages)
+        : segments(new Segments(names))
+        , stack(new QStackedWidget)
+        , panel(new Panel({}, stack))
+    {
+        for (QWidget* page : pages)
+            stack->addWidget(page);
+        panel->addTool(segments);
+        QObject::connect(segments, &Segments::chosen, stack, &QStackedWidget::setCurrentIndex);
+    }
+
+    void show(int index) const
+    {
+        segments->setCurrent(index);
+        stack->setCurrentIndex(index);
+    }
+
+    Segments* segments;
+    QStackedWidget* stack;
+    Panel* panel;
+};
+
+QWidget* column(QWidget* above, QWidget* below)
+{
+    auto* both = new QWidget;
+    auto* layout = new QVBoxLayout(both);
+    layout->setContentsMargins(0, 0, 0, 0);
+    layout->setSpacing(6);
+    layout->addWidget(above, 1);
+    layout->addWidget(below);
+    return both;
+}
+
+/// An operator graph, the layouts and collectives that its strategies lead to, and the strategies to try instead.
+class GraphPage : public Page {
+public:
+    explicit GraphPage(Document& document);
+
+    void refresh(Document::Changes changes) override;
+    Figure figure(double time) const override;
+    std::optional<Table> table() const override { return ledgerCsv(m_table->ledger()); }
+    void open(const Path& path) override;
+    std::string savedState() const override;
+    void restoreState(const std::string& state) override;
+
+private:
+    class Edit;
+
+    void layOut();
+    void connectControls();
+    /// Runs `read` and analyses what it gives, off the GUI thread.
+    void load(std::function<GraphBookmark(const Progress&)> read, bool takeRank);
+    void revise(const Revision& revision, std::optional<OperatorId> selected);
+    void edit(const QString& what, std::optional<OperatorId> at, const std::function<void(Graph&)>& change);
+    void adopt(const std::shared_ptr<const GraphModel>& model, OutlineView view, std::optional<OperatorId> selected);
+    void applyDevices();
+    void search(bool next);
+    void save();
+
+    void select(GraphSelection selection, bool reveal);
+    void selectEntry(std::size_t entry);
+    void showSelection();
+    void showFacts();
+    void showLedger();
+    void showChartNote() { m_upper.panel->setNote(m_upper.stack->currentIndex() == MeshTab ? QString() : m_chartNote); }
+    void markEntry();
+    void showProblems();
+    bool showsCompiled() const { return m_model->source->compiled && m_origin->current() == 0; }
+    void play(const PlanRequest& change, TensorId tensor, Index stage);
+    void playSelection();
+
+    GraphView* m_view = new GraphView(document().jobs());
+    Panel* m_graphPanel = new Panel({}, m_view);
+    Field* m_search = new Field("Search", "by name");
+    Field* m_devices = new Field("Devices", "8");
+    QPushButton* m_allToAll = new QPushButton("AlltoAll");
+    QPushButton* m_gradients = new QPushButton("Gradients");
+    QPushButton* m_fold = new QPushButton("Fold");
+    QPushButton* m_save = new QPushButton("Save…");
+    QPushButton* m_play = new QPushButton("Play on the Redistribute page");
+    Canvas* m_mesh = new Canvas("Operator mesh");
+    ElidedLabel* m_meshLegend = new ElidedLabel(Font::Label, "muted", Qt::AlignLeft, Qt::ElideLeft);
+    BarChart* m_byLayer = new BarChart("Bytes by layer");
+    BarChart* m_byKind = new BarChart("Bytes by kind");
+    StrategyEditor* m_editor = new StrategyEditor(document().jobs());
+    LedgerTable* m_table = new LedgerTable;
+    Segments* m_origin = new Segments({"Compiled", "Derived"});
+    QListView* m_problems = new QListView;
+    QStringListModel* m_problemTexts = new QStringListModel(this);
+    Tabs m_upper{{"Mesh", "By layer", "By kind"}, {column(m_mesh, m_meshLegend), m_byLayer, m_byKind}};
+    Tabs m_lower{{"Strategies", "Collectives", "Problems"}, {m_editor, m_table, m_problems}};
+    Inspector* m_inspector = new Inspector;
+
+    /// The newest, which `m_model` follows once it is analysed.
+    Revision m_revision;
+    std::shared_ptr<const GraphModel> m_model;
+    GraphSelection m_selection;
+    std::shared_ptr<const OperandsPicture> m_operands;
+    QString m_chartNote;
+    bool m_loading = false;
+    std::size_t m_match = 0;
+};
+
+class GraphPage::Edit : public QUndoCommand {
+public:
+    Edit(GraphPage& page, const QString& what, Revision after, std::optional<OperatorId> at)
+        : QUndoCommand(what)
+        , m_page(page)
+        , m_before(page.m_revision)
+        , m_after(std::move(after))
+        , m_at(at)
+    {
+    }
+
+    void undo() override { show(m_before); }
+    void redo() override { show(m_after); }
+
+private:
+    void show(const Revision& revision)
+    {
+        m_page.revise(revision, m_at);
+        m_page.document().showPage("graph");
+    }
+
+    GraphPage& m_page;
+    Revision m_before;
+    Revision m_after;
+    std::optional<OperatorId> m_at;
+};
+
+GraphPage::GraphPage(Document& document)
+    : Page(document)
+{
+    for (const auto& [button, tip] :
+         {std::pair(m_allToAll, "Let redistributions use AlltoAll, as enable_alltoall does"),
+          {m_gradients, "Show the groups that sum each parameter's gradient"},
+          {m_fold, "Draw repeated blocks as one"},
+          {m_save, "Save the graph with its strategies as a graph file"},
+          {m_play, "Animate this change of layout"}}) {
+        button->setObjectName(button == m_play ? "Play" : button->text().remove("…"));
+        button->setToolTip(tip);
+        button->setFixedHeight(30);
+        button->setCheckable(button != m_save && button != m_play);
+    }
+    m_origin->setToolTip("What the compiled program runs, or what Shardscope derives from the strategies");
+    m_problems->setObjectName("Graph problems");
+    m_problems->setAccessibleName("Problems");
+    m_problems->setModel(m_problemTexts);
+    m_problems->setWordWrap(true);
+    m_problems->setSpacing(3);
+    m_problems->setFrameShape(QFrame::NoFrame);
+    m_problems->setEditTriggers(QAbstractItemView::NoEditTriggers);
+    m_problems->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    m_problems->setVerticalScrollMode(QAbstractItemView::ScrollPerPixel);
+    m_lower.panel->addTool(m_origin);
+    m_origin->hide();
+    m_play->hide();
+    layOut();
+    connectControls();
+}
+
+void GraphPage::layOut()
+{
+    m_devices->setFixedWidth(72);
+    auto* tools = new QHBoxLayout;
+    tools->setSpacing(6);
+    tools->addWidget(m_search, 1);
+    tools->addWidget(m_devices);
+    for (QPushButton* button : {m_allToAll, m_gradients, m_fold, m_save})
+        tools->addWidget(button, 0, Qt::AlignBottom);
+    auto* left = new QWidget;
+    auto* leftColumn = new QVBoxLayout(left);
+    leftColumn->setContentsMargins(0, 0, 0, 0);
+    leftColumn->setSpacing(10);
+    leftColumn->addLayout(tools);
+    leftColumn->addWidget(m_graphPanel, 1);
+
+    auto* middle = new QSplitter(Qt::Vertical);
+    middle->addWidget(m_upper.panel);
+    middle->addWidget(m_lower.panel);
+    auto* columns = new QSplitter;
+    columns->addWidget(left);
+    columns->addWidget(middle);
+    for (QSplitter* splitter : {middle, columns}) {
+        splitter->setChildrenCollapsible(false);
+        splitter->setHandleWidth(10);
+        splitter->setStyleSheet("QSplitter::handle { background: transparent; }");
+        splitter->setSizes({5000, 5000});
+    }
+    middle->setMinimumWidth(280);
+    left->setMinimumWidth(400);
+    auto* row = new QHBoxLayout(this);
+    row->setContentsMargins(12, 10, 10, 10);
+    row->setSpacing(10);
+    row->addWidget(columns, 79);
+    row->addWidget(column(m_inspector, m_play), 21);
+}
+
+void GraphPage::connectControls()
+{
+    connect(m_view, &GraphView::chosen, this, [this](const GraphSelection& selection) {
+        select(selection, false);
+        m_lower.show(selection.isOperator() && m_model->analysis.operators[*selection.at].rule ? StrategiesTab
+                                                                                               : CollectivesTab);
+    });
+    connect(m_view, &GraphView::playRequested, this, &GraphPage::play);
+    connect(m_view, &GraphView::redrawn, this, &GraphPage::showFacts);
+    connect(m_upper.stack, &QStackedWidget::currentChanged, this, &GraphPage::showChartNote);
+    connect(m_play, &QPushButton::clicked, this, &GraphPage::playSelection);
+    connect(m_table, &LedgerTable::picked, this, &GraphPage::selectEntry);
+    connect(m_table, &QAbstractItemView::activated, this, &GraphPage::playSelection);
+    connect(m_origin, &Segments::chosen, this, [this] {
+        m_lower.show(CollectivesTab);
+        showLedger();
+    });
+    connect(m_mesh, &Canvas::picked, &document(), &Document::selectRank);
+    connect(&document(), &Document::rankSought, m_mesh, [this] { m_mesh->reveal(document().viewpoint().rank); });
+    connect(m_search->edit(), &QLineEdit::textEdited, this, [this] { search(false); });
+    connect(m_search->edit(), &QLineEdit::returnPressed, this, [this] { search(true); });
+    connect(m_devices->edit(), &QLineEdit::editingFinished, this, &GraphPage::applyDevices);
+    connect(m_save, &QPushButton::clicked, this, &GraphPage::save);
+    connect(m_allToAll, &QPushButton::clicked, this, [this](bool on) {
+        edit("switching AlltoAll", m_selection.at, [on](Graph& graph) { graph.allToAll = on; });
+    });
+    for (const QPushButton* button : {m_gradients, m_fold})
+        connect(button, &QPushButton::clicked, this,
+                [this] { m_view->setOptions(m_gradients->isChecked(), m_fold->isChecked()); });
+    connect(m_editor, &StrategyEditor::chosen, this, [this](const auto& strategy, const auto& out) {
+        if (const std::optional<OperatorId> at = m_selection.at)
+            edit("changing a strategy", at, [&](Graph& graph) { graph.setStrategy(*at, strategy, out); });
+    });
+    connect(m_problems->selectionModel(), &QItemSelectionModel::currentChanged, this, [this](const QModelIndex& index) {
+        const std::vector<Finding>& findings = m_model->analysis.findings;
+        if (index.isValid() && index.row() < std::ssize(findings) && !findings[index.row()].parameters.empty()) {
+            if (const std::vector<OperatorId> found =
+                    searchOperators(*m_model->graph, findings[index.row()].parameters[0]);
+                !found.empty())
+                select({.at = m_model->graph->find(findings[index.row()].parameters[0]).value_or(found[0])}, true);
+        }
+    });
+    // A bar leads to its largest collective.
+    for (BarChart* chart : {m_byLayer, m_byKind}) {
+        connect(chart, &BarChart::picked, this, [this, chart](int bar) {
+            const std::vector<LedgerEntry>& entries = *m_table->ledger();
+            const auto largest = std::ranges::max_element(entries, {}, [&](const LedgerEntry& entry) {
+                return std::pair(shown(chart == m_byLayer ? entry.layer : entry.primitive)
+                                     == chart->data().categories[bar],
+                                 entry.received);
+            });
+            const int tab = m_upper.stack->currentIndex();
+            chart->setHighlighted(bar);
+            selectEntry(largest - entries.begin());
+            m_upper.show(tab);
+            m_lower.show(CollectivesTab);
+        });
+    }
+}
+
+void GraphPage::refresh(Document::Changes changes)
+{
+    if (!m_model && !m_loading && !m_view->failure()) {
+        load(
+            [](const Progress&) {
+                return parseBookmark(R"({"example": "two-MatMuls.json", "selected": "second"})", bundledPath("graphs"));
+            },
+            false);
+    } else if (m_model && changes.testFlag(Document::RankChanged)) {
+        m_mesh->setSelected(m_operands ? std::optional(m_operands->nearest(document().viewpoint().rank))
+                                       : std::nullopt);
+        showFacts();
+        if (!showsCompiled())
+            showLedger();
+    }
+}
+
+void GraphPage::open(const Path& path)
+{
+    load(
+        [path](const Progress& progress) {
+            GraphBookmark bookmark{.source = openGraph(path, {}, progress)};
+            bookmark.view = firstViewOf(bookmark.source.graph);
+            return bookmark;
+        },
+        true);
+}
+
+std::string GraphPage::savedState() const
+{
+    return m_model ? bookmarkText(*m_model->source, *m_model->graph, m_view->outlineView(), m_selection.at)
+                   : std::string();
+}
+
+void GraphPage::restoreState(const std::string& state)
+{
+    load([state](const Progress&) { return parseBookmark(state, bundledPath("graphs")); }, false);
+}
+
+void GraphPage::load(std::function<GraphBookmark(const Progress&)> read, bool takeRank)
+{
+    m_loading = true;
+    const auto work = [this, read = std::move(read), takeRank](const Progress& progress) -> Jobs::Outcome {
+        GraphBookmark bookmark = read(progress);
+        const Revision revision = Revision::of(std::move(bookmark.source));
+        const auto model = std::make_shared<const GraphModel>(revision.source, revision.graph, progress);
+        std::optional<OperatorId> selected = revision.graph->find(bookmark.selected);
+        const auto invalid =
+            std::ranges::find(model->analysis.operators, OperatorAnalysis::Status::Invalid, &OperatorAnalysis::status);
+        if (!selected && invalid != model->analysis.operators.end()) {
+            selected = invalid - model->analysis.operators.begin();
+            bookmark.view.reveal(revision.graph->operators[*selected].scope);
+        }
+        return [this, revision, model, view = std::move(bookmark.view), selected, takeRank] {
+            m_loading = false;
+            m_revision = revision;
+            adopt(model, view, selected);
+            if (takeRank && (revision.source->fromDumps || document().viewpoint().rank >= revision.graph->devices()))
+                document().selectRank(revision.source->rank);
+        };
+    };
+    document().jobs().run("graph", this, work, [this](const Finding& finding) {
+        m_loading = false;
+        if (!m_model)
+            m_view->showFailure(finding);
+        emit document().failed(finding);
+    });
+}
+
+void GraphPage::edit(const QString& what, std::optional<OperatorId> at, const std::function<void(Graph&)>& change)
+{
+    if (!m_model || m_loading || m_model->source != m_revision.source)
+        return;
+    auto graph = std::make_shared<Graph>(*m_revision.graph);
+    change(*graph);
+    if (*graph != *m_revision.graph)
+        document().undoStack().push(new Edit(*this, what, {m_revision.source, graph}, at));
+}
+
+void GraphPage::revise(const Revision& revision, std::optional<OperatorId> selected)
+{
+    m_revision = revision;
+    m_loading = false;
+    document().jobs().run("graph", this, [this, revision, selected](const Progress& progress) -> Jobs::Outcome {
+        const auto model = std::make_shared<const GraphModel>(revision.source, revision.graph, progress);
+        return [this, model, selected] {
+            adopt(model, model->source == m_model->source ? m_view->outlineView() : firstViewOf(*model->graph),
+                  selected);
+        };
+    });
+}
+
+void GraphPage::adopt(const std::shared_ptr<const GraphModel>& model, OutlineView view,
+                      std::optional<OperatorId> selected)
+{
+    const bool another = !m_model || m_model->source != model->source;
+    m_model = model;
+    m_selection = {.at = selected};
+    m_gradients->setChecked(view.gradients);
+    m_fold->setChecked(view.foldRepeats);
+    m_fold->setVisible(
+        std::ranges::any_of(model->graph->operators, [](const GraphOperator& node) { return !node.scope.empty(); }));
+    m_allToAll->setChecked(model->graph->allToAll);
+    m_devices->edit()->setText(QString::number(model->graph->devices()));
+    m_devices->setFaulty(false);
+    m_graphPanel->setTitle(shown(model->source->title));
+    m_graphPanel->setNote("blue: communication");
+    m_origin->setVisible(model->source->compiled && !model->graph->operators.empty());
+    if (another) {
+        m_search->edit()->clear();
+        m_origin->setCurrent(0);
+        m_upper.show(selected ? MeshTab : LayersTab);
+        m_lower.show(selected ? StrategiesTab : CollectivesTab);
+    } else {
+        // The compiled program knows nothing of edits.
+        m_origin->setCurrent(model->graph.get() == &model->source->graph ? 0 : 1);
+    }
+    m_view->showGraph(model, std::move(view), m_selection);
+    m_table->setLedger(std::make_shared<const std::vector<LedgerEntry>>());
+    m_byLayer->setData({});
+    m_byKind->setData({});
+    showLedger();
+    showProblems();
+    showSelection();
+}
+
+void GraphPage::applyDevices()
+{
+    if (!m_model || !m_devices->edit()->isModified())
+        return;
+    m_devices->edit()->setModified(false);
+    try {
+        bool isNumber = false;
+        const Index devices = m_devices->edit()->text().trimmed().toLongLong(&isNumber);
+        if (!isNumber)
+            throw InputError("devices-invalid", "the number of devices must be a whole number");
+        edit("changing the devices", m_selection.at, [&](Graph& graph) {
+            if (devices != graph.devices())
+                graph.stages = equalStages(devices, std::ssize(graph.stages));
+        });
+        m_devices->setFaulty(false);
+    } catch (const InputError& error) {
+        m_devices->setFaulty(true);
+        m_graphPanel->setNote(sentenceOf(error.finding));
+    }
+}
+
+void GraphPage::search(bool next)
+{
+    if (!m_model)
+        return;
+    const std::string text = m_search->edit()->text().trimmed().toStdString();
+    const std::vector<OperatorId> found = searchOperators(*m_model->graph, text);
+    m_search->setFaulty(found.empty() && !text.empty());
+    if (found.empty())
+        return m_graphPanel->setNote(text.empty() ? "" : "no match");
+    m_match = next ? (m_match + 1) % found.size() : 0;
+    m_graphPanel->setNote(QString("match %1 of %2; Enter for the next").arg(m_match + 1).arg(found.size()));
+    select({.at = found[m_match]}, true);
+}
+
+void GraphPage::save()
+{
+    if (!m_model)
+        return;
+    QFileDialog dialog(this, "Save the graph", {}, "Graph files (*.json)");
+    dialog.setAcceptMode(QFileDialog::AcceptSave);
+    dialog.setDefaultSuffix("json");
+    dialog.selectFile("graph-edited.json");
+    if (dialog.exec() != QDialog::Accepted)
+        return;
+    try {
+        const Path path = corePath(dialog.selectedFiles().front());
+        document().refuseOverwriting(path);
+        refuseOverwriting(path, m_revision.source->files);
+        writeFile(path, graphText(*m_revision.graph));
+        if (!document().subject().edited)
+            document().undoStack().setClean();
+        m_graphPanel->setNote("saved as " + qtPath(path.filename()));
+    } catch (const InputError& error) {
+        emit document().failed(error.finding);
+    }
+}
+
+void GraphPage::select(GraphSelection selection, bool reveal)
+{
+    m_selection = std::move(selection);
+    m_view->select(m_selection, reveal);
+    if (m_selection.cell.empty())
+        m_upper.show(m_selection.at || m_selection.compiled ? MeshTab : LayersTab);
+    markEntry();
+    showSelection();
+}
+
+void GraphPage::selectEntry(std::size_t index)
+{
+    const LedgerEntry& entry = (*m_table->ledger())[index];
+    const bool compiled = m_table->ledger().get() == &m_model->compiled;
+    select({.at = entry.at, .collective = entry.derived, .compiled = compiled ? std::optional(index) : std::nullopt},
+           true);
+}
+
+void GraphPage::showSelection()
+{
+    m_editor->showOperator(m_model, m_selection.cell.empty() && !m_selection.tensor ? m_selection.at : std::nullopt);
+    m_play->setVisible(m_selection.collective && m_model->analysis.collectives[*m_selection.collective].change);
+    showFacts();
+    const auto showMesh = [this](const std::shared_ptr<const OperandsPicture>& picture, const QString& otherwise) {
+        m_operands = picture;
+        m_meshLegend->setText(picture ? picture->legend() : QString());
+        if (!picture)
+            return m_mesh->setMessage(otherwise);
+        m_mesh->setPicture(picture);
+        m_mesh->setSelected(picture->nearest(document().viewpoint().rank));
+        m_mesh->fit();
+    };
+    const auto work = [showMesh, model = m_model, selection = m_selection](const Progress&) -> Jobs::Outcome {
+        std::optional<Operands> operands = operandsOf(*model, selection);
+        const auto picture = operands ? std::make_shared<const OperandsPicture>(std::move(*operands)) : nullptr;
+        return [=] {
+            showMesh(picture, selection.at && selection.cell.empty()
+                                  ? "Its layouts are unknown while it is invalid or not analysed."
+                                  : "Select an operator or a collective to see it on its devices.");
+        };
+    };
+    document().jobs().run("operands", this, work,
+                          [showMesh](const Finding& finding) { showMesh(nullptr, sentenceOf(finding)); });
+}
+
+void GraphPage::showFacts()
+{
+    const Outline* outline = m_view->outline();
+    const GraphFacts facts = graphFacts(*m_model, outline, m_selection, document().viewpoint().rank);
+    m_inspector->setFacts(facts.title, facts.aside, facts.facts);
+}
+
+void GraphPage::showLedger()
+{
+    const auto work = [this, model = m_model, compiled = showsCompiled(),
+                       rank = document().viewpoint().rank](const Progress&) -> Jobs::Outcome {
+        const Ledger ledger = compiled ? Ledger(model, &model->compiled)
+                                       : std::make_shared<const std::vector<LedgerEntry>>(derivedLedger(
+                                             *model->graph, model->analysis, rank % model->graph->devices()));
+        return [this, ledger, compiled, byLayer = ledgerBars(*ledger, true), byKind = ledgerBars(*ledger, false)] {
+            m_table->setLedger(ledger);
+            for (const auto& [chart, bars] : {std::pair(m_byLayer, &byLayer), std::pair(m_byKind, &byKind)}) {
+                chart->setData(*bars);
+                chart->setHighlighted(-1);
+            }
+            m_chartNote =
+                ledger->empty() ? "no communication" : (compiled ? "received per step" : "received per device");
+            showChartNote();
+            markEntry();
+        };
+    };
+    document().jobs().run("ledger", this, work);
+}
+
+void GraphPage::markEntry()
+{
+    const std::vector<LedgerEntry>& entries = *m_table->ledger();
+    const auto found = std::ranges::find_if(
+        entries, [&](const LedgerEntry& entry) { return entry.derived && entry.derived == m_selection.collective; });
+    if (&entries == &m_model->compiled && m_selection.compiled)
+        m_table->mark(m_selection.compiled);
+    else
+        m_table->mark(found == entries.end() ? std::nullopt : std::optional<std::size_t>(found - entries.begin()));
+}
+
+void GraphPage::showProblems()
+{
+    constexpr std::size_t mostShown = 500;
+    const std::vector<Finding>& findings = m_model->analysis.findings;
+    QStringList texts;
+    for (Finding finding : std::span(findings).first(std::min(mostShown, findings.size()))) {
+        finding.file.clear();
+        finding.message = std::string(nameOf(finding.severity)) + ": " + finding.message;
+        texts << sentenceOf(finding);
+    }
+    if (findings.empty() || findings.size() > mostShown)
+        texts << (findings.empty() ? "Nothing is wrong with this graph." : "The graph command lists the rest.");
+    m_problemTexts->setStringList(texts);
+    const auto count = [&](Severity severity) { return std::ranges::count(findings, severity, &Finding::severity); };
+    const Graph& graph = *m_model->graph;
+    QStringList parts{
+        shown(countText(graph.operators.size(), "operator") + " on " + countText(graph.devices(), "device"))};
+    for (const Severity severity : {Severity::Error, Severity::Warning}) {
+        if (count(severity) > 0)
+            parts << shown(countText(count(severity), nameOf(severity))) + " (see Problems)";
+    }
+    setStatus(parts.join(" · "));
+}
+
+void GraphPage::playSelection()
+{
+    const Collective* collective =
+        m_selection.collective ? &m_model->analysis.collectives[*m_selection.collective] : nullptr;
+    if (collective != nullptr && collective->change)
+        play(*collective->change, collective->tensor, collective->stage);
+}
+
+void GraphPage::play(const PlanRequest& change, TensorId tensor, Index stage)
+{
+    const Graph& graph = *m_model->graph;
+    const TensorAnalysis& analysis = m_model->analysis.tensors[tensor];
+    PlanRequest request = change;
+    // Stages of different size are shown as two meshes that both begin at rank 0.
+    const Rank first =
+        change.from.mesh().size() == change.to.mesh().size() && graph.firstRank(stage) % graph.stages[stage] == 0
+            ? graph.firstRank(stage)
+            : 0;
+    request.from = change.from.startingAt(first);
+    request.to = change.to.startingAt(first);
+    if (request.toShape == request.shape)
+        request.toShape.reset();
+    const bool gathersCast =
+        m_selection.collective && m_model->analysis.collectives[*m_selection.collective].change.get() == &change;
+    const DType dtype = gathersCast ? m_model->analysis.collectives[*m_selection.collective].dtype : analysis.dtype;
+    document().show(subjectOf(request, dtype, graph.tensors[tensor].name));
+    Viewpoint viewpoint = document().viewpoint();
+    viewpoint.page = "redistribute";
+    viewpoint.planner = change.planner;
+    viewpoint.form = change.form;
+    viewpoint.plane.reset();
+    if (!request.to.mesh().positionOf(viewpoint.rank))
+        viewpoint.rank = first;
+    document().setViewpoint(viewpoint);
+    document().player().play();
+}
+
+Figure GraphPage::figure(double) const
+{
+    using Mark = Figure::Key::Mark;
+    if (!m_model)
+        return {.title = "Graph",
+                .failure = m_view->failure().value_or(Finding{.code = "graph-missing", .message = "no graph is open"})};
+    Figure figure{.title = shown(m_model->source->title), .subtitle = QString(status()).remove(" (see Problems)")};
+    const bool mesh = m_operands && m_upper.stack->currentIndex() == MeshTab;
+    const BarChart* chart = m_upper.stack->currentIndex() == KindsTab ? m_byKind : m_byLayer;
+    figure.parts = {{"Operators", "", {0, 0, 0.54, 1}, m_view->painter()}};
+    if (mesh)
+        figure.parts.append({m_selection.at ? shown(m_model->graph->operators[*m_selection.at].name) : "Devices",
+                             m_operands->legend(),
+                             {0.54, 0, 0.46, 1},
+                             m_mesh->painter()});
+    else
+        figure.parts.append(
+            {chart == m_byKind ? "By kind" : "By layer", m_chartNote, {0.54, 0, 0.46, 1}, chart->painter()});
+    figure.legend = {{Mark::Blocks, "how a result is split"},
+                     {Mark::Stripes, "partial values, still to be reduced"},
+                     {Mark::Line, "bytes that a device receives", currentTheme().accent}};
+    return figure;
+}
+
+const bool registered = registerPage({.order = 50,
+                                      .name = "graph",
+                                      .title = "Graph",
+                                      .make = [](Document& document) -> Page* { return new GraphPage(document); },
+                                      .hasSidebar = false,
+                                      .claims = isGraphPath});
+
+} // namespace
+} // namespace shardscope

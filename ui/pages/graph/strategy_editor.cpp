@@ -1,0 +1,158 @@
+#include "ui/pages/graph/strategy_editor.h"
+
+#include "core/base/text.h"
+#include "ui/pages/graph/graph_picture.h"
+#include "ui/text.h"
+
+#include <QGridLayout>
+#include <QScrollArea>
+#include <QScrollBar>
+
+namespace shardscope {
+namespace {
+
+constexpr std::size_t mostBars = 60;
+constexpr int barHeight = 19;
+
+std::optional<ShardStrategy> strategyIn(Field& field)
+{
+    field.setFaulty(true);
+    auto strategy =
+        field.edit()->text().trimmed().isEmpty() ? std::nullopt : std::optional(parseShardStrategy(field.text()));
+    field.setFaulty(false);
+    return strategy;
+}
+
+} // namespace
+
+StrategyEditor::StrategyEditor(Jobs& jobs)
+    : m_jobs(jobs)
+    , m_strategy(new Field("Strategy", "the default"))
+    , m_out(new Field("Output strategy", "none"))
+    , m_note(new ElidedLabel(Font::Label, "muted"))
+    , m_chart(new BarChart("Valid strategies"))
+    , m_scroller(new QScrollArea)
+{
+    m_note->setObjectName("Strategy note");
+    m_scroller->setAccessibleName("Strategies");
+    m_scroller->setWidget(m_chart);
+    m_scroller->setWidgetResizable(true);
+    m_scroller->setFocusPolicy(Qt::NoFocus);
+    m_scroller->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    m_chart->setCursor(Qt::PointingHandCursor);
+    auto* grid = new QGridLayout(this);
+    grid->setContentsMargins(0, 0, 0, 0);
+    grid->setVerticalSpacing(4);
+    grid->addWidget(m_strategy, 0, 0);
+    grid->addWidget(m_out, 0, 1);
+    grid->addWidget(m_note, 1, 0, 1, 2);
+    grid->addWidget(m_scroller, 2, 0, 1, 2);
+    grid->setColumnStretch(0, 2);
+    grid->setColumnStretch(1, 1);
+    grid->setRowStretch(2, 1);
+
+    for (const Field* field : {m_strategy, m_out})
+        connect(field->edit(), &QLineEdit::editingFinished, this, &StrategyEditor::applyFields);
+    connect(m_chart, &BarChart::picked, this, [this](int bar) {
+        const Choice choice = m_choices[bar];
+        emit chosen(choice.strategy, choice.outStrategy);
+    });
+}
+
+void StrategyEditor::setNote(const QString& text, const char* tone)
+{
+    m_note->setText(text);
+    setTone(m_note, tone);
+}
+
+void StrategyEditor::applyFields()
+{
+    if (!m_id || (!m_strategy->edit()->isModified() && !m_out->edit()->isModified()))
+        return;
+    try {
+        const std::optional<ShardStrategy> strategy = strategyIn(*m_strategy);
+        const std::optional<ShardStrategy> out = strategyIn(*m_out);
+        for (const Field* field : {m_strategy, m_out})
+            field->edit()->setModified(false);
+        emit chosen(strategy, out);
+    } catch (const InputError& error) {
+        setNote(sentenceOf(error.finding), "error");
+    }
+}
+
+void StrategyEditor::showOperator(std::shared_ptr<const GraphModel> model, std::optional<OperatorId> id)
+{
+    if (model == m_model && id == m_id)
+        return;
+    if (!m_model || id != m_id || model->source != m_model->source) {
+        m_choices.clear();
+        m_chart->setData({});
+        m_chart->hide();
+        m_scroller->verticalScrollBar()->setValue(0);
+    }
+    m_model = std::move(model);
+    m_id = id;
+    m_jobs.drop("strategies");
+    const GraphOperator none;
+    const GraphOperator& node = id ? m_model->graph->operators[*id] : none;
+    const Rule* rule = id ? m_model->analysis.operators[*id].rule : nullptr;
+    for (const auto& [field, strategy] : {std::pair(m_strategy, &node.strategy), std::pair(m_out, &node.outStrategy)}) {
+        field->edit()->setText(*strategy ? shown(strategyText(**strategy)) : QString());
+        field->setFaulty(*strategy && m_model->analysis.operators[*id].status == OperatorAnalysis::Status::Invalid);
+        field->setEnabled(rule != nullptr);
+    }
+    m_strategy->edit()->setPlaceholderText(node.inLayouts.empty() ? "the default" : "given by layouts");
+    if (rule == nullptr)
+        return setNote(id ? "There is no rule for this operator, so no strategy can be tried."
+                          : "Select an operator to edit its strategy.");
+    m_jobs.run("strategies", this, [this, model = m_model, id](const Progress& progress) -> Jobs::Outcome {
+        return
+            [this, choices = rankStrategies(*model->graph, model->analysis, *id, progress)] { showChoices(choices); };
+    });
+}
+
+void StrategyEditor::showChoices(Choices choices)
+{
+    const GraphOperator& node = m_model->graph->operators[*m_id];
+    const OperatorAnalysis& analysis = m_model->analysis.operators[*m_id];
+    const auto isCurrent = [&](const Choice& choice) {
+        return analysis.placement && node.inLayouts.empty() && choice.strategy == analysis.placement->strategy
+               && choice.outStrategy == node.outStrategy;
+    };
+    const std::size_t count = choices.ranked.size();
+    const std::size_t place = std::ranges::find_if(choices.ranked, isCurrent) - choices.ranked.begin();
+    const bool scored = count > 0 && choices.ranked[0].score;
+    BarChart::Data data{
+        .series = {{scored ? "score" : "received"}}, .unit = scored ? Unit::Plain : Unit::Bytes, .lying = true};
+    int current = -1;
+    m_choices.clear();
+    for (Choice& choice : choices.ranked) {
+        if (m_choices.size() >= mostBars && !isCurrent(choice))
+            continue;
+        current = isCurrent(choice) ? static_cast<int>(m_choices.size()) : current;
+        data.categories << briefStrategy(choice.strategy)
+                               + (choice.outStrategy ? " → " + briefStrategy(*choice.outStrategy) : "");
+        data.series[0].values << choice.score.value_or(static_cast<double>(choice.forwardBytes + choice.gradientBytes));
+        data.totals << shown(bytesText(choice.forwardBytes) + " + " + bytesText(choice.gradientBytes) + " grad.")
+                           + (choice.repeats > 1 ? QString(", work ×%1").arg(choice.repeats) : "");
+        m_choices.push_back(std::move(choice));
+    }
+    const bool fresh = m_chart->isHidden();
+    m_chart->setData(std::move(data));
+    m_chart->setHighlighted(current);
+    m_chart->setFixedHeight(std::max(1, static_cast<int>(m_choices.size())) * barHeight + 6);
+    m_chart->setVisible(count > 0);
+    if (!fresh && current >= 0)
+        m_scroller->ensureVisible(0, current * barHeight + barHeight / 2, 0, barHeight / 2);
+
+    if (analysis.status == OperatorAnalysis::Status::Invalid)
+        setNote(sentenceOf({.message = analysis.reason}), "error");
+    else if (count == 0)
+        setNote("It has no strategies of its own to choose from.");
+    else
+        setNote(QString("%1%2%3 valid, by %4. Click one to apply it.")
+                    .arg(place < count ? QString("No. %1 of ").arg(place + 1) : "", QString::number(count),
+                         choices.truncated ? "+" : "", scored ? "MindSpore's score" : "work, then bytes"));
+}
+
+} // namespace shardscope
