@@ -1,6 +1,7 @@
 #include "app/console.h"
 #include "app/graph_report.h"
 #include "core/base/text.h"
+#include "core/graph/ledger.h"
 #include "core/graph/scopes.h"
 #include "core/notation/notation.h"
 
@@ -84,10 +85,11 @@ void printCollectives(const GraphReport& report)
     Total forward = 0;
     Total backward = 0;
     const Collective* previous = nullptr;
-    for (const Collective& each : report.analysis.collectives) {
+    for (const LedgerEntry& entry : derivedLedger(report.graph, report.analysis, report.rank)) {
+        const Collective& each = report.analysis.collectives[*entry.derived];
         if (each.stage != stage)
             continue;
-        const std::string group = ranksText(groupOf(report.graph, each, report.rank));
+        const std::string& group = entry.group;
         (each.why == Why::Gradient ? backward : forward) += each.received;
         if (each.why == Why::Gradient) {
             std::string& text = gradients[each.tensor];
@@ -100,11 +102,7 @@ void printCollectives(const GraphReport& report)
             previous && previous->why == each.why && previous->at == each.at && previous->input == each.input;
         rows.push_back({std::string(primitiveName(each.kind)),
                         fmt::format("{} {}", each.input ? "before" : "after", report.graph.operators[each.at].name),
-                        std::string(nameOf(each.why)),
-                        each.why == Why::Pipeline
-                            ? fmt::format("from stage {}", report.analysis.tensors[each.tensor].stage)
-                            : group,
-                        bytesText(each.received),
+                        std::string(nameOf(each.why)), group, bytesText(each.received),
                         edge && edge->leastBusiest && !sameEdge
                             ? bytesText(*edge->leastBusiest * each.dtype.bytes) + " for the edge"
                             : ""});

@@ -608,8 +608,9 @@ std::vector<Rank> groupOf(const Graph& graph, const Collective& collective, Rank
     const Rank first = graph.firstRank(collective.stage);
     if (rank < first || rank >= first + graph.stages[collective.stage] || collective.kind == StepKind::Send)
         return {};
-    std::vector<Rank> group = groupAlong(rank - first, collective.axes);
-    std::ranges::sort(group);
+    std::vector<SubAxis> majorFirst = collective.axes;
+    std::ranges::sort(majorFirst, std::greater());
+    std::vector<Rank> group = groupAlong(rank - first, majorFirst);
     for (Rank& member : group)
         member += first;
     return group;
