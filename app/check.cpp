@@ -12,7 +12,12 @@ ExitStatus runCheck(const Arguments& arguments)
     std::optional<Strategy> target;
     if (arguments.has("--target"))
         target = openTargetArgument(arguments, "--target", source);
-    const Report report = checkStrategy(source, target ? &*target : nullptr, terminalProgress());
+    Report report = checkStrategy(source, target ? &*target : nullptr, terminalProgress());
+    if (arguments.has("--crc")) {
+        const Report sums = checkChecksums(source, terminalProgress());
+        report.findings.insert(report.findings.begin(), sums.findings.begin(), sums.findings.end());
+        report.notChecked.insert(report.notChecked.end(), sums.notChecked.begin(), sums.notChecked.end());
+    }
     Json extra = Json::object();
     if (target && !target->guess.empty())
         extra["guess"] = target->guess;
@@ -25,7 +30,11 @@ ExitStatus runCheck(const Arguments& arguments)
 const bool registered = registerCommand({
     .name = "check",
     .summary = "Find what is wrong with a strategy, its weights, or their conversion to a target",
-    .options = {pathOption, weightsOption, targetOption("--target"), jsonOption},
+    .options = {pathOption,
+                weightsOption,
+                targetOption("--target"),
+                {"--crc", "", "Also read the weight files whole and test their checksums"},
+                jsonOption},
     .run = runCheck,
 });
 

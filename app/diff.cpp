@@ -16,8 +16,7 @@ std::string perDeviceText(const Strategy& strategy)
     const Footprint footprint = footprintOf(strategy);
     if (!footprint.measure.inBytes())
         return "";
-    return fmt::format("; up to {} per device",
-                       footprint.measure.text(std::ranges::max(footprint.perDevice, {}, &RoleAmounts::total).total()));
+    return fmt::format("; up to {} per device", footprint.measure.text(footprint.fullest()));
 }
 
 void printDiff(const Comparison& comparison, const std::vector<ChangeGroup>& groups)
@@ -28,7 +27,7 @@ void printDiff(const Comparison& comparison, const std::vector<ChangeGroup>& gro
     std::vector<std::vector<std::string>> rows{
         {"Change", "Entries", sized ? "Size" : "", "Source", "Target", "Such as"}};
     for (const ChangeGroup& group : groups)
-        rows.push_back({std::string(titleOf(group.change)), numberText(std::ssize(group.members)),
+        rows.push_back({group.title(), numberText(std::ssize(group.members)),
                         sized ? comparison.measure.text(group.amount) : "", group.from, group.to,
                         group.example().parameter().name});
     printLine();
@@ -51,6 +50,7 @@ Json diffJson(const Comparison& comparison, const std::vector<ChangeGroup>& grou
             names.push_back(member->parameter().name);
         object["groups"].push_back(
             {{"change", nameOf(group.change)},
+             {"problem", group.example().trouble() ? Json(group.example().trouble()->code) : Json()},
              {"source", group.from},
              {"target", group.to},
              {"bytes", comparison.measure.inBytes() ? totalJson(static_cast<Total>(group.amount)) : Json()},

@@ -11,16 +11,9 @@ namespace {
 
 void refuseInputAsOutput(const Strategy& strategy, const Path& output)
 {
-    std::error_code ignored;
-    if (!std::filesystem::exists(output, ignored))
-        return;
-    std::vector<Path> inputs = strategy.files;
+    refuseOverwriting(output, strategy.files);
     for (const WeightFile& file : strategy.weights ? std::span(strategy.weights->files) : std::span<const WeightFile>())
-        inputs.push_back(file.path);
-    for (const Path& input : inputs) {
-        if (std::filesystem::equivalent(input, output, ignored))
-            throw UsageError(fmt::format("{} is one of the inputs, which are never overwritten", output.string()));
-    }
+        refuseOverwriting(output, {&file.path, 1});
 }
 
 std::optional<Region> targetRegion(const Arguments& arguments, const Strategy& source, const std::string& name,

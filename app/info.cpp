@@ -19,7 +19,7 @@ Json mapJson(const MindSporeLayout& written)
 Json parameterJson(const Parameter& parameter)
 {
     const StageLayout& first = parameter.stages.front();
-    const MindSporeLayout* written = first.layout ? first.layout->written() : first.written.get();
+    const MindSporeLayout* written = first.spelling();
     Json object{{"name", parameter.name},
                 {"stages", Json::array()},
                 {"shape", parameter.tensor.shape ? Json(*parameter.tensor.shape) : Json()},
@@ -118,10 +118,10 @@ void printParameters(const Strategy& strategy)
         for (const std::string& note : parameter.notes)
             ++notes[note];
     }
-    printSection({"Parameter", "Stage", "Tensor", "Mesh", "Map", "Split", copies.empty() ? "" : "Copies"}, shown,
+    printSection({"Parameter", "Stage", "Tensor", "Mesh", "Map", "Split", copies.empty() ? "" : "Also for"}, shown,
                  [&](const Parameter* parameter) {
                      const StageLayout& first = parameter->stages.front();
-                     const MindSporeLayout* written = first.layout ? first.layout->written() : first.written.get();
+                     const MindSporeLayout* written = first.spelling();
                      return std::vector<std::string>{parameter->name + (parameter->notes.empty() ? "" : " *"),
                                                      stagesText(*parameter),
                                                      tensorText(parameter->tensor),
@@ -159,9 +159,8 @@ void printInfo(const Strategy& strategy)
     printSection({"Operator", "Stage", "Strategy"}, strategy.operators, [](const OperatorStrategy& op) {
         return std::vector{op.name, std::to_string(op.stage), strategyText(op)};
     });
-    printSection({"Group", "Ranks"}, strategy.groups, [](const RankGroup& group) {
-        return std::vector{group.standIns ? "can stand in for each other" : group.name, ranksText(group.ranks)};
-    });
+    printSection({"Group", "Ranks"}, strategy.groups,
+                 [](const RankGroup& group) { return std::vector{groupText(group), ranksText(group.ranks)}; });
     reportFindings(strategy.findings);
 }
 

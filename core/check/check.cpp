@@ -35,8 +35,8 @@ void listLimits(Audit& audit)
             "Whether the weights fit the strategy, and whether it lacks frozen weights or the last pipeline stages: "
             "only the weight files show that.");
     else
-        audit.notChecked.emplace_back("The weights' values and checksums, beyond a few samples: `shardscope verify` "
-                                      "reads all values and compares replicas.");
+        audit.notChecked.emplace_back("The weights' values, beyond a few samples: `shardscope verify` reads them all "
+                                      "and compares replicas, and `check --crc` tests saved checksums.");
 }
 
 } // namespace

@@ -16,4 +16,7 @@ struct Report {
 /// only samples.
 Report checkStrategy(const Strategy& source, const Strategy* target = nullptr, const Progress& progress = {});
 
+/// Reads the attached weight files whole, and reports those whose contents do not give their recorded checksum.
+Report checkChecksums(const Strategy& strategy, const Progress& progress = {});
+
 } // namespace shardscope

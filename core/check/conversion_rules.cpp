@@ -69,7 +69,9 @@ Finding asConversionError(Finding finding, bool silent)
 {
     finding.severity = Severity::Error;
     if (silent)
-        finding.message = "silently wrong in MindSpore 2.7 and 2.10: " + finding.message;
+        finding.message = fmt::format(
+            "silently wrong in {}: {}",
+            finding.code == "convert-axis-order" ? "versions 2.4, 2.7 and 2.10" : "version 2.10", finding.message);
     else if (!finding.message.starts_with("MindSpore"))
         finding.message = "MindSpore refuses the conversion: " + finding.message;
     return finding;
@@ -124,7 +126,7 @@ void listLimits(Audit& audit)
     if (strided > 0 && (!weights || weights->files.front().header->safetensors))
         audit.notChecked.push_back(fmt::format(
             "The output format. The conversion of {} ends on a slice of a later dimension, which MindSpore 2.7 and "
-            "2.10 scramble with output_format=\"safetensors\" and the safetensors package 0.8.0. Use 0.7.0 or "
+            "2.10 can scramble with output_format=\"safetensors\" and the safetensors package 0.8.0. Use 0.7.0 or "
             "\"ckpt\", and run `shardscope verify` on the result.",
             countText(strided, "parameter")));
     if (audit.source.format == StrategyFormat::Metadata || comparison.target.format == StrategyFormat::Metadata)
@@ -151,6 +153,11 @@ void checkConversion(Audit& audit)
             checkPair(audit, change);
         else if (valid(*change.from) && valid(*change.to) && change.from->storage != Storage::Misfit)
             audit.findings.addAlike(*change.mismatch, change.from->name);
+    }
+    const Needs needs(*audit.comparison);
+    for (const Finding& refusal : needs.refusals()) {
+        if (refusal.code == Needs::singleDeviceStages)
+            audit.findings.add(refusal);
     }
     listLimits(audit);
 }

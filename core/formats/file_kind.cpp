@@ -63,6 +63,14 @@ FileKind kindOf(std::string_view head)
     return head[first] == '{' ? FileKind::Json : FileKind::Unknown;
 }
 
+void addRemedy(Finding& finding)
+{
+    if (finding.remedy.empty())
+        finding.remedy = finding.code == "file-unreadable"
+                             ? "Check the path and its permissions."
+                             : "Check that it is the file that MindSpore wrote, whole and unedited.";
+}
+
 InputError wrongKind(std::string_view head, std::string_view expected)
 {
     const auto instead = [&](std::string_view found, std::string remedy = {}) {

@@ -28,4 +28,19 @@ auto namingFile(const Path& path, const Read& read)
     }
 }
 
+/// Gives a complaint about one of MindSpore's files a remedy, where it has none.
+void addRemedy(Finding& finding);
+
+/// Opens one of MindSpore's files for `read`. An InputError gets the file's name and a remedy.
+template <typename Read>
+auto readingFile(const Path& path, const Read& read)
+{
+    try {
+        return namingFile(path, [&] { return read(InputFile(path)); });
+    } catch (InputError& error) {
+        addRemedy(error.finding);
+        throw;
+    }
+}
+
 } // namespace shardscope

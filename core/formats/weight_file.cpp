@@ -163,8 +163,7 @@ void checkNoGaps(std::vector<StoredTensor>& tensors, Index start, Index size)
 
 WeightFile WeightReader::read(const Path& path)
 {
-    const InputFile file(path);
-    WeightFile result = namingFile(path, [&]() -> WeightFile {
+    WeightFile result = readingFile(path, [&](const InputFile& file) -> WeightFile {
         const std::string head = file.read(0, kindBytes);
         const FileKind kind = kindOf(head);
         if (kind == FileKind::Safetensors)

@@ -1,6 +1,7 @@
 #include "core/model/assembly.h"
 
 #include "core/base/text.h"
+#include "core/formats/file_kind.h"
 #include "core/layout/digits.h"
 #include "core/model/entries.h"
 #include "core/model/finding_list.h"
@@ -319,10 +320,12 @@ private:
                 continue;
             Finding finding = *entry.fault;
             finding.file = m_stages[entry.stage].file->paths.front().string();
-            if (finding.remedy.empty())
-                finding.remedy = "Correct the entry, or compile again to have the file written anew.";
+            addRemedy(finding);
             m_findings.add(finding, parameter.name);
-            entry.fault = std::make_shared<const Finding>(std::move(finding));
+            auto& shared = m_faults[{finding.file, finding.message}];
+            if (!shared)
+                shared = std::make_shared<const Finding>(std::move(finding));
+            entry.fault = shared;
         }
     }
 
@@ -360,6 +363,7 @@ private:
     std::map<Index, StagePart> m_stages;
     EntryResolver m_resolver;
     FindingList m_findings;
+    std::map<std::pair<std::string, std::string>, std::shared_ptr<const Finding>> m_faults;
     Index m_disagreements = 0;
     bool m_anyMerged = false;
 };

@@ -38,8 +38,11 @@ Layout withEvenBlocks(const Layout& layout)
 
 bool endsOnStridedSlice(const Plan& plan)
 {
-    return !plan.steps.empty() && plan.steps.back().kind == StepKind::Slice
-           && std::ranges::any_of(plan.steps.back().moves, [](const Move& move) { return move.toDim > 0; });
+    // A Reshape after it may leave the slice a view.
+    const auto last = std::find_if(plan.steps.rbegin(), plan.steps.rend(),
+                                   [](const Step& step) { return step.kind != StepKind::Reshape; });
+    return last != plan.steps.rend() && last->kind == StepKind::Slice
+           && std::ranges::any_of(last->moves, [](const Move& move) { return move.toDim > 0; });
 }
 
 LayoutPair studyPair(const Conversion& conversion)
@@ -76,7 +79,7 @@ public:
         const StageLayout& to = *change.to->inStage(change.targetStage);
         if (!from.layout || !to.layout) {
             change.mismatch = from.layout ? to.fault : from.fault;
-            change.tensor = {};
+            change.tensor = from.layout ? change.from->tensor : TensorType();
             return;
         }
         const auto [known, isNew] =
@@ -139,14 +142,38 @@ std::string_view nameOf(Change change)
     return names[static_cast<std::size_t>(change)];
 }
 
-std::string_view titleOf(Change change)
+const Layout* ParameterChange::fromLayout() const
+{
+    return pair ? &pair->from.layout() : from ? from->stages.front().layout.get() : nullptr;
+}
+
+const Layout* ParameterChange::toLayout() const
+{
+    return pair ? &pair->to.layout() : to ? to->inStage(targetStage)->layout.get() : nullptr;
+}
+
+const Finding* ParameterChange::trouble() const
+{
+    if (!pair)
+        return mismatch.get();
+    return pair->refusal ? &*pair->refusal : pair->fault ? &*pair->fault : nullptr;
+}
+
+std::string ChangeGroup::title() const
 {
     constexpr std::array titles{"Other split",        "Other stage",  "Only in the source",
                                 "Only in the target", "Incompatible", "Same"};
-    return titles[static_cast<std::size_t>(change)];
+    const ParameterChange& first = *members.front();
+    const std::string plain = titles[static_cast<std::size_t>(change)];
+    if (first.mismatch)
+        return first.mismatch->code == "guess-unsound"      ? "No sound guess"
+               : first.mismatch->code == "size-indivisible" ? "Does not divide"
+                                                            : plain;
+    return !first.trouble() ? plain : plain + (first.pair->refusal ? ", refused" : ", goes wrong");
 }
 
-Comparison compareStrategies(const Strategy& source, const Strategy& target, const Progress& progress)
+Comparison compareStrategies(const Strategy& source, const Strategy& target, const Progress& progress,
+                             std::optional<DType> assumed)
 {
     for (const Strategy* side : {&source, &target}) {
         if (side->parameters.empty())
@@ -157,11 +184,16 @@ Comparison compareStrategies(const Strategy& source, const Strategy& target, con
     changes.reserve(std::max(source.parameters.size(), target.parameters.size()));
     const auto addOneSided = [&](const Parameter* from, const Parameter* to) {
         const Parameter& only = from ? *from : *to;
+        // A copy has its weight's shape, which the other side may know.
+        const Parameter* weight = only.tensor.shape || roleByPrefix(only.name) == Role::Weight
+                                      ? nullptr
+                                      : (from ? target : source).find(only.weightName());
+        const Parameter& known = weight ? *weight : only;
         changes.push_back({.change = from ? Change::OnlyInSource : Change::OnlyInTarget,
                            .from = from,
                            .to = to,
                            .targetStage = only.stages.front().stage,
-                           .tensor = only.stages.front().layout ? only.tensor : TensorType()});
+                           .tensor = known.stages.front().layout ? known.tensor : TensorType()});
     };
     PairCache cache;
     auto to = target.parameters.begin();
@@ -183,7 +215,7 @@ Comparison compareStrategies(const Strategy& source, const Strategy& target, con
     }
     for (; to != target.parameters.end(); ++to)
         addOneSided(nullptr, &*to);
-    Measure measure;
+    Measure measure(assumed);
     for (const ParameterChange& change : changes)
         measure.count(change.tensor);
     return {source, target, std::move(changes), measure};
@@ -200,19 +232,16 @@ std::vector<ChangeGroup> groupChanges(const Comparison& comparison)
     const auto textOf = [&](const Layout* layout) -> const std::string& {
         std::string& text = texts[layout];
         if (text.empty())
-            text = layout ? splitText(*layout) : "invalid";
+            text = layout ? splitText(*layout) : "no layout";
         return text;
     };
     const std::string none = "none";
-    std::map<std::tuple<Change, std::string_view, std::string_view>, ChangeGroup> groups;
+    std::map<std::tuple<Change, std::string_view, std::string_view, std::string_view>, ChangeGroup> groups;
     for (const ParameterChange& change : comparison.changes) {
-        const std::string& from = change.pair   ? textOf(&change.pair->from.layout())
-                                  : change.from ? textOf(change.from->stages.front().layout.get())
-                                                : none;
-        const std::string& to = change.pair ? textOf(&change.pair->to.layout())
-                                : change.to ? textOf(change.to->inStage(change.targetStage)->layout.get())
-                                            : none;
-        ChangeGroup& group = groups[{change.change, from, to}];
+        const std::string& from = change.from ? textOf(change.fromLayout()) : none;
+        const std::string& to = change.to ? textOf(change.toLayout()) : none;
+        ChangeGroup& group =
+            groups[{change.change, from, to, change.trouble() ? std::string_view(change.trouble()->code) : ""}];
         if (group.members.empty())
             group = {.change = change.change, .from = from, .to = to};
         group.members.push_back(&change);
@@ -222,8 +251,9 @@ std::vector<ChangeGroup> groupChanges(const Comparison& comparison)
     ordered.reserve(groups.size());
     for (auto& [key, group] : groups)
         ordered.push_back(std::move(group));
-    std::ranges::stable_sort(ordered, {},
-                             [](const ChangeGroup& group) { return std::pair(group.change, -group.amount); });
+    std::ranges::stable_sort(ordered, {}, [](const ChangeGroup& group) {
+        return std::tuple(!group.members.front()->trouble(), group.change, -group.amount);
+    });
     return ordered;
 }
 

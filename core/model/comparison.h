@@ -8,8 +8,6 @@ enum class Change { OtherSplit, OtherStage, OnlyInSource, OnlyInTarget, Incompat
 
 /// As the command line spells it: "other-split".
 std::string_view nameOf(Change change);
-/// "Other split"
-std::string_view titleOf(Change change);
 
 /// What is true of all parameters that go from one layout to another. Both meshes begin at rank 0.
 struct LayoutPair {
@@ -42,6 +40,11 @@ struct ParameterChange {
     std::shared_ptr<const Finding> mismatch;
 
     const Parameter& parameter() const { return from ? *from : *to; }
+    /// Null on a side that has no valid entry.
+    const Layout* fromLayout() const;
+    const Layout* toLayout() const;
+    /// The mismatch, refusal or fault, if there is one.
+    const Finding* trouble() const;
     Index sourceStage() const { return from->stages.front().stage; }
 };
 
@@ -55,7 +58,8 @@ struct Comparison {
 };
 
 /// Plans each distinct pair of layouts once.
-Comparison compareStrategies(const Strategy& source, const Strategy& target, const Progress& progress = {});
+Comparison compareStrategies(const Strategy& source, const Strategy& target, const Progress& progress = {},
+                             std::optional<DType> assumed = {});
 
 /// Parameters that change in the same way, between the same two layouts.
 struct ChangeGroup {
@@ -67,11 +71,13 @@ struct ChangeGroup {
     /// Of the whole tensors, in the comparison's measure.
     double amount = 0;
 
+    /// "Other split", with what MindSpore makes of it where that is wrong.
+    std::string title() const;
     /// The first weight, or else the first member.
     const ParameterChange& example() const;
 };
 
-/// In the order of Change, the largest first within each.
+/// Those in trouble first; then in the order of Change, and the largest first within each.
 std::vector<ChangeGroup> groupChanges(const Comparison& comparison);
 
 } // namespace shardscope

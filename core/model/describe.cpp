@@ -54,8 +54,10 @@ std::string summaryText(const Strategy& strategy)
 
 std::string sourcesText(const Strategy& strategy)
 {
-    if (strategy.format == StrategyFormat::Derived)
-        return strategy.guess.empty() ? "One device holds the whole of every tensor." : strategy.guess;
+    if (!strategy.guess.empty())
+        return strategy.guess;
+    if (strategy.files.empty())
+        return strategy.devices() == 1 ? "One device holds the whole of every tensor." : "From a saved scene.";
     const bool assorted = !strategy.groups.empty() && strategy.format != StrategyFormat::Groups;
     const std::string files = countText(strategy.files.size(), assorted ? "file" : nounOf(strategy.format));
     if (strategy.parameters.empty())
@@ -104,6 +106,11 @@ std::string splitText(const Layout& layout)
         manner += fmt::format(" (optimizer ÷{})", optimizerShards);
     return fmt::format("{} slices{}{}", fmt::join(layout.strategy(), "×"), manner,
                        layout.replicas() > 1 ? ", " + countText(layout.replicas(), "replica") : "");
+}
+
+std::string groupText(const RankGroup& group)
+{
+    return group.standIns ? "can stand in for each other" : group.name;
 }
 
 std::string strategyText(const OperatorStrategy& op)

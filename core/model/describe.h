@@ -20,5 +20,7 @@ std::string splitText(const StageLayout& entry);
 std::string splitText(const Layout& layout);
 /// "((2, 1), (4, 1))", with the outputs' strategy and the layouts where the file has them.
 std::string strategyText(const OperatorStrategy& op);
+/// The group's name, or what a list of stand-ins is.
+std::string groupText(const RankGroup& group);
 
 } // namespace shardscope

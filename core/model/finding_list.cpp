@@ -1,5 +1,7 @@
 #include "core/model/finding_list.h"
 
+#include "core/model/names.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -53,6 +55,9 @@ std::vector<Finding> FindingList::take()
         Finding& finding = m_findings[place];
         finding.message += fmt::format(" (the figures are those of {})", finding.parameters.front());
     }
+    for (Finding& finding : m_findings)
+        std::ranges::stable_partition(finding.parameters,
+                                      [](const std::string& name) { return roleByPrefix(name) == Role::Weight; });
     std::vector<Finding> findings = std::move(m_findings);
     *this = {};
     std::ranges::stable_sort(findings, std::greater(), &Finding::severity);

@@ -16,7 +16,7 @@ public:
     /// become one, with the first one's message as its example.
     void addAlike(const Finding& finding, std::string_view parameter, std::string_view cause = {});
 
-    /// Errors first, otherwise in the order they came.
+    /// Errors first, and in each finding weights before their copies; otherwise in the order they came.
     std::vector<Finding> take();
 
 private:

@@ -8,10 +8,9 @@
 
 namespace shardscope {
 
-Measure::Measure(const Strategy& strategy)
+Measure::Measure(std::optional<DType> assumed)
+    : m_assumed(assumed.value_or(parseDType("f32")))
 {
-    for (const Parameter& parameter : strategy.parameters)
-        count(parameter.tensor);
 }
 
 void Measure::count(const TensorType& tensor)
@@ -25,8 +24,7 @@ double Measure::of(const TensorType& tensor) const
 {
     if (!tensor.shape)
         return m_inBytes ? 0 : 1;
-    // MindSpore keeps trained weights and their state in f32 unless told otherwise.
-    double bytes = tensor.dtype ? tensor.dtype->bytes : 4;
+    double bytes = tensor.dtype.value_or(m_assumed).bytes;
     for (const Index length : *tensor.shape)
         bytes *= static_cast<double>(length);
     return bytes;
@@ -46,7 +44,7 @@ std::string Measure::caveat() const
         return "No shapes are known, so every tensor counts as one; the weights would give bytes.";
     const std::string leftOut = countText(m_shapeless, "tensor") + " of unknown shape";
     if (m_typeAssumed)
-        return fmt::format("Bytes assume f32 where no type is known{}.",
+        return fmt::format("Bytes assume {} where no type is known{}.", m_assumed.name,
                            m_shapeless > 0 ? ", and leave out " + leftOut : "");
     return m_shapeless > 0 ? fmt::format("Bytes leave out {}.", leftOut) : "";
 }

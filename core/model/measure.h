@@ -7,8 +7,8 @@ namespace shardscope {
 /// The unit in which a model's tensors can be added up, given what is known of them.
 class Measure {
 public:
-    Measure() = default;
-    explicit Measure(const Strategy& strategy);
+    /// `assumed` is for tensors of unknown type. By default it is f32, in which MindSpore keeps trained weights.
+    explicit Measure(std::optional<DType> assumed = {});
 
     /// Takes note of one more tensor that is to be measured.
     void count(const TensorType& tensor);
@@ -23,6 +23,7 @@ public:
     std::string caveat() const;
 
 private:
+    DType m_assumed;
     bool m_inBytes = false;
     Index m_shapeless = 0;
     bool m_typeAssumed = false;

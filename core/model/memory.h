@@ -30,13 +30,31 @@ struct Footprint {
     RoleAmounts model;
     /// Summed over all devices, replicas included.
     double stored = 0;
-    /// The part of `stored` that is tensors which every device of their stage holds whole.
-    double storedWhole = 0;
+
     /// The most used first.
     std::vector<MeshUse> meshes;
+
+    double fullest() const;
 };
 
-Footprint footprintOf(const Strategy& strategy);
+/// What one rank stores, which differs from its stage's fullest device only where a table is split manually.
+RoleAmounts storedOn(const Strategy& strategy, const Measure& measure, Rank rank);
+
+/// Tensors that are stored more than once and whose names differ only in their numbers, with their copies.
+struct Redundancy {
+    /// "layers.*.norm.weight"
+    std::string pattern;
+    std::string example;
+    /// Of each slice of the example.
+    Index replicas = 1;
+    /// What all devices store beyond one copy.
+    double amount = 0;
+};
+
+/// The `most` largest, the largest first.
+std::vector<Redundancy> redundancyOf(const Strategy& strategy, const Measure& measure, std::size_t most);
+
+Footprint footprintOf(const Strategy& strategy, std::optional<DType> assumed = {});
 
 /// The share of the tensor on the device that holds most of it.
 double largestShare(const Layout& layout);

@@ -138,7 +138,7 @@ std::vector<std::string> nearMatches(const Strategy& strategy, std::string_view 
 {
     constexpr std::size_t longest = 200;
     const std::string wanted = lowerCase(name.substr(0, longest));
-    const std::size_t tolerated = 2 + wanted.size() / 3;
+    const std::size_t tolerated = 1 + wanted.size() / 3;
     std::vector<std::pair<std::size_t, const Parameter*>> scored;
     // Edit distances are costly, so a huge model gets them only for as many names as a large one has.
     Index budget = 50'000;

@@ -1,6 +1,9 @@
 #include "core/model/needs.h"
 
+#include "core/base/text.h"
 #include "core/model/finding_list.h"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>
@@ -37,13 +40,46 @@ Needs::Needs(const Comparison& comparison)
             flow = flows.insert(flow, {change.pair.get(), 0});
         flow->amount += comparison.measure.of(change.tensor);
     }
+    std::vector<Rank> misled;
     for (auto& [number, stage] : m_stages) {
         stage.askedStages.insert(alwaysAsked.begin(), alwaysAsked.end());
+        if (misleads(number, stage))
+            misled.push_back(number);
         for (auto& [source, flows] : stage.flows)
             std::ranges::stable_sort(flows, std::greater(),
                                      [](const Flow& flow) { return flow.pair->from.layout().sliceCount(); });
     }
+    for (const ParameterChange& change : comparison.changes) {
+        if (change.pair && std::ranges::binary_search(misled, change.targetStage))
+            refusals.add(
+                {.code = std::string(singleDeviceStages),
+                 .message = fmt::format(
+                     "MindSpore refuses the conversion: with one device per target stage it takes a global rank "
+                     "for a local one, and fails or asks for the wrong files for target {} {}",
+                     misled.size() == 1 ? "rank" : "ranks", ranksText(misled)),
+                 .remedy = "Merge to whole tensors; every stage can load its own from that one file."},
+                change.from->name);
+    }
     m_refusals = refusals.take();
+}
+
+std::vector<Rank> Needs::askedLocalRanks(const TargetStage& stage, Rank planned) const
+{
+    std::vector<Rank> local;
+    for (const std::vector<SubAxis>& axes : stage.gathered) {
+        std::vector<Rank> wider;
+        std::ranges::set_union(local, groupAlong(planned % m_comparison.source.devicesPerStage, axes),
+                               std::back_inserter(wider));
+        local = std::move(wider);
+    }
+    return local;
+}
+
+bool Needs::misleads(Index number, const TargetStage& stage) const
+{
+    return m_comparison.target.devicesPerStage == 1 && number > 0 && !stage.refused
+           && (number >= m_comparison.source.devicesPerStage
+               || !std::ranges::includes(askedLocalRanks(stage, number), askedLocalRanks(stage, 0)));
 }
 
 std::optional<std::vector<Rank>> Needs::mindspore(Rank target) const
@@ -57,12 +93,7 @@ std::optional<std::vector<Rank>> Needs::mindspore(Rank target) const
     const Rank planned = targets > 1 ? target % targets : target;
     if (stage->second.refused || planned >= std::max(sources, targets))
         return std::nullopt;
-    std::vector<Rank> local;
-    for (const std::vector<SubAxis>& axes : stage->second.gathered) {
-        std::vector<Rank> wider;
-        std::ranges::set_union(local, groupAlong(planned % sources, axes), std::back_inserter(wider));
-        local = std::move(wider);
-    }
+    const std::vector<Rank> local = askedLocalRanks(stage->second, planned);
     std::vector<Rank> ranks;
     ranks.reserve(local.size() * stage->second.askedStages.size());
     for (const Index asked : stage->second.askedStages) {

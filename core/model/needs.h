@@ -10,6 +10,9 @@ namespace shardscope {
 /// Which source ranks' files each target rank needs. Ranks are global. The comparison must outlive it.
 class Needs {
 public:
+    /// The code of the one refusal that belongs to no pair of layouts.
+    static constexpr std::string_view singleDeviceStages = "convert-single-device-stages";
+
     explicit Needs(const Comparison& comparison);
 
     /// What rank_list_for_transform returns, but ascending. None where that call raises an error.
@@ -20,7 +23,7 @@ public:
     /// Visits what the target rank takes from each of those, in the comparison's measure; a rank may come up again.
     void forEachRead(Rank target, const std::function<void(Rank source, double amount)>& visit);
 
-    /// Why rank_list_for_transform raises, for any rank.
+    /// Why rank_list_for_transform raises, or leaves out files that the conversion then misses, for any rank.
     const std::vector<Finding>& refusals() const { return m_refusals; }
 
 private:
@@ -46,6 +49,9 @@ private:
         std::map<Index, std::vector<Overlap>> byTargetSlice;
     };
 
+    std::vector<Rank> askedLocalRanks(const TargetStage& stage, Rank planned) const;
+    /// Whether MindSpore's slip with one device per target stage matters to this stage.
+    bool misleads(Index number, const TargetStage& stage) const;
     const std::vector<Overlap>& overlapsOf(const LayoutPair& pair, Rank localTarget);
     /// Chooses local source ranks for the flows, and visits each overlap with the one that supplies it.
     std::vector<Rank> choose(const std::vector<Flow>& flows, Rank localTarget,

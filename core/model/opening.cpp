@@ -18,8 +18,7 @@ class StrategyReader {
 public:
     void read(const Path& path, const Progress& progress)
     {
-        const InputFile file(path);
-        namingFile(path, [&] {
+        readingFile(path, [&](const InputFile& file) {
             const std::string head = file.read(0, kindBytes);
             const FileKind kind = kindOf(head);
             if (kind != FileKind::StrategyProto && kind != FileKind::Json && kind != FileKind::GroupInfo)
@@ -162,6 +161,7 @@ void assemble(Strategy& strategy, std::vector<ReadFile> files, const Progress& p
         strategy.files.insert(strategy.files.end(), file.paths.begin(), file.paths.end());
         for (Finding& finding : file.content.findings) {
             finding.file = file.paths.front().string();
+            addRemedy(finding);
             strategy.findings.push_back(std::move(finding));
         }
         groups.insert(file.content.groups.begin(), file.content.groups.end());

@@ -23,6 +23,8 @@ struct StageLayout {
     /// As the file has it, valid or not. Null where the source has no such spelling.
     std::shared_ptr<const MindSporeLayout> written;
 
+    /// The spelling of the layout, or where there is none that of the file. May be null.
+    const MindSporeLayout* spelling() const { return layout ? layout->written() : written.get(); }
     /// Whether the file's map turned out to be flattened, and `layout` has its axes grouped by true dimension.
     bool regrouped() const { return layout && written && layout->tensorRank() != std::ssize(written->tensorMap); }
 };

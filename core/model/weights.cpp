@@ -17,19 +17,21 @@ using FilesByRank = std::map<Rank, std::vector<Path>>;
 /// The epoch and the step; empty where a name has none.
 using TrainingStep = std::vector<Index>;
 
-/// By its suffix, so that a damaged file is reported rather than passed over; but ".ckpt" may be a strategy.
+/// In a rank's folder a damaged file counts too, so that it is reported. Elsewhere ".ckpt" may as well be a strategy.
 bool isWeightFile(const Path& path)
 {
     const std::string suffix = lowerCase(path.extension().string());
     if (suffix != ".ckpt")
         return suffix == ".safetensors";
+    FileKind kind = FileKind::Unknown;
     try {
-        const FileKind kind = kindOf(InputFile(path).read(0, kindBytes));
-        if (kind == FileKind::StrategyProto || kind == FileKind::GroupInfo || kind == FileKind::Json)
-            return false;
+        kind = kindOf(InputFile(path).read(0, kindBytes));
     } catch (const InputError&) { // NOLINT(bugprone-empty-catch): reading it reports the cause
     }
-    return lowerCase(path.stem().string()).find("strategy") == std::string::npos;
+    if (kind == FileKind::Unknown || kind == FileKind::Empty)
+        return rankOfFolder(path.parent_path())
+               && lowerCase(path.stem().string()).find("strategy") == std::string::npos;
+    return kind == FileKind::WeightProto || kind == FileKind::Safetensors || kind == FileKind::Encrypted;
 }
 
 std::vector<Path> weightFilesIn(const Listing& listing)
