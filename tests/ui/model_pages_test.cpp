@@ -1,0 +1,145 @@
+#include "tests/support/job.h"
+#include "tests/ui/support/driver.h"
+#include "ui/charts/bar_chart.h"
+#include "ui/pages/overview/model_digest.h"
+
+#include <QAbstractItemModelTester>
+#include <QHeaderView>
+
+using namespace shardscope;
+using namespace shardscope::test;
+
+namespace {
+
+/// Two stages of 2 × 2 devices, and a target of two devices that lacks the optimizer's state.
+Sources writeJob(const Scratch& scratch)
+{
+    const MindSporeLayout rows = flatLayout({2, 2}, {0, -1});
+    return {scratch.write("source.json", strategyJson({{"h.0.w", rows, {16, 16}},
+                                                       {"adam_m.h.0.w", rows, {16, 16}},
+                                                       {"h.1.w", rows, {32, 16}, 1},
+                                                       {"<b>norm", flatLayout({4}, {-1}), {16}, 1}},
+                                                      true)),
+            scratch.write("target.json", strategyJson({{"h.0.w", flatLayout({2}, {-1, 0}), {16, 16}},
+                                                       {"h.1.w", flatLayout({2}, {0, -1}), {32, 16}},
+                                                       {"<b>norm", flatLayout({2}, {-1}), {16}}}))};
+}
+
+QString column(const RowsView& view, int index)
+{
+    QStringList cells;
+    for (int row = 0; row < view.model()->rowCount(); ++row)
+        cells << view.model()->index(row, index).data().toString();
+    return cells.join(" | ");
+}
+
+void clickRow(Driver& driver, RowsView& view, int row)
+{
+    QTest::mouseClick(view.viewport(), Qt::LeftButton, {}, view.visualRect(view.model()->index(row, 0)).center());
+    driver.settle();
+}
+
+void show(Driver& driver, const std::string& page)
+{
+    driver.document().showPage(page);
+    driver.settle();
+}
+
+void whatIf(Driver& driver, const QString& target)
+{
+    driver.type("Target, or what if", target);
+    driver.click("Compare");
+}
+
+} // namespace
+
+class ModelPagesTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void emptyPagesSayWhatToDo()
+    {
+        Driver driver;
+        show(driver, "overview");
+        QVERIFY(driver.find<Canvas>("Key figures").message().startsWith("Open a strategy"));
+        QVERIFY(driver.workspace().currentPage().figure(0).failure.has_value());
+        driver.open({writeJob(driver.scratch()).source});
+        show(driver, "convert");
+        QVERIFY(driver.find<Canvas>("What target ranks read").message().contains("dp=2,tp=8,pp=1"));
+    }
+
+    void overviewAddsUpSortsAndSelects()
+    {
+        Driver driver;
+        driver.open(writeJob(driver.scratch()));
+        show(driver, "overview");
+        auto& entries = driver.find<RowsView>("Entries");
+        const QAbstractItemModelTester tester(entries.model());
+        const auto tiles = dynamic_cast<const KeyFigures&>(*driver.find<Canvas>("Key figures").picture()).tiles();
+        QCOMPARE(tiles[0].value + ' ' + tiles[1].value + ' ' + tiles[4].value, "8 2 1.06 KiB");
+        const BarChart::Data memory = driver.find<BarChart>("Memory per device").data();
+        QCOMPARE(memory.series[0].values, QList<double>({512, 512, 512, 512, 1088, 1088, 1088, 1088}));
+        QCOMPARE(memory.series[1].values, QList<double>({512, 512, 512, 512, 0, 0, 0, 0}));
+        QCOMPARE(driver.find<BarChart>("What stays replicated").data().categories, QStringList({"h.*.w", "<b>norm"}));
+
+        entries.horizontalHeader()->setSortIndicator(7, Qt::DescendingOrder);
+        driver.settle();
+        QCOMPARE(column(entries, 0), "h.1.w | adam_m.h.0.w | h.0.w | <b>norm");
+        clickRow(driver, entries, 3);
+        QCOMPARE(driver.document().subject().name, "<b>norm");
+        QVERIFY(!entries.model()->index(3, 0).data(Qt::ToolTipRole).toString().contains("<b>"));
+        QCOMPARE(driver.workspace().currentPage().table()->rows, 4);
+        QTest::keyClick(&entries, Qt::Key_Return);
+        QCOMPARE(driver.document().viewpoint().page, "layout");
+    }
+
+    void overviewListsFilesWithoutParameters()
+    {
+        Driver driver;
+        driver.open({driver.scratch().write("group.pb", groupInfo({0, 2}, {0, 1}))});
+        show(driver, "overview");
+        QCOMPARE(column(driver.find<RowsView>("Entries"), 1), "0, 2 | 0, 1");
+    }
+
+    void convertGroupsChangesAndListsFiles()
+    {
+        Driver driver;
+        driver.open(writeJob(driver.scratch()));
+        show(driver, "convert");
+        auto& changes = driver.find<RowsView>("Changes");
+        auto& members = driver.find<RowsView>("Parameters of the change");
+        const QAbstractItemModelTester tester(members.model());
+        QCOMPARE(column(changes, 0), "Other split | Other stage | Other stage | Only in the source");
+        QCOMPARE(driver.label("Verdict"), "✓ No errors found");
+
+        driver.pick("What target ranks read", 1);
+        QCOMPARE(driver.document().viewpoint().rank, 1);
+        for (const char* fact : {"ranks 0, 1, 4, 5", "3 files hold the data", "ranks 0, 1, 5", "5 ← 7"})
+            QVERIFY2(driver.facts().contains(fact), qPrintable(driver.facts()));
+
+        clickRow(driver, changes, 0);
+        QCOMPARE(column(members, 0), "h.0.w");
+        QTest::keyClick(&changes, Qt::Key_Return);
+        driver.settle();
+        QCOMPARE(driver.document().viewpoint().page, "redistribute");
+        QCOMPARE(driver.document().subject().name, "h.0.w");
+    }
+
+    void whatIfIsLabelledAsAGuess()
+    {
+        Driver driver;
+        driver.open({writeJob(driver.scratch()).source});
+        show(driver, "convert");
+        whatIf(driver, "dp=1, tp=4, pp=1");
+        QVERIFY(driver.label("Guess").startsWith("A guess"));
+        QCOMPARE(driver.document().target()->devices(), 4);
+        whatIf(driver, "dp=4,tp=3");
+        QVERIFY(column(driver.find<RowsView>("Changes"), 0).startsWith("Does not divide"));
+        whatIf(driver, "tp=x");
+        QVERIFY(driver.message().contains("whole number"));
+        QCOMPARE(driver.document().target()->devices(), 24);
+    }
+};
+
+QTEST_MAIN(ModelPagesTest)
+#include "model_pages_test.moc"
