@@ -84,7 +84,7 @@ public:
         }
         std::string name(nameOf(m_step.kind));
         name.front() = static_cast<char>(name.front() - 'a' + 'A');
-        if (!m_joined.empty() && !m_split.empty())
+        if (!m_joined.empty() && !m_split.empty() && m_joined != m_split)
             return fmt::format("{} {} → {}", name, dimsText(m_joined),
                                dimsText(m_split).substr(m_split.size() == 1 ? 4 : 5));
         if (!m_joined.empty() || !m_split.empty())
