@@ -9,8 +9,13 @@
 #include "tests/support/support.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <array>
+#include <cmath>
+#include <map>
 #include <numeric>
+#include <set>
 
 using namespace shardscope;
 using namespace shardscope::test;
