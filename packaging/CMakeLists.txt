@@ -11,7 +11,7 @@ install(FILES ${PROJECT_SOURCE_DIR}/resources/icon.svg RENAME shardscope.svg
         DESTINATION ${CMAKE_INSTALL_DATADIR}/icons/hicolor/scalable/apps)
 set(documents ${CMAKE_INSTALL_DATADIR}/doc/shardscope)
 install(FILES copyright ${PROJECT_SOURCE_DIR}/README.md DESTINATION ${documents})
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION ${documents})
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION ${documents} PATTERN make-images EXCLUDE)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/resources/examples DESTINATION ${documents}/resources)
 
 set(CPACK_GENERATOR DEB)
