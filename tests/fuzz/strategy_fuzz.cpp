@@ -1,9 +1,10 @@
+#include "core/check/check.h"
 #include "core/model/describe.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace shardscope::fuzz {
 
-/// Any file that opens as a strategy. What opens must be describable, and its layouts must print as text that parses.
+/// Any file that opens as a strategy. What opens must survive a check, and its layouts must print as text that parses.
 void readInput(std::string_view bytes)
 {
     const Strategy strategy = openStrategy(fileWith(bytes, "strategy"));
@@ -25,6 +26,8 @@ void readInput(std::string_view bytes)
             }
         }
     }
+    const Strategy merged = openTarget("merged", strategy);
+    checkStrategy(strategy, &merged);
 }
 
 } // namespace shardscope::fuzz
