@@ -9,6 +9,7 @@ std::unique_ptr<QApplication> startQt(bool onScreen)
     if (!onScreen) {
         // Qt's warnings are about the desktop session, which a picture does not need.
         QLoggingCategory::setFilterRules("*.warning=false");
+        QHashSeed::setDeterministicGlobalSeed(); // a PDF lists its fonts in hash order
         qputenv("QT_QPA_PLATFORM", "offscreen");
         for (const char* name : {"QT_SCALE_FACTOR", "QT_SCREEN_SCALE_FACTORS", "QT_FONT_DPI", "QT_QPA_PLATFORMTHEME"})
             qunsetenv(name);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 namespace shardscope {
 namespace {
@@ -298,12 +299,16 @@ void FlowPicture::paintFlights(QPainter& painter, const TensorBoxOf& boxOf, Rank
         const QRectF to = boxOn(*m_plan, tensor, *destination);
         const QPointF way = destination->center() - origin->center();
         if (to.height() < 16) {
-            drawLine(painter, {origin->center(), destination->center()}, QPen(theme.text, 0.6));
-            drawDot(painter, origin->center() + way * share, 3, theme.text);
+            drawRounded(painter, atLeast(*origin, 4), 1, Qt::NoBrush, QPen(theme.text, 1));
+            drawDot(painter, origin->center() + way * share, 1.8, theme.text);
             continue;
         }
         const Region block = intersect(*offered, *wanted);
-        const QRectF now = to.translated(way * (share - 1));
+        // A block that is most of the tensor shrinks on the way, or it would hide the devices it passes.
+        const double bulk = static_cast<double>(elementsIn(block)) / static_cast<double>(after.sharding.elements());
+        const QSizeF margin = to.size() * std::sin(share * std::numbers::pi) * 0.4 * std::max(0.0, bulk - 0.25);
+        const QRectF now = to.translated(way * (share - 1))
+                               .adjusted(margin.width(), margin.height(), -margin.width(), -margin.height());
         const auto patches = tensor.plane().patchesOf(block);
         if (traced && !patches.empty()) {
             const QPointF landing = tensor.plane().boxOf(patches.front(), to).center();
