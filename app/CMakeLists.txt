@@ -5,5 +5,6 @@ set_target_properties(shardscope PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_B
 target_compile_definitions(shardscope PRIVATE SHARDSCOPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(shardscope PRIVATE shardscope_ui CLI11::CLI11)
 target_precompile_headers(shardscope PRIVATE ${SHARDSCOPE_COMMON_HEADERS} <nlohmann/json.hpp>)
+shardscope_compile_quickly("check|command|diff|draw|extract|graph|main|plan|render|verify|window")
 
 install(TARGETS shardscope)

@@ -20,3 +20,10 @@ endmacro()
 set(SHARDSCOPE_COMMON_HEADERS
     <algorithm> <filesystem> <functional> <map> <memory> <numeric> <optional> <ranges> <set> <span> <string>
     <unordered_map> <vector> <fmt/format.h> <fmt/ranges.h>)
+
+# Compiles the sources that match with light optimisation. Their speed does not show, and -O2 would double the build.
+function(shardscope_compile_quickly pattern)
+    file(GLOB_RECURSE files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+    list(FILTER files INCLUDE REGEX "^(${pattern})")
+    set_property(SOURCE ${files} APPEND PROPERTY COMPILE_OPTIONS "$<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-Og>")
+endfunction()

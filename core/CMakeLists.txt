@@ -7,3 +7,4 @@ target_precompile_headers(shardscope_core PRIVATE ${SHARDSCOPE_COMMON_HEADERS})
 # With optimisation g++ 12 sees an impossible length in std::string::insert.
 set_source_files_properties(base/text.cpp PROPERTIES COMPILE_OPTIONS
                             "$<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overflow;-Wno-array-bounds>")
+shardscope_compile_quickly("graph|notation|scene")

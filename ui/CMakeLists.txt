@@ -11,6 +11,8 @@ target_link_libraries(shardscope_ui PUBLIC shardscope_core Qt6::Widgets Qt6::Svg
                                            QCustomPlotQt6::QCustomPlotQt6)
 target_precompile_headers(shardscope_ui PRIVATE ${SHARDSCOPE_COMMON_HEADERS} <QtWidgets>)
 
+shardscope_compile_quickly("charts|document|export/[ft]|pages|widgets|window")
+
 set(resources ${PROJECT_SOURCE_DIR}/resources)
 file(GLOB_RECURSE bundled CONFIGURE_DEPENDS ${resources}/*.json ${resources}/*.svg)
 qt_add_resources(shardscope_ui bundled PREFIX / BASE ${resources} FILES ${bundled})
