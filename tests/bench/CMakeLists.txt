@@ -1,0 +1,6 @@
+find_package(benchmark REQUIRED)
+
+shardscope_sources(sources)
+add_executable(shardscope_bench EXCLUDE_FROM_ALL ${sources})
+shardscope_target(shardscope_bench)
+target_link_libraries(shardscope_bench PRIVATE shardscope_ui benchmark::benchmark)

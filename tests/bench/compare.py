@@ -1,0 +1,252 @@
+"""Times Shardscope beside its peers, on the same inputs in the same run, and prints a Markdown table."""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from models import Model
+
+LLAMA_70B = Model(layers=80, dp=128, tp=8, optimizer_shards=8)
+LLAMA_405B = replace(LLAMA_70B, layers=126)
+MIB = 1 << 20
+
+Words = list[str | Path]
+
+
+@dataclass
+class Row:
+    work: str
+    ours: str
+    reference: str
+    result: str
+    target: str
+    met: bool
+
+    def __str__(self) -> str:
+        cells = [self.work, self.ours, self.reference, self.result, self.target + ("" if self.met else ": **missed**")]
+        return f"| {' | '.join(cells)} |"
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
+
+
+def faster(work: str, ours: float, peer: str, theirs: float, target: int) -> Row:
+    ratio = theirs / ours
+    return Row(
+        work, duration(ours), f"{peer}: {duration(theirs)}", f"{ratio:,.0f}× faster", f"{target:,}×", ratio >= target
+    )
+
+
+def within(work: str, ours: float, reference: str, theirs: float, target: int) -> Row:
+    ratio = ours / theirs
+    return Row(
+        work,
+        duration(ours),
+        f"{reference}: {duration(theirs)}",
+        f"{ratio:.1f}× the time",
+        f"{target}×",
+        ratio <= target,
+    )
+
+
+def serving(model: Model, devices: int) -> Model:
+    return replace(model, dp=devices // 4, tp=4, stages=1, optimizer_shards=0)
+
+
+def output_of(command: Words) -> str:
+    run = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"GLOG_v": "3"})
+    if run.returncode != 0:
+        sys.exit(f"{command[:3]} failed:\n{run.stdout[-2000:]}{run.stderr[-2000:]}")
+    return run.stdout
+
+
+def process_seconds(command: Words, runs: int = 5) -> float:
+    def once() -> float:
+        start = time.perf_counter()
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        return time.perf_counter() - start
+
+    return min(once() for _ in range(runs))
+
+
+@dataclass
+class Bench:
+    build: Path
+    mindspore: Path
+    pytorch: Path
+    scratch: Path
+
+    def program(self, *arguments: str | Path) -> Words:
+        return [self.build / "shardscope", *arguments]
+
+    def peak_bytes(self, command: Words) -> int:
+        # A child's peak would include this interpreter's own, so GNU time stands between them.
+        output_of(["time", "--format=%M", f"--output={self.scratch / 'peak'}", *command])
+        return 1024 * int((self.scratch / "peak").read_text())
+
+    def benchmarks(self, pattern: str) -> dict[str, dict[str, Any]]:
+        """The best of three repetitions of each, by name."""
+        options = [f"--benchmark_filter={pattern}", "--benchmark_format=json", "--benchmark_repetitions=3"]
+        report = json.loads(output_of([self.build / "tests/bench/shardscope_bench", *options]))
+        runs = [
+            run | {"seconds": run["real_time"] / 1000} for run in report["benchmarks"] if run["run_type"] == "iteration"
+        ]
+        return {run["name"]: run for run in sorted(runs, key=lambda run: -run["seconds"])}
+
+    def peer(self, python: Path, *arguments: str | Path) -> Words:
+        return [python, Path(__file__).with_name("peers.py"), *arguments]
+
+    def ask(self, python: Path, *arguments: str | Path) -> dict[str, Any]:
+        return json.loads(output_of(self.peer(python, *arguments)).splitlines()[-1])
+
+    def file(self, model: Model) -> Path:
+        return model.write_file(self.scratch / f"{hash(model):x}.ckpt")
+
+    def folder(self, model: Model) -> Path:
+        path = self.scratch / f"{hash(model):x}"
+        return path if path.exists() else model.write_folder(path)
+
+
+def operators(bench: Bench) -> Iterator[Row]:
+    ours = bench.benchmarks("operatorLists")["operatorLists"]
+    theirs = bench.ask(bench.mindspore, "operator_lists", ours["label"])
+    assert ours["operators"] == theirs["operators"], "the two did not do the same work"
+    peer = f"MindSpore {theirs['version']}"
+    yield faster("Every rank's operator list, 1,024 devices", ours["seconds"], peer, theirs["seconds"], 200)
+
+
+def collective(bench: Bench) -> Iterator[Row]:
+    slowest = max(run["seconds"] for run in bench.benchmarks("collectivePlan").values())
+    yield Row("A `collective` plan, 4-D tensor, 4,096 devices", duration(slowest), "", "", "50 ms", slowest <= 0.05)
+
+
+def needs(bench: Bench) -> Iterator[Row]:
+    target = serving(LLAMA_70B, 256)
+    files = [bench.file(LLAMA_70B), bench.file(target)]
+    command = bench.program("needs", *files, "--json")
+    theirs = bench.ask(bench.mindspore, "needs", *files, "0", "101", "255")
+    answer = json.loads(output_of(command))["ranks"]
+    assert all(answer[int(rank)]["mindspore"] == needed for rank, needed in theirs["needed"].items()), "other answers"
+    work = "`needs`, 2,169 entries, 1,024 → 256 devices"
+    yield faster(work, process_seconds(command), "MindSpore", theirs["seconds"] * target.devices, 1000)
+
+
+def draw(bench: Bench) -> Iterator[Row]:
+    ours = bench.benchmarks("drawTensor")["drawTensor"]
+    theirs = bench.ask(bench.pytorch, "draw", *ours["label"].split())
+    peer = f"PyTorch {theirs['version'].split('+')[0]}"
+    yield faster("Drawing a tensor on 4,096 devices", ours["seconds"], peer, theirs["seconds"], 25)
+
+
+def frames(bench: Bench) -> Iterator[Row]:
+    runs = bench.benchmarks("frame|plainRectangles")
+    for devices in (16384, 131072):
+        plain = runs[f"plainRectangles/{devices}"]["seconds"]
+        for motion in ("pan", "zoom", "hover", "play"):
+            pictures = [run for name, run in runs.items() if re.match(rf"frame/{motion}/\w+/{devices}\b", name)]
+            row = within(
+                f"A frame of {motion}, {devices:,} devices",
+                max(run["seconds"] for run in pictures),
+                "rectangles",
+                plain,
+                4,
+            )
+            row.ours += f" (slowest {duration(max(run['slowest_seconds'] for run in pictures))})"
+            yield row
+
+
+def start(bench: Bench) -> Iterator[Row]:
+    file = bench.file(LLAMA_405B)
+    command = bench.program("render", file, "-o", bench.scratch / "first.png")
+    theirs = process_seconds(bench.peer(bench.mindspore, "read", file), runs=3)
+    yield faster(
+        "Start to first picture, 3,411 entries, 1,024 devices", process_seconds(command), "MindSpore", theirs, 10
+    )
+    peak = bench.peak_bytes(command)
+    yield Row("The same, peak memory", f"{peak / MIB:.0f} MiB", "", "", "150 MiB", peak < 150 * MIB)
+
+
+def check(bench: Bench) -> Iterator[Row]:
+    target = bench.file(serving(LLAMA_405B, 256))
+    for stages, text in ((1, "one stage"), (8, "8 stages")):
+        folder = bench.folder(replace(LLAMA_405B, dp=LLAMA_405B.dp // stages, stages=stages))
+        ours = process_seconds(bench.program("check", folder, "--target", target))
+        reading = process_seconds(["cat", *folder.iterdir(), target])
+        yield within(f"`check --target`, 1,024 files of {text} → 256 devices", ours, "`cat`", reading, 20)
+
+
+def scaling(bench: Bench) -> Iterator[Row]:
+    def converting(subcommand: str, source: Path, target: Model) -> Words:
+        return bench.program(
+            subcommand, source, *(["--target"] if subcommand == "check" else []), bench.file(target), "--json"
+        )
+
+    def parameters(factor: int) -> Words:
+        model = replace(LLAMA_405B, layers=370 * factor)
+        return converting("check", bench.file(model), serving(model, 256))
+
+    def files(factor: int) -> Words:
+        model = replace(LLAMA_405B, dp=16 * factor)
+        return converting("check", bench.folder(model), serving(model, 32))
+
+    def needing(factor: int) -> Words:
+        model = replace(LLAMA_70B, dp=1024 * factor)
+        return converting("needs", bench.file(model), serving(model, model.devices // 4))
+
+    def mesh(factor: int) -> str:
+        return f"dp={800 * factor}, tp=128"
+
+    def slices(factor: int) -> Words:
+        return bench.program("slices", "--layout", f"{mesh(factor)} (dp, tp)", "--shape", "128000,128000", "--json")
+
+    def plan(factor: int) -> Words:
+        layouts = ["--from", f"{mesh(factor)} (dp, tp)", "--to", f"{mesh(factor)} (None, tp)"]
+        return bench.program("plan", *layouts, "--shape", "128000,128000")
+
+    commands: dict[str, Callable[[int], Words]] = {
+        "`check --target`, 9,999 → 99,909 entries": parameters,
+        "`check --target`, 128 → 1,280 files": files,
+        "`needs`, 8,192 → 81,920 devices": needing,
+        "`slices --json`, 102,400 → 1,024,000 devices": slices,
+        "`plan`, 102,400 → 1,024,000 devices": plan,
+    }
+    for work, command_for in commands.items():
+        small, large = ((process_seconds(each, runs=3), bench.peak_bytes(each)) for each in map(command_for, (1, 10)))
+        ratios = [after / before for before, after in zip(small, large, strict=True)]
+        before, after = (f"{duration(seconds)}, {peak / MIB:.0f} MiB" for seconds, peak in (small, large))
+        result = f"{ratios[0]:.1f}× the time, {ratios[1]:.1f}× the memory"
+        yield Row(f"Ten times: {work}", after, f"a tenth: {before}", result, "12×", max(ratios) <= 12)
+
+
+def main() -> None:
+    jobs = {job.__name__: job for job in (operators, collective, needs, draw, frames, start, check, scaling)}
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("rows", nargs="*", help=f"only these of {', '.join(jobs)}")
+    parser.add_argument("--build", type=Path, required=True, help="the release build")
+    parser.add_argument("--mindspore", type=Path, required=True, help="a Python that has MindSpore")
+    parser.add_argument("--pytorch", type=Path, required=True, help="a Python that has PyTorch and tabulate")
+    options = parser.parse_args()
+    if unknown := set(options.rows) - set(jobs):
+        parser.error(f"there are no rows {', '.join(unknown)}")
+    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    print(f"{os.cpu_count()} cores", *processor[:1], sep=" of ")
+    print("\n| Work | Shardscope | Reference | Result | Target |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(options.build, options.mindspore, options.pytorch, Path(scratch))
+        for name in options.rows or jobs:
+            for row in jobs[name](bench):
+                print(row, flush=True)
+
+
+if __name__ == "__main__":
+    main()
