@@ -3,6 +3,7 @@
 #include "core/graph/scopes.h"
 
 #include <algorithm>
+#include <map>
 #include <unordered_map>
 #include <utility>
 

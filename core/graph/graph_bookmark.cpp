@@ -4,6 +4,8 @@
 #include "core/graph/graph_file.h"
 
 #include <algorithm>
+#include <limits>
+#include <map>
 
 namespace shardscope {
 namespace {

@@ -6,6 +6,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
+#include <tuple>
 
 namespace shardscope {
 namespace {
@@ -177,6 +179,7 @@ LedgerTotals totalsOf(const std::vector<LedgerEntry>& entries, std::size_t mostL
         if (std::ranges::count(totals.primitives, entry.primitive) == 0 && entry.received > 0)
             totals.primitives.push_back(entry.primitive);
     }
+    std::ranges::sort(totals.primitives);
     for (const auto& [layer, figures] : layers)
         totals.layers.emplace_back(layer);
     const bool summed = layers.size() > mostLayers;

@@ -290,3 +290,6 @@ private slots:
 
 QTEST_GUILESS_MAIN(GraphCommandTest)
 #include "graph_test.moc"
+
+#include <map>
+#include <numeric>

@@ -61,7 +61,7 @@ public:
         settle();
     }
 
-    QString cell(int row, int column) { return table().model()->index(row, column).data().toString(); }
+    QString cell(int row, int column) { return table().model()->index(row, column).data().toString().trimmed(); }
 
     void pickRow(const QString& primitive, const QString& pass, const QString& place)
     {
@@ -280,3 +280,6 @@ private slots:
 
 QTEST_MAIN(GraphPageTest)
 #include "graph_page_test.moc"
+
+#include <algorithm>
+#include <set>

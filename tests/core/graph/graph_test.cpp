@@ -538,3 +538,9 @@ private slots:
 
 QTEST_APPLESS_MAIN(GraphTest)
 #include "graph_test.moc"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+#include <utility>

@@ -6,6 +6,11 @@
 #include "ui/pages/graph/graph_picture.h"
 #include "ui/text.h"
 
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <map>
+
 namespace shardscope {
 namespace {
 

@@ -12,6 +12,7 @@
 #include "ui/widgets/panel.h"
 #include "ui/widgets/segments.h"
 
+#include <QBoxLayout>
 #include <QFileDialog>
 #include <QListView>
 #include <QPushButton>
@@ -19,6 +20,9 @@
 #include <QStackedWidget>
 #include <QStringListModel>
 #include <QUndoCommand>
+
+#include <algorithm>
+#include <functional>
 
 namespace shardscope {
 namespace {

@@ -7,6 +7,7 @@
 #include "ui/text.h"
 
 #include <QPainterPath>
+#include <QTransform>
 
 #include <cmath>
 
@@ -117,7 +118,9 @@ GraphPicture::GraphPicture(std::shared_ptr<const GraphModel> model, const Outlin
     }
     std::vector<double> headings;
     for (const Outline::Frame& frame : m_outline.frames) {
-        m_frameTitles.push_back(frame.scope.empty() ? QString() : cellTitle({.scope = frame.scope}, false));
+        m_frameTitles.push_back(frame.scope.empty() ? QString()
+                                                    : cellTitle({.scope = frame.scope}, false)
+                                                          + (frame.parent == 0 ? stageNote(frame.first) : QString()));
         headings.push_back(std::min(textWidth(m_frameTitles.back(), Font::LabelStrong), widestText) + 40);
     }
     m_arrangement = arrange(m_outline, std::move(sizes), headings);
@@ -141,6 +144,8 @@ GraphPicture::Card GraphPicture::cardOf(const Outline::Node& node) const
     card.detail = node.invalid > 0 ? QString("%1 invalid").arg(node.invalid) : shown(countText(node.operators, "op"));
     if (node.received > 0)
         card.detail += " · " + shown(bytesText(node.received));
+    else if (node.frame == 0)
+        card.detail += stageNote(node.at);
     return card;
 }
 
@@ -262,12 +267,18 @@ void GraphPicture::paint(QPainter& painter, const View& view) const
     painter.setTransform(transform, true);
     // Where a row is less than a pixel high, one node stands for its neighbours and links are left out.
     const auto step = static_cast<std::size_t>(std::max(1.0, 0.01 / scale));
+    QColor tint = view.theme->faint;
+    tint.setAlphaF(0.08F);
     for (std::size_t frame = 1; frame < m_outline.frames.size(); frame += step) {
-        if (visible.intersects(rectOf(m_arrangement.frames[frame])))
-            paintFrame(painter, frame, view, scale >= leastForText);
+        if (const QRectF box = rectOf(m_arrangement.frames[frame]); visible.intersects(box))
+            drawRounded(painter, box, 9, tint, QPen(view.theme->border));
     }
     for (std::size_t link = 0; link < m_outline.links.size() && scale > 0.05; ++link)
         paintLink(painter, link, view, visible);
+    for (std::size_t frame = 1; frame < m_outline.frames.size() && scale >= leastForText; ++frame) {
+        if (visible.intersects(headingOf(rectOf(m_arrangement.frames[frame]))))
+            paintHeading(painter, frame, view);
+    }
     for (std::size_t node = 0; node < m_outline.nodes.size(); node += step) {
         if (visible.intersects(rectOf(m_arrangement.nodes[node])))
             paintNode(painter, node, view, scale >= leastForText);
@@ -280,20 +291,24 @@ void GraphPicture::paint(QPainter& painter, const View& view) const
     }
 }
 
-void GraphPicture::paintFrame(QPainter& painter, std::size_t frame, const View& view, bool detailed) const
+void GraphPicture::paintHeading(QPainter& painter, std::size_t frame, const View& view) const
 {
     const Theme& theme = *view.theme;
-    const QRectF box = rectOf(m_arrangement.frames[frame]);
-    QColor tint = theme.faint;
-    tint.setAlphaF(0.09F);
-    drawRounded(painter, box, 9, tint, QPen(theme.border));
-    if (!detailed)
-        return;
     const bool hovered = view.hovered == numberOf({Item::Kind::Frame, frame});
-    const QRectF heading = headingOf(box);
-    paintHandle(painter, {box.left() + 15, heading.center().y() + 1}, false, hovered, theme);
-    drawLabel(painter, heading.adjusted(28, 2, -6, 0), Qt::AlignLeft, m_frameTitles[frame], Font::LabelStrong,
+    const QRectF heading = headingOf(rectOf(m_arrangement.frames[frame]));
+    const QRectF label(heading.left() + 28, heading.top() + 6,
+                       std::min(heading.width() - 34, textWidth(m_frameTitles[frame], Font::LabelStrong)), 16);
+    // Links that enter the frame pass behind its name.
+    drawRounded(painter, label.adjusted(-22, -1, 4, 1), 4, theme.panel);
+    paintHandle(painter, {heading.left() + 15, label.center().y()}, false, hovered, theme);
+    drawLabel(painter, label, Qt::AlignLeft, m_frameTitles[frame], Font::LabelStrong,
               hovered ? theme.accent : theme.muted);
+}
+
+QString GraphPicture::stageNote(OperatorId id) const
+{
+    return m_model->graph->stages.size() > 1 ? QString(" · stage %1").arg(m_model->graph->operators[id].stage)
+                                             : QString();
 }
 
 void GraphPicture::paintLink(QPainter& painter, std::size_t link, const View& view, const QRectF& visible) const

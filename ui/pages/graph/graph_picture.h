@@ -50,7 +50,8 @@ private:
     Card communicationCard(const Outline::Node& node) const;
     QStringList describe(const Outline::Node& node) const;
     QTransform transformOf(const View& view) const;
-    void paintFrame(QPainter& painter, std::size_t frame, const View& view, bool detailed) const;
+    void paintHeading(QPainter& painter, std::size_t frame, const View& view) const;
+    QString stageNote(OperatorId id) const;
     void paintLink(QPainter& painter, std::size_t link, const View& view, const QRectF& visible) const;
     void paintNode(QPainter& painter, std::size_t node, const View& view, bool detailed) const;
 

@@ -5,6 +5,9 @@
 #include <QKeyEvent>
 #include <QTimer>
 
+#include <algorithm>
+#include <utility>
+
 namespace shardscope {
 namespace {
 

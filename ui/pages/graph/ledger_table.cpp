@@ -9,6 +9,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <numeric>
 
 namespace shardscope {
@@ -89,7 +91,8 @@ QVariant LedgerModel::data(const QModelIndex& index, int role) const
                                                      (entry.runs > 1 ? fmt::format("{} × ", entry.runs) : "")
                                                          + (entry.received ? bytesText(*entry.received) : "unknown"),
                                                      std::string(entry.pass), entry.group, entry.place};
-    return shown(cells[index.column()]);
+    // The space keeps a number off the text in the next column.
+    return shown(cells[index.column()]) + (index.column() == Received ? "\u2002" : "");
 }
 
 QVariant LedgerModel::headerData(int section, Qt::Orientation orientation, int role) const
@@ -153,7 +156,7 @@ LedgerTable::LedgerTable()
     horizontalHeader()->setSectionResizeMode(LedgerModel::Place, QHeaderView::Stretch);
     horizontalHeader()->setDefaultAlignment(Qt::AlignLeft | Qt::AlignVCenter);
     for (const auto& [column, widest] : {std::pair(LedgerModel::Primitive, "ReduceScatter"),
-                                         {LedgerModel::Received, "2 × 18.8 MiB"},
+                                         {LedgerModel::Received, "2 × 18.8 MiB\u2002"},
                                          {LedgerModel::Pass, "recomputed"},
                                          {LedgerModel::Group, "0, 4, 8, 12"}})
         setColumnWidth(column, qCeil(textWidth(widest, Font::Small)) + 12);

@@ -4,6 +4,9 @@
 #include "ui/scenes/painting.h"
 #include "ui/text.h"
 
+#include <algorithm>
+#include <functional>
+
 namespace shardscope {
 namespace {
 
@@ -208,7 +211,12 @@ std::function<QRgb(const MeshGrid::Slot&)> OperandsPicture::pixelColours(const V
             plain = view.theme->border.rgb()](const Slot& slot) {
         if (together(m_operands.firstRank + slot.position, selected))
             return marked;
-        return m_tensors.empty() ? plain : m_tensors.back().colourOf(slot.position);
+        const QRgb own = m_tensors.empty() ? plain : m_tensors.back().colourOf(slot.position);
+        // Faded halfway, so that a group stands out.
+        const bool faded = !m_operands.groupAxes.empty() || !m_operands.group.empty();
+        return faded ? qRgb((qRed(own) + qRed(plain)) / 2, (qGreen(own) + qGreen(plain)) / 2,
+                            (qBlue(own) + qBlue(plain)) / 2)
+                     : own;
     };
 }
 
