@@ -1,5 +1,6 @@
 #include "ui/scenes/mesh_grid.h"
 
+#include "ui/scenes/painting.h"
 #include "ui/text.h"
 
 #include <algorithm>
@@ -103,8 +104,8 @@ double MeshGrid::arrange(const Mesh& mesh, const Option& option, double aspect, 
 double MeshGrid::labelWidth(const GridLine::Level& level)
 {
     const auto digits = static_cast<double>(QString::number(level.axisSize - 1).size());
-    const double letters = level.name.isEmpty() ? 5 : std::min(10.0, static_cast<double>(level.name.size()));
-    return 10 + 7.2 * (letters + 1 + (level.step > 1 ? 2 * digits + 1.4 : digits));
+    const double name = level.name.isEmpty() ? 34 : std::min(80.0, textWidth(level.name, Font::Label));
+    return 18 + name + 7.7 * (level.step > 1 ? 2 * digits + 1.4 : digits);
 }
 
 std::optional<MeshGrid::Slot> MeshGrid::slotAt(Index row, Index column) const
