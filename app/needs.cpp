@@ -46,7 +46,7 @@ void printNeeds(Needs& needs, Range ranks)
     for (Rank rank = ranks.begin; rank < std::min(ranks.end, ranks.begin + longest); ++rank) {
         const auto asked = needs.mindspore(rank);
         const std::vector<Rank> enough = needs.enough(rank);
-        rows.push_back({std::to_string(rank), asked ? ranksText(*asked) : "raises an error",
+        rows.push_back({std::to_string(rank), asked ? ranksText(*asked) : "no list",
                         asked ? numberText(std::ssize(*asked)) : "", ranksText(enough),
                         numberText(std::ssize(enough))});
     }

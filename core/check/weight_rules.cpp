@@ -178,6 +178,8 @@ private:
         if (m_weights.perRank && (parameter.storage == Storage::Slices || parameter.storage == Storage::Unsharded)) {
             for (const StageLayout& entry : parameter.stages)
                 checkCoverage(parameter, *entry.layout);
+            if (parameter.role == Role::Weight)
+                checkSamples(parameter, *parameter.stages.front().layout);
         }
     }
 
@@ -230,6 +232,35 @@ private:
             parameter.name);
     }
 
+    /// Without shapes, another job's files fit any strategy. But along each axis the values should change exactly if
+    /// that axis splits the tensor. One weight of each layout is enough to show it.
+    void checkSamples(const Parameter& parameter, const Layout& layout)
+    {
+        if (!m_sampled.insert(&layout).second)
+            return;
+        const auto copyAt = [&](Position position) {
+            const Rank rank = layout.mesh().rankAt(position);
+            return m_weights.copiesOf(parameter.name, rank, rank + 1);
+        };
+        const std::vector<Copy> first = copyAt(0);
+        for (const bool split : {false, true}) {
+            for (const SubAxis& axis : split ? layout.splitAxes() : layout.replicaAxes()) {
+                const std::vector<Copy> other = copyAt((axis.size - 1) * axis.stride);
+                if (first.empty() || other.empty()
+                    || compareSamples(std::array{first[0], other[0]}) != (split ? Likeness::Same : Likeness::Different))
+                    continue;
+                return m_audit.findings.addAlike(
+                    finding("samples-contradict-layout", Severity::Warning,
+                            fmt::format("ranks {} and {} should hold {}, but samples of their values {}",
+                                        first[0].file->rank, other[0].file->rank,
+                                        split ? "different slices" : "the same slice", split ? "are equal" : "differ"),
+                            "The weights may be another job's, which MindSpore converts silently. Use the strategy "
+                            "that the same job wrote."),
+                    parameter.name, split ? "split" : "replicated");
+            }
+        }
+    }
+
     /// Counters and frozen weights that every rank holds whole are rightly copied. Slices are not.
     void checkUnlisted(std::string_view name)
     {
@@ -261,6 +292,7 @@ private:
     const Weights& m_weights;
     const Strategy* m_target;
     std::vector<bool> m_read;
+    std::set<const Layout*> m_sampled;
 };
 
 } // namespace

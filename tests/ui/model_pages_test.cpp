@@ -117,6 +117,10 @@ private slots:
         for (const char* fact : {"ranks 0, 1, 4, 5", "3 files hold the data", "ranks 0, 1, 5", "5 ← 7"})
             QVERIFY2(driver.facts().contains(fact), qPrintable(driver.facts()));
 
+        driver.document().selectRank(6);
+        driver.settle();
+        QVERIFY(driver.facts().startsWith("Target rank 0"));
+
         clickRow(driver, changes, 0);
         QCOMPARE(column(members, 0), "h.0.w");
         QTest::keyClick(&changes, Qt::Key_Return);

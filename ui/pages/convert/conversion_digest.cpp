@@ -87,18 +87,18 @@ Rows groupRows(const SharedDigest& digest)
     const auto at = [digest](Index row) -> const ChangeGroup& { return digest->groups[row]; };
     const auto entries = [=](Index row) { return std::ssize(at(row).members); };
     Rows rows{.count = std::ssize(digest->groups),
-              .columns = {{"Change", 22, [=](Index row) { return at(row).title(); }},
+              .columns = {{"Change", 23, [=](Index row) { return at(row).title(); }},
                           {"Source",
-                           29,
+                           33,
                            [=](Index row) { return at(row).from; },
                            {},
                            [=](Index row) { return at(row).members.front()->fromLayout(); }},
                           {"Target",
-                           29,
+                           33,
                            [=](Index row) { return at(row).to; },
                            {},
                            [=](Index row) { return at(row).members.front()->toLayout(); }},
-                          {"Entries", 10, [=](Index row) { return numberText(entries(row)); },
+                          {"Entries", 9, [=](Index row) { return numberText(entries(row)); },
                            [=](Index row) { return static_cast<double>(entries(row)); }}},
               .fault = [=](Index row) { return troubleText(*at(row).members.front()); }};
     if (const Measure& measure = digest->comparison.measure; measure.inBytes())
@@ -139,11 +139,7 @@ RankNeeds needsOf(const ConversionDigest& digest, Rank rank)
 {
     RankNeeds result;
     Facts& facts = result.facts;
-    if (rank >= digest.target->devices()) {
-        facts.paragraph(
-            QString("The target has ranks 0 to %1. Pick a row of the heat map.").arg(digest.target->devices() - 1));
-        return result;
-    }
+
     Needs needs(digest.comparison);
     const auto asked = needs.mindspore(rank);
     const std::vector<Rank> enough = needs.enough(rank);
@@ -151,7 +147,7 @@ RankNeeds needsOf(const ConversionDigest& digest, Rank rank)
     needs.forEachRead(rank, [&](Rank, double part) { amount += part; });
     result.asked = asked.value_or(std::vector<Rank>());
     facts.value(asked ? shown("MindSpore asks for " + countText(std::ssize(*asked), "file")) : "MindSpore asks for",
-                asked ? filesText(*asked) : "raises an error");
+                asked ? filesText(*asked) : "no list; see why");
     facts.value(shown(countText(std::ssize(enough), "file holds", "files hold") + " the data"), filesText(enough));
     facts.value("It gets", shown(digest.comparison.measure.text(amount)));
     facts.heading("Why");

@@ -139,6 +139,7 @@ void ConvertPage::compare()
     const auto source = document().source();
     const auto target = document().target();
     m_target->setText(target ? target->path.string() : "");
+    m_target->edit()->end(false);
     m_guess->setVisible(target && !target->guess.empty());
     m_guess->setText(target ? shown(target->guess) : QString());
     if (!source || !target) {
@@ -200,12 +201,12 @@ void ConvertPage::showFailure(const Finding& finding)
 void ConvertPage::showVerdict()
 {
     const auto errors = std::ranges::count(document().findings(), Severity::Error, &Finding::severity);
+    const auto warnings = std::ranges::count(document().findings(), Severity::Warning, &Finding::severity);
+    const std::string trouble = errors > 0 ? countText(errors, "error") : countText(warnings, "warning");
     // Every finished check lists something that it could not look at.
     const bool checked = document().target() && !document().notChecked().empty();
-    m_verdict->setText(!checked     ? ""
-                       : errors > 0 ? shown(countText(errors, "error") + ": see Problems")
-                                    : "✓ No errors found");
-    setTone(m_verdict, errors > 0 ? "error" : "good");
+    m_verdict->setText(!checked ? "" : errors + warnings > 0 ? shown(trouble + ": see Problems") : "✓ No errors found");
+    setTone(m_verdict, errors > 0 ? "error" : warnings > 0 ? "warning" : "good");
 }
 
 void ConvertPage::showGroup(Index group)
@@ -225,7 +226,13 @@ void ConvertPage::showSubject()
 
 void ConvertPage::showRank()
 {
-    const Rank rank = document().viewpoint().rank;
+    // A rank that only the source has stands for the target's rank in its place, in the selected parameter's stage.
+    Rank rank = document().viewpoint().rank;
+    if (const Strategy& target = *m_digest->target; rank >= target.devices()) {
+        const Parameter* parameter = target.find(document().subject().name);
+        rank = (parameter != nullptr ? parameter->stages.front().stage * target.devicesPerStage : 0)
+               + rank % target.devicesPerStage;
+    }
     m_reads->setSelected(rank);
     document().jobs().run("needs", this, [this, digest = m_digest, rank](const Progress&) -> Jobs::Outcome {
         const RankNeeds needs = needsOf(*digest, rank);
@@ -233,9 +240,7 @@ void ConvertPage::showRank()
             const Strategy& target = *digest->target;
             m_reads->setPicture(picture);
             m_inspector->setFacts(QString("Target rank %1").arg(rank),
-                                  target.stages > 1 && rank < target.devices()
-                                      ? QString("stage %1").arg(rank / target.devicesPerStage)
-                                      : "",
+                                  target.stages > 1 ? QString("stage %1").arg(rank / target.devicesPerStage) : "",
                                   facts);
         };
     });

@@ -101,16 +101,16 @@ Rows parameterRows(const std::shared_ptr<const Strategy>& strategy, const Measur
         .count = std::ssize(strategy->parameters),
         .columns = {{"Parameter", 30, [=](Index row) { return at(row).name; }},
                     {"Stage", 6, [=](Index row) { return stagesText(at(row)); }},
-                    {"Tensor", 15, [=](Index row) { return tensorText(at(row).tensor); }},
-                    {"Mesh", 9,
+                    {"Tensor", 13, [=](Index row) { return tensorText(at(row).tensor); }},
+                    {"Mesh", 8,
                      [=](Index row) {
                          return written(row, [](const MindSporeLayout& entry) { return listText(entry.devMatrix); });
                      }},
-                    {"Map", 9, [=](Index row) { return written(row, std::mem_fn(&MindSporeLayout::tensorMapText)); }},
-                    {"Split", 23, [=](Index row) { return splitText(at(row).stages.front()); }, {}, layout},
-                    {"Copies", 8, [=](Index row) { return numberText(replicas(row)); },
+                    {"Map", 7, [=](Index row) { return written(row, std::mem_fn(&MindSporeLayout::tensorMapText)); }},
+                    {"Split", 31, [=](Index row) { return splitText(at(row).stages.front()); }, {}, layout},
+                    {"Copies", 7, [=](Index row) { return numberText(replicas(row)); },
                      [=](Index row) { return static_cast<double>(replicas(row)); }},
-                    {"Per device", 11,
+                    {"Per device", 10,
                      [=](Index row) {
                          return layout(row) == nullptr ? ""
                                 : at(row).tensor.shape ? measure.text(perDevice(row))
@@ -181,7 +181,11 @@ ModelDigest::ModelDigest(std::shared_ptr<const Strategy> model, std::optional<DT
     , groups(groupRows(strategy))
 {
     for (const Redundancy& kind : redundancyOf(*strategy, footprint.measure, mostLyingBars)) {
-        replicated.categories << shown(kind.pattern);
+        // What tells long names apart is their end.
+        constexpr std::size_t longest = 24;
+        const std::size_t dot =
+            kind.pattern.size() > longest ? kind.pattern.rfind('.', kind.pattern.rfind('.') - 1) : std::string::npos;
+        replicated.categories << shown(dot == std::string::npos ? kind.pattern : "…" + kind.pattern.substr(dot + 1));
         replicated.series[0].values << kind.amount;
         replicated.totals << amountText(kind.amount, replicated.unit)
                                  + shown(fmt::format("  ×{}", numberText(kind.replicas)));
