@@ -16,12 +16,12 @@ Index topOf(SubAxis axis)
 
 } // namespace
 
-std::optional<Holding> Holding::of(const Sharding& sharding)
+std::optional<DigitHolding> DigitHolding::of(const Sharding& sharding)
 {
     const auto digits = digitsOf(sharding);
     if (!digits)
         return std::nullopt;
-    Holding holding;
+    DigitHolding holding;
     Index weight = sharding.elements();
     for (const Digit& digit : *digits) {
         weight /= digit.size;
@@ -32,7 +32,7 @@ std::optional<Holding> Holding::of(const Sharding& sharding)
     return holding;
 }
 
-Holding::Terms Holding::merged(const Terms& terms)
+DigitHolding::Terms DigitHolding::merged(const Terms& terms)
 {
     Terms sorted = terms;
     std::ranges::stable_sort(sorted, std::greater(), [](const Term& term) { return term.axis.stride; });
@@ -48,7 +48,7 @@ Holding::Terms Holding::merged(const Terms& terms)
 }
 
 /// Removes what the terms say about the axis, and returns it as digits that make up the axis, major first.
-std::optional<Holding::Terms> Holding::take(Terms& terms, SubAxis axis)
+std::optional<DigitHolding::Terms> DigitHolding::take(Terms& terms, SubAxis axis)
 {
     const auto part = [](const Term& term, Index low, Index high) {
         return Term{{low, high / low}, term.weight * (low / term.axis.stride)};
@@ -86,7 +86,7 @@ std::optional<Holding::Terms> Holding::take(Terms& terms, SubAxis axis)
 }
 
 /// The index of the digit before which the digits multiply to `outer`, cutting one in two if need be.
-std::optional<std::size_t> Holding::cutPlaces(Index outer)
+std::optional<std::size_t> DigitHolding::cutPlaces(Index outer)
 {
     std::size_t at = 0;
     for (; outer > 1; outer /= m_places[at++].axis.size) {
@@ -104,13 +104,13 @@ std::optional<std::size_t> Holding::cutPlaces(Index outer)
     return at;
 }
 
-bool Holding::holdsAddendsAlong(SubAxis axis) const
+bool DigitHolding::holdsAddendsAlong(SubAxis axis) const
 {
     return std::ranges::any_of(
         m_addends, [&](const Term& term) { return term.axis.stride < topOf(axis) && axis.stride < topOf(term.axis); });
 }
 
-bool Holding::join(SubAxis axis, Index outer)
+bool DigitHolding::join(SubAxis axis, Index outer)
 {
     m_places = merged(m_places);
     m_ranks = merged(m_ranks);
@@ -124,7 +124,7 @@ bool Holding::join(SubAxis axis, Index outer)
     return true;
 }
 
-bool Holding::split(SubAxis axis, Index outer)
+bool DigitHolding::split(SubAxis axis, Index outer)
 {
     m_places = merged(m_places);
     const auto first = cutPlaces(outer);
@@ -140,14 +140,14 @@ bool Holding::split(SubAxis axis, Index outer)
     return true;
 }
 
-bool Holding::reduce(SubAxis axis)
+bool DigitHolding::reduce(SubAxis axis)
 {
     m_addends = merged(m_addends);
     const auto digits = take(m_addends, axis);
     return digits && merged(*digits) == Terms{{axis, axis.stride}};
 }
 
-bool Holding::apply(const Step& step, const Sharding& before)
+bool DigitHolding::apply(const Step& step, const Sharding& before)
 {
     Shape local = before.largestLocalShape();
     const auto outer = [&](std::size_t dim) { return checkedProduct(std::span(local).first(dim)); };
@@ -170,7 +170,7 @@ bool Holding::apply(const Step& step, const Sharding& before)
     return true;
 }
 
-std::optional<Rank> Holding::firstDifference(const Holding& other, Index ranks) const
+std::optional<Rank> DigitHolding::firstDifference(const DigitHolding& other, Index ranks) const
 {
     if (merged(m_places) != merged(other.m_places) || merged(m_addends) != merged(other.m_addends))
         return 0;
@@ -189,9 +189,9 @@ std::optional<Rank> Holding::firstDifference(const Holding& other, Index ranks) 
     return std::nullopt;
 }
 
-Sharding Holding::withLocalShape(const Shape& local, const Mesh& mesh) const
+Sharding DigitHolding::withLocalShape(const Shape& local, const Mesh& mesh) const
 {
-    Holding cut = *this;
+    DigitHolding cut = *this;
     cut.m_places = merged(m_places);
     for (const Index outer : boundariesOf(local))
         cut.cutPlaces(outer);

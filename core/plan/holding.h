@@ -7,10 +7,10 @@ namespace shardscope {
 /// Which element every rank keeps at every place of its array, as a formula: the element's row-major number is a
 /// weighted sum of digits of the rank and digits of the place. Joining and splitting only move digits between the two,
 /// so steps can be replayed at any size, and also on data that is not where the planner believed it to be.
-class Holding {
+class DigitHolding {
 public:
     /// There is none for uneven shardings. Ranks here are positions in the mesh.
-    static std::optional<Holding> of(const Sharding& sharding);
+    static std::optional<DigitHolding> of(const Sharding& sharding);
 
     /// Replays a slice or a collective on arrays of the local shape that `before` has. False if that cannot be done.
     bool apply(const Step& step, const Sharding& before);
@@ -19,7 +19,7 @@ public:
     bool split(SubAxis axis, Index outer);
 
     /// The lowest of the first `ranks` ranks whose array differs in the two.
-    std::optional<Rank> firstDifference(const Holding& other, Index ranks) const;
+    std::optional<Rank> firstDifference(const DigitHolding& other, Index ranks) const;
     /// The owners, on a view of the tensor whose blocks have this shape. Every array must be in ascending order.
     Sharding withLocalShape(const Shape& local, const Mesh& mesh) const;
 

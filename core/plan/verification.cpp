@@ -23,15 +23,15 @@ bool canDeliver(const Step& step, const Sharding& before)
 }
 
 /// A place in the target's mesh that ends wrong when the moves are replayed on digits.
-std::optional<Position> wrongPositionByDigits(const Plan& plan, Holding holding, const Holding& wanted)
+std::optional<Position> wrongPositionByDigits(const Plan& plan, DigitHolding holding, const DigitHolding& wanted)
 {
     for (std::size_t index = 0; index < plan.steps.size(); ++index) {
         const Step& step = plan.steps[index];
         const Sharding& before = plan.stateAfter(index);
         if (step.kind == StepKind::Permute || step.routes) {
             // These find their senders by the planner's states, so the data must be where those say.
-            const auto believed = Holding::of(before);
-            const auto next = Holding::of(step.after);
+            const auto believed = DigitHolding::of(before);
+            const auto next = DigitHolding::of(step.after);
             if (!believed || !next || !canDeliver(step, before))
                 return 0;
             if (holding.firstDifference(*believed, before.mesh().size()))
@@ -95,8 +95,8 @@ std::optional<Finding> causeOfFault(const Plan& plan)
 
 std::optional<Finding> findFault(const Plan& plan)
 {
-    const auto held = Holding::of(plan.source);
-    const auto wanted = Holding::of(plan.target);
+    const auto held = DigitHolding::of(plan.source);
+    const auto wanted = DigitHolding::of(plan.target);
     const bool byDigits = held && wanted && inSameOrder(plan.source.mesh(), plan.target.mesh());
     const auto position = byDigits ? wrongPositionByDigits(plan, *held, *wanted) : wrongPositionByStates(plan);
     if (!position)
