@@ -8,3 +8,5 @@ target_precompile_headers(shardscope PRIVATE ${SHARDSCOPE_COMMON_HEADERS} <nlohm
 shardscope_compile_quickly("check|command|diff|draw|extract|graph|main|plan|render|verify|window")
 
 install(TARGETS shardscope)
+# With optimisation g++ 12 sees an impossible length inside std::string.
+set_property(SOURCE needs.cpp APPEND PROPERTY COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overflow>")
