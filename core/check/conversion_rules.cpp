@@ -113,7 +113,7 @@ void checkPair(Audit& audit, const ParameterChange& change)
     }
 }
 
-void listLimits(Audit& audit)
+void listConversionLimits(Audit& audit)
 {
     const Comparison& comparison = *audit.comparison;
     audit.notChecked.emplace_back(
@@ -159,7 +159,7 @@ void checkConversion(Audit& audit)
         if (refusal.code == Needs::singleDeviceStages)
             audit.findings.add(refusal);
     }
-    listLimits(audit);
+    listConversionLimits(audit);
 }
 
 } // namespace shardscope
