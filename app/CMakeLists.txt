@@ -9,4 +9,4 @@ shardscope_compile_quickly("check|command|diff|draw|extract|graph|main|plan|rend
 
 install(TARGETS shardscope)
 # With optimisation g++ 12 sees an impossible length inside std::string.
-set_property(SOURCE needs.cpp APPEND PROPERTY COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overflow>")
+set_property(SOURCE needs.cpp APPEND PROPERTY COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overflow;-Wno-array-bounds>")
