@@ -114,8 +114,9 @@ void addCollectives(Json& object, const GraphReport& report)
             details.update(
                 {{"from_stage", report.analysis.tensors[collective.tensor].stage}, {"to_stage", collective.stage}});
             object["sends"].push_back(std::move(details));
+            continue;
         }
-        if (collective.why == Why::Pipeline || collective.stage != stage)
+        if (collective.stage != stage)
             continue;
         Json entry{{"op", primitiveName(collective.kind)},
                    {"why", nameOf(collective.why)},

@@ -48,7 +48,9 @@ void checkSpellings(Audit& audit, const Strategy& strategy)
             if (!entry.layout || !entry.written)
                 continue;
             const auto [fault, isNew] = faults.try_emplace(entry.written.get());
-            if (isNew && (fault->second = spellingFault(audit, *entry.written)))
+            if (isNew)
+                fault->second = spellingFault(audit, *entry.written);
+            if (isNew && fault->second)
                 fault->second->file = strategy.path.string();
             if (fault->second)
                 audit.findings.add(*fault->second, parameter.name);

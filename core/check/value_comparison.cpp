@@ -104,7 +104,10 @@ void ValueComparer::compareCopies(const SavedTensor& tensor, const Chunk& chunk,
             forEachRun(tensor.shape(), piece.overlap, [&](Index first, Index length) {
                 const char* truth = &m_truth[(first - chunk.first) * width];
                 const char* own = std::exchange(at, at + length * width);
-                if (!equal || (equal = std::memcmp(own, truth, length * width) == 0))
+                if (!equal)
+                    return;
+                equal = std::memcmp(own, truth, length * width) == 0;
+                if (equal)
                     return;
                 if (difference.ranks.empty() || rank < *difference.ranks.begin()) {
                     const Index skipped = (std::mismatch(own, at, truth).first - own) / width;

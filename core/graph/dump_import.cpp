@@ -329,6 +329,7 @@ std::vector<Cells> scopesOf(const Tracer& tracer)
 {
     const Graph& traced = tracer.traced;
     std::vector<Cells> scopes;
+    scopes.reserve(tracer.nodes.size());
     for (const IrNode* node : tracer.nodes)
         scopes.push_back(cellsOfDumpScope(node->scope, false));
     std::vector<std::optional<OperatorId>> firstConsumer(scopes.size());

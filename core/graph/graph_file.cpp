@@ -49,7 +49,7 @@ const Json& listOf(const Json& value, std::string_view what)
 {
     if (!value.is_array())
         throw malformed(fmt::format("{} must be a list", what));
-    return value;
+    return value; // NOLINT(bugprone-return-const-ref-from-parameter): always part of a document that lives on
 }
 
 bool flagOf(const Json& object, std::string_view key, bool fallback = false)

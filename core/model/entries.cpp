@@ -148,7 +148,10 @@ void EntryResolver::setRecordedShape(Parameter& parameter, const Shape& shape)
             parameter.notes.emplace_back(flattenedNote);
     }
     for (StageLayout& entry : parameter.stages) {
-        if (entry.layout && (entry.fault = misfit(entry.layout, *parameter.tensor.shape)))
+        if (!entry.layout)
+            continue;
+        entry.fault = misfit(entry.layout, *parameter.tensor.shape);
+        if (entry.fault)
             entry.layout = nullptr;
     }
 }

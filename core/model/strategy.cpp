@@ -140,6 +140,7 @@ Conversion conversionOf(const Strategy& source, const Strategy& target, std::str
     const Index stage = targetRank ? *targetRank / target.devicesPerStage : to->stages.front().stage;
     if (!to->inStage(stage)) {
         std::vector<std::string> holders;
+        holders.reserve(to->stages.size());
         for (const StageLayout& entry : to->stages)
             holders.push_back(fmt::format("stage {} (ranks {}-{})", entry.stage, entry.stage * target.devicesPerStage,
                                           (entry.stage + 1) * target.devicesPerStage - 1));

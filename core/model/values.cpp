@@ -50,7 +50,7 @@ ValuePlane sampleValues(const Strategy& strategy, std::string_view name, std::si
     const auto moveTo = [&](std::optional<std::size_t> dim, Index cell, Index cells) {
         if (!dim || *dim >= shape.size())
             return;
-        const auto index = static_cast<Index>(Total{2 * cell + 1} * shape[*dim] / (2 * cells));
+        const auto index = static_cast<Index>((2 * Total{cell} + 1) * shape[*dim] / (2 * Total{cells}));
         element.region[*dim] = {{index, index + 1}};
     };
     ValuePlane plane{.rows = countAlong(rowDim, mostRows), .columns = countAlong(columnDim, mostColumns)};

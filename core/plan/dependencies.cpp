@@ -106,7 +106,7 @@ EnoughRanks::EnoughRanks(const Plan& plan)
 
 std::vector<Rank> EnoughRanks::of(Rank rank) const
 {
-    const std::vector<Rank> needed = neededRanks(m_plan, rank);
+    std::vector<Rank> needed = neededRanks(m_plan, rank);
     if (!m_slices)
         return needed;
     const auto& [source, target] = *m_ends;

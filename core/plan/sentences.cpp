@@ -73,7 +73,7 @@ public:
     std::string title() const
     {
         if (m_plan.planner == Planner::MindSpore && m_step.kind != StepKind::Send) {
-            const std::string name(operatorName(m_step.kind));
+            std::string name(operatorName(m_step.kind));
             if (m_step.moves.empty())
                 return name;
             const auto& [axis, fromDim, toDim] = m_step.moves.front();

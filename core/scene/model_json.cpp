@@ -16,7 +16,7 @@ const Json& jsonList(const Json& value, std::string_view what)
 {
     if (!value.is_array())
         throw InputError("json-wrong-type", fmt::format("{} must be a list", what));
-    return value;
+    return value; // NOLINT(bugprone-return-const-ref-from-parameter): always part of a document that lives on
 }
 
 const Json& listOr(const Json& object, const char* key)

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <regex>
+#include <set>
 #include <sstream>
 
 using namespace shardscope;

@@ -77,7 +77,7 @@ private slots:
                                    require(picture.hitTest(picture.locate(*view.selected, view)->center(), view).item
                                                == view.selected,
                                            "another slice is there");
-                                   require(pixelsOf(painted(picture, view), view.frame, Qt::white) < 900 * 600,
+                                   require(pixelsOf(painted(picture, view), view.frame, Qt::white) < Index{900} * 600,
                                            "nothing is drawn");
                                }),
                  "");

@@ -90,7 +90,7 @@ private slots:
         Driver user;
         user.open(llama());
         user.type("Filter", "LAYERS.2. w2");
-        clickRow(user, "layers.2.feed_forward.w2.weight");
+        user.press(Qt::Key_Return);
         QCOMPARE(user.document().subject().name, "layers.2.feed_forward.w2.weight");
     }
 

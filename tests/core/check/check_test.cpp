@@ -431,7 +431,7 @@ std::vector<Case> weightCases()
          "[1, 2]",
          [](Job& job, bool fault) {
              for (auto& [rank, tensors] : job.saved)
-                 tensors.push_back(fault ? Tensor{"frozen", {1, 2}, {1, static_cast<float>(rank / 2)}}
+                 tensors.push_back(fault ? Tensor{"frozen", {1, 2}, {1, static_cast<float>(rank >> 1)}}
                                          : Tensor{"global_step", {1}, {7}});
          }},
         {"weight-replicated",

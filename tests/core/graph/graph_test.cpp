@@ -7,6 +7,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 using namespace shardscope;
 using namespace shardscope::test;
 

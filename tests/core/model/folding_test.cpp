@@ -3,6 +3,8 @@
 #include "core/model/names.h"
 #include "tests/support/support.h"
 
+#include <set>
+
 using namespace shardscope;
 
 namespace {

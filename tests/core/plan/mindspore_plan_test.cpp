@@ -98,6 +98,7 @@ Layout manual(std::vector<Index> devMatrix, const TensorMap& tensorMap, std::vec
 std::vector<StepKind> kindsOf(const Plan& plan)
 {
     std::vector<StepKind> kinds;
+    kinds.reserve(plan.steps.size());
     for (const Step& step : plan.steps)
         kinds.push_back(step.kind);
     return kinds;

@@ -34,6 +34,7 @@ Plan planOf(Planner planner, std::string_view from, std::string_view to, std::op
 std::string kindsOf(const Plan& plan)
 {
     std::vector<std::string_view> kinds;
+    kinds.reserve(plan.steps.size());
     for (const Step& step : plan.steps)
         kinds.push_back(nameOf(step.kind));
     return fmt::format("{}", fmt::join(kinds, " "));
@@ -300,7 +301,7 @@ private slots:
                         aboveBound += plan.traffic.received > *plan.lowerBound ? 1 : 0;
                     } else {
                         QVERIFY(plan.notes.empty());
-                        QCOMPARE(plan.traffic.block, 48 * 48 / std::min(from.sliceCount(), to.sliceCount()));
+                        QCOMPARE(plan.traffic.block, Index{48} * 48 / std::min(from.sliceCount(), to.sliceCount()));
                     }
                 }
             }
