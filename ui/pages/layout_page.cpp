@@ -232,7 +232,8 @@ void LayoutPage::showRank()
     m_partition->setSelected(rank);
     m_devices->setSelected(rank);
     const QString slices = m_tensor ? shown(slicesText(m_tensor->around(rank).owners().layout())) : QString();
-    m_tensorPanel->setNote(m_valueScale.isEmpty() ? slices : m_valueScale);
+    m_tensorPanel->setNote(slices);
+    setStatus(m_valueScale.isEmpty() ? QString() : "Values run from " + m_valueScale);
     const RankFacts facts = holdingFacts(document().subject(), side(), m_tensor.get(), rank);
     m_inspector->setFacts(facts.title, facts.aside, facts.facts);
 }
@@ -250,7 +251,10 @@ Figure LayoutPage::figure(double) const
     const TensorType type = tensorType();
     figure.subtitle =
         (type.shape ? shown(tensorTypeText(type)) : "shape unknown") + "  on  " + shown(layoutText(layout));
-    figure.parts = {{"Tensor", m_tensorPanel->note(), {0, 0, 0.34, 1}, m_partition->painter()},
+    figure.parts = {{"Tensor",
+                     m_valueScale.isEmpty() ? m_tensorPanel->note() : m_valueScale,
+                     {0, 0, 0.34, 1},
+                     m_partition->painter()},
                     {"Devices", m_devicesPanel->note(), {0.34, 0, 0.66, 1}, m_devices->painter()}};
     figure.legend = {{Mark::Blocks, "a colour per slice"}};
     if (const auto holder = m_tensor->holder(rank))

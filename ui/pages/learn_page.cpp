@@ -21,7 +21,9 @@ void paintCard(QPainter& painter, const QRectF& box, const Example& example, boo
     const QRectF glyph(box.left() + 14, box.center().y() - 24, 48, 48);
     if (example.layout)
         paintSplitGlyph(painter, glyph, *example.layout);
-    const QRectF text = box.adjusted(example.layout ? 76 : 14, 0, -12, 0);
+    else
+        QIcon(":/icon.svg").paint(&painter, glyph.toRect());
+    const QRectF text = box.adjusted(76, 0, -12, 0);
     const double height = 22 + wrappedHeight(example.summary, Font::Label, text.width());
     const double top = std::max(box.top() + 4, box.center().y() - height / 2);
     drawLabel(painter, {text.left(), top, text.width(), 20}, Qt::AlignLeft, example.title, Font::Title, theme.text);
@@ -72,7 +74,7 @@ public:
         auto* content = new QWidget;
         content->setObjectName("pages");
         auto* column = new QWidget;
-        column->setMaximumWidth(1500);
+        column->setMaximumSize(1500, 760);
         auto* grid = new QGridLayout(column);
         grid->setContentsMargins(24, 14, 24, 14);
         grid->setSpacing(12);

@@ -77,7 +77,7 @@ void paintRefinement(QPainter& painter, const TensorPlane& plane, const Shape& v
         for (const bool across : {true, false}) {
             const auto dim = across ? plane.rowDim() : plane.columnDim();
             const double length = across ? box.height() : box.width();
-            const Index parts = dim ? refinementOf(view, plane.shape(), *dim, static_cast<Index>(length / 4)) : 1;
+            const Index parts = dim ? refinementOf(view, plane.shape(), *dim, static_cast<Index>(length / 8)) : 1;
             for (Index part = 1; part < parts; ++part) {
                 const double offset = std::round(length * static_cast<double>(part) / static_cast<double>(parts)) - 0.5;
                 const QPointF start = box.topLeft() + (across ? QPointF(0, offset) : QPointF(offset, 0));

@@ -30,10 +30,9 @@ HeatMap::HeatMap(const ValuePlane& plane)
         for (int column = 0; column < image.width(); ++column)
             image.setPixelColor(column, row, colourOf(plane.values[row * plane.columns + column]));
     }
-    scale = low > high ? "no value is finite"
-                       : QString(signedValues ? "%1 (blue) to %2 (orange)" : "%1 (light) to %2 (dark)")
-                             .arg(low, 0, 'g', 4)
-                             .arg(high, 0, 'g', 4);
+    scale = low > high
+                ? "NaN to NaN: none is finite"
+                : QString(signedValues ? "%1 (blue) to %2 (orange)" : "%1 (light) to %2 (dark)").arg(low).arg(high);
 }
 
 } // namespace shardscope

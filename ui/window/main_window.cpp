@@ -166,7 +166,7 @@ QWidget* MainWindow::makeSidebar()
     m_filter->setPlaceholderText("Filter parameters   Ctrl+F");
     m_filter->setClearButtonEnabled(true);
     connect(m_filter, &QLineEdit::textChanged, tree, &ParameterTree::setFilter);
-    connect(m_filter, &QLineEdit::returnPressed, tree, [tree] { tree->setFocus(); });
+    connect(m_filter, &QLineEdit::returnPressed, tree, &ParameterTree::enter);
     auto* parameters = new QWidget;
     auto* column = new QVBoxLayout(parameters);
     column->setContentsMargins(8, 10, 8, 0);

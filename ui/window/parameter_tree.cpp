@@ -101,16 +101,27 @@ ParameterTree::ParameterTree(Document& document)
             followSubject();
     });
     // Clicking the current row again brings an edited parameter back to what the file says.
-    connect(this, &QTreeView::clicked, this, [this](const QModelIndex& index) {
-        if (const Parameter* parameter = m_model->parameterAt(index))
-            m_document.selectParameter(parameter->name);
-    });
+    for (const auto chosen : {&QTreeView::clicked, &QTreeView::activated})
+        connect(this, chosen, this, [this](const QModelIndex& index) {
+            if (const Parameter* parameter = m_model->parameterAt(index))
+                m_document.selectParameter(parameter->name);
+        });
 }
 
 void ParameterTree::setFilter(const QString& filter)
 {
     m_filter = filter;
     refold();
+}
+
+void ParameterTree::enter()
+{
+    QModelIndex index = currentIndex();
+    while (m_model->parameterAt(index) == nullptr && m_model->rowCount(index) > 0)
+        index = m_model->index(0, 0, index);
+    if (const Parameter* parameter = index != currentIndex() ? m_model->parameterAt(index) : nullptr)
+        m_document.selectParameter(parameter->name);
+    setFocus();
 }
 
 void ParameterTree::refold()

@@ -38,6 +38,8 @@ public:
     explicit ParameterTree(Document& document);
 
     void setFilter(const QString& filter);
+    /// Takes the focus, and shows the first parameter listed unless the subject is among them.
+    void enter();
 
 protected:
     void currentChanged(const QModelIndex& current, const QModelIndex& previous) override;
