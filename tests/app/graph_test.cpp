@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <map>
+#include <numeric>
 #include <regex>
 #include <set>
 #include <sstream>
@@ -291,6 +293,3 @@ private slots:
 
 QTEST_GUILESS_MAIN(GraphCommandTest)
 #include "graph_test.moc"
-
-#include <map>
-#include <numeric>

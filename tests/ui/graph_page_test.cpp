@@ -7,6 +7,9 @@
 #include <QFileDialog>
 #include <QTimer>
 
+#include <algorithm>
+#include <set>
+
 using namespace shardscope;
 using namespace shardscope::test;
 
@@ -280,6 +283,3 @@ private slots:
 
 QTEST_MAIN(GraphPageTest)
 #include "graph_page_test.moc"
-
-#include <algorithm>
-#include <set>

@@ -7,7 +7,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+#include <map>
 #include <set>
+#include <utility>
 
 using namespace shardscope;
 using namespace shardscope::test;
@@ -540,9 +544,3 @@ private slots:
 
 QTEST_APPLESS_MAIN(GraphTest)
 #include "graph_test.moc"
-
-#include <algorithm>
-#include <array>
-#include <map>
-#include <set>
-#include <utility>
