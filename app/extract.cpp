@@ -1,20 +1,13 @@
 #include "app/runs.h"
 #include "core/base/text.h"
 #include "core/formats/elements.h"
+#include "core/model/input_guard.h"
 #include "core/model/values.h"
-#include "core/model/weights.h"
 
 #include <fmt/format.h>
 
 namespace shardscope {
 namespace {
-
-void refuseInputAsOutput(const Strategy& strategy, const Path& output)
-{
-    refuseOverwriting(output, strategy.files);
-    for (const WeightFile& file : strategy.weights ? std::span(strategy.weights->files) : std::span<const WeightFile>())
-        refuseOverwriting(output, {&file.path, 1});
-}
 
 std::optional<Region> targetRegion(const Arguments& arguments, const Strategy& source, const std::string& name,
                                    const Path& output)

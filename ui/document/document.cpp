@@ -1,7 +1,7 @@
 #include "ui/document/document.h"
 
 #include "core/check/check.h"
-#include "core/model/weights.h"
+#include "core/model/input_guard.h"
 #include "ui/text.h"
 
 #include <algorithm>
@@ -214,12 +214,8 @@ void Document::watch()
 void Document::refuseOverwriting(const Path& path) const
 {
     for (const auto& strategy : {m_source, m_target}) {
-        if (!strategy)
-            continue;
-        std::vector<Path> inputs = strategy->files;
-        if (strategy->weights)
-            std::ranges::transform(strategy->weights->files, std::back_inserter(inputs), &WeightFile::path);
-        shardscope::refuseOverwriting(path, inputs);
+        if (strategy)
+            refuseInputAsOutput(*strategy, path);
     }
 }
 

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/model/strategy.h"
+
+namespace shardscope {
+
+/// Throws InputError if `output` is one of the strategy's files or of its attached weights.
+void refuseInputAsOutput(const Strategy& strategy, const Path& output);
+
+} // namespace shardscope
