@@ -2,7 +2,9 @@
 #include "tests/support/support.h"
 #include "ui/export/table.h"
 #include "ui/scenes/flow_picture.h"
+#include "ui/scenes/held_colours.h"
 #include "ui/scenes/mesh_picture.h"
+#include "ui/scenes/painting.h"
 #include "ui/scenes/stack_picture.h"
 #include "ui/scenes/tensor_picture.h"
 
@@ -90,6 +92,72 @@ private slots:
         for (Rank rank = 0; rank < 8; ++rank) {
             for (Index slice = 0; slice < 4; ++slice)
                 QCOMPARE(pixelsOf(image, *picture.locate(rank, wholeView), hueColour(slice)) > 0, rank % 4 == slice);
+        }
+    }
+
+    void aHugeMeshShowsEverySliceAsABand()
+    {
+        for (const char* text :
+             {"dp=16384, tp=8 (tp, None)", "pp=16, dp=8192, tp=8 (None, tp)", "dp=8, tp=16384 (dp, None)"}) {
+            const QImage image = painted(MeshPicture(laidOut(parseLayout(text).layout, {})), wholeView);
+            for (Index slice = 0; slice < 8; ++slice) {
+                QRect band;
+                for (int y = 0; y < image.height(); ++y) {
+                    for (int x = 0; x < image.width(); ++x)
+                        band |= image.pixel(x, y) == hueColour(slice).rgb() ? QRect(x, y, 1, 1) : QRect();
+                }
+                QVERIFY2(std::min(band.width(), band.height()) > 50, text);
+                QVERIFY2(pixelsOf(image, band, hueColour(slice)) > Index{band.width()} * band.height() * 9 / 10, text);
+            }
+        }
+    }
+
+    void aPixelHasTheMeanColourOfWhatItsDeviceHolds()
+    {
+        const Shape shape{64, 64};
+        const auto source = laidOut(parseLayout("x=8 (x, None)").layout, shape);
+        for (const char* text : {"x=8 (x, None)", "x=8 (None, x)", "a=2, b=4 (a, b)", "a=2, b=4 (b, None)"}) {
+            const Sharding held(parseLayout(text).layout, shape);
+            const std::vector<QRgb> colours = heldColours(held, source->around({}), {});
+            for (Position position = 0; position < 8; ++position) {
+                ColourMean mean;
+                for (const Index element : elementsOf(held.regionAt(position), shape))
+                    mean.add(hueColour(element / 64 / 8).rgb());
+                QCOMPARE(colours[held.layout().sliceAt(position)], mean.value());
+            }
+        }
+    }
+
+    void labelsLookAsQtDrawsThem()
+    {
+        const QRectF box(10, 10, 180, 20);
+        const auto inkOf = [](const std::function<void(QPainter&)>& draw) {
+            QImage image(200, 40, QImage::Format_ARGB32_Premultiplied);
+            image.fill(Qt::transparent);
+            QPainter painter(&image);
+            draw(painter);
+            painter.end();
+            return image;
+        };
+        // Digits are not kerned, which a monospaced font never is.
+        for (const QString text : {"rank 4711", "ranks 10, 98, …", "×2356", "权重 12", "whole"}) {
+            for (const Qt::Alignment alignment : {Qt::AlignLeft, Qt::AlignHCenter, Qt::AlignRight}) {
+                const QImage ours =
+                    inkOf([&](QPainter& painter) { drawLabel(painter, box, alignment, text, Font::Mono, Qt::black); });
+                const QImage theirs = inkOf([&](QPainter& painter) {
+                    painter.setFont(fontOf(Font::Mono));
+                    painter.drawText(box, static_cast<int>(alignment | Qt::AlignVCenter), text);
+                });
+                int difference = 0;
+                for (int y = 0; y < ours.height(); ++y) {
+                    for (int x = 0; x < ours.width(); ++x)
+                        difference =
+                            std::max(difference, std::abs(qAlpha(ours.pixel(x, y)) - qAlpha(theirs.pixel(x, y))));
+                }
+                QVERIFY2(difference < 100, qUtf8Printable(text + ": " + QString::number(difference)));
+            }
+            QVERIFY(std::abs(textWidth(text, Font::Label) - QFontMetricsF(fontOf(Font::Label)).horizontalAdvance(text))
+                    < 2);
         }
     }
 

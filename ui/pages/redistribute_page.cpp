@@ -184,7 +184,7 @@ void RedistributePage::plan()
         if (subject.target == Side())
             plan->notes.emplace_back("There is no target, so this gathers the whole tensor on every device. Type one "
                                      "into the To field, or open one.");
-        return std::make_shared<const DrawnPlan>(std::move(plan), subject.tensor.dtype, viewpoint.plane);
+        return std::make_shared<const DrawnPlan>(std::move(plan), subject.tensor.dtype, viewpoint.plane, progress);
     });
 }
 

@@ -1,8 +1,10 @@
 #include "ui/scenes/devices_picture.h"
 
+#include "ui/scenes/held_colours.h"
 #include "ui/scenes/painting.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <map>
 
@@ -26,13 +28,36 @@ QRectF cardBox(const QRectF& cell)
     return QRectF(cell.adjusted(gap, gap, -gap, -gap).toRect()).adjusted(0.5, 0.5, -0.5, -0.5);
 }
 
+/// Rows or columns that are painted as one, and their pixels.
+struct Strip {
+    Range cells;
+    int begin = 0;
+    int length = 0;
+};
+
+std::vector<Strip> stripsOf(const GridLine& line, std::pair<Index, Index> cells, double origin, double unit)
+{
+    const auto every = static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(std::ceil(1.5 / unit))));
+    std::vector<Strip> strips;
+    for (Index cell = cells.first / every * every; cell < cells.second; cell += every) {
+        const Index next = std::min(cell + every, line.cells);
+        const int begin = qRound(origin + unit * line.offsetOf(cell));
+        const double end = line.offsetOf(next - 1) + 1;
+        // A gap of less than a pixel would show between some groups and not between others.
+        const double gap = next < line.cells ? line.offsetOf(next) - end : 0;
+        const int stop = qRound(origin + unit * (unit * gap < 1 ? end + gap : end));
+        strips.push_back({{cell, next}, begin, stop - begin - (unit >= 6 ? 1 : 0)});
+    }
+    return strips;
+}
+
 } // namespace
 
 /// The grid as one view shows it.
 struct DevicesPicture::Sheet {
     Sheet(MeshGrid arranged, const View& view)
         : grid(std::move(arranged))
-        , content(place(grid.area(), grid.size(), view).content)
+        , content(grid.placement(view).content)
         , visible(content & grid.area())
         , cell(grid.cellSize(content))
         , rows{rowAt(visible.top()), rowAt(visible.bottom()) + 1}
@@ -66,6 +91,7 @@ DevicesPicture::DevicesPicture(Mesh mesh, std::vector<Index> stages, double tens
 
 MeshGrid DevicesPicture::gridFor(const View& view) const
 {
+    const std::scoped_lock lock(m_arranging);
     if (!m_arranged || m_arranged->first != view.frame) {
         const double aspect = m_mesh.size() > 256 ? 1 : std::clamp(std::sqrt(m_tensorAspect) * 0.85, 0.7, 1.5);
         m_arranged.emplace(view.frame, MeshGrid(m_mesh, std::ssize(m_stages), aspect, view.frame, m_labelled));
@@ -76,13 +102,13 @@ MeshGrid DevicesPicture::gridFor(const View& view) const
 Placement DevicesPicture::placement(const View& view) const
 {
     const MeshGrid grid = gridFor(view);
-    return place(grid.area(), grid.size(), view);
+    return grid.placement(view);
 }
 
 double DevicesPicture::deepestZoom(const View& view) const
 {
     const MeshGrid grid = gridFor(view);
-    const QSizeF cell = grid.cellSize({QPointF(), grid.size()});
+    const QSizeF cell = grid.cellSize(grid.placement({}).content);
     return std::max(1.0, 420 / std::max(1e-3, std::min(cell.width(), cell.height())));
 }
 
@@ -197,32 +223,26 @@ void DevicesPicture::paintLabels(QPainter& painter, const Sheet& sheet, bool acr
 
 void DevicesPicture::paintPixels(QPainter& painter, const Sheet& sheet, const View& view) const
 {
-    struct Strip {
-        Index cell;
-        int begin;
-        int length;
-    };
-    // Below two pixels one device stands for its neighbours.
-    const auto strips = [](const GridLine& line, std::pair<Index, Index> cells, double origin, double unit) {
-        const auto every = static_cast<Index>(std::ceil(1.5 / unit));
-        std::vector<Strip> all;
-        for (Index cell = cells.first / every * every; cell < cells.second; cell += every) {
-            const int begin = qRound(origin + unit * line.offsetOf(cell));
-            const int end = qRound(origin + unit * (line.offsetOf(std::min(cell + every, line.cells) - 1) + 1));
-            all.push_back({cell, begin, end - begin - (unit >= 6 ? 1 : 0)});
-        }
-        return all;
-    };
+    // A pixel has the mean colour of its devices. If one stood for its neighbours, whole slices would vanish.
+    constexpr Index mostSampled = Index{1} << 18;
     const auto colourOf = pixelColours(view);
-    const auto columns = strips(sheet.grid.columns(), sheet.columns, sheet.content.left(), sheet.cell.width());
-    for (const Strip& row : strips(sheet.grid.rows(), sheet.rows, sheet.content.top(), sheet.cell.height())) {
+    const auto columns = stripsOf(sheet.grid.columns(), sheet.columns, sheet.content.left(), sheet.cell.width());
+    const Index devices = (sheet.rows.second - sheet.rows.first) * (sheet.columns.second - sheet.columns.first);
+    const Index stride = ceilDiv(devices, mostSampled) | 1; // odd, since most axes are powers of two
+    for (const Strip& row : stripsOf(sheet.grid.rows(), sheet.rows, sheet.content.top(), sheet.cell.height())) {
         QRect run;
         QRgb runColour = 0;
         for (const Strip& column : columns) {
-            const auto slot = sheet.grid.slotAt(row.cell, column.cell);
-            if (!slot)
+            ColourMean mean;
+            for (Index down = row.cells.begin; down < row.cells.end; down += stride) {
+                for (Index across = column.cells.begin; across < column.cells.end; ++across) {
+                    if (const auto slot = sheet.grid.slotAt(down, across))
+                        mean.add(colourOf(*slot));
+                }
+            }
+            if (mean.empty())
                 continue;
-            const QRgb colour = colourOf(*slot);
+            const QRgb colour = mean.value();
             if (colour == runColour && column.begin == run.right() + 1) {
                 run.setWidth(run.width() + column.length);
                 continue;

@@ -4,6 +4,7 @@
 #include "ui/scenes/picture.h"
 
 #include <functional>
+#include <mutex>
 
 namespace shardscope {
 
@@ -43,7 +44,7 @@ protected:
     virtual Card cardOf(Rank rank, const View& view) const = 0;
     virtual QStringList describe(Rank rank, const View& view) const = 0;
     virtual void paintTensor(QPainter& painter, const QRectF& box, Rank rank, const View& view) const = 0;
-    /// The colour of a device that is too small for its tensor. Called for each of up to 200,000 a frame.
+    /// The colour of a device that is too small for its tensor. Called for each of up to 262,144 a frame.
     virtual std::function<QRgb(const Slot&)> pixelColours(const View& view) const = 0;
     /// Whether it is marked along with the hovered rank.
     virtual bool goesWithHovered(Rank, const View&) const { return false; }
@@ -64,6 +65,7 @@ private:
     double m_tensorAspect;
     bool m_labelled;
     /// Choosing the arrangement costs more than a hover may, and depends on the frame alone.
+    mutable std::mutex m_arranging;
     mutable std::optional<std::pair<QRectF, MeshGrid>> m_arranged;
 };
 

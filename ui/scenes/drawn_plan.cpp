@@ -2,6 +2,7 @@
 
 #include "core/layout/digits.h"
 #include "core/plan/sentences.h"
+#include "ui/scenes/held_colours.h"
 #include "ui/text.h"
 
 #include <algorithm>
@@ -61,7 +62,8 @@ QString sentenceOf(const Plan& plan, double time)
     return shown(emptyPlanText(plan));
 }
 
-DrawnPlan::DrawnPlan(std::shared_ptr<const Plan> planned, std::optional<DType> dtype, std::optional<PlaneDims> plane)
+DrawnPlan::DrawnPlan(std::shared_ptr<const Plan> planned, std::optional<DType> dtype, std::optional<PlaneDims> plane,
+                     const Progress& progress)
     : m_plan(std::move(planned))
     , m_amounts{m_plan->source.elements(), m_plan->shapeKnown, dtype}
     , m_mesh(meshOf(*m_plan))
@@ -95,9 +97,20 @@ DrawnPlan::DrawnPlan(std::shared_ptr<const Plan> planned, std::optional<DType> d
             m_sourceTensor.emplace(flat, all.source, SliceColours(all.source.layout()));
     }
     m_source.tensor = m_sourceTensor ? &*m_sourceTensor : &m_tensors.at(shapes[0]);
+    std::vector states{&m_source};
     for (Transition& transition : m_transitions) {
-        for (State* state : {&transition.before, &transition.after})
+        for (State* state : {&transition.before, &transition.after}) {
             state->tensor = &m_tensors.at(state->sharding.shape());
+            states.push_back(state);
+        }
+    }
+    const State* last = nullptr;
+    for (State* state : states) {
+        const bool unchanged = last != nullptr && last->tensor == state->tensor && last->sharding == state->sharding;
+        state->colours =
+            unchanged ? last->colours
+                      : std::make_shared<std::vector<QRgb>>(heldColours(state->sharding, *state->tensor, progress));
+        last = state;
     }
 }
 

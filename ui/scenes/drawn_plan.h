@@ -25,6 +25,8 @@ public:
     struct State {
         Sharding sharding;
         const ColouredTensor* tensor = nullptr;
+        /// As heldColours() gives them.
+        std::shared_ptr<const std::vector<QRgb>> colours;
     };
 
     /// Both are on one tensor unless the step changes its shape.
@@ -33,7 +35,8 @@ public:
         State after;
     };
 
-    DrawnPlan(std::shared_ptr<const Plan> plan, std::optional<DType> dtype, std::optional<PlaneDims> plane);
+    DrawnPlan(std::shared_ptr<const Plan> plan, std::optional<DType> dtype, std::optional<PlaneDims> plane,
+              const Progress& progress = {});
     DrawnPlan(const DrawnPlan&) = delete;
     DrawnPlan& operator=(const DrawnPlan&) = delete;
 

@@ -230,29 +230,9 @@ void FlowPicture::paintStep(QPainter& painter, const QRectF& box, Rank rank, con
 std::function<QRgb(const MeshGrid::Slot&)> FlowPicture::pixelColours(const View& view) const
 {
     const DrawnPlan::State& state = stateAt(view);
-    if (m_pixels.first != &state)
-        m_pixels = {&state, std::vector<QRgb>(m_plan->plan().rankCount())};
-    const Shape& shape = state.sharding.shape();
-    // A pixel has the colour of one element that its rank holds. Ranks pick different ones, so mixed data looks mixed.
-    return [&, idle = view.theme->card.rgb(), element = Shape(shape.size())](const Slot& slot) mutable {
-        const Rank rank = rankAt(slot, view);
-        QRgb& colour = m_pixels.second[rank];
-        const auto position = colour == 0 ? state.sharding.mesh().positionOf(rank) : std::nullopt;
-        if (!position)
-            return colour == 0 ? idle : colour;
-        for (std::size_t dim = 0; dim < shape.size(); ++dim) {
-            element[dim] = 0;
-            Index length = shape[dim];
-            Index run = length;
-            for (const Cut& cut : state.sharding.layout().dims()[dim]) {
-                length /= cut.axis.size;
-                run = length / cut.bands;
-                element[dim] += cut.axis.coordinateAt(*position) * run;
-            }
-            element[dim] += static_cast<Index>(qHashMulti(0, rank, dim) % std::max<Index>(1, run));
-            element[dim] = std::min(element[dim], shape[dim] - 1);
-        }
-        return colour = state.tensor->colourOf(state.tensor->holderOf(element));
+    return [&, idle = view.theme->card.rgb()](const Slot& slot) {
+        const auto position = state.sharding.mesh().positionOf(rankAt(slot, view));
+        return position ? (*state.colours)[state.sharding.layout().sliceAt(*position)] : idle;
     };
 }
 

@@ -39,8 +39,6 @@ private:
     std::shared_ptr<const DrawnPlan> m_plan;
     std::shared_ptr<const RankTrace> m_trace;
     Cast m_cast;
-    /// Each rank's pixel colour in the state that was last drawn, filled in as ranks come into view.
-    mutable std::pair<const DrawnPlan::State*, std::vector<QRgb>> m_pixels;
 };
 
 } // namespace shardscope

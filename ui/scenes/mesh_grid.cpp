@@ -60,6 +60,35 @@ MeshGrid::MeshGrid(const Mesh& mesh, Index stages, double aspect, const QRectF& 
         }
     }
     arrange(mesh, best, aspect, frame, labelled);
+    constexpr double speck = 6;
+    if (labelled && std::min(m_cell.width(), m_cell.height()) < speck)
+        stretch(mesh, frame);
+}
+
+void MeshGrid::stretch(const Mesh& mesh, const QRectF& frame)
+{
+    // As many axes as keep a column a few pixels wide, and at least one; the outermost is always left for the rows.
+    constexpr double thinnestColumn = 4;
+    std::optional<Option> option;
+    for (std::size_t axis = mesh.axes().size(); axis-- > 0;) {
+        const auto [stride, size] = mesh.subAxis(axis);
+        if (size > 1 && stride * size < m_devices
+            && (!option || static_cast<double>(stride * size * m_stages) * thinnestColumn <= m_area.width()))
+            option = {axis, size};
+    }
+    if (!option)
+        return;
+    arrange(mesh, *option, 1, frame, true);
+    m_cell = {m_area.width() / m_columns.extent(), m_area.height() / m_rows.extent()};
+    m_stretched = true;
+}
+
+Placement MeshGrid::placement(const View& view) const
+{
+    QSizeF cell = m_cell;
+    if (m_stretched)
+        cell = (m_cell / view.zoom).expandedTo(QSizeF(1, 1) * std::min(m_cell.width(), m_cell.height()));
+    return place(m_area, {cell.width() * m_columns.extent(), cell.height() * m_rows.extent()}, view);
 }
 
 double MeshGrid::arrange(const Mesh& mesh, const Option& option, double aspect, const QRectF& frame, bool labelled)

@@ -1,9 +1,7 @@
 #pragma once
 
 #include "core/layout/mesh.h"
-
-#include <QRectF>
-#include <QString>
+#include "ui/scenes/picture.h"
 
 namespace shardscope {
 
@@ -32,6 +30,8 @@ struct GridLine {
 };
 
 /// Arranges stages of a mesh of any rank in rows and columns, in rank order, so that cells come out largest.
+/// Where they would be specks even so, the innermost axes get the columns and the others the rows, however thin. That
+/// shows which axis decides what a device holds. Zooming then grows the thin side first.
 class MeshGrid {
 public:
     struct Slot {
@@ -48,9 +48,9 @@ public:
 
     const GridLine& rows() const { return m_rows; }
     const GridLine& columns() const { return m_columns; }
-    /// The frame less the labels, and the size of the whole grid when it fits there.
+    /// The frame less the labels.
     const QRectF& area() const { return m_area; }
-    QSizeF size() const { return {m_cell.width() * m_columns.extent(), m_cell.height() * m_rows.extent()}; }
+    Placement placement(const View& view) const;
     static double labelWidth(const GridLine::Level& level);
 
     std::optional<Slot> slotAt(Index row, Index column) const;
@@ -61,6 +61,7 @@ public:
 
 private:
     struct Option;
+    void stretch(const Mesh& mesh, const QRectF& frame);
     /// Returns how good it is.
     double arrange(const Mesh& mesh, const Option& option, double aspect, const QRectF& frame, bool labelled);
 
@@ -73,6 +74,7 @@ private:
     GridLine m_columns;
     QRectF m_area;
     QSizeF m_cell;
+    bool m_stretched = false;
 };
 
 } // namespace shardscope

@@ -1,5 +1,7 @@
 #include "ui/scenes/painting.h"
 
+#include "ui/scenes/shaped_line.h"
+
 #include <QFontMetricsF>
 #include <QTextLayout>
 
@@ -35,7 +37,7 @@ QString withLineBreaks(QString text)
 
 double textWidth(const QString& text, Font font)
 {
-    return QFontMetricsF(fontOf(font)).horizontalAdvance(text);
+    return ShapedLine(text, font).width();
 }
 
 void drawLabel(QPainter& painter, const QRectF& box, Qt::Alignment alignment, const QString& text, Font font,
@@ -43,11 +45,12 @@ void drawLabel(QPainter& painter, const QRectF& box, Qt::Alignment alignment, co
 {
     if (text.isEmpty())
         return;
-    painter.setFont(fontOf(font));
     painter.setPen(colour);
-    const QString fitting = QFontMetricsF(fontOf(font)).elidedText(text, Qt::ElideRight, box.width() + 1);
-    painter.drawText(box, static_cast<int>(alignment | Qt::AlignVCenter) | Qt::TextSingleLine | Qt::TextDontClip,
-                     fitting);
+    if (const ShapedLine line(text, font); line.width() <= box.width() + 1)
+        line.draw(painter, box, alignment);
+    else
+        ShapedLine(QFontMetricsF(fontOf(font)).elidedText(text, Qt::ElideRight, box.width() + 1), font)
+            .draw(painter, box, alignment);
 }
 
 QString firstThatFits(const QStringList& texts, Font font, double width)

@@ -31,20 +31,22 @@ std::vector<Rank> groupAround(Rank rank, const std::vector<Rank>& partners, Inde
 RankTrace::RankTrace(const Plan& plan, Rank traced, const Progress& progress)
     : rank(traced)
     , senders(plan.steps.size())
-    , dependencies(dependenciesOf(plan, traced))
-    , needed(neededRanks(plan, traced))
-    , enough(enoughRanks(plan, traced))
+    , dependencies(dependenciesOf(plan, traced, progress))
+    , needed(neededRanks(plan, traced, progress))
+    , enough(enoughRanks(plan, traced, progress))
 {
     for (std::size_t step = 0; step < plan.steps.size(); ++step) {
-        progress.report("Tracing the rank", static_cast<double>(step), static_cast<double>(plan.steps.size()));
+
         std::set<Rank> receivers{rank};
         const std::vector<Rank>& depended = dependencies[step + 1];
         for (Index at = 0; at < std::ssize(depended); at += ceilDiv(std::ssize(depended), receiversSampled))
             receivers.insert(depended[at]);
         for (Rank other = 0; other < plan.rankCount() && plan.rankCount() <= mostTraced; ++other)
             receivers.insert(other);
-        for (const Rank receiver : receivers)
+        for (const Rank receiver : receivers) {
+            progress.report("Tracing the rank", static_cast<double>(step), static_cast<double>(plan.steps.size()));
             senders[step][receiver] = sendersTo(plan, step, receiver);
+        }
     }
     // A step in which nothing arrives keeps the cast of the one before it, or else of the first that has any.
     const auto arrives = [&](const auto& sendersOf) { return !sendersOf.at(rank).empty(); };
