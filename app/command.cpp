@@ -56,6 +56,12 @@ std::optional<double> Arguments::real(const std::string& name) const
     return number<double>(text(name), name, "a number");
 }
 
+void checkRank(std::optional<Rank> rank, Index devices, std::string_view whose)
+{
+    if (rank >= devices)
+        throw UsageError(fmt::format("--rank is {}, but {} has ranks 0 to {}", *rank, whose, devices - 1));
+}
+
 bool registerCommand(Command command)
 {
     const std::string name = command.name;

@@ -35,6 +35,9 @@ private:
     std::map<std::string, std::string> m_values;
 };
 
+/// Throws UsageError for a --rank beyond the devices of `whose`, such as "the target".
+void checkRank(std::optional<Rank> rank, Index devices, std::string_view whose);
+
 struct Option {
     /// "--rank", or in capitals for a positional argument. Arguments knows "-o,--output" as "--output".
     std::string name;

@@ -77,6 +77,19 @@ void printJson(const Json& object)
     printRaw(jsonText(object) + '\n');
 }
 
+void beginJson(const Json& object)
+{
+    std::string text = jsonText(object);
+    text.pop_back();
+    printRaw(text);
+}
+
+void endJson(const std::vector<Finding>& findings)
+{
+    printJsonList("findings", findings, [&](const Finding& finding) { printRaw(jsonText(findingJson(finding))); });
+    printRaw("}\n");
+}
+
 void printMessage(std::string_view line)
 {
     clearProgress();

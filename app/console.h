@@ -5,6 +5,8 @@
 #include "core/base/json.h"
 #include "core/base/progress.h"
 
+#include <utility>
+
 namespace shardscope {
 
 inline const Option jsonOption{"--json", "", "Print one JSON object and nothing else"};
@@ -18,6 +20,22 @@ void printTable(const std::vector<std::vector<std::string>>& rows);
 void printJson(const Json& object);
 /// For answers too large to build as one Json value: the caller writes the pieces.
 void printRaw(std::string_view bytes);
+/// All of an object that has members, but for its closing brace, so that lists can follow.
+void beginJson(const Json& object);
+/// One more member of a begun object. `print` writes an element.
+template <typename Items, typename Print>
+void printJsonList(std::string_view key, const Items& items, const Print& print)
+{
+    printRaw(',' + jsonText(key) + ":[");
+    const char* comma = "";
+    for (const auto& item : items) {
+        printRaw(std::exchange(comma, ","));
+        print(item);
+    }
+    printRaw("]");
+}
+/// Ends a begun object, and the answer, with the key "findings".
+void endJson(const std::vector<Finding>& findings);
 void flushOutput();
 
 /// To standard error.

@@ -36,29 +36,30 @@ void printDiff(const Comparison& comparison, const std::vector<ChangeGroup>& gro
         printLine(caveat);
 }
 
-Json diffJson(const Comparison& comparison, const std::vector<ChangeGroup>& groups)
+void printGroupJson(const Measure& measure, const ChangeGroup& group)
+{
+    beginJson({{"change", nameOf(group.change)},
+               {"problem", group.example().trouble() ? Json(group.example().trouble()->code) : Json()},
+               {"source", group.from},
+               {"target", group.to},
+               {"bytes", measure.inBytes() ? totalJson(static_cast<Total>(group.amount)) : Json()}});
+    printJsonList("parameters", group.members,
+                  [](const ParameterChange* member) { printRaw(jsonText(member->parameter().name)); });
+    printRaw("}");
+}
+
+void beginDiffJson(const Comparison& comparison, const std::vector<ChangeGroup>& groups)
 {
     const auto side = [](const Strategy& strategy) {
         return Json{{"devices", strategy.devices()}, {"stages", strategy.stages}};
     };
-    Json object{{"source", side(comparison.source)}, {"target", side(comparison.target)}, {"groups", Json::array()}};
+    Json object{{"source", side(comparison.source)}, {"target", side(comparison.target)}};
     if (!comparison.target.guess.empty())
         object["guess"] = comparison.target.guess;
-    for (const ChangeGroup& group : groups) {
-        Json names = Json::array();
-        for (const ParameterChange* member : group.members)
-            names.push_back(member->parameter().name);
-        object["groups"].push_back(
-            {{"change", nameOf(group.change)},
-             {"problem", group.example().trouble() ? Json(group.example().trouble()->code) : Json()},
-             {"source", group.from},
-             {"target", group.to},
-             {"bytes", comparison.measure.inBytes() ? totalJson(static_cast<Total>(group.amount)) : Json()},
-             {"parameters", std::move(names)}});
-    }
     if (const std::string caveat = comparison.measure.caveat(); !caveat.empty())
         object["notes"] = {caveat};
-    return object;
+    beginJson(object);
+    printJsonList("groups", groups, [&](const ChangeGroup& group) { printGroupJson(comparison.measure, group); });
 }
 
 ExitStatus runDiff(const Arguments& arguments)
@@ -70,9 +71,8 @@ ExitStatus runDiff(const Arguments& arguments)
     const std::vector<ChangeGroup> groups = groupChanges(comparison);
     const std::vector<Finding> findings = readersFindings(source, target);
     if (arguments.has(jsonOption.name)) {
-        Json object = diffJson(comparison, groups);
-        object["findings"] = findingsJson(findings);
-        printJson(object);
+        beginDiffJson(comparison, groups);
+        endJson(findings);
     } else {
         printDiff(comparison, groups);
         reportFindings(findings);

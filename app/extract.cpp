@@ -16,7 +16,8 @@ std::optional<Region> targetRegion(const Arguments& arguments, const Strategy& s
         return std::nullopt;
     const Strategy target = openTargetArgument(arguments, "--target", source);
     refuseInputAsOutput(target, output);
-    const std::optional<Rank> given = targetRankArgument(arguments, target);
+    const std::optional<Rank> given = arguments.integer("--rank");
+    checkRank(given, target.devices(), "the target");
     if (!given && target.devices() > 1)
         throw UsageError("--target needs --rank, the target rank whose slice is wanted");
     const PlanRequest request = conversionOf(source, target, name, given.value_or(0)).request;

@@ -62,28 +62,17 @@ Json groupJson(const RankGroup& group)
         {"name", group.standIns ? Json() : Json(group.name)}, {"ranks", group.ranks}, {"stand_ins", group.standIns}};
 }
 
-template <typename Item>
-void printList(std::string_view key, const std::vector<Item>& items, Json (*toJson)(const Item&))
-{
-    printRaw(fmt::format(",\"{}\":[", key));
-    for (const Item& item : items)
-        printRaw((&item == items.data() ? "" : ",") + jsonText(toJson(item)));
-    printRaw("]");
-}
-
 void printInfoJson(const Strategy& strategy)
 {
-    std::string head = jsonText({{"devices", strategy.devices()},
-                                 {"stages", strategy.stages},
-                                 {"devices_per_stage", strategy.devicesPerStage},
-                                 {"files", strategy.files.size()},
-                                 {"findings", findingsJson(strategy.findings)}});
-    head.pop_back();
-    printRaw(head);
-    printList("parameters", strategy.parameters, parameterJson);
-    printList("operators", strategy.operators, operatorJson);
-    printList("groups", strategy.groups, groupJson);
-    printRaw("}\n");
+    beginJson({{"devices", strategy.devices()},
+               {"stages", strategy.stages},
+               {"devices_per_stage", strategy.devicesPerStage},
+               {"files", strategy.files.size()}});
+    const auto printing = [](auto jsonOf) { return [jsonOf](const auto& item) { printRaw(jsonText(jsonOf(item))); }; };
+    printJsonList("parameters", strategy.parameters, printing(parameterJson));
+    printJsonList("operators", strategy.operators, printing(operatorJson));
+    printJsonList("groups", strategy.groups, printing(groupJson));
+    endJson(strategy.findings);
 }
 
 /// Prints the first rows, since a terminal is no place for thousands.

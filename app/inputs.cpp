@@ -12,17 +12,11 @@
 namespace shardscope {
 namespace {
 
-void checkRank(std::optional<Rank> rank, Index devices)
-{
-    if (rank && *rank >= devices)
-        throw UsageError(fmt::format("there is no rank {}: the ranks run from 0 to {}", *rank, devices - 1));
-}
-
 SlicesInput inputFromText(const Arguments& arguments, const TensorType& given, std::optional<Rank> rank)
 {
     auto [layout, tensor] = layoutArgument(arguments, "--layout", given);
     if (rank)
-        checkRank(rank, layout.mesh().ranks().back() + 1);
+        checkRank(rank, layout.mesh().ranks().back() + 1, "the layout");
     return {.layouts = {std::move(layout)}, .tensor = std::move(tensor), .rank = rank};
 }
 
@@ -30,7 +24,7 @@ SlicesInput inputFromFile(const Arguments& arguments, const TensorType& given, s
 {
     const std::string& name = arguments.required("--param");
     const Strategy strategy = openSource(arguments);
-    checkRank(rank, strategy.devices());
+    checkRank(rank, strategy.devices(), "the strategy");
     Parameter parameter = requireParameter(strategy, name);
     if (given.shape)
         parameter = withShape(parameter, *given.shape);

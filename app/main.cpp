@@ -51,13 +51,8 @@ ExitStatus run(const Command& command, const Arguments& arguments)
         return status;
     } catch (const UsageError& error) {
         return reportUsage(error.what(), command.name);
-    } catch (const InputError& error) {
-        return reportFailure(error.finding, arguments);
-    } catch (const std::bad_alloc&) {
-        return reportFailure({.code = "out-of-memory", .message = "there is not enough memory for this input"},
-                             arguments);
     } catch (const std::exception& error) {
-        return reportFailure({.code = "internal-error", .message = error.what()}, arguments);
+        return reportFailure(findingOf(error), arguments);
     }
 }
 

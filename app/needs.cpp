@@ -72,7 +72,8 @@ ExitStatus runNeeds(const Arguments& arguments)
     arguments.required("TARGET");
     const Strategy source = openSource(arguments);
     const Strategy target = openTargetArgument(arguments, "TARGET", source);
-    const std::optional<Rank> rank = targetRankArgument(arguments, target);
+    const std::optional<Rank> rank = arguments.integer("--rank");
+    checkRank(rank, target.devices(), "the target");
     const Range ranks = rank ? Range{*rank, *rank + 1} : Range{0, target.devices()};
     const Comparison comparison = compareStrategies(source, target, terminalProgress());
     Needs needs(comparison);

@@ -43,12 +43,6 @@ TensorType givenType(const Arguments& arguments)
     return type;
 }
 
-void checkRank(std::optional<Rank> rank, Index devices)
-{
-    if (rank && *rank >= devices)
-        throw UsageError(fmt::format("the target has no rank {}: its ranks run from 0 to {}", *rank, devices - 1));
-}
-
 ParsedLayout sideArgument(const Arguments& arguments, const std::string& option, const TensorType& given)
 {
     try {
@@ -75,7 +69,7 @@ PlanInput inputFromText(const Arguments& arguments, const TensorType& given, con
 
     const Mesh& mesh = to.layout.mesh();
     if (rank && !mesh.positionOf(*rank)) {
-        checkRank(rank, mesh.ranks().back() + 1);
+        checkRank(rank, mesh.ranks().back() + 1, "the target");
         throw InputError("rank-in-other-stage", fmt::format("rank {} holds nothing of the target, which is on ranks {}",
                                                             *rank, ranksText(mesh.ranks())));
     }
@@ -110,7 +104,7 @@ PlanInput inputFromFiles(const Arguments& arguments, const TensorType& given, st
     const std::string& targetName = arguments.required("TARGET");
     const Strategy source = openStrategy(arguments.required("PATH"), terminalProgress());
     const Strategy target = openTarget(targetName, source, terminalProgress());
-    checkRank(rank, target.devices());
+    checkRank(rank, target.devices(), "the target");
     Conversion conversion = conversionOf(source, target, name, rank, given.shape);
     if (conversion.refusal && planner == Planner::MindSpore)
         throw InputError(*conversion.refusal);

@@ -116,7 +116,7 @@ ExitStatus runRender(const Arguments& arguments)
     Workspace workspace;
     load(arguments, workspace, animation);
     Document& document = workspace.document();
-    document.refuseOverwriting(output);
+    document.inputs().refuseOverwriting(output);
     refuseOverwriting(output, std::array{Path(arguments.text("PATH").value_or(""))});
     const Figure first = workspace.figure(0);
     if (first.failure)

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 namespace shardscope {
 
@@ -30,25 +31,18 @@ Strategy openTargetArgument(const Arguments& arguments, const std::string& name,
 std::vector<Finding> readersFindings(const Strategy& source, const Strategy& target)
 {
     std::vector<Finding> findings = source.findings;
+    const std::set known(findings.begin(), findings.end());
     std::ranges::copy_if(target.findings, std::back_inserter(findings),
-                         [&](const Finding& finding) { return std::ranges::count(source.findings, finding) == 0; });
+                         [&](const Finding& finding) { return !known.contains(finding); });
     return findings;
-}
-
-std::optional<Rank> targetRankArgument(const Arguments& arguments, const Strategy& target)
-{
-    const std::optional<Rank> rank = arguments.integer("--rank");
-    if (rank >= target.devices())
-        throw UsageError(fmt::format("--rank is {}, but the target has ranks 0 to {}", *rank, target.devices() - 1));
-    return rank;
 }
 
 ExitStatus printReport(const Arguments& arguments, const Report& report, const std::string& verdict, Json extra)
 {
     if (arguments.has(jsonOption.name)) {
-        extra["findings"] = findingsJson(report.findings);
         extra["not_checked"] = report.notChecked;
-        printJson(extra);
+        beginJson(extra);
+        endJson(report.findings);
         return statusOf(report.findings);
     }
     constexpr Index shownPerCode = 8;

@@ -19,9 +19,6 @@ Strategy openTargetArgument(const Arguments& arguments, const std::string& name,
 /// Both sides' findings from reading.
 std::vector<Finding> readersFindings(const Strategy& source, const Strategy& target);
 
-/// --rank, if given. Throws UsageError for one beyond the target's devices.
-std::optional<Rank> targetRankArgument(const Arguments& arguments, const Strategy& target);
-
 /// Prints the findings, what was not checked and a closing line; or with --json the first two, and `extra`'s members.
 ExitStatus printReport(const Arguments& arguments, const Report& report, const std::string& verdict,
                        Json extra = Json::object());

@@ -44,7 +44,7 @@ ExitStatus describeWithoutDisplay(const std::optional<Sources>& asked)
             printLine(shortName(strategy->path).toStdString() + ": " + summaryText(*strategy));
     }
     const Path picture = asked ? "shardscope.png" : "shardscope-example.png";
-    document.refuseOverwriting(picture);
+    document.inputs().refuseOverwriting(picture);
     writeFigure(picture, [&](double time) { return workspace.figure(time); }, 0, {1600, 900}, lightTheme());
     printLine("Wrote " + std::filesystem::absolute(picture).string());
     printLine("The subcommands need no display: shardscope --help");

@@ -171,22 +171,25 @@ void applyTheme(const Theme& theme)
         QApplication::setFont(fontOf(Font::Body));
     }
     applied = &theme;
+    // Replacing one sheet by another restyles every widget once for each of its ancestors, which takes half a second.
+    qApp->setStyleSheet({});
     QApplication::setPalette(paletteOf(theme));
     qApp->setStyleSheet(styleSheetOf(theme));
 }
 
 const QFont& fontOf(Font font)
 {
-    static const std::array fonts{makeFont(false, 11),
-                                  makeFont(false, 12),
-                                  makeFont(false, 12, QFont::DemiBold),
-                                  makeFont(false, 13),
-                                  makeFont(false, 13, QFont::DemiBold),
-                                  makeFont(false, 14, QFont::DemiBold),
-                                  makeFont(false, 16),
-                                  makeFont(false, 22, QFont::DemiBold),
-                                  makeFont(true, 13),
-                                  makeFont(true, 11)};
+    // A font keeps the engine of the thread that used it last.
+    thread_local const std::array fonts{makeFont(false, 11),
+                                        makeFont(false, 12),
+                                        makeFont(false, 12, QFont::DemiBold),
+                                        makeFont(false, 13),
+                                        makeFont(false, 13, QFont::DemiBold),
+                                        makeFont(false, 14, QFont::DemiBold),
+                                        makeFont(false, 16),
+                                        makeFont(false, 22, QFont::DemiBold),
+                                        makeFont(true, 13),
+                                        makeFont(true, 11)};
     return fonts[static_cast<std::size_t>(font)];
 }
 

@@ -99,10 +99,26 @@ AtomicFile::~AtomicFile()
 
 void AtomicFile::append(std::string_view bytes)
 {
-    writeAt(m_end, bytes);
+    constexpr std::size_t batch = 1 << 16;
+    if (m_pending.size() + bytes.size() < batch)
+        m_pending += bytes;
+    else
+        writeAt(m_end + std::ssize(m_pending), bytes);
 }
 
 void AtomicFile::writeAt(Index offset, std::string_view bytes)
+{
+    flush();
+    put(offset, bytes);
+}
+
+void AtomicFile::flush()
+{
+    put(m_end, m_pending);
+    m_pending.clear();
+}
+
+void AtomicFile::put(Index offset, std::string_view bytes)
 {
     while (!bytes.empty()) {
         const auto count = ::pwrite(m_descriptor, bytes.data(), bytes.size(), offset);
@@ -116,6 +132,7 @@ void AtomicFile::writeAt(Index offset, std::string_view bytes)
 
 void AtomicFile::commit()
 {
+    flush();
     if (::fsync(m_descriptor) != 0 || ::rename(m_scratch.c_str(), m_path.c_str()) != 0)
         fail();
 }

@@ -51,12 +51,16 @@ public:
     void commit();
 
 private:
+    void flush();
+    void put(Index offset, std::string_view bytes);
     [[noreturn]] void fail() const;
 
     Path m_path;
     Path m_scratch;
     int m_descriptor = -1;
     Index m_end = 0;
+    /// Appended, but not yet worth a system call.
+    std::string m_pending;
 };
 
 /// Throws InputError if `output` is one of the inputs, under whatever name.

@@ -33,4 +33,13 @@ InputError::InputError(std::string code, std::string message, std::string remedy
 {
 }
 
+Finding findingOf(const std::exception& error)
+{
+    if (const auto* refusal = dynamic_cast<const InputError*>(&error))
+        return refusal->finding;
+    if (dynamic_cast<const std::bad_alloc*>(&error))
+        return {.code = "out-of-memory", .message = "there is not enough memory for this input"};
+    return {.code = "internal-error", .message = error.what()};
+}
+
 } // namespace shardscope

@@ -20,7 +20,7 @@ struct Finding {
     std::string message;
     std::string remedy;
 
-    bool operator==(const Finding&) const = default;
+    auto operator<=>(const Finding&) const = default;
 };
 
 bool hasErrors(const std::vector<Finding>& findings);
@@ -33,5 +33,8 @@ public:
 
     Finding finding;
 };
+
+/// What to tell the user of any failure.
+Finding findingOf(const std::exception& error);
 
 } // namespace shardscope

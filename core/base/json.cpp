@@ -1,5 +1,7 @@
 #include "core/base/json.h"
 
+#include "core/base/json_reader.h"
+
 #include <fmt/format.h>
 
 #include <limits>
@@ -13,36 +15,17 @@ InputError wrongType(const Json& value, std::string_view what, std::string_view 
     return {"json-wrong-type", fmt::format("{} must be {}, but is {:.60}", what, expected, found)};
 }
 
-} // namespace
-
-void checkJsonDepth(std::string_view text)
+bool isIndex(const Json& value)
 {
-    Index depth = 0;
-    bool inString = false;
-    for (std::size_t at = 0; at < text.size(); ++at) {
-        const char letter = text[at];
-        if (inString && letter == '\\')
-            ++at;
-        else if (letter == '"')
-            inString = !inString;
-        else if (!inString && (letter == ']' || letter == '}'))
-            --depth;
-        else if (!inString && (letter == '[' || letter == '{') && ++depth > limits::jsonDepth)
-            throw InputError("limit-exceeded", fmt::format("the JSON nests deeper than the limit of {} at byte {}",
-                                                           limits::jsonDepth, at));
-    }
+    return value.is_number_integer()
+           && (!value.is_number_unsigned() || value.get<std::uint64_t>() <= std::numeric_limits<Index>::max());
 }
+
+} // namespace
 
 Json parseJson(std::string_view text)
 {
-    checkJsonDepth(text);
-    try {
-        return Json::parse(text);
-    } catch (const Json::exception& error) {
-        const std::string_view reason = error.what();
-        throw InputError("json-invalid",
-                         fmt::format("is not valid JSON: {:.300}", reason.substr(reason.find(']') + 2)));
-    }
+    return readJson(text, {});
 }
 
 std::string jsonText(const Json& value, int indent)
@@ -60,10 +43,15 @@ const Json& jsonMember(const Json& object, std::string_view key, std::string_vie
     return *found;
 }
 
+const Json* optionalMember(const Json& object, std::string_view key)
+{
+    const auto found = object.find(key);
+    return found == object.end() || found->is_null() ? nullptr : &*found;
+}
+
 Index jsonInteger(const Json& value, std::string_view what)
 {
-    if (!value.is_number_integer()
-        || (value.is_number_unsigned() && value.get<std::uint64_t>() > std::numeric_limits<Index>::max()))
+    if (!isIndex(value))
         throw wrongType(value, what, "an integer below 2^63");
     return value.get<Index>();
 }
@@ -72,11 +60,12 @@ std::vector<Index> jsonIntegers(const Json& value, std::string_view what)
 {
     if (!value.is_array())
         throw wrongType(value, what, "a list of integers");
-    const std::string entry = fmt::format("each entry of {}", what);
+
     std::vector<Index> integers;
     integers.reserve(value.size());
     for (const Json& element : value)
-        integers.push_back(jsonInteger(element, entry));
+        integers.push_back(isIndex(element) ? element.get<Index>()
+                                            : jsonInteger(element, fmt::format("each entry of {}", what)));
     return integers;
 }
 
@@ -87,17 +76,21 @@ std::string jsonString(const Json& value, std::string_view what)
     return value.get<std::string>();
 }
 
+Json findingJson(const Finding& finding)
+{
+    return {{"code", finding.code},
+            {"severity", nameOf(finding.severity)},
+            {"file", finding.file.empty() ? Json() : Json(finding.file)},
+            {"parameters", finding.parameters},
+            {"message", finding.message},
+            {"remedy", finding.remedy}};
+}
+
 Json findingsJson(const std::vector<Finding>& findings)
 {
     Json list = Json::array();
-    for (const Finding& finding : findings) {
-        list.push_back({{"code", finding.code},
-                        {"severity", nameOf(finding.severity)},
-                        {"file", finding.file.empty() ? Json() : Json(finding.file)},
-                        {"parameters", finding.parameters},
-                        {"message", finding.message},
-                        {"remedy", finding.remedy}});
-    }
+    for (const Finding& finding : findings)
+        list.push_back(findingJson(finding));
     return list;
 }
 

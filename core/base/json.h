@@ -13,23 +13,21 @@ namespace shardscope {
 
 using Json = nlohmann::json;
 
-namespace limits {
-inline constexpr int jsonDepth = 64;
-} // namespace limits
-
 // All of these throw InputError. `what` names the value for the user, as in "dev_matrix".
 
-/// Refuses text that nests past the limit, in one pass and before anything is built.
-void checkJsonDepth(std::string_view text);
+/// The whole document, within the limits of readJson().
 Json parseJson(std::string_view text);
 /// Bytes that are not UTF-8 become U+FFFD. A negative indent gives one compact line.
 std::string jsonText(const Json& value, int indent = -1);
 
 const Json& jsonMember(const Json& object, std::string_view key, std::string_view what);
+/// Null where the key is absent or its value is null.
+const Json* optionalMember(const Json& object, std::string_view key);
 Index jsonInteger(const Json& value, std::string_view what);
 std::vector<Index> jsonIntegers(const Json& value, std::string_view what);
 std::string jsonString(const Json& value, std::string_view what);
 
+Json findingJson(const Finding& finding);
 Json findingsJson(const std::vector<Finding>& findings);
 
 } // namespace shardscope

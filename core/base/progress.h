@@ -2,6 +2,7 @@
 
 #include <exception>
 #include <functional>
+#include <ranges>
 #include <stop_token>
 #include <string_view>
 
@@ -24,6 +25,24 @@ struct Progress {
             throw Cancelled();
         if (listener)
             listener(what, total > 0 ? done / total : 0);
+    }
+
+    /// For a loop whose turns are too short to report each.
+    void step(std::string_view what, std::size_t turn, std::size_t done, std::size_t total) const
+    {
+        if (turn % 256 == 0)
+            report(what, static_cast<double>(done), static_cast<double>(total));
+    }
+
+    /// The items of a vector, for a range-for that reports as it goes.
+    template <typename Items>
+    auto over(std::string_view what, Items& items) const
+    {
+        return std::views::transform(items, [this, what, &items](auto& item) -> auto& {
+            const auto done = static_cast<std::size_t>(&item - items.data());
+            step(what, done, done, items.size());
+            return item;
+        });
     }
 };
 

@@ -16,6 +16,8 @@ __extension__ using Total = __int128;
 
 namespace limits {
 inline constexpr Index devices = Index{1} << 20;
+/// Layouts, operators, groups or tensors in one file.
+inline constexpr Index entries = Index{1} << 20;
 inline constexpr Index meshAxes = 64;
 inline constexpr Index tensorRank = 64;
 inline constexpr Index rangesPerRank = Index{1} << 20;

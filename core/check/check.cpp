@@ -22,7 +22,7 @@ void addReadersFindings(Audit& audit, const Strategy& strategy)
 void listLimits(Audit& audit)
 {
     const Strategy& source = audit.source;
-    const auto shapeless = [](const ParameterChange& change) { return change.pair && !change.tensor.shape; };
+    const auto shapeless = [](const ParameterChange& change) { return change.pair() && !change.tensor().shape; };
     if (source.parameters.empty()) {
         audit.notChecked.emplace_back("Parameters: this kind of file lists none.");
         return;

@@ -85,7 +85,7 @@ bool claimsOptimizerShards(const Parameter& parameter)
 
 void checkPair(Audit& audit, const ParameterChange& change)
 {
-    const LayoutPair& pair = *change.pair;
+    const LayoutPair& pair = *change.pair();
     const Parameter& from = *change.from;
     if (pair.refusal) {
         audit.findings.addAlike(asConversionError(*pair.refusal, false), from.name);
@@ -93,7 +93,7 @@ void checkPair(Audit& audit, const ParameterChange& change)
         return;
     } else if (pair.fault) {
         audit.findings.addAlike(asConversionError(*pair.fault, true), from.name);
-    } else if (from.storage == Storage::Unknown && mayBeFlattened(from) && change.tensor.shape == from.tensor.shape
+    } else if (from.storage == Storage::Unknown && mayBeFlattened(from) && change.tensor().shape == from.tensor.shape
                && (mayBeFlattened(*change.to) || audit.comparison->target.format == StrategyFormat::Derived)) {
         audit.findings.add({.code = "map-maybe-flattened",
                             .severity = Severity::Warning,
@@ -121,7 +121,7 @@ void listConversionLimits(Audit& audit)
         "training and inference, and no file records it.");
     const Weights* weights = audit.source.weights.get();
     const auto strided = std::ranges::count_if(comparison.changes, [](const ParameterChange& change) {
-        return change.pair && change.pair->endsOnStridedSlice;
+        return change.pair() && change.pair()->endsOnStridedSlice;
     });
     if (strided > 0 && (!weights || weights->files.front().header->safetensors))
         audit.notChecked.push_back(fmt::format(
@@ -140,7 +140,7 @@ void listConversionLimits(Audit& audit)
 
 void checkConversion(Audit& audit)
 {
-    for (const ParameterChange& change : audit.comparison->changes) {
+    for (const ParameterChange& change : audit.progress.over("Checking the conversion", audit.comparison->changes)) {
         const auto valid = [](const Parameter& parameter) {
             return std::ranges::all_of(parameter.stages,
                                        [](const StageLayout& entry) { return entry.layout != nullptr; });
@@ -149,10 +149,10 @@ void checkConversion(Audit& audit)
             checkSourceOnly(audit, *change.from);
         else if (!change.from)
             checkTargetOnly(audit, *change.to);
-        else if (change.pair)
+        else if (change.pair())
             checkPair(audit, change);
         else if (valid(*change.from) && valid(*change.to) && change.from->storage != Storage::Misfit)
-            audit.findings.addAlike(*change.mismatch, change.from->name);
+            audit.findings.addAlike(*change.mismatch(), change.from->name);
     }
     const Needs needs(*audit.comparison);
     for (const Finding& refusal : needs.refusals()) {

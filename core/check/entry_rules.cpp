@@ -43,7 +43,7 @@ std::optional<Finding> spellingFault(const Audit& audit, const MindSporeLayout& 
 void checkSpellings(Audit& audit, const Strategy& strategy)
 {
     std::map<const MindSporeLayout*, std::optional<Finding>> faults;
-    for (const Parameter& parameter : strategy.parameters) {
+    for (const Parameter& parameter : audit.progress.over("Checking entries", strategy.parameters)) {
         for (const StageLayout& entry : parameter.stages) {
             if (!entry.layout || !entry.written)
                 continue;
@@ -60,7 +60,7 @@ void checkSpellings(Audit& audit, const Strategy& strategy)
 
 void checkNames(Audit& audit, const Strategy& strategy)
 {
-    for (const Parameter& parameter : strategy.parameters) {
+    for (const Parameter& parameter : audit.progress.over("Checking entries", strategy.parameters)) {
         if (parameter.name.find('-') == std::string::npos || strategy.format == StrategyFormat::Metadata)
             continue;
         const bool twice = splitStagePrefix(parameter.name).first.has_value();
@@ -97,7 +97,7 @@ bool laidOutLike(const Parameter& copy, const Layout& own, const Layout& weight)
 void checkCopies(Audit& audit, const Strategy& strategy)
 {
     std::map<std::tuple<const Layout*, const Layout*, Role>, bool> alike;
-    for (const Parameter& copy : strategy.parameters) {
+    for (const Parameter& copy : audit.progress.over("Checking entries", strategy.parameters)) {
         const Parameter* weight = copy.role == Role::Weight ? nullptr : strategy.find(copy.weightName());
         const Layout* own = copy.stages.front().layout.get();
         if (!weight || !own)
@@ -144,7 +144,7 @@ void checkCopies(Audit& audit, const Strategy& strategy)
 void checkLostLayouts(Audit& audit, const Strategy& strategy)
 {
     std::set<std::string_view> lost;
-    for (const OperatorStrategy& op : strategy.operators) {
+    for (const OperatorStrategy& op : audit.progress.over("Checking operators", strategy.operators)) {
         const std::string_view name = op.name;
         const std::size_t first = name.find('_', 1);
         if (first == std::string_view::npos || name.find('/') != std::string_view::npos || name.starts_with("Receive_")
@@ -156,7 +156,7 @@ void checkLostLayouts(Audit& audit, const Strategy& strategy)
         if (at == std::string_view::npos)
             lost.insert(name.substr(first + 1));
     }
-    for (const Parameter& copy : strategy.parameters) {
+    for (const Parameter& copy : audit.progress.over("Checking entries", strategy.parameters)) {
         if (copy.role != Role::Weight && !strategy.find(copy.weightName()))
             lost.insert(copy.weightName());
     }
@@ -179,7 +179,7 @@ void checkOperators(Audit& audit, const Strategy& strategy)
                             .remedy = "The compiler refuses this when it loads the file. Correct the entry."});
     };
     const bool devicesKnown = !strategy.parameters.empty();
-    for (const OperatorStrategy& op : strategy.operators) {
+    for (const OperatorStrategy& op : audit.progress.over("Checking operators", strategy.operators)) {
         for (const Shape& parts : op.strategy) {
             Index left = strategy.devicesPerStage;
             for (const Index count : parts)

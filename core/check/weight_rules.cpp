@@ -61,7 +61,7 @@ private:
         m_read.assign(m_source.devices(), !m_target || m_target->devicesPerStage >= m_source.devicesPerStage);
         if (m_read.front())
             return;
-        const Needs needs(*m_audit.comparison);
+        Needs needs(*m_audit.comparison);
         for (Rank target = 0; target < m_target->devices(); ++target) {
             m_audit.progress.report("Checking weights", target, m_target->devices());
             const auto ranks = needs.mindspore(target);

@@ -29,6 +29,11 @@ void checkEntryCount(std::size_t count)
                          fmt::format("has more entries than the limit of {}", numberText(limits::entries)));
 }
 
+std::shared_ptr<const LayoutEntry> unreadableEntry(Finding fault)
+{
+    return std::make_shared<const LayoutEntry>(LayoutEntry{.fault = std::make_shared<const Finding>(std::move(fault))});
+}
+
 std::shared_ptr<const MindSporeLayout> Spellings::share(MindSporeLayout written)
 {
     const auto [known, isNew] = m_known.try_emplace(std::move(written));

@@ -12,7 +12,6 @@
 namespace shardscope {
 
 namespace limits {
-inline constexpr Index entries = Index{1} << 20;
 inline constexpr Index strategyBytes = Index{512} << 20;
 } // namespace limits
 
@@ -25,10 +24,8 @@ enum class StrategyFormat {
     Derived, ///< made from another strategy; there is no file
 };
 
-/// One parameter's entry.
-struct LayoutRecord {
-    /// As in the file, so with the stage in front where the file is merged.
-    std::string name;
+/// What a file says of a parameter.
+struct LayoutEntry {
     /// Equal spellings in one file share one object. Null if the entry cannot be read.
     std::shared_ptr<const MindSporeLayout> written;
     /// Why it cannot.
@@ -37,6 +34,13 @@ struct LayoutRecord {
     std::optional<DType> dtype;
     /// Only where the file names axes and ranks. Shared like `written`.
     std::shared_ptr<const Mesh> mesh;
+};
+
+struct LayoutRecord {
+    /// As in the file, so with the stage in front where the file is merged.
+    std::string name;
+    /// Shared by the parameters of which the file says the same.
+    std::shared_ptr<const LayoutEntry> entry;
 };
 
 /// An operator's input or output that was configured by Layout.
@@ -91,6 +95,9 @@ StrategyFile parseGroupInfo(std::string_view bytes);
 
 /// Throws InputError once a file has more entries of one kind than the limit.
 void checkEntryCount(std::size_t count);
+
+/// The entry of a parameter that cannot be read.
+std::shared_ptr<const LayoutEntry> unreadableEntry(Finding fault);
 
 /// Hands out one object for all equal spellings, so that later work can compare and cache by address.
 class Spellings {

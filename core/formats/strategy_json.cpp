@@ -1,5 +1,5 @@
+#include "core/base/json_reader.h"
 #include "core/base/text.h"
-#include "core/formats/json_entries.h"
 #include "core/formats/strategy_file.h"
 
 #include <fmt/format.h>
@@ -7,24 +7,16 @@
 #include <algorithm>
 #include <charconv>
 #include <set>
+#include <unordered_map>
 
 namespace shardscope {
 namespace {
-
-using Keys = std::span<const std::string>;
 
 constexpr std::string_view anEntry = "the entry";
 
 std::vector<Index> integersAt(const Json& entry, std::string_view key)
 {
     return jsonIntegers(jsonMember(entry, key, anEntry), key);
-}
-
-/// Writers leave out what is empty or zero, or make it null.
-const Json* optionalMember(const Json& entry, std::string_view key)
-{
-    const auto found = entry.find(key);
-    return found == entry.end() || found->is_null() ? nullptr : &*found;
 }
 
 const Json& listAt(const Json& entry, std::string_view key)
@@ -73,24 +65,19 @@ bool isOperatorLayoutSection(std::string_view section)
 
 class JsonReader {
 public:
-    explicit JsonReader(const Progress& progress)
-        : m_progress(progress)
+    JsonUse useOf(JsonPath keys, bool isObject)
     {
-    }
-
-    bool skips(Keys keys)
-    {
-        if (keys.size() != 1)
-            return false;
+        if (keys.size() > 1)
+            return JsonUse::Visit;
         if (m_sections.size() < 8)
             m_sections.insert(keys[0]);
-        return keys[0] != "current_stage" && keys[0] != "state_dict_metadata" && !keys[0].starts_with("parallel_");
+        if (keys[0] != "current_stage" && keys[0] != "state_dict_metadata" && !keys[0].starts_with("parallel_"))
+            return JsonUse::Skip;
+        return isObject ? JsonUse::Keep : JsonUse::Visit;
     }
 
-    void visit(Keys keys, const Json& value)
+    void visit(JsonPath keys, const Json& value)
     {
-        if (++m_visits % 1024 == 0)
-            m_progress.report("Reading layouts", 0, 0);
         if (keys.size() == 1 && keys[0] == "current_stage")
             m_file.saveCounter = jsonInteger(value, keys[0]);
         else if (keys.size() == 1 && !value.is_null())
@@ -127,24 +114,32 @@ private:
                    : fmt::format("JSON with the keys {:.100}", fmt::format("{}", fmt::join(m_sections, ", ")));
     }
 
-    void readParameter(Keys keys, const Json& entry)
+    void readParameter(JsonPath keys, const Json& entry)
     {
-        LayoutRecord record{.name = keys[1]};
         try {
             if (keys[0] == "state_dict_metadata") {
                 m_file.format = StrategyFormat::Metadata;
-                readMetadata(std::move(record), entry);
-                return;
+                readMetadata(keys[1], entry);
+            } else {
+                readLayoutItem(keys[1], entry);
             }
-            readLayoutItem(record, entry);
         } catch (const InputError& error) {
-            record = {.name = keys[1], .fault = std::make_shared<const Finding>(error.finding)};
+            m_file.layouts.push_back({keys[1], unreadableEntry(error.finding)});
         }
-        m_file.layouts.push_back(std::move(record));
     }
 
-    void readLayoutItem(LayoutRecord& record, const Json& entry)
+    void add(const std::string& name, const LayoutEntry& record)
     {
+        auto& alike =
+            m_entries[{record.written.get(), record.mesh.get(), record.shape, record.dtype.value_or(DType()).name}];
+        if (!alike)
+            alike = std::make_shared<const LayoutEntry>(record);
+        m_file.layouts.push_back({name, alike});
+    }
+
+    void readLayoutItem(const std::string& name, const Json& entry)
+    {
+        LayoutEntry record;
         const auto integer = [&](std::string_view key) {
             const Json* value = optionalMember(entry, key);
             return value ? jsonInteger(*value, key) : 0;
@@ -158,12 +153,13 @@ private:
         if (optionalMember(entry, "tensor_shape"))
             record.shape = integersAt(entry, "tensor_shape");
         record.written = m_spellings.share(std::move(written));
+        add(name, record);
     }
 
     /// A parameter that several stages share lists the ranks of them all, and becomes a record for each.
-    void readMetadata(LayoutRecord record, const Json& entry)
+    void readMetadata(const std::string& name, const Json& entry)
     {
-        record.shape = integersAt(entry, "global_shape");
+        LayoutEntry record{.shape = integersAt(entry, "global_shape")};
         const Json* layout = optionalMember(entry, "layout");
         if (!layout)
             return;
@@ -189,7 +185,7 @@ private:
                 throw InputError("mesh-invalid", fmt::format("rank_list {} is not one stage of {} consecutive ranks",
                                                              listText(ranks), devices));
             record.mesh = share(Mesh(axes, std::move(order)).startingAt(first));
-            m_file.layouts.push_back(record);
+            add(name, record);
         }
     }
 
@@ -235,23 +231,26 @@ private:
         }
     }
 
-    const Progress& m_progress;
     StrategyFile m_file{.format = StrategyFormat::Json};
     Spellings m_spellings;
     std::map<std::pair<Rank, Shape>, std::shared_ptr<const Mesh>> m_meshes;
-    std::map<std::string, std::size_t> m_operators;
+    std::map<std::tuple<const void*, const void*, std::optional<Shape>, std::string_view>,
+             std::shared_ptr<const LayoutEntry>>
+        m_entries;
+    std::unordered_map<std::string, std::size_t> m_operators;
     std::set<std::string> m_sections;
-    Index m_visits = 0;
 };
 
 } // namespace
 
 StrategyFile parseStrategyJson(std::string_view bytes, const Progress& progress)
 {
-    JsonReader reader(progress);
-    forEachJsonEntry(
-        bytes, 2, [&](Keys keys, const Json& value) { reader.visit(keys, value); },
-        [&](Keys keys) { return reader.skips(keys); });
+    JsonReader reader;
+    readJson(bytes,
+             {.useOf = std::bind_front(&JsonReader::useOf, &reader),
+              .visit = std::bind_front(&JsonReader::visit, &reader),
+              .generated = true},
+             progress);
     return std::move(reader).finish();
 }
 

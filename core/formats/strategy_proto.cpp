@@ -82,22 +82,21 @@ public:
                     item.skip();
                 }
             }
-            LayoutRecord& known = m_byBytes[body];
-            if (!known.written)
-                known = readLayout(pbf_reader(body.data(), body.size()));
-            record.written = known.written;
-            record.shape = known.shape;
+            std::shared_ptr<const LayoutEntry>& known = m_byBytes[body];
+            if (!known)
+                known = std::make_shared<const LayoutEntry>(readLayout(pbf_reader(body.data(), body.size())));
+            record.entry = known;
         } catch (const protozero::exception&) {
-            record.fault = std::make_shared<const Finding>(Finding{.code = "entry-unreadable",
-                                                                   .message = "the entry is not valid protobuf",
-                                                                   .remedy = "Copy the file again."});
+            record.entry = unreadableEntry({.code = "entry-unreadable",
+                                            .message = "the entry is not valid protobuf",
+                                            .remedy = "Copy the file again."});
         } catch (const InputError& error) {
-            record.fault = std::make_shared<const Finding>(error.finding);
+            record.entry = unreadableEntry(error.finding);
         }
     }
 
 private:
-    LayoutRecord readLayout(pbf_reader fields)
+    LayoutEntry readLayout(pbf_reader fields)
     {
         MindSporeLayout written;
         std::vector<std::vector<Index>> maps;
@@ -150,7 +149,7 @@ private:
 
     StrategyFile& m_file;
     Spellings m_spellings;
-    std::unordered_map<std::string_view, LayoutRecord> m_byBytes;
+    std::unordered_map<std::string_view, std::shared_ptr<const LayoutEntry>> m_byBytes;
 };
 
 RankGroup readGroup(pbf_reader item)
@@ -175,6 +174,18 @@ StrategyFile parseStrategyProto(std::string_view bytes, const Progress& progress
     LayoutReader layouts(file);
     Index records = 0;
     try {
+        // Counting is quick, so a file past the limit is refused before any of it is built.
+        std::size_t operators = 0;
+        std::size_t entries = 0;
+        for (pbf_reader root(bytes.data(), bytes.size()); root.next(); ++records) {
+            operators += root.tag_and_type() == bytesField(2) ? 1 : 0;
+            entries += root.tag_and_type() == bytesField(3) ? 1 : 0;
+            checkEntryCount(std::max(operators, entries));
+            root.skip();
+        }
+        file.operators.reserve(operators);
+        file.layouts.reserve(entries);
+        records = 0;
         for (pbf_reader root(bytes.data(), bytes.size()); root.next(); ++records) {
             if (root.tag_and_type() == numberField(1))
                 file.saveCounter = root.get_uint32();
@@ -184,9 +195,7 @@ StrategyFile parseStrategyProto(std::string_view bytes, const Progress& progress
                 layouts.readItem(root.get_message());
             else
                 root.skip();
-            checkEntryCount(std::max(file.operators.size(), file.layouts.size()));
-            if (records % 4096 == 4095)
-                progress.report("Reading layouts", bytes.size() - root.length(), bytes.size());
+            progress.step("Reading", records, bytes.size() - root.length(), bytes.size());
         }
     } catch (const protozero::exception& error) {
         throw wireError(error, records);

@@ -1,8 +1,8 @@
 #include "core/formats/weight_file.h"
 
+#include "core/base/json_reader.h"
 #include "core/base/text.h"
 #include "core/formats/file_kind.h"
-#include "core/formats/json_entries.h"
 #include "core/formats/strategy_file.h"
 #include "core/formats/wire.h"
 
@@ -196,13 +196,13 @@ WeightFile WeightReader::readSafetensors(const InputFile& file)
 
     WeightHeader header{.safetensors = true};
     Json metadata = Json::object();
-    forEachJsonEntry(text, 1, [&](std::span<const std::string> keys, const Json& entry) {
+    const auto visit = [&](JsonPath keys, const Json& entry) {
         if (keys[0] != "__metadata__")
             header.tensors.push_back(readSafetensor(keys[0], entry, start, file.size()));
         else if (entry.is_object())
             metadata = entry;
-        checkEntryCount(header.tensors.size());
-    });
+    };
+    readJson(text, {.useOf = [](JsonPath, bool) { return JsonUse::Visit; }, .visit = visit, .generated = true});
     checkNoGaps(header.tensors, start, file.size());
     const auto note = [&](const std::string& name) {
         const auto found = metadata.find(name);

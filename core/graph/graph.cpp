@@ -92,11 +92,16 @@ TensorId Graph::resultOf(OperatorId id) const
                               [&](TensorId output) -> const std::string& { return tensors[output].name; });
 }
 
-OperatorId Graph::add(GraphOperator node, std::size_t outputs, std::size_t namedOutput)
+void checkOperatorCount(Index count)
 {
-    if (std::ssize(operators) == limits::graphOperators)
+    if (count > limits::graphOperators)
         throw InputError("limit-exceeded", fmt::format("the graph has more operators than the limit of {}",
                                                        numberText(limits::graphOperators)));
+}
+
+OperatorId Graph::add(GraphOperator node, std::size_t outputs, std::size_t namedOutput)
+{
+    checkOperatorCount(std::ssize(operators) + 1);
     if (std::max(outputs, node.inputs.size()) > limits::operatorTensors)
         throw InputError("limit-exceeded", fmt::format("{} has more inputs or outputs than the limit of {}", node.name,
                                                        numberText(limits::operatorTensors)));

@@ -100,4 +100,7 @@ struct Graph {
 /// Equal stages. Throws InputError unless they divide the devices, and for a count past the limit.
 std::vector<Index> equalStages(Index devices, Index stages);
 
+/// Throws InputError past the limit.
+void checkOperatorCount(Index count);
+
 } // namespace shardscope

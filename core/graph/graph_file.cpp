@@ -1,6 +1,6 @@
 #include "core/graph/graph_file.h"
 
-#include "core/base/json.h"
+#include "core/base/json_reader.h"
 #include "core/base/text.h"
 #include "core/graph/rules.h"
 #include "core/notation/notation.h"
@@ -36,13 +36,6 @@ void about(std::string_view kind, const std::string& name, Read read)
         finding.parameters = {name};
         throw InputError(std::move(finding));
     }
-}
-
-/// A null counts as absent.
-const Json* optionalMember(const Json& object, std::string_view key)
-{
-    const auto found = object.find(key);
-    return found == object.end() || found->is_null() ? nullptr : &*found;
 }
 
 const Json& listOf(const Json& value, std::string_view what)
@@ -150,7 +143,7 @@ std::vector<Index> readStages(const Json& file)
 
 class GraphReader {
 public:
-    Graph read(const Json& file)
+    Graph read(const Json& file, const Progress& progress)
     {
         const Json& operators = listOf(jsonMember(file, "operators", "the graph"), "operators");
         if (const Json* version = optionalMember(file, "version");
@@ -172,8 +165,8 @@ public:
         }
         for (const Json& entry : operators)
             declare(entry);
-        for (std::size_t entry = 0; entry < m_entries.size(); ++entry)
-            addWithProducers(entry);
+        for (const Entry& entry : progress.over("Connecting operators", m_entries))
+            addWithProducers(&entry - m_entries.data());
         return std::move(m_graph);
     }
 
@@ -403,10 +396,16 @@ std::string operatorLine(const Graph& graph, const GraphOperator& node)
 
 } // namespace
 
-Graph parseGraph(std::string_view json, std::vector<Finding>* warnings)
+Graph parseGraph(std::string_view json, std::vector<Finding>* warnings, const Progress& progress)
 {
+    Index operators = 0;
+    const auto useOf = [&](JsonPath path, bool) {
+        if (path.size() == 2 && path[0] == "operators")
+            checkOperatorCount(++operators);
+        return JsonUse::Keep;
+    };
     GraphReader reader;
-    Graph graph = reader.read(parseJson(json));
+    Graph graph = reader.read(readJson(json, {useOf}, progress), progress);
     if (warnings)
         std::ranges::move(reader.warnings, std::back_inserter(*warnings));
     return graph;

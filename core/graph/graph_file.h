@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/finding.h"
+#include "core/base/progress.h"
 #include "core/graph/graph.h"
 
 namespace shardscope {
@@ -14,7 +15,7 @@ inline constexpr Index graphFileVersion = 1;
 /// Operators may be listed in any order. Throws InputError, naming the node, for what keeps the text from being a
 /// graph at all: a cycle, an unknown input, a missing shape, a value of the wrong type.
 /// A key that is not known, and may be mistyped, adds to `warnings`.
-Graph parseGraph(std::string_view json, std::vector<Finding>* warnings = nullptr);
+Graph parseGraph(std::string_view json, std::vector<Finding>* warnings = nullptr, const Progress& progress = {});
 
 /// One line per tensor and operator. It parses back to an equal graph.
 std::string graphText(const Graph& graph);

@@ -344,7 +344,7 @@ GraphSource openGraph(const Path& path, const GraphOptions& options, const Progr
             return source;
         }
         source.files = {path};
-        source.graph = parseGraph(InputFile(path).readAll(limits::graphFileBytes), &source.findings);
+        source.graph = parseGraph(InputFile(path).readAll(limits::graphFileBytes), &source.findings, progress);
         if (options.devices && *options.devices != source.graph.devices())
             source.graph.stages = equalStages(*options.devices, std::ssize(source.graph.stages));
         return source;

@@ -1,5 +1,6 @@
 #include "core/model/assembly.h"
 
+#include "core/base/natural_order.h"
 #include "core/base/text.h"
 #include "core/formats/file_kind.h"
 #include "core/layout/digits.h"
@@ -42,7 +43,7 @@ Index usualDevices(const StrategyFile& file)
     std::map<Index, Index> votes;
     Index usual = 0;
     for (const LayoutRecord& record : file.layouts) {
-        const Index devices = record.written ? devicesOf(*record.written) : 0;
+        const Index devices = record.entry->written ? devicesOf(*record.entry->written) : 0;
         if (devices > 0 && ++votes[devices] > votes[usual])
             usual = devices;
     }
@@ -62,8 +63,8 @@ void completeManualSplits(std::vector<LayoutRecord>& records)
 {
     std::unordered_map<std::string_view, std::shared_ptr<const MindSporeLayout>> tables;
     for (const LayoutRecord& record : records) {
-        if (record.written && !record.written->splitRows.empty())
-            tables.emplace(record.name, record.written);
+        if (record.entry->written && !record.entry->written->splitRows.empty())
+            tables.emplace(record.name, record.entry->written);
     }
     if (tables.empty())
         return;
@@ -71,20 +72,32 @@ void completeManualSplits(std::vector<LayoutRecord>& records)
         auto table = tables.find(record.name);
         if (table == tables.end())
             table = tables.find(std::string_view(record.name).substr(record.name.find('.') + 1));
-        if (table == tables.end() || !record.written)
+        if (table == tables.end() || !record.entry->written)
             continue;
-        MindSporeLayout completed = *record.written;
+        MindSporeLayout completed = *record.entry->written;
         if (completed.splitRows.empty())
             completed.splitRows = table->second->splitRows;
         if (completed != *table->second)
             continue;
-        record.written = table->second;
+        LayoutEntry entry = *record.entry;
+        entry.written = table->second;
         Total rows = 0;
         for (const Index block : completed.splitRows)
             rows += block;
-        if (record.shape && !record.shape->empty())
-            record.shape->front() = static_cast<Index>(rows);
+        if (entry.shape && !entry.shape->empty())
+            entry.shape->front() = static_cast<Index>(rows);
+        record.entry = std::make_shared<const LayoutEntry>(std::move(entry));
     }
+}
+
+/// Of two files of one run, only the JSON has shapes.
+void adoptShape(LayoutRecord& record, const LayoutEntry& other)
+{
+    LayoutEntry entry = *record.entry;
+    if (entry.shape || !other.shape || other.written->tensorMap.size() != entry.written->tensorMap.size())
+        return;
+    entry.shape = other.shape;
+    record.entry = std::make_shared<const LayoutEntry>(std::move(entry));
 }
 
 class Assembler {
@@ -123,9 +136,9 @@ private:
         m_anyMerged = m_anyMerged || merged;
         const Index ownStage = merged ? 0 : stageOf(file);
         std::map<Index, StagePart> parts;
-        for (LayoutRecord& record : file.content.layouts) {
-            Index stage = record.mesh ? record.mesh->firstRank() / record.mesh->size() : ownStage;
-            if (const auto [prefix, name] = splitStagePrefix(record.name); prefix && !record.mesh) {
+        for (LayoutRecord& record : m_progress.over("Finding stages", file.content.layouts)) {
+            Index stage = record.entry->mesh ? record.entry->mesh->firstRank() / record.entry->mesh->size() : ownStage;
+            if (const auto [prefix, name] = splitStagePrefix(record.name); prefix && !record.entry->mesh) {
                 stage = *prefix;
                 record.name = std::string(name);
             }
@@ -135,7 +148,7 @@ private:
                                             countText(m_strategy.devicesPerStage, "device"), limits::devices - 1));
             parts[stage].records.push_back(std::move(record));
         }
-        file.content.layouts = {};
+        file.content.layouts = std::vector<LayoutRecord>();
         std::set<Index> newStages;
         for (auto& [stage, part] : parts) {
             part.file = &file;
@@ -148,11 +161,14 @@ private:
                 newStages.insert(stage);
             }
         }
+        if (m_strategy.operators.empty())
+            m_strategy.operators.reserve(file.content.operators.size());
         for (OperatorStrategy& op : file.content.operators) {
             op.stage = merged ? op.stage : ownStage;
             if (newStages.contains(op.stage) || newStages.size() == parts.size())
                 m_strategy.operators.push_back(std::move(op));
         }
+        file.content.operators = std::vector<OperatorStrategy>();
         if (merged && parts.size() < m_stages.size())
             m_findings.add({.code = "stage-missing",
                             .file = file.paths.front().string(),
@@ -190,14 +206,11 @@ private:
     void dropDuplicates(StagePart& part)
     {
         std::vector<LayoutRecord>& records = part.records;
-        std::vector<LayoutRecord*> order(records.size());
-        std::ranges::transform(records, order.begin(), [](LayoutRecord& record) { return &record; });
-        std::ranges::stable_sort(order, naturalLess, &LayoutRecord::name);
-        std::vector<LayoutRecord> kept;
-        kept.reserve(records.size());
-        for (LayoutRecord* record : order) {
-            if (!kept.empty() && kept.back().name == record->name) {
-                const bool alike = agree(kept.back(), *record);
+        sortByName(records, m_progress);
+        std::size_t kept = 0;
+        for (LayoutRecord& record : records) {
+            if (kept > 0 && records[kept - 1].name == record.name) {
+                const bool alike = agree(*records[--kept].entry, *record.entry);
                 m_findings.add({.code = "name-duplicate",
                                 .severity = alike ? Severity::Warning : Severity::Error,
                                 .file = part.file->paths.front().string(),
@@ -205,16 +218,15 @@ private:
                                                  : "a parameter is listed twice in one stage, with different layouts; "
                                                    "MindSpore silently takes the last, which is the one shown",
                                 .remedy = "Give every parameter a name of its own, and compile again."},
-                               record->name);
-                kept.pop_back();
+                               record.name);
             }
-            kept.push_back(std::move(*record));
+            std::swap(records[kept++], record);
         }
-        records = std::move(kept);
+        records.resize(kept);
     }
 
     /// One run has one mesh in protobuf and another in JSON, and JSON may flatten, so only owners count.
-    bool agree(const LayoutRecord& left, const LayoutRecord& right)
+    bool agree(const LayoutEntry& left, const LayoutEntry& right)
     {
         if (!left.written || !right.written)
             return left.written == right.written;
@@ -233,15 +245,14 @@ private:
     {
         Finding finding{.code = "ranks-disagree", .file = other.file->paths.front().string()};
         auto ours = first.records.begin();
-        for (const LayoutRecord& record : other.records) {
+        for (const LayoutRecord& record : m_progress.over("Comparing files", other.records)) {
             for (; ours != first.records.end() && naturalLess(ours->name, record.name); ++ours)
                 finding.parameters.push_back(ours->name);
             const bool both = ours != first.records.end() && ours->name == record.name;
-            if (!both || !agree(*ours, record))
+            if (!both || !agree(*ours->entry, *record.entry))
                 finding.parameters.push_back(record.name);
-            else if (!ours->shape && record.written
-                     && record.written->tensorMap.size() == ours->written->tensorMap.size())
-                ours->shape = record.shape;
+            else
+                adoptShape(*ours, *record.entry);
             ours += both ? 1 : 0;
         }
         for (; ours != first.records.end(); ++ours)
@@ -262,27 +273,29 @@ private:
 
     void makeParameters()
     {
-        struct Entry {
+        struct Placed {
+            std::string_view name;
             LayoutRecord* record;
             Index stage;
         };
-        std::vector<Entry> entries;
+        std::vector<Placed> all;
         for (auto& [stage, part] : m_stages) {
             for (LayoutRecord& record : part.records)
-                entries.push_back({&record, stage});
+                all.push_back({record.name, &record, stage});
         }
-        checkEntryCount(entries.size());
+        checkEntryCount(all.size());
         if (m_stages.size() > 1)
-            std::ranges::stable_sort(entries, naturalLess,
-                                     [](const Entry& entry) -> auto& { return entry.record->name; });
-        m_strategy.parameters.reserve(entries.size());
-        for (auto entry = entries.begin(); entry != entries.end();) {
-            if (m_strategy.parameters.size() % 4096 == 0)
-                m_progress.report("Resolving layouts", entry - entries.begin(), entries.size());
-            LayoutRecord& first = *entry->record;
-            Parameter parameter{.name = first.name, .tensor = {.dtype = first.dtype}};
-            for (; entry != entries.end() && entry->record->name == parameter.name; ++entry)
-                parameter.stages.push_back(resolveRecord(*entry->record, entry->stage));
+            sortByName(all, m_progress);
+        m_strategy.parameters.reserve(all.size());
+        for (auto placed = all.begin(); placed != all.end();) {
+            m_progress.step("Resolving layouts", m_strategy.parameters.size(), placed - all.begin(), all.size());
+            const auto end =
+                std::find_if(placed, all.end(), [&](const Placed& next) { return next.name != placed->name; });
+            const LayoutEntry& first = *placed->record->entry;
+            Parameter parameter{.name = std::move(placed->record->name), .tensor = {.dtype = first.dtype}};
+            parameter.stages.reserve(end - placed);
+            for (; placed != end; ++placed)
+                parameter.stages.push_back(resolveRecord(*placed->record->entry, placed->stage));
             if (first.shape) {
                 m_resolver.setRecordedShape(parameter, *first.shape);
                 m_strategy.tensorSource = m_strategy.format == StrategyFormat::Metadata
@@ -294,7 +307,7 @@ private:
         }
     }
 
-    StageLayout resolveRecord(const LayoutRecord& record, Index stage)
+    StageLayout resolveRecord(const LayoutEntry& record, Index stage)
     {
         if (!record.written)
             return {.stage = stage, .fault = record.fault};

@@ -1,5 +1,6 @@
 #include "core/model/comparison.h"
 
+#include "core/base/natural_order.h"
 #include "core/layout/digits.h"
 #include "core/model/describe.h"
 #include "core/model/names.h"
@@ -70,65 +71,65 @@ LayoutPair studyPair(const Conversion& conversion)
     return pair;
 }
 
-/// Remembers the outcome for each two entries and shapes, and the study of each two layouts wherever they begin.
-class PairCache {
+/// Remembers the match of each two entries and types, and the study of each two layouts wherever they begin.
+class MatchCache {
 public:
-    void fill(ParameterChange& change)
+    std::shared_ptr<const Match> between(const Parameter& source, const Parameter& target, const StageLayout& to)
     {
-        const StageLayout& from = change.from->stages.front();
-        const StageLayout& to = *change.to->inStage(change.targetStage);
-        if (!from.layout || !to.layout) {
-            change.mismatch = from.layout ? to.fault : from.fault;
-            change.tensor = from.layout ? change.from->tensor : TensorType();
-            return;
+        const StageLayout& from = source.stages.front();
+        if (!from.layout || !to.layout)
+            return lacking(from.layout ? source.tensor : TensorType(), from.layout ? to.fault : from.fault);
+        const std::optional<DType> dtype = source.tensor.dtype ? source.tensor.dtype : target.tensor.dtype;
+        auto& known = m_matches[{from.layout.get(), from.written.get(), source.tensor.shape, to.layout.get(),
+                                 to.written.get(), target.tensor.shape, dtype.value_or(DType()).name}];
+        if (!known) {
+            Match match = study(source, target, to.stage);
+            match.tensor.dtype = dtype;
+            known = std::make_shared<const Match>(std::move(match));
         }
-        const auto [known, isNew] =
-            m_outcomes.try_emplace({from.layout.get(), from.written.get(), change.from->tensor.shape, to.layout.get(),
-                                    to.written.get(), change.to->tensor.shape});
-        if (isNew)
-            known->second = outcomeOf(change);
-        change.pair = known->second.pair;
-        change.mismatch = known->second.mismatch;
-        change.tensor = {.dtype = change.from->tensor.dtype ? change.from->tensor.dtype : change.to->tensor.dtype,
-                         .shape = known->second.shape};
+        return known;
+    }
+
+    /// Where a side has no layout.
+    std::shared_ptr<const Match> lacking(const TensorType& tensor, const std::shared_ptr<const Finding>& fault = {})
+    {
+        auto& known = m_matches[{fault.get(), nullptr, tensor.shape, nullptr, nullptr, std::nullopt,
+                                 tensor.dtype.value_or(DType()).name}];
+        if (!known)
+            known = std::make_shared<const Match>(Match{.tensor = tensor, .mismatch = fault});
+        return known;
     }
 
 private:
-    struct Outcome {
-        std::shared_ptr<const LayoutPair> pair;
-        std::shared_ptr<const Finding> mismatch;
-        std::optional<Shape> shape;
-    };
-
-    Outcome outcomeOf(const ParameterChange& change)
+    Match study(const Parameter& source, const Parameter& target, Index targetStage)
     {
         try {
-            const Conversion conversion = conversionOf(*change.from, *change.to, change.targetStage);
+            const Conversion conversion = conversionOf(source, target, targetStage);
             const Layout& from = conversion.request.from;
             const Layout& to = conversion.request.to;
             if (!from.written() || !to.written() || !from.mesh().inRankOrder() || !to.mesh().inRankOrder())
-                return {.pair = std::make_shared<const LayoutPair>(studyPair(conversion)),
-                        .shape = conversion.request.shape};
+                return {.tensor = {.shape = conversion.request.shape},
+                        .pair = std::make_shared<const LayoutPair>(studyPair(conversion))};
             auto& pair = m_pairs[{*from.written(), *to.written(), conversion.refusal.has_value()}];
             if (!pair)
                 pair = std::make_shared<const LayoutPair>(studyPair(conversion));
-            return {.pair = pair, .shape = conversion.request.shape};
+            return {.tensor = {.shape = conversion.request.shape}, .pair = pair};
         } catch (const InputError& error) {
             return {.mismatch = std::make_shared<const Finding>(error.finding)};
         }
     }
 
-    using Entries =
-        std::tuple<const void*, const void*, std::optional<Shape>, const void*, const void*, std::optional<Shape>>;
-    std::map<Entries, Outcome> m_outcomes;
+    using Entries = std::tuple<const void*, const void*, std::optional<Shape>, const void*, const void*,
+                               std::optional<Shape>, std::string_view>;
+    std::map<Entries, std::shared_ptr<const Match>> m_matches;
     std::map<std::tuple<MindSporeLayout, MindSporeLayout, bool>, std::shared_ptr<const LayoutPair>> m_pairs;
 };
 
 Change classify(const ParameterChange& change)
 {
-    if (!change.pair)
+    if (!change.pair())
         return Change::Incompatible;
-    if (!change.pair->same)
+    if (!change.pair()->same)
         return Change::OtherSplit;
     return change.from->inStage(change.targetStage) ? Change::Same : Change::OtherStage;
 }
@@ -144,19 +145,19 @@ std::string_view nameOf(Change change)
 
 const Layout* ParameterChange::fromLayout() const
 {
-    return pair ? &pair->from.layout() : from ? from->stages.front().layout.get() : nullptr;
+    return pair() ? &pair()->from.layout() : from ? from->stages.front().layout.get() : nullptr;
 }
 
 const Layout* ParameterChange::toLayout() const
 {
-    return pair ? &pair->to.layout() : to ? to->inStage(targetStage)->layout.get() : nullptr;
+    return pair() ? &pair()->to.layout() : to ? to->inStage(targetStage)->layout.get() : nullptr;
 }
 
 const Finding* ParameterChange::trouble() const
 {
-    if (!pair)
-        return mismatch.get();
-    return pair->refusal ? &*pair->refusal : pair->fault ? &*pair->fault : nullptr;
+    if (!pair())
+        return mismatch();
+    return pair()->refusal ? &*pair()->refusal : pair()->fault ? &*pair()->fault : nullptr;
 }
 
 std::string ChangeGroup::title() const
@@ -165,11 +166,11 @@ std::string ChangeGroup::title() const
                                 "Only in the target", "Incompatible", "Same"};
     const ParameterChange& first = *members.front();
     const std::string plain = titles[static_cast<std::size_t>(change)];
-    if (first.mismatch)
-        return first.mismatch->code == "guess-unsound"      ? "No sound guess"
-               : first.mismatch->code == "size-indivisible" ? "Does not divide"
-                                                            : plain;
-    return !first.trouble() ? plain : plain + (first.pair->refusal ? ", refused" : ", goes wrong");
+    if (first.mismatch())
+        return first.mismatch()->code == "guess-unsound"      ? "No sound guess"
+               : first.mismatch()->code == "size-indivisible" ? "Does not divide"
+                                                              : plain;
+    return !first.trouble() ? plain : plain + (first.pair()->refusal ? ", refused" : ", goes wrong");
 }
 
 Comparison compareStrategies(const Strategy& source, const Strategy& target, const Progress& progress,
@@ -182,6 +183,7 @@ Comparison compareStrategies(const Strategy& source, const Strategy& target, con
     }
     std::vector<ParameterChange> changes;
     changes.reserve(std::max(source.parameters.size(), target.parameters.size()));
+    MatchCache cache;
     const auto addOneSided = [&](const Parameter* from, const Parameter* to) {
         const Parameter& only = from ? *from : *to;
         // A copy has its weight's shape, which the other side may know.
@@ -193,12 +195,10 @@ Comparison compareStrategies(const Strategy& source, const Strategy& target, con
                            .from = from,
                            .to = to,
                            .targetStage = only.stages.front().stage,
-                           .tensor = known.stages.front().layout ? known.tensor : TensorType()});
+                           .match = cache.lacking(known.stages.front().layout ? known.tensor : TensorType())});
     };
-    PairCache cache;
     auto to = target.parameters.begin();
-    for (const Parameter& from : source.parameters) {
-        progress.report("Comparing layouts", &from - source.parameters.data(), source.parameters.size());
+    for (const Parameter& from : progress.over("Comparing layouts", source.parameters)) {
         for (; to != target.parameters.end() && naturalLess(to->name, from.name); ++to)
             addOneSided(nullptr, &*to);
         if (to == target.parameters.end() || to->name != from.name) {
@@ -206,9 +206,8 @@ Comparison compareStrategies(const Strategy& source, const Strategy& target, con
             continue;
         }
         for (const StageLayout& entry : to->stages) {
-            ParameterChange& change =
-                changes.emplace_back(ParameterChange{.from = &from, .to = &*to, .targetStage = entry.stage});
-            cache.fill(change);
+            ParameterChange& change = changes.emplace_back(ParameterChange{
+                .from = &from, .to = &*to, .targetStage = entry.stage, .match = cache.between(from, *to, entry)});
             change.change = classify(change);
         }
         ++to;
@@ -217,7 +216,7 @@ Comparison compareStrategies(const Strategy& source, const Strategy& target, con
         addOneSided(nullptr, &*to);
     Measure measure(assumed);
     for (const ParameterChange& change : changes)
-        measure.count(change.tensor);
+        measure.count(change.tensor());
     return {source, target, std::move(changes), measure};
 }
 
@@ -245,7 +244,7 @@ std::vector<ChangeGroup> groupChanges(const Comparison& comparison)
         if (group.members.empty())
             group = {.change = change.change, .from = from, .to = to};
         group.members.push_back(&change);
-        group.amount += comparison.measure.of(change.tensor);
+        group.amount += comparison.measure.of(change.tensor());
     }
     std::vector<ChangeGroup> ordered;
     ordered.reserve(groups.size());

@@ -25,6 +25,16 @@ struct LayoutPair {
     bool endsOnStridedSlice = false;
 };
 
+/// What a source's and a target's entry make together. Parameters that are alike share it.
+struct Match {
+    /// What either side knows.
+    TensorType tensor;
+    /// Null unless both sides have the parameter and fit each other.
+    std::shared_ptr<const LayoutPair> pair;
+    /// Why they do not.
+    std::shared_ptr<const Finding> mismatch;
+};
+
 /// One parameter's way to one stage of the target. It points into both strategies.
 struct ParameterChange {
     Change change = Change::Same;
@@ -32,13 +42,11 @@ struct ParameterChange {
     const Parameter* from = nullptr;
     const Parameter* to = nullptr;
     Index targetStage = 0;
-    /// What either side knows.
-    TensorType tensor;
-    /// Null unless both sides have the parameter and fit each other.
-    std::shared_ptr<const LayoutPair> pair;
-    /// Why they do not.
-    std::shared_ptr<const Finding> mismatch;
+    std::shared_ptr<const Match> match;
 
+    const TensorType& tensor() const { return match->tensor; }
+    const LayoutPair* pair() const { return match->pair.get(); }
+    const Finding* mismatch() const { return match->mismatch.get(); }
     const Parameter& parameter() const { return from ? *from : *to; }
     /// Null on a side that has no valid entry.
     const Layout* fromLayout() const;

@@ -1,6 +1,6 @@
 #include "core/model/folders.h"
 
-#include "core/model/names.h"
+#include "core/base/natural_order.h"
 
 #include <algorithm>
 

@@ -8,7 +8,9 @@
 #include <charconv>
 #include <map>
 #include <set>
+#include <span>
 #include <unordered_map>
+#include <utility>
 
 namespace shardscope {
 namespace {
@@ -104,6 +106,19 @@ public:
             add(*child, parent);
     }
 
+    /// Gathers the rows of an overlong list into runs, so that no list is too long to scroll through or to lay out.
+    void shortenLists()
+    {
+        constexpr std::size_t longest = 1000;
+        for (std::size_t parent = 0; parent < nodes.size(); ++parent) {
+            while (nodes[parent].children.size() > longest) {
+                const std::vector<std::size_t> rows = std::exchange(nodes[parent].children, {});
+                for (std::size_t first = 0; first < rows.size(); first += longest)
+                    gather(std::span(rows).subspan(first, std::min(longest, rows.size() - first)), parent);
+            }
+        }
+    }
+
     std::vector<FoldNode> nodes{1};
 
 private:
@@ -114,6 +129,17 @@ private:
         nodes[parent].children.push_back(nodes.size());
         nodes.push_back(std::move(node));
         return nodes.size() - 1;
+    }
+
+    void gather(std::span<const std::size_t> rows, std::size_t parent)
+    {
+        const std::size_t run =
+            attach({.label = nodes[rows.front()].label + " …", .count = std::ssize(rows), .closed = true}, parent);
+        nodes[run].children.assign(rows.begin(), rows.end());
+        for (const std::size_t& row : rows) {
+            nodes[row].parent = run;
+            nodes[row].row = &row - rows.data();
+        }
     }
 
     /// The numbered parts of a parameter's name, as "3" or "3.17".
@@ -156,7 +182,7 @@ private:
         for (const auto& [lowest, members] : inOrder)
             addKind(*members, label, inOrder.size() == 1, repeats, parent);
         if (branch->copies && !branch->children.empty())
-            addChildren(*branch, attach({.label = label + ".*", .count = branch->below, .copies = true}, parent));
+            addChildren(*branch, attach({.label = label + ".*", .count = branch->below, .closed = true}, parent));
         else if (!branch->children.empty())
             addChildren(*branch, attach({.label = label, .count = repeats}, parent));
     }
@@ -174,9 +200,7 @@ std::vector<FoldNode> foldParameters(const Strategy& strategy, std::string_view 
     Branch copies;
     Kinds kinds;
     for (std::size_t index = 0; index < strategy.parameters.size(); ++index) {
-        if (index % 4096 == 0)
-            progress.report("Listing parameters", static_cast<double>(index),
-                            static_cast<double>(strategy.parameters.size()));
+        progress.step("Listing parameters", index, index, strategy.parameters.size());
         const Parameter& parameter = strategy.parameters[index];
         const std::string name = filter.empty() ? "" : lowerCase(parameter.name);
         if (!std::ranges::all_of(words, [&](std::string_view word) { return name.find(word) != std::string::npos; }))
@@ -192,6 +216,7 @@ std::vector<FoldNode> foldParameters(const Strategy& strategy, std::string_view 
     Folder folder(strategy);
     folder.addChildren(weights, 0);
     folder.addChildren(copies, 0);
+    folder.shortenLists();
     return std::move(folder.nodes);
 }
 

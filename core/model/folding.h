@@ -11,8 +11,8 @@ struct FoldNode {
     Index count = 0;
     /// An index into Strategy::parameters: the row's own, or the first of those folded into it. None for a group.
     std::optional<std::size_t> parameter;
-    /// A group of optimizer or gradient copies.
-    bool copies = false;
+    /// A group of optimizer or gradient copies, or a run of an overlong list. These start closed.
+    bool closed = false;
     std::size_t parent = 0;
     std::size_t row = 0;
     std::vector<std::size_t> children;

@@ -86,8 +86,8 @@ public:
                 m_stages)};
         if (m_stages != m_source.stages && m_stages > 1)
             numberLayers();
-        for (const Parameter& parameter : m_source.parameters) {
-            progress.report("Guessing layouts", &parameter - m_source.parameters.data(), m_source.parameters.size());
+        m_target.parameters.reserve(m_source.parameters.size());
+        for (const Parameter& parameter : progress.over("Guessing layouts", m_source.parameters)) {
             // Gradients are accumulated, and so listed, only in pipelines.
             if (parameter.role != Role::Gradient || m_stages > 1 || m_source.stages == 1)
                 addGuess(parameter);

@@ -1,6 +1,7 @@
 #include "core/model/measure.h"
 
 #include "core/base/text.h"
+#include "core/layout/explain.h"
 
 #include <fmt/format.h>
 
@@ -34,6 +35,8 @@ std::string Measure::text(double amount) const
 {
     if (m_inBytes)
         return bytesText(static_cast<Total>(std::round(amount)));
+    if (amount >= 1e5)
+        return roundedText(amount) + " tensors";
     return amount >= 100 || amount == std::round(amount) ? countText(std::llround(amount), "tensor")
                                                          : fmt::format("{:.3g} tensors", amount);
 }

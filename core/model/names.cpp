@@ -13,14 +13,9 @@ namespace {
 
 constexpr std::string_view decimalDigits = "0123456789";
 
-bool isDigit(char letter)
-{
-    return letter >= '0' && letter <= '9';
-}
-
 std::string_view leadingDigits(std::string_view text)
 {
-    return text.substr(0, text.find_first_not_of(decimalDigits));
+    return {text.begin(), std::ranges::find_if(text, [](char letter) { return letter < '0' || letter > '9'; })};
 }
 
 std::optional<Index> numberOf(std::string_view digits)
@@ -52,21 +47,6 @@ std::size_t editDistance(std::string_view left, std::string_view right)
 }
 
 } // namespace
-
-bool naturalLess(std::string_view left, std::string_view right)
-{
-    std::size_t at = std::ranges::mismatch(left, right).in1 - left.begin();
-    if (at == right.size() || at == left.size())
-        return left.size() < right.size();
-    // Of two numbers the one with fewer digits comes first, which keeps "1" and "01" apart.
-    if ((isDigit(left[at]) && isDigit(right[at])) || (at > 0 && isDigit(left[at - 1]))) {
-        const std::size_t ours = leadingDigits(left.substr(at)).size();
-        const std::size_t theirs = leadingDigits(right.substr(at)).size();
-        if (ours != theirs)
-            return ours < theirs;
-    }
-    return static_cast<unsigned char>(left[at]) < static_cast<unsigned char>(right[at]);
-}
 
 std::optional<Rank> rankInName(const Path& path)
 {

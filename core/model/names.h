@@ -4,9 +4,6 @@
 
 namespace shardscope {
 
-/// Text order, but with runs of digits in numeric order: "layer.2" comes before "layer.10".
-bool naturalLess(std::string_view left, std::string_view right);
-
 /// The last number in a file's name that can be its rank: after "rank", or else at the end of the stem.
 std::optional<Rank> rankInName(const Path& path);
 

@@ -15,34 +15,33 @@ Needs::Needs(const Comparison& comparison)
     , m_holders(comparison.source.devicesPerStage, -1)
 {
     FindingList refusals;
-    std::set<Index> alwaysAsked;
+    std::map<std::pair<const void*, const LayoutPair*>, std::size_t> places;
     for (const ParameterChange& change : comparison.changes) {
         if (!change.from)
             continue;
-        // MindSpore drops from the source only what the target keeps in other stages, and asks all stages that remain.
-        std::set<Index>& asked = change.to ? m_stages[change.targetStage].askedStages : alwaysAsked;
-        for (const StageLayout& entry : change.from->stages)
-            asked.insert(entry.stage);
-        if (!change.to)
+        if (!change.to) {
+            for (const StageLayout& entry : change.from->stages)
+                m_alwaysAsked.insert(entry.stage);
             continue;
+        }
         TargetStage& stage = m_stages[change.targetStage];
-        if (change.pair && change.pair->gathered) {
-            stage.gathered.insert(*change.pair->gathered);
+        stage.sources.push_back(change.from);
+        if (change.pair() && change.pair()->gathered) {
+            stage.gathered.insert(*change.pair()->gathered);
         } else {
             stage.refused = true;
-            refusals.addAlike(change.pair ? *change.pair->refusal : *change.mismatch, change.from->name);
+            refusals.addAlike(change.pair() ? *change.pair()->refusal : *change.mismatch(), change.from->name);
         }
-        if (!change.pair)
+        if (!change.pair())
             continue;
         std::vector<Flow>& flows = stage.flows[change.sourceStage()];
-        auto flow = std::ranges::find(flows, change.pair.get(), &Flow::pair);
-        if (flow == flows.end())
-            flow = flows.insert(flow, {change.pair.get(), 0});
-        flow->amount += comparison.measure.of(change.tensor);
+        const auto [place, isNew] = places.try_emplace({&flows, change.pair()}, flows.size());
+        if (isNew)
+            flows.push_back({change.pair(), 0});
+        flows[place->second].amount += comparison.measure.of(change.tensor());
     }
     std::vector<Rank> misled;
     for (auto& [number, stage] : m_stages) {
-        stage.askedStages.insert(alwaysAsked.begin(), alwaysAsked.end());
         if (misleads(number, stage))
             misled.push_back(number);
         for (auto& [source, flows] : stage.flows)
@@ -50,7 +49,7 @@ Needs::Needs(const Comparison& comparison)
                                      [](const Flow& flow) { return flow.pair->from.layout().sliceCount(); });
     }
     for (const ParameterChange& change : comparison.changes) {
-        if (change.pair && std::ranges::binary_search(misled, change.targetStage))
+        if (change.pair() && std::ranges::binary_search(misled, change.targetStage))
             refusals.add(
                 {.code = std::string(singleDeviceStages),
                  .message = fmt::format(
@@ -61,6 +60,19 @@ Needs::Needs(const Comparison& comparison)
                 change.from->name);
     }
     m_refusals = refusals.take();
+}
+
+const std::set<Index>& Needs::askedStages(const TargetStage& stage)
+{
+    // MindSpore drops from the source only what the target keeps in other stages, and asks all stages that remain.
+    if (m_asked.first != &stage) {
+        m_asked = {&stage, m_alwaysAsked};
+        for (const Parameter* parameter : stage.sources) {
+            for (const StageLayout& entry : parameter->stages)
+                m_asked.second.insert(entry.stage);
+        }
+    }
+    return m_asked.second;
 }
 
 std::vector<Rank> Needs::askedLocalRanks(const TargetStage& stage, Rank planned) const
@@ -82,7 +94,7 @@ bool Needs::misleads(Index number, const TargetStage& stage) const
                || !std::ranges::includes(askedLocalRanks(stage, number), askedLocalRanks(stage, 0)));
 }
 
-std::optional<std::vector<Rank>> Needs::mindspore(Rank target) const
+std::optional<std::vector<Rank>> Needs::mindspore(Rank target)
 {
     const Index sources = m_comparison.source.devicesPerStage;
     const Index targets = m_comparison.target.devicesPerStage;
@@ -95,8 +107,9 @@ std::optional<std::vector<Rank>> Needs::mindspore(Rank target) const
         return std::nullopt;
     const std::vector<Rank> local = askedLocalRanks(stage->second, planned);
     std::vector<Rank> ranks;
-    ranks.reserve(local.size() * stage->second.askedStages.size());
-    for (const Index asked : stage->second.askedStages) {
+    const std::set<Index>& stages = askedStages(stage->second);
+    ranks.reserve(local.size() * stages.size());
+    for (const Index asked : stages) {
         for (const Rank rank : local)
             ranks.push_back(asked * sources + rank);
     }

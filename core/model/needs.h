@@ -16,7 +16,7 @@ public:
     explicit Needs(const Comparison& comparison);
 
     /// What rank_list_for_transform returns, but ascending. None where that call raises an error.
-    std::optional<std::vector<Rank>> mindspore(Rank target) const;
+    std::optional<std::vector<Rank>> mindspore(Rank target);
     /// Ranks that between them hold all of the target rank's data, ascending. Replicas are chosen from MindSpore's
     /// list, and reused from one parameter to the next.
     std::vector<Rank> enough(Rank target);
@@ -40,7 +40,8 @@ private:
         /// By source stage, the most finely split first.
         std::map<Index, std::vector<Flow>> flows;
         std::set<std::vector<SubAxis>> gathered;
-        std::set<Index> askedStages;
+        /// The source's side of its parameters.
+        std::vector<const Parameter*> sources;
         bool refused = false;
     };
     struct PairState {
@@ -49,6 +50,7 @@ private:
         std::map<Index, std::vector<Overlap>> byTargetSlice;
     };
 
+    const std::set<Index>& askedStages(const TargetStage& stage);
     std::vector<Rank> askedLocalRanks(const TargetStage& stage, Rank planned) const;
     /// Whether MindSpore's slip with one device per target stage matters to this stage.
     bool misleads(Index number, const TargetStage& stage) const;
@@ -59,6 +61,10 @@ private:
 
     const Comparison& m_comparison;
     std::map<Index, TargetStage> m_stages;
+    /// The stages of the parameters that only the source has.
+    std::set<Index> m_alwaysAsked;
+    /// Only those of the last target stage are kept, since each can ask for all.
+    std::pair<const TargetStage*, std::set<Index>> m_asked;
     std::map<const LayoutPair*, PairState> m_pairs;
     /// Per source slice, a chosen rank that holds it, or -1. All -1 between calls.
     std::vector<Rank> m_holders;

@@ -1,3 +1,4 @@
+#include "core/base/natural_order.h"
 #include "core/base/text.h"
 #include "core/formats/file_kind.h"
 #include "core/model/assembly.h"
@@ -185,9 +186,9 @@ void assemble(Strategy& strategy, std::vector<ReadFile> files, const Progress& p
         throw InputError(strategy.findings.back());
     }
     std::ranges::move(graphOperators, std::back_inserter(strategy.operators));
-    std::ranges::stable_sort(strategy.operators, [](const OperatorStrategy& left, const OperatorStrategy& right) {
-        return left.stage != right.stage ? left.stage < right.stage : naturalLess(left.name, right.name);
-    });
+    sortByName(strategy.operators, progress);
+    if (!std::ranges::is_sorted(strategy.operators, {}, &OperatorStrategy::stage))
+        std::ranges::stable_sort(strategy.operators, {}, &OperatorStrategy::stage);
     if (strategy.parameters.empty())
         takeSizeFromListings(strategy);
 }

@@ -1,5 +1,6 @@
 #include "core/model/strategy.h"
 
+#include "core/base/natural_order.h"
 #include "core/base/text.h"
 #include "core/model/entries.h"
 #include "core/model/names.h"
@@ -73,8 +74,8 @@ std::string_view Parameter::weightName() const
 
 const StageLayout* Parameter::inStage(Index stage) const
 {
-    const auto found = std::ranges::find(stages, stage, &StageLayout::stage);
-    return found == stages.end() ? nullptr : &*found;
+    const auto found = std::ranges::lower_bound(stages, stage, {}, &StageLayout::stage);
+    return found != stages.end() && found->stage == stage ? &*found : nullptr;
 }
 
 const Parameter* Strategy::find(std::string_view name) const
@@ -96,8 +97,8 @@ const Parameter& requireParameter(const Strategy& strategy, std::string_view nam
 Conversion conversionOf(const Parameter& source, const Parameter& target, Index targetStage,
                         const std::optional<Shape>& shape)
 {
-    const auto only = [&](Parameter parameter, Index stage) {
-        parameter.stages = {*parameter.inStage(stage)};
+    const auto only = [&](const Parameter& whole, Index stage) {
+        Parameter parameter{whole.name, whole.tensor, {*whole.inStage(stage)}, whole.notes, whole.role, whole.storage};
         if (shape)
             return withShape(parameter, *shape);
         requireLayout(parameter, parameter.stages.front());

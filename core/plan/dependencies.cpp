@@ -12,7 +12,8 @@ namespace {
 
 void sortDistinct(std::vector<Rank>& ranks)
 {
-    std::ranges::sort(ranks);
+    if (!std::ranges::is_sorted(ranks))
+        std::ranges::sort(ranks);
     ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
 }
 
@@ -39,7 +40,7 @@ std::vector<Rank> feedersOf(const Plan& plan, std::size_t index, Rank rank)
     return senders;
 }
 
-std::vector<Rank> feedersOfAll(const Plan& plan, std::size_t index, std::vector<Rank> ranks)
+std::vector<Rank> feedersOfAll(const Plan& plan, std::size_t index, std::vector<Rank> ranks, const Progress& progress)
 {
     if (const Step& step = plan.steps[index]; isCollective(step.kind)) {
         // One member stands for its group.
@@ -51,7 +52,7 @@ std::vector<Rank> feedersOfAll(const Plan& plan, std::size_t index, std::vector<
         sortDistinct(ranks);
     }
     std::vector<Rank> feeders;
-    for (const Rank rank : ranks)
+    for (const Rank rank : progress.over("Tracing the rank", ranks))
         std::ranges::copy(feedersOf(plan, index, rank), std::back_inserter(feeders));
     sortDistinct(feeders);
     return feeders;
@@ -66,12 +67,12 @@ std::vector<Rank> sendersTo(const Plan& plan, std::size_t step, Rank rank)
     return senders;
 }
 
-std::vector<std::vector<Rank>> dependenciesOf(const Plan& plan, Rank rank)
+std::vector<std::vector<Rank>> dependenciesOf(const Plan& plan, Rank rank, const Progress& progress)
 {
     std::vector<std::vector<Rank>> levels(plan.steps.size() + 1);
     levels.back() = {rank};
     for (std::size_t step = plan.steps.size(); step-- > 0;)
-        levels[step] = feedersOfAll(plan, step, levels[step + 1]);
+        levels[step] = feedersOfAll(plan, step, levels[step + 1], progress);
     return levels;
 }
 
@@ -86,13 +87,13 @@ std::vector<SubAxis> gatheredAxes(const Plan& plan)
     return axes;
 }
 
-std::vector<Rank> neededRanks(const Plan& plan, Rank rank)
+std::vector<Rank> neededRanks(const Plan& plan, Rank rank, const Progress& progress)
 {
     if (plan.planner == Planner::MindSpore)
         return groupAlong(rank % plan.source.mesh().size(), gatheredAxes(plan));
     std::vector<Rank> ranks{rank};
     for (std::size_t step = plan.steps.size(); step-- > 0;)
-        ranks = feedersOfAll(plan, step, std::move(ranks));
+        ranks = feedersOfAll(plan, step, std::move(ranks), progress);
     return ranks;
 }
 
@@ -104,9 +105,9 @@ EnoughRanks::EnoughRanks(const Plan& plan)
         m_slices.emplace(m_ends->first);
 }
 
-std::vector<Rank> EnoughRanks::of(Rank rank) const
+std::vector<Rank> EnoughRanks::of(Rank rank, const Progress& progress) const
 {
-    std::vector<Rank> needed = neededRanks(m_plan, rank);
+    std::vector<Rank> needed = neededRanks(m_plan, rank, progress);
     if (!m_slices)
         return needed;
     const auto& [source, target] = *m_ends;
@@ -118,6 +119,7 @@ std::vector<Rank> EnoughRanks::of(Rank rank) const
     const std::vector<SubAxis> reduced = reducedAxes(source.layout(), target.layout());
     const Position keptAddend = onlyAlong(target.layout().partialAxes(), *position);
     m_slices->forEachOverlap(target.regionAt(*position), [&](Index slice, const Region&) {
+        progress.step("Choosing replicas", chosen.size(), slice, source.layout().sliceCount());
         for (const Position holder : groupAlong(source.layout().firstHolder(slice) + keptAddend, reduced))
             chosen.emplace_back(holder, source.mesh().rankAt(holder));
     });
@@ -138,9 +140,9 @@ std::vector<Rank> EnoughRanks::of(Rank rank) const
     return enough;
 }
 
-std::vector<Rank> enoughRanks(const Plan& plan, Rank rank)
+std::vector<Rank> enoughRanks(const Plan& plan, Rank rank, const Progress& progress)
 {
-    return EnoughRanks(plan).of(rank);
+    return EnoughRanks(plan).of(rank, progress);
 }
 
 Total receivedBy(const Plan& plan, std::size_t index, Rank rank)

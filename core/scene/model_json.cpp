@@ -1,5 +1,6 @@
 #include "core/scene/model_json.h"
 
+#include "core/base/natural_order.h"
 #include "core/base/text.h"
 #include "core/layout/sharding.h"
 #include "core/model/names.h"
@@ -39,21 +40,17 @@ Json entryJson(const StageLayout& entry)
     if (entry.layout)
         json["layout"] = layoutText(*entry.layout);
     if (entry.fault)
-        json["fault"] = findingsJson({*entry.fault})[0];
+        json["fault"] = findingJson(*entry.fault);
     if (entry.written)
         json["written"] = writtenJson(*entry.written);
     return json;
 }
 
-StageLayout entryFromJson(const Json& json, const Strategy& strategy)
+StageLayout entryFromJson(const Json& json)
 {
     StageLayout entry{.stage = jsonCount(jsonMember(json, "stage", "an entry"), "stage", 0)};
-    if (entry.stage >= strategy.stages)
-        throw InputError("scene-invalid",
-                         fmt::format("an entry is in stage {} of a model with {}", entry.stage, strategy.stages));
     if (json.contains("layout"))
-        entry.layout = std::make_shared<Layout>(parseLayout(jsonString(json["layout"], "layout"))
-                                                    .layout.startingAt(entry.stage * strategy.devicesPerStage));
+        entry.layout = std::make_shared<Layout>(parseLayout(jsonString(json["layout"], "layout")).layout);
     else
         entry.fault =
             std::make_shared<Finding>(findingFromJson(jsonMember(json, "fault", "an entry without a layout")));
@@ -62,23 +59,45 @@ StageLayout entryFromJson(const Json& json, const Strategy& strategy)
     return entry;
 }
 
-Parameter parameterFromJson(const Json& json, const std::vector<StageLayout>& entries)
+Parameter parameterFromJson(const Json& json)
 {
     Parameter parameter{.name = jsonString(jsonMember(json, "name", "a parameter"), "name"),
                         .tensor = parseTensorType(jsonString(jsonMember(json, "tensor", "a parameter"), "tensor")),
                         .notes = jsonStrings(listOr(json, "notes"), "notes")};
-    for (const Index index : jsonIntegers(jsonMember(json, "entries", "a parameter"), "entries")) {
-        if (index < 0 || index >= std::ssize(entries))
-            throw InputError("scene-invalid", fmt::format("parameter {} refers to entry {} of {}", parameter.name,
-                                                          index, entries.size()));
-        parameter.stages.push_back(entries[index]);
-        if (entries[index].layout && parameter.tensor.shape) [[maybe_unused]]
-            const Sharding fits(*entries[index].layout, *parameter.tensor.shape);
-    }
+    for (const Index index : jsonIntegers(jsonMember(json, "entries", "a parameter"), "entries"))
+        parameter.stages.push_back({.stage = index});
     if (parameter.stages.empty())
         throw InputError("scene-invalid", fmt::format("parameter {} has no entry", parameter.name));
-    std::ranges::stable_sort(parameter.stages, {}, &StageLayout::stage);
     return parameter;
+}
+
+OperatorStrategy operatorFromJson(const Json& json)
+{
+    return {.name = jsonString(jsonMember(json, "name", "an operator"), "name"),
+            .stage = jsonInteger(jsonMember(json, "stage", "an operator"), "stage"),
+            .strategy = shapesFromJson(jsonMember(json, "strategy", "an operator"), "strategy")};
+}
+
+void placeInStage(StageLayout& entry, const Strategy& strategy)
+{
+    if (entry.stage >= strategy.stages)
+        throw InputError("scene-invalid",
+                         fmt::format("an entry is in stage {} of a model with {}", entry.stage, strategy.stages));
+    if (entry.layout)
+        entry.layout = std::make_shared<Layout>(entry.layout->startingAt(entry.stage * strategy.devicesPerStage));
+}
+
+void lookUpEntries(Parameter& parameter, const std::vector<StageLayout>& entries)
+{
+    for (StageLayout& entry : parameter.stages) {
+        if (entry.stage < 0 || entry.stage >= std::ssize(entries))
+            throw InputError("scene-invalid", fmt::format("parameter {} refers to entry {} of {}", parameter.name,
+                                                          entry.stage, entries.size()));
+        entry = entries[entry.stage];
+        if (entry.layout && parameter.tensor.shape)
+            static_cast<void>(Sharding(*entry.layout, *parameter.tensor.shape));
+    }
+    std::ranges::stable_sort(parameter.stages, {}, &StageLayout::stage);
 }
 
 } // namespace
@@ -134,63 +153,91 @@ MindSporeLayout writtenFromJson(const Json& json)
             .splitRows = jsonIntegers(member("param_split_shape"), "param_split_shape")};
 }
 
-Json modelJson(const Strategy& strategy)
+void writeModel(const TextSink& sink, const Strategy& strategy, const std::vector<Finding>& findings,
+                const Progress& progress)
 {
-    Json entries = Json::array();
-    Json parameters = Json::array();
+    const auto writeList = [&](std::string_view key, const auto& items, const auto& jsonOf) {
+        sink(fmt::format(",\"{}\":[", key));
+        for (const auto& item : progress.over("Saving", items))
+            sink((&item == items.data() ? "" : ",") + jsonText(jsonOf(item)));
+        sink("]");
+    };
+    const std::string head =
+        jsonText({{"name", (strategy.path.parent_path().filename() / strategy.path.filename()).string()},
+                  {"stages", strategy.stages},
+                  {"devices_per_stage", strategy.devicesPerStage},
+                  {"guess", strategy.guess},
+                  {"tensor_source", strategy.tensorSource}});
+    sink(head.substr(0, head.size() - 1));
+    std::vector<StageLayout> entries;
     std::map<std::tuple<Index, const void*, const void*, const void*>, std::size_t> known;
-    for (const Parameter& parameter : strategy.parameters) {
+    writeList("parameters", strategy.parameters, [&](const Parameter& parameter) {
         Json json{{"name", parameter.name}, {"tensor", tensorTypeText(parameter.tensor)}, {"entries", Json::array()}};
         for (const StageLayout& entry : parameter.stages) {
             const auto [place, added] = known.try_emplace(
                 {entry.stage, entry.layout.get(), entry.fault.get(), entry.written.get()}, entries.size());
             if (added)
-                entries.push_back(entryJson(entry));
+                entries.push_back(entry);
             json["entries"].push_back(place->second);
         }
         if (!parameter.notes.empty())
             json["notes"] = parameter.notes;
-        parameters.push_back(std::move(json));
-    }
-    Json operators = Json::array();
-    for (const OperatorStrategy& op : strategy.operators)
-        operators.push_back({{"name", op.name}, {"stage", op.stage}, {"strategy", op.strategy}});
-    return {{"name", (strategy.path.parent_path().filename() / strategy.path.filename()).string()},
-            {"stages", strategy.stages},
-            {"devices_per_stage", strategy.devicesPerStage},
-            {"entries", std::move(entries)},
-            {"parameters", std::move(parameters)},
-            {"operators", std::move(operators)},
-            {"findings", findingsJson(strategy.findings)},
-            {"guess", strategy.guess},
-            {"tensor_source", strategy.tensorSource}};
+        return json;
+    });
+    writeList("entries", entries, entryJson);
+    writeList("operators", strategy.operators, [](const OperatorStrategy& op) {
+        return Json{{"name", op.name}, {"stage", op.stage}, {"strategy", op.strategy}};
+    });
+    writeList("findings", findings, findingJson);
+    sink("}");
 }
 
-Strategy modelFromJson(const Json& json)
+bool ModelReader::takes(std::string_view list)
+{
+    return list == "entries" || list == "parameters" || list == "operators" || list == "findings";
+}
+
+void ModelReader::add(std::string_view list, const Json& element)
+{
+    try {
+        if (m_complaint)
+            return;
+        if (list == "entries")
+            m_entries.push_back(entryFromJson(element));
+        else if (list == "parameters")
+            m_strategy.parameters.push_back(parameterFromJson(element));
+        else if (list == "operators")
+            m_strategy.operators.push_back(operatorFromJson(element));
+        else
+            m_strategy.findings.push_back(findingFromJson(element));
+    } catch (const InputError& error) {
+        m_complaint = error.finding;
+    }
+}
+
+Strategy ModelReader::finish(const Json& json, const Progress& progress) &&
 {
     const auto member = [&](const char* key) -> const Json& { return jsonMember(json, key, "the model"); };
-    Strategy strategy{.path = jsonString(member("name"), "name"),
-                      .devicesPerStage = jsonCount(member("devices_per_stage"), "devices_per_stage", 1),
-                      .stages = jsonCount(member("stages"), "stages", 1),
-                      .tensorSource = jsonString(member("tensor_source"), "tensor_source"),
-                      .format = StrategyFormat::Derived,
-                      .guess = jsonString(member("guess"), "guess")};
+    Strategy strategy = std::move(m_strategy);
+    strategy.path = jsonString(member("name"), "name");
+    strategy.devicesPerStage = jsonCount(member("devices_per_stage"), "devices_per_stage", 1);
+    strategy.stages = jsonCount(member("stages"), "stages", 1);
+    strategy.tensorSource = jsonString(member("tensor_source"), "tensor_source");
+    strategy.format = StrategyFormat::Derived;
+    strategy.guess = jsonString(member("guess"), "guess");
     jsonCount(strategy.devices(), "the number of devices", 1);
-    std::vector<StageLayout> entries;
-    for (const Json& entry : listOr(json, "entries"))
-        entries.push_back(entryFromJson(entry, strategy));
-    for (const Json& parameter : listOr(json, "parameters"))
-        strategy.parameters.push_back(parameterFromJson(parameter, entries));
-    std::ranges::sort(strategy.parameters, naturalLess, &Parameter::name);
-    assignRoles(strategy);
-    for (const Json& op : listOr(json, "operators")) {
-        strategy.operators.push_back(
-            {.name = jsonString(jsonMember(op, "name", "an operator"), "name"),
-             .stage = jsonInteger(jsonMember(op, "stage", "an operator"), "stage"),
-             .strategy = shapesFromJson(jsonMember(op, "strategy", "an operator"), "strategy")});
+    for (const auto& item : json.items()) {
+        if (takes(item.key()))
+            jsonList(item.value(), item.key());
     }
-    for (const Json& finding : listOr(json, "findings"))
-        strategy.findings.push_back(findingFromJson(finding));
+    if (m_complaint)
+        throw InputError(*m_complaint);
+    for (StageLayout& entry : m_entries)
+        placeInStage(entry, strategy);
+    for (Parameter& parameter : progress.over("Resolving layouts", strategy.parameters))
+        lookUpEntries(parameter, m_entries);
+    sortByName(strategy.parameters, progress);
+    assignRoles(strategy);
     return strategy;
 }
 

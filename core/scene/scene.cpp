@@ -1,5 +1,6 @@
 #include "core/scene/scene.h"
 
+#include "core/base/json_reader.h"
 #include "core/base/text.h"
 #include "core/formats/file_kind.h"
 #include "core/scene/model_json.h"
@@ -14,7 +15,7 @@ namespace {
 
 constexpr std::string_view versionKey = "shardscope_scene";
 constexpr Index version = 1;
-constexpr Index largestFile = Index{256} << 20;
+constexpr Index largestFile = Index{512} << 20;
 constexpr Index mostSlides = 200;
 
 constexpr auto slideKeys = std::to_array<std::string_view>(
@@ -47,7 +48,7 @@ Json sideJson(const Side& side)
     for (const Layout& layout : side.layouts)
         json["layouts"].push_back({{"first_rank", layout.mesh().firstRank()}, {"layout", layoutText(layout)}});
     if (side.fault)
-        json["fault"] = findingsJson({*side.fault})[0];
+        json["fault"] = findingJson(*side.fault);
     if (side.written)
         json["written"] = writtenJson(*side.written);
     return json;
@@ -124,7 +125,7 @@ void addSubject(Json& json, const Subject& subject)
     if (subject.target != Side())
         json["target"] = sideJson(subject.target);
     if (subject.refusal)
-        json["refusal"] = findingsJson({*subject.refusal})[0];
+        json["refusal"] = findingJson(*subject.refusal);
 }
 
 double numberOr(const Json& object, const char* key, double otherwise, double least)
@@ -206,13 +207,38 @@ Slide slideFromJson(const Json& json, const Path& folder)
     return slide;
 }
 
-/// A model can be large, so it is read once and shared by the slides that inherit it.
-void updateModel(std::shared_ptr<const Strategy>& model, const Json& slide, const char* key)
-{
-    if (slide.contains(key))
-        model = slide[key].is_null() ? nullptr : std::make_shared<Strategy>(modelFromJson(slide[key]));
-}
+/// The models of a scene, which are read while the rest of it is parsed.
+class SceneModels {
+public:
+    JsonRoutes routes()
+    {
+        const auto useOf = [](JsonPath path, bool) {
+            return path.size() == 5 && path[0] == "slides" && isModelKey(path[2]) && ModelReader::takes(path[3])
+                       ? JsonUse::Visit
+                       : JsonUse::Keep;
+        };
+        return {useOf,
+                [this](JsonPath path, const Json& element) { m_readers[{path[1], path[2]}].add(path[3], element); }};
+    }
 
+    /// A model can be large, so it is shared by the slides that inherit it.
+    void update(std::shared_ptr<const Strategy>& model, const Json& slide, std::size_t index, const char* key,
+                const Progress& progress)
+    {
+        if (slide.contains(key))
+            model = slide[key].is_null()
+                        ? nullptr
+                        : std::make_shared<Strategy>(
+                              std::move(m_readers[{std::to_string(index), key}]).finish(slide[key], progress));
+    }
+
+    static bool isModelKey(std::string_view key) { return key == "model" || key == "target_model"; }
+
+private:
+    std::map<std::pair<std::string, std::string>, ModelReader> m_readers;
+};
+
+/// A model's key is there, but its text is left for writeSlide().
 Json slideJson(const Slide& slide)
 {
     const Viewpoint& viewpoint = slide.viewpoint;
@@ -243,12 +269,47 @@ Json slideJson(const Slide& slide)
     if (slide.subject)
         addSubject(json, *slide.subject);
     if (slide.source)
-        json["model"] = modelJson(*slide.source);
+        json["model"] = true;
     if (slide.target)
-        json["target_model"] = modelJson(*slide.target);
+        json["target_model"] = true;
     for (const auto& [page, state] : slide.pageStates)
         json["pages"][page] = parseJson(state);
     return json;
+}
+
+/// One key a line keeps the file readable without spreading a model over thousands of lines.
+void writeSlide(const TextSink& sink, const Slide& slide, const Json& json, const Progress& progress)
+{
+    std::string_view opening = "    {\n";
+    for (const auto& entry : json.items()) {
+        sink(fmt::format("{}      \"{}\": ", std::exchange(opening, ",\n"), entry.key()));
+        if (entry.key() == "model" && slide.source)
+            writeModel(sink, *slide.source, slide.findings ? *slide.findings : slide.source->findings, progress);
+        else if (entry.key() == "target_model" && slide.target)
+            writeModel(sink, *slide.target, slide.target->findings, progress);
+        else
+            sink(jsonText(entry.value()));
+    }
+    sink("\n    }");
+}
+
+void writeScene(const TextSink& sink, const Scene& scene, const Progress& progress)
+{
+    sink(fmt::format("{{\n  \"{}\": {},\n  \"title\": {},\n  \"summary\": {},\n  \"slides\": [", versionKey, version,
+                     jsonText(scene.title), jsonText(scene.summary)));
+    Json dropped = Json::object();
+    for (const Slide& slide : scene.slides) {
+        // What the slide before had and this one lacks must be null, or it would be inherited.
+        Json json = std::exchange(dropped, Json::object());
+        json.update(slideJson(slide));
+        for (const auto& entry : json.items()) {
+            if (!entry.value().is_null())
+                dropped[entry.key()] = nullptr;
+        }
+        sink(&slide == scene.slides.data() ? "\n" : ",\n");
+        writeSlide(sink, slide, json, progress);
+    }
+    sink("\n  ]\n}\n");
 }
 
 } // namespace
@@ -274,9 +335,10 @@ bool isSceneFile(const Path& path)
     }
 }
 
-Scene parseScene(std::string_view text, const Path& folder)
+Scene parseScene(std::string_view text, const Path& folder, const Progress& progress)
 {
-    const Json json = parseJson(text);
+    SceneModels models;
+    const Json json = readJson(text, models.routes(), progress);
     if (const Index saved = jsonInteger(jsonMember(json, versionKey, "a scene"), versionKey); saved != version)
         throw InputError(
             "scene-version",
@@ -299,11 +361,11 @@ Scene parseScene(std::string_view text, const Path& folder)
             for (const auto& entry : slide.items()) {
                 if (entry.value().is_null())
                     carried.erase(entry.key());
-                else if (entry.key() != "model" && entry.key() != "target_model")
+                else if (!SceneModels::isModelKey(entry.key()))
                     carried[entry.key()] = entry.value();
             }
-            updateModel(source, slide, "model");
-            updateModel(target, slide, "target_model");
+            models.update(source, slide, scene.slides.size(), "model", progress);
+            models.update(target, slide, scene.slides.size(), "target_model", progress);
             if (target && !source)
                 throw invalid("target_model needs model too");
             scene.slides.push_back(slideFromJson(carried, folder));
@@ -317,31 +379,33 @@ Scene parseScene(std::string_view text, const Path& folder)
     return scene;
 }
 
-Scene readScene(const Path& path)
+Scene readScene(const Path& path, const Progress& progress)
 {
-    return namingFile(path, [&] { return parseScene(InputFile(path).readAll(largestFile), path.parent_path()); });
+    return namingFile(path,
+                      [&] { return parseScene(InputFile(path).readAll(largestFile), path.parent_path(), progress); });
 }
 
 std::string sceneText(const Scene& scene)
 {
-    // One key a line keeps the file readable without spreading a model over thousands of lines.
-    std::vector<std::string> slides;
-    Json dropped = Json::object();
-    for (const Slide& slide : scene.slides) {
-        // What the slide before had and this one lacks must be null, or it would be inherited.
-        Json json = std::exchange(dropped, Json::object());
-        json.update(slideJson(slide));
-        for (const auto& entry : json.items()) {
-            if (!entry.value().is_null())
-                dropped[entry.key()] = nullptr;
-        }
-        std::vector<std::string> lines;
-        for (const auto& entry : json.items())
-            lines.push_back(fmt::format("      \"{}\": {}", entry.key(), jsonText(entry.value())));
-        slides.push_back(fmt::format("    {{\n{}\n    }}", fmt::join(lines, ",\n")));
-    }
-    return fmt::format("{{\n  \"{}\": {},\n  \"title\": {},\n  \"summary\": {},\n  \"slides\": [\n{}\n  ]\n}}\n",
-                       versionKey, version, jsonText(scene.title), jsonText(scene.summary), fmt::join(slides, ",\n"));
+    std::string text;
+    writeScene([&](std::string_view piece) { text += piece; }, scene, {});
+    return text;
+}
+
+void saveScene(const Path& path, const Scene& scene, const Progress& progress)
+{
+    AtomicFile file(path);
+    Index size = 0;
+    const auto sink = [&](std::string_view piece) {
+        size += std::ssize(piece);
+        if (size > largestFile)
+            throw fileError(path, "limit-exceeded",
+                            fmt::format("would be larger than the limit of {} for a scene", bytesText(largestFile)),
+                            "Close the target, or export a picture instead.");
+        file.append(piece);
+    };
+    writeScene(sink, scene, progress);
+    file.commit();
 }
 
 } // namespace shardscope

@@ -43,6 +43,9 @@ struct Slide {
     /// The model: as saved with the scene, or files to open.
     std::shared_ptr<const Strategy> source;
     std::shared_ptr<const Strategy> target;
+    /// What a check has found, to be saved in place of the source's own findings: a scene keeps no weights to find it
+    /// in.
+    std::shared_ptr<const std::vector<Finding>> findings;
     Path sourceFile;
     std::string targetFile;
     /// What pages keep for themselves, as JSON text by the page's name.
@@ -60,8 +63,10 @@ struct Scene {
 bool isSceneFile(const Path& path);
 
 /// Files that slides name are found from `folder`. Throws InputError, naming the slide and the key.
-Scene parseScene(std::string_view text, const Path& folder = {});
-Scene readScene(const Path& path);
+Scene parseScene(std::string_view text, const Path& folder = {}, const Progress& progress = {});
+Scene readScene(const Path& path, const Progress& progress = {});
 std::string sceneText(const Scene& scene);
+/// Atomically. Throws InputError, also for a scene that would be too large to open again.
+void saveScene(const Path& path, const Scene& scene, const Progress& progress = {});
 
 } // namespace shardscope

@@ -35,7 +35,8 @@ std::string strategyJson(const std::string& name, const Json& mesh, const Json& 
     return jsonText(file);
 }
 
-std::string strategyProto(Index entries)
+/// With `staged` it is a merged file, with one parameter in every stage.
+std::string strategyProto(Index entries, bool staged = false)
 {
     std::string layout;
     protozero::pbf_writer fields(layout);
@@ -46,7 +47,7 @@ std::string strategyProto(Index entries)
     file.add_uint32(1, 1);
     for (Index entry = 0; entry < entries; ++entry) {
         protozero::pbf_writer item(file, 3);
-        item.add_string(1, "model.layers." + std::to_string(entry) + ".weight");
+        item.add_string(1, staged ? std::to_string(entry) + "-w" : "model.layers." + std::to_string(entry) + ".weight");
         item.add_message(2, layout);
     }
     return bytes;
@@ -81,6 +82,28 @@ private slots:
         const Run run = capped("slices long.ckpt --param model.layers.999999.weight --rank 7 --json", scratch);
         QCOMPARE(run.messages, "");
         QCOMPARE(jsonText(run.json()["ranks"][0]["blocks"]), "[[7,8]]");
+        const Run both = capped("check long.ckpt --target long.ckpt --json", scratch);
+        QCOMPARE(both.messages, "");
+        QCOMPARE(both.status, 0);
+
+        // Every target stage asks for every source stage.
+        scratch.write("stages.ckpt", strategyProto(10'000, true));
+        const Run staged = capped("needs stages.ckpt stages.ckpt --rank 79999 --json", scratch);
+        QCOMPARE(staged.messages, "");
+        QCOMPARE(staged.json()["ranks"][0]["mindspore"].size(), 10'000);
+    }
+
+    void saysWhenMemoryRunsOut()
+    {
+        const Scratch scratch;
+        std::string row = "[[]";
+        std::string rows = R"({"tensors": {}, "comment": [0)";
+        for (int count = 0; count < 1000; ++count)
+            row += ",[]";
+        for (int count = 0; count < 10'000; ++count)
+            rows += ',' + row + ']';
+        scratch.write("graph.json", rows + "]}");
+        QCOMPARE(refusal(runShell("ulimit -v 400000; shardscope graph graph.json", scratch.path())), "out-of-memory");
     }
 
     void refusesPastTheLimits()
@@ -91,7 +114,12 @@ private slots:
         scratch.write("entries.ckpt", strategyProto(limits::entries + 1));
         scratch.write("nesting.json", "{\"parallel_layout_item\":" + std::string(1'000'000, '['));
         std::filesystem::resize_file(scratch.write("bytes.ckpt", strategyProto(1)), Index{4} << 30);
-        for (const std::string file : {"devices.json", "dimensions.json", "entries.ckpt", "nesting.json", "bytes.ckpt"})
+        std::string entries = R"({"parallel_layout_item": {"w": {})";
+        for (Index entry = 0; entry < limits::entries; ++entry)
+            entries += R"(, "w": {})";
+        scratch.write("entries.json", entries + "}}");
+        for (const std::string file :
+             {"devices.json", "dimensions.json", "entries.ckpt", "entries.json", "nesting.json", "bytes.ckpt"})
             QCOMPARE(file + " " + refusal(capped("slices --param w " + file, scratch)), file + " limit-exceeded");
         QCOMPARE(refusal(capped("slices --layout '{devices=[4294967296]<=[4294967296]}'", scratch)), "limit-exceeded");
     }

@@ -5,6 +5,7 @@
 #include <QAbstractItemModelTester>
 #include <QApplication>
 #include <QFileDialog>
+#include <QHeaderView>
 #include <QTimer>
 
 #include <algorithm>
@@ -70,8 +71,8 @@ public:
     {
         int row = 0;
         while (row < table().model()->rowCount()
-               && (cell(row, LedgerModel::Primitive) != primitive || cell(row, LedgerModel::Pass) != pass
-                   || !cell(row, LedgerModel::Place).contains(place)))
+               && (cell(row, LedgerTable::Primitive) != primitive || cell(row, LedgerTable::Pass) != pass
+                   || !cell(row, LedgerTable::Place).contains(place)))
             ++row;
         table().selectRow(row);
         settle();
@@ -127,9 +128,10 @@ private slots:
                  qPrintable(driver.facts()));
         driver.pick("Operator mesh", 6);
         QVERIFY(driver.facts().contains("ranks 2, 6") && driver.facts().contains("ranks 4, 5, 6, 7"));
-        QCOMPARE(driver.cell(0, LedgerModel::Group), "4, 5, 6, 7");
-        driver.table().sortByColumn(LedgerModel::Received, Qt::AscendingOrder);
-        QCOMPARE(driver.cell(0, LedgerModel::Received), "1 KiB");
+        QCOMPARE(driver.cell(0, LedgerTable::Group), "4, 5, 6, 7");
+        driver.table().horizontalHeader()->setSortIndicator(LedgerTable::Received, Qt::AscendingOrder);
+        driver.settle();
+        QCOMPARE(driver.cell(0, LedgerTable::Received), "1 KiB");
         driver.click("Gradients");
         QCOMPARE(driver.count(Kind::Communication), 5);
         QVERIFY(driver.window().minimumSizeHint().width() <= 1280 && driver.window().minimumSizeHint().height() <= 720);
@@ -232,7 +234,7 @@ private slots:
     {
         GraphDriver driver(blocks);
         driver.type("Search", "1.gelu");
-        const Path scene = driver.scratch().write("scene.json", sceneText(driver.workspace().capture()));
+        const Path scene = driver.scratch().write("scene.json", sceneText(driver.workspace().capture()()));
         const QString facts = driver.facts();
         driver.open({sourcePath("resources/graphs/PReLU.json")});
         driver.open({scene});

@@ -81,7 +81,7 @@ public:
     /// Whatever is on screen can be saved, and what is saved can be read.
     Finding troubleWithScene()
     {
-        return errorOf([&] { parseScene(sceneText(m_driver.workspace().capture())); });
+        return errorOf([&] { parseScene(sceneText(m_driver.workspace().capture()())); });
     }
 
 private:

@@ -1,6 +1,8 @@
 #include "tests/ui/support/driver.h"
 #include "ui/charts/bar_chart.h"
+#include "ui/export/figure_files.h"
 #include "ui/text.h"
+#include "ui/widgets/modal_work.h"
 
 #include <QAbstractItemModelTester>
 #include <QAccessible>
@@ -10,6 +12,11 @@
 #include <QMenu>
 #include <QMessageBox>
 #include <QMimeData>
+#include <QProgressDialog>
+#include <QThread>
+
+#include <csignal>
+#include <sys/resource.h>
 
 using namespace shardscope;
 using namespace shardscope::test;
@@ -262,6 +269,56 @@ private slots:
         QCOMPARE(user.label("Caption"), "Mind the <gap>");
         QVERIFY(rowCalled(user, "w").isValid());
         QCOMPARE(picture(user), saved);
+    }
+
+    void keepsTheOldSceneAndTheEditsWhenTheDiskFills()
+    {
+        Driver driver;
+        driver.open(llama());
+        driver.type("Split", "(None, None)");
+        const Path path = driver.scratch().write("scene.json", "the old scene");
+        rlimit usual{};
+        getrlimit(RLIMIT_FSIZE, &usual);
+        const rlimit small{1024, usual.rlim_max};
+        const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+        setrlimit(RLIMIT_FSIZE, &small);
+        const bool saved = driver.window().findChild<FileActions*>()->saveSceneTo(path);
+        setrlimit(RLIMIT_FSIZE, &usual);
+        std::signal(SIGXFSZ, handler);
+        QVERIFY(!saved);
+        QVERIFY2(driver.message().contains("scene.json: cannot be written"), qPrintable(driver.message()));
+        QCOMPARE(readText(path), "the old scene");
+        QVERIFY(driver.window().isWindowModified());
+    }
+
+    void exportsWhatTheGuiThreadWouldDraw()
+    {
+        Driver driver;
+        driver.open(llama());
+        driver.trigger("Redistribute");
+        const Path path = driver.scratch().path("plan.png");
+        driver.window().findChild<FileActions*>()->exportPictureTo(path);
+        QCOMPARE(QImage(qtPath(path)), figureImage(driver.workspace().figure(0), {1920, 1080}, currentTheme()));
+    }
+
+    void showsLongWorkAndCancelsIt()
+    {
+        Driver driver;
+        QString label;
+        QTimer user;
+        user.callOnTimeout([&] {
+            if (auto* dialog = qobject_cast<QProgressDialog*>(QApplication::activeModalWidget())) {
+                label = dialog->labelText();
+                QTest::keyClick(dialog, Qt::Key_Escape);
+            }
+        });
+        user.start(10);
+        const auto endless = [](const Progress& progress) {
+            for (;; QThread::msleep(1))
+                progress.report("Counting", 1, 2);
+        };
+        QVERIFY_THROWS_EXCEPTION(Cancelled, runModally(&driver.window(), endless));
+        QCOMPARE(label, "Counting");
     }
 
     void asksBeforeLosingEdits()

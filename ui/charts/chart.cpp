@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/layout/explain.h"
+#include "ui/document/jobs.h"
 #include "ui/text.h"
 
 #include <qcustomplot.h>
@@ -31,20 +32,23 @@ Chart::Chart(const QString& name)
 std::function<void(QPainter&, const View&)> Chart::painter() const
 {
     return [chart = QPointer(const_cast<Chart*>(this))](QPainter& painter, const View& view) {
-        if (!chart)
-            return;
-        // QCustomPlot paints only with a painter of its own, so its strokes are recorded and played back.
-        const QSize size = view.frame.size().toSize();
-        chart->rebuild(size);
         QPicture strokes;
-        QCPPainter recorder(&strokes);
-        recorder.setMode(QCPPainter::pmVectorized);
-        recorder.setMode(QCPPainter::pmNonCosmetic);
-        chart->m_plot->toPainter(&recorder, size.width(), size.height());
-        recorder.end();
+        onGuiThread([&] {
+            if (chart)
+                chart->record(strokes, view.frame.size().toSize());
+        });
         painter.drawPicture(view.frame.topLeft(), strokes);
-        chart->invalidate();
     };
+}
+
+void Chart::record(QPicture& strokes, const QSize& size)
+{
+    rebuild(size);
+    QCPPainter recorder(&strokes);
+    recorder.setMode(QCPPainter::pmVectorized);
+    recorder.setMode(QCPPainter::pmNonCosmetic);
+    m_plot->toPainter(&recorder, size.width(), size.height());
+    invalidate();
 }
 
 void Chart::invalidate()

@@ -32,6 +32,8 @@ protected:
 
 private:
     void rebuild(const QSize& size);
+    /// QCustomPlot paints only with a painter of its own, so its strokes are recorded and played back.
+    void record(QPicture& strokes, const QSize& size);
 
     QCustomPlot* m_plot;
     bool m_stale = true;

@@ -16,7 +16,8 @@ Subject firstSubject()
             .target = Side::of(parseLayout("dp=2, tp=4 (dp, tp)").layout)};
 }
 
-/// The weight that is split most, since that makes the most telling first picture.
+/// The weight that is split most, since that makes the most telling first picture. Of a huge model a sample
+/// is enough.
 const Parameter* openingParameter(const Strategy& strategy)
 {
     const auto interest = [](const Parameter& parameter) {
@@ -25,7 +26,14 @@ const Parameter* openingParameter(const Strategy& strategy)
         return std::tuple(layout != nullptr, parameter.role == Role::Weight, layout ? layout->sliceCount() : 0,
                           layout && layout->tensorRank() == 2, shape && !shape->empty() ? shape->front() : 0);
     };
-    return strategy.parameters.empty() ? nullptr : &*std::ranges::max_element(strategy.parameters, {}, interest);
+    constexpr Index mostConsidered = 20'000;
+    const Index count = std::ssize(strategy.parameters);
+    const Parameter* best = nullptr;
+    for (Index at = 0; at < count; at += ceilDiv(count, mostConsidered)) {
+        if (best == nullptr || interest(strategy.parameters[at]) > interest(*best))
+            best = &strategy.parameters[at];
+    }
+    return best;
 }
 
 } // namespace
@@ -85,18 +93,18 @@ void Document::open(const Sources& sources, const std::function<void()>& opened)
         std::shared_ptr<const Strategy> source;
         try {
             if (!sources.weights.empty())
-                source = std::make_shared<Strategy>(openRun(sources.source, sources.weights, progress));
+                source = makeLarge<Strategy>(openRun(sources.source, sources.weights, progress));
         } catch (const InputError& error) {
             trouble = error.finding;
             kept.weights.clear();
         }
         if (!source)
-            source = std::make_shared<Strategy>(openStrategy(sources.source, progress));
+            source = makeLarge<Strategy>(openStrategy(sources.source, progress));
         std::shared_ptr<const Strategy> target;
 
         try {
             if (!sources.target.empty())
-                target = std::make_shared<Strategy>(shardscope::openTarget(sources.target, *source, progress));
+                target = makeLarge<Strategy>(shardscope::openTarget(sources.target, *source, progress));
         } catch (const InputError& error) {
             trouble = error.finding;
         }
@@ -135,7 +143,7 @@ void Document::openTarget(const std::string& target)
         setModel(m_source, nullptr);
     } else {
         m_jobs.run("open", this, [this, target, source = m_source](const Progress& progress) -> Jobs::Outcome {
-            auto read = std::make_shared<Strategy>(shardscope::openTarget(target, *source, progress));
+            auto read = makeLarge<Strategy>(shardscope::openTarget(target, *source, progress));
             return [this, source, read] {
                 adopt(source, read);
                 check();
@@ -164,7 +172,8 @@ void Document::adopt(std::shared_ptr<const Strategy> source, std::shared_ptr<con
     const bool sameModel = source && m_source && source->path == m_source->path;
     m_source = std::move(source);
     m_target = std::move(target);
-    m_findings = m_source ? m_source->findings : std::vector<Finding>();
+    m_findings = m_source ? std::shared_ptr<const std::vector<Finding>>(m_source, &m_source->findings)
+                          : std::make_shared<std::vector<Finding>>();
     m_notChecked.clear();
     emit changed(ModelChanged | FindingsChanged);
     if (!m_source || (sameModel && m_subject.edited))
@@ -179,9 +188,9 @@ void Document::adopt(std::shared_ptr<const Strategy> source, std::shared_ptr<con
 void Document::check()
 {
     m_jobs.run("check", this, [this, source = m_source, target = m_target](const Progress& progress) -> Jobs::Outcome {
-        return [this, report = checkStrategy(*source, target.get(), progress)] {
-            m_findings = report.findings;
-            m_notChecked = report.notChecked;
+        return [this, report = makeLarge<Report>(checkStrategy(*source, target.get(), progress))] {
+            m_findings = {report, &report->findings};
+            m_notChecked = report->notChecked;
             emit changed(FindingsChanged);
         };
     });
@@ -211,9 +220,9 @@ void Document::watch()
     }
 }
 
-void Document::refuseOverwriting(const Path& path) const
+void OpenInputs::refuseOverwriting(const Path& path) const
 {
-    for (const auto& strategy : {m_source, m_target}) {
+    for (const auto& strategy : {source, target}) {
         if (strategy)
             refuseInputAsOutput(*strategy, path);
     }

@@ -20,6 +20,15 @@ struct Sources {
     bool operator==(const Sources&) const = default;
 };
 
+/// The files that are open, for use on any thread.
+struct OpenInputs {
+    std::shared_ptr<const Strategy> source;
+    std::shared_ptr<const Strategy> target;
+
+    /// Throws InputError if the path is one of them.
+    void refuseOverwriting(const Path& path) const;
+};
+
 /// The open files, the edited layouts and the selection. Pages observe it; only the GUI thread touches it.
 class Document : public QObject {
     Q_OBJECT
@@ -49,7 +58,9 @@ public:
     /// Null where nothing is open.
     const std::shared_ptr<const Strategy>& source() const { return m_source; }
     const std::shared_ptr<const Strategy>& target() const { return m_target; }
-    const std::vector<Finding>& findings() const { return m_findings; }
+    /// Never null.
+    const std::shared_ptr<const std::vector<Finding>>& sharedFindings() const { return m_findings; }
+    const std::vector<Finding>& findings() const { return *m_findings; }
     const std::vector<std::string>& notChecked() const { return m_notChecked; }
 
     /// Reads off the GUI thread and then calls `opened`. On failure what was open stays open. A target or weights
@@ -61,8 +72,7 @@ public:
     /// A model that has no files, as in a scene; its findings are taken as they are.
     void setModel(std::shared_ptr<const Strategy> source, std::shared_ptr<const Strategy> target);
 
-    /// Throws InputError if the path is one of the open files.
-    void refuseOverwriting(const Path& path) const;
+    OpenInputs inputs() const { return {m_source, m_target}; }
 
     const Subject& subject() const { return m_subject; }
     /// Replacing an edited subject can be undone.
@@ -102,7 +112,7 @@ private:
     Sources m_sources;
     std::shared_ptr<const Strategy> m_source;
     std::shared_ptr<const Strategy> m_target;
-    std::vector<Finding> m_findings;
+    std::shared_ptr<const std::vector<Finding>> m_findings = std::make_shared<std::vector<Finding>>();
     std::vector<std::string> m_notChecked;
     Subject m_subject;
     std::string m_caption;

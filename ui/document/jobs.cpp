@@ -4,6 +4,9 @@
 
 #include <QCoreApplication>
 #include <QDeadlineTimer>
+#include <QThread>
+
+#include <malloc.h>
 
 namespace shardscope {
 
@@ -11,6 +14,10 @@ Jobs::Jobs()
 {
     // A job that is slow to notice its stop must not hold up the one that replaces it.
     m_pool.setMaxThreadCount(8);
+#ifdef M_MXFAST
+    // Otherwise glibc puts off merging freed blocks, and then merges millions under a lock that the GUI thread needs.
+    mallopt(M_MXFAST, 0);
+#endif
 }
 
 Jobs::~Jobs()
@@ -40,10 +47,8 @@ void Jobs::run(const QString& lane, QObject* receiver, Work work, Failure failur
         try {
             if (!stop.stop_requested())
                 outcome = work({listener, stop});
-        } catch (const InputError& refusal) {
-            error = refusal.finding;
         } catch (const std::exception& trouble) {
-            error = Finding{.code = "internal-error", .message = trouble.what()};
+            error = findingOf(trouble);
         }
         QMetaObject::invokeMethod(
             this, [this, lane, stop, outcome = std::move(outcome), error] { finish(lane, stop, outcome, error); });
@@ -90,6 +95,20 @@ void Jobs::wait()
 {
     while (busy())
         QCoreApplication::processEvents(QEventLoop::WaitForMoreEvents | QEventLoop::ExcludeUserInputEvents);
+}
+
+void releaseInBackground(std::shared_ptr<const void> reference)
+{
+    if (QThreadPool* pool = QThreadPool::globalInstance())
+        pool->start([reference = std::move(reference)]() mutable { reference.reset(); });
+}
+
+void onGuiThread(const std::function<void()>& work)
+{
+    QObject* application = QCoreApplication::instance();
+    QMetaObject::invokeMethod(application, work,
+                              QThread::currentThread() == application->thread() ? Qt::DirectConnection
+                                                                                : Qt::BlockingQueuedConnection);
 }
 
 } // namespace shardscope

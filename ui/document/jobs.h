@@ -8,6 +8,7 @@
 #include <QThreadPool>
 
 #include <map>
+#include <memory>
 
 namespace shardscope {
 
@@ -54,5 +55,27 @@ private:
     std::map<QString, Job> m_lanes;
     QThreadPool m_pool;
 };
+
+/// Drops the reference on another thread.
+void releaseInBackground(std::shared_ptr<const void> reference);
+
+/// Shares what may be too large to free on the GUI thread: a million parameters take half a second.
+template <typename Value>
+std::shared_ptr<const Value> freedInBackground(std::shared_ptr<const Value> value)
+{
+    if (!value)
+        return nullptr;
+    const Value* address = value.get();
+    return {address, [owner = std::move(value)](const Value*) mutable { releaseInBackground(std::move(owner)); }};
+}
+
+template <typename Value, typename... Arguments>
+std::shared_ptr<const Value> makeLarge(Arguments&&... arguments)
+{
+    return freedInBackground(std::make_shared<const Value>(std::forward<Arguments>(arguments)...));
+}
+
+/// Runs `work` on the GUI thread and waits for it. That thread must not be waiting for this one.
+void onGuiThread(const std::function<void()>& work);
 
 } // namespace shardscope

@@ -14,6 +14,7 @@ struct Figure {
         QString note;
         /// Within the room between the title and the legend, from 0 to 1 each way.
         QRectF place{0, 0, 1, 1};
+        /// Called on any thread.
         std::function<void(QPainter&, const View&)> paint;
     };
 

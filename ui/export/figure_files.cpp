@@ -108,6 +108,7 @@ void writeFigure(const Path& path, const FigureAt& figureAt, double time, const 
     else
         figureImage(figureAt(time), size, theme).save(&buffer, "PNG");
     file.append({buffer.data().constData(), static_cast<std::size_t>(buffer.data().size())});
+    progress.report("Writing", 1, 1);
     file.commit();
 }
 

@@ -27,8 +27,8 @@ public:
 
     /// Opens a path that the page's kind claims. Failures go to Document::failed.
     virtual void open(const Path&) {}
-    /// What a scene must keep beyond the document, as JSON text; empty for nothing.
-    virtual std::string savedState() const { return {}; }
+    /// What a scene must keep beyond the document, if anything: a function that writes it as JSON text, on any thread.
+    virtual std::function<std::string()> savedState() const { return {}; }
     /// Throws InputError.
     virtual void restoreState(const std::string&) {}
 
@@ -56,7 +56,7 @@ struct PageKind {
     Page* (*make)(Document&) = nullptr;
     /// Whether the parameters and the problems are shown beside it.
     bool hasSidebar = true;
-    /// Whether a path is of a kind that this page opens. It must be quick, and never throw.
+    /// Whether a path is of a kind that this page opens. It is called on any thread, and never throws.
     bool (*claims)(const Path&) = nullptr;
 };
 

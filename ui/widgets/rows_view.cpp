@@ -1,6 +1,6 @@
 #include "ui/widgets/rows_view.h"
 
-#include "core/model/names.h"
+#include "core/base/natural_order.h"
 #include "ui/scenes/painting.h"
 #include "ui/scenes/split_glyph.h"
 #include "ui/text.h"
@@ -28,20 +28,27 @@ int totalWeight(const Rows& rows)
                            [](int sum, const Rows::Column& column) { return sum + column.weight; });
 }
 
-template <typename Key, typename Less>
-std::vector<Index> orderBy(Index count, const std::function<Key(Index)>& keyOf, Less less, bool ascending,
-                           const Progress& progress)
+/// Equal rows keep their order, whichever way the column is sorted.
+std::vector<std::size_t> orderBy(const Rows::Column& column, std::size_t count, bool ascending,
+                                 const Progress& progress)
 {
-    std::vector<Key> keys(count);
-    for (Index row = 0; row < count; ++row) {
-        progress.report("Sorting", row, count);
-        keys[row] = keyOf(row);
+    const auto rowAt = [&](std::size_t place) { return ascending ? place : count - 1 - place; };
+    std::vector<std::size_t> order;
+    if (column.number) {
+        std::vector<double> keys(count);
+        for (double& key : progress.over("Sorting", keys))
+            key = column.number(rowAt(&key - keys.data()));
+        order.resize(count);
+        std::iota(order.begin(), order.end(), 0);
+        std::ranges::stable_sort(order, {}, [&](std::size_t place) { return keys[place]; });
+    } else {
+        std::string text;
+        order = naturalOrder(
+            count, [&](std::size_t place) -> std::string_view { return text = column.text(rowAt(place)); }, progress);
     }
-    std::vector<Index> order(count);
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, [&](Index left, Index right) {
-        return ascending ? less(keys[left], keys[right]) : less(keys[right], keys[left]);
-    });
+    std::ranges::transform(order, order.begin(), rowAt);
+    if (!ascending)
+        std::ranges::reverse(order);
     return order;
 }
 
@@ -102,9 +109,12 @@ public:
 
     const Rows& rows() const { return m_rows; }
     Index rowAt(int place) const { return m_order.empty() ? place : m_order[place]; }
-    int placeOf(Index row) const { return m_order.empty() ? row : std::ranges::find(m_order, row) - m_order.begin(); }
+    int placeOf(Index row) const
+    {
+        return m_order.empty() ? row : std::ranges::find(m_order, static_cast<std::size_t>(row)) - m_order.begin();
+    }
 
-    void reset(Rows rows, std::vector<Index> order)
+    void reset(Rows rows, std::vector<std::size_t> order)
     {
         beginResetModel();
         m_rows = std::move(rows);
@@ -170,7 +180,7 @@ private:
 
     Rows m_rows;
     /// Empty while unsorted.
-    std::vector<Index> m_order;
+    std::vector<std::size_t> m_order;
 };
 
 RowsView::RowsView(const QString& name, Jobs& jobs)
@@ -203,7 +213,7 @@ RowsView::RowsView(const QString& name, Jobs& jobs)
     horizontalHeader()->setSortIndicator(-1, Qt::AscendingOrder);
     // A click on a heading sorts; it must not also select a column of a million cells.
     disconnect(horizontalHeader(), &QHeaderView::sectionPressed, this, nullptr);
-    connect(horizontalHeader(), &QHeaderView::sortIndicatorChanged, this, &RowsView::sortRows);
+    connect(horizontalHeader(), &QHeaderView::sortIndicatorChanged, this, [this] { sortRows(true); });
     connect(this, &RowsView::doubleClicked, this,
             [this](const QModelIndex& index) { emit opened(m_model->rowAt(index.row())); });
 }
@@ -221,29 +231,29 @@ void RowsView::setRows(Rows rows)
     m_model->reset(std::move(rows), {});
     shareWidth();
     horizontalHeader()->setSortIndicator(sorted, horizontalHeader()->sortIndicatorOrder());
-    sortRows(sorted, horizontalHeader()->sortIndicatorOrder());
+    sortRows(false);
 }
 
-void RowsView::sortRows(int column, Qt::SortOrder order)
+void RowsView::sortRows(bool showTop)
 {
+    const int column = horizontalHeader()->sortIndicatorSection();
     const QString lane = "sort " + objectName();
     if (column < 0 || column >= std::ssize(rows().columns))
         return m_jobs.drop(lane);
     m_jobs.run(lane, this,
-               [this, rows = rows(), column,
-                ascending = order == Qt::AscendingOrder](const Progress& progress) -> Jobs::Outcome {
-                   const Rows::Column& keys = rows.columns[column];
-                   return [this, rows,
-                           sorted = keys.number
-                                        ? orderBy(rows.count, keys.number, std::less(), ascending, progress)
-                                        : orderBy(rows.count, keys.text, naturalLess, ascending, progress)]() mutable {
+               [this, rows = rows(), column, showTop,
+                ascending = horizontalHeader()->sortIndicatorOrder()
+                            == Qt::AscendingOrder](const Progress& progress) -> Jobs::Outcome {
+                   return [this, rows, showTop,
+                           sorted = orderBy(rows.columns[column], rows.count, ascending, progress)]() mutable {
                        const auto current = currentIndex().isValid()
                                                 ? std::optional(m_model->rowAt(currentIndex().row()))
                                                 : std::nullopt;
                        m_model->reset(rows, std::move(sorted));
                        shareWidth();
                        select(current);
-                       scrollToTop();
+                       if (showTop)
+                           scrollToTop();
                    };
                });
 }

@@ -60,7 +60,7 @@ protected:
 private:
     class Model;
 
-    void sortRows(int column, Qt::SortOrder order);
+    void sortRows(bool showTop);
     void shareWidth();
 
     Jobs& m_jobs;

@@ -3,6 +3,7 @@
 #include "ui/document/bundled.h"
 #include "ui/export/figure_files.h"
 #include "ui/text.h"
+#include "ui/widgets/modal_work.h"
 
 #include <QClipboard>
 #include <QFileDialog>
@@ -10,8 +11,8 @@
 #include <QInputDialog>
 #include <QMenu>
 #include <QMessageBox>
-#include <QProgressDialog>
 #include <QSettings>
+#include <QThread>
 
 namespace shardscope {
 namespace {
@@ -30,6 +31,15 @@ QString rememberable(const Path& path)
 {
     const QFileInfo file(qtPath(path));
     return file.exists() ? file.absoluteFilePath() : qtPath(path);
+}
+
+/// Until the jobs are done, a page shows what it showed before.
+void awaitPages(const Jobs& jobs, const Progress& progress)
+{
+    for (bool busy = true; busy; QThread::msleep(busy ? 20 : 0)) {
+        progress.report("Waiting for the page", 0, 0);
+        onGuiThread([&] { busy = jobs.busy(); });
+    }
 }
 
 } // namespace
@@ -147,10 +157,10 @@ bool FileActions::attempt(const std::function<void()>& action)
     try {
         action();
         return true;
-    } catch (const InputError& error) {
-        emit m_document.failed(error.finding);
     } catch (const Cancelled&) {
         emit done("Cancelled");
+    } catch (const std::exception& error) {
+        emit m_document.failed(findingOf(error));
     }
     return false;
 }
@@ -165,8 +175,11 @@ bool FileActions::saveScene(bool askForName)
 bool FileActions::saveSceneTo(const Path& path)
 {
     return attempt([&] {
-        m_document.refuseOverwriting(path);
-        writeFile(path, sceneText(m_workspace.capture()));
+        runModally(m_window,
+                   [&, inputs = m_document.inputs(), scene = m_workspace.capture()](const Progress& progress) {
+                       inputs.refuseOverwriting(path);
+                       shardscope::saveScene(path, scene(), progress);
+                   });
         m_document.undoStack().setClean();
         remember({path});
         m_scenePath = path;
@@ -187,30 +200,34 @@ void FileActions::exportPicture(bool animation)
 
 void FileActions::exportPictureTo(const Path& path)
 {
-    m_document.jobs().wait();
-    // Pages draw on the GUI thread; being modal, the dialog handles events between frames.
-    QProgressDialog dialog("Drawing frames", "Cancel", 0, 1000, m_window);
-    dialog.setWindowModality(Qt::WindowModal);
-    dialog.setMinimumDuration(0);
-    const Progress progress{.listener = [&](std::string_view, double fraction) {
-        dialog.setValue(qRound(1000 * fraction));
-        if (dialog.wasCanceled())
-            throw Cancelled();
-    }};
+    const auto figureAt = [this](double time) {
+        Figure figure;
+        onGuiThread([&] { figure = m_workspace.figure(time); });
+        return figure;
+    };
+    const double time = m_document.player().time();
+    const Theme& theme = currentTheme();
     attempt([&] {
-        m_document.refuseOverwriting(path);
-        writeFigure(
-            path, [&](double time) { return m_workspace.figure(time); }, m_document.player().time(),
-            pictureFormatOf(path) == "gif" ? animationSize : slideSize, currentTheme(), progress);
+        runModally(m_window, [&, inputs = m_document.inputs()](const Progress& progress) {
+            inputs.refuseOverwriting(path);
+            awaitPages(m_document.jobs(), progress);
+            writeFigure(path, figureAt, time, pictureFormatOf(path) == "gif" ? animationSize : slideSize, theme,
+                        progress);
+        });
         emit done("Exported " + shortName(path));
     });
 }
 
 void FileActions::copyPicture()
 {
-    QGuiApplication::clipboard()->setImage(
-        figureImage(m_workspace.figure(m_document.player().time()), slideSize, currentTheme()));
-    emit done("Copied the picture");
+    const Figure figure = m_workspace.figure(m_document.player().time());
+    const Theme& theme = currentTheme();
+    attempt([&] {
+        QImage image;
+        runModally(m_window, [&](const Progress&) { image = figureImage(figure, slideSize, theme); });
+        QGuiApplication::clipboard()->setImage(image);
+        emit done("Copied the picture");
+    });
 }
 
 void FileActions::exportTable()
@@ -221,10 +238,11 @@ void FileActions::exportTable()
         return;
     }
     const Path path = askWhereToSave("Export table", shown(m_workspace.currentKind().name), {"CSV table (*.csv)"});
-    if (path.empty() || !attempt([&] { m_document.refuseOverwriting(path); }))
+    if (path.empty())
         return;
     m_document.jobs().run("export " + qtPath(path), this,
-                          [this, path, table](const Progress& progress) -> Jobs::Outcome {
+                          [this, path, table, inputs = m_document.inputs()](const Progress& progress) -> Jobs::Outcome {
+                              inputs.refuseOverwriting(path);
                               writeCsv(path, *table, progress);
                               return [this, path] { emit done("Exported " + shortName(path)); };
                           });

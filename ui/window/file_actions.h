@@ -40,7 +40,7 @@ private:
     void remember(const Sources& sources);
     /// Empty if the user cancels.
     Path askWhereToSave(const QString& title, const QString& name, const QStringList& filters);
-    /// Runs it, and reports an InputError as the document's failure.
+    /// Runs it, and reports what it throws as the document's failure.
     bool attempt(const std::function<void()>& action);
 
     Workspace& m_workspace;

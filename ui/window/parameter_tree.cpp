@@ -18,7 +18,7 @@ constexpr int rowHeight = 25;
 
 } // namespace
 
-void ParameterModel::reset(std::shared_ptr<const Strategy> strategy, std::vector<FoldNode> nodes)
+void ParameterModel::reset(std::shared_ptr<const Strategy> strategy, std::shared_ptr<const std::vector<FoldNode>> nodes)
 {
     beginResetModel();
     m_strategy = std::move(strategy);
@@ -37,14 +37,14 @@ QModelIndex ParameterModel::indexOf(std::string_view name) const
     const Parameter* parameter = m_strategy ? m_strategy->find(name) : nullptr;
     if (parameter == nullptr)
         return {};
-    const auto node = std::ranges::find(m_nodes, std::optional<std::size_t>(parameter - m_strategy->parameters.data()),
+    const auto node = std::ranges::find(*m_nodes, std::optional<std::size_t>(parameter - m_strategy->parameters.data()),
                                         &FoldNode::parameter);
-    return node == m_nodes.end() ? QModelIndex() : indexOfNode(node - m_nodes.begin());
+    return node == m_nodes->end() ? QModelIndex() : indexOfNode(node - m_nodes->begin());
 }
 
 QModelIndex ParameterModel::indexOfNode(std::size_t node) const
 {
-    return node == 0 ? QModelIndex() : createIndex(static_cast<int>(m_nodes[node].row), 0, node);
+    return node == 0 ? QModelIndex() : createIndex(static_cast<int>((*m_nodes)[node].row), 0, node);
 }
 
 QModelIndex ParameterModel::index(int row, int column, const QModelIndex& parent) const
@@ -129,10 +129,10 @@ void ParameterTree::refold()
     m_document.jobs().run("fold", this,
                           [this, strategy = m_document.source(),
                            filter = m_filter.toStdString()](const Progress& progress) -> Jobs::Outcome {
-                              const auto nodes = std::make_shared<std::vector<FoldNode>>(
+                              const auto nodes = makeLarge<std::vector<FoldNode>>(
                                   strategy ? foldParameters(*strategy, filter, progress) : std::vector<FoldNode>(1));
                               return [this, strategy, nodes] {
-                                  m_model->reset(strategy, std::move(*nodes));
+                                  m_model->reset(strategy, nodes);
                                   int budget = 200;
                                   expandGroups({}, budget);
                                   followSubject();
@@ -145,7 +145,7 @@ void ParameterTree::expandGroups(const QModelIndex& parent, int& budget)
     for (int row = 0; row < m_model->rowCount(parent) && budget > 0; ++row) {
         const QModelIndex index = m_model->index(row, 0, parent);
         const FoldNode& node = m_model->nodeAt(index);
-        if (node.parameter || (node.copies && (row > 0 || m_filter.isEmpty())))
+        if (node.parameter || (node.closed && (row > 0 || m_filter.isEmpty())))
             continue;
         --budget;
         expand(index);

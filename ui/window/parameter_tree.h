@@ -12,8 +12,8 @@ class ParameterModel : public QAbstractItemModel {
 public:
     using QAbstractItemModel::QAbstractItemModel;
 
-    void reset(std::shared_ptr<const Strategy> strategy, std::vector<FoldNode> nodes);
-    const FoldNode& nodeAt(const QModelIndex& index) const { return m_nodes[index.internalId()]; }
+    void reset(std::shared_ptr<const Strategy> strategy, std::shared_ptr<const std::vector<FoldNode>> nodes);
+    const FoldNode& nodeAt(const QModelIndex& index) const { return (*m_nodes)[index.internalId()]; }
     /// Null for a group.
     const Parameter* parameterAt(const QModelIndex& index) const;
     /// The outermost row that shows this parameter.
@@ -29,7 +29,7 @@ private:
     QModelIndex indexOfNode(std::size_t node) const;
 
     std::shared_ptr<const Strategy> m_strategy;
-    std::vector<FoldNode> m_nodes{1};
+    std::shared_ptr<const std::vector<FoldNode>> m_nodes = std::make_shared<std::vector<FoldNode>>(1);
 };
 
 /// The model's parameters, folded, each with a glyph of its split. The current row is the document's subject.

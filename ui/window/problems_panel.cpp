@@ -148,16 +148,25 @@ void ProblemsPanel::showFinding(int row)
 {
     if (row >= std::min<Index>(mostListed, std::ssize(m_document.findings())) || !m_document.source())
         return;
-    std::vector<std::string> names = m_document.findings()[row].parameters;
-    const auto& target = m_document.target();
-    std::erase_if(names, [&](const std::string& name) {
-        return !m_document.source()->find(name) && !(target && target->find(name));
-    });
-    if (names.empty())
+    const auto findings = m_document.sharedFindings();
+    const std::string& code = (*findings)[row].code;
+    const std::vector<std::string>& names = (*findings)[row].parameters;
+    // Each click goes on to the next of the finding's parameters.
+    const auto listed = [&, target = m_document.target()](const std::string& name) {
+        return m_document.source()->find(name) != nullptr || (target && target->find(name) != nullptr);
+    };
+    const auto firstFrom = [&](auto name) {
+        constexpr std::ptrdiff_t mostTried = 10'000;
+        const auto end = name + std::min(mostTried, names.end() - name);
+        name = std::find_if(name, end, listed);
+        return name == end ? names.end() : name;
+    };
+    auto next = std::ranges::find(names, m_document.subject().name);
+    next = next == names.end() ? next : firstFrom(next + 1);
+    next = next == names.end() ? firstFrom(names.begin()) : next;
+    if (next == names.end())
         return;
-    const std::string code = m_document.findings()[row].code;
-    const auto current = std::ranges::find(names, m_document.subject().name);
-    m_document.selectParameter(current == names.end() || current + 1 == names.end() ? names.front() : *(current + 1));
+    m_document.selectParameter(*next);
 
     // A finding about the conversion is seen where that plays.
     bool inPlan = false;

@@ -13,6 +13,16 @@ const PageKind& kindNamed(const std::string& name)
     return kind != pageKinds().end() ? *kind : kindNamed("layout");
 }
 
+Scene readLargeScene(const Path& path, const Progress& progress)
+{
+    Scene scene = readScene(path, progress);
+    for (Slide& slide : scene.slides) {
+        slide.source = freedInBackground(slide.source);
+        slide.target = freedInBackground(slide.target);
+    }
+    return scene;
+}
+
 } // namespace
 
 Workspace::Workspace()
@@ -66,28 +76,38 @@ void Workspace::follow(Document::Changes changes)
 void Workspace::open(const Sources& sources)
 {
     emit opening();
-    const Path& path = sources.source;
-    if (isSceneFile(path)) {
-        m_document.jobs().run("open", this, [this, path](const Progress&) -> Jobs::Outcome {
-            return [this, path, scene = readScene(path)] {
-                m_document.undoStack().clear();
-                setScene(scene);
-                showSlide(0);
-                emit opened({path});
-            };
-        });
-        return;
-    }
-    const auto claimant = std::ranges::find_if(
-        pageKinds(), [&](const PageKind& kind) { return kind.claims != nullptr && kind.claims(path); });
-    if (claimant != pageKinds().end()) {
-        setScene({});
-        m_document.undoStack().clear();
-        m_document.showPage(claimant->name);
-        page(claimant->name).open(path);
-        emit opened({path});
-        return;
-    }
+    // Even telling a path's kind can be slow: a folder may hold a file for every rank, on a distant disk.
+    m_document.jobs().run("open", this, [this, sources](const Progress& progress) -> Jobs::Outcome {
+        const Path& path = sources.source;
+        if (isSceneFile(path))
+            return [this, path, scene = readLargeScene(path, progress)] { openScene(path, scene); };
+        for (const PageKind& kind : pageKinds()) {
+            if (kind.claims != nullptr && kind.claims(path))
+                return [this, path, name = kind.name] { openOnPage(path, name); };
+        }
+        return [this, sources] { openModel(sources); };
+    });
+}
+
+void Workspace::openScene(const Path& path, const Scene& scene)
+{
+    m_document.undoStack().clear();
+    setScene(scene);
+    showSlide(0);
+    emit opened({path});
+}
+
+void Workspace::openOnPage(const Path& path, const std::string& name)
+{
+    setScene({});
+    m_document.undoStack().clear();
+    m_document.showPage(name);
+    page(name).open(path);
+    emit opened({path});
+}
+
+void Workspace::openModel(const Sources& sources)
+{
     m_document.open(sources, [this] {
         setScene({});
         if (m_document.subject().edited && m_document.source()->find(m_document.subject().name) != nullptr)
@@ -152,24 +172,26 @@ void Workspace::applySlide(const Slide& slide)
         m_document.player().play();
 }
 
-Scene Workspace::capture()
+std::function<Scene()> Workspace::capture()
 {
-    Slide slide{.viewpoint = m_document.viewpoint(),
-                .caption = m_document.caption(),
-                .time = m_document.player().time(),
-                .subject = m_document.subject(),
-                .target = m_document.target()};
-    if (m_document.source()) {
-        // Findings may come from weights, which a scene does not keep.
-        auto source = std::make_shared<Strategy>(*m_document.source());
-        source->findings = m_document.findings();
-        slide.source = std::move(source);
-    }
+    const Slide screen{.viewpoint = m_document.viewpoint(),
+                       .caption = m_document.caption(),
+                       .time = m_document.player().time(),
+                       .subject = m_document.subject(),
+                       .source = m_document.source(),
+                       .target = m_document.target(),
+                       .findings = m_document.sharedFindings()};
+    std::map<std::string, std::function<std::string()>> states;
     for (const auto& [name, entry] : m_pages) {
-        if (std::string state = entry.page->savedState(); !state.empty())
-            slide.pageStates[name] = std::move(state);
+        if (auto state = entry.page->savedState())
+            states[name] = std::move(state);
     }
-    return {.slides = {std::move(slide)}};
+    return [screen, states] {
+        Scene scene{.slides = {screen}};
+        for (const auto& [name, state] : states)
+            scene.slides.front().pageStates[name] = state();
+        return scene;
+    };
 }
 
 Figure Workspace::figure(double time)

@@ -28,7 +28,8 @@ public:
     Index slideIndex() const { return m_slideIndex; }
     void showSlide(Index index);
     /// What is on screen, as a scene that needs no other file.
-    Scene capture();
+    /// The function that is returned does the slow part, on any thread.
+    std::function<Scene()> capture();
 
     /// The current page with the caption.
     Figure figure(double time);
@@ -47,6 +48,9 @@ private:
     };
 
     void follow(Document::Changes changes);
+    void openScene(const Path& path, const Scene& scene);
+    void openOnPage(const Path& path, const std::string& name);
+    void openModel(const Sources& sources);
     void setScene(Scene scene);
     void applySlide(const Slide& slide);
 

@@ -1,5 +1,8 @@
 #include "core/base/dtype.h"
+#include "core/base/json_reader.h"
+#include "core/base/natural_order.h"
 #include "core/base/text.h"
+#include "tests/support/property.h"
 #include "tests/support/support.h"
 
 using namespace shardscope;
@@ -52,6 +55,63 @@ private slots:
     {
         QCOMPARE(errorOf([] { parseJson(std::string(100000, '[')); }).code, "limit-exceeded");
         QCOMPARE(parseJson('"' + std::string(100, '[') + '"').get<std::string>().size(), 100);
+    }
+
+    void naturalOrderIsStrictAndNumeric()
+    {
+        const std::vector<std::string> names{"",   "a",   "a.",  "a0",   "a1",  "a1.x", "a1b",
+                                             "a2", "a01", "a10", "a10b", "a11", "ab",   "\xc3\xa9"};
+        for (std::size_t left = 0; left < names.size(); ++left) {
+            for (std::size_t right = 0; right < names.size(); ++right)
+                QVERIFY2(naturalLess(names[left], names[right]) == (left < right),
+                         (names[left] + " " + names[right]).c_str());
+        }
+    }
+
+    void sortsByNameAsAStableSortDoes()
+    {
+        struct Item {
+            std::string name;
+            Index number;
+            bool operator==(const Item&) const = default;
+        };
+        const std::vector<std::string> pieces{
+            "model.layers.", ".", "0", "1", "9", "10", "a", "/", "\xff", std::string(1, '\0'), std::string(254, '7')};
+        QCOMPARE(checkProperty(300,
+                               [&] {
+                                   std::vector<Item> items(pick(0, 40));
+                                   for (Item& item : items) {
+                                       item.number = &item - items.data();
+                                       for (Index count = pick(0, 5); count > 0; --count)
+                                           item.name += pieces[pick(0, std::ssize(pieces) - 1)];
+                                   }
+                                   std::vector<Item> expected = items;
+                                   std::ranges::stable_sort(expected, naturalLess, &Item::name);
+                                   sortByName(items);
+                                   require(items == expected, "another order");
+                               }),
+                 "");
+    }
+
+    void keepsVisitsAndSkipsJson()
+    {
+        std::string visited;
+        const auto useOf = [](JsonPath path, bool) {
+            return path[0] == "skip"                        ? JsonUse::Skip
+                   : path[0] == "visit" && path.size() == 2 ? JsonUse::Visit
+                                                            : JsonUse::Keep;
+        };
+        const auto visit = [&](JsonPath path, const Json& value) { visited += path[1] + '=' + jsonText(value) + ' '; };
+        const Json kept =
+            readJson(R"({"skip": [{"a": []}], "visit": [1, {"b": [2]}, []], "keep": {"c": [3, {}]}})", {useOf, visit});
+        QCOMPARE(jsonText(kept), R"({"keep":{"c":[3,{}]},"visit":[]})");
+        QCOMPARE(visited, R"(0=1 1={"b":[2]} 2=[] )");
+
+        std::string tooLong = "[0";
+        for (Index entry = 0; entry < limits::entries; ++entry)
+            tooLong += ",0";
+        QCOMPARE(errorOf([&] { readJson(R"({"keep": )" + tooLong, {useOf, visit}); }).code, "limit-exceeded");
+        QCOMPARE(jsonText(readJson(R"({"skip": )" + tooLong + "]}", {useOf, visit})), "{}");
     }
 };
 

@@ -1,3 +1,4 @@
+#include "core/base/natural_order.h"
 #include "core/layout/explain.h"
 #include "core/model/folding.h"
 #include "core/model/names.h"
@@ -66,6 +67,24 @@ private slots:
                 leaves.insert(node.parameter.value());
         }
         QCOMPARE(leaves.size(), 7);
+    }
+
+    void gathersAnOverlongListIntoRuns()
+    {
+        std::vector<std::pair<std::string, std::string>> splits(2500);
+        for (std::size_t index = 0; index < splits.size(); ++index)
+            splits[index] = {"w" + std::to_string(index), "(x)"};
+        const std::vector<FoldNode> nodes = foldParameters(modelOf(splits));
+        std::string runs;
+        std::size_t next = 0;
+        for (const std::size_t run : nodes[0].children) {
+            runs += nodes[run].label + std::to_string(nodes[run].count) + ' ';
+            for (const std::size_t row : nodes[run].children) {
+                QCOMPARE(nodes[row].parameter, next++);
+                QCOMPARE(nodes[nodes[row].parent].children[nodes[row].row], row);
+            }
+        }
+        QCOMPARE(runs, "w0 …1000 w1000 …1000 w2000 …500 ");
     }
 
     void explainsAHoldingWithItsFigures()

@@ -431,17 +431,6 @@ private slots:
         for (const char* text : {"tp=0", "tp=2,tp=2", "tp=2x", "tp=", "pp=9", "dp=2,op=3"})
             QCOMPARE(errorOf([&] { openTarget(text, source); }).code, "degrees-invalid");
     }
-
-    void naturalOrderIsStrictAndNumeric()
-    {
-        const std::vector<std::string> names{"",   "a",   "a.",  "a0",   "a1",  "a1.x", "a1b",
-                                             "a2", "a01", "a10", "a10b", "a11", "ab",   "\xc3\xa9"};
-        for (std::size_t left = 0; left < names.size(); ++left) {
-            for (std::size_t right = 0; right < names.size(); ++right)
-                QVERIFY2(naturalLess(names[left], names[right]) == (left < right),
-                         (names[left] + " " + names[right]).c_str());
-        }
-    }
 };
 
 QTEST_GUILESS_MAIN(ModelTest)

@@ -1,9 +1,9 @@
 #include "ui/pages/convert/conversion_digest.h"
 
+#include "core/base/natural_order.h"
 #include "core/base/text.h"
 #include "core/model/describe.h"
 #include "core/model/memory.h"
-#include "core/model/names.h"
 #include "ui/text.h"
 
 #include <fmt/format.h>
@@ -128,7 +128,7 @@ Rows changeRows(const SharedDigest& digest)
     return {.count = std::ssize(digest->comparison.changes),
             .columns = {{"parameter", 1, [=](Index row) { return at(row).parameter().name; }},
                         {"change", 1, [=](Index row) { return std::string(nameOf(at(row).change)); }},
-                        {"tensor", 1, [=](Index row) { return tensorText(at(row).tensor); }},
+                        {"tensor", 1, [=](Index row) { return tensorText(at(row).tensor()); }},
                         {"stages", 1, [=](Index row) { return stagesOf(at(row)); }},
                         {"source", 1, [=](Index row) { return split(at(row).fromLayout()); }},
                         {"target", 1, [=](Index row) { return split(at(row).toLayout()); }},

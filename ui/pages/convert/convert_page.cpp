@@ -155,9 +155,7 @@ void ConvertPage::compare()
         return;
     }
     const auto work = [this, source, target, assumed = m_assumed](const Progress& progress) -> Jobs::Outcome {
-        return [this, digest = std::make_shared<const ConversionDigest>(source, target, assumed, progress)] {
-            showDigest(digest);
-        };
+        return [this, digest = makeLarge<ConversionDigest>(source, target, assumed, progress)] { showDigest(digest); };
     };
     document().jobs().run("convert", this, work, [this](const Finding& finding) { showFailure(finding); });
 }
@@ -258,8 +256,8 @@ void ConvertPage::select(const ParameterChange& change)
 void ConvertPage::animate(const ParameterChange& change)
 {
     select(change);
-    document().showPage(change.pair ? "redistribute" : "layout");
-    if (change.pair)
+    document().showPage(change.pair() ? "redistribute" : "layout");
+    if (change.pair())
         document().player().play();
 }
 

@@ -9,6 +9,7 @@
 #include "ui/pages/graph/strategy_editor.h"
 #include "ui/pages/page.h"
 #include "ui/text.h"
+#include "ui/widgets/modal_work.h"
 #include "ui/widgets/panel.h"
 #include "ui/widgets/segments.h"
 
@@ -30,15 +31,21 @@ namespace {
 enum UpperTab { MeshTab, LayersTab, KindsTab };
 enum LowerTab { StrategiesTab, CollectivesTab, ProblemsTab };
 
-/// A graph as opened, and as edited since.
+/// A graph as opened, and the edits since. It holds no edited copy, which would be slow to make and large to keep.
 struct Revision {
-    std::shared_ptr<const GraphSource> source;
-    std::shared_ptr<const Graph> graph;
+    using Change = std::function<void(Graph&)>;
 
-    static Revision of(GraphSource opened)
+    std::shared_ptr<const GraphSource> source;
+    std::vector<Change> changes;
+
+    std::shared_ptr<const Graph> graph() const
     {
-        const auto source = std::make_shared<const GraphSource>(std::move(opened));
-        return {source, {source, &source->graph}};
+        if (changes.empty())
+            return {source, &source->graph};
+        Graph edited = source->graph;
+        for (const Change& change : changes)
+            change(edited);
+        return makeLarge<Graph>(std::move(edited));
     }
 };
 
@@ -86,7 +93,7 @@ public:
     Figure figure(double time) const override;
     std::optional<Table> table() const override { return ledgerCsv(m_table->ledger()); }
     void open(const Path& path) override;
-    std::string savedState() const override;
+    std::function<std::string()> savedState() const override;
     void restoreState(const std::string& state) override;
 
 private:
@@ -97,10 +104,11 @@ private:
     /// Runs `read` and analyses what it gives, off the GUI thread.
     void load(std::function<GraphBookmark(const Progress&)> read, bool takeRank);
     void revise(const Revision& revision, std::optional<OperatorId> selected);
-    void edit(const QString& what, std::optional<OperatorId> at, const std::function<void(Graph&)>& change);
+    void edit(const QString& what, std::optional<OperatorId> at, const Revision::Change& change);
     void adopt(const std::shared_ptr<const GraphModel>& model, OutlineView view, std::optional<OperatorId> selected);
     void applyDevices();
     void search(bool next);
+    void showMatch(const std::vector<OperatorId>& found, bool sought, bool next);
     void save();
 
     void select(GraphSelection selection, bool reveal);
@@ -129,7 +137,7 @@ private:
     BarChart* m_byLayer = new BarChart("Bytes by layer");
     BarChart* m_byKind = new BarChart("Bytes by kind");
     StrategyEditor* m_editor = new StrategyEditor(document().jobs());
-    LedgerTable* m_table = new LedgerTable;
+    LedgerTable* m_table = new LedgerTable(document().jobs());
     Segments* m_origin = new Segments({"Compiled", "Derived"});
     QListView* m_problems = new QListView;
     QStringListModel* m_problemTexts = new QStringListModel(this);
@@ -144,6 +152,7 @@ private:
     std::shared_ptr<const OperandsPicture> m_operands;
     QString m_chartNote;
     bool m_loading = false;
+    bool m_revising = false;
     std::size_t m_match = 0;
 };
 
@@ -253,8 +262,8 @@ void GraphPage::connectControls()
     connect(m_view, &GraphView::redrawn, this, &GraphPage::showFacts);
     connect(m_upper.stack, &QStackedWidget::currentChanged, this, &GraphPage::showChartNote);
     connect(m_play, &QPushButton::clicked, this, &GraphPage::playSelection);
-    connect(m_table, &LedgerTable::picked, this, &GraphPage::selectEntry);
-    connect(m_table, &QAbstractItemView::activated, this, &GraphPage::playSelection);
+    connect(m_table, &RowsView::picked, this, &GraphPage::selectEntry);
+    connect(m_table, &RowsView::opened, this, &GraphPage::playSelection);
     connect(m_origin, &Segments::chosen, this, [this] {
         m_lower.show(CollectivesTab);
         showLedger();
@@ -272,8 +281,12 @@ void GraphPage::connectControls()
         connect(button, &QPushButton::clicked, this,
                 [this] { m_view->setOptions(m_gradients->isChecked(), m_fold->isChecked()); });
     connect(m_editor, &StrategyEditor::chosen, this, [this](const auto& strategy, const auto& out) {
-        if (const std::optional<OperatorId> at = m_selection.at)
-            edit("changing a strategy", at, [&](Graph& graph) { graph.setStrategy(*at, strategy, out); });
+        const std::optional<OperatorId> at = m_selection.at;
+        const GraphOperator* node = at ? &m_model->graph->operators[*at] : nullptr;
+        if (node != nullptr
+            && (m_revising || node->strategy != strategy || node->outStrategy != out || !node->inLayouts.empty()
+                || !node->outLayouts.empty()))
+            edit("changing a strategy", at, [=](Graph& graph) { graph.setStrategy(*at, strategy, out); });
     });
     connect(m_problems->selectionModel(), &QItemSelectionModel::currentChanged, this, [this](const QModelIndex& index) {
         const std::vector<Finding>& findings = m_model->analysis.findings;
@@ -330,10 +343,13 @@ void GraphPage::open(const Path& path)
         true);
 }
 
-std::string GraphPage::savedState() const
+std::function<std::string()> GraphPage::savedState() const
 {
-    return m_model ? bookmarkText(*m_model->source, *m_model->graph, m_view->outlineView(), m_selection.at)
-                   : std::string();
+    if (!m_model)
+        return {};
+    return [model = m_model, view = m_view->outlineView(), selected = m_selection.at] {
+        return bookmarkText(*model->source, *model->graph, view, selected);
+    };
 }
 
 void GraphPage::restoreState(const std::string& state)
@@ -346,20 +362,20 @@ void GraphPage::load(std::function<GraphBookmark(const Progress&)> read, bool ta
     m_loading = true;
     const auto work = [this, read = std::move(read), takeRank](const Progress& progress) -> Jobs::Outcome {
         GraphBookmark bookmark = read(progress);
-        const Revision revision = Revision::of(std::move(bookmark.source));
-        const auto model = std::make_shared<const GraphModel>(revision.source, revision.graph, progress);
-        std::optional<OperatorId> selected = revision.graph->find(bookmark.selected);
+        const Revision revision{makeLarge<GraphSource>(std::move(bookmark.source))};
+        const auto model = makeLarge<GraphModel>(revision.source, revision.graph(), progress);
+        std::optional<OperatorId> selected = model->graph->find(bookmark.selected);
         const auto invalid =
             std::ranges::find(model->analysis.operators, OperatorAnalysis::Status::Invalid, &OperatorAnalysis::status);
         if (!selected && invalid != model->analysis.operators.end()) {
             selected = invalid - model->analysis.operators.begin();
-            bookmark.view.reveal(revision.graph->operators[*selected].scope);
+            bookmark.view.reveal(model->graph->operators[*selected].scope);
         }
         return [this, revision, model, view = std::move(bookmark.view), selected, takeRank] {
             m_loading = false;
             m_revision = revision;
             adopt(model, view, selected);
-            if (takeRank && (revision.source->fromDumps || document().viewpoint().rank >= revision.graph->devices()))
+            if (takeRank && (revision.source->fromDumps || document().viewpoint().rank >= model->graph->devices()))
                 document().selectRank(revision.source->rank);
         };
     };
@@ -371,22 +387,22 @@ void GraphPage::load(std::function<GraphBookmark(const Progress&)> read, bool ta
     });
 }
 
-void GraphPage::edit(const QString& what, std::optional<OperatorId> at, const std::function<void(Graph&)>& change)
+void GraphPage::edit(const QString& what, std::optional<OperatorId> at, const Revision::Change& change)
 {
     if (!m_model || m_loading || m_model->source != m_revision.source)
         return;
-    auto graph = std::make_shared<Graph>(*m_revision.graph);
-    change(*graph);
-    if (*graph != *m_revision.graph)
-        document().undoStack().push(new Edit(*this, what, {m_revision.source, graph}, at));
+    Revision after = m_revision;
+    after.changes.push_back(change);
+    document().undoStack().push(new Edit(*this, what, std::move(after), at));
 }
 
 void GraphPage::revise(const Revision& revision, std::optional<OperatorId> selected)
 {
     m_revision = revision;
     m_loading = false;
+    m_revising = true;
     document().jobs().run("graph", this, [this, revision, selected](const Progress& progress) -> Jobs::Outcome {
-        const auto model = std::make_shared<const GraphModel>(revision.source, revision.graph, progress);
+        const auto model = makeLarge<GraphModel>(revision.source, revision.graph(), progress);
         return [this, model, selected] {
             adopt(model, model->source == m_model->source ? m_view->outlineView() : firstViewOf(*model->graph),
                   selected);
@@ -399,6 +415,7 @@ void GraphPage::adopt(const std::shared_ptr<const GraphModel>& model, OutlineVie
 {
     const bool another = !m_model || m_model->source != model->source;
     m_model = model;
+    m_revising = false;
     m_selection = {.at = selected};
     m_gradients->setChecked(view.gradients);
     m_fold->setChecked(view.foldRepeats);
@@ -438,10 +455,11 @@ void GraphPage::applyDevices()
         const Index devices = m_devices->edit()->text().trimmed().toLongLong(&isNumber);
         if (!isNumber)
             throw InputError("devices-invalid", "the number of devices must be a whole number");
-        edit("changing the devices", m_selection.at, [&](Graph& graph) {
-            if (devices != graph.devices())
-                graph.stages = equalStages(devices, std::ssize(graph.stages));
-        });
+        if (m_revising || devices != m_model->graph->devices())
+            edit("changing the devices", m_selection.at,
+                 [stages = equalStages(devices, std::ssize(m_model->graph->stages))](Graph& graph) {
+                     graph.stages = stages;
+                 });
         m_devices->setFaulty(false);
     } catch (const InputError& error) {
         m_devices->setFaulty(true);
@@ -453,11 +471,21 @@ void GraphPage::search(bool next)
 {
     if (!m_model)
         return;
-    const std::string text = m_search->edit()->text().trimmed().toStdString();
-    const std::vector<OperatorId> found = searchOperators(*m_model->graph, text);
-    m_search->setFaulty(found.empty() && !text.empty());
+    const auto work = [this, model = m_model, text = m_search->edit()->text().trimmed().toStdString(),
+                       next](const Progress&) -> Jobs::Outcome {
+        return [this, model, found = searchOperators(*model->graph, text), sought = !text.empty(), next] {
+            if (model->source == m_model->source)
+                showMatch(found, sought, next);
+        };
+    };
+    document().jobs().run("search", this, work);
+}
+
+void GraphPage::showMatch(const std::vector<OperatorId>& found, bool sought, bool next)
+{
+    m_search->setFaulty(found.empty() && sought);
     if (found.empty())
-        return m_graphPanel->setNote(text.empty() ? "" : "no match");
+        return m_graphPanel->setNote(sought ? "no match" : "");
     m_match = next ? (m_match + 1) % found.size() : 0;
     m_graphPanel->setNote(QString("match %1 of %2; Enter for the next").arg(m_match + 1).arg(found.size()));
     select({.at = found[m_match]}, true);
@@ -475,14 +503,20 @@ void GraphPage::save()
         return;
     try {
         const Path path = corePath(dialog.selectedFiles().front());
-        document().refuseOverwriting(path);
-        refuseOverwriting(path, m_revision.source->files);
-        writeFile(path, graphText(*m_revision.graph));
+        runModally(window(), [&path, inputs = document().inputs(), revision = m_revision](const Progress& progress) {
+            inputs.refuseOverwriting(path);
+            refuseOverwriting(path, revision.source->files);
+            const std::string text = graphText(*revision.graph());
+            progress.report("Saving", 0, 0);
+            writeFile(path, text);
+        });
         if (!document().subject().edited)
             document().undoStack().setClean();
         m_graphPanel->setNote("saved as " + qtPath(path.filename()));
-    } catch (const InputError& error) {
-        emit document().failed(error.finding);
+    } catch (const Cancelled&) {
+        m_graphPanel->setNote("not saved");
+    } catch (const std::exception& error) {
+        emit document().failed(findingOf(error));
     }
 }
 
@@ -533,9 +567,13 @@ void GraphPage::showSelection()
 
 void GraphPage::showFacts()
 {
-    const Outline* outline = m_view->outline();
-    const GraphFacts facts = graphFacts(*m_model, outline, m_selection, document().viewpoint().rank);
-    m_inspector->setFacts(facts.title, facts.aside, facts.facts);
+    const auto work = [this, model = m_model, outline = m_view->outline(), selection = m_selection,
+                       rank = document().viewpoint().rank](const Progress&) -> Jobs::Outcome {
+        return [this, facts = graphFacts(*model, outline.get(), selection, rank)] {
+            m_inspector->setFacts(facts.title, facts.aside, facts.facts);
+        };
+    };
+    document().jobs().run("graph facts", this, work);
 }
 
 void GraphPage::showLedger()
@@ -543,7 +581,7 @@ void GraphPage::showLedger()
     const auto work = [this, model = m_model, compiled = showsCompiled(),
                        rank = document().viewpoint().rank](const Progress&) -> Jobs::Outcome {
         const Ledger ledger = compiled ? Ledger(model, &model->compiled)
-                                       : std::make_shared<const std::vector<LedgerEntry>>(derivedLedger(
+                                       : makeLarge<std::vector<LedgerEntry>>(derivedLedger(
                                              *model->graph, model->analysis, rank % model->graph->devices()));
         return [this, ledger, compiled, byLayer = ledgerBars(*ledger, true), byKind = ledgerBars(*ledger, false)] {
             m_table->setLedger(ledger);
@@ -563,12 +601,13 @@ void GraphPage::showLedger()
 void GraphPage::markEntry()
 {
     const std::vector<LedgerEntry>& entries = *m_table->ledger();
-    const auto found = std::ranges::find_if(
-        entries, [&](const LedgerEntry& entry) { return entry.derived && entry.derived == m_selection.collective; });
+    const auto found = m_selection.collective
+                           ? std::ranges::find(entries, m_selection.collective, &LedgerEntry::derived)
+                           : entries.end();
     if (&entries == &m_model->compiled && m_selection.compiled)
-        m_table->mark(m_selection.compiled);
+        m_table->select(m_selection.compiled);
     else
-        m_table->mark(found == entries.end() ? std::nullopt : std::optional<std::size_t>(found - entries.begin()));
+        m_table->select(found == entries.end() ? std::nullopt : std::optional<Index>(found - entries.begin()));
 }
 
 void GraphPage::showProblems()

@@ -70,7 +70,7 @@ void GraphView::redraw(Keep keep, std::optional<OperatorId> anchor)
 {
     m_jobs.run("outline", this,
                [this, model = m_model, view = m_outlineView, keep, anchor](const Progress&) -> Jobs::Outcome {
-                   return [this, drawn = std::make_shared<const GraphPicture>(model, view), keep, anchor] {
+                   return [this, drawn = makeLarge<GraphPicture>(model, view), keep, anchor] {
                        showDrawn(drawn, keep, anchor);
                    };
                });

@@ -21,7 +21,10 @@ public:
 
     const OutlineView& outlineView() const { return m_outlineView; }
     /// Null until the present graph is drawn.
-    const Outline* outline() const { return isCurrent() ? &m_drawn->outline() : nullptr; }
+    std::shared_ptr<const Outline> outline() const
+    {
+        return isCurrent() ? std::shared_ptr<const Outline>(m_drawn, &m_drawn->outline()) : nullptr;
+    }
     const std::optional<Finding>& failure() const { return m_failure; }
 
 signals:

@@ -45,8 +45,10 @@ QList<KeyFigures::Tile> tilesOf(const Strategy& strategy, const Footprint& footp
         "Fullest device", shown(measure.text(fullest->total())),
         strategy.stages > 1 ? QString("in stage %1").arg(fullest - footprint.perDevice.begin())
                             : QString("%1% of the model").arg(once > 0 ? 100 * fullest->total() / once : 0, 0, 'g', 3)};
-    tiles << KeyFigures::Tile{"All devices", shown(measure.text(footprint.stored)),
-                              QString("%1× the model").arg(once > 0 ? footprint.stored / once : 0, 0, 'f', 2)};
+    tiles << KeyFigures::Tile{
+        "All devices", shown(measure.text(footprint.stored)),
+        QString("%1× the model")
+            .arg(once > 0 ? footprint.stored / once : 0, 0, 'f', footprint.stored < 100 * once ? 2 : 0)};
     return tiles;
 }
 
