@@ -1,0 +1,55 @@
+#include "core/graph/graph.h"
+#include "core/model/guess.h"
+#include "tests/fuzz/fuzz.h"
+
+namespace shardscope::fuzz {
+namespace {
+
+void readDegrees(std::string_view text)
+{
+    static const Strategy source = [] {
+        Strategy model{.devicesPerStage = 8};
+        const auto layout = std::make_shared<const Layout>(parseLayout("dev_matrix=[2,4] tensor_map=[0,-1]").layout);
+        for (const char* name : {"embedding", "layers.0.w", "layers.1.w", "layers.2.w"})
+            model.parameters.push_back(
+                {.name = name, .tensor = {.shape = Shape{96, 96}}, .stages = {{.layout = layout}}});
+        return model;
+    }();
+    const Strategy guess = guessTarget(source, parseDegrees(text));
+    require(guess.parameters.size() == source.parameters.size() && guess.devices() <= limits::devices, "a bad guess");
+}
+
+void readLayoutFields(std::string_view text)
+{
+    const auto take = [&] {
+        const std::string field(text.substr(0, text.find('|')));
+        text.remove_prefix(std::min(text.size(), field.size() + 1));
+        return field;
+    };
+    const Layout layout = parseFields({take(), take(), take()}).layout;
+    const LayoutFields printed = fieldsOf(layout);
+    try {
+        require(parseFields(printed).layout.strategy() == layout.strategy(), "another split: " + printed.split);
+    } catch (const InputError& error) {
+        require(false, printed.mesh + " " + printed.split + " does not parse back: " + error.what());
+    }
+}
+
+} // namespace
+
+/// What is typed into the window. The first letter says where: "d" for degrees, "s" for an operator's strategy, and
+/// any other for the mesh, split and optimizer fields, with "|" between them.
+void readInput(std::string_view bytes)
+{
+    const std::string_view text = bytes.substr(bytes.empty() ? 0 : 1);
+    if (bytes.starts_with('d')) {
+        readDegrees(text);
+    } else if (bytes.starts_with('s')) {
+        const ShardStrategy strategy = parseShardStrategy(text);
+        require(parseShardStrategy(strategyText(strategy)) == strategy, "another strategy");
+    } else {
+        readLayoutFields(text);
+    }
+}
+
+} // namespace shardscope::fuzz
