@@ -3,4 +3,6 @@ find_package(benchmark REQUIRED)
 shardscope_sources(sources)
 add_executable(shardscope_bench EXCLUDE_FROM_ALL ${sources})
 shardscope_target(shardscope_bench)
-target_link_libraries(shardscope_bench PRIVATE shardscope_ui benchmark::benchmark)
+target_link_libraries(shardscope_bench PRIVATE shardscope_ui shardscope_ui_test_support benchmark::benchmark)
+# The tests' support would switch optimisation off.
+target_compile_options(shardscope_bench PRIVATE -O2)

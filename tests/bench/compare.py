@@ -13,7 +13,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from models import Model
+from models import Model, write_chain
+from screen import Screen
 
 LLAMA_70B = Model(layers=80, dp=128, tp=8, optimizer_shards=8)
 LLAMA_405B = replace(LLAMA_70B, layers=126)
@@ -98,10 +99,12 @@ class Bench:
         """The best of three repetitions of each, by name."""
         options = [f"--benchmark_filter={pattern}", "--benchmark_format=json", "--benchmark_repetitions=3"]
         report = json.loads(output_of([self.build / "tests/bench/shardscope_bench", *options]))
-        runs = [
-            run | {"seconds": run["real_time"] / 1000} for run in report["benchmarks"] if run["run_type"] == "iteration"
-        ]
-        return {run["name"]: run for run in sorted(runs, key=lambda run: -run["seconds"])}
+        best: dict[str, dict[str, Any]] = {}
+        for run in (run for run in report["benchmarks"] if run["run_type"] == "iteration"):
+            run["seconds"] = run["real_time"] / 1000
+            known = best.setdefault(run["name"], run)
+            known.update({key: min(known[key], run[key]) for key in run if key.endswith("seconds")})
+        return best
 
     def peer(self, python: Path, *arguments: str | Path) -> Words:
         return [python, Path(__file__).with_name("peers.py"), *arguments]
@@ -110,7 +113,8 @@ class Bench:
         return json.loads(output_of(self.peer(python, *arguments)).splitlines()[-1])
 
     def file(self, model: Model) -> Path:
-        return model.write_file(self.scratch / f"{hash(model):x}.ckpt")
+        path = self.scratch / f"{hash(model):x}.ckpt"
+        return path if path.exists() else model.write_file(path)
 
     def folder(self, model: Model) -> Path:
         path = self.scratch / f"{hash(model):x}"
@@ -154,26 +158,38 @@ def frames(bench: Bench) -> Iterator[Row]:
         plain = runs[f"plainRectangles/{devices}"]["seconds"]
         for motion in ("pan", "zoom", "hover", "play"):
             pictures = [run for name, run in runs.items() if re.match(rf"frame/{motion}/\w+/{devices}\b", name)]
-            row = within(
-                f"A frame of {motion}, {devices:,} devices",
-                max(run["seconds"] for run in pictures),
-                "rectangles",
-                plain,
-                4,
-            )
-            row.ours += f" (slowest {duration(max(run['slowest_seconds'] for run in pictures))})"
+            slowest = max(run["slowest_seconds"] for run in pictures)
+            row = within(f"The slowest frame of {motion}, {devices:,} devices", slowest, "rectangles", plain, 4)
+            row.ours += f" (average {duration(max(run['seconds'] for run in pictures))})"
             yield row
 
 
 def start(bench: Bench) -> Iterator[Row]:
     file = bench.file(LLAMA_405B)
-    command = bench.program("render", file, "-o", bench.scratch / "first.png")
+    with Screen(bench.scratch) as screen:
+        ours, peak = min(screen.first_picture(bench.program(file)) for _ in range(5))
     theirs = process_seconds(bench.peer(bench.mindspore, "read", file), runs=3)
-    yield faster(
-        "Start to first picture, 3,411 entries, 1,024 devices", process_seconds(command), "MindSpore", theirs, 10
-    )
-    peak = bench.peak_bytes(command)
+    yield faster("Start to first picture, 3,411 entries, 1,024 devices", ours, "MindSpore", theirs, 10)
     yield Row("The same, peak memory", f"{peak / MIB:.0f} MiB", "", "", "150 MiB", peak < 150 * MIB)
+
+
+def stalls(bench: Bench) -> Iterator[Row]:
+    def pair(model: Model) -> list[Path]:
+        return [bench.file(model), bench.file(serving(model, model.devices // 4))]
+
+    inputs = {
+        "3,411 entries on 1,024 devices": pair(LLAMA_405B),
+        "1,048,576 devices": pair(replace(LLAMA_405B, dp=1 << 17)),
+        "1,000,008 entries": pair(replace(LLAMA_405B, layers=37037)),
+        "a graph of 50,000 operators": [write_chain(bench.scratch / "chain.json", 50_000)],
+    }
+    for name, paths in inputs.items():
+        options = ["--benchmark_filter=stalls", "--benchmark_format=json"]
+        run = json.loads(output_of([bench.build / "tests/bench/shardscope_bench", *options, *paths]))["benchmarks"][0]
+        assert "label" not in run, f"the window reported: {run['label']}"
+        longest, action = max((seconds, key) for key, seconds in run.items() if key.startswith("stall "))
+        work = f"The GUI thread's longest stall, {name}"
+        yield Row(work, duration(longest), "", f"in {action.removeprefix('stall ')}", "100 ms", longest < 0.1)
 
 
 def check(bench: Bench) -> Iterator[Row]:
@@ -215,6 +231,7 @@ def scaling(bench: Bench) -> Iterator[Row]:
 
     commands: dict[str, Callable[[int], Words]] = {
         "`check --target`, 9,999 → 99,909 entries": parameters,
+        "`check --target`, 99,909 → 999,009 entries": lambda factor: parameters(10 * factor),
         "`check --target`, 128 → 1,280 files": files,
         "`needs`, 8,192 → 81,920 devices": needing,
         "`slices --json`, 102,400 → 1,024,000 devices": slices,
@@ -229,7 +246,7 @@ def scaling(bench: Bench) -> Iterator[Row]:
 
 
 def main() -> None:
-    jobs = {job.__name__: job for job in (operators, collective, needs, draw, frames, start, check, scaling)}
+    jobs = {job.__name__: job for job in (operators, collective, needs, draw, frames, start, stalls, check, scaling)}
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("rows", nargs="*", help=f"only these of {', '.join(jobs)}")
     parser.add_argument("--build", type=Path, required=True, help="the release build")

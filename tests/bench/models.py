@@ -1,5 +1,6 @@
-"""Strategy files of Llama-like models, as MindSpore writes them for training with Adam."""
+"""Strategy files of Llama-like models, as MindSpore writes them for training with Adam, and a long graph."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -93,3 +94,22 @@ class Model:
             for rank in range(stage * self.dp * self.tp, (stage + 1) * self.dp * self.tp):
                 (folder / f"ckpt_strategy_rank_{rank}.ckpt").write_bytes(content)
         return folder
+
+
+def write_chain(path: Path, length: int) -> Path:
+    """A graph file in which every edge changes the layout."""
+    tensors: dict[str, object] = {"n0": {"shape": [64, 64]}}
+    operators = []
+    for index in range(1, length, 2):
+        tensors[f"w{index}"] = {"shape": [64, 64], "parameter": True}
+        operators += [
+            {
+                "name": f"n{index}",
+                "op": "MatMul",
+                "inputs": [f"n{index - 1}", f"w{index}"],
+                "strategy": [[2, 4], [4, 1]],
+            },
+            {"name": f"n{index + 1}", "op": "ReLU", "inputs": [f"n{index}"], "strategy": [[8, 1]]},
+        ]
+    path.write_text(json.dumps({"devices": 8, "tensors": tensors, "operators": operators}))
+    return path

@@ -1,5 +1,7 @@
+#include "ui/pages/convert/reads_picture.h"
 #include "ui/scenes/flow_picture.h"
 #include "ui/scenes/mesh_picture.h"
+#include "ui/scenes/stack_picture.h"
 #include "ui/scenes/tensor_picture.h"
 
 #include <benchmark/benchmark.h>
@@ -68,33 +70,65 @@ void plainRectangles(benchmark::State& state)
 }
 BENCHMARK(plainRectangles)->Arg(16384)->Arg(131072);
 
-enum class Subject { Tensor, Mesh, Flow };
 enum class Motion { Pan, Zoom, Hover, Play };
 
-/// Goes once through a motion, with one picture on the whole screen. The time is that of the average frame.
-void frame(benchmark::State& state, Subject subject, Motion motion)
-{
-    constexpr Index columns = 128;
-    const Layout layout = gridLayout(state.range(0) / columns, columns);
-    std::unique_ptr<Picture> picture;
+struct Shown {
+    std::shared_ptr<const Picture> picture;
     double steps = 0;
-    if (subject == Subject::Flow) {
-        const auto plan =
-            std::make_shared<const Plan>(makePlan({.from = layout,
-                                                   .to = gridLayout(state.range(0) / columns, columns, "(tp, dp)"),
-                                                   .shape = Shape(2, length)}));
-        steps = static_cast<double>(plan->steps.size());
-        picture =
-            std::make_unique<FlowPicture>(std::make_shared<const DrawnPlan>(plan, std::nullopt, std::nullopt),
-                                          std::make_shared<const RankTrace>(*plan, 0), FlowPicture::Cast::AllRanks);
-    } else if (subject == Subject::Mesh) {
-        picture = std::make_unique<MeshPicture>(laidOut(layout));
-    } else {
-        picture = std::make_unique<TensorPicture>(laidOut(layout));
-    }
+};
 
+/// Either every device has a slice of its own, or it is a training job's weight, with eight ways of tensor and of
+/// optimizer parallelism on their way to four of tensor parallelism.
+PlanRequest changeOf(Index devices, bool replicated)
+{
+    if (!replicated)
+        return {.from = gridLayout(devices / 128, 128),
+                .to = gridLayout(devices / 128, 128, "(tp, dp)"),
+                .shape = Shape(2, length)};
+    return {.from =
+                parseLayout(fmt::format("dev_matrix=[{},8] tensor_map=[0,-1] opt_shard_size=8", devices / 8)).layout,
+            .to = gridLayout(devices / 4, 4, "(tp, None)"),
+            .shape = Shape(2, length)};
+}
+
+Strategy modelOf(const Layout& layout)
+{
+    return {.devicesPerStage = layout.mesh().size(),
+            .parameters = {{.name = "w",
+                            .tensor = {.shape = Shape(2, length)},
+                            .stages = {{.layout = std::make_shared<Layout>(layout)}}}}};
+}
+
+Shown shownOf(std::string_view name, const PlanRequest& change)
+{
+    if (name == "tensor")
+        return {std::make_shared<TensorPicture>(laidOut(change.from))};
+    if (name == "mesh")
+        return {std::make_shared<MeshPicture>(laidOut(change.from))};
+    if (name == "reads") {
+        const Strategy source = modelOf(change.from);
+        const Strategy target = modelOf(change.to);
+        const Comparison comparison = compareStrategies(source, target);
+        return {std::make_shared<ReadsPicture>(comparison, readMatrix(comparison, 128))};
+    }
+    const auto plan = std::make_shared<const Plan>(makePlan(change));
+    const auto drawn = std::make_shared<const DrawnPlan>(plan, std::nullopt, std::nullopt);
+    const auto trace = std::make_shared<const RankTrace>(*plan, 0);
+    const auto steps = static_cast<double>(plan->steps.size());
+    if (name == "stack")
+        return {std::make_shared<StackPicture>(drawn, trace), steps};
+    return {std::make_shared<FlowPicture>(drawn, trace,
+                                          name == "flow" ? FlowPicture::Cast::AllRanks : FlowPicture::Cast::Group),
+            steps};
+}
+
+/// Goes once through a motion, with one picture on the whole screen. The time is that of the average frame.
+void frame(benchmark::State& state, std::string_view name, Motion motion)
+{
+    const auto [picture, steps] = shownOf(name, changeOf(state.range(0), state.range(1) != 0));
     QImage image = emptyScreen();
-    View view{.frame = image.rect(), .selected = 0};
+    // A plan that is not playing stands in the middle of a step, where it has most to draw.
+    View view{.frame = image.rect(), .selected = 0, .time = std::floor(steps / 2) - 0.5, .devicesPerHost = 8};
     const double deepest = picture->deepestZoom(view);
     double done = 0;
     std::chrono::duration<double> slowest{};
@@ -122,19 +156,18 @@ void frame(benchmark::State& state, Subject subject, Motion motion)
 }
 
 const bool framesRegistered = [] {
-    const auto add = [](const std::string& name, Subject subject, Motion motion) {
-        benchmark::RegisterBenchmark(("frame/" + name).c_str(), frame, subject, motion)
-            ->Arg(16384)
-            ->Arg(131072)
-            ->Iterations(40);
+    const auto add = [](std::string_view motionName, const char* name, Motion motion) {
+        benchmark::RegisterBenchmark(fmt::format("frame/{}/{}", motionName, name).c_str(), frame, name, motion)
+            ->ArgsProduct({{16384, 131072}, {0, 1}})
+            ->Iterations(60);
     };
-    for (const auto& [name, subject] :
-         {std::pair{"tensor", Subject::Tensor}, {"mesh", Subject::Mesh}, {"flow", Subject::Flow}}) {
-        add(fmt::format("pan/{}", name), subject, Motion::Pan);
-        add(fmt::format("zoom/{}", name), subject, Motion::Zoom);
-        add(fmt::format("hover/{}", name), subject, Motion::Hover);
+    for (const char* name : {"tensor", "mesh", "flow", "reads"}) {
+        add("pan", name, Motion::Pan);
+        add("zoom", name, Motion::Zoom);
+        add("hover", name, Motion::Hover);
     }
-    add("play/flow", Subject::Flow, Motion::Play);
+    for (const char* name : {"flow", "group", "stack"})
+        add("play", name, Motion::Play);
     return true;
 }();
 
