@@ -2,8 +2,13 @@
 
 #include <QApplication>
 #include <QPalette>
+#include <QRegularExpression>
+#include <QStyle>
+#include <QTimer>
+#include <QWidget>
 
 #include <array>
+#include <utility>
 
 namespace shardscope {
 namespace {
@@ -121,6 +126,13 @@ QString styleSheetOf(const Theme& theme)
 
 } // namespace
 
+void restyle(QWidget* widget)
+{
+    widget->style()->unpolish(widget);
+    widget->style()->polish(widget);
+    widget->update();
+}
+
 const Theme& lightTheme()
 {
     static const Theme theme{.dark = false,
@@ -164,17 +176,28 @@ const Theme& currentTheme()
 
 void applyTheme(const Theme& theme)
 {
-    if (applied == &theme)
-        return;
     if (applied == nullptr) {
         QApplication::setStyle("Fusion");
         QApplication::setFont(fontOf(Font::Body));
+        // Replacing a style sheet takes half a second, so one holds both themes and a property of the window chooses.
+        static const QRegularExpression selector(R"((^ +|, )(?=[#Q][^;\n]*\{))", QRegularExpression::MultilineOption);
+        qApp->setStyleSheet(styleSheetOf(lightTheme())
+                            + styleSheetOf(darkTheme()).replace(selector, R"(\1[dark=true] )"));
     }
-    applied = &theme;
-    // Replacing one sheet by another restyles every widget once for each of its ancestors, which takes half a second.
-    qApp->setStyleSheet({});
+    for (QWidget* window : QApplication::topLevelWidgets()) {
+        if (window->parent() == nullptr)
+            window->setProperty("dark", theme.dark);
+    }
+    if (std::exchange(applied, &theme) == &theme)
+        return;
     QApplication::setPalette(paletteOf(theme));
-    qApp->setStyleSheet(styleSheetOf(theme));
+    // What is hidden waits until the rest has been painted.
+    for (QWidget* widget : QApplication::allWidgets()) {
+        if (widget->isVisible())
+            restyle(widget);
+        else
+            QTimer::singleShot(150, widget, [widget] { restyle(widget); });
+    }
 }
 
 const QFont& fontOf(Font font)

@@ -27,6 +27,8 @@ const Theme& darkTheme();
 /// The theme of the widgets. They get a QEvent::PaletteChange when it changes.
 const Theme& currentTheme();
 void applyTheme(const Theme& theme);
+/// After a property that the style sheet looks at has changed.
+void restyle(QWidget* widget);
 
 enum class Font { Small, Label, LabelStrong, Body, Strong, Title, Caption, Headline, Mono, MonoSmall };
 const QFont& fontOf(Font font);

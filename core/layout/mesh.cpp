@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace shardscope {
 
@@ -71,19 +72,19 @@ Mesh::Mesh(std::vector<MeshAxis> axes, std::vector<Rank> order)
     if (std::ssize(order) != m_size)
         throw InputError("mesh-invalid", fmt::format("the mesh has {}, but its list of devices has {}",
                                                      countText(m_size, "place"), order.size()));
-    std::vector<Position> byDevice(order.size());
-    std::iota(byDevice.begin(), byDevice.end(), 0);
-    if (order == byDevice)
-        return;
-    const auto deviceAt = [&](Position position) { return order[position]; };
-    std::ranges::sort(byDevice, {}, deviceAt);
-    if (const auto twice = std::ranges::adjacent_find(byDevice, {}, deviceAt); twice != byDevice.end())
-        throw InputError("mesh-invalid", fmt::format("the mesh lists device {} twice", order[*twice]));
-    for (const Rank device : {order[byDevice.front()], order[byDevice.back()]}) {
-        if (device < 0 || device >= limits::devices)
-            throw InputError("mesh-invalid", fmt::format("the mesh lists device {}; devices run from 0 to {}", device,
-                                                         limits::devices - 1));
+    const auto [lowest, highest] = std::ranges::minmax(order);
+    if (lowest < 0 || highest >= limits::devices)
+        throw InputError("mesh-invalid", fmt::format("the mesh lists device {}; devices run from 0 to {}",
+                                                     lowest < 0 ? lowest : highest, limits::devices - 1));
+    std::vector<Position> byDevice(highest - lowest + 1, -1);
+    for (Position position = 0; position < m_size; ++position) {
+        if (std::exchange(byDevice[order[position] - lowest], position) >= 0)
+            throw InputError("mesh-invalid", fmt::format("the mesh lists device {} twice", order[position]));
     }
+    if (highest + 1 == m_size && std::ranges::is_sorted(order))
+        return;
+    std::erase(byDevice, -1);
+    byDevice.shrink_to_fit();
     m_order = std::make_shared<const Order>(Order{std::move(order), std::move(byDevice)});
 }
 

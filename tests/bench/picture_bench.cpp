@@ -28,10 +28,10 @@ Layout gridLayout(Index rows, Index columns, std::string_view split = "(dp, tp)"
     return parseLayout(fmt::format("dp={}, tp={} {}", rows, columns, split)).layout;
 }
 
-std::shared_ptr<const LaidOutTensor> laidOut(const Layout& layout)
+std::shared_ptr<const LaidOutTensor> laidOut(const Layout& layout, const std::optional<Shape>& shape)
 {
     return std::make_shared<const LaidOutTensor>(std::vector{layout}, 1, layout.mesh().size(),
-                                                 TensorType{.shape = Shape{length, length}}, std::nullopt);
+                                                 TensorType{.shape = shape}, std::nullopt);
 }
 
 /// From the layout's text to pixels: the tensor beside its mesh. The label tells compare.py what to ask PyTorch.
@@ -41,7 +41,7 @@ void drawTensor(benchmark::State& state)
     QImage image = emptyScreen();
     const QRectF half(0, 0, screen.width() / 2.0, screen.height());
     for ([[maybe_unused]] auto iteration : state) {
-        const auto tensor = laidOut(gridLayout(side, side));
+        const auto tensor = laidOut(gridLayout(side, side), Shape(2, length));
         image.fill(lightTheme().panel);
         QPainter painter(&image);
         TensorPicture(tensor).paint(painter, {.frame = half});
@@ -77,37 +77,43 @@ struct Shown {
     double steps = 0;
 };
 
-/// Either every device has a slice of its own, or it is a training job's weight, with eight ways of tensor and of
-/// optimizer parallelism on their way to four of tensor parallelism.
-PlanRequest changeOf(Index devices, bool replicated)
+enum Change { Transposed, Trained, Summed, FourDimensions, ChangeCount };
+
+PlanRequest changeOf(Index devices, Index change)
 {
-    if (!replicated)
-        return {.from = gridLayout(devices / 128, 128),
-                .to = gridLayout(devices / 128, 128, "(tp, dp)"),
-                .shape = Shape(2, length)};
-    return {.from =
-                parseLayout(fmt::format("dev_matrix=[{},8] tensor_map=[0,-1] opt_shard_size=8", devices / 8)).layout,
-            .to = gridLayout(devices / 4, 4, "(tp, None)"),
-            .shape = Shape(2, length)};
+    const auto parsed = [](const std::string& text) { return parseLayout(text).layout; };
+    const Shape shape(2, length);
+    const std::string fourAxes = fmt::format("a={}, b=16, c=8, d=8 ", devices / 1024);
+    switch (change) {
+    case Transposed:
+        return {gridLayout(devices / 128, 128), gridLayout(devices / 128, 128, "(tp, dp)"), shape};
+    case Trained:
+        return {parsed(fmt::format("dev_matrix=[{},8] tensor_map=[0,-1] opt_shard_size=8", devices / 8)),
+                gridLayout(devices / 4, 4, "(tp, None)"), shape};
+    case Summed:
+        return {parseLayout(fmt::format("dp={}, tp=8 [Shard(0), Partial()]", devices / 8), 2).layout,
+                gridLayout(devices / 8, 8), shape};
+    default:
+        return {parsed(fourAxes + "(a, b, c, d)"), parsed(fourAxes + "(d, c, b, a)"), Shape(4, 256)};
+    }
 }
 
-Strategy modelOf(const Layout& layout)
+Strategy modelOf(const Layout& layout, const std::optional<Shape>& shape)
 {
     return {.devicesPerStage = layout.mesh().size(),
-            .parameters = {{.name = "w",
-                            .tensor = {.shape = Shape(2, length)},
-                            .stages = {{.layout = std::make_shared<Layout>(layout)}}}}};
+            .parameters = {
+                {.name = "w", .tensor = {.shape = shape}, .stages = {{.layout = std::make_shared<Layout>(layout)}}}}};
 }
 
 Shown shownOf(std::string_view name, const PlanRequest& change)
 {
     if (name == "tensor")
-        return {std::make_shared<TensorPicture>(laidOut(change.from))};
+        return {std::make_shared<TensorPicture>(laidOut(change.from, change.shape))};
     if (name == "mesh")
-        return {std::make_shared<MeshPicture>(laidOut(change.from))};
+        return {std::make_shared<MeshPicture>(laidOut(change.from, change.shape))};
     if (name == "reads") {
-        const Strategy source = modelOf(change.from);
-        const Strategy target = modelOf(change.to);
+        const Strategy source = modelOf(change.from, change.shape);
+        const Strategy target = modelOf(change.to, change.shape);
         const Comparison comparison = compareStrategies(source, target);
         return {std::make_shared<ReadsPicture>(comparison, readMatrix(comparison, 128))};
     }
@@ -125,7 +131,7 @@ Shown shownOf(std::string_view name, const PlanRequest& change)
 /// Goes once through a motion, with one picture on the whole screen. The time is that of the average frame.
 void frame(benchmark::State& state, std::string_view name, Motion motion)
 {
-    const auto [picture, steps] = shownOf(name, changeOf(state.range(0), state.range(1) != 0));
+    const auto [picture, steps] = shownOf(name, changeOf(state.range(0), state.range(1)));
     QImage image = emptyScreen();
     // A plan that is not playing stands in the middle of a step, where it has most to draw.
     View view{.frame = image.rect(), .selected = 0, .time = std::floor(steps / 2) - 0.5, .devicesPerHost = 8};
@@ -158,7 +164,7 @@ void frame(benchmark::State& state, std::string_view name, Motion motion)
 const bool framesRegistered = [] {
     const auto add = [](std::string_view motionName, const char* name, Motion motion) {
         benchmark::RegisterBenchmark(fmt::format("frame/{}/{}", motionName, name).c_str(), frame, name, motion)
-            ->ArgsProduct({{16384, 131072}, {0, 1}})
+            ->ArgsProduct({{16384, 131072}, benchmark::CreateDenseRange(0, ChangeCount - 1, 1)})
             ->Iterations(60);
     };
     for (const char* name : {"tensor", "mesh", "flow", "reads"}) {

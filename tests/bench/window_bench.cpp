@@ -35,11 +35,13 @@ public:
         }
         graph ? editGraph() : useSidebar();
         for (const char* action : {"Dark", "Light", "Copy picture"})
-            time(action, [&] { m_driver.find<QAction>(action).trigger(); });
+            time(action, [&] { m_driver.find<QAction>(action).trigger(); }, 300);
         time("reload", [&] { m_driver.document().reload(); });
         const Path scene = m_driver.scratch().path("scene.json");
         time("save the scene", [&] { files().saveSceneTo(scene); });
         time("open the scene", [&] { m_driver.workspace().open({scene}); });
+        if (!graph)
+            typeLayouts();
         time("close", [&] { m_driver.document().setModel(nullptr, nullptr); });
     }
 
@@ -105,6 +107,25 @@ private:
             time("filter", [&] { m_driver.find<QLineEdit>("Filter").setText(filter); });
         auto& problems = m_driver.find<QListWidget>("Problems");
         time("show a problem", [&] { QTest::mouseClick(problems.viewport(), Qt::LeftButton, {}, {30, 10}); });
+    }
+
+    void typeLayouts()
+    {
+        const auto type = [&](const char* field, const char* text) {
+            time(std::string("type ") + text, [&] {
+                m_driver.find<QLineEdit>(field).selectAll();
+                m_driver.find<QLineEdit>(field).insert(text);
+            });
+        };
+        for (const char* layout : {"x=1048576 (x, None)", "{devices=[1024,1024]<=[1024,1024]T(1,0)}",
+                                   "x=1000, y=1000 [Shard(0), Partial()]"}) {
+            time("layout: show", [&] { m_driver.document().showPage("layout"); });
+            type("Tensor", "bf16[1048576, 1048576]");
+            type("Split", layout);
+            time("list the notations", [&] { emit m_driver.find<QPushButton>("Copy as").menu()->aboutToShow(); });
+            time("redistribute: show", [&] { m_driver.document().showPage("redistribute"); });
+            time("redistribute: seek", [&] { m_driver.document().player().seek(0.6); });
+        }
     }
 
     void editGraph()

@@ -175,8 +175,9 @@ void FlowPicture::paintTensor(QPainter& painter, const QRectF& area, Rank rank, 
     const Sharding* target = m_plan->targetOn(*state.tensor);
     const auto goal = target != nullptr && box.height() >= 30 ? target->regionOf(rank) : std::nullopt;
     if (goal) {
-        QPen dashes(m_plan->plan().verified() ? view.theme->text : view.theme->error, 1.3, Qt::CustomDashLine,
-                    Qt::FlatCap);
+        // Small devices are many, and a hairline is much quicker to draw.
+        QPen dashes(m_plan->plan().verified() ? view.theme->text : view.theme->error, box.height() < 70 ? 1 : 1.3,
+                    Qt::CustomDashLine, Qt::FlatCap);
         dashes.setDashPattern({3, 2.4});
         state.tensor->paintOutline(painter, *goal, box, dashes);
     }
@@ -294,7 +295,7 @@ void FlowPicture::paintFlights(QPainter& painter, const TensorBoxOf& boxOf, Rank
             const QPointF landing = tensor.plane().boxOf(patches.front(), to).center();
             const QColor colour(tensor.colourOf(tensor.holderOf(
                 tensor.plane().elementAt(patches[0].facet, patches[0].rows.begin, patches[0].columns.begin))));
-            drawLine(painter, {landing - way, landing}, QPen(colour, 1.6, Qt::DotLine, Qt::RoundCap));
+            drawLine(painter, {landing - way, landing}, QPen(colour, 1.6, Qt::DotLine, Qt::SquareCap));
         }
         tensor.paintOutline(painter, block, now,
                             QPen(theme.panel, traced ? 4 : 2, Qt::SolidLine, Qt::SquareCap, Qt::RoundJoin));

@@ -3,6 +3,7 @@
 #include "ui/scenes/shaped_line.h"
 
 #include <QFontMetricsF>
+#include <QPaintEngine>
 #include <QTextLayout>
 
 #include <algorithm>
@@ -10,6 +11,8 @@
 
 namespace shardscope {
 namespace {
+
+constexpr double stripePitch = 9;
 
 /// Breaks inside a word where it must: parameter names are long and have no spaces.
 double layOut(QTextLayout& layout, double width, Qt::Alignment alignment)
@@ -31,6 +34,38 @@ double layOut(QTextLayout& layout, double width, Qt::Alignment alignment)
 QString withLineBreaks(QString text)
 {
     return text.replace('\n', QChar::LineSeparator);
+}
+
+void strokeStripes(QPainter& painter, const QRectF& box)
+{
+    const QPen pen(QColor(255, 255, 255, 150), 2, Qt::SolidLine, Qt::FlatCap);
+    // Each line is x + y = sum, cut to the box by hand because SVG output ignores clipping.
+    for (auto step = qCeil((box.left() + box.top()) / stripePitch); step * stripePitch < box.right() + box.bottom();
+         ++step) {
+        const double sum = step * stripePitch;
+        const double left = std::max(box.left(), sum - box.bottom());
+        const double right = std::min(box.right(), sum - box.top());
+        drawLine(painter, {left, sum - left, right, sum - right}, pen);
+    }
+}
+
+/// The same stripes as a texture with a pixel for each of the device's, which fills many times faster.
+const QBrush& stripesBrush(double scale)
+{
+    thread_local std::pair<double, QBrush> last;
+    if (last.first != scale) {
+        constexpr int stripes = 8;
+        const int pitch = std::max(2, qRound(stripePitch * scale));
+        QImage tile(stripes * pitch, stripes * pitch, QImage::Format_ARGB32_Premultiplied);
+        tile.fill(Qt::transparent);
+        QPainter painter(&tile);
+        painter.scale(pitch / stripePitch, pitch / stripePitch);
+        strokeStripes(painter, {-stripePitch, -stripePitch, (stripes + 2) * stripePitch, (stripes + 2) * stripePitch});
+        painter.end();
+        last = {scale, QBrush(tile)};
+        last.second.setTransform(QTransform::fromScale(1 / scale, 1 / scale));
+    }
+    return last.second;
 }
 
 } // namespace
@@ -111,14 +146,12 @@ double drawBadge(QPainter& painter, const QPointF& right, const QString& text, c
 
 void drawStripes(QPainter& painter, const QRectF& box, double opacity)
 {
-    const QPen pen(QColor(255, 255, 255, qRound(150 * opacity)), 2, Qt::SolidLine, Qt::FlatCap);
-    // Each line is x + y = sum, cut to the box by hand because SVG output ignores clipping.
-    for (auto step = qCeil((box.left() + box.top()) / 9); step * 9 < box.right() + box.bottom(); ++step) {
-        const double sum = step * 9.0;
-        const double left = std::max(box.left(), sum - box.bottom());
-        const double right = std::min(box.right(), sum - box.top());
-        drawLine(painter, {left, sum - left, right, sum - right}, pen);
-    }
+    const SavedPainter saved(painter);
+    painter.setOpacity(painter.opacity() * opacity);
+    if (painter.paintEngine()->type() == QPaintEngine::Raster)
+        painter.fillRect(box, stripesBrush(painter.deviceTransform().m11()));
+    else
+        strokeStripes(painter, box);
 }
 
 QColor inkOn(const QColor& fill)

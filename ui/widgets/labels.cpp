@@ -4,7 +4,6 @@
 
 #include <QEvent>
 #include <QPainter>
-#include <QStyle>
 
 namespace shardscope {
 
@@ -13,8 +12,7 @@ void setTone(QWidget* widget, const char* tone)
     if (widget->property("tone").toString() == tone)
         return;
     widget->setProperty("tone", tone);
-    widget->style()->polish(widget);
-    widget->update();
+    restyle(widget);
 }
 
 QLabel* plainLabel(const QString& text, Font font, const char* tone)

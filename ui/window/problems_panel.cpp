@@ -84,6 +84,8 @@ ProblemsPanel::ProblemsPanel(Document& document)
     m_list->setItemDelegate(new FindingDelegate(m_list));
     m_list->setResizeMode(QListView::Adjust);
     m_list->setWordWrap(true);
+    m_list->setLayoutMode(QListView::Batched); // wrapping hundreds of messages at once would stall
+    m_list->setBatchSize(20);
     m_list->setVerticalScrollMode(QAbstractItemView::ScrollPerPixel);
     m_list->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     auto* header = new QHBoxLayout;

@@ -202,6 +202,8 @@ GraphPage::GraphPage(Document& document)
     m_problems->setAccessibleName("Problems");
     m_problems->setModel(m_problemTexts);
     m_problems->setWordWrap(true);
+    m_problems->setLayoutMode(QListView::Batched);
+    m_problems->setBatchSize(20);
     m_problems->setSpacing(3);
     m_problems->setFrameShape(QFrame::NoFrame);
     m_problems->setEditTriggers(QAbstractItemView::NoEditTriggers);

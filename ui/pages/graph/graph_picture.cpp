@@ -124,6 +124,22 @@ GraphPicture::GraphPicture(std::shared_ptr<const GraphModel> model, const Outlin
         headings.push_back(std::min(textWidth(m_frameTitles.back(), Font::LabelStrong), widestText) + 40);
     }
     m_arrangement = arrange(m_outline, std::move(sizes), headings);
+    for (const std::vector<GraphGeometry::Point>& points : m_arrangement.links) {
+        QRectF bounds;
+        for (std::size_t index = 1; index < points.size(); ++index)
+            bounds |= boundsOf(pointOf(points[index - 1]), pointOf(points[index]));
+        m_linkSpans.emplace_back(bounds.top() - 5, bounds.bottom());
+    }
+}
+
+std::vector<std::size_t> GraphPicture::linksBetween(double top, double bottom) const
+{
+    std::vector<std::size_t> links;
+    for (const auto& span : m_linkSpans) {
+        if (span.second >= top && span.first <= bottom)
+            links.push_back(&span - m_linkSpans.data());
+    }
+    return links;
 }
 
 GraphPicture::Card GraphPicture::cardOf(const Outline::Node& node) const
@@ -273,7 +289,8 @@ void GraphPicture::paint(QPainter& painter, const View& view) const
         if (const QRectF box = rectOf(m_arrangement.frames[frame]); visible.intersects(box))
             drawRounded(painter, box, 9, tint, QPen(view.theme->border));
     }
-    for (std::size_t link = 0; link < m_outline.links.size() && scale > 0.05; ++link)
+    for (const std::size_t link :
+         scale > 0.05 ? linksBetween(visible.top(), visible.bottom()) : std::vector<std::size_t>())
         paintLink(painter, link, view, visible);
     for (std::size_t frame = 1; frame < m_outline.frames.size() && scale >= leastForText; ++frame) {
         if (visible.intersects(headingOf(rectOf(m_arrangement.frames[frame]))))
@@ -400,7 +417,7 @@ Hit GraphPicture::hitTest(const QPointF& point, const View& view) const
             return {numberOf({Item::Kind::Handle, index}), {"Open this cell"}};
         return {static_cast<Index>(index), describe(m_outline.nodes[index])};
     }
-    for (std::size_t link = 0; link < m_outline.links.size(); ++link) {
+    for (const std::size_t link : linksBetween(at.y(), at.y())) {
         const std::vector<GraphGeometry::Point>& points = m_arrangement.links[link];
         for (std::size_t index = 1; index < points.size(); ++index) {
             const QPointF from = pointOf(points[index - 1]);

@@ -52,6 +52,7 @@ private:
     QTransform transformOf(const View& view) const;
     void paintHeading(QPainter& painter, std::size_t frame, const View& view) const;
     QString stageNote(OperatorId id) const;
+    std::vector<std::size_t> linksBetween(double top, double bottom) const;
     void paintLink(QPainter& painter, std::size_t link, const View& view, const QRectF& visible) const;
     void paintNode(QPainter& painter, std::size_t node, const View& view, bool detailed) const;
 
@@ -60,6 +61,8 @@ private:
     std::vector<Card> m_cards;
     std::vector<QString> m_frameTitles;
     GraphGeometry m_arrangement;
+    /// The top and the bottom of each link, by which nearly all are passed over in a long graph.
+    std::vector<std::pair<double, double>> m_linkSpans;
     Total m_mostReceived = 1;
 };
 

@@ -157,7 +157,9 @@ void KeyFigures::paint(QPainter& painter, const View& view) const
             return QRectF(left + indent, top + offset, width - indent - 4, height);
         };
         drawLabel(painter, line(0, 16), Qt::AlignLeft, label, Font::Label, view.theme->muted);
-        drawLabel(painter, line(16, 30), Qt::AlignLeft, value, Font::Headline, view.theme->text);
+        drawLabel(painter, line(16, 30), Qt::AlignLeft, value,
+                  textWidth(value, Font::Headline) <= line(0, 0).width() ? Font::Headline : Font::Title,
+                  view.theme->text);
         drawLabel(painter, line(46, 16), Qt::AlignLeft, detail, Font::Small, view.theme->muted);
         left += width;
     }
