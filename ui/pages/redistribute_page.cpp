@@ -293,7 +293,8 @@ void RedistributePage::showTime()
     setStatus(place
               + (plan.verified() ? " · verified: every rank ends with its target slice"
                                  : " · not verified: this plan misplaces data")
-              + " · colour is where the data started, dashes are the target");
+              + " · colour is where the data started" + (needsCloseUp() ? ", grey is a mix" : "")
+              + ", dashes are the target");
 }
 
 Figure RedistributePage::figure(double time) const
@@ -324,9 +325,10 @@ Figure RedistributePage::figure(double time) const
     figure.parts = {{sentenceOf(plan, time), {}, {0, 0, 1, top}, pictures},
                     {{}, {}, {0, top, 0.76, 1 - top}, m_stack->painter()},
                     {"Received, busiest device", {}, {0.76, top, 0.24, 1 - top}, m_comparison->chart()->painter()}};
-    figure.legend = {{Mark::Blocks, "where the data started"},
-                     {Mark::Dashes, "target"},
-                     {Mark::Line, QString("what rank %1 depends on").arg(m_plan->rankName(m_trace->rank))}};
+    figure.legend = {
+        {Mark::Blocks, needsCloseUp() ? "where the data started; grey is a mix" : "where the data started"},
+        {Mark::Dashes, "target"},
+        {Mark::Line, QString("what rank %1 depends on").arg(m_plan->rankName(m_trace->rank))}};
     if (!plan.source.layout().partialAxes().empty())
         figure.legend.append({Mark::Stripes, "partial values"});
     return figure;

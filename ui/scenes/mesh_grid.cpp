@@ -60,7 +60,7 @@ MeshGrid::MeshGrid(const Mesh& mesh, Index stages, double aspect, const QRectF& 
         }
     }
     arrange(mesh, best, aspect, frame, labelled);
-    constexpr double speck = 6;
+    constexpr double speck = 9;
     if (labelled && std::min(m_cell.width(), m_cell.height()) < speck)
         stretch(mesh, frame);
 }
