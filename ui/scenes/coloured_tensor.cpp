@@ -128,10 +128,13 @@ void ColouredTensor::paintRegion(QPainter& painter, const Region& region, const 
                     perColumn * static_cast<double>(tile.patch.columns.length()),
                     perRow * static_cast<double>(tile.patch.rows.length()));
                 painter.fillRect(tileBox, QColor(colourOf(tile.holder)));
+                // Numbers go over the stripes.
+                if (stripes > 0 && m_plane.numbered())
+                    drawStripes(painter, tileBox, stripes);
                 paintNumbers(painter, tile, tileBox);
             });
         }
-        if (stripes > 0)
+        if (stripes > 0 && !m_plane.numbered())
             drawStripes(painter, box, stripes);
         if (patch.sparse)
             painter.setOpacity(opacity);

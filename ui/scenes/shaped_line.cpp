@@ -12,6 +12,9 @@
 namespace shardscope {
 namespace {
 
+/// Longer texts are few, and not worth remembering.
+constexpr qsizetype longestLabel = 48;
+
 bool isAsciiDigit(QChar letter)
 {
     return letter >= u'0' && letter <= u'9';
@@ -89,7 +92,7 @@ ShapedLine::ShapedLine(const QString& text, Font font)
     , m_font(font)
 {
     Typeface& typeface = typefaceOf(font);
-    const Pattern& pattern = typeface.patternOf(text);
+    const Pattern& pattern = typeface.patternOf(text.size() <= longestLabel ? text : QString());
     m_glyphs.append(pattern.glyphs.data(), pattern.glyphs.size());
     m_places.append(pattern.places.data(), pattern.places.size());
     double wider = 0;

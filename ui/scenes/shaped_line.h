@@ -21,7 +21,7 @@ private:
     QString m_text;
     Font m_font;
     double m_width = 0;
-    /// Empty where the text needs more than its own font, left to right.
+    /// Empty where Qt must shape it: it is long, needs another font, or runs right to left.
     QVarLengthArray<quint32, 32> m_glyphs;
     QVarLengthArray<QPointF, 32> m_places;
 };
