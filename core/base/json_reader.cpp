@@ -185,7 +185,7 @@ private:
 
 /// The parser does not tell how far it is, so its input does.
 struct CountingIterator : std::iterator_traits<const char*> {
-    const char* at;
+    std::string_view::const_iterator at;
     std::size_t* count;
 
     const char& operator*() const { return *at; }
@@ -206,8 +206,8 @@ Json readJson(std::string_view text, const JsonRoutes& routes, const Progress& p
 {
     checkOutline(text, routes);
     JsonBuilder builder(text.size(), routes, progress);
-    Json::sax_parse(CountingIterator{{}, text.data(), &builder.position},
-                    CountingIterator{{}, text.data() + text.size(), nullptr}, &builder);
+    Json::sax_parse(CountingIterator{{}, text.begin(), &builder.position}, CountingIterator{{}, text.end(), nullptr},
+                    &builder);
     return std::move(builder.kept);
 }
 

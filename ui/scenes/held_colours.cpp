@@ -33,7 +33,7 @@ std::vector<Holders> holdersAlong(const Sharding& held, const ColouredTensor& te
         Position holder = 0;
         for (Index sample = 0; sample < samples; ++sample) {
             const Index at =
-                std::min(length - 1, begin + static_cast<Index>(Total{run} * (2 * sample + 1) / (2 * samples)));
+                std::min(length - 1, begin + static_cast<Index>(Total{run} * (2 * sample + 1) / samples / 2));
             if (at >= owned.range.end) {
                 owned = partition.stretches(dim, {at, at + 1}).front();
                 holder = tensor.owners().layout().firstHolder(owned.piece * partition.sliceStride(dim));
