@@ -134,7 +134,10 @@ public:
             return {};
         if (role == Qt::TextAlignmentRole)
             return alignmentOf(m_rows.columns[section]).toInt();
-        return role == Qt::DisplayRole ? shown(m_rows.columns[section].title) : QVariant();
+        // The sort arrow is drawn at the right edge, over whatever is there.
+        const bool sorted =
+            static_cast<QTableView*>(QObject::parent())->horizontalHeader()->sortIndicatorSection() == section;
+        return role == Qt::DisplayRole ? shown(m_rows.columns[section].title) + (sorted ? "\u2003" : "") : QVariant();
     }
 
     QVariant data(const QModelIndex& index, int role) const override
