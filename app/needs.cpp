@@ -21,7 +21,7 @@ void appendList(std::string& text, std::span<const Rank> ranks)
     text += ']';
 }
 
-void printNeedsJson(Needs& needs, Range ranks, const Json& rest)
+void beginNeedsJson(Needs& needs, Range ranks, const std::string& guess)
 {
     const Progress progress = terminalProgress();
     std::string text = "{\"ranks\":[";
@@ -36,7 +36,7 @@ void printNeedsJson(Needs& needs, Range ranks, const Json& rest)
         printRaw(text += '}');
         text.clear();
     }
-    printRaw("]," + jsonText(rest).substr(1) + '\n');
+    printRaw(guess.empty() ? "]" : "],\"guess\":" + jsonText(guess));
 }
 
 void printNeeds(Needs& needs, Range ranks)
@@ -82,10 +82,8 @@ ExitStatus runNeeds(const Arguments& arguments)
         return std::ranges::count(findings, refusal.code, &Finding::code) == 0;
     });
     if (arguments.has(jsonOption.name)) {
-        Json rest{{"findings", findingsJson(findings)}};
-        if (!target.guess.empty())
-            rest["guess"] = target.guess;
-        printNeedsJson(needs, ranks, rest);
+        beginNeedsJson(needs, ranks, target.guess);
+        endJson(findings);
     } else {
         printNeeds(needs, ranks);
         if (rank)

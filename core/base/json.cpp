@@ -60,7 +60,6 @@ std::vector<Index> jsonIntegers(const Json& value, std::string_view what)
 {
     if (!value.is_array())
         throw wrongType(value, what, "a list of integers");
-
     std::vector<Index> integers;
     integers.reserve(value.size());
     for (const Json& element : value)

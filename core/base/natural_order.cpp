@@ -1,5 +1,7 @@
 #include "core/base/natural_order.h"
 
+#include "core/base/text.h"
+
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
@@ -11,14 +13,9 @@ namespace {
 
 constexpr std::size_t chunkBytes = 7;
 
-bool isDecimal(char letter)
-{
-    return letter >= '0' && letter <= '9';
-}
-
 std::size_t digitsFrom(std::string_view text, std::size_t at)
 {
-    return std::find_if_not(text.begin() + at, text.end(), isDecimal) - (text.begin() + at);
+    return std::find_if_not(text.begin() + at, text.end(), isDigit) - (text.begin() + at);
 }
 
 /// Keys compare byte by byte as their texts do naturally: each number has its length in front.
@@ -26,7 +23,7 @@ void appendKey(std::string& keys, std::string_view text)
 {
     constexpr std::size_t longestInByte = 255;
     while (!text.empty()) {
-        const std::size_t letters = std::ranges::find_if(text, isDecimal) - text.begin();
+        const std::size_t letters = std::ranges::find_if(text, isDigit) - text.begin();
         const std::size_t digits = digitsFrom(text, letters);
         keys += text.substr(0, letters);
         if (digits > 0) {
@@ -61,7 +58,7 @@ bool naturalLess(std::string_view left, std::string_view right)
     if (at == common)
         return left.size() < right.size();
     // Of two numbers the one with fewer digits comes first, which keeps "1" and "01" apart.
-    if ((isDecimal(left[at]) && isDecimal(right[at])) || (at > 0 && isDecimal(left[at - 1]))) {
+    if ((isDigit(left[at]) && isDigit(right[at])) || (at > 0 && isDigit(left[at - 1]))) {
         const std::size_t ours = digitsFrom(left, at);
         const std::size_t theirs = digitsFrom(right, at);
         if (ours != theirs)

@@ -30,4 +30,10 @@ std::string lowerCase(std::string_view text);
 /// Writes control characters as escapes, so that a name from a file cannot steer a terminal or break a line.
 std::string printable(std::string_view text);
 
+/// Of ASCII, whatever the locale.
+constexpr bool isDigit(char letter)
+{
+    return letter >= '0' && letter <= '9';
+}
+
 } // namespace shardscope

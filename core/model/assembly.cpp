@@ -93,9 +93,10 @@ void completeManualSplits(std::vector<LayoutRecord>& records)
 /// Of two files of one run, only the JSON has shapes.
 void adoptShape(LayoutRecord& record, const LayoutEntry& other)
 {
-    LayoutEntry entry = *record.entry;
-    if (entry.shape || !other.shape || other.written->tensorMap.size() != entry.written->tensorMap.size())
+    if (record.entry->shape || !other.shape
+        || other.written->tensorMap.size() != record.entry->written->tensorMap.size())
         return;
+    LayoutEntry entry = *record.entry;
     entry.shape = other.shape;
     record.entry = std::make_shared<const LayoutEntry>(std::move(entry));
 }

@@ -33,9 +33,7 @@ public:
         m_savedWhole = !m_weights.perRank || looksSavedWhole();
         // Weights come first, since their shapes tell how their copies are stored.
         for (const bool weightsPass : {true, false}) {
-            for (Parameter& parameter : m_strategy.parameters) {
-                progress.report("Matching weights", &parameter - m_strategy.parameters.data(),
-                                m_strategy.parameters.size());
+            for (Parameter& parameter : progress.over("Matching weights", m_strategy.parameters)) {
                 if ((parameter.role == Role::Weight) == weightsPass)
                     attach(parameter);
             }

@@ -15,7 +15,7 @@ constexpr std::string_view decimalDigits = "0123456789";
 
 std::string_view leadingDigits(std::string_view text)
 {
-    return {text.begin(), std::ranges::find_if(text, [](char letter) { return letter < '0' || letter > '9'; })};
+    return {text.begin(), std::ranges::find_if_not(text, isDigit)};
 }
 
 std::optional<Index> numberOf(std::string_view digits)
