@@ -47,8 +47,7 @@ Path corePath(const QString& path)
 
 QString shortName(const Path& path)
 {
-    const Path whole = path.has_filename() ? path : path.parent_path();
-    return shown((whole.parent_path().filename() / whole.filename()).string());
+    return shown(shortPath(path));
 }
 
 } // namespace shardscope

@@ -21,6 +21,12 @@ std::string systemReason()
 
 } // namespace
 
+std::string shortPath(const Path& path)
+{
+    const Path whole = path.has_filename() ? path : path.parent_path();
+    return (whole.parent_path().filename() / whole.filename()).string();
+}
+
 InputError fileError(const Path& path, std::string code, std::string message, std::string remedy)
 {
     return InputError(Finding{

@@ -11,6 +11,9 @@ namespace shardscope {
 
 using Path = std::filesystem::path;
 
+/// The last two parts of a path, such as "train/strategy". They are enough to tell runs apart.
+std::string shortPath(const Path& path);
+
 /// An InputError about one file.
 InputError fileError(const Path& path, std::string code, std::string message, std::string remedy = {});
 

@@ -252,7 +252,7 @@ void attachWeights(Strategy& strategy, std::shared_ptr<const Weights> weights, c
 {
     std::ranges::copy(weights->findings, std::back_inserter(strategy.findings));
     std::ranges::move(Attacher(strategy, *weights).run(progress), std::back_inserter(strategy.findings));
-    strategy.tensorSource = "shapes and types from the weights in " + weights->path.string();
+    strategy.tensorSource = "shapes and types from the weights in " + shortPath(weights->path);
     strategy.weights = std::move(weights);
 }
 

@@ -152,7 +152,7 @@ Conversion conversionOf(const Strategy& source, const Strategy& target, std::str
                                            *targetRank, stage, fmt::join(holders, " and "))});
     }
     // Whole tensors have no map of their own, so they take the dimensions that the source turns out to have.
-    if (shape && target.format == StrategyFormat::Derived && target.guess.empty())
+    if (shape && target.path == "merged" && target.devices() == 1)
         return conversionOf(from, wholeTensor(withShape(from, *shape)), stage, shape);
     return conversionOf(from, *to, stage, shape);
 }

@@ -40,7 +40,7 @@ Json entryJson(const StageLayout& entry)
     if (entry.layout)
         json["layout"] = layoutText(*entry.layout);
     if (entry.fault)
-        json["fault"] = findingJson(*entry.fault);
+        json["fault"] = savedFindingJson(*entry.fault);
     if (entry.written)
         json["written"] = writtenJson(*entry.written);
     return json;
@@ -119,6 +119,12 @@ Index jsonCount(const Json& value, std::string_view what, Index least)
     return count;
 }
 
+Json savedFindingJson(Finding finding)
+{
+    finding.file = shortPath(finding.file);
+    return findingJson(finding);
+}
+
 Finding findingFromJson(const Json& json)
 {
     const auto text = [&](const char* key) { return jsonString(jsonMember(json, key, "a finding"), key); };
@@ -162,12 +168,11 @@ void writeModel(const TextSink& sink, const Strategy& strategy, const std::vecto
             sink((&item == items.data() ? "" : ",") + jsonText(jsonOf(item)));
         sink("]");
     };
-    const std::string head =
-        jsonText({{"name", (strategy.path.parent_path().filename() / strategy.path.filename()).string()},
-                  {"stages", strategy.stages},
-                  {"devices_per_stage", strategy.devicesPerStage},
-                  {"guess", strategy.guess},
-                  {"tensor_source", strategy.tensorSource}});
+    const std::string head = jsonText({{"name", shortPath(strategy.path)},
+                                       {"stages", strategy.stages},
+                                       {"devices_per_stage", strategy.devicesPerStage},
+                                       {"guess", strategy.guess},
+                                       {"tensor_source", strategy.tensorSource}});
     sink(head.substr(0, head.size() - 1));
     std::vector<StageLayout> entries;
     std::map<std::tuple<Index, const void*, const void*, const void*>, std::size_t> known;
@@ -188,7 +193,7 @@ void writeModel(const TextSink& sink, const Strategy& strategy, const std::vecto
     writeList("operators", strategy.operators, [](const OperatorStrategy& op) {
         return Json{{"name", op.name}, {"stage", op.stage}, {"strategy", op.strategy}};
     });
-    writeList("findings", findings, findingJson);
+    writeList("findings", findings, savedFindingJson);
     sink("}");
 }
 

@@ -34,6 +34,8 @@ private:
 Json writtenJson(const MindSporeLayout& written);
 MindSporeLayout writtenFromJson(const Json& json);
 
+/// Scenes are shared, so the file is named as on screen, without the folders of its author.
+Json savedFindingJson(Finding finding);
 Finding findingFromJson(const Json& json);
 std::vector<std::string> jsonStrings(const Json& value, std::string_view what);
 /// An integer from `least` up to the limit on devices.

@@ -48,7 +48,7 @@ Json sideJson(const Side& side)
     for (const Layout& layout : side.layouts)
         json["layouts"].push_back({{"first_rank", layout.mesh().firstRank()}, {"layout", layoutText(layout)}});
     if (side.fault)
-        json["fault"] = findingJson(*side.fault);
+        json["fault"] = savedFindingJson(*side.fault);
     if (side.written)
         json["written"] = writtenJson(*side.written);
     return json;
@@ -125,7 +125,7 @@ void addSubject(Json& json, const Subject& subject)
     if (subject.target != Side())
         json["target"] = sideJson(subject.target);
     if (subject.refusal)
-        json["refusal"] = findingJson(*subject.refusal);
+        json["refusal"] = savedFindingJson(*subject.refusal);
 }
 
 double numberOr(const Json& object, const char* key, double otherwise, double least)

@@ -81,13 +81,22 @@ Document::Document()
     connect(&m_watcher, &QFileSystemWatcher::directoryChanged, &m_settling, qOverload<>(&QTimer::start));
     connect(&m_settling, &QTimer::timeout, this, &Document::reload);
     connect(&m_jobs, &Jobs::failed, this, &Document::failed);
+    connect(&m_undo, &QUndoStack::cleanChanged, this, [this](bool clean) {
+        if (clean)
+            m_savedCaption = m_caption;
+    });
 }
 
-Document::~Document() = default;
+Document::~Document()
+{
+    // The stack reports that it is clean when it is destroyed.
+    m_undo.disconnect();
+}
 
 void Document::open(const Sources& sources, const std::function<void()>& opened)
 {
-    const auto read = [this, sources, opened](const Progress& progress) -> Jobs::Outcome {
+    const Path attached = sources.source == m_sources.source ? m_sources.weights : Path();
+    const auto read = [this, sources, attached, opened](const Progress& progress) -> Jobs::Outcome {
         Sources kept = sources;
         std::optional<Finding> trouble;
         std::shared_ptr<const Strategy> source;
@@ -95,8 +104,11 @@ void Document::open(const Sources& sources, const std::function<void()>& opened)
             if (!sources.weights.empty())
                 source = makeLarge<Strategy>(openRun(sources.source, sources.weights, progress));
         } catch (const InputError& error) {
+            if (!attached.empty() && attached != sources.weights)
+                throw;
+            // Attached weights may be unreadable only while a job rewrites them, so the next reload tries again.
             trouble = error.finding;
-            kept.weights.clear();
+            kept.weights = attached;
         }
         if (!source)
             source = makeLarge<Strategy>(openStrategy(sources.source, progress));
@@ -114,6 +126,8 @@ void Document::open(const Sources& sources, const std::function<void()>& opened)
                 target = sameSource ? m_target : nullptr;
                 kept.target = sameSource ? m_sources.target : "";
             }
+            if (!sameSource)
+                m_settling.stop();
             m_sources = kept;
             adopt(source, target);
             check();
@@ -152,9 +166,21 @@ void Document::openTarget(const std::string& target)
     }
 }
 
+void Document::attachWeights(const Path& weights)
+{
+    if (m_sources.source.empty())
+        emit failed({.code = "source-missing",
+                     .message = "weights need the strategy that they were saved with",
+                     .remedy = "Open that first."});
+    else
+        open({m_sources.source, m_sources.target, weights, m_sources.dtype});
+}
+
 void Document::reload()
 {
-    if (!m_sources.source.empty())
+    if (m_jobs.busy("open"))
+        m_settling.start();
+    else if (!m_sources.source.empty())
         open(m_sources);
 }
 
@@ -202,7 +228,6 @@ void Document::watch()
     constexpr std::size_t mostFiles = 64;
     if (const QStringList watched = m_watcher.files() + m_watcher.directories(); !watched.isEmpty())
         m_watcher.removePaths(watched);
-    m_settling.stop();
     for (const auto& strategy : {m_source, m_target}) {
         if (!strategy || strategy->files.empty())
             continue;
@@ -268,6 +293,7 @@ void Document::edit(Subject subject, const QString& field)
 
 void Document::setCaption(std::string caption)
 {
+    m_savedCaption = caption;
     apply(m_subject, std::move(caption));
 }
 

@@ -68,6 +68,9 @@ public:
     void open(const Sources& sources, const std::function<void()>& opened = {});
     /// A path, "merged" or degrees; empty closes the target.
     void openTarget(const std::string& target);
+    /// Keeps the source and the target.
+    void attachWeights(const Path& weights);
+    /// Waits while something else is being opened, since the user asked for that last.
     void reload();
     /// A model that has no files, as in a scene; its findings are taken as they are.
     void setModel(std::shared_ptr<const Strategy> source, std::shared_ptr<const Strategy> target);
@@ -84,6 +87,8 @@ public:
     const std::string& caption() const { return m_caption; }
     void setCaption(std::string caption);
     void editCaption(const std::string& caption);
+    /// Whether the layouts or the caption have edits that only a saved scene would keep.
+    bool hasUnsavedEdits() const { return m_subject.edited || m_caption != m_savedCaption; }
 
     const Viewpoint& viewpoint() const { return m_viewpoint; }
     void setViewpoint(const Viewpoint& viewpoint);
@@ -116,6 +121,7 @@ private:
     std::vector<std::string> m_notChecked;
     Subject m_subject;
     std::string m_caption;
+    std::string m_savedCaption;
     Viewpoint m_viewpoint;
     QUndoStack m_undo;
     Player m_player;

@@ -34,6 +34,7 @@ public:
     void cancelAll();
 
     bool busy() const { return !m_lanes.empty(); }
+    bool busy(const QString& lane) const { return m_lanes.contains(lane); }
     /// Handles events until all jobs, and those they start, are done.
     void wait();
 

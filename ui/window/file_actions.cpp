@@ -66,12 +66,8 @@ void FileActions::openAs(Role role, const Path& path)
         open({path});
     else if (role == Role::Target)
         m_document.openTarget(path.string());
-    else if (!m_document.sources().source.empty())
-        m_document.open({m_document.sources().source, m_document.sources().target, path});
     else
-        emit m_document.failed({.code = "source-missing",
-                                .message = "weights need the strategy that they were saved with",
-                                .remedy = "Open that first."});
+        m_document.attachWeights(path);
 }
 
 void FileActions::browse(Role role, bool folder)

@@ -1,7 +1,8 @@
 #include "core/layout/digits.h"
+#include "core/model/describe.h"
 #include "core/scene/scene.h"
+#include "tests/support/job.h"
 #include "tests/support/property.h"
-#include "tests/support/support.h"
 
 using namespace shardscope;
 using namespace shardscope::test;
@@ -101,9 +102,28 @@ private slots:
             const Slide read = reopened({.slides = {slide}}).slides.at(0);
             QCOMPARE(describe(*read.source), describe(*slide.source));
             QCOMPARE(describe(*read.target), describe(*slide.target));
-            QCOMPARE(read.source->findings, slide.source->findings);
+            std::vector<Finding> findings = slide.source->findings;
+            for (Finding& finding : findings)
+                finding.file = name;
+            QCOMPARE(read.source->findings, findings);
             QCOMPARE(read.source->operators.size(), slide.source->operators.size());
             QVERIFY(read.source->files.empty());
+        }
+    }
+
+    void aSavedTargetKeepsItsOwnLayoutsWhenAShapeIsGiven()
+    {
+        const Scratch scratch;
+        const auto model = [&](const Entry& entry) {
+            return std::make_shared<Strategy>(
+                openStrategy(scratch.write("s.ckpt", strategyProto({entry}, {.merged = true}))));
+        };
+        for (const Index stage : {0, 1}) {
+            const Slide slide{.source = model({"w", flatLayout({2}, {0, -1})}),
+                              .target = model({"w", flatLayout({2}, {-1, 0}), {}, stage})};
+            const Slide read = reopened({.slides = {slide}}).slides.at(0);
+            const Layout to = conversionOf(*read.source, *read.target, "w", {}, Shape{4, 4}).request.to;
+            QCOMPARE(regionText(*Sharding(to, {4, 4}).regionOf(2 * stage + 1)), "[0:4, 2:4]");
         }
     }
 

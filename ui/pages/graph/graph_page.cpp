@@ -153,6 +153,8 @@ private:
     QString m_chartNote;
     bool m_loading = false;
     bool m_revising = false;
+    /// While revising, the place in the undo stack of the revision that is on screen.
+    int m_shownIndex = 0;
     std::size_t m_match = 0;
 };
 
@@ -349,8 +351,9 @@ std::function<std::string()> GraphPage::savedState() const
 {
     if (!m_model)
         return {};
-    return [model = m_model, view = m_view->outlineView(), selected = m_selection.at] {
-        return bookmarkText(*model->source, *model->graph, view, selected);
+    return [revision = m_revision, view = m_view->outlineView(),
+            selected = m_revision.source == m_model->source ? m_selection.at : std::nullopt] {
+        return bookmarkText(*revision.source, *revision.graph(), view, selected);
     };
 }
 
@@ -402,13 +405,18 @@ void GraphPage::revise(const Revision& revision, std::optional<OperatorId> selec
 {
     m_revision = revision;
     m_loading = false;
-    m_revising = true;
-    document().jobs().run("graph", this, [this, revision, selected](const Progress& progress) -> Jobs::Outcome {
+    if (!std::exchange(m_revising, true))
+        m_shownIndex = document().undoStack().index();
+    const auto work = [this, revision, selected](const Progress& progress) -> Jobs::Outcome {
         const auto model = makeLarge<GraphModel>(revision.source, revision.graph(), progress);
         return [this, model, selected] {
             adopt(model, model->source == m_model->source ? m_view->outlineView() : firstViewOf(*model->graph),
                   selected);
         };
+    };
+    document().jobs().run("graph", this, work, [this](const Finding& finding) {
+        document().undoStack().setIndex(m_shownIndex);
+        emit document().failed(finding);
     });
 }
 
@@ -512,7 +520,7 @@ void GraphPage::save()
             progress.report("Saving", 0, 0);
             writeFile(path, text);
         });
-        if (!document().subject().edited)
+        if (!document().hasUnsavedEdits())
             document().undoStack().setClean();
         m_graphPanel->setNote("saved as " + qtPath(path.filename()));
     } catch (const Cancelled&) {
