@@ -1,5 +1,5 @@
 #include "app/runs.h"
-#include "core/model/describe.h"
+#include "core/report/model_text.h"
 
 #include <fmt/format.h>
 

@@ -1,8 +1,8 @@
 #include "app/runs.h"
 #include "core/base/text.h"
-#include "core/model/comparison.h"
-#include "core/model/describe.h"
+#include "core/convert/comparison.h"
 #include "core/model/memory.h"
+#include "core/report/model_text.h"
 
 #include <fmt/format.h>
 

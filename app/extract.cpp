@@ -1,8 +1,8 @@
 #include "app/runs.h"
 #include "core/base/text.h"
+#include "core/checkpoint/values.h"
 #include "core/formats/elements.h"
 #include "core/model/input_guard.h"
-#include "core/model/values.h"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 #include "app/console.h"
 #include "app/graph_report.h"
 #include "core/base/text.h"
-#include "core/graph/ledger.h"
+#include "core/graph/collective_rows.h"
 #include "core/graph/scopes.h"
 #include "core/notation/notation.h"
 

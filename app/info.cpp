@@ -1,7 +1,7 @@
 #include "app/runs.h"
 #include "core/base/text.h"
-#include "core/model/describe.h"
 #include "core/model/memory.h"
+#include "core/report/model_text.h"
 
 #include <fmt/format.h>
 

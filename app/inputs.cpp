@@ -3,7 +3,7 @@
 #include "app/runs.h"
 #include "core/base/text.h"
 #include "core/layout/sharding.h"
-#include "core/model/strategy.h"
+#include "core/model/sharded_model.h"
 
 #include <fmt/format.h>
 

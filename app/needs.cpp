@@ -1,4 +1,4 @@
-#include "core/model/needs.h"
+#include "core/convert/needs.h"
 #include "app/runs.h"
 #include "core/base/text.h"
 #include "core/model/memory.h"

@@ -3,7 +3,7 @@
 #include "core/base/text.h"
 #include "core/notation/notation.h"
 #include "core/plan/dependencies.h"
-#include "core/plan/operators.h"
+#include "core/plan/mindspore/operators.h"
 #include "core/plan/sentences.h"
 #include "core/plan/timing.h"
 

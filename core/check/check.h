@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/strategy.h"
+#include "core/model/sharded_model.h"
 
 namespace shardscope {
 

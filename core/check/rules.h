@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/convert/needs.h"
 #include "core/model/finding_list.h"
-#include "core/model/needs.h"
 
 namespace shardscope {
 

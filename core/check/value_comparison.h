@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/saved_tensor.h"
+#include "core/checkpoint/saved_tensor.h"
 
 #include <set>
 

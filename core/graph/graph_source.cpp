@@ -1,7 +1,7 @@
 #include "core/graph/graph_source.h"
 
 #include "core/base/text.h"
-#include "core/graph/dump_import.h"
+#include "core/graph/dumps/dump_import.h"
 #include "core/graph/graph_file.h"
 
 #include <fmt/format.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/graph/compiled.h"
+#include "core/graph/dumps/compiled.h"
 
 namespace shardscope {
 

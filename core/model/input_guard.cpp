@@ -1,6 +1,6 @@
 #include "core/model/input_guard.h"
 
-#include "core/model/weights.h"
+#include "core/frameworks/mindspore/rank_files.h"
 
 namespace shardscope {
 

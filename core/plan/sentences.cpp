@@ -2,7 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/layout/unification.h"
-#include "core/plan/operators.h"
+#include "core/plan/mindspore/operators.h"
 #include "core/plan/steps.h"
 
 #include <fmt/format.h>

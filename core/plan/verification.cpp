@@ -1,8 +1,8 @@
 #include "core/plan/verification.h"
 
 #include "core/layout/digits.h"
-#include "core/plan/converter_view.h"
-#include "core/plan/holding.h"
+#include "core/plan/element_map.h"
+#include "core/plan/mindspore/converter_view.h"
 #include "core/plan/steps.h"
 
 #include <fmt/format.h>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/base/json.h"
-#include "core/model/strategy.h"
+#include "core/model/sharded_model.h"
 
 namespace shardscope {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/plan/timing.h"
-#include "core/scene/subject.h"
+#include "core/scene/shown_tensor.h"
 
 #include <array>
 #include <map>

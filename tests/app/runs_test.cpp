@@ -1,7 +1,7 @@
+#include "core/checkpoint/values.h"
 #include "core/formats/weight_file.h"
+#include "core/frameworks/mindspore/rank_files.h"
 #include "core/layout/digits.h"
-#include "core/model/values.h"
-#include "core/model/weights.h"
 #include "tests/support/job.h"
 #include "tests/support/property.h"
 

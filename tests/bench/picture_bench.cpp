@@ -1,8 +1,8 @@
-#include "ui/pages/convert/reads_picture.h"
-#include "ui/scenes/flow_picture.h"
-#include "ui/scenes/mesh_picture.h"
-#include "ui/scenes/stack_picture.h"
-#include "ui/scenes/tensor_picture.h"
+#include "ui/pictures/flow_picture.h"
+#include "ui/pictures/mesh_picture.h"
+#include "ui/pictures/reads_picture.h"
+#include "ui/pictures/stack_picture.h"
+#include "ui/pictures/tensor_picture.h"
 
 #include <benchmark/benchmark.h>
 #include <fmt/format.h>

@@ -1,5 +1,5 @@
 #include "core/notation/notation.h"
-#include "core/plan/operators.h"
+#include "core/plan/mindspore/operators.h"
 
 #include <benchmark/benchmark.h>
 #include <fmt/format.h>

@@ -1,5 +1,5 @@
+#include "core/convert/guess.h"
 #include "core/graph/graph.h"
-#include "core/model/guess.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace shardscope::fuzz {

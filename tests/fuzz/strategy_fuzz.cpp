@@ -1,5 +1,5 @@
 #include "core/check/check.h"
-#include "core/model/describe.h"
+#include "core/report/model_text.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace shardscope::fuzz {

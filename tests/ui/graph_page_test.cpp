@@ -1,6 +1,6 @@
 #include "tests/ui/support/driver.h"
+#include "ui/pages/graph/collectives_table.h"
 #include "ui/pages/graph/graph_view.h"
-#include "ui/pages/graph/ledger_table.h"
 
 #include <QAbstractItemModelTester>
 #include <QApplication>

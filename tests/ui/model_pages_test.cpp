@@ -1,7 +1,7 @@
 #include "tests/support/job.h"
 #include "tests/ui/support/driver.h"
 #include "ui/charts/bar_chart.h"
-#include "ui/pages/overview/model_digest.h"
+#include "ui/pages/overview/model_summary.h"
 
 #include <QAbstractItemModelTester>
 #include <QHeaderView>

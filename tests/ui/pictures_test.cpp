@@ -1,12 +1,12 @@
 #include "tests/support/property.h"
 #include "tests/support/support.h"
-#include "ui/export/table.h"
-#include "ui/scenes/flow_picture.h"
-#include "ui/scenes/held_colours.h"
-#include "ui/scenes/mesh_picture.h"
-#include "ui/scenes/painting.h"
-#include "ui/scenes/stack_picture.h"
-#include "ui/scenes/tensor_picture.h"
+#include "ui/export/csv.h"
+#include "ui/pictures/flow_picture.h"
+#include "ui/pictures/held_colours.h"
+#include "ui/pictures/mesh_picture.h"
+#include "ui/pictures/painting.h"
+#include "ui/pictures/stack_picture.h"
+#include "ui/pictures/tensor_picture.h"
 
 using namespace shardscope;
 using namespace shardscope::test;

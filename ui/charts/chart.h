@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/scenes/picture.h"
+#include "ui/pictures/picture.h"
 
 #include <QWidget>
 

@@ -1,7 +1,7 @@
 #include "ui/export/figure.h"
 
-#include "ui/scenes/painting.h"
-#include "ui/scenes/slice_colours.h"
+#include "ui/pictures/painting.h"
+#include "ui/pictures/slice_colours.h"
 #include "ui/text.h"
 
 namespace shardscope {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/base/finding.h"
-#include "ui/scenes/picture.h"
+#include "ui/pictures/picture.h"
 
 #include <functional>
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "ui/document/document.h"
+#include "ui/export/csv.h"
 #include "ui/export/figure.h"
-#include "ui/export/table.h"
 
 #include <QWidget>
 

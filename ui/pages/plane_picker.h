@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ui/document/document.h"
-#include "ui/scenes/tensor_plane.h"
+#include "ui/pictures/tensor_plane.h"
 
 #include <QToolButton>
 

@@ -1,7 +1,7 @@
 #include "ui/pages/rank_facts.h"
 
 #include "core/base/text.h"
-#include "core/plan/operators.h"
+#include "core/plan/mindspore/operators.h"
 #include "ui/text.h"
 
 namespace shardscope {

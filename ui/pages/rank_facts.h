@@ -1,9 +1,9 @@
 #pragma once
 
-#include "core/scene/subject.h"
-#include "ui/scenes/drawn_plan.h"
-#include "ui/scenes/laid_out_tensor.h"
-#include "ui/scenes/rank_trace.h"
+#include "core/scene/shown_tensor.h"
+#include "ui/pictures/drawn_plan.h"
+#include "ui/pictures/laid_out_tensor.h"
+#include "ui/pictures/rank_trace.h"
 #include "ui/widgets/inspector.h"
 
 namespace shardscope {

@@ -1,6 +1,6 @@
 #include "ui/widgets/canvas.h"
 
-#include "ui/scenes/painting.h"
+#include "ui/pictures/painting.h"
 #include "ui/text.h"
 
 #include <QApplication>

@@ -1,6 +1,6 @@
 #include "ui/window/bars.h"
 
-#include "core/model/describe.h"
+#include "core/report/model_text.h"
 #include "ui/text.h"
 #include "ui/widgets/labels.h"
 

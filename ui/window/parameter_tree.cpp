@@ -1,8 +1,8 @@
 #include "ui/window/parameter_tree.h"
 
-#include "core/model/describe.h"
-#include "ui/scenes/painting.h"
-#include "ui/scenes/split_glyph.h"
+#include "core/report/model_text.h"
+#include "ui/pictures/painting.h"
+#include "ui/pictures/split_glyph.h"
 #include "ui/text.h"
 
 #include <QKeyEvent>

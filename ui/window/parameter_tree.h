@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/folding.h"
+#include "core/report/folding.h"
 #include "ui/document/document.h"
 
 #include <QAbstractItemModel>

@@ -1,6 +1,6 @@
 #include "ui/window/presentation.h"
 
-#include "ui/scenes/painting.h"
+#include "ui/pictures/painting.h"
 
 #include <QKeyEvent>
 

@@ -1,7 +1,7 @@
 #include "ui/window/problems_panel.h"
 
 #include "core/base/text.h"
-#include "ui/scenes/painting.h"
+#include "ui/pictures/painting.h"
 #include "ui/text.h"
 #include "ui/widgets/labels.h"
 

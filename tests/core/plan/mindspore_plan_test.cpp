@@ -2,7 +2,7 @@
 #include "core/layout/unification.h"
 #include "core/plan/dependencies.h"
 #include "core/plan/executor.h"
-#include "core/plan/operators.h"
+#include "core/plan/mindspore/operators.h"
 #include "tests/support/property.h"
 #include "tests/support/support.h"
 

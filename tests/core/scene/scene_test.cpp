@@ -1,5 +1,5 @@
 #include "core/layout/digits.h"
-#include "core/model/describe.h"
+#include "core/report/model_text.h"
 #include "core/scene/scene.h"
 #include "tests/support/job.h"
 #include "tests/support/property.h"

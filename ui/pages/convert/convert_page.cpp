@@ -1,5 +1,5 @@
 #include "core/base/text.h"
-#include "ui/pages/convert/conversion_digest.h"
+#include "ui/pages/convert/conversion_summary.h"
 #include "ui/pages/page.h"
 #include "ui/text.h"
 #include "ui/widgets/canvas.h"

@@ -3,7 +3,7 @@
 #include "core/base/text.h"
 #include "core/graph/scopes.h"
 #include "core/notation/notation.h"
-#include "ui/pages/graph/graph_picture.h"
+#include "ui/pictures/graph_picture.h"
 #include "ui/text.h"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ui/pages/graph/graph_model.h"
+#include "core/graph/graph_model.h"
 #include "ui/widgets/inspector.h"
 
 namespace shardscope {

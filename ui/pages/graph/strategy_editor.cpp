@@ -1,7 +1,7 @@
 #include "ui/pages/graph/strategy_editor.h"
 
 #include "core/base/text.h"
-#include "ui/pages/graph/graph_picture.h"
+#include "ui/pictures/graph_picture.h"
 #include "ui/text.h"
 
 #include <QGridLayout>

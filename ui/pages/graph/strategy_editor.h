@@ -1,9 +1,9 @@
 #pragma once
 
 #include "core/graph/choices.h"
+#include "core/graph/graph_model.h"
 #include "ui/charts/bar_chart.h"
 #include "ui/document/jobs.h"
-#include "ui/pages/graph/graph_model.h"
 #include "ui/widgets/field.h"
 #include "ui/widgets/labels.h"
 

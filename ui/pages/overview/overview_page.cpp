@@ -1,5 +1,5 @@
-#include "core/model/describe.h"
-#include "ui/pages/overview/model_digest.h"
+#include "core/report/model_text.h"
+#include "ui/pages/overview/model_summary.h"
 #include "ui/pages/page.h"
 #include "ui/text.h"
 #include "ui/widgets/canvas.h"

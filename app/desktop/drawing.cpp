@@ -1,0 +1,38 @@
+#include "app/desktop/drawing.h"
+
+#include <QLoggingCategory>
+
+namespace shardscope {
+
+std::unique_ptr<QApplication> startQt(bool onScreen)
+{
+    if (!onScreen) {
+        // Qt's warnings are about the desktop session, which a picture does not need.
+        QLoggingCategory::setFilterRules("*.warning=false");
+        QHashSeed::setDeterministicGlobalSeed(); // a PDF lists its fonts in hash order
+        qputenv("QT_QPA_PLATFORM", "offscreen");
+        for (const char* name : {"QT_SCALE_FACTOR", "QT_SCREEN_SCALE_FACTORS", "QT_FONT_DPI", "QT_QPA_PLATFORMTHEME"})
+            qunsetenv(name);
+    }
+    static int count = 1;
+    static std::string name = "shardscope";
+    static std::array<char*, 2> words{name.data(), nullptr};
+    QApplication::setOrganizationName("shardscope");
+    QApplication::setApplicationName("shardscope");
+    QApplication::setDesktopFileName("shardscope");
+    return std::make_unique<QApplication>(count, words.data());
+}
+
+void loadAndWait(Workspace& workspace, const std::function<void()>& load)
+{
+    std::optional<Finding> failure;
+    const QObject listener;
+    QObject::connect(&workspace.document(), &Document::failed, &listener,
+                     [&](const Finding& finding) { failure = failure.value_or(finding); });
+    load();
+    workspace.document().jobs().wait();
+    if (failure)
+        throw InputError(*failure);
+}
+
+} // namespace shardscope

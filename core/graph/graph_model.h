@@ -1,0 +1,34 @@
+#pragma once
+
+#include "core/graph/collective_rows.h"
+#include "core/graph/outline.h"
+
+namespace shardscope {
+
+/// A graph with all that is computed from it. It never changes, so jobs and pictures share it.
+struct GraphModel {
+    GraphModel(std::shared_ptr<const GraphSource> from, std::shared_ptr<const Graph> edited, const Progress& progress);
+
+    std::shared_ptr<const GraphSource> source;
+    std::shared_ptr<const Graph> graph;
+    Analysis analysis;
+    /// Empty without a validate dump.
+    std::vector<LedgerEntry> compiled;
+};
+
+/// What the Graph page explains. At most one of `tensor`, `collective` and `cell` is set.
+struct GraphSelection {
+    /// The operator that is selected, or that the rest belongs to.
+    std::optional<OperatorId> at;
+    std::optional<TensorId> tensor;
+    /// Indexes Analysis::collectives.
+    std::optional<std::size_t> collective;
+    /// A closed cell's scope.
+    std::string cell;
+    /// Indexes GraphSource::compiled; it goes with whatever explains it.
+    std::optional<std::size_t> compiled;
+
+    bool isOperator() const { return at && !tensor && !collective && !compiled && cell.empty(); }
+};
+
+} // namespace shardscope

@@ -1,0 +1,223 @@
+#include "core/report/folding.h"
+
+#include "core/base/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+#include <set>
+#include <span>
+#include <unordered_map>
+#include <utility>
+
+namespace shardscope {
+namespace {
+
+std::vector<std::string_view> split(std::string_view text, char separator)
+{
+    std::vector<std::string_view> parts;
+    for (std::size_t end = 0; end != std::string_view::npos; text.remove_prefix(std::min(text.size(), end + 1))) {
+        constexpr std::size_t deepest = 32;
+        end = parts.size() < deepest ? text.find(separator) : std::string_view::npos;
+        parts.push_back(text.substr(0, end));
+    }
+    return parts;
+}
+
+std::optional<Index> numberIn(std::string_view part)
+{
+    Index number = 0;
+    const auto [end, error] = std::from_chars(part.data(), part.data() + part.size(), number);
+    return error == std::errc() && end == part.data() + part.size() && number >= 0 ? std::optional(number)
+                                                                                   : std::nullopt;
+}
+
+std::string numbersText(const std::set<Index>& numbers)
+{
+    if (numbers.size() == 1)
+        return std::to_string(*numbers.begin());
+    const bool consecutive = *numbers.rbegin() - *numbers.begin() == std::ssize(numbers) - 1;
+    if (numbers.size() <= (consecutive ? 2 : 4))
+        return fmt::format("{{{}}}", fmt::join(numbers, ","));
+    if (consecutive)
+        return fmt::format("{{{}…{}}}", *numbers.begin(), *numbers.rbegin());
+    return fmt::format("{{{},{}…{}}}", *numbers.begin(), *std::next(numbers.begin()), *numbers.rbegin());
+}
+
+/// A part of a name. All numbers at one place share a branch.
+struct Branch {
+    std::string_view part;
+    std::set<Index> numbers;
+    bool copies = false;
+    Index below = 0;
+    std::vector<std::unique_ptr<Branch>> children;
+    std::map<std::string_view, Branch*> byPart;
+    /// The parameters whose names end here, by kind.
+    std::map<std::size_t, std::vector<std::size_t>> kinds;
+
+    Branch& grow(std::string_view next)
+    {
+        const auto number = numberIn(next);
+        Branch*& child = byPart[number ? "0" : next];
+        if (child == nullptr)
+            child = children.emplace_back(std::make_unique<Branch>(Branch{.part = next})).get();
+        if (number)
+            child->numbers.insert(*number);
+        ++child->below;
+        return *child;
+    }
+
+    std::string label() const { return numbers.size() > 1 ? numbersText(numbers) : std::string(part); }
+};
+
+/// Numbers parameters so that those with equal types and layouts, in whatever stage, get the same.
+class Kinds {
+public:
+    std::size_t of(const Parameter& parameter)
+    {
+        const Layout* layout = parameter.stages.front().layout.get();
+        auto [known, added] = m_layouts.try_emplace(layout);
+        if (added)
+            known->second =
+                m_texts.try_emplace(layout != nullptr ? layoutText(*layout) : "", m_texts.size()).first->second;
+        const TensorType& type = parameter.tensor;
+        return m_kinds.try_emplace({known->second, type.shape, type.dtype.value_or(DType()).name}, m_kinds.size())
+            .first->second;
+    }
+
+private:
+    std::unordered_map<const Layout*, std::size_t> m_layouts;
+    std::unordered_map<std::string, std::size_t> m_texts;
+    std::map<std::tuple<std::size_t, std::optional<Shape>, std::string_view>, std::size_t> m_kinds;
+};
+
+class Folder {
+public:
+    explicit Folder(const Strategy& strategy)
+        : m_strategy(strategy)
+    {
+    }
+
+    void addChildren(const Branch& branch, std::size_t parent)
+    {
+        for (const auto& child : branch.children)
+            add(*child, parent);
+    }
+
+    /// Gathers the rows of an overlong list into runs, so that no list is too long to scroll through or to lay out.
+    void shortenLists()
+    {
+        constexpr std::size_t longest = 1000;
+        for (std::size_t parent = 0; parent < nodes.size(); ++parent) {
+            while (nodes[parent].children.size() > longest) {
+                const std::vector<std::size_t> rows = std::exchange(nodes[parent].children, {});
+                for (std::size_t first = 0; first < rows.size(); first += longest)
+                    gather(std::span(rows).subspan(first, std::min(longest, rows.size() - first)), parent);
+            }
+        }
+    }
+
+    std::vector<FoldNode> nodes{1};
+
+private:
+    std::size_t attach(FoldNode node, std::size_t parent)
+    {
+        node.parent = parent;
+        node.row = nodes[parent].children.size();
+        nodes[parent].children.push_back(nodes.size());
+        nodes.push_back(std::move(node));
+        return nodes.size() - 1;
+    }
+
+    void gather(std::span<const std::size_t> rows, std::size_t parent)
+    {
+        const std::size_t run =
+            attach({.label = nodes[rows.front()].label + " …", .count = std::ssize(rows), .closed = true}, parent);
+        nodes[run].children.assign(rows.begin(), rows.end());
+        for (const std::size_t& row : rows) {
+            nodes[row].parent = run;
+            nodes[row].row = &row - rows.data();
+        }
+    }
+
+    /// The numbered parts of a parameter's name, as "3" or "3.17".
+    std::string numbersOf(std::size_t parameter) const
+    {
+        std::vector<std::string_view> parts = split(m_strategy.parameters[parameter].name, '.');
+        std::erase_if(parts, [](std::string_view part) { return !numberIn(part); });
+        return fmt::format("{}", fmt::join(parts, "."));
+    }
+
+    void addKind(const std::vector<std::size_t>& members, std::string label, bool alone, Index repeats,
+                 std::size_t parent)
+    {
+        if (!alone)
+            label += fmt::format(" ({}{})", numbersOf(members.front()),
+                                 members.size() > 1 ? "…" + numbersOf(members.back()) : "");
+        const Index count = members.size() > 1 && (!alone || repeats > 0) ? std::ssize(members) : 0;
+        const std::size_t row =
+            attach({.label = std::move(label), .count = count, .parameter = members.front()}, parent);
+        for (const std::size_t member : members) {
+            if (members.size() > 1)
+                attach({.label = m_strategy.parameters[member].name, .parameter = member}, row);
+        }
+    }
+
+    void add(const Branch& first, std::size_t parent)
+    {
+        const Branch* branch = &first;
+        std::string label = branch->label();
+        Index repeats = branch->numbers.size() > 1 ? std::ssize(branch->numbers) : 0;
+        // A chain without choices is one row.
+        while (branch->children.size() == 1 && branch->kinds.empty() && !branch->copies) {
+            branch = branch->children.front().get();
+            label += "." + branch->label();
+            repeats = branch->numbers.size() > 1 ? std::max<Index>(1, repeats) * std::ssize(branch->numbers) : repeats;
+        }
+        std::map<std::size_t, const std::vector<std::size_t>*> inOrder;
+        for (const auto& [kind, members] : branch->kinds)
+            inOrder[members.front()] = &members;
+        for (const auto& [lowest, members] : inOrder)
+            addKind(*members, label, inOrder.size() == 1, repeats, parent);
+        if (branch->copies && !branch->children.empty())
+            addChildren(*branch, attach({.label = label + ".*", .count = branch->below, .closed = true}, parent));
+        else if (!branch->children.empty())
+            addChildren(*branch, attach({.label = label, .count = repeats}, parent));
+    }
+
+    const Strategy& m_strategy;
+};
+
+} // namespace
+
+std::vector<FoldNode> foldParameters(const Strategy& strategy, std::string_view filter, const Progress& progress)
+{
+    const std::string lowerFilter = lowerCase(filter);
+    const std::vector<std::string_view> words = split(lowerFilter, ' ');
+    Branch weights;
+    Branch copies;
+    Kinds kinds;
+    for (std::size_t index = 0; index < strategy.parameters.size(); ++index) {
+        progress.step("Listing parameters", index, index, strategy.parameters.size());
+        const Parameter& parameter = strategy.parameters[index];
+        const std::string name = filter.empty() ? "" : lowerCase(parameter.name);
+        if (!std::ranges::all_of(words, [&](std::string_view word) { return name.find(word) != std::string::npos; }))
+            continue;
+        Branch* branch = parameter.role == Role::Weight ? &weights : &copies;
+        for (const std::string_view part : split(parameter.name, '.')) {
+            const bool prefix = branch == &copies;
+            branch = &branch->grow(part);
+            branch->copies = prefix;
+        }
+        branch->kinds[kinds.of(parameter)].push_back(index);
+    }
+    Folder folder(strategy);
+    folder.addChildren(weights, 0);
+    folder.addChildren(copies, 0);
+    folder.shortenLists();
+    return std::move(folder.nodes);
+}
+
+} // namespace shardscope

@@ -1,0 +1,121 @@
+#include "core/scene/saved_graph.h"
+
+#include "core/base/json.h"
+#include "core/graph/graph_file.h"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+
+namespace shardscope {
+namespace {
+
+Json amountJson(const std::optional<Total>& amount)
+{
+    return amount && *amount <= std::numeric_limits<Index>::max() ? Json(static_cast<Index>(*amount)) : Json();
+}
+
+std::optional<Total> amountOf(const Json& value)
+{
+    return value.is_null() ? std::nullopt : std::optional<Total>(std::max<Index>(0, jsonInteger(value, "a size")));
+}
+
+Json compiledJson(const Graph& graph, const CompiledCollective& each)
+{
+    return {{"op", each.primitive},
+            {"group", each.group.ranks},
+            {"group_name", each.group.name},
+            {"pass", each.pass()},
+            {"runs", each.runs},
+            {"dtype", each.dtype.value_or(DType()).name},
+            {"bytes", amountJson(each.bytes)},
+            {"result_bytes", amountJson(each.resultBytes)},
+            {"received", amountJson(each.received)},
+            {"scope", each.scope},
+            {"line", each.line},
+            {"cell", each.cell},
+            {"parameter", each.parameter ? graph.tensors[*each.parameter].name : ""},
+            {"forward_op", each.forwardPrimitive}};
+}
+
+CompiledCollective compiledOf(const Json& json, const std::map<std::string, TensorId>& parameters)
+{
+    const auto member = [&](std::string_view key) -> const Json& {
+        return jsonMember(json, key, "a compiled collective");
+    };
+    const auto text = [&](std::string_view key) { return jsonString(member(key), key); };
+    const auto parameter = parameters.find(text("parameter"));
+    CompiledCollective each{.primitive = text("op"),
+                            .group = {.name = text("group_name"), .ranks = jsonIntegers(member("group"), "group")},
+                            .backward = text("pass") == "backward",
+                            .recomputed = text("pass") == "recomputed",
+                            .runs = std::clamp<Index>(jsonInteger(member("runs"), "runs"), 1, limits::devices),
+                            .dtype = findDType(text("dtype")),
+                            .bytes = amountOf(member("bytes")),
+                            .resultBytes = amountOf(member("result_bytes")),
+                            .received = amountOf(member("received")),
+                            .scope = text("scope"),
+                            .line = jsonInteger(member("line"), "line"),
+                            .cell = text("cell"),
+                            .parameter =
+                                parameter == parameters.end() ? std::nullopt : std::optional(parameter->second),
+                            .forwardPrimitive = text("forward_op")};
+    std::erase_if(each.group.ranks, [](Rank rank) { return rank < 0 || rank >= limits::devices; });
+    std::ranges::sort(each.group.ranks);
+    return each;
+}
+
+} // namespace
+
+std::string bookmarkText(const GraphSource& source, const Graph& graph, const OutlineView& view,
+                         std::optional<OperatorId> selected)
+{
+    Json json{{"name", source.title},
+              {"graph", parseJson(graphText(graph))},
+              {"rank", source.rank},
+              {"open", view.open},
+              {"fold", view.foldRepeats},
+              {"gradients", view.gradients},
+              {"selected", selected ? graph.operators[*selected].name : ""}};
+    if (source.compiled) {
+        json["compiled"] = Json::array();
+        for (const CompiledCollective& each : *source.compiled)
+            json["compiled"].push_back(compiledJson(graph, each));
+    }
+    return jsonText(json);
+}
+
+GraphBookmark parseBookmark(std::string_view text, const Path& examples)
+{
+    const Json json = parseJson(text);
+    const auto word = [&](const char* key) { return json.contains(key) ? jsonString(json[key], key) : std::string(); };
+    GraphBookmark bookmark{.selected = word("selected")};
+    GraphSource& source = bookmark.source;
+    if (json.contains("example"))
+        source = openGraph(examples / Path(word("example")).filename());
+    else
+        source = {.title = word("name"),
+                  .graph = parseGraph(jsonText(jsonMember(json, "graph", "the Graph page's state")))};
+    if (json.contains("rank"))
+        source.rank = std::clamp<Index>(jsonInteger(json["rank"], "rank"), 0, source.graph.devices() - 1);
+
+    OutlineView& view = bookmark.view = json.contains("open") ? OutlineView() : firstViewOf(source.graph);
+    for (const Json& scope : json.value("open", Json::array()))
+        view.open.insert(jsonString(scope, "each open cell"));
+    view.foldRepeats = json.value("fold", Json()) != false;
+    view.gradients = json.value("gradients", Json()) == true;
+
+    if (json.contains("compiled")) {
+        std::map<std::string, TensorId> parameters;
+        for (const GraphOperator& node : source.graph.operators) {
+            for (const TensorId input : node.inputs)
+                parameters.emplace(source.graph.tensors[input].name, input);
+        }
+        source.compiled.emplace();
+        for (const Json& each : json["compiled"])
+            source.compiled->push_back(compiledOf(each, parameters));
+    }
+    return bookmark;
+}
+
+} // namespace shardscope

@@ -1,0 +1,24 @@
+#include "core/graph/collective_rows.h"
+#include "core/scene/saved_graph.h"
+#include "tests/fuzz/fuzz.h"
+
+namespace shardscope::fuzz {
+
+/// What a scene keeps of the Graph page. Whatever opens must be drawn, and save as text that opens again.
+void readInput(std::string_view bytes)
+{
+    const GraphBookmark bookmark = parseBookmark(bytes, fileWith("", "example.json").parent_path());
+    const GraphSource& source = bookmark.source;
+    const Analysis analysis = analyse(source, source.graph);
+    outlineOf(source.graph, analysis, bookmark.view);
+    if (source.compiled)
+        compiledLedger(source, analysis);
+    const std::string saved = bookmarkText(source, source.graph, bookmark.view, {});
+    try {
+        require(parseBookmark(saved, {}).view == bookmark.view, "another view: " + saved);
+    } catch (const InputError& error) {
+        require(false, saved + " does not open: " + error.what());
+    }
+}
+
+} // namespace shardscope::fuzz

@@ -1,0 +1,302 @@
+#include "core/base/text.h"
+#include "ui/pages/page.h"
+#include "ui/pages/plane_picker.h"
+#include "ui/pages/rank_facts.h"
+#include "ui/pages/tensor_fields.h"
+#include "ui/pictures/heat_map.h"
+#include "ui/pictures/mesh_picture.h"
+#include "ui/pictures/tensor_picture.h"
+#include "ui/text.h"
+#include "ui/widgets/canvas.h"
+#include "ui/widgets/panel.h"
+#include "ui/widgets/segments.h"
+
+#include <QClipboard>
+#include <QGuiApplication>
+#include <QMenu>
+#include <QPushButton>
+
+namespace shardscope {
+namespace {
+
+/// Who holds what: the tensor's partition beside the devices, linked by hover and selection.
+class LayoutPage : public Page {
+public:
+    explicit LayoutPage(Document& document);
+
+    void refresh(Document::Changes changes) override;
+    Figure figure(double time) const override;
+    std::optional<Table> table() const override;
+
+private:
+    const Side& side() const;
+    TensorType tensorType() const;
+    void fillCopyMenu(QMenu* menu);
+    void draw();
+    void showTensor(const std::shared_ptr<const LaidOutTensor>& tensor);
+    void drawValues();
+    void showFailure(const Finding& finding);
+    void showRank();
+
+    LayoutFieldsRow* m_fields;
+    Segments* m_sides;
+    PlanePicker* m_plane;
+    QToolButton* m_values;
+    Canvas* m_partition;
+    Canvas* m_devices;
+    Panel* m_tensorPanel;
+    Panel* m_devicesPanel;
+    Inspector* m_inspector;
+    std::shared_ptr<const LaidOutTensor> m_tensor;
+    std::optional<Finding> m_failure;
+    QString m_valueScale;
+    std::pair<bool, std::optional<PlaneDims>> m_drawnFor;
+};
+
+LayoutPage::LayoutPage(Document& document)
+    : Page(document)
+    , m_fields(new LayoutFieldsRow(document))
+    , m_sides(new Segments({"Source", "Target"}))
+    , m_plane(new PlanePicker(document))
+    , m_values(new QToolButton)
+    , m_partition(new Canvas("Tensor partition"))
+    , m_devices(new Canvas("Device mesh"))
+    , m_tensorPanel(new Panel("Tensor", m_partition))
+    , m_devicesPanel(new Panel("Devices", m_devices))
+    , m_inspector(new Inspector)
+{
+    auto* copy = new QPushButton("Copy as");
+    copy->setObjectName("Copy as");
+    copy->setFixedHeight(30);
+    setTone(copy, "menu");
+    copy->setMenu(new QMenu(copy));
+    connect(copy->menu(), &QMenu::aboutToShow, this, [this, copy] { fillCopyMenu(copy->menu()); });
+    m_fields->addControl(copy);
+    m_values->setObjectName("Values");
+    m_values->setText("Values");
+    m_values->setToolTip("Show the weights' real values under the partition");
+    m_values->setFont(fontOf(Font::Label));
+    m_values->setCheckable(true);
+    connect(m_values, &QToolButton::toggled, this, &LayoutPage::draw);
+    m_tensorPanel->addTool(m_values);
+    m_tensorPanel->addTool(m_plane);
+    m_devicesPanel->addTool(m_sides);
+
+    auto* grid = new QGridLayout(this);
+    grid->setContentsMargins(12, 10, 10, 10);
+    grid->setSpacing(10);
+    grid->addWidget(m_fields, 0, 0, 1, 2);
+    grid->addWidget(m_tensorPanel, 1, 0);
+    grid->addWidget(m_devicesPanel, 1, 1);
+    grid->addWidget(m_inspector, 0, 2, 2, 1);
+    for (const auto& [column, stretch] : {std::pair(0, 30), {1, 47}, {2, 23}})
+        grid->setColumnStretch(column, stretch);
+    grid->setRowStretch(1, 1);
+    for (Panel* panel : {m_tensorPanel, m_devicesPanel})
+        panel->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Expanding);
+
+    for (const auto& [canvas, other] : {std::pair(m_partition, m_devices), {m_devices, m_partition}}) {
+        connect(canvas, &Canvas::hovered, other, &Canvas::setHovered);
+        connect(canvas, &Canvas::picked, &document, &Document::selectRank);
+        connect(canvas, &Canvas::activated, &document, &Document::goToRank);
+        connect(&document, &Document::rankSought, canvas,
+                [canvas = canvas, &document] { canvas->reveal(document.viewpoint().rank); });
+    }
+    connect(m_sides, &Segments::chosen, this, [&document](int index) {
+        Viewpoint viewpoint = document.viewpoint();
+        viewpoint.showsTarget = index == 1;
+        document.setViewpoint(viewpoint);
+    });
+}
+
+const Side& LayoutPage::side() const
+{
+    const Subject& subject = document().subject();
+    return showsTarget(subject, document().viewpoint()) ? subject.target : subject.source;
+}
+
+TensorType LayoutPage::tensorType() const
+{
+    const Subject& subject = document().subject();
+    return {subject.tensor.dtype,
+            &side() == &subject.target && subject.toShape ? subject.toShape : subject.tensor.shape};
+}
+
+void LayoutPage::fillCopyMenu(QMenu* menu)
+{
+    menu->clear();
+    menu->setToolTipsVisible(true);
+    if (!m_tensor)
+        return;
+    const Layout& layout = m_tensor->around(document().viewpoint().rank).owners().layout();
+    for (const Spelling& spelling : spellingsOf(layout, tensorType())) {
+        const bool possible = spelling.reason.empty();
+        const QString detail = possible ? shown(spelling.text) : "cannot: " + shown(spelling.reason);
+        QAction* action = menu->addAction(
+            shown(spelling.notation) + '\t' + fontMetrics().elidedText(detail, Qt::ElideRight, 520).replace('&', "&&"),
+            [text = spelling.text] { QGuiApplication::clipboard()->setText(QString::fromStdString(text)); });
+        action->setToolTip(literalTooltip({detail}));
+        action->setEnabled(possible);
+    }
+}
+
+void LayoutPage::refresh(Document::Changes changes)
+{
+    const std::pair wanted(showsTarget(document().subject(), document().viewpoint()), document().viewpoint().plane);
+    const bool otherSide = wanted.first != m_drawnFor.first;
+    if (std::exchange(m_drawnFor, wanted) != wanted
+        || changes.testAnyFlags(Document::SubjectChanged | Document::ModelChanged)) {
+        m_sides->setVisible(document().subject().target != Side());
+        m_sides->setCurrent(wanted.first ? 1 : 0);
+        if (otherSide || changes.testFlag(Document::SubjectChanged))
+            m_fields->refresh();
+        draw();
+    } else if (changes.testFlag(Document::RankChanged)) {
+        showRank();
+    }
+}
+
+void LayoutPage::draw()
+{
+    const auto& source = document().source();
+    m_values->setVisible(source && source->weights && source->find(document().subject().name) != nullptr);
+    m_valueScale.clear();
+    document().jobs().drop("values");
+    if (side().layouts.empty()) {
+        document().jobs().drop("layout");
+        showFailure(side().fault.value_or(Finding{.code = "layout-missing", .message = "there is no layout"}));
+        return;
+    }
+    const auto work = [this, side = side(), type = tensorType(),
+                       plane = document().viewpoint().plane](const Progress&) -> Jobs::Outcome {
+        const auto tensor =
+            std::make_shared<const LaidOutTensor>(side.layouts, side.stages, side.devicesPerStage, type, plane);
+        return [this, tensor] { showTensor(tensor); };
+    };
+    document().jobs().run("layout", this, work, [this](const Finding& finding) { showFailure(finding); });
+}
+
+void LayoutPage::showTensor(const std::shared_ptr<const LaidOutTensor>& tensor)
+{
+    const bool sameMesh =
+        m_tensor && m_tensor->around({}).owners().mesh().sizes() == tensor->around({}).owners().mesh().sizes();
+    m_tensor = tensor;
+    m_failure.reset();
+    const auto devices = std::make_shared<MeshPicture>(tensor);
+    m_devicesPanel->setNote(devices->note());
+    m_devices->setPicture(devices);
+    m_partition->setPicture(std::make_shared<TensorPicture>(tensor));
+    m_partition->fit();
+    if (!sameMesh)
+        m_devices->fit();
+    m_plane->setPlane(&tensor->around({}).plane());
+    showRank();
+    if (m_values->isChecked() && !m_values->isHidden())
+        drawValues();
+}
+
+void LayoutPage::drawValues()
+{
+    const auto work = [this, tensor = m_tensor, source = document().source(),
+                       name = document().subject().name](const Progress& progress) -> Jobs::Outcome {
+        constexpr Index samples = 256;
+        const TensorPlane& plane = tensor->around({}).plane();
+        if (!plane.rowDim() || source->find(name)->tensor.shape != plane.shape())
+            throw InputError("shape-differs",
+                             "values can be shown only on the weights' own shape, and not for a scalar");
+        return [this, tensor,
+                heat = HeatMap(
+                    sampleValues(*source, name, *plane.rowDim(), plane.columnDim(), samples, samples, progress))] {
+            m_valueScale = heat.scale;
+            m_partition->setPicture(std::make_shared<TensorPicture>(tensor, heat.image));
+            showRank();
+        };
+    };
+    document().jobs().run("values", this, work);
+}
+
+void LayoutPage::showFailure(const Finding& finding)
+{
+    m_tensor.reset();
+    m_failure = finding;
+    m_partition->setMessage("Nothing to draw. Correct the fields above, or pick another parameter.");
+    m_devices->setMessage(sentenceOf(finding));
+    m_devicesPanel->setNote({});
+    m_plane->setPlane(nullptr);
+    showRank();
+}
+
+void LayoutPage::showRank()
+{
+    const Rank rank = document().viewpoint().rank;
+    m_partition->setSelected(rank);
+    m_devices->setSelected(rank);
+    const QString slices = m_tensor ? shown(slicesText(m_tensor->around(rank).owners().layout())) : QString();
+    m_tensorPanel->setNote(slices);
+    setStatus(m_valueScale.isEmpty() ? QString() : "Values run from " + m_valueScale);
+    const RankFacts facts = holdingFacts(document().subject(), side(), m_tensor.get(), rank);
+    m_inspector->setFacts(facts.title, facts.aside, facts.facts);
+}
+
+Figure LayoutPage::figure(double) const
+{
+    using Mark = Figure::Key::Mark;
+    const Subject& subject = document().subject();
+    Figure figure{.title = subject.name.empty() ? "Who holds what" : shown(subject.name), .failure = m_failure};
+    if (!m_tensor)
+        return figure;
+    const Rank rank = document().viewpoint().rank;
+    const ColouredTensor& tensor = m_tensor->around(rank);
+    const Layout& layout = tensor.owners().layout();
+    const TensorType type = tensorType();
+    figure.subtitle =
+        (type.shape ? shown(tensorTypeText(type)) : "shape unknown") + "  on  " + shown(layoutText(layout));
+    figure.parts = {{"Tensor",
+                     m_valueScale.isEmpty() ? m_tensorPanel->note() : m_valueScale,
+                     {0, 0, 0.34, 1},
+                     m_partition->painter()},
+                    {"Devices", m_devicesPanel->note(), {0.34, 0, 0.66, 1}, m_devices->painter()}};
+    figure.legend = {{Mark::Blocks, "a colour per slice"}};
+    if (const auto holder = m_tensor->holder(rank))
+        figure.legend.append(
+            {Mark::Outline, QString("rank %1 holds %2")
+                                .arg(rank)
+                                .arg(shown(holdingText(tensor.owners().regionAt(holder->position),
+                                                       tensor.owners().shape(), type.shape.has_value())))});
+    if (layout.replicas() > 1)
+        figure.legend.append({Mark::Badge, "copies of a slice"});
+    if (!layout.partialAxes().empty())
+        figure.legend.append({Mark::Stripes, "partial values, still to be reduced"});
+    return figure;
+}
+
+std::optional<Table> LayoutPage::table() const
+{
+    if (!m_tensor)
+        return std::nullopt;
+    auto ranks = std::make_shared<std::vector<Rank>>();
+    for (const auto& [stage, tensor] : m_tensor->byStage())
+        std::ranges::copy(tensor.owners().mesh().ranks(), std::back_inserter(*ranks));
+    return Table{{"rank", "stage", "coordinates", "slice", "holds", "size"},
+                 std::ssize(*ranks),
+                 [ranks, all = m_tensor](Index row) {
+                     const Rank rank = (*ranks)[row];
+                     const auto [tensor, position] = *all->holder(rank);
+                     const Sharding& sharding = tensor->owners();
+                     const Region region = sharding.regionAt(position);
+                     return std::vector{std::to_string(rank),
+                                        std::to_string(rank / all->devicesPerStage()),
+                                        coordinatesText(sharding.mesh(), position),
+                                        std::to_string(sharding.layout().sliceAt(position)),
+                                        holdingText(region, sharding.shape(), all->amounts().shapeKnown),
+                                        all->amounts().text(elementsIn(region))};
+                 }};
+}
+
+const bool registered =
+    registerPage({.order = 20, .name = "layout", .title = "Layout", .make = [](Document& document) -> Page* {
+                      return new LayoutPage(document);
+                  }});
+
+} // namespace
+} // namespace shardscope

@@ -1,0 +1,188 @@
+#include "ui/pictures/coloured_tensor.h"
+
+#include "ui/pictures/painting.h"
+
+#include <QPaintEngine>
+
+#include <algorithm>
+
+namespace shardscope {
+namespace {
+
+constexpr int overviewSide = 512;
+constexpr double finestTile = 1.5;
+
+/// A region is never drawn too thin to see.
+QRectF visibleBox(const QRectF& box, const QRectF& whole)
+{
+    return atLeast(box, std::clamp(whole.height() / 24, 1.5, 5.0));
+}
+
+std::vector<Partition::Stretch> sampledStretches(const Partition& partition, std::optional<std::size_t> dim,
+                                                 Range range, double step)
+{
+    if (!dim)
+        return {{range, 0}};
+    const auto all = partition.stretches(*dim, range);
+    std::vector<Partition::Stretch> sampled;
+    for (auto stretch = all.begin(); stretch != all.end();) {
+        const Index begin = std::max(range.begin, stretch->range.begin);
+        const auto next = std::partition_point(stretch + 1, all.end(), [&](const Partition::Stretch& other) {
+            return static_cast<double>(other.range.end - begin) <= step;
+        });
+        sampled.push_back({{begin, std::min(range.end, std::prev(next)->range.end)}, stretch->piece});
+        stretch = next;
+    }
+    return sampled;
+}
+
+/// In pixels; 0 where even the smallest legible number does not fit an element.
+int numberSize(const QSizeF& element, Index elements)
+{
+    const auto digits = static_cast<double>(QString::number(elements - 1).size());
+    const double size = std::min({element.height() * 0.72, (element.width() - 2) / (0.62 * digits + 0.3), 15.0});
+    return size >= 7 ? static_cast<int>(size) : 0;
+}
+
+} // namespace
+
+ColouredTensor::ColouredTensor(TensorPlane plane, Sharding owners, SliceColours colours)
+    : m_plane(std::move(plane))
+    , m_owners(std::move(owners))
+    , m_colours(std::move(colours))
+    , m_partition(m_owners)
+{
+    const auto stretches = [&](std::optional<std::size_t> dim) {
+        return dim ? std::ssize(m_partition.stretches(*dim)) : 1;
+    };
+    if (stretches(m_plane.rowDim()) * stretches(m_plane.columnDim()) <= 64 || m_plane.numbered())
+        return;
+    QImage overview(overviewSide, overviewSide, QImage::Format_ARGB32_Premultiplied);
+    overview.fill(Qt::transparent);
+    QPainter painter(&overview);
+    paintRegion(painter, wholeRegion(m_owners.shape()), overview.rect());
+    painter.end();
+    m_overview = std::move(overview);
+}
+
+Position ColouredTensor::holderOf(std::span<const Index> element) const
+{
+    return m_owners.layout().firstHolder(m_partition.sliceOf(element));
+}
+
+void ColouredTensor::forEachTile(const TensorPlane::Patch& patch, double rowStep, double columnStep,
+                                 const std::function<void(const Tile&)>& visit) const
+{
+    const auto rows = sampledStretches(m_partition, m_plane.rowDim(), patch.rows, rowStep);
+    const auto columns = sampledStretches(m_partition, m_plane.columnDim(), patch.columns, columnStep);
+    if (rows.empty() || columns.empty())
+        return;
+    const auto stride = [&](std::optional<std::size_t> dim) { return dim ? m_partition.sliceStride(*dim) : 0; };
+    const Index rowStride = stride(m_plane.rowDim());
+    const Index columnStride = stride(m_plane.columnDim());
+    const Index facetSlice = m_partition.sliceOf(m_plane.elementAt(patch.facet, patch.rows.begin, patch.columns.begin))
+                             - rows[0].piece * rowStride - columns[0].piece * columnStride;
+    // Each cut has its own digit of the position, so the holders of a row and of a column add up.
+    std::vector<Position> columnHolders;
+    columnHolders.reserve(columns.size());
+    for (const Partition::Stretch& column : columns)
+        columnHolders.push_back(m_owners.layout().firstHolder(column.piece * columnStride));
+    for (const Partition::Stretch& row : rows) {
+        const Position rowHolder = m_owners.layout().firstHolder(facetSlice + row.piece * rowStride);
+        for (std::size_t column = 0; column < columns.size(); ++column)
+            visit({{patch.facet, row.range, columns[column].range}, rowHolder + columnHolders[column]});
+    }
+}
+
+void ColouredTensor::paintEmpty(QPainter& painter, const QRectF& whole, const Theme& theme) const
+{
+    const bool apart = whole.width() > 6.0 * static_cast<double>(m_plane.facetColumns());
+    for (Index facet = 0; facet < (apart ? m_plane.facetCount() : 1); ++facet) {
+        const QRectF box = apart ? m_plane.facetBox(facet, whole) : whole;
+        painter.fillRect(box.adjusted(-1, -1, 1, 1), theme.border);
+        painter.fillRect(box, theme.panel);
+    }
+}
+
+void ColouredTensor::paintRegion(QPainter& painter, const Region& region, const QRectF& whole, double stripes) const
+{
+    const double opacity = painter.opacity();
+    for (const TensorPlane::Patch& patch : m_plane.patchesOf(region)) {
+        const QRectF box = visibleBox(m_plane.boxOf(patch, whole), whole);
+        const double perRow = box.height() / static_cast<double>(patch.rows.length());
+        const double perColumn = box.width() / static_cast<double>(patch.columns.length());
+        const auto tilesAlong = [&](std::optional<std::size_t> dim, Range range) {
+            return dim ? m_partition.stretches(*dim, range).size() : 1;
+        };
+        if (patch.sparse)
+            painter.setOpacity(opacity * 0.5);
+        // Vector files keep their tiles.
+        if (!m_overview.isNull() && painter.paintEngine()->type() == QPaintEngine::Raster
+            && tilesAlong(m_plane.rowDim(), patch.rows) * tilesAlong(m_plane.columnDim(), patch.columns) > 8) {
+            painter.drawImage(box, m_overview, atLeast(m_plane.boxOf(patch, m_overview.rect()), 1));
+        } else {
+            forEachTile(patch, finestTile / perRow, finestTile / perColumn, [&](const Tile& tile) {
+                const QRectF tileBox(
+                    box.left() + perColumn * static_cast<double>(tile.patch.columns.begin - patch.columns.begin),
+                    box.top() + perRow * static_cast<double>(tile.patch.rows.begin - patch.rows.begin),
+                    perColumn * static_cast<double>(tile.patch.columns.length()),
+                    perRow * static_cast<double>(tile.patch.rows.length()));
+                painter.fillRect(tileBox, QColor(colourOf(tile.holder)));
+                // Numbers go over the stripes.
+                if (stripes > 0 && m_plane.numbered())
+                    drawStripes(painter, tileBox, stripes);
+                paintNumbers(painter, tile, tileBox);
+            });
+        }
+        if (stripes > 0 && !m_plane.numbered())
+            drawStripes(painter, box, stripes);
+        if (patch.sparse)
+            painter.setOpacity(opacity);
+    }
+}
+
+void ColouredTensor::paintOutline(QPainter& painter, const Region& region, const QRectF& whole, const QPen& pen,
+                                  double header) const
+{
+    for (const TensorPlane::Patch& patch : m_plane.patchesOf(region)) {
+        // Dashes are costly along an edge that zooming has made millions of pixels long.
+        const QRectF box = visibleBox(m_plane.boxOf(patch, whole, header), whole) & QRectF(-1e4, -1e4, 3e4, 3e4);
+        drawRounded(painter, box, 0, Qt::NoBrush, pen);
+    }
+}
+
+bool ColouredTensor::numbersFit(const QRectF& facetBox) const
+{
+    const QSizeF element(facetBox.width() / static_cast<double>(m_plane.columns()),
+                         facetBox.height() / static_cast<double>(m_plane.rows()));
+    return m_plane.numbered() && numberSize(element, m_owners.elements()) > 0;
+}
+
+void ColouredTensor::paintNumbers(QPainter& painter, const Tile& tile, const QRectF& box) const
+{
+    if (!m_plane.numbered())
+        return;
+    const auto& [facet, rows, columns, sparse] = tile.patch;
+    const QSizeF cell(box.width() / static_cast<double>(columns.length()),
+                      box.height() / static_cast<double>(rows.length()));
+    const int size = numberSize(cell, m_owners.elements());
+    if (size == 0)
+        return;
+    QFont font = fontOf(Font::MonoSmall);
+    font.setPixelSize(size);
+    painter.setFont(font);
+    painter.setPen(inkOn(colourOf(tile.holder)));
+    for (Index row = 0; row < rows.length(); ++row) {
+        for (Index column = 0; column < columns.length(); ++column) {
+            const std::vector<Index> element = m_plane.elementAt(facet, rows.begin + row, columns.begin + column);
+            Index number = 0;
+            for (std::size_t dim = 0; dim < element.size(); ++dim)
+                number = number * m_plane.shape()[dim] + element[dim];
+            const QPointF corner(static_cast<double>(column) * cell.width(), static_cast<double>(row) * cell.height());
+            painter.drawText(QRectF(box.topLeft() + corner, cell), Qt::AlignCenter | Qt::TextDontClip,
+                             QString::number(number));
+        }
+    }
+}
+
+} // namespace shardscope

@@ -1,0 +1,72 @@
+#pragma once
+
+#include "ui/pictures/mesh_grid.h"
+#include "ui/pictures/picture.h"
+
+#include <functional>
+#include <mutex>
+
+namespace shardscope {
+
+/// Devices on their mesh. Detail follows the zoom: cards, then cells, then pixels. Only what is visible is painted.
+/// Subclasses say what is on a device. Items are ranks.
+class DevicesPicture : public Picture {
+public:
+    void paint(QPainter& painter, const View& view) const override;
+    Hit hitTest(const QPointF& point, const View& view) const override;
+    Placement placement(const View& view) const override;
+    double deepestZoom(const View& view) const override;
+    std::optional<QRectF> locate(Index rank, const View& view) const override;
+    std::optional<Index> neighbour(const QPoint& direction, const View& view) const override;
+
+protected:
+    using Slot = MeshGrid::Slot;
+    /// Where the tensor is drawn on a rank's device, visible or not.
+    using TensorBoxOf = std::function<std::optional<QRectF>(Rank)>;
+
+    struct Card {
+        /// Longest first; the first that fits is shown.
+        QStringList titles;
+        QStringList notes;
+        QString badge;
+        /// It takes no part.
+        bool idle = false;
+    };
+
+    /// `stages` are the numbers of the pipeline stages that are drawn.
+    DevicesPicture(Mesh mesh, std::vector<Index> stages, double tensorAspect, bool labelled = true);
+
+    const Mesh& mesh() const { return m_mesh; }
+    const std::vector<Index>& stages() const { return m_stages; }
+
+    virtual Rank rankAt(const Slot& slot, const View& view) const = 0;
+    virtual std::optional<Slot> slotOf(Rank rank, const View& view) const = 0;
+    virtual Card cardOf(Rank rank, const View& view) const = 0;
+    virtual QStringList describe(Rank rank, const View& view) const = 0;
+    virtual void paintTensor(QPainter& painter, const QRectF& box, Rank rank, const View& view) const = 0;
+    /// The colour of a device that is too small for its tensor. Called for each of up to 262,144 a frame.
+    virtual std::function<QRgb(const Slot&)> pixelColours(const View& view) const = 0;
+    /// Whether it is marked along with the hovered rank.
+    virtual bool goesWithHovered(Rank, const View&) const { return false; }
+    virtual void paintAbove(QPainter&, const TensorBoxOf&, const View&) const {}
+
+private:
+    struct Sheet;
+
+    MeshGrid gridFor(const View& view) const;
+    QRectF tensorBox(const QRectF& cell) const;
+    void paintLabels(QPainter& painter, const Sheet& sheet, bool across, const View& view) const;
+    void paintPixels(QPainter& painter, const Sheet& sheet, const View& view) const;
+    void paintDevice(QPainter& painter, const QRectF& cell, Rank rank, const View& view) const;
+    void paintHosts(QPainter& painter, const Sheet& sheet, const View& view) const;
+
+    Mesh m_mesh;
+    std::vector<Index> m_stages;
+    double m_tensorAspect;
+    bool m_labelled;
+    /// Choosing the arrangement costs more than a hover may, and depends on the frame alone.
+    mutable std::mutex m_arranging;
+    mutable std::optional<std::pair<QRectF, MeshGrid>> m_arranged;
+};
+
+} // namespace shardscope
