@@ -9,12 +9,13 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_AUTOGEN_ORIGIN_DEPENDS OFF)
 
 option(BUILD_TESTING "Build the tests" OFF)
-option(SHARDSCOPE_CORE_ONLY "Build only the core library and its tests" OFF)
+option(SHARDSCOPE_CORE_ONLY "Build only what needs no Qt: the core library and shardscope-cli" OFF)
 option(SHARDSCOPE_FUZZ "Build the libFuzzer programs" OFF)
 
 include(GNUInstallDirs)
 include(cmake/Targets.cmake)
 
+find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
@@ -24,9 +25,10 @@ add_subdirectory(core)
 
 if(NOT SHARDSCOPE_CORE_ONLY)
     find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets DBus Svg PrintSupport)
-    find_package(CLI11 REQUIRED)
     add_subdirectory(ui)
-    add_subdirectory(app)
+endif()
+add_subdirectory(app)
+if(NOT SHARDSCOPE_CORE_ONLY)
     add_subdirectory(packaging)
 endif()
 

@@ -34,26 +34,26 @@ Arguments::Arguments(std::map<std::string, std::string> values)
 {
 }
 
-std::optional<std::string> Arguments::text(const std::string& name) const
+std::optional<std::string> Arguments::text(const Option& option) const
 {
-    return has(name) ? std::optional(m_values.at(name)) : std::nullopt;
+    return has(option) ? std::optional(required(option)) : std::nullopt;
 }
 
-const std::string& Arguments::required(const std::string& name) const
+const std::string& Arguments::required(const Option& option) const
 {
-    if (!has(name))
-        throw UsageError(fmt::format("{} is required", name));
-    return m_values.at(name);
+    if (!has(option))
+        throw UsageError(fmt::format("{} is required", option.longName()));
+    return m_values.at(option.longName());
 }
 
-std::optional<Index> Arguments::integer(const std::string& name) const
+std::optional<Index> Arguments::integer(const Option& option) const
 {
-    return number<Index>(text(name), name, "a whole number");
+    return number<Index>(text(option), option.longName(), "a whole number");
 }
 
-std::optional<double> Arguments::real(const std::string& name) const
+std::optional<double> Arguments::real(const Option& option) const
 {
-    return number<double>(text(name), name, "a number");
+    return number<double>(text(option), option.longName(), "a number");
 }
 
 void checkRank(std::optional<Rank> rank, Index devices, std::string_view whose)

@@ -18,18 +18,31 @@ public:
     using std::runtime_error::runtime_error;
 };
 
-/// What was typed, by the option's name: "--rank", "PATH".
+/// Each option is a constant, so that a mistyped name fails to compile.
+struct Option {
+    /// "--rank" or "-o,--output". A positional argument is in capitals: "PATH".
+    std::string name;
+    /// What the value is called in the help. Empty for a flag and for a positional argument.
+    std::string value;
+    std::string help;
+
+    /// "--output" for "-o,--output"
+    std::string longName() const { return name.substr(name.find(',') + 1); }
+};
+
+/// What the user typed.
 class Arguments {
 public:
+    /// The values are by the options' long names.
     explicit Arguments(std::map<std::string, std::string> values);
 
-    bool has(const std::string& name) const { return m_values.contains(name); }
-    std::optional<std::string> text(const std::string& name) const;
-    /// Throws UsageError if it was not given.
-    const std::string& required(const std::string& name) const;
-    /// Both throw UsageError unless it is a number from 0 up.
-    std::optional<Index> integer(const std::string& name) const;
-    std::optional<double> real(const std::string& name) const;
+    bool has(const Option& option) const { return m_values.contains(option.longName()); }
+    std::optional<std::string> text(const Option& option) const;
+    /// Throws UsageError if the option was not given.
+    const std::string& required(const Option& option) const;
+    /// Both throw UsageError unless the value is a number from 0 up.
+    std::optional<Index> integer(const Option& option) const;
+    std::optional<double> real(const Option& option) const;
 
 private:
     std::map<std::string, std::string> m_values;
@@ -37,14 +50,6 @@ private:
 
 /// Throws UsageError for a --rank beyond the devices of `whose`, such as "the target".
 void checkRank(std::optional<Rank> rank, Index devices, std::string_view whose);
-
-struct Option {
-    /// "--rank", or in capitals for a positional argument. Arguments knows "-o,--output" as "--output".
-    std::string name;
-    /// What the value is called in the help; empty for a flag and for a positional argument.
-    std::string value;
-    std::string help;
-};
 
 /// `run` may throw UsageError or InputError, which are reported for it.
 struct Command {

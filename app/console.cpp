@@ -33,14 +33,17 @@ std::size_t characters(std::string_view text)
     return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xc0) != 0x80; });
 }
 
-} // namespace
-
 void printRaw(std::string_view bytes)
 {
     clearProgress();
     std::fwrite(bytes.data(), 1, bytes.size(), stdout);
     checkOutput();
 }
+
+JsonWriter answer(printRaw);
+bool answerEnded = false;
+
+} // namespace
 
 void flushOutput()
 {
@@ -54,7 +57,7 @@ void printLine(std::string_view line)
     printRaw(printable(line) + '\n');
 }
 
-void printTable(const std::vector<std::vector<std::string>>& rows)
+void printColumns(const std::vector<std::vector<std::string>>& rows)
 {
     std::vector<std::size_t> widths;
     for (const auto& row : rows) {
@@ -72,22 +75,67 @@ void printTable(const std::vector<std::vector<std::string>>& rows)
     }
 }
 
-void printJson(const Json& object)
+void printTable(const Table& table, std::string_view title, Index mostRows)
 {
-    printRaw(jsonText(object) + '\n');
+    if (table.count == 0)
+        return;
+    std::vector<std::vector<std::string>> rows{table.titles()};
+    for (Index row = 0; row < std::min(table.count, mostRows); ++row)
+        rows.push_back(table.cells(row));
+    printLine();
+    if (!title.empty()) {
+        printLine(title);
+        for (std::vector<std::string>& row : rows)
+            row.front().insert(0, "  ");
+    }
+    printColumns(rows);
+    if (table.count > mostRows)
+        printLine(fmt::format("… and {} more. --json lists them all.", numberText(table.count - mostRows)));
 }
 
-void beginJson(const Json& object)
+void printFacts(const Facts& facts)
 {
-    std::string text = jsonText(object);
-    text.pop_back();
-    printRaw(text);
+    printLine(facts.title + (facts.aside.empty() ? "" : " (" + facts.aside + ")"));
+    std::vector<std::vector<std::string>> values;
+    for (const auto& [kind, text, label] : facts.items) {
+        if (kind == Facts::Kind::Value) {
+            values.push_back({"  " + label, text});
+            continue;
+        }
+        printColumns(std::exchange(values, {}));
+        printLine(kind == Facts::Kind::Heading ? text : "  " + text);
+    }
+    printColumns(values);
 }
 
-void endJson(const std::vector<Finding>& findings)
+JsonWriter& beginAnswer()
 {
-    printJsonList("findings", findings, [&](const Finding& finding) { printRaw(jsonText(findingJson(finding))); });
-    printRaw("}\n");
+    return answer.beginObject();
+}
+
+void endAnswer()
+{
+    answerEnded = true;
+    answer.end();
+    printRaw("\n");
+}
+
+void endAnswer(const std::vector<Finding>& findings)
+{
+    answer.list("findings", findings, findingJson);
+    endAnswer();
+}
+
+void failAnswer(const Finding& finding)
+{
+    if (answerEnded || std::ferror(stdout) != 0)
+        return;
+    try {
+        answer.recover();
+        endAnswer({finding});
+    } catch (const InputError& error) {
+        reportFindings({error.finding});
+    }
 }
 
 void printMessage(std::string_view line)

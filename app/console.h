@@ -1,46 +1,35 @@
 #pragma once
 
-#include "app/command.h"
+#include "app/options.h"
 #include "core/base/finding.h"
-#include "core/base/json.h"
+#include "core/base/json_writer.h"
 #include "core/base/progress.h"
-
-#include <utility>
+#include "core/report/facts.h"
+#include "core/report/table.h"
 
 namespace shardscope {
 
-inline const Option jsonOption{"--json", "", "Print one JSON object and nothing else"};
-
-// Output throws InputError when it cannot be written. Lines and cells are made printable, so names can go in as they
-// are.
+// Output throws InputError when it cannot be written. Control characters are escaped, so names can go in as they are.
 
 void printLine(std::string_view line = {});
 /// Left-aligned columns, two spaces apart.
-void printTable(const std::vector<std::vector<std::string>>& rows);
-void printJson(const Json& object);
-/// For answers too large to build as one Json value: the caller writes the pieces.
-void printRaw(std::string_view bytes);
-/// All of an object that has members, but for its closing brace, so that lists can follow.
-void beginJson(const Json& object);
-/// One more member of a begun object. `print` writes an element.
-template <typename Items, typename Print>
-void printJsonList(std::string_view key, const Items& items, const Print& print)
-{
-    printRaw(',' + jsonText(key) + ":[");
-    const char* comma = "";
-    for (const auto& item : items) {
-        printRaw(std::exchange(comma, ","));
-        print(item);
-    }
-    printRaw("]");
-}
-/// Ends a begun object, and the answer, with the key "findings".
-void endJson(const std::vector<Finding>& findings);
+void printColumns(const std::vector<std::vector<std::string>>& rows);
+/// Prints an empty line, the title if there is one, and the first rows. An empty table prints nothing.
+void printTable(const Table& table, std::string_view title = {}, Index mostRows = 400);
+void printFacts(const Facts& facts);
 void flushOutput();
+
+/// Begins the one JSON object that a command prints.
+JsonWriter& beginAnswer();
+/// Ends the answer.
+void endAnswer();
+/// Ends the answer with the key "findings".
+void endAnswer(const std::vector<Finding>& findings);
+/// Ends the answer with this finding, whether or not it was begun. The output is still one object.
+void failAnswer(const Finding& finding);
 
 /// To standard error.
 void printMessage(std::string_view line);
-
 /// The lines of a finding: severity, file, message and code, then its parameters and remedy.
 std::vector<std::string> findingLines(const Finding& finding);
 /// To standard error.

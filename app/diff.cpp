@@ -1,89 +1,64 @@
 #include "app/runs.h"
-#include "core/base/text.h"
-#include "core/convert/comparison.h"
-#include "core/model/memory.h"
+#include "core/report/conversion_report.h"
 #include "core/report/model_text.h"
-
-#include <fmt/format.h>
-
-#include <algorithm>
 
 namespace shardscope {
 namespace {
 
-std::string perDeviceText(const Strategy& strategy)
+void printDiff(const std::shared_ptr<const ConversionReport>& report)
 {
-    const Footprint footprint = footprintOf(strategy);
-    if (!footprint.measure.inBytes())
-        return "";
-    return fmt::format("; up to {} per device", footprint.measure.text(footprint.fullest()));
-}
-
-void printDiff(const Comparison& comparison, const std::vector<ChangeGroup>& groups)
-{
-    printLine(fmt::format("Source: {}{}", summaryText(comparison.source), perDeviceText(comparison.source)));
-    printLine(fmt::format("Target: {}{}", summaryText(comparison.target), perDeviceText(comparison.target)));
-    const bool sized = comparison.measure.inBytes();
-    std::vector<std::vector<std::string>> rows{
-        {"Change", "Entries", sized ? "Size" : "", "Source", "Target", "Such as"}};
-    for (const ChangeGroup& group : groups)
-        rows.push_back({group.title(), numberText(std::ssize(group.members)),
-                        sized ? comparison.measure.text(group.amount) : "", group.from, group.to,
-                        group.example().parameter().name});
-    printLine();
-    printTable(rows);
-    if (const std::string caveat = comparison.measure.caveat(); sized && !caveat.empty())
+    printLine("Source: " + summaryText(*report->pair->source));
+    printLine("Target: " + summaryText(*report->pair->target));
+    printLine(report->summary);
+    Table table = changeGroupTable(report);
+    table.columns.push_back({"Such as", 1, [&](Index row) { return report->groups[row].example().parameter().name; }});
+    printTable(table);
+    if (const std::string caveat = report->measure.caveat(); report->measure.inBytes() && !caveat.empty())
         printLine(caveat);
 }
 
-void printGroupJson(const Measure& measure, const ChangeGroup& group)
+void writeDiff(JsonWriter& json, const ConversionReport& report)
 {
-    beginJson({{"change", nameOf(group.change)},
-               {"problem", group.example().trouble() ? Json(group.example().trouble()->code) : Json()},
-               {"source", group.from},
-               {"target", group.to},
-               {"bytes", measure.inBytes() ? totalJson(static_cast<Total>(group.amount)) : Json()}});
-    printJsonList("parameters", group.members,
-                  [](const ParameterChange* member) { printRaw(jsonText(member->parameter().name)); });
-    printRaw("}");
-}
-
-void beginDiffJson(const Comparison& comparison, const std::vector<ChangeGroup>& groups)
-{
-    const auto side = [](const Strategy& strategy) {
-        return Json{{"devices", strategy.devices()}, {"stages", strategy.stages}};
+    const auto side = [](const ShardedModel& model) {
+        return Json{{"devices", model.devices()}, {"stages", model.stages.count}};
     };
-    Json object{{"source", side(comparison.source)}, {"target", side(comparison.target)}};
-    if (!comparison.target.guess.empty())
-        object["guess"] = comparison.target.guess;
-    if (const std::string caveat = comparison.measure.caveat(); !caveat.empty())
-        object["notes"] = {caveat};
-    beginJson(object);
-    printJsonList("groups", groups, [&](const ChangeGroup& group) { printGroupJson(comparison.measure, group); });
+    const ShardedModel& target = *report.pair->target;
+    json.members({{"source", side(*report.pair->source)}, {"target", side(target)}});
+    if (target.origin == Origin::Guess)
+        json.key("guess").value(target.guess);
+    if (const std::string caveat = report.measure.caveat(); !caveat.empty())
+        json.key("notes").value(Json::array({caveat}));
+    json.key("groups").beginList();
+    for (const ChangeGroup& group : report.groups)
+        json.beginObject()
+            .members({{"change", nameOf(group.change)},
+                      {"problem", group.error ? Json(group.error->code) : Json()},
+                      {"source", group.from},
+                      {"target", group.to},
+                      {"bytes", report.measure.inBytes() ? totalJson(static_cast<Total>(group.amount)) : Json()}})
+            .list("parameters", group.members, [](const ParameterChange* member) { return member->parameter().name; })
+            .end();
+    json.end();
 }
 
 ExitStatus runDiff(const Arguments& arguments)
 {
-    arguments.required("TARGET");
-    const Strategy source = openSource(arguments);
-    const Strategy target = openTargetArgument(arguments, "TARGET", source);
-    const Comparison comparison = compareStrategies(source, target, terminalProgress());
-    const std::vector<ChangeGroup> groups = groupChanges(comparison);
-    const std::vector<Finding> findings = readersFindings(source, target);
-    if (arguments.has(jsonOption.name)) {
-        beginDiffJson(comparison, groups);
-        endJson(findings);
+    const auto report = std::make_shared<const ConversionReport>(openPair(arguments, targetArgument));
+    const std::vector<Finding> findings = readersFindings(*report->pair);
+    if (arguments.has(jsonOption)) {
+        writeDiff(beginAnswer(), *report);
+        endAnswer(findings);
     } else {
-        printDiff(comparison, groups);
+        printDiff(report);
         reportFindings(findings);
     }
     return statusOf(findings);
 }
 
-const bool registered = registerCommand({
+const bool diffRegistered = registerCommand({
     .name = "diff",
-    .summary = "Compare two strategies by who owns what",
-    .options = {pathOption, targetOption("TARGET"), jsonOption},
+    .summary = "Show which tensors change their layout or their stage between two strategies",
+    .options = {pathOption, targetArgument, jsonOption},
     .run = runDiff,
 });
 

@@ -1,5 +1,6 @@
+#include "app/graph_json.h"
+
 #include "app/console.h"
-#include "app/graph_report.h"
 
 namespace shardscope {
 namespace {
@@ -12,7 +13,7 @@ Json bytesJson(const std::optional<Total>& bytes)
     return bytes ? totalJson(*bytes) : Json();
 }
 
-Json scoreJson(const Score& score)
+Json operatorScoreJson(const Score& score)
 {
     return {{"computation", score.computation},
             {"forward", score.forward},
@@ -34,7 +35,7 @@ Json mapsJson(std::span<const Sharding> shardings)
     return maps;
 }
 
-Json operatorJson(const GraphOperator& node, const OperatorAnalysis& result)
+Json placementJson(const GraphOperator& node, const OperatorAnalysis& result)
 {
     const OperatorPlacement& placement = *result.placement;
     // MindSpore gives OneHot's on and off values no map.
@@ -45,19 +46,19 @@ Json operatorJson(const GraphOperator& node, const OperatorAnalysis& result)
             {"dev_matrix", placement.mesh.sizes()},
             {"input_maps", mapsJson(std::span(placement.inputs).first(indicesOnly ? 1 : placement.inputs.size()))},
             {"output_maps", mapsJson(placement.outputs)},
-            {"score", result.score ? scoreJson(*result.score) : Json()}};
+            {"score", result.score ? operatorScoreJson(*result.score) : Json()}};
 }
 
-void addOperators(Json& object, const GraphReport& report)
+void addOperators(Json& object, const GraphModel& model)
 {
     for (const char* key : {"operators", "not_analysed", "invalid"})
         object[key] = Json::object();
     object["redistributions"] = Json::array();
-    for (OperatorId id = 0; id < report.graph.operators.size(); ++id) {
-        const GraphOperator& node = report.graph.operators[id];
-        const OperatorAnalysis& result = report.analysis.operators[id];
+    for (OperatorId id = 0; id < model.graph->operators.size(); ++id) {
+        const GraphOperator& node = model.graph->operators[id];
+        const OperatorAnalysis& result = model.analysis.operators[id];
         if (result.status == Status::Placed)
-            object["operators"][node.name] = operatorJson(node, result);
+            object["operators"][node.name] = placementJson(node, result);
         else if (result.status != Status::Follows)
             object[result.status == Status::Invalid ? "invalid" : "not_analysed"][node.name] = {
                 {"op", node.type},
@@ -67,9 +68,9 @@ void addOperators(Json& object, const GraphReport& report)
             const Redistribution* edge = result.edges[input].get();
             if (!edge || edge->plan.traffic.busiest == 0)
                 continue;
-            const int bytes = report.analysis.tensors[node.inputs[input]].dtype.bytes;
+            const int bytes = model.analysis.tensors[node.inputs[input]].dtype.bytes;
             object["redistributions"].push_back(
-                {{"tensor", report.graph.tensors[node.inputs[input]].name},
+                {{"tensor", model.graph->tensors[node.inputs[input]].name},
                  {"operator", node.name},
                  {"received", totalJson(edge->plan.traffic.busiest * bytes)},
                  {"collective_planner", edge->leastBusiest ? totalJson(*edge->leastBusiest * bytes) : Json()}});
@@ -77,20 +78,20 @@ void addOperators(Json& object, const GraphReport& report)
     }
 }
 
-void addTensors(Json& object, const GraphReport& report)
+void addTensors(Json& object, const GraphModel& model, Rank rank)
 {
     for (const char* key : {"slices", "local_shapes", "mirror_groups"})
         object[key] = Json::object();
-    const Index stage = report.graph.stageOf(report.rank);
-    for (TensorId id = 0; id < report.graph.tensors.size(); ++id) {
-        const GraphTensor& given = report.graph.tensors[id];
-        const TensorAnalysis& tensor = report.analysis.tensors[id];
+    const Index stage = model.graph->stageOf(rank);
+    for (TensorId id = 0; id < model.graph->tensors.size(); ++id) {
+        const GraphTensor& given = model.graph->tensors[id];
+        const TensorAnalysis& tensor = model.analysis.tensors[id];
         if (const std::optional<Sharding> shown = given.producer ? tensor.onOwnShape() : std::nullopt)
             object["local_shapes"][given.name] = shown->largestLocalShape();
         if (!tensor.stored || tensor.stage != stage)
             continue;
         Json& slice = object["slices"][given.name] = Json::array();
-        const Region region = *tensor.stored->regionOf(report.rank - report.graph.firstRank(stage));
+        const Region region = *tensor.stored->regionOf(rank - model.graph->firstRank(stage));
         for (const Ranges& ranges : region)
             slice.push_back({ranges.front().begin, ranges.back().end});
         if (given.trainable)
@@ -98,21 +99,21 @@ void addTensors(Json& object, const GraphReport& report)
     }
 }
 
-void addCollectives(Json& object, const GraphReport& report)
+void addCollectives(Json& object, const GraphModel& model, Rank rank)
 {
     for (const char* key : {"collectives", "collective_details", "parameter_collectives", "sends"})
         object[key] = Json::array();
-    const Index stage = report.graph.stageOf(report.rank);
-    for (const Collective& collective : report.analysis.collectives) {
-        const std::string& tensor = report.graph.tensors[collective.tensor].name;
-        Json details{{"operator", report.graph.operators[collective.at].name},
+    const Index stage = model.graph->stageOf(rank);
+    for (const Collective& collective : model.analysis.collectives) {
+        const std::string& tensor = model.graph->tensors[collective.tensor].name;
+        Json details{{"operator", model.graph->operators[collective.at].name},
                      {"tensor", tensor},
                      {"bytes", totalJson(collective.bytes)},
                      {"received", totalJson(collective.received)},
                      {"text", collective.reason}};
         if (collective.why == Why::Pipeline) {
             details.update(
-                {{"from_stage", report.analysis.tensors[collective.tensor].stage}, {"to_stage", collective.stage}});
+                {{"from_stage", model.analysis.tensors[collective.tensor].stage}, {"to_stage", collective.stage}});
             object["sends"].push_back(std::move(details));
             continue;
         }
@@ -120,7 +121,7 @@ void addCollectives(Json& object, const GraphReport& report)
             continue;
         Json entry{{"op", primitiveName(collective.kind)},
                    {"why", nameOf(collective.why)},
-                   {"group", groupOf(report.graph, collective, report.rank)}};
+                   {"group", groupOf(*model.graph, collective, rank)}};
         if (collective.why == Why::Forward || collective.why == Why::Redistribution) {
             object["collectives"].push_back(std::move(entry));
             object["collective_details"].push_back(std::move(details));
@@ -167,26 +168,25 @@ Json choicesJson(const Choices& choices)
 
 } // namespace
 
-void printGraphJson(const GraphReport& report)
+Json graphJson(const GraphModel& model, Rank rank, const std::optional<Choices>& choices)
 {
-    Json object{{"valid", report.analysis.valid()},
-                {"devices", report.graph.devices()},
-                {"stages", report.graph.stages},
-                {"rank", report.rank},
-                {"score", scoreJson(report.analysis.score())},
-                {"findings", findingsJson(report.analysis.findings)}};
-    addOperators(object, report);
-    addTensors(object, report);
-    addCollectives(object, report);
-    if (report.source.compiled) {
-        addCompiled(object, *report.source.compiled);
-        object["compiled_rank"] = report.source.rank;
+    Json object{{"valid", model.analysis.valid()},
+                {"devices", model.graph->devices()},
+                {"stages", model.graph->stages},
+                {"rank", rank},
+                {"score", operatorScoreJson(model.analysis.score())}};
+    addOperators(object, model);
+    addTensors(object, model, rank);
+    addCollectives(object, model, rank);
+    if (model.source->compiled) {
+        addCompiled(object, *model.source->compiled);
+        object["compiled_rank"] = model.source->rank;
     }
-    if (report.chosen) {
-        object["strategies"] = choicesJson(report.choices);
-        object["strategies_truncated"] = report.choices.truncated;
+    if (choices) {
+        object["strategies"] = choicesJson(*choices);
+        object["strategies_truncated"] = choices->truncated;
     }
-    printJson(object);
+    return object;
 }
 
 } // namespace shardscope

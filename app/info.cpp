@@ -1,6 +1,6 @@
 #include "app/runs.h"
 #include "core/base/text.h"
-#include "core/model/memory.h"
+#include "core/report/model_report.h"
 #include "core/report/model_text.h"
 
 #include <fmt/format.h>
@@ -37,8 +37,8 @@ Json parameterJson(const Parameter& parameter)
         if (!written->splitRows.empty())
             object["param_split_shape"] = written->splitRows;
     }
-    if (!parameter.notes.empty())
-        object["notes"] = parameter.notes;
+    if (const std::vector<std::string> notes = parameter.allNotes(); !notes.empty())
+        object["notes"] = notes;
     return object;
 }
 
@@ -62,110 +62,55 @@ Json groupJson(const RankGroup& group)
         {"name", group.standIns ? Json() : Json(group.name)}, {"ranks", group.ranks}, {"stand_ins", group.standIns}};
 }
 
-void printInfoJson(const Strategy& strategy)
+void printInfoJson(const ShardedModel& model)
 {
-    beginJson({{"devices", strategy.devices()},
-               {"stages", strategy.stages},
-               {"devices_per_stage", strategy.devicesPerStage},
-               {"files", strategy.files.size()}});
-    const auto printing = [](auto jsonOf) { return [jsonOf](const auto& item) { printRaw(jsonText(jsonOf(item))); }; };
-    printJsonList("parameters", strategy.parameters, printing(parameterJson));
-    printJsonList("operators", strategy.operators, printing(operatorJson));
-    printJsonList("groups", strategy.groups, printing(groupJson));
-    endJson(strategy.findings);
+    beginAnswer()
+        .members({{"devices", model.devices()},
+                  {"stages", model.stages.count},
+                  {"devices_per_stage", model.stages.devicesEach},
+                  {"files", model.files.size()}})
+        .list("parameters", model.parameters, parameterJson)
+        .list("operators", runOf(model).operators, operatorJson)
+        .list("groups", runOf(model).groups, groupJson);
+    endAnswer(model.findings);
 }
 
-/// Prints the first rows, since a terminal is no place for thousands.
-template <typename Item, typename Row>
-void printSection(std::vector<std::string> heading, const std::vector<Item>& items, const Row& rowOf)
+void printInfo(const std::shared_ptr<const ShardedModel>& model)
 {
-    constexpr std::size_t longest = 400;
-    if (items.empty())
-        return;
-    std::vector<std::vector<std::string>> rows{std::move(heading)};
-    for (const Item& item : std::span(items).first(std::min(longest, items.size())))
-        rows.push_back(rowOf(item));
-    printLine();
-    printTable(rows);
-    if (items.size() > longest)
-        printLine(fmt::format("… and {} more; --json lists them all", numberText(items.size() - longest)));
-}
-
-void printParameters(const Strategy& strategy)
-{
-    // A copy that is laid out like its weight is named in the weight's row.
-    std::vector<const Parameter*> shown;
-    std::map<const Parameter*, std::vector<std::string>> copies;
+    const MemoryUse use = memoryUseOf(*model);
+    printLine(fmt::format("{}: {}", model->path.string(), summaryText(*model)));
+    printLine(sourcesText(*model));
+    printTable(compactParameterTable(model, use.measure));
     std::map<std::string, Index> notes;
-    for (const Parameter& parameter : strategy.parameters) {
-        const Parameter* weight = parameter.role == Role::Weight ? nullptr : strategy.find(parameter.weightName());
-        if (weight && weight->role == Role::Weight
-            && std::ranges::equal(weight->stages, parameter.stages, {}, &StageLayout::layout, &StageLayout::layout))
-            copies[weight].push_back(parameter.name.substr(0, parameter.name.find('.')));
-        else
-            shown.push_back(&parameter);
-        for (const std::string& note : parameter.notes)
+    for (const Parameter& parameter : model->parameters) {
+        for (const std::string& note : parameter.allNotes())
             ++notes[note];
     }
-    printSection({"Parameter", "Stage", "Tensor", "Mesh", "Map", "Split", copies.empty() ? "" : "Also for"}, shown,
-                 [&](const Parameter* parameter) {
-                     const StageLayout& first = parameter->stages.front();
-                     const MindSporeLayout* written = first.spelling();
-                     return std::vector<std::string>{parameter->name + (parameter->notes.empty() ? "" : " *"),
-                                                     stagesText(*parameter),
-                                                     tensorText(parameter->tensor),
-                                                     written ? listText(written->devMatrix) : "",
-                                                     written ? written->tensorMapText() : "",
-                                                     splitText(first),
-                                                     fmt::format("{}", fmt::join(copies[parameter], ", "))};
-                 });
     for (const auto& [note, count] : notes)
-        printLine(fmt::format("* {} ({})", note, countText(count, "entry", "entries")));
-}
-
-void printMemory(const Strategy& strategy)
-{
-    const Footprint footprint = footprintOf(strategy);
-    const Measure& measure = footprint.measure;
-    if (!measure.inBytes())
-        return;
-    printSection({"Per device", "Weights", "Optimizer state", "Gradients", "Total"}, footprint.perDevice,
-                 [&](const RoleAmounts& stage) {
-                     return std::vector{fmt::format("stage {}", &stage - footprint.perDevice.data()),
-                                        measure.text(stage[Role::Weight]), measure.text(stage[Role::OptimizerState]),
-                                        measure.text(stage[Role::Gradient]), measure.text(stage.total())};
-                 });
-    if (const std::string caveat = measure.caveat(); !caveat.empty())
-        printLine(caveat);
-}
-
-void printInfo(const Strategy& strategy)
-{
-    printLine(fmt::format("{}: {}", strategy.path.string(), summaryText(strategy)));
-    printLine(sourcesText(strategy));
-    printParameters(strategy);
-    printMemory(strategy);
-    printSection({"Operator", "Stage", "Strategy"}, strategy.operators, [](const OperatorStrategy& op) {
-        return std::vector{op.name, std::to_string(op.stage), strategyText(op)};
-    });
-    printSection({"Group", "Ranks"}, strategy.groups,
-                 [](const RankGroup& group) { return std::vector{groupText(group), ranksText(group.ranks)}; });
-    reportFindings(strategy.findings);
+        printLine(fmt::format("* {} ({})", note, countText(count, "tensor")));
+    if (use.measure.inBytes()) {
+        printTable(memoryTable(*model, use));
+        if (const std::string caveat = use.measure.caveat(); !caveat.empty())
+            printLine(caveat);
+    }
+    printTable(operatorTable(model));
+    printTable(groupTable(model));
+    reportFindings(model->findings);
 }
 
 ExitStatus runInfo(const Arguments& arguments)
 {
-    const Strategy strategy = openSource(arguments);
-    if (arguments.has(jsonOption.name))
-        printInfoJson(strategy);
+    const auto model = openSource(arguments);
+    if (arguments.has(jsonOption))
+        printInfoJson(*model);
     else
-        printInfo(strategy);
-    return statusOf(strategy.findings);
+        printInfo(model);
+    return statusOf(model->findings);
 }
 
-const bool registered = registerCommand({
+const bool infoRegistered = registerCommand({
     .name = "info",
-    .summary = "List the devices, stages, parameters and operators of a strategy",
+    .summary = "List the devices, stages, tensors and operators of a strategy",
     .options = {pathOption, weightsOption, jsonOption},
     .run = runInfo,
 });

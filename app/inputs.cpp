@@ -3,7 +3,7 @@
 #include "app/runs.h"
 #include "core/base/text.h"
 #include "core/layout/sharding.h"
-#include "core/model/sharded_model.h"
+#include "core/model/flattened_maps.h"
 
 #include <fmt/format.h>
 
@@ -14,7 +14,7 @@ namespace {
 
 SlicesInput inputFromText(const Arguments& arguments, const TensorType& given, std::optional<Rank> rank)
 {
-    auto [layout, tensor] = layoutArgument(arguments, "--layout", given);
+    auto [layout, tensor] = layoutArgument(arguments, layoutOption, given);
     if (rank)
         checkRank(rank, layout.mesh().ranks().back() + 1, "the layout");
     return {.layouts = {std::move(layout)}, .tensor = std::move(tensor), .rank = rank};
@@ -22,49 +22,44 @@ SlicesInput inputFromText(const Arguments& arguments, const TensorType& given, s
 
 SlicesInput inputFromFile(const Arguments& arguments, const TensorType& given, std::optional<Rank> rank)
 {
-    const std::string& name = arguments.required("--param");
-    const Strategy strategy = openSource(arguments);
-    checkRank(rank, strategy.devices(), "the strategy");
-    Parameter parameter = requireParameter(strategy, name);
+    const std::string& name = arguments.required(paramOption);
+    const auto opened = openSource(arguments);
+    const ShardedModel& model = *opened;
+    checkRank(rank, model.devices(), "the strategy");
+    Parameter parameter = requireParameter(model, name);
     if (given.shape)
         parameter = withShape(parameter, *given.shape);
-    SlicesInput input{.tensor = parameter.tensor, .name = parameter.name, .rank = rank, .notes = parameter.notes};
+    SlicesInput input{.tensor = parameter.tensor, .name = parameter.name, .rank = rank, .notes = parameter.allNotes()};
     if (given.dtype)
         input.tensor.dtype = given.dtype;
-    if (const auto errors = std::ranges::count(strategy.findings, Severity::Error, &Finding::severity); errors > 0)
+    if (const auto errors = std::ranges::count(model.findings, Severity::Error, &Finding::severity); errors > 0)
         input.notes.push_back(
-            fmt::format("The strategy has {}; shardscope check says more.", countText(errors, "error")));
-    for (const StageLayout& stage : parameter.stages) {
-        if (!stage.layout) {
-            Finding fault = *stage.fault;
-            fault.parameters = {parameter.name};
-            throw InputError(std::move(fault));
-        }
-        input.layouts.push_back(*stage.layout);
-    }
+            fmt::format("The strategy has {}. Run \"shardscope check\" to see more.", countText(errors, "error")));
+    for (const StageLayout& stage : parameter.stages)
+        input.layouts.push_back(requireLayout(parameter, stage));
     return input;
 }
 
 } // namespace
 
-TensorType tensorTypeArgument(const Arguments& arguments, const std::string& option)
+TensorType tensorTypeArgument(const Arguments& arguments, const Option& option)
 {
     try {
         return parseTensorType(arguments.text(option).value_or(""));
     } catch (const ParseError& error) {
         if (error.finding.code != "text-invalid" && error.finding.code != "dtype-unknown")
             throw;
-        throw UsageError(fmt::format("{} takes sizes such as 8,8 or bf16[8,8]: {}", option, error.what()));
+        throw UsageError(fmt::format("{} takes sizes such as 8,8 or bf16[8,8]: {}", option.name, error.what()));
     }
 }
 
-ParsedLayout layoutArgument(const Arguments& arguments, const std::string& option, const TensorType& given)
+ParsedLayout layoutArgument(const Arguments& arguments, const Option& option, const TensorType& given)
 {
     ParsedLayout parsed = parseLayout(arguments.required(option), given);
     TensorType& tensor = parsed.tensor;
     if (given.shape && tensor.shape && given.shape != tensor.shape)
-        throw InputError("shape-mismatch", fmt::format("{} is for shape {}, not {}", option, listText(*tensor.shape),
-                                                       listText(*given.shape)));
+        throw InputError("shape-mismatch", fmt::format("the layout is for shape {}, but the tensor has shape {}",
+                                                       listText(*tensor.shape), listText(*given.shape)));
     if (given.shape)
         tensor.shape = given.shape;
     if (given.dtype)
@@ -76,23 +71,19 @@ ParsedLayout layoutArgument(const Arguments& arguments, const std::string& optio
 
 std::vector<Option> slicesOptions()
 {
-    return {pathOption,
-            weightsOption,
-            {"--param", "NAME", "The parameter in PATH"},
-            {"--layout", "TEXT", "A layout in any notation instead, such as \"dp=2, tp=4 (tp, None)\""},
-            {"--shape", "8,8", "The tensor's shape, with its type if you like: bf16[8,8]"},
-            {"--rank", "R", "Only this rank"}};
+    return {pathOption,   weightsOption, paramOption,
+            layoutOption, shapeOption,   described(rankOption, "Show only this rank")};
 }
 
 SlicesInput readSlicesInput(const Arguments& arguments)
 {
-    const bool fromText = arguments.has("--layout");
-    if (fromText == (arguments.has("PATH") || arguments.has("--param")))
+    const bool fromText = arguments.has(layoutOption);
+    if (fromText == (arguments.has(pathOption) || arguments.has(paramOption)))
         throw UsageError("give either PATH and --param, or --layout");
-    if (fromText && arguments.has(weightsOption.name))
+    if (fromText && arguments.has(weightsOption))
         throw UsageError("--weights goes with PATH, not with --layout");
-    const TensorType given = tensorTypeArgument(arguments, "--shape");
-    const auto rank = arguments.integer("--rank");
+    const TensorType given = tensorTypeArgument(arguments, shapeOption);
+    const auto rank = arguments.integer(rankOption);
     return fromText ? inputFromText(arguments, given, rank) : inputFromFile(arguments, given, rank);
 }
 

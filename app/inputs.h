@@ -6,11 +6,11 @@
 namespace shardscope {
 
 /// The tensor type in an option such as --shape; an empty one if it was not given. Throws UsageError for bad text.
-TensorType tensorTypeArgument(const Arguments& arguments, const std::string& option);
+TensorType tensorTypeArgument(const Arguments& arguments, const Option& option);
 
 /// The layout in an option such as --layout, with what the text and `given` say of the tensor.
 /// Throws InputError for bad text, and where the two disagree on the shape or it does not fit.
-ParsedLayout layoutArgument(const Arguments& arguments, const std::string& option, const TensorType& given);
+ParsedLayout layoutArgument(const Arguments& arguments, const Option& option, const TensorType& given);
 
 /// One tensor, from a strategy file or from text.
 struct SlicesInput {

@@ -8,6 +8,17 @@
 namespace shardscope {
 namespace {
 
+/// Only the desktop program has a command without a name, which opens the window.
+bool hasWindow()
+{
+    return commands().contains("");
+}
+
+std::string programName()
+{
+    return hasWindow() ? "shardscope" : "shardscope-cli";
+}
+
 void declareOptions(CLI::App& parser, const Command& command)
 {
     for (const Option& option : command.options) {
@@ -30,16 +41,16 @@ Arguments argumentsOf(const CLI::App& parser)
 
 ExitStatus reportUsage(std::string_view reason, const std::string& command)
 {
-    printMessage("shardscope: " + std::string(reason));
-    printMessage("Try: shardscope " + (command.empty() ? "" : command + " ") + "--help");
+    printMessage(programName() + ": " + std::string(reason));
+    printMessage("Try: " + programName() + " " + (command.empty() ? "" : command + " ") + "--help");
     return WrongUsage;
 }
 
 ExitStatus reportFailure(const Finding& finding, const Arguments& arguments)
 {
     reportFindings({finding});
-    if (arguments.has(jsonOption.name) && std::ferror(stdout) == 0)
-        std::puts(jsonText({{"findings", findingsJson({finding})}}).c_str());
+    if (arguments.has(jsonOption))
+        failAnswer(finding);
     return InputHasErrors;
 }
 
@@ -58,8 +69,10 @@ ExitStatus run(const Command& command, const Arguments& arguments)
 
 int dispatch(int argc, char** argv)
 {
-    CLI::App root("Shardscope shows how tensors are sharded over devices. Without a subcommand it opens the window.",
-                  "shardscope");
+    CLI::App root(std::string("Shardscope shows how tensors are sharded over devices. ")
+                      + (hasWindow() ? "Without a subcommand it opens the window."
+                                     : "The window and \"render\" are in the program shardscope."),
+                  programName());
     root.set_version_flag("--version", "Shardscope " SHARDSCOPE_VERSION);
     root.require_subcommand(0, 1);
     for (const auto& [name, command] : commands())
@@ -68,6 +81,11 @@ int dispatch(int argc, char** argv)
     const auto chosen = [&] {
         return root.get_subcommands().empty() ? "" : root.get_subcommands().front()->get_name();
     };
+    if (!hasWindow() && (argc < 2 || argv[1] == std::string_view("render")))
+        return reportUsage(argc < 2
+                               ? "give a subcommand, such as info or check"
+                               : "render needs Qt, which this program does not use. Run \"shardscope render\" instead",
+                           "");
     try {
         root.parse(argc, argv);
     } catch (const CLI::Success& request) {

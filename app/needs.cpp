@@ -1,7 +1,6 @@
-#include "core/convert/needs.h"
 #include "app/runs.h"
 #include "core/base/text.h"
-#include "core/model/memory.h"
+#include "core/report/needs_report.h"
 
 #include <fmt/format.h>
 
@@ -10,95 +9,68 @@
 namespace shardscope {
 namespace {
 
-void appendList(std::string& text, std::span<const Rank> ranks)
-{
-    text += '[';
-    for (const Rank rank : ranks) {
-        const fmt::format_int digits(rank);
-        text.append(digits.data(), digits.size()) += ',';
-    }
-    text.resize(text.size() - (ranks.empty() ? 0 : 1));
-    text += ']';
-}
-
-void beginNeedsJson(Needs& needs, Range ranks, const std::string& guess)
+void writeNeeds(JsonWriter& json, NeedsReport& needs, Range ranks)
 {
     const Progress progress = terminalProgress();
-    std::string text = "{\"ranks\":[";
+    json.key("ranks").beginList();
     for (Rank rank = ranks.begin; rank < ranks.end; ++rank) {
         progress.report("Listing ranks", rank, ranks.end);
-        text += fmt::format("{}{{\"rank\":{},\"mindspore\":", rank == ranks.begin ? "" : ",", rank);
-        if (const auto asked = needs.mindspore(rank))
-            appendList(text, *asked);
-        else
-            text += "null";
-        appendList(text += ",\"enough\":", needs.enough(rank));
-        printRaw(text += '}');
-        text.clear();
-    }
-    printRaw(guess.empty() ? "]" : "],\"guess\":" + jsonText(guess));
-}
-
-void printNeeds(Needs& needs, Range ranks)
-{
-    constexpr Index longest = 64;
-    std::vector<std::vector<std::string>> rows{{"Target rank", "MindSpore asks for", "Files", "Enough", "Files"}};
-    for (Rank rank = ranks.begin; rank < std::min(ranks.end, ranks.begin + longest); ++rank) {
-        const auto asked = needs.mindspore(rank);
+        const auto asked = needs.asked(rank);
         const std::vector<Rank> enough = needs.enough(rank);
-        rows.push_back({std::to_string(rank), asked ? ranksText(*asked) : "no list",
-                        asked ? numberText(std::ssize(*asked)) : "", ranksText(enough),
-                        numberText(std::ssize(enough))});
+        json.beginObject().key("rank").number(rank).key("mindspore");
+        if (asked)
+            json.numbers(*asked);
+        else
+            json.value(nullptr);
+        json.key("enough").numbers(enough).end();
     }
-    printTable(rows);
-    if (ranks.length() > longest)
-        printLine(fmt::format("… and {} more; --rank shows one, --json all", numberText(ranks.length() - longest)));
+    json.end();
 }
 
-void printStandIns(const Strategy& source, const std::vector<Rank>& enough)
+void printNeeds(NeedsReport& needs, Index devices)
 {
-    constexpr std::size_t longest = 16;
-    std::vector<std::vector<std::string>> rows{{"If lost", "Can stand in"}};
-    for (const Rank rank : std::span(enough).first(std::min(longest, enough.size())))
-        rows.push_back({fmt::format("rank {}", rank), ranksText(standInsFor(source, rank))});
-    printLine();
-    printTable(rows);
-    if (enough.size() > longest)
-        printLine(fmt::format("… and {} more", numberText(enough.size() - longest)));
+    constexpr Index mostRows = 64;
+    const Table table = needs.table({0, std::min(devices, mostRows)});
+    printLine("The source ranks whose files each target rank needs:");
+    printTable(table);
+    if (devices > mostRows)
+        printLine(
+            fmt::format("… and {} more. --rank shows one rank, and --json shows all.", numberText(devices - mostRows)));
 }
 
 ExitStatus runNeeds(const Arguments& arguments)
 {
-    arguments.required("TARGET");
-    const Strategy source = openSource(arguments);
-    const Strategy target = openTargetArgument(arguments, "TARGET", source);
-    const std::optional<Rank> rank = arguments.integer("--rank");
+    const auto pair = openPair(arguments, targetArgument);
+    const ShardedModel& target = *pair->target;
+    const std::optional<Rank> rank = arguments.integer(rankOption);
     checkRank(rank, target.devices(), "the target");
-    const Range ranks = rank ? Range{*rank, *rank + 1} : Range{0, target.devices()};
-    const Comparison comparison = compareStrategies(source, target, terminalProgress());
-    Needs needs(comparison);
-    std::vector<Finding> findings = readersFindings(source, target);
+
+    NeedsReport needs(*pair, pair->comparison.measure());
+    std::vector<Finding> findings = readersFindings(*pair);
     std::ranges::copy_if(needs.refusals(), std::back_inserter(findings), [&](const Finding& refusal) {
         return std::ranges::count(findings, refusal.code, &Finding::code) == 0;
     });
-    if (arguments.has(jsonOption.name)) {
-        beginNeedsJson(needs, ranks, target.guess);
-        endJson(findings);
-    } else {
-        printNeeds(needs, ranks);
-        if (rank)
-            printStandIns(source, needs.enough(*rank));
-        reportFindings(findings);
+    if (arguments.has(jsonOption)) {
+        JsonWriter& json = beginAnswer();
+        if (target.origin == Origin::Guess)
+            json.key("guess").value(target.guess);
+        writeNeeds(json, needs, rank ? Range{*rank, *rank + 1} : Range{0, target.devices()});
+        endAnswer(findings);
+        return statusOf(findings);
     }
+    if (rank)
+        printFacts(needs.facts(*rank));
+    else
+        printNeeds(needs, target.devices());
+    reportFindings(findings);
     return statusOf(findings);
 }
 
-const bool registered = registerCommand({
+const bool needsRegistered = registerCommand({
     .name = "needs",
     .summary = "List the source ranks whose files each target rank needs",
-    .options = {pathOption,
-                targetOption("TARGET"),
-                {"--rank", "R", "Only this target rank, with the replicas that can stand in for its files"},
+    .options = {pathOption, targetArgument,
+                described(rankOption, "Show only this target rank, with the files that can replace lost ones"),
                 jsonOption},
     .run = runNeeds,
 });

@@ -6,6 +6,7 @@
 #include "core/plan/mindspore/operators.h"
 #include "core/plan/sentences.h"
 #include "core/plan/timing.h"
+#include "core/report/rank_report.h"
 
 #include <fmt/format.h>
 
@@ -16,8 +17,19 @@
 namespace shardscope {
 namespace {
 
+const Option devicesPerHostOption{
+    "--devices-per-host", "N",
+    fmt::format("Devices in one host, for the time estimate. The default is {}", Cluster().devicesPerHost)};
+const Option hostSpeedOption{"--host-speed", "GB/s",
+                             fmt::format("Speed between devices of one host. The default is {}", Cluster().hostSpeed)};
+const Option networkSpeedOption{
+    "--network-speed", "GB/s",
+    fmt::format("Speed between hosts, per device. The default is {}", Cluster().networkSpeed)};
+const Option latencyOption{"--latency", "µs",
+                           fmt::format("Delay of each step that sends data. The default is {}", Cluster().latency)};
+
 /// A plan, with what the command says around it.
-struct Report {
+struct PlanAnswer {
     PlanInput input;
     Plan plan;
     Cluster cluster;
@@ -38,10 +50,10 @@ struct Report {
 Cluster clusterArgument(const Arguments& arguments)
 {
     const Cluster usual;
-    const Cluster cluster{.devicesPerHost = arguments.integer("--devices-per-host").value_or(usual.devicesPerHost),
-                          .hostSpeed = arguments.real("--host-speed").value_or(usual.hostSpeed),
-                          .networkSpeed = arguments.real("--network-speed").value_or(usual.networkSpeed),
-                          .latency = arguments.real("--latency").value_or(usual.latency)};
+    const Cluster cluster{.devicesPerHost = arguments.integer(devicesPerHostOption).value_or(usual.devicesPerHost),
+                          .hostSpeed = arguments.real(hostSpeedOption).value_or(usual.hostSpeed),
+                          .networkSpeed = arguments.real(networkSpeedOption).value_or(usual.networkSpeed),
+                          .latency = arguments.real(latencyOption).value_or(usual.latency)};
     if (cluster.devicesPerHost < 1 || std::min(cluster.hostSpeed, cluster.networkSpeed) < 1e-6)
         throw UsageError("--devices-per-host must be at least 1, and the speeds at least 0.000001");
     return cluster;
@@ -65,24 +77,26 @@ Json scoreJson(const CostScore& score)
             {"memory", score.memory}};
 }
 
-Json stepsJson(const Report& report)
+Json stepsJson(const PlanAnswer& answer)
 {
-    const Plan& plan = report.plan;
+    const Plan& plan = answer.plan;
     Json steps = Json::array();
     for (const Step& step : plan.steps)
         steps.push_back({{"kind", nameOf(step.kind)},
                          {"group_size", step.groupSize},
                          {"received", elementsJson(plan, step.traffic.received)},
                          {"block", elementsJson(plan, step.traffic.block)},
-                         {"seconds", report.time ? Json(report.time->stepSeconds[steps.size()]) : Json()},
+                         {"seconds", answer.time ? Json(answer.time->stepSeconds[steps.size()]) : Json()},
                          {"title", step.title},
                          {"text", step.text}});
     return steps;
 }
 
-void printPlanJson(const Report& report)
+void printPlanJson(const PlanAnswer& answer)
 {
-    const auto& [input, plan, cluster, time, rank] = report;
+    const auto& [input, plan, cluster, time, rank] = answer;
+    std::vector notes = input.notes;
+    notes.insert(notes.end(), plan.notes.begin(), plan.notes.end());
     Json head{{"planner", nameOf(plan.planner)},
               {"verified", plan.verified()},
               {"name", input.name.empty() ? Json() : Json(input.name)},
@@ -91,9 +105,9 @@ void printPlanJson(const Report& report)
               {"dtype", input.dtype ? Json(input.dtype->name) : Json()},
               {"rank", plan.targetFirstRank + rank},
               {"operators", nullptr},
-              {"needed_ranks", report.inSourceStage(neededRanks(plan, rank))},
-              {"enough_ranks", report.inSourceStage(enoughRanks(plan, rank))},
-              {"steps", stepsJson(report)},
+              {"needed_ranks", answer.inSourceStage(neededRanks(plan, rank))},
+              {"enough_ranks", answer.inSourceStage(enoughRanks(plan, rank))},
+              {"steps", stepsJson(answer)},
               {"received", elementsJson(plan, plan.traffic.received)},
               {"lower_bound", elementsJson(plan, plan.lowerBound)},
               {"largest_block", elementsJson(plan, plan.traffic.block)},
@@ -103,33 +117,32 @@ void printPlanJson(const Report& report)
                 {"largest_block", shareOfTensor(plan, plan.traffic.block)}}},
               {"score", nullptr},
               {"time", nullptr},
-              {"notes", input.notes},
-              {"findings", findingsJson(input.findings)}};
+              {"notes", notes}};
     if (plan.score && plan.shapeKnown)
         head["score"] = {{"search", scoreJson(plan.score->search)}, {"updated", scoreJson(plan.score->updated)}};
     if (time)
         head["time"] = {{"seconds", time->seconds}, {"sampled", time->sampled}, {"formula", formulaText(cluster)}};
-    if (report.hasOperators() && plan.shapeKnown) {
+    if (answer.hasOperators() && plan.shapeKnown) {
         head["operators"] = Json::array();
         for (const Operator& op : OperatorLists(plan).of(rank))
             head["operators"].push_back({op.name, op.arguments});
     }
-    // The stack can have millions of entries, so it is written after the rest of the object.
-    std::string json = jsonText(head);
-    json.back() = ',';
-    printRaw(json);
-    if (!report.hasOperators())
-        return printRaw("\"stack\":null}\n");
-    printRaw("\"stack\":[");
-    std::string_view separator;
-    for (const StackEntry& entry : operatorStack(plan, rank))
-        printRaw(fmt::format("{}[{},{}]", std::exchange(separator, ","), entry.rank, entry.position));
-    printRaw("]}\n");
+    JsonWriter& json = beginAnswer().members(head).key("stack");
+    if (answer.hasOperators()) {
+        // The stack can have millions of entries.
+        json.beginList();
+        for (const StackEntry& entry : operatorStack(plan, rank))
+            json.numbers(std::array{entry.rank, entry.position});
+        json.end();
+    } else {
+        json.value(nullptr);
+    }
+    endAnswer(input.findings);
 }
 
-std::string amount(const Report& report, Total elements)
+std::string amount(const PlanAnswer& answer, Total elements)
 {
-    return amountText(report.plan, report.input.dtype, elements);
+    return amountText(answer.plan, answer.input.dtype, elements);
 }
 
 std::string sideText(const Layout& layout)
@@ -141,55 +154,55 @@ std::string sideText(const Layout& layout)
            + (first == 0 ? "" : fmt::format(", from rank {}", first));
 }
 
-void printHeading(const Report& report)
+void printHeading(const PlanAnswer& answer)
 {
-    const auto& [input, plan, cluster, time, rank] = report;
+    const auto& [input, plan, cluster, time, rank] = answer;
     const std::string type = tensorTypeText({input.dtype, input.request.shape});
     printLine(fmt::format("{}{}{}{}", input.name.empty() ? "Tensor" : input.name, type.empty() ? "" : " ", type,
                           !plan.shapeKnown ? " of unknown shape"
                           : plan.target.shape() == plan.source.shape()
                               ? ""
                               : ", reshaped to " + listText(plan.target.shape())));
-    printTable({{"From", sideText(input.request.from)}, {"To", sideText(input.request.to)}});
+    printColumns({{"From", sideText(input.request.from)}, {"To", sideText(input.request.to)}});
     printLine();
     printLine(fmt::format("The {} plan, {}", nameOf(plan.planner),
                           plan.verified() ? "verified: every rank ends with its target" : "NOT verified"));
 }
 
-void printSteps(const Report& report)
+void printSteps(const PlanAnswer& answer)
 {
-    const Plan& plan = report.plan;
+    const Plan& plan = answer.plan;
     for (std::size_t index = 0; index < plan.steps.size(); ++index) {
         const Step& step = plan.steps[index];
         const std::string received =
-            step.traffic.busiest == 0 ? "" : fmt::format("receives {}, ", amount(report, step.traffic.busiest));
+            step.traffic.busiest == 0 ? "" : fmt::format("receives {}, ", amount(answer, step.traffic.busiest));
         printLine(fmt::format("{:>3}  {}: a rank {}holds {}", index + 1, step.title, received,
-                              amount(report, step.traffic.block)));
+                              amount(answer, step.traffic.block)));
         printLine(fmt::format("     {}.", step.text));
     }
     if (plan.steps.empty())
         printLine(fmt::format("     {}.", emptyPlanText(plan)));
 }
 
-void printCosts(const Report& report)
+void printCosts(const PlanAnswer& answer)
 {
-    const Plan& plan = report.plan;
+    const Plan& plan = answer.plan;
     const Total received = plan.traffic.received;
-    std::string bound = plan.lowerBound ? amount(report, *plan.lowerBound) : "too costly to count";
+    std::string bound = plan.lowerBound ? amount(answer, *plan.lowerBound) : "too costly to count";
     if (plan.lowerBound > 0 && received > plan.lowerBound)
         bound += fmt::format("; this plan receives {:.2f} times that",
                              static_cast<double>(received) / static_cast<double>(*plan.lowerBound));
-    std::vector<std::vector<std::string>> rows{{"Received by all ranks", amount(report, received)},
+    std::vector<std::vector<std::string>> rows{{"Received by all ranks", amount(answer, received)},
                                                {"Lower bound", bound},
-                                               {"Largest block", amount(report, plan.traffic.block)}};
-    if (report.time) {
-        rows.push_back({"Estimated time", secondsText(report.time->seconds)
-                                              + (report.time->sampled ? ", from a sample of the ranks" : "")});
-        rows.push_back({"", formulaText(report.cluster)});
+                                               {"Largest block", amount(answer, plan.traffic.block)}};
+    if (answer.time) {
+        rows.push_back({"Estimated time", secondsText(answer.time->seconds)
+                                              + (answer.time->sampled ? ", from a sample of the ranks" : "")});
+        rows.push_back({"", formulaText(answer.cluster)});
     }
     if (plan.score && plan.shapeKnown)
         rows.push_back({"MindSpore's cost score", scoreText(plan.score->search)});
-    printTable(rows);
+    printColumns(rows);
 }
 
 std::string operatorText(const Operator& op)
@@ -208,50 +221,39 @@ std::string operatorText(const Operator& op)
     return regionText(kept);
 }
 
-void printRank(const Report& report)
+void printRank(const PlanAnswer& answer)
 {
-    const Plan& plan = report.plan;
-    std::vector<std::vector<std::string>> rows;
-    if (plan.shapeKnown) {
-        const auto held = plan.source.regionOf(report.rank);
-        rows.push_back({"  starts with", held ? regionText(*held) : "nothing"});
-        rows.push_back({"  ends with", regionText(*plan.target.regionOf(report.rank))
-                                           + (plan.verified() ? "" : ", if the plan were right")});
+    const Plan& plan = answer.plan;
+    Facts facts = planFacts(plan, answer.rank, neededRanks(plan, answer.rank), enoughRanks(plan, answer.rank));
+    if (answer.hasOperators() && plan.shapeKnown) {
+        for (const Operator& op : OperatorLists(plan).of(answer.rank))
+            facts.value(std::string(op.name), operatorText(op));
     }
-    rows.push_back({"  reads source ranks", ranksText(report.inSourceStage(neededRanks(plan, report.rank)))});
-    rows.push_back({"  enough would be", ranksText(report.inSourceStage(enoughRanks(plan, report.rank)))});
-    if (rows.back()[1] == rows.rbegin()[1][1])
-        rows.pop_back();
-    if (report.hasOperators() && plan.shapeKnown) {
-        for (const Operator& op : OperatorLists(plan).of(report.rank))
-            rows.push_back({fmt::format("  {}", op.name), operatorText(op)});
-    }
-    printLine(fmt::format("Target rank {}", plan.targetFirstRank + report.rank));
-    printTable(rows);
+    printFacts(facts);
 }
 
-void printPlanText(const Report& report)
+void printPlanText(const PlanAnswer& answer)
 {
-    printHeading(report);
-    printSteps(report);
+    printHeading(answer);
+    printSteps(answer);
     printLine();
-    printCosts(report);
+    printCosts(answer);
     printLine();
-    printRank(report);
-    if (!report.input.notes.empty() || !report.plan.shapeKnown)
+    printRank(answer);
+    if (!answer.input.notes.empty() || !answer.plan.shapeKnown)
         printLine();
-    for (const std::string& note : report.input.notes)
+    for (const std::string& note : answer.input.notes)
         printLine(note);
-    if (!report.plan.shapeKnown)
-        printLine("Give --shape for ranges, operators and sizes.");
+    if (!answer.plan.shapeKnown)
+        printLine("Pass --shape to see ranges, operators and sizes.");
     flushOutput();
-    reportFindings(report.input.findings);
+    reportFindings(answer.input.findings);
 }
 
 ExitStatus runPlan(const Arguments& arguments)
 {
-    Report report{.cluster = clusterArgument(arguments)};
-    auto& [input, plan, cluster, time, rank] = report;
+    PlanAnswer answer{.cluster = clusterArgument(arguments)};
+    auto& [input, plan, cluster, time, rank] = answer;
     input = readPlanInput(arguments);
     const std::vector<std::string> parameters(input.name.empty() ? 0 : 1, input.name);
     try {
@@ -263,35 +265,28 @@ ExitStatus runPlan(const Arguments& arguments)
     rank = input.rank ? *input.rank - plan.targetFirstRank : plan.target.mesh().ranks().front();
     if (plan.shapeKnown && input.dtype)
         time = estimateTime(plan, input.dtype->bytes, cluster, terminalProgress());
-    input.notes.insert(input.notes.end(), plan.notes.begin(), plan.notes.end());
-    if (plan.fault)
-        input.findings.emplace_back(*plan.fault).parameters = parameters;
+    if (plan.error)
+        input.findings.emplace_back(*plan.error).parameters = parameters;
 
-    if (arguments.has(jsonOption.name))
-        printPlanJson(report);
+    if (arguments.has(jsonOption))
+        printPlanJson(answer);
     else
-        printPlanText(report);
+        printPlanText(answer);
     return statusOf(input.findings);
 }
 
-std::vector<Option> allOptions()
+std::vector<Option> planCommandOptions()
 {
-    const Cluster usual;
     std::vector<Option> options = planOptions();
-    options.insert(
-        options.end(),
-        {{"--devices-per-host", "N", fmt::format("For the time estimate; by default {}", usual.devicesPerHost)},
-         {"--host-speed", "GB/s", fmt::format("Between devices of one host; by default {}", usual.hostSpeed)},
-         {"--network-speed", "GB/s", fmt::format("Between hosts, per device; by default {}", usual.networkSpeed)},
-         {"--latency", "µs", fmt::format("Per step that sends; by default {}", usual.latency)},
-         jsonOption});
+    options.insert(options.end(),
+                   {devicesPerHostOption, hostSpeedOption, networkSpeedOption, latencyOption, jsonOption});
     return options;
 }
 
-const bool registered = registerCommand({
+const bool planRegistered = registerCommand({
     .name = "plan",
     .summary = "Show the steps that turn one layout of a tensor into another, and what they cost",
-    .options = allOptions(),
+    .options = planCommandOptions(),
     .run = runPlan,
 });
 

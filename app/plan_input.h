@@ -6,6 +6,16 @@
 
 namespace shardscope {
 
+// Commands register before main() starts, so an option that two files use must be defined in a header.
+inline const Option toShapeOption{"--to-shape", "4,16", "The target's shape, if the tensor is reshaped on the way"};
+inline const Option plannerOption{
+    "--planner", "NAME", "mindspore, collective or direct. The default is mindspore, or direct if MindSpore refuses"};
+inline const Option inGraphOption{"--in-graph", "",
+                                  "Show MindSpore's steps in a compiled graph, not those of checkpoint conversion"};
+inline const Option allToAllOption{"--all-to-all", "", "Like --in-graph, with enable_alltoall on"};
+inline const Option rewriteOption{
+    "--rewrite", "", "Simplify the steps with MindSpore's rewriting pass, as the compiler does in a graph"};
+
 /// One redistribution, from two strategy files or from text.
 struct PlanInput {
     PlanRequest request;

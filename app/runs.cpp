@@ -1,6 +1,7 @@
 #include "app/runs.h"
 
 #include "core/base/text.h"
+#include "core/frameworks/frameworks.h"
 
 #include <fmt/format.h>
 
@@ -9,45 +10,49 @@
 
 namespace shardscope {
 
-Option targetOption(const std::string& name)
+std::shared_ptr<const ShardedModel> openSource(const Arguments& arguments)
 {
-    return {name, name.starts_with('-') ? "PATH" : "",
-            "The target's strategy, \"merged\" for whole tensors, or degrees such as dp=2,tp=8,pp=1 for a guess"};
+    return std::make_shared<const ShardedModel>(
+        openModel({arguments.required(pathOption), arguments.text(weightsOption)}, terminalProgress()));
 }
 
-Strategy openSource(const Arguments& arguments)
+ShardedModel openTargetArgument(const Arguments& arguments, const Option& option, const ShardedModel& source)
 {
-    return openRun(arguments.required(pathOption.name), arguments.text(weightsOption.name), terminalProgress());
-}
-
-Strategy openTargetArgument(const Arguments& arguments, const std::string& name, const Strategy& source)
-{
-    Strategy target = openTarget(arguments.required(name), source, terminalProgress());
-    if (!target.guess.empty())
+    ShardedModel target = openTarget(arguments.required(option), source, terminalProgress());
+    if (target.origin == Origin::Guess)
         printMessage(target.guess);
     return target;
 }
 
-std::vector<Finding> readersFindings(const Strategy& source, const Strategy& target)
+std::shared_ptr<const ModelPair> openPair(const Arguments& arguments, const Option& target)
 {
-    std::vector<Finding> findings = source.findings;
+    arguments.required(target);
+    const auto source = openSource(arguments);
+    return std::make_shared<const ModelPair>(
+        source, std::make_shared<const ShardedModel>(openTargetArgument(arguments, target, *source)), byName,
+        terminalProgress());
+}
+
+std::vector<Finding> readersFindings(const ModelPair& pair)
+{
+    std::vector<Finding> findings = pair.source->findings;
     const std::set known(findings.begin(), findings.end());
-    std::ranges::copy_if(target.findings, std::back_inserter(findings),
+    std::ranges::copy_if(pair.target->findings, std::back_inserter(findings),
                          [&](const Finding& finding) { return !known.contains(finding); });
     return findings;
 }
 
-ExitStatus printReport(const Arguments& arguments, const Report& report, const std::string& verdict, Json extra)
+ExitStatus printResult(const Arguments& arguments, const CheckResult& result, const std::string& verdict,
+                       const Json& extra)
 {
-    if (arguments.has(jsonOption.name)) {
-        extra["not_checked"] = report.notChecked;
-        beginJson(extra);
-        endJson(report.findings);
-        return statusOf(report.findings);
+    if (arguments.has(jsonOption)) {
+        beginAnswer().members(extra).key("not_checked").value(result.notChecked);
+        endAnswer(result.findings);
+        return statusOf(result.findings);
     }
     constexpr Index shownPerCode = 8;
     std::map<std::string, Index> perCode;
-    for (const Finding& finding : report.findings) {
+    for (const Finding& finding : result.findings) {
         if (++perCode[finding.code] > shownPerCode)
             continue;
         std::ranges::for_each(findingLines(finding), printLine);
@@ -55,20 +60,21 @@ ExitStatus printReport(const Arguments& arguments, const Report& report, const s
     }
     for (const auto& [code, count] : perCode) {
         if (count > shownPerCode) {
-            printLine(fmt::format("… and {} more [{}]; --json lists them all", numberText(count - shownPerCode), code));
+            printLine(
+                fmt::format("… and {} more [{}]. --json lists them all.", numberText(count - shownPerCode), code));
             printLine();
         }
     }
     printLine("Not checked:");
-    for (const std::string& sentence : report.notChecked)
+    for (const std::string& sentence : result.notChecked)
         printLine("  " + sentence);
     const auto count = [&](Severity severity) {
-        return countText(std::ranges::count(report.findings, severity, &Finding::severity), nameOf(severity));
+        return countText(std::ranges::count(result.findings, severity, &Finding::severity), nameOf(severity));
     };
     printLine();
     printLine(fmt::format("{}, {}, {}. {}", count(Severity::Error), count(Severity::Warning), count(Severity::Note),
                           verdict));
-    return statusOf(report.findings);
+    return statusOf(result.findings);
 }
 
 } // namespace shardscope

@@ -7,20 +7,19 @@ namespace shardscope {
 
 // What the subcommands that read whole runs have in common.
 
-inline const Option pathOption{"PATH", "", "A strategy file, a folder of them, or a run's output folder"};
-inline const Option weightsOption{"--weights", "DIR",
-                                  "The run's weights: a folder of rank_N folders, or of whole tensors"};
-/// Under the name "TARGET" or "--target".
-Option targetOption(const std::string& name);
+/// Opens PATH, with --weights if that is given.
+std::shared_ptr<const ShardedModel> openSource(const Arguments& arguments);
+/// Opens TARGET or --target. If the target is a guess, it says so on standard error.
+ShardedModel openTargetArgument(const Arguments& arguments, const Option& option, const ShardedModel& source);
+/// Opens both sides, and compares them.
+std::shared_ptr<const ModelPair> openPair(const Arguments& arguments, const Option& target);
 
-/// PATH, with --weights where that is given.
-Strategy openSource(const Arguments& arguments);
-Strategy openTargetArgument(const Arguments& arguments, const std::string& name, const Strategy& source);
-/// Both sides' findings from reading.
-std::vector<Finding> readersFindings(const Strategy& source, const Strategy& target);
+/// What was wrong while reading either side.
+std::vector<Finding> readersFindings(const ModelPair& pair);
 
-/// Prints the findings, what was not checked and a closing line; or with --json the first two, and `extra`'s members.
-ExitStatus printReport(const Arguments& arguments, const Report& report, const std::string& verdict,
-                       Json extra = Json::object());
+/// Prints the findings, what was not checked, and a closing line that ends with `verdict`.
+/// With --json it prints the findings, what was not checked, and the members of `extra`.
+ExitStatus printResult(const Arguments& arguments, const CheckResult& result, const std::string& verdict,
+                       const Json& extra);
 
 } // namespace shardscope

@@ -1,6 +1,7 @@
 #include "app/console.h"
 #include "app/inputs.h"
 #include "core/base/text.h"
+#include "core/layout/explain.h"
 
 #include <fmt/format.h>
 
@@ -38,28 +39,37 @@ std::string absence(const SlicesInput& input)
             return {};
         holders.push_back(ranksText(layout.mesh().ranks()));
     }
-    return fmt::format("Rank {} holds nothing of {}. It is on ranks {}.", *input.rank,
+    return fmt::format("Rank {} holds nothing of {}. The tensor is on ranks {}.", *input.rank,
                        input.name.empty() ? "this tensor" : input.name, fmt::join(holders, " and "));
 }
 
-void appendRankJson(std::string& json, const Layout& layout, const std::optional<Shape>& shape, Rank rank)
+void writeRank(JsonWriter& json, const Layout& layout, const std::optional<Shape>& shape, Rank rank)
 {
     const Position position = *layout.mesh().positionOf(rank);
-    std::string ranges;
-    std::string blocks;
-    for (std::size_t dim = 0; dim < layout.dims().size(); ++dim) {
-        const Piece piece = pieceOf(layout, shape, dim, position);
-        blocks += dim == 0 ? "" : ",";
-        blocks += piece.block ? fmt::format("[{},{}]", piece.block->index, piece.block->count) : "null";
-        if (!piece.ranges)
-            continue;
-        ranges += dim == 0 ? "[" : ",[";
-        for (const Range& range : *piece.ranges)
-            ranges += fmt::format("{}[{},{}]", ranges.back() == '[' ? "" : ",", range.begin, range.end);
-        ranges += ']';
+    std::vector<Piece> pieces(layout.dims().size());
+    for (std::size_t dim = 0; dim < pieces.size(); ++dim)
+        pieces[dim] = pieceOf(layout, shape, dim, position);
+    json.beginObject().key("rank").number(rank).key("ranges");
+    if (shape) {
+        json.beginList();
+        for (const Piece& piece : pieces) {
+            json.beginList();
+            for (const Range& range : *piece.ranges)
+                json.numbers(std::array{range.begin, range.end});
+            json.end();
+        }
+        json.end();
+    } else {
+        json.value(nullptr);
     }
-    json += shape ? fmt::format(R"({{"rank":{},"ranges":[{}],"blocks":[{}]}})", rank, ranges, blocks)
-                  : fmt::format(R"({{"rank":{},"ranges":null,"blocks":[{}]}})", rank, blocks);
+    json.key("blocks").beginList();
+    for (const Piece& piece : pieces) {
+        if (piece.block)
+            json.numbers(std::array{piece.block->index, piece.block->count});
+        else
+            json.value(nullptr);
+    }
+    json.end().end();
 }
 
 Json layoutJson(const Layout& layout, const TensorType& tensor)
@@ -92,20 +102,13 @@ void printSlicesJson(const SlicesInput& input)
               {"notes", notes}};
     for (const Layout& layout : input.layouts)
         head["layouts"].push_back(layoutJson(layout, tensor));
-    // A million ranks are written as they are worked out, after the rest of the object.
-    std::string json = jsonText(head);
-    json.back() = ',';
-    json += R"("ranks":[)";
-    std::string_view separator;
+    JsonWriter& json = beginAnswer().members(head).key("ranks").beginList();
     for (const Layout& layout : input.layouts) {
-        for (const Rank rank : listedRanks(layout, input.rank)) {
-            json += std::exchange(separator, ",");
-            appendRankJson(json, layout, tensor.shape, rank);
-            printRaw(json);
-            json.clear();
-        }
+        for (const Rank rank : listedRanks(layout, input.rank))
+            writeRank(json, layout, tensor.shape, rank);
     }
-    printRaw(json + "]}\n");
+    json.end();
+    endAnswer();
 }
 
 std::string blockText(const Layout& layout, const Piece& piece, std::size_t dim, Position position)
@@ -156,9 +159,9 @@ void printRanks(const Layout& layout, const std::optional<Shape>& shape, const s
         rows.push_back({"…"});
         rows.push_back(rankRow(layout, shape, ranks.back()));
     }
-    printTable(rows);
+    printColumns(rows);
     if (abbreviated)
-        printLine(fmt::format("{} are left out; use --rank or --json.",
+        printLine(fmt::format("{} are left out. Use --rank or --json to see them.",
                               countText(std::ssize(ranks) - static_cast<Index>(firstRows) - 1, "rank")));
 }
 
@@ -172,22 +175,19 @@ void printSpellings(const Layout& layout, const TensorType& tensor)
         else
             rows.push_back({notation, text.size() <= longest ? text : fmt::format("{:.200}… (see --json)", text)});
     }
-    printTable(rows);
+    printColumns(rows);
     if (layout.mesh().firstRank() != 0)
-        printLine(fmt::format("These count devices from rank {}.", layout.mesh().firstRank()));
+        printLine(fmt::format("These notations count devices from the start of the stage, which is rank {}.",
+                              layout.mesh().firstRank()));
 }
 
-std::string summary(const SlicesInput& input, const Layout& layout)
+std::string slicesHeading(const SlicesInput& input, const Layout& layout)
 {
     const std::string type = tensorTypeText(input.tensor);
-    const Index addends = groupSize(layout.partialAxes());
-    return fmt::format("{}{}{} on {}{}: {}{}{}", input.name.empty() ? "Tensor" : input.name, type.empty() ? "" : " ",
-                       type, countText(layout.mesh().size(), "device"),
+    return fmt::format("{}{}{} on {}{}. {}.", input.name.empty() ? "Tensor" : input.name, type.empty() ? "" : " ", type,
+                       countText(layout.mesh().size(), "device"),
                        layout.mesh().firstRank() == 0 ? "" : fmt::format(" from rank {}", layout.mesh().firstRank()),
-                       countText(layout.sliceCount(), "slice"),
-                       addends == 1 ? ""
-                                    : fmt::format(", each the pending {} of {} values", layout.reduction(), addends),
-                       layout.replicas() == 1 ? "" : fmt::format(", {} copies of each", numberText(layout.replicas())));
+                       slicesText(layout));
 }
 
 void printSlicesText(const SlicesInput& input)
@@ -199,7 +199,7 @@ void printSlicesText(const SlicesInput& input)
             continue;
         if (!std::exchange(first, false))
             printLine();
-        printLine(summary(input, layout));
+        printLine(slicesHeading(input, layout));
         printLine();
         printRanks(layout, input.tensor.shape, ranks);
         printLine();
@@ -209,7 +209,7 @@ void printSlicesText(const SlicesInput& input)
         return printLine(absence(input));
     std::vector notes = input.notes;
     if (!input.tensor.shape)
-        notes.emplace_back("The shape is unknown; give --shape to see ranges.");
+        notes.emplace_back("The shape is unknown. Pass --shape to see ranges.");
     if (!notes.empty())
         printLine();
     std::ranges::for_each(notes, printLine);
@@ -218,22 +218,23 @@ void printSlicesText(const SlicesInput& input)
 ExitStatus runSlices(const Arguments& arguments)
 {
     const SlicesInput input = readSlicesInput(arguments);
-    if (arguments.has(jsonOption.name))
+    if (arguments.has(jsonOption))
         printSlicesJson(input);
     else
         printSlicesText(input);
     return Fine;
 }
 
-std::vector<Option> options()
+std::vector<Option> slicesCommandOptions()
 {
     std::vector<Option> all = slicesOptions();
     all.push_back(jsonOption);
     return all;
 }
 
-const bool registered = registerCommand(
-    {"slices", "Show which part of a tensor each rank holds, and its layout in every notation", options(), runSlices});
+const bool slicesRegistered =
+    registerCommand({"slices", "Show which part of a tensor each rank holds, and its layout in every notation",
+                     slicesCommandOptions(), runSlices});
 
 } // namespace
 } // namespace shardscope

@@ -7,29 +7,27 @@
 namespace shardscope {
 namespace {
 
+const Option targetWeightsOption{"--target-weights", "DIR", "The converted weights"};
+
 ExitStatus runVerify(const Arguments& arguments)
 {
-    arguments.required("--target");
-    const Path targetWeights = arguments.required("--target-weights");
-    const Strategy source = openSource(arguments);
-    if (!source.weights)
-        arguments.required(weightsOption.name);
-    const Verification result =
-        verifyConversion(source, openTargetArgument(arguments, "--target", source), targetWeights, terminalProgress());
-    return printReport(arguments, result.report,
-                       fmt::format("{} equal, bit for bit; {} read.",
-                                   countText(result.tensors, "tensor is", "tensors are"), bytesText(result.bytes)),
-                       {{"tensors_equal", result.tensors}, {"bytes_read", totalJson(result.bytes)}});
+    arguments.required(targetOption);
+    const Path targetWeights = arguments.required(targetWeightsOption);
+    const auto source = openSource(arguments);
+    if (!source->checkpoint)
+        arguments.required(weightsOption);
+    const auto [result, tensors, bytes] = verifyOutput(*source, openTargetArgument(arguments, targetOption, *source),
+                                                       targetWeights, byName, terminalProgress());
+    return printResult(arguments, result,
+                       fmt::format("{} equal, bit for bit. Read {}.", countText(tensors, "tensor is", "tensors are"),
+                                   bytesText(bytes)),
+                       {{"tensors_equal", tensors}, {"bytes_read", totalJson(bytes)}});
 }
 
-const bool registered = registerCommand({
+const bool verifyRegistered = registerCommand({
     .name = "verify",
-    .summary = "Prove that a converted checkpoint holds the same tensors as its source",
-    .options = {pathOption,
-                weightsOption,
-                targetOption("--target"),
-                {"--target-weights", "DIR", "The converted weights"},
-                jsonOption},
+    .summary = "Check that a converted checkpoint holds the same values as its source",
+    .options = {pathOption, weightsOption, targetOption, targetWeightsOption, jsonOption},
     .run = runVerify,
 });
 

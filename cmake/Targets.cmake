@@ -21,9 +21,14 @@ set(SHARDSCOPE_COMMON_HEADERS
     <algorithm> <filesystem> <functional> <map> <memory> <numeric> <optional> <ranges> <set> <span> <string>
     <unordered_map> <vector> <fmt/format.h> <fmt/ranges.h>)
 
-# Compiles the sources that match with light optimisation. Their speed does not show, and -O2 would double the build.
-function(shardscope_compile_quickly pattern)
-    file(GLOB_RECURSE files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-    list(FILTER files INCLUDE REGEX "^(${pattern})")
-    set_property(SOURCE ${files} APPEND PROPERTY COMPILE_OPTIONS "$<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-Og>")
+# Compiles each folder of the target as one file, in half the time. Private names must therefore differ within a folder.
+function(shardscope_compile_by_folder target)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+    get_target_property(files ${target} SOURCES)
+    foreach(file IN LISTS files)
+        cmake_path(GET file PARENT_PATH folder)
+        cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+        string(MAKE_C_IDENTIFIER ${folder} group)
+        set_source_files_properties(${file} PROPERTIES UNITY_GROUP ${group})
+    endforeach()
 endfunction()

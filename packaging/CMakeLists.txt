@@ -5,6 +5,8 @@ add_custom_target(shardscope_manual DEPENDS shardscope.1.gz)
 add_dependencies(shardscope shardscope_manual)
 
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/shardscope.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/shardscope.1.gz RENAME shardscope-cli.1.gz
+        DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES shardscope.desktop DESTINATION ${CMAKE_INSTALL_DATADIR}/applications)
 install(FILES org.shardscope.Shardscope.metainfo.xml DESTINATION ${CMAKE_INSTALL_DATADIR}/metainfo)
 install(FILES ${PROJECT_SOURCE_DIR}/resources/icon.svg RENAME shardscope.svg

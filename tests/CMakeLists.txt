@@ -11,6 +11,24 @@ target_precompile_headers(shardscope_test_support PRIVATE ${SHARDSCOPE_COMMON_HE
 # Optimising the tests' own code costs more to compile than it saves to run.
 target_compile_options(shardscope_test_support PUBLIC -O0)
 
+# A test function that begins with REQUIRE_SHARED() gets a CTest entry of its own, which shows as skipped without
+# ../shared. The program's main entry leaves those functions out.
+function(shardscope_add_tests name file)
+    add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT "QT_QPA_PLATFORM=offscreen;SHARDSCOPE_SKIP_SHARED=1")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+    file(READ ${file} text)
+    string(REGEX MATCHALL "(void [A-Za-z0-9]+\\(\\)[ \n{]+)?REQUIRE_SHARED" uses "${text}")
+    foreach(use IN LISTS uses)
+        if(NOT use MATCHES "void ([A-Za-z0-9]+)")
+            message(FATAL_ERROR "${file}: REQUIRE_SHARED() must be the first statement of a test function")
+        endif()
+        add_test(NAME ${name}.${CMAKE_MATCH_1} COMMAND ${name} ${CMAKE_MATCH_1})
+        set_tests_properties(${name}.${CMAKE_MATCH_1} PROPERTIES TIMEOUT 900 ENVIRONMENT QT_QPA_PLATFORM=offscreen
+                                                                 SKIP_REGULAR_EXPRESSION "SKIP  ")
+    endforeach()
+endfunction()
+
 # Each LAYER/**/NAME_test.cpp is one Qt Test program, called LAYER_NAME_test.
 function(shardscope_tests layer)
     file(GLOB_RECURSE files CONFIGURE_DEPENDS ${layer}/*_test.cpp)
@@ -27,14 +45,27 @@ function(shardscope_tests layer)
             target_precompile_headers(${name} REUSE_FROM shardscope_test_support)
         endif()
         if(layer STREQUAL "app")
-            add_dependencies(${name} shardscope)
+            add_dependencies(${name} shardscope shardscope-cli)
         endif()
-        add_test(NAME ${name} COMMAND ${name})
-        set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT QT_QPA_PLATFORM=offscreen)
+        shardscope_add_tests(${name} ${file})
     endforeach()
 endfunction()
 
 shardscope_tests(core)
+
+# The test of another framework's checkpoint proves that no function in a mindspore folder runs. It links a second copy
+# of those folders, in which every function reports that it was entered.
+file(GLOB mindspore_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/core/*/mindspore/*.cpp)
+add_library(shardscope_watched_mindspore OBJECT ${mindspore_sources})
+shardscope_target(shardscope_watched_mindspore)
+shardscope_compile_by_folder(shardscope_watched_mindspore)
+set_target_properties(shardscope_watched_mindspore PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+target_link_libraries(shardscope_watched_mindspore PRIVATE shardscope_core)
+# Functions in headers are left out, because the linker may use these copies for all other code too.
+target_compile_options(shardscope_watched_mindspore PRIVATE -O0 -finstrument-functions
+                                                            -finstrument-functions-exclude-file-list=/usr/,.h)
+target_link_libraries(core_other_framework_test PRIVATE shardscope_watched_mindspore)
+
 if(NOT SHARDSCOPE_CORE_ONLY)
     shardscope_tests(app)
     include(ui/support.cmake)

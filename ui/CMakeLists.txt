@@ -10,8 +10,7 @@ target_compile_definitions(shardscope_ui PRIVATE SHARDSCOPE_VERSION="${PROJECT_V
 target_link_libraries(shardscope_ui PUBLIC shardscope_core Qt6::Widgets Qt6::Svg Qt6::DBus GIF::GIF
                                            QCustomPlotQt6::QCustomPlotQt6)
 target_precompile_headers(shardscope_ui PRIVATE ${SHARDSCOPE_COMMON_HEADERS} <QtWidgets>)
-
-shardscope_compile_quickly("charts|document|export/[ft]|pages|widgets|window")
+shardscope_compile_by_folder(shardscope_ui)
 
 set(resources ${PROJECT_SOURCE_DIR}/resources)
 file(GLOB_RECURSE bundled CONFIGURE_DEPENDS ${resources}/*.json ${resources}/*.svg)

@@ -1,6 +1,7 @@
 #include "ui/text.h"
 
 #include "core/base/text.h"
+#include "core/report/finding_text.h"
 
 #include <QFile>
 #include <QStringList>
@@ -17,15 +18,7 @@ QString shown(std::string_view text)
 
 QString sentenceOf(const Finding& finding, bool withRemedy)
 {
-    QString text = shown(finding.message);
-    const QString firstWord = text.section(' ', 0, 0);
-    if (!finding.file.empty())
-        text.prepend(shortName(finding.file) + ": ");
-    else if (std::ranges::all_of(firstWord, [](QChar letter) { return letter.isLetter(); })) // else it is a name
-        text.replace(0, 1, text.left(1).toUpper());
-    if (!text.endsWith('.') && !text.endsWith('?'))
-        text += '.';
-    return withRemedy && !finding.remedy.empty() ? text + ' ' + shown(finding.remedy) : text;
+    return shown(findingText(finding, withRemedy));
 }
 
 QString literalTooltip(const QStringList& lines)

@@ -11,7 +11,7 @@ namespace shardscope {
 /// Text from the core or from a file, as it is shown: control characters become escapes.
 QString shown(std::string_view text);
 
-/// The core's messages are clauses. This makes one a sentence, with the file in front if there is one.
+/// findingText(), as it is shown.
 QString sentenceOf(const Finding& finding, bool withRemedy = true);
 
 /// A tooltip that shows these lines literally. Qt would take a name such as "<b>" for markup.

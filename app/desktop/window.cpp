@@ -39,9 +39,9 @@ ExitStatus describeWithoutDisplay(const std::optional<Sources>& asked)
     Workspace workspace;
     const Document& document = workspace.document();
     loadAndWait(workspace, [&] { workspace.open(asked ? *asked : exampleModels().front().sources); });
-    for (const auto& strategy : {document.source(), document.target()}) {
-        if (strategy)
-            printLine(shortName(strategy->path).toStdString() + ": " + summaryText(*strategy));
+    for (const auto& model : {document.source(), document.target()}) {
+        if (model)
+            printLine(shortName(model->path).toStdString() + ": " + summaryText(*model));
     }
     const Path picture = asked ? "shardscope.png" : "shardscope-example.png";
     document.inputs().refuseOverwriting(picture);
@@ -54,9 +54,9 @@ ExitStatus describeWithoutDisplay(const std::optional<Sources>& asked)
 ExitStatus runWindow(const Arguments& arguments)
 {
     std::optional<Sources> asked;
-    if (arguments.has("PATH") || arguments.has("--weights"))
-        asked = {arguments.required("PATH"), arguments.text("TARGET").value_or(""),
-                 arguments.text("--weights").value_or("")};
+    if (arguments.has(pathOption) || arguments.has(weightsOption))
+        asked = {arguments.required(pathOption), arguments.text(targetArgument).value_or(""),
+                 arguments.text(weightsOption).value_or("")};
     if (!hasDisplay())
         return describeWithoutDisplay(asked);
     const auto application = startQt(true);
@@ -67,10 +67,9 @@ ExitStatus runWindow(const Arguments& arguments)
     return Fine;
 }
 
-const bool registered = registerCommand({
-    .options = {{"PATH", "", "A strategy file or folder, a scene, a graph or a compiler dump"},
-                {"TARGET", "", "A second strategy, the word merged, or degrees such as dp=2,tp=8,pp=1"},
-                {"--weights", "DIR", "The folder of the source's weights, for shapes, types and values"}},
+const bool windowRegistered = registerCommand({
+    .options = {described(pathOption, "A strategy file or folder, a scene, a graph or a compiler dump"), targetArgument,
+                weightsOption},
     .run = runWindow,
 });
 

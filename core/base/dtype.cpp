@@ -7,6 +7,9 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cmath>
+#include <cstring>
 
 namespace shardscope {
 namespace {
@@ -37,6 +40,22 @@ constexpr auto knownTypes = std::to_array<Spellings>({
     {{"bool", 1}, {"pred", "b8"}},
 });
 
+static_assert(std::endian::native == std::endian::little, "weight files are read as they lie");
+
+/// A small IEEE-like float. Without infinities only the largest mantissa of the top exponent is not a number.
+double smallFloat(std::uint64_t bits, int exponentBits, int mantissaBits, bool hasInfinity)
+{
+    const auto top = static_cast<int>((1U << exponentBits) - 1);
+    const auto full = static_cast<int>((1U << mantissaBits) - 1);
+    const int exponent = static_cast<int>(bits >> mantissaBits) & top;
+    const int mantissa = static_cast<int>(bits) & full;
+    const double sign = (bits >> (exponentBits + mantissaBits) & 1) != 0 ? -1 : 1;
+    if (exponent == top && (hasInfinity || mantissa == full))
+        return mantissa == 0 ? sign * INFINITY : NAN;
+    return sign
+           * std::ldexp(exponent == 0 ? mantissa : mantissa + full + 1, std::max(exponent, 1) - top / 2 - mantissaBits);
+}
+
 } // namespace
 
 std::optional<DType> findDType(std::string_view spelling)
@@ -59,6 +78,27 @@ DType parseDType(std::string_view spelling)
         names.push_back(known.type.name);
     throw InputError("dtype-unknown", fmt::format("\"{}\" is not an element type", spelling),
                      fmt::format("Use one of {}.", fmt::join(names, ", ")));
+}
+
+double elementValue(DType dtype, const char* bytes)
+{
+    const int width = dtype.opaque ? std::min(dtype.bytes, 8) : dtype.bytes / (dtype.name[0] == 'c' ? 2 : 1);
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, bytes, width);
+    if (dtype.opaque)
+        return static_cast<double>(bits);
+    if (dtype.name == "bf16")
+        return smallFloat(bits, 8, 7, true);
+    if (dtype.name == "f16")
+        return smallFloat(bits, 5, 10, true);
+    if (dtype.name.starts_with("f8"))
+        return dtype.name == "f8e5m2" ? smallFloat(bits, 5, 2, true) : smallFloat(bits, 4, 3, false);
+    if (dtype.name[0] == 'f' || dtype.name[0] == 'c')
+        return width == 4 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits)) : std::bit_cast<double>(bits);
+    if (dtype.name[0] != 'i')
+        return static_cast<double>(bits);
+    const int unused = 64 - 8 * width;
+    return static_cast<double>(static_cast<std::int64_t>(bits << unused) >> unused);
 }
 
 } // namespace shardscope

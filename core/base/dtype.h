@@ -11,14 +11,19 @@ namespace shardscope {
 struct DType {
     std::string_view name;
     int bytes = 0;
+    /// True for a type that Shardscope does not know. Its elements can be copied and compared, but not decoded.
+    bool opaque = false;
 
     bool operator==(const DType&) const = default;
 };
 
-/// Takes the spellings of MindSpore, safetensors, NumPy, JAX and PyTorch, in any letter case.
+/// Understands the names that MindSpore, safetensors, NumPy, JAX and PyTorch use, in any letter case.
 std::optional<DType> findDType(std::string_view spelling);
 
-/// Throws InputError, listing the known types.
+/// For an unknown name it throws InputError, which lists the known types.
 DType parseDType(std::string_view spelling);
+
+/// The element at `bytes` as a number. A complex element gives its real part, and an opaque one its first bytes.
+double elementValue(DType dtype, const char* bytes);
 
 } // namespace shardscope

@@ -44,7 +44,7 @@ InputFile::InputFile(Path path)
         ::close(m_descriptor);
         throw fileError(m_path, "file-unreadable",
                         S_ISDIR(status.st_mode) ? "is a folder, not a file"
-                                                : "is a pipe or a device, not a regular file");
+                                                : "is a pipe or a device. Give a regular file");
     }
     m_size = status.st_size;
 }
@@ -62,7 +62,7 @@ void InputFile::read(Index offset, std::span<char> into) const
             throw fileError(m_path, "file-unreadable", fmt::format("cannot be read: {}", systemReason()));
         if (count == 0)
             throw fileError(m_path, "file-truncated",
-                            fmt::format("ends at byte {}, where {} more were expected", offset, into.size()),
+                            fmt::format("ends at byte {}, but {} more bytes were expected", offset, into.size()),
                             "If the file is still being written, wait and open it again.");
         offset += count;
         into = into.subspan(count);
@@ -81,7 +81,7 @@ std::string InputFile::readAll(Index limit) const
     if (m_size > limit)
         throw fileError(
             m_path, "limit-exceeded",
-            fmt::format("has {}; the limit for this kind of file is {}", bytesText(m_size), bytesText(limit)));
+            fmt::format("has {}, but the limit for this kind of file is {}", bytesText(m_size), bytesText(limit)));
     return read(0, m_size);
 }
 
@@ -154,7 +154,7 @@ void refuseOverwriting(const Path& output, std::span<const Path> inputs)
     if (std::filesystem::exists(output, ignored) && std::ranges::any_of(inputs, [&](const Path& input) {
             return std::filesystem::equivalent(input, output, ignored);
         }))
-        throw fileError(output, "output-is-input", "is an input, and inputs are never overwritten",
+        throw fileError(output, "output-is-input", "is one of the input files, which are never overwritten",
                         "Choose another name.");
 }
 

@@ -62,11 +62,11 @@ private:
     Path m_scratch;
     int m_descriptor = -1;
     Index m_end = 0;
-    /// Appended, but not yet worth a system call.
+    /// Appended bytes that are still too few to be worth a system call.
     std::string m_pending;
 };
 
-/// Throws InputError if `output` is one of the inputs, under whatever name.
+/// Throws InputError if `output` is one of the inputs, even through a link.
 void refuseOverwriting(const Path& output, std::span<const Path> inputs);
 
 void writeFile(const Path& path, std::string_view bytes);

@@ -22,9 +22,9 @@ bool hasErrors(const std::vector<Finding>& findings)
     return std::ranges::any_of(findings, [](const Finding& finding) { return finding.severity == Severity::Error; });
 }
 
-InputError::InputError(Finding complaint)
-    : std::runtime_error(complaint.message)
-    , finding(std::move(complaint))
+InputError::InputError(Finding error)
+    : std::runtime_error(error.message)
+    , finding(std::move(error))
 {
 }
 

@@ -25,10 +25,10 @@ struct Finding {
 
 bool hasErrors(const std::vector<Finding>& findings);
 
-/// Input that cannot be used. Whoever knows the file or the entry adds it to the finding on the way up.
+/// Input that cannot be used. A caller that knows the file or the entry catches this, adds the name, and rethrows.
 class InputError : public std::runtime_error {
 public:
-    explicit InputError(Finding complaint);
+    explicit InputError(Finding error);
     InputError(std::string code, std::string message, std::string remedy = {});
 
     Finding finding;

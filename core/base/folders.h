@@ -4,7 +4,7 @@
 
 namespace shardscope {
 
-/// What a folder holds, without hidden entries, in the natural order of names.
+/// The entries of a folder in natural order, without hidden ones.
 struct Listing {
     std::vector<Path> files;
     std::vector<Path> folders;

@@ -85,12 +85,4 @@ Json findingJson(const Finding& finding)
             {"remedy", finding.remedy}};
 }
 
-Json findingsJson(const std::vector<Finding>& findings)
-{
-    Json list = Json::array();
-    for (const Finding& finding : findings)
-        list.push_back(findingJson(finding));
-    return list;
-}
-
 } // namespace shardscope

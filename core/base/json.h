@@ -28,6 +28,5 @@ std::vector<Index> jsonIntegers(const Json& value, std::string_view what);
 std::string jsonString(const Json& value, std::string_view what);
 
 Json findingJson(const Finding& finding);
-Json findingsJson(const std::vector<Finding>& findings);
 
 } // namespace shardscope

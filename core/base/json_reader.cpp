@@ -37,8 +37,9 @@ void checkOutline(std::string_view text, const JsonRoutes& routes)
             depth = std::max<Index>(0, depth - 1);
         } else if (letter == '[' || letter == '{') {
             if (++depth > limits::jsonDepth)
-                throw InputError("limit-exceeded", fmt::format("the JSON nests deeper than the limit of {} at byte {}",
-                                                               limits::jsonDepth, at));
+                throw InputError(
+                    "limit-exceeded",
+                    fmt::format("the JSON is nested more than {} levels deep, at byte {}", limits::jsonDepth, at));
             commas[depth] = 0;
         } else if (letter == ',' && depth > 0 && ++commas[depth] == limits::entries
                    && (depth == 1 || !routes.useOf || routes.useOf(section, true) != JsonUse::Skip)) {

@@ -25,12 +25,13 @@ struct JsonRoutes {
     /// By default everything is kept.
     std::function<JsonUse(JsonPath path, bool isObject)> useOf;
     std::function<void(JsonPath path, const Json& value)> visit;
-    /// A program wrote it, so an unfinished document is no typing mistake but has been cut short.
+    /// True if a program wrote the document. An unfinished document is then reported as cut short, not as a typing
+    /// error.
     bool generated = false;
 };
 
-/// Returns what is kept. Throws InputError. A quick first pass refuses text that nests too deeply, and lists and
-/// objects with more than the limit of entries, unless they are under a skipped key of the top object.
+/// Returns the values that are kept. Throws InputError. A quick first pass refuses text that is nested too deeply, and
+/// lists or objects with too many entries. That limit does not apply under a skipped key of the top object.
 Json readJson(std::string_view text, const JsonRoutes& routes, const Progress& progress = {});
 
 } // namespace shardscope

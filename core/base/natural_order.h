@@ -11,12 +11,12 @@ namespace shardscope {
 /// Text order, but with runs of digits in numeric order: "layer.2" comes before "layer.10".
 bool naturalLess(std::string_view left, std::string_view right);
 
-/// The numbers below `count` as a stable sort by naturalLess() of their texts would leave them, in a fraction of its
-/// time. Each text is asked for once.
+/// The indexes 0 to count - 1, stably sorted by naturalLess() of their texts. It is much faster than sorting with
+/// naturalLess(), and asks for each text once.
 std::vector<std::size_t> naturalOrder(std::size_t count, const std::function<std::string_view(std::size_t)>& textOf,
                                       const Progress& progress = {});
 
-/// Puts items in the natural order of their `name`, keeping that of equal ones.
+/// Sorts items by `name`, in natural order. Items with equal names keep their order.
 template <typename Item>
 void sortByName(std::vector<Item>& items, const Progress& progress = {})
 {

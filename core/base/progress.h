@@ -13,12 +13,12 @@ public:
     const char* what() const noexcept override { return "cancelled"; }
 };
 
-/// How long work reports to its caller, and how the caller stops it. A default one does neither.
+/// Lets slow work report to its caller, and lets the caller stop the work. A default Progress does neither.
 struct Progress {
     std::function<void(std::string_view what, double fraction)> listener;
     std::stop_token stop;
 
-    /// Throws Cancelled once a stop is requested. Call it every few milliseconds; listeners thin the reports out.
+    /// Throws Cancelled once a stop is requested. Call it every few milliseconds; the listener drops surplus reports.
     void report(std::string_view what, double done, double total) const
     {
         if (stop.stop_requested())
@@ -27,7 +27,7 @@ struct Progress {
             listener(what, total > 0 ? done / total : 0);
     }
 
-    /// For a loop whose turns are too short to report each.
+    /// For a loop with very short turns. It reports only every 256th turn.
     void step(std::string_view what, std::size_t turn, std::size_t done, std::size_t total) const
     {
         if (turn % 256 == 0)

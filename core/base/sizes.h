@@ -11,7 +11,7 @@ using Index = std::int64_t;
 using Rank = std::int64_t;
 using Shape = std::vector<Index>;
 
-/// A sum over devices, or a number of bytes. One tensor fits an Index, but a million copies of it need not.
+/// A sum over devices, or a number of bytes. One tensor fits in an Index, but a million replicas of it may not.
 __extension__ using Total = __int128;
 
 namespace limits {

@@ -29,6 +29,11 @@ std::string ranksText(std::span<const Rank> ranks)
     return fmt::format("{}, …, {} ({})", fmt::join(ranks.first(3), ", "), ranks.back(), numberText(std::ssize(ranks)));
 }
 
+std::string namedRanks(std::span<const Rank> ranks)
+{
+    return (ranks.size() == 1 ? "rank " : "ranks ") + ranksText(ranks);
+}
+
 std::string numberText(Total number)
 {
     std::string digits = fmt::format("{}", number);

@@ -13,10 +13,13 @@ std::string listText(std::span<const Index> values);
 /// "0, 2, 4", "0-7" or "0, 4, 8, …, 1020 (256)": never more than a line.
 std::string ranksText(std::span<const Rank> ranks);
 
+/// "rank 3" or "ranks 0, 2, 4"
+std::string namedRanks(std::span<const Rank> ranks);
+
 /// "1,048,576"
 std::string numberText(Total number);
 
-/// "1 device", "8 devices". Give `plural` where an s will not do.
+/// "1 device", "8 devices". Give `plural` if it is not the noun plus "s".
 std::string countText(Total count, std::string_view noun, std::string_view plural = {});
 
 /// "512 B", "1.5 KiB", "64 MiB"
@@ -30,7 +33,7 @@ std::string lowerCase(std::string_view text);
 /// Writes control characters as escapes, so that a name from a file cannot steer a terminal or break a line.
 std::string printable(std::string_view text);
 
-/// Of ASCII, whatever the locale.
+/// True only for 0 to 9, in any locale.
 constexpr bool isDigit(char letter)
 {
     return letter >= '0' && letter <= '9';

@@ -1,62 +1,58 @@
 #include "core/check/check.h"
 
-#include "core/check/rules.h"
+#include "core/base/text.h"
+#include "core/check/context.h"
+#include "core/model/saved_values.h"
 
-#include <algorithm>
+#include <fmt/format.h>
 
 namespace shardscope {
 namespace {
 
-void addReadersFindings(Audit& audit, const Strategy& strategy)
+CheckResult runRules(CheckContext context)
 {
-    for (const std::vector<Finding>* findings : {&strategy.findings, &strategy.remarks}) {
-        for (Finding finding : *findings) {
-            // The converter fails on these, although Shardscope reads them.
-            if (finding.code == "stage-alone" || finding.code == "suffix-wrong")
-                finding.severity = audit.errorIfConverting();
-            audit.findings.add(finding);
-        }
-    }
-}
-
-void listLimits(Audit& audit)
-{
-    const Strategy& source = audit.source;
-    const auto shapeless = [](const ParameterChange& change) { return change.pair() && !change.tensor().shape; };
-    if (source.parameters.empty()) {
-        audit.notChecked.emplace_back("Parameters: this kind of file lists none.");
-        return;
-    }
-    if (audit.comparison ? std::ranges::any_of(audit.comparison->changes, shapeless) : source.tensorSource.empty())
-        audit.notChecked.emplace_back(
-            "Whether sizes divide: no shapes are known. The weights or a JSON strategy have them.");
-    if (!source.weights)
-        audit.notChecked.emplace_back(
-            "Whether the weights fit the strategy, and whether it lacks frozen weights or the last pipeline stages: "
-            "only the weight files show that.");
-    else
-        audit.notChecked.emplace_back("The weights' values, beyond a few samples: `shardscope verify` reads them all "
-                                      "and compares replicas, and `check --crc` tests saved checksums.");
+    runDataRules(context);
+    if (context.source.mindspore)
+        runMindSporeRules(context);
+    return {context.findings.take(), std::move(context.notChecked)};
 }
 
 } // namespace
 
-Report checkStrategy(const Strategy& source, const Strategy* target, const Progress& progress)
+CheckResult checkModel(const ShardedModel& model, const Progress& progress)
 {
-    const auto comparison = target ? std::optional(compareStrategies(source, *target, progress)) : std::nullopt;
-    Audit audit{.source = source, .comparison = comparison ? &*comparison : nullptr, .progress = progress};
-    addReadersFindings(audit, source);
-    checkEntries(audit, source);
-    listLimits(audit);
-    if (source.weights)
-        checkWeights(audit);
-    if (target) {
-        addReadersFindings(audit, *target);
-        if (target->format != StrategyFormat::Derived)
-            checkEntries(audit, *target);
-        checkConversion(audit);
+    return runRules({.source = model, .progress = progress});
+}
+
+CheckResult checkConversion(const ModelPair& pair, const Progress& progress)
+{
+    return runRules({.source = *pair.source, .pair = &pair, .progress = progress});
+}
+
+CheckResult checkChecksums(const ShardedModel& model, const Progress& progress)
+{
+    const Checkpoint& checkpoint = requireCheckpoint(model);
+    CheckResult result;
+    Index without = 0;
+    for (std::size_t file = 0; file < checkpoint.files.size(); ++file) {
+        const std::optional<Checksum> sum = checkpoint.checksumOf(file, [&](double part) {
+            progress.report("Checking checksums", static_cast<double>(file) + part, checkpoint.files.size());
+        });
+        if (!sum)
+            ++without;
+        else if (sum->computed != sum->recorded)
+            result.findings.push_back(
+                {.code = "checksum-wrong",
+                 .file = checkpoint.files[file].string(),
+                 .message = fmt::format("records the CRC-32 {:08x}, but its contents give {:08x}{}", sum->recorded,
+                                        sum->computed,
+                                        model.mindspore ? ". MindSpore notices this only with crc_check=True" : ""),
+                 .remedy = "The file is damaged. Copy it again, or use the file of a replica."});
     }
-    return {audit.findings.take(), std::move(audit.notChecked)};
+    if (without > 0)
+        result.notChecked.push_back(
+            fmt::format("The checksums of {}: none was saved.", countText(without, "weight file")));
+    return result;
 }
 
 } // namespace shardscope

@@ -1,22 +1,25 @@
 #pragma once
 
-#include "core/model/sharded_model.h"
+#include "core/frameworks/model_pair.h"
 
 namespace shardscope {
 
-struct Report {
-    /// Errors first. Like findings are one, with all their parameters.
+struct CheckResult {
+    /// Errors come first. Findings that differ only in their parameters are joined into one.
     std::vector<Finding> findings;
-    /// What the inputs cannot show, a sentence each.
+    /// What the inputs cannot show, as sentences.
     std::vector<std::string> notChecked;
 };
 
-/// Everything that is wrong with a strategy and its attached weights, the readers' findings included. With a target,
-/// what makes MindSpore refuse the conversion or silently get it wrong is an error. Of the weights' values it reads
-/// only samples.
-Report checkStrategy(const Strategy& source, const Strategy* target = nullptr, const Progress& progress = {});
+/// Everything that is wrong with a model and its checkpoint, including what was found while reading.
+/// Of the saved values it reads only samples.
+CheckResult checkModel(const ShardedModel& model, const Progress& progress = {});
 
-/// Reads the attached weight files whole, and reports those whose contents do not give their recorded checksum.
-Report checkChecksums(const Strategy& strategy, const Progress& progress = {});
+/// The same for both sides, and for the conversion. If MindSpore could be given both sides, then whatever it would
+/// refuse or silently get wrong is an error.
+CheckResult checkConversion(const ModelPair& pair, const Progress& progress = {});
+
+/// Reads the checkpoint's files whole, and reports each file whose contents do not match its recorded checksum.
+CheckResult checkChecksums(const ShardedModel& model, const Progress& progress = {});
 
 } // namespace shardscope

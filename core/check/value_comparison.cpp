@@ -1,14 +1,13 @@
 #include "core/check/value_comparison.h"
 
 #include "core/base/text.h"
-#include "core/formats/elements.h"
+#include "core/checkpoint/chunks.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <utility>
 
 namespace shardscope {
 namespace {
@@ -32,18 +31,17 @@ struct Fingerprint {
     std::uint64_t elements = 0;
 };
 
-Fingerprint fingerprintOf(const SavedTensor& tensor, std::vector<char>& buffer, const std::function<void()>& keepAlive)
+/// `read` gives the values of a chunk.
+Fingerprint fingerprintOf(const StoredTensor& tensor, const std::function<std::span<const char>(const Chunk&)>& read)
 {
-    const Shape& shape = tensor.shape();
-    const Index width = tensor.dtype().bytes;
+    const Shape& shape = tensor.shape;
+    const Index width = tensor.dtype.bytes;
     const Index rowLength = shape.empty() ? 1 : checkedProduct(shape) / shape[0];
     Fingerprint print;
     std::uint64_t row = 0;
     Index column = 0;
-    forEachChunk(shape, tensor.chunkElements(), [&](const Chunk& chunk) {
-        keepAlive();
-        const std::span<char> values = atLeast(buffer, chunk.elements * width);
-        tensor.readChunk(chunk, chunk.region, values);
+    forEachChunk(shape, chunkElements(tensor), [&](const Chunk& chunk) {
+        const std::span<const char> values = read(chunk);
         for (const char* at = values.data(); at != values.data() + values.size(); at += width) {
             std::uint64_t bits = 0;
             for (Index byte = 0; byte < width; ++byte)
@@ -60,12 +58,20 @@ Fingerprint fingerprintOf(const SavedTensor& tensor, std::vector<char>& buffer, 
     return print;
 }
 
-std::string elementText(const Shape& shape, Index number)
+/// The index in the whole tensor of the region's element with this row-major number.
+Shape elementAt(const Region& region, Index number)
 {
-    Shape index(shape.size());
-    for (std::size_t dim = shape.size(); dim-- > 0; number /= shape[dim])
-        index[dim] = number % shape[dim];
-    return listText(index);
+    Shape index(region.size());
+    for (std::size_t dim = region.size(); dim-- > 0; number /= lengthOf(region[dim])) {
+        const Index place = number % lengthOf(region[dim]);
+        index[dim] = partAt(region[dim], Ranges{{place, place + 1}}).front().begin;
+    }
+    return index;
+}
+
+std::string holderText(const StoredSlice& slice)
+{
+    return slice.rank ? fmt::format("rank {}", *slice.rank) : slice.file->filename().string();
 }
 
 } // namespace
@@ -82,107 +88,123 @@ void ValueComparer::count(Index bytes)
     m_progress.report("Comparing values", static_cast<double>(m_bytesRead), static_cast<double>(m_expectedBytes));
 }
 
-void ValueComparer::compareCopies(const SavedTensor& tensor, const Chunk& chunk, bool isSource, Difference& difference)
+bool ValueComparer::compareSlice(const StoredTensor& tensor, const StoredSlice& slice, const Region& region,
+                                 std::span<const char> expected, Difference& difference)
 {
-    const Index width = tensor.dtype().bytes;
-    tensor.forEachPiece(chunk.region, true, [&](const SavedTensor::Piece& piece) {
-        if (piece.leads)
-            tensor.requireCopy(piece);
-        const std::span<char> values = atLeast(m_piece, elementsIn(piece.overlap) * width);
-        std::optional<Rank> sound;
-        bool blamed = false;
-        for (const Copy& copy : piece.copies) {
-            const Rank rank = copy.file->rank;
-            if (isSource && piece.leads && &copy == piece.copies.data()) {
-                sound = rank;
-                continue;
-            }
-            tensor.read(piece, copy, values);
-            count(std::ssize(values));
-            const char* at = values.data();
-            bool equal = true;
-            forEachRun(tensor.shape(), piece.overlap, [&](Index first, Index length) {
-                const char* truth = &m_truth[(first - chunk.first) * width];
-                const char* own = std::exchange(at, at + length * width);
-                if (!equal)
-                    return;
-                equal = std::memcmp(own, truth, length * width) == 0;
-                if (equal)
-                    return;
-                if (difference.ranks.empty() || rank < *difference.ranks.begin()) {
-                    const Index skipped = (std::mismatch(own, at, truth).first - own) / width;
-                    difference = {.ranks = std::move(difference.ranks),
-                                  .file = copy.file->path,
-                                  .held = piece.held,
-                                  .element = first + skipped,
-                                  .found = elementValue(tensor.dtype(), own + skipped * width),
-                                  .expected = elementValue(tensor.dtype(), truth + skipped * width)};
-                    blamed = true;
-                }
-                difference.ranks.insert(rank);
-            });
-            if (equal && !sound)
-                sound = rank;
+    const Index width = tensor.dtype.bytes;
+    const Region part = intersect(slice.region, region);
+    const std::span<char> values = atLeast(m_found, elementsIn(part) * width);
+    readSlice(tensor, slice, part, values, m_files);
+    count(std::ssize(values));
+    const char* next = values.data();
+    bool equal = true;
+    forEachRun(shapeOf(region), placesIn(region, part), [&](Index first, Index length) {
+        const char* truth = &expected[first * width];
+        const char* own = std::exchange(next, next + length * width);
+        if (!equal || std::memcmp(own, truth, length * width) == 0)
+            return;
+        equal = false;
+        if (difference.slice == nullptr || slice.rank < difference.slice->rank) {
+            const Index skipped = (std::mismatch(own, next, truth).first - own) / width;
+            difference = {.ranks = std::move(difference.ranks),
+                          .slice = &slice,
+                          .element = elementAt(region, first + skipped),
+                          .found = elementValue(tensor.dtype, own + skipped * width),
+                          .expected = elementValue(tensor.dtype, truth + skipped * width)};
         }
-        if (blamed)
-            difference.soundReplica = sound;
+        if (slice.rank)
+            difference.ranks.insert(*slice.rank);
     });
+    return equal;
 }
 
-std::vector<Finding> ValueComparer::compare(const SavedTensor& source, const SavedTensor& target)
+void ValueComparer::compareSlices(const StoredTensor& tensor, const Region& region, std::span<const char> expected,
+                                  bool isSource, Difference& difference)
+{
+    const StoredSlice* blamedBefore = difference.slice;
+    std::vector<const StoredSlice*> sound;
+    for (const StoredSlice& slice : tensor.slices) {
+        if (overlaps(slice.region, region) && (isSource || compareSlice(tensor, slice, region, expected, difference)))
+            sound.push_back(&slice);
+    }
+    for (const StoredSlice& replica : tensor.replicas) {
+        if (replica.file != nullptr && overlaps(replica.region, region)
+            && compareSlice(tensor, replica, region, expected, difference))
+            sound.push_back(&replica);
+    }
+    if (difference.slice == blamedBefore)
+        return;
+    const auto twin = std::ranges::find(sound, difference.slice->region, &StoredSlice::region);
+    difference.soundReplica = twin != sound.end() ? *twin : nullptr;
+}
+
+std::vector<Finding> ValueComparer::compare(const MappedTensor& source, const StoredTensor& target)
 {
     Difference inSource;
     Difference inTarget;
-    forEachChunk(source.shape(), std::max(source.chunkElements(), target.chunkElements()), [&](const Chunk& chunk) {
-        const Index bytes = chunk.elements * source.dtype().bytes;
-        source.readChunk(chunk, chunk.region, atLeast(m_truth, bytes));
-        count(bytes);
-        compareCopies(source, chunk, true, inSource);
-        compareCopies(target, chunk, false, inTarget);
+    forEachChunk(target.shape, std::max(source.chunkElements(), chunkElements(target)), [&](const Chunk& chunk) {
+        const std::span<char> expected = atLeast(m_expected, chunk.elements * target.dtype.bytes);
+        source.read(chunk.region, expected, m_files,
+                    [&](const StoredTensor& tensor, const Region& region, std::span<const char> values) {
+                        count(std::ssize(values));
+                        compareSlices(tensor, region, values, true, inSource);
+                    });
+        compareSlices(target, chunk.region, expected, false, inTarget);
     });
+    const std::string damaged = "One file is damaged, or is from another step. Replace it with the file of a replica.";
     std::vector<Finding> findings;
-    if (!inSource.ranks.empty())
-        findings.push_back(describe(inSource, source, source));
-    if (!inTarget.ranks.empty())
-        findings.push_back(describe(inTarget, source, target));
+    if (inSource.slice != nullptr)
+        findings.push_back(describe(inSource, "replicas-differ", "replicas of the source disagree", damaged));
+    if (inTarget.slice != nullptr)
+        findings.push_back(inTarget.soundReplica != nullptr
+                               ? describe(inTarget, "replicas-differ", "replicas of the target disagree", damaged)
+                               : diagnose(inTarget, source, target));
     return findings;
 }
 
-Finding ValueComparer::describe(const Difference& difference, const SavedTensor& source, const SavedTensor& target)
+Finding ValueComparer::describe(const Difference& difference, std::string code, std::string_view what,
+                                std::string remedy)
 {
     const std::vector<Rank> ranks(difference.ranks.begin(), difference.ranks.end());
-    const bool inSource = &source == &target;
-    const std::string where =
-        fmt::format("rank {} holds {} and has {:.9g} at {}, where {} has {:.9g}{}", ranks[0],
-                    regionText(difference.held), difference.found, elementText(source.shape(), difference.element),
-                    difference.soundReplica ? fmt::format("its replica, rank {},", *difference.soundReplica)
-                    : inSource              ? "an earlier stage"
-                                            : "the source",
-                    difference.expected, ranks.size() > 1 ? fmt::format("; ranks {} differ", ranksText(ranks)) : "");
-    const auto finding = [&](std::string code, std::string_view what, std::string remedy) {
-        return Finding{.code = std::move(code),
-                       .file = difference.file.string(),
-                       .message = fmt::format("{}: {}", what, where),
-                       .remedy = std::move(remedy)};
+    const std::string other = difference.soundReplica != nullptr
+                                  ? fmt::format("its replica, {},", holderText(*difference.soundReplica))
+                                  : "the source";
+    return {.code = std::move(code),
+            .file = difference.slice->file->string(),
+            .message = fmt::format("{}: {} holds {} and has {:.9g} at {}, where {} has {:.9g}{}", what,
+                                   holderText(*difference.slice), regionText(difference.slice->region),
+                                   difference.found, listText(difference.element), other, difference.expected,
+                                   ranks.size() > 1 ? fmt::format(". In all, ranks {} differ", ranksText(ranks)) : ""),
+            .remedy = std::move(remedy)};
+}
+
+/// Reads both tensors a second time, to tell values that were moved from values that were changed.
+Finding ValueComparer::diagnose(const Difference& difference, const MappedTensor& source, const StoredTensor& target)
+{
+    const auto fingerprint = [&](bool ofSource) {
+        return fingerprintOf(target, [&](const Chunk& chunk) {
+            count(0);
+            const std::span<char> values = atLeast(m_expected, chunk.elements * target.dtype.bytes);
+            if (ofSource)
+                source.read(chunk.region, values, m_files);
+            else
+                readRegion(target, chunk.region, values, m_files);
+            return values;
+        });
     };
-    if (inSource || difference.soundReplica)
-        return finding("replicas-differ",
-                       inSource ? "replicas of the source disagree" : "replicas of the target disagree",
-                       "One file is damaged, or from another step. MindSpore never compares replicas.");
-    // Only a tensor that differs is read a second time.
-    const auto keepAlive = [&] { count(0); };
-    const Fingerprint ours = fingerprintOf(source, m_truth, keepAlive);
-    const Fingerprint theirs = fingerprintOf(target, m_truth, keepAlive);
+    const Fingerprint ours = fingerprint(true);
+    const Fingerprint theirs = fingerprint(false);
     if (ours.rows == theirs.rows)
-        return finding("rows-reordered", "same rows, other order",
-                       "The converter misread the layout, as it does `field`, or a fused weight was reordered on "
-                       "purpose. `shardscope check --target` names the converter's faults.");
+        return describe(difference, "rows-reordered", "the rows are right, but in another order",
+                        "The converter misread the layout, or a fused weight was reordered on purpose. \"shardscope "
+                        "check --target\" lists the converter's known errors.");
     if (ours.elements == theirs.elements)
-        return finding("values-misplaced", "same values, other places",
-                       "Slices went to the wrong ranks. `shardscope check --target` names the converter's faults.");
-    return finding("values-differ", "other values",
-                   "Check that the same step was converted. If this is a column slice in safetensors, convert again "
-                   "with the safetensors package 0.7.0, or to .ckpt.");
+        return describe(
+            difference, "values-misplaced", "the values are right, but in other places",
+            "Slices went to the wrong ranks. \"shardscope check --target\" lists the converter's known errors.");
+    return describe(difference, "values-differ", "the values differ from the source",
+                    "Check that the same step was converted. If MindSpore wrote a slice of columns to safetensors, "
+                    "convert again with the safetensors package 0.7.0, or to .ckpt.");
 }
 
 } // namespace shardscope

@@ -1,43 +1,49 @@
 #pragma once
 
-#include "core/checkpoint/saved_tensor.h"
+#include "core/convert/mapped_tensor.h"
 
 #include <set>
 
 namespace shardscope {
 
-/// Compares saved tensors of one shape and type, chunk by chunk, reusing its buffers.
+/// Compares saved tensors chunk by chunk, and reuses its buffers and open files.
 class ValueComparer {
 public:
+    /// `expectedBytes` is only for reporting progress.
     ValueComparer(const Progress& progress, Total expectedBytes);
 
-    /// At most one finding for the source's replicas and one for the target; none if all bits agree.
-    /// Throws InputError where a slice is in no file.
-    std::vector<Finding> compare(const SavedTensor& source, const SavedTensor& target);
+    /// The two must have one shape and type. Gives at most one finding for the source's replicas, and one for the
+    /// target. Throws InputError if a slice is in no file.
+    std::vector<Finding> compare(const MappedTensor& source, const StoredTensor& target);
     Total bytesRead() const { return m_bytesRead; }
 
 private:
-    /// The ranks that differ from the source's first copies, and the first element at which the lowest does.
+    /// The slices that differ from the expected values, and the first wrong element of the lowest rank's slice.
     struct Difference {
         std::set<Rank> ranks;
-        Path file;
-        Region held;
-        Index element = 0;
+        const StoredSlice* slice = nullptr;
+        Shape element;
         double found = 0;
         double expected = 0;
-        /// Whether another holder of the same slice agrees with the source.
-        std::optional<Rank> soundReplica;
+        /// Another holder of the same slice, which has the expected values.
+        const StoredSlice* soundReplica = nullptr;
     };
 
-    void compareCopies(const SavedTensor& tensor, const Chunk& chunk, bool isSource, Difference& difference);
-    Finding describe(const Difference& difference, const SavedTensor& source, const SavedTensor& target);
+    /// `expected` has the values of `region`. In a source they come from its slices, so only its replicas are read.
+    void compareSlices(const StoredTensor& tensor, const Region& region, std::span<const char> expected, bool isSource,
+                       Difference& difference);
+    bool compareSlice(const StoredTensor& tensor, const StoredSlice& slice, const Region& region,
+                      std::span<const char> expected, Difference& difference);
+    static Finding describe(const Difference& difference, std::string code, std::string_view what, std::string remedy);
+    Finding diagnose(const Difference& difference, const MappedTensor& source, const StoredTensor& target);
     void count(Index bytes);
 
     const Progress& m_progress;
     Total m_expectedBytes;
     Total m_bytesRead = 0;
-    std::vector<char> m_truth;
-    std::vector<char> m_piece;
+    OpenFiles m_files;
+    std::vector<char> m_expected;
+    std::vector<char> m_found;
 };
 
 } // namespace shardscope

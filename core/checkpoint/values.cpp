@@ -1,48 +1,34 @@
 #include "core/checkpoint/values.h"
 
-#include "core/checkpoint/saved_tensor.h"
-#include "core/formats/elements.h"
+#include "core/checkpoint/chunks.h"
+#include "core/checkpoint/reading.h"
+#include "core/formats/npy.h"
 
 #include <algorithm>
 
 namespace shardscope {
 
-TensorType extractTensor(const Strategy& strategy, std::string_view name, const std::optional<Region>& region,
-                         const Path& output, const Progress& progress)
+void extractRegion(const StoredTensor& tensor, const Region& region, const Path& output, const Progress& progress)
 {
     OpenFiles files;
-    const SavedTensor tensor(strategy, name, files);
-    const Region wanted = region.value_or(wholeRegion(tensor.shape()));
-    const Index width = tensor.dtype().bytes;
     AtomicFile file(output);
-    file.append(npyHeader(tensor.dtype(), shapeOf(wanted)));
-    std::vector<char> values;
-    std::string kept;
-    forEachChunk(tensor.shape(), tensor.chunkElements(), [&](const Chunk& chunk) {
-        progress.report("Extracting", chunk.first, checkedProduct(tensor.shape()));
-        const Region overlap = intersect(chunk.region, wanted);
-        if (elementsIn(overlap) == 0)
-            return;
-        values.resize(chunk.elements * width);
-        tensor.readChunk(chunk, wanted, values);
-        kept.clear();
-        forEachRun(tensor.shape(), overlap, [&](Index first, Index length) {
-            kept.append(&values[(first - chunk.first) * width], length * width);
-        });
-        file.append(kept);
+    file.append(npyHeader(tensor.dtype, shapeOf(region)));
+    std::string values;
+    forEachChunk(shapeOf(region), chunkElements(tensor), [&](const Chunk& chunk) {
+        progress.report("Extracting", chunk.first, elementsIn(region));
+        values.resize(chunk.elements * tensor.dtype.bytes);
+        readRegion(tensor, partAt(region, chunk.region), values, files);
+        file.append(values);
     });
     file.commit();
-    return {.dtype = tensor.dtype(), .shape = shapeOf(wanted)};
 }
 
-ValuePlane sampleValues(const Strategy& strategy, std::string_view name, std::size_t rowDim,
-                        std::optional<std::size_t> columnDim, Index mostRows, Index mostColumns,
-                        const Progress& progress)
+ValuePlane sampleValues(const StoredTensor& tensor, std::size_t rowDim, std::optional<std::size_t> columnDim,
+                        Index mostRows, Index mostColumns, const Progress& progress)
 {
     OpenFiles files;
-    const SavedTensor tensor(strategy, name, files);
-    const Shape& shape = tensor.shape();
-    Chunk element{.region = Region(shape.size(), {{0, 1}}), .elements = 1};
+    const Shape& shape = tensor.shape;
+    Region element(shape.size(), {{0, 1}});
     const auto countAlong = [&](std::optional<std::size_t> dim, Index most) {
         return dim && *dim < shape.size() ? std::min(shape[*dim], most) : 1;
     };
@@ -51,17 +37,18 @@ ValuePlane sampleValues(const Strategy& strategy, std::string_view name, std::si
         if (!dim || *dim >= shape.size())
             return;
         const auto index = static_cast<Index>((2 * Total{cell} + 1) * shape[*dim] / (2 * Total{cells}));
-        element.region[*dim] = {{index, index + 1}};
+        element[*dim] = {{index, index + 1}};
     };
+
     ValuePlane plane{.rows = countAlong(rowDim, mostRows), .columns = countAlong(columnDim, mostColumns)};
-    std::vector<char> bytes(tensor.dtype().bytes);
+    std::vector<char> bytes(tensor.dtype.bytes);
     for (Index row = 0; row < plane.rows; ++row) {
         progress.report("Sampling values", row, plane.rows);
         moveTo(rowDim, row, plane.rows);
         for (Index column = 0; column < plane.columns; ++column) {
             moveTo(columnDim, column, plane.columns);
-            tensor.readChunk(element, element.region, bytes);
-            plane.values.push_back(static_cast<float>(elementValue(tensor.dtype(), bytes.data())));
+            readRegion(tensor, element, bytes, files);
+            plane.values.push_back(static_cast<float>(elementValue(tensor.dtype, bytes.data())));
         }
     }
     return plane;

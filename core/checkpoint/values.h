@@ -1,14 +1,14 @@
 #pragma once
 
-#include "core/model/sharded_model.h"
+#include "core/base/progress.h"
+#include "core/checkpoint/checkpoint.h"
 
 namespace shardscope {
 
-// Both need attached weights, and throw InputError where those lack the values or contradict the layout.
+// Both functions throw InputError if a value that they need is in no readable file.
 
-/// Writes the whole tensor, or a region of it, as a .npy file, bit for bit. Returns what was written.
-TensorType extractTensor(const Strategy& strategy, std::string_view name, const std::optional<Region>& region,
-                         const Path& output, const Progress& progress = {});
+/// Writes a region of the tensor as a .npy file, bit for bit.
+void extractRegion(const StoredTensor& tensor, const Region& region, const Path& output, const Progress& progress = {});
 
 struct ValuePlane {
     Index rows = 0;
@@ -17,9 +17,8 @@ struct ValuePlane {
     std::vector<float> values;
 };
 
-/// Evenly spaced values along one or two dimensions, with the others at index 0. Only those are read.
-ValuePlane sampleValues(const Strategy& strategy, std::string_view name, std::size_t rowDim,
-                        std::optional<std::size_t> columnDim, Index mostRows, Index mostColumns,
-                        const Progress& progress = {});
+/// Reads evenly spaced values along one or two dimensions. The other dimensions stay at index 0.
+ValuePlane sampleValues(const StoredTensor& tensor, std::size_t rowDim, std::optional<std::size_t> columnDim,
+                        Index mostRows, Index mostColumns, const Progress& progress = {});
 
 } // namespace shardscope

@@ -1,12 +1,13 @@
 #include "core/convert/comparison.h"
 
 #include "core/base/natural_order.h"
+#include "core/convert/conversion.h"
 #include "core/layout/digits.h"
 #include "core/model/names.h"
-#include "core/plan/dependencies.h"
-#include "core/report/model_text.h"
 
 #include <algorithm>
+#include <array>
+#include <map>
 
 namespace shardscope {
 namespace {
@@ -26,59 +27,22 @@ bool sameBlocks(const Layout& from, const Layout& to)
                                       : from.dims() == to.dims();
 }
 
-/// rank_list_for_transform reads neither `field` nor a manual split.
-Layout withEvenBlocks(const Layout& layout)
-{
-    if (!layout.written())
-        return layout;
-    MindSporeLayout written = *layout.written();
-    written.field = 0;
-    written.splitRows.clear();
-    return resolve(written);
-}
-
-bool endsOnStridedSlice(const Plan& plan)
-{
-    // A Reshape after it may leave the slice a view.
-    const auto last = std::find_if(plan.steps.rbegin(), plan.steps.rend(),
-                                   [](const Step& step) { return step.kind != StepKind::Reshape; });
-    return last != plan.steps.rend() && last->kind == StepKind::Slice
-           && std::ranges::any_of(last->moves, [](const Move& move) { return move.toDim > 0; });
-}
-
-LayoutPair studyPair(const Conversion& conversion)
+LayoutPair pairOf(const Conversion& conversion)
 {
     const Layout from = conversion.request.from.startingAt(0);
     const Layout to = conversion.request.to.startingAt(0);
-    const Shape shape = standInShape(from, to);
-    LayoutPair pair{
-        .from = {from, shape}, .to = {to, shape}, .same = sameBlocks(from, to), .refusal = conversion.refusal};
-    if (pair.refusal)
-        return pair;
-    const auto planned = [](const Layout& source, const Layout& target) {
-        return makePlan({.from = source, .to = target, .planner = Planner::MindSpore, .costed = false});
-    };
-    try {
-        const Plan plan = planned(withEvenBlocks(from), withEvenBlocks(to));
-        pair.gathered = gatheredAxes(plan);
-        pair.endsOnStridedSlice = endsOnStridedSlice(plan);
-        const bool even = plan.source.layout() == from && plan.target.layout() == to;
-        pair.fault = even ? plan.fault : planned(from, to).fault;
-    } catch (const InputError& error) {
-        // Where only the true blocks fail, the converter goes ahead with the even ones that it believes in.
-        (pair.gathered && error.finding.code == "convert-manual-split" ? pair.fault : pair.refusal) = error.finding;
-    }
-    return pair;
+    const Shape shape = placeholderShape(from, to);
+    return {.from = {from, shape}, .to = {to, shape}, .same = sameBlocks(from, to), .refusal = conversion.refusal};
 }
 
-/// Remembers the match of each two entries and types, and the study of each two layouts wherever they begin.
+/// Makes each distinct Match and LayoutPair once.
 class MatchCache {
 public:
     std::shared_ptr<const Match> between(const Parameter& source, const Parameter& target, const StageLayout& to)
     {
         const StageLayout& from = source.stages.front();
         if (!from.layout || !to.layout)
-            return lacking(from.layout ? source.tensor : TensorType(), from.layout ? to.fault : from.fault);
+            return lacking(from.layout ? source.tensor : TensorType(), from.layout ? to.error : from.error);
         const std::optional<DType> dtype = source.tensor.dtype ? source.tensor.dtype : target.tensor.dtype;
         auto& known = m_matches[{from.layout.get(), from.written.get(), source.tensor.shape, to.layout.get(),
                                  to.written.get(), target.tensor.shape, dtype.value_or(DType()).name}];
@@ -91,12 +55,12 @@ public:
     }
 
     /// Where a side has no layout.
-    std::shared_ptr<const Match> lacking(const TensorType& tensor, const std::shared_ptr<const Finding>& fault = {})
+    std::shared_ptr<const Match> lacking(const TensorType& tensor, const std::shared_ptr<const Finding>& error = {})
     {
-        auto& known = m_matches[{fault.get(), nullptr, tensor.shape, nullptr, nullptr, std::nullopt,
+        auto& known = m_matches[{error.get(), nullptr, tensor.shape, nullptr, nullptr, std::nullopt,
                                  tensor.dtype.value_or(DType()).name}];
         if (!known)
-            known = std::make_shared<const Match>(Match{.tensor = tensor, .mismatch = fault});
+            known = std::make_shared<const Match>(Match{.tensor = tensor, .mismatch = error});
         return known;
     }
 
@@ -109,10 +73,10 @@ private:
             const Layout& to = conversion.request.to;
             if (!from.written() || !to.written() || !from.mesh().inRankOrder() || !to.mesh().inRankOrder())
                 return {.tensor = {.shape = conversion.request.shape},
-                        .pair = std::make_shared<const LayoutPair>(studyPair(conversion))};
+                        .pair = std::make_shared<const LayoutPair>(pairOf(conversion))};
             auto& pair = m_pairs[{*from.written(), *to.written(), conversion.refusal.has_value()}];
             if (!pair)
-                pair = std::make_shared<const LayoutPair>(studyPair(conversion));
+                pair = std::make_shared<const LayoutPair>(pairOf(conversion));
             return {.tensor = {.shape = conversion.request.shape}, .pair = pair};
         } catch (const InputError& error) {
             return {.mismatch = std::make_shared<const Finding>(error.finding)};
@@ -128,17 +92,114 @@ private:
 Change classify(const ParameterChange& change)
 {
     if (!change.pair())
-        return Change::Incompatible;
+        return change.mismatch() ? Change::Incompatible : Change::Rearranged;
     if (!change.pair()->same)
         return Change::OtherSplit;
     return change.from->inStage(change.targetStage) ? Change::Same : Change::OtherStage;
 }
 
+/// A target that is put together from parts of source tensors.
+std::shared_ptr<const Match> matchOfParts(const std::vector<MappedPart>& parts,
+                                          const std::vector<const Parameter*>& sources, const Parameter& target)
+{
+    Match match{
+        .tensor = {target.tensor.dtype ? target.tensor.dtype : sources.front()->tensor.dtype, target.tensor.shape}};
+    std::vector<Shape> shapes;
+    for (const Parameter* source : sources) {
+        if (source->tensor.shape)
+            shapes.push_back(*source->tensor.shape);
+    }
+    try {
+        if (target.tensor.shape && shapes.size() == parts.size())
+            checkParts(parts, shapes, *target.tensor.shape);
+    } catch (const InputError& error) {
+        match.mismatch = std::make_shared<const Finding>(error.finding);
+    }
+    return std::make_shared<const Match>(std::move(match));
+}
+
+class Pairing {
+public:
+    Pairing(const ShardedModel& source, const ShardedModel& target)
+        : m_source(source)
+        , m_target(target)
+        , m_used(source.parameters.size())
+    {
+        m_changes.reserve(std::max(source.parameters.size(), target.parameters.size()));
+    }
+
+    void addTarget(const Parameter& to, const std::vector<MappedPart>& parts)
+    {
+        m_sources.clear();
+        for (const MappedPart& part : parts)
+            m_sources.push_back(findSource(part.source));
+        if (parts.empty() || std::ranges::count(m_sources, nullptr) > 0)
+            return addOneSided(nullptr, &to);
+        for (const Parameter* from : m_sources)
+            m_used[from - m_source.parameters.data()] = true;
+        for (const StageLayout& entry : to.stages) {
+            ParameterChange change{.from = m_sources.front(), .to = &to, .targetStage = entry.stage};
+            change.match =
+                isWholeTensor(parts) ? m_cache.between(*change.from, to, entry) : matchOfParts(parts, m_sources, to);
+            change.change = classify(change);
+            m_changes.push_back(std::move(change));
+        }
+    }
+
+    /// Adds the source's parameters that no target uses.
+    std::vector<ParameterChange> finish() &&
+    {
+        const auto ofTargets = std::ssize(m_changes);
+        for (std::size_t at = 0; at < m_used.size(); ++at) {
+            if (!m_used[at])
+                addOneSided(&m_source.parameters[at], nullptr);
+        }
+        std::ranges::inplace_merge(
+            m_changes, m_changes.begin() + ofTargets, naturalLess,
+            [](const ParameterChange& change) -> std::string_view { return change.parameter().name; });
+        return std::move(m_changes);
+    }
+
+private:
+    const Parameter* findSource(std::string_view name)
+    {
+        // Both models are sorted, so the name is usually the next one. That saves a million searches.
+        const bool isNext = m_next < m_source.parameters.size() && m_source.parameters[m_next].name == name;
+        const Parameter* found = isNext ? &m_source.parameters[m_next] : m_source.find(name);
+        if (found)
+            m_next = found - m_source.parameters.data() + 1;
+        return found;
+    }
+
+    void addOneSided(const Parameter* from, const Parameter* to)
+    {
+        const Parameter& only = from ? *from : *to;
+        // State has its weight's shape, which the other side may know.
+        const Parameter* weight = only.tensor.shape || roleByPrefix(only.name) == Role::Weight
+                                      ? nullptr
+                                      : (from ? m_target : m_source).find(only.weightName());
+        const Parameter& known = weight ? *weight : only;
+        m_changes.push_back({.change = from ? Change::OnlyInSource : Change::OnlyInTarget,
+                             .from = from,
+                             .to = to,
+                             .targetStage = only.stages.front().stage,
+                             .match = m_cache.lacking(known.stages.front().layout ? known.tensor : TensorType())});
+    }
+
+    const ShardedModel& m_source;
+    const ShardedModel& m_target;
+    std::vector<ParameterChange> m_changes;
+    std::vector<bool> m_used;
+    std::vector<const Parameter*> m_sources;
+    std::size_t m_next = 0;
+    MatchCache m_cache;
+};
+
 } // namespace
 
 std::string_view nameOf(Change change)
 {
-    constexpr std::array names{"other-split",    "other-stage",  "only-in-source",
+    constexpr std::array names{"other-split",    "other-stage",  "rearranged", "only-in-source",
                                "only-in-target", "incompatible", "same"};
     return names[static_cast<std::size_t>(change)];
 }
@@ -153,107 +214,26 @@ const Layout* ParameterChange::toLayout() const
     return pair() ? &pair()->to.layout() : to ? to->inStage(targetStage)->layout.get() : nullptr;
 }
 
-const Finding* ParameterChange::trouble() const
+Measure Comparison::measure(std::optional<DType> assumed) const
 {
-    if (!pair())
-        return mismatch();
-    return pair()->refusal ? &*pair()->refusal : pair()->fault ? &*pair()->fault : nullptr;
+    Measure unit(assumed);
+    for (const ParameterChange& change : changes)
+        unit.count(change.tensor());
+    return unit;
 }
 
-std::string ChangeGroup::title() const
+Comparison compare(const ShardedModel& source, const ShardedModel& target, const TensorMapping& mapping,
+                   const Progress& progress)
 {
-    constexpr std::array titles{"Other split",        "Other stage",  "Only in the source",
-                                "Only in the target", "Incompatible", "Same"};
-    const ParameterChange& first = *members.front();
-    const std::string plain = titles[static_cast<std::size_t>(change)];
-    if (first.mismatch())
-        return first.mismatch()->code == "guess-unsound"      ? "No sound guess"
-               : first.mismatch()->code == "size-indivisible" ? "Does not divide"
-                                                              : plain;
-    return !first.trouble() ? plain : plain + (first.pair()->refusal ? ", refused" : ", goes wrong");
-}
-
-Comparison compareStrategies(const Strategy& source, const Strategy& target, const Progress& progress,
-                             std::optional<DType> assumed)
-{
-    for (const Strategy* side : {&source, &target}) {
+    for (const ShardedModel* side : {&source, &target}) {
         if (side->parameters.empty())
-            throw fileError(side->path, "strategy-empty", "lists no parameters, so there is nothing to convert",
+            throw fileError(side->path, "strategy-empty", "lists no tensors, so there is nothing to convert",
                             "Use the file that strategy_ckpt_save_file names.");
     }
-    std::vector<ParameterChange> changes;
-    changes.reserve(std::max(source.parameters.size(), target.parameters.size()));
-    MatchCache cache;
-    const auto addOneSided = [&](const Parameter* from, const Parameter* to) {
-        const Parameter& only = from ? *from : *to;
-        // A copy has its weight's shape, which the other side may know.
-        const Parameter* weight = only.tensor.shape || roleByPrefix(only.name) == Role::Weight
-                                      ? nullptr
-                                      : (from ? target : source).find(only.weightName());
-        const Parameter& known = weight ? *weight : only;
-        changes.push_back({.change = from ? Change::OnlyInSource : Change::OnlyInTarget,
-                           .from = from,
-                           .to = to,
-                           .targetStage = only.stages.front().stage,
-                           .match = cache.lacking(known.stages.front().layout ? known.tensor : TensorType())});
-    };
-    auto to = target.parameters.begin();
-    for (const Parameter& from : progress.over("Comparing layouts", source.parameters)) {
-        for (; to != target.parameters.end() && naturalLess(to->name, from.name); ++to)
-            addOneSided(nullptr, &*to);
-        if (to == target.parameters.end() || to->name != from.name) {
-            addOneSided(&from, nullptr);
-            continue;
-        }
-        for (const StageLayout& entry : to->stages) {
-            ParameterChange& change = changes.emplace_back(ParameterChange{
-                .from = &from, .to = &*to, .targetStage = entry.stage, .match = cache.between(from, *to, entry)});
-            change.change = classify(change);
-        }
-        ++to;
-    }
-    for (; to != target.parameters.end(); ++to)
-        addOneSided(nullptr, &*to);
-    Measure measure(assumed);
-    for (const ParameterChange& change : changes)
-        measure.count(change.tensor());
-    return {source, target, std::move(changes), measure};
-}
-
-const ParameterChange& ChangeGroup::example() const
-{
-    return *std::ranges::min(members, {}, [](const ParameterChange* member) { return member->parameter().role; });
-}
-
-std::vector<ChangeGroup> groupChanges(const Comparison& comparison)
-{
-    std::map<const Layout*, std::string> texts;
-    const auto textOf = [&](const Layout* layout) -> const std::string& {
-        std::string& text = texts[layout];
-        if (text.empty())
-            text = layout ? splitText(*layout) : "no layout";
-        return text;
-    };
-    const std::string none = "none";
-    std::map<std::tuple<Change, std::string_view, std::string_view, std::string_view>, ChangeGroup> groups;
-    for (const ParameterChange& change : comparison.changes) {
-        const std::string& from = change.from ? textOf(change.fromLayout()) : none;
-        const std::string& to = change.to ? textOf(change.toLayout()) : none;
-        ChangeGroup& group =
-            groups[{change.change, from, to, change.trouble() ? std::string_view(change.trouble()->code) : ""}];
-        if (group.members.empty())
-            group = {.change = change.change, .from = from, .to = to};
-        group.members.push_back(&change);
-        group.amount += comparison.measure.of(change.tensor());
-    }
-    std::vector<ChangeGroup> ordered;
-    ordered.reserve(groups.size());
-    for (auto& [key, group] : groups)
-        ordered.push_back(std::move(group));
-    std::ranges::stable_sort(ordered, {}, [](const ChangeGroup& group) {
-        return std::tuple(!group.members.front()->trouble(), group.change, -group.amount);
-    });
-    return ordered;
+    Pairing pairing(source, target);
+    for (const Parameter& to : progress.over("Comparing layouts", target.parameters))
+        pairing.addTarget(to, mapping(to));
+    return {source, target, std::move(pairing).finish()};
 }
 
 } // namespace shardscope

@@ -1,44 +1,41 @@
 #pragma once
 
+#include "core/convert/mapping.h"
+#include "core/layout/sharding.h"
 #include "core/model/measure.h"
 
 namespace shardscope {
 
-enum class Change { OtherSplit, OtherStage, OnlyInSource, OnlyInTarget, Incompatible, Same };
+enum class Change { OtherSplit, OtherStage, Rearranged, OnlyInSource, OnlyInTarget, Incompatible, Same };
 
 /// As the command line spells it: "other-split".
 std::string_view nameOf(Change change);
 
-/// What is true of all parameters that go from one layout to another. Both meshes begin at rank 0.
+/// Two layouts, shared by all parameters that go from the first to the second. Both meshes begin at rank 0.
 struct LayoutPair {
-    /// On a shape that stands in for the true ones.
+    /// Both are on a placeholder shape.
     Sharding from;
     Sharding to;
-    /// Whether every target rank holds the block of the source rank of its number, modulo the smaller stage.
+    /// True if ranks keep their slices. From 4 to 8 devices, rank 5 gets rank 1's.
     bool same = false;
-    /// Why MindSpore's converter raises an error, or else why it silently misplaces data.
+    /// As in Conversion: set if a side's tensor map is flattened.
     std::optional<Finding> refusal;
-    std::optional<Finding> fault;
-    /// The axes along which rank_list_for_transform widens a rank's needs. None where that call raises.
-    std::optional<std::vector<SubAxis>> gathered;
-    /// Whether the converter's last step slices a dimension other than the first.
-    bool endsOnStridedSlice = false;
 };
 
-/// What a source's and a target's entry make together. Parameters that are alike share it.
+/// How a source entry and a target entry fit together. Parameters that are alike share one.
 struct Match {
-    /// What either side knows.
+    /// What either side knows of the shape and type.
     TensorType tensor;
-    /// Null unless both sides have the parameter and fit each other.
+    /// Null unless the target is one whole source tensor, and the two entries fit each other.
     std::shared_ptr<const LayoutPair> pair;
-    /// Why they do not.
+    /// Why the entries do not fit.
     std::shared_ptr<const Finding> mismatch;
 };
 
-/// One parameter's way to one stage of the target. It points into both strategies.
+/// What happens to one parameter in one stage of the target. It points into both models.
 struct ParameterChange {
     Change change = Change::Same;
-    /// Null on the side that lacks the parameter.
+    /// Null on the side that lacks the parameter. For a rearranged target, `from` is the source of its first part.
     const Parameter* from = nullptr;
     const Parameter* to = nullptr;
     Index targetStage = 0;
@@ -47,45 +44,26 @@ struct ParameterChange {
     const TensorType& tensor() const { return match->tensor; }
     const LayoutPair* pair() const { return match->pair.get(); }
     const Finding* mismatch() const { return match->mismatch.get(); }
-    const Parameter& parameter() const { return from ? *from : *to; }
+    const Parameter& parameter() const { return to ? *to : *from; }
     /// Null on a side that has no valid entry.
     const Layout* fromLayout() const;
     const Layout* toLayout() const;
-    /// The mismatch, refusal or fault, if there is one.
-    const Finding* trouble() const;
     Index sourceStage() const { return from->stages.front().stage; }
 };
 
-/// Source against target. Both must outlive it.
+/// The tensors of a source and a target, paired. Both models must outlive it.
 struct Comparison {
-    const Strategy& source;
-    const Strategy& target;
-    /// By name.
+    const ShardedModel& source;
+    const ShardedModel& target;
+    /// In the natural order of their parameters' names.
     std::vector<ParameterChange> changes;
-    Measure measure;
+
+    /// The unit in which these changes can be added up. `assumed` is the type of tensors whose type is unknown.
+    Measure measure(std::optional<DType> assumed = {}) const;
 };
 
-/// Plans each distinct pair of layouts once.
-Comparison compareStrategies(const Strategy& source, const Strategy& target, const Progress& progress = {},
-                             std::optional<DType> assumed = {});
-
-/// Parameters that change in the same way, between the same two layouts.
-struct ChangeGroup {
-    Change change = Change::Same;
-    /// How each side splits them, or "none".
-    std::string from;
-    std::string to;
-    std::vector<const ParameterChange*> members;
-    /// Of the whole tensors, in the comparison's measure.
-    double amount = 0;
-
-    /// "Other split", with what MindSpore makes of it where that is wrong.
-    std::string title() const;
-    /// The first weight, or else the first member.
-    const ParameterChange& example() const;
-};
-
-/// Those in trouble first; then in the order of Change, and the largest first within each.
-std::vector<ChangeGroup> groupChanges(const Comparison& comparison);
+/// Looks only at layouts and shapes: it plans nothing and reads no file. Throws InputError if a side has no tensors.
+Comparison compare(const ShardedModel& source, const ShardedModel& target, const TensorMapping& mapping = byName,
+                   const Progress& progress = {});
 
 } // namespace shardscope

@@ -18,27 +18,7 @@ namespace {
 InputError badDegrees(std::string message)
 {
     return {"degrees-invalid", std::move(message),
-            "Write degrees like dp=2,tp=8,pp=1. Add op=N for optimizer sharding over N ranks; op=1 turns it off."};
-}
-
-/// The first part of the name that is a number.
-std::optional<Index> layerOf(std::string_view name)
-{
-    for (std::size_t begin = 0; begin < name.size();) {
-        const std::size_t end = std::min(name.find('.', begin), name.size());
-        Index layer = 0;
-        if (const auto [stop, error] = std::from_chars(name.data() + begin, name.data() + end, layer);
-            error == std::errc() && stop == name.data() + end)
-            return layer;
-        begin = end + 1;
-    }
-    return std::nullopt;
-}
-
-/// The stack that a layer belongs to, such as "decoder.layers".
-std::string_view stackOf(std::string_view name)
-{
-    return name.substr(0, name.find(fmt::format(".{}.", *layerOf(name))));
+            "Write degrees like dp=2,tp=8,pp=1. Add op=N for optimizer sharding over N ranks, or op=1 for none."};
 }
 
 /// What a layout is in terms of degrees.
@@ -51,12 +31,12 @@ struct Reading {
 
 class Guesser {
 public:
-    Guesser(const Strategy& source, const Degrees& degrees)
+    Guesser(const ShardedModel& source, const Degrees& degrees)
         : m_source(source)
         , m_sourceTensor(sourceTensorDegree())
-        , m_data(degrees.data.value_or(source.devicesPerStage / m_sourceTensor))
+        , m_data(degrees.data.value_or(source.stages.devicesEach / m_sourceTensor))
         , m_tensor(degrees.tensor.value_or(m_sourceTensor))
-        , m_stages(degrees.pipeline.value_or(source.stages))
+        , m_stages(degrees.pipeline.value_or(source.stages.count))
         , m_optimizer(degrees.optimizer)
     {
         if (Total{m_data} * m_tensor * m_stages > limits::devices)
@@ -71,25 +51,23 @@ public:
         m_mesh = Mesh(axes.empty() ? std::vector<MeshAxis>{{"dp", 1}} : axes);
     }
 
-    Strategy run(const Progress& progress)
+    ShardedModel run(const Progress& progress)
     {
         const std::string degrees = fmt::format("dp={},tp={},pp={}", m_data, m_tensor, m_stages);
-        m_target = {
-            .path = degrees + (m_optimizer ? fmt::format(",op={}", *m_optimizer) : ""),
-            .devicesPerStage = m_mesh.size(),
-            .stages = m_stages,
-            .tensorSource = m_source.tensorSource,
-            .format = StrategyFormat::Derived,
-            .guess = fmt::format(
-                "A guess, not compiled: the source read as dp={}, tp={}, pp={}, and laid out for dp={}, tp={}, pp={}.",
-                m_source.devicesPerStage / m_sourceTensor, m_sourceTensor, m_source.stages, m_data, m_tensor,
-                m_stages)};
-        if (m_stages != m_source.stages && m_stages > 1)
+        m_target = {.origin = Origin::Guess,
+                    .path = degrees + (m_optimizer ? fmt::format(",op={}", *m_optimizer) : ""),
+                    .stages = {m_stages, m_mesh.size()},
+                    .tensorSource = m_source.tensorSource,
+                    .guess = fmt::format("A guess, not a compiled strategy. The source looks like dp={}, tp={}, pp={}. "
+                                         "This target is laid out for dp={}, tp={}, pp={}.",
+                                         m_source.stages.devicesEach / m_sourceTensor, m_sourceTensor,
+                                         m_source.stages.count, m_data, m_tensor, m_stages)};
+        if (m_stages != m_source.stages.count && m_stages > 1)
             numberLayers();
         m_target.parameters.reserve(m_source.parameters.size());
         for (const Parameter& parameter : progress.over("Guessing layouts", m_source.parameters)) {
             // Gradients are accumulated, and so listed, only in pipelines.
-            if (parameter.role != Role::Gradient || m_stages > 1 || m_source.stages == 1)
+            if (parameter.role != Role::Gradient || m_stages > 1 || m_source.stages.count == 1)
                 addGuess(parameter);
         }
         m_target.findings = m_findings.take();
@@ -116,24 +94,22 @@ private:
     {
         Reading reading;
         if (!layout.mesh().inRankOrder())
-            reading.doubt = "its ranks are not in mesh order";
+            reading.doubt = "the source's ranks are not in mesh order";
         for (std::size_t dim = 0; dim < layout.dims().size(); ++dim) {
             for (const Cut& cut : layout.dims()[dim]) {
-                // MindFormers' metadata writes optimizer sharding as further axes of dimension 0.
                 const bool foldedIn =
-                    m_source.format == StrategyFormat::Metadata && dim == 0 && cut.axis.stride >= m_sourceTensor
+                    !m_source.marksOptimizerCuts && dim == 0 && cut.axis.stride >= m_sourceTensor
                     && (reading.tensorDim || std::ranges::none_of(layout.dims()[0], [](const Cut& other) {
                             return other.axis.stride == 1;
                         }));
                 if (cut.bands != 1 || cut.rule != Cut::Rule::Even)
-                    reading.doubt = "it is split manually or by field";
+                    reading.doubt = "the source is split manually or by field";
                 else if (cut.byOptimizer || foldedIn)
                     reading.optimizerShards *= cut.axis.size;
                 else if (cut.axis == SubAxis{.stride = 1, .size = m_sourceTensor})
                     reading.tensorDim = dim;
                 else
-                    reading.doubt = "the source splits it along another axis than the tensor-parallel one, as for "
-                                    "experts or a two-dimensional split";
+                    reading.doubt = "the source is split along an axis other than tp, as experts are";
             }
         }
         if (m_sourceTensor == 1 && m_tensor > 1 && layout.tensorRank() > 1)
@@ -164,16 +140,16 @@ private:
     void numberLayers()
     {
         for (const Parameter& parameter : m_source.parameters) {
-            if (const auto layer = layerOf(parameter.weightName()))
-                ++m_stacks[stackOf(parameter.weightName())][*layer];
+            if (const auto layer = layerOfName(parameter.weightName()))
+                ++m_stacks[layer->stack][layer->number];
         }
         // Shorter lists of modules, such as a head's, are placed like parameters outside the layers.
         const auto longest =
             std::ranges::max_element(m_stacks, {}, [](const auto& stack) { return stack.second.size(); });
         const Index layers = longest == m_stacks.end() ? 0 : std::ssize(longest->second);
         if (layers < m_stages)
-            throw badDegrees(fmt::format("pp={} needs a layer for every stage, but the names show {}", m_stages,
-                                         countText(layers, "layer")));
+            throw badDegrees(fmt::format("pp={} needs a layer for every stage, but the tensors' names show only {}",
+                                         m_stages, countText(layers, "layer")));
         std::erase_if(m_stacks, [&](const auto& stack) { return std::ssize(stack.second) < layers; });
         for (auto& [name, stack] : m_stacks) {
             Index place = 0;
@@ -181,26 +157,26 @@ private:
                 stage = place++ * m_stages / layers;
         }
         if (layers % m_stages != 0)
-            m_findings.add(
-                {.code = "guess-stages-uneven",
-                 .severity = Severity::Warning,
-                 .message = fmt::format("{} do not divide among {} stages; the guess gives some stages one more",
-                                        countText(layers, "layer"), m_stages),
-                 .remedy = "The real job needs an offset that says which."});
+            m_findings.add({.code = "guess-stages-uneven",
+                            .severity = Severity::Warning,
+                            .message = fmt::format(
+                                "{} do not divide evenly over {} stages. The guess gives some stages one more layer",
+                                countText(layers, "layer"), m_stages),
+                            .remedy = "In the real job, set an offset that says which stages those are."});
     }
 
     std::set<Index> stagesOf(const Parameter& parameter) const
     {
         const std::string_view name = parameter.weightName();
-        if (const auto layer = m_stacks.empty() ? std::nullopt : layerOf(name);
-            layer && m_stacks.contains(stackOf(name)))
-            return {m_stacks.at(stackOf(name)).at(*layer)};
+        if (const auto layer = m_stacks.empty() ? std::nullopt : layerOfName(name);
+            layer && m_stacks.contains(layer->stack))
+            return {m_stacks.at(layer->stack).at(layer->number)};
         // Outside the layers a parameter stays at its end of the pipeline. Without one, only embeddings come first.
         std::set<Index> stages;
         for (const StageLayout& entry : parameter.stages) {
-            const bool first = m_source.stages > 1 ? 2 * entry.stage < m_source.stages - 1
-                                                   : lowerCase(name).find("embed") != std::string::npos;
-            stages.insert(m_stages == m_source.stages ? entry.stage : first ? 0 : m_stages - 1);
+            const bool first = m_source.stages.count > 1 ? 2 * entry.stage < m_source.stages.count - 1
+                                                         : lowerCase(name).find("embed") != std::string::npos;
+            stages.insert(m_stages == m_source.stages.count ? entry.stage : first ? 0 : m_stages - 1);
         }
         return stages;
     }
@@ -212,14 +188,14 @@ private:
         Parameter& guess = m_target.parameters.emplace_back(
             Parameter{.name = parameter.name, .tensor = parameter.tensor, .role = parameter.role});
         if (!reading.doubt.empty()) {
-            const auto fault = std::make_shared<const Finding>(
+            const auto error = std::make_shared<const Finding>(
                 Finding{.code = "guess-unsound",
                         .severity = Severity::Warning,
-                        .message = fmt::format("no guess is sound: {}", reading.doubt),
-                        .remedy = "Compile the target, as a dry run if need be, and open its strategy."});
+                        .message = fmt::format("cannot infer the target layout: {}", reading.doubt),
+                        .remedy = "Compile the target and open its strategy. A dry run is enough."});
             for (const Index stage : stagesOf(parameter))
-                guess.stages.push_back({.stage = stage, .fault = fault});
-            return m_findings.add(*fault, parameter.name);
+                guess.stages.push_back({.stage = stage, .error = error});
+            return m_findings.add(*error, parameter.name);
         }
         Shape map(layout->tensorRank(), -1);
         if (reading.tensorDim && m_tensor > 1)
@@ -234,11 +210,11 @@ private:
         }
         if (parameter.tensor.shape)
             m_resolver.setRecordedShape(guess, *parameter.tensor.shape);
-        if (const auto& fault = guess.stages.front().fault)
-            m_findings.add(*fault, parameter.name);
+        if (const auto& error = guess.stages.front().error)
+            m_findings.add(*error, parameter.name);
     }
 
-    const Strategy& m_source;
+    const ShardedModel& m_source;
     const Index m_sourceTensor;
     const Index m_data;
     const Index m_tensor;
@@ -248,7 +224,7 @@ private:
     std::map<Index, std::shared_ptr<const Mesh>> m_meshes;
     /// Per stack of layers, each layer's stage.
     std::map<std::string_view, std::map<Index, Index>> m_stacks;
-    Strategy m_target;
+    ShardedModel m_target;
     Spellings m_spellings;
     EntryResolver m_resolver;
     FindingList m_findings;
@@ -277,8 +253,7 @@ Degrees parseDegrees(std::string_view text)
         const std::string_view name = rest.substr(0, rest.find_first_of("=, \t"));
         const auto place = places.find(name);
         if (place == places.end())
-            throw badDegrees(
-                fmt::format("\"{:.40}\" is no degree that can be guessed; those are dp, tp, pp and op", name));
+            throw badDegrees(fmt::format("cannot guess a layout for \"{:.40}\". Use dp, tp, pp or op", name));
         if (*place->second)
             throw badDegrees(fmt::format("{} is given twice", name));
         rest.remove_prefix(name.size());
@@ -298,7 +273,7 @@ Degrees parseDegrees(std::string_view text)
     return degrees;
 }
 
-Strategy guessTarget(const Strategy& source, const Degrees& degrees, const Progress& progress)
+ShardedModel guessTarget(const ShardedModel& source, const Degrees& degrees, const Progress& progress)
 {
     return Guesser(source, degrees).run(progress);
 }

@@ -16,8 +16,8 @@ struct Degrees {
 /// Reads "dp=2,tp=8,pp=1", optionally with op=N. Throws InputError.
 Degrees parseDegrees(std::string_view text);
 
-/// The layouts that the source's model would likely get with other degrees. A parameter for which no guess is sound
-/// has an invalid entry, and a warning among the findings.
-Strategy guessTarget(const Strategy& source, const Degrees& degrees, const Progress& progress = {});
+/// The layouts that the source's model would probably get with other degrees. If a layout cannot be inferred, the
+/// parameter gets an invalid entry, and the findings get a warning.
+ShardedModel guessTarget(const ShardedModel& source, const Degrees& degrees, const Progress& progress = {});
 
 } // namespace shardscope

@@ -1,8 +1,5 @@
 #include "core/convert/needs.h"
 
-#include "core/base/text.h"
-#include "core/model/finding_list.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -10,110 +7,26 @@
 
 namespace shardscope {
 
-Needs::Needs(const Comparison& comparison)
-    : m_comparison(comparison)
-    , m_holders(comparison.source.devicesPerStage, -1)
+Needs::Needs(const Comparison& comparison, const Measure& measure)
+    : m_source(comparison.source.stages)
+    , m_target(comparison.target.stages)
+    , m_holders(m_source.devicesEach, -1)
 {
-    FindingList refusals;
     std::map<std::pair<const void*, const LayoutPair*>, std::size_t> places;
     for (const ParameterChange& change : comparison.changes) {
-        if (!change.from)
-            continue;
-        if (!change.to) {
-            for (const StageLayout& entry : change.from->stages)
-                m_alwaysAsked.insert(entry.stage);
-            continue;
-        }
-        TargetStage& stage = m_stages[change.targetStage];
-        stage.sources.push_back(change.from);
-        if (change.pair() && change.pair()->gathered) {
-            stage.gathered.insert(*change.pair()->gathered);
-        } else {
-            stage.refused = true;
-            refusals.addAlike(change.pair() ? *change.pair()->refusal : *change.mismatch(), change.from->name);
-        }
         if (!change.pair())
             continue;
-        std::vector<Flow>& flows = stage.flows[change.sourceStage()];
+        std::vector<Flow>& flows = m_flows[change.targetStage][change.sourceStage()];
         const auto [place, isNew] = places.try_emplace({&flows, change.pair()}, flows.size());
         if (isNew)
             flows.push_back({change.pair(), 0});
-        flows[place->second].amount += comparison.measure.of(change.tensor());
+        flows[place->second].amount += measure.of(change.tensor());
     }
-    std::vector<Rank> misled;
-    for (auto& [number, stage] : m_stages) {
-        if (misleads(number, stage))
-            misled.push_back(number);
-        for (auto& [source, flows] : stage.flows)
+    for (auto& [target, bySource] : m_flows) {
+        for (auto& [source, flows] : bySource)
             std::ranges::stable_sort(flows, std::greater(),
                                      [](const Flow& flow) { return flow.pair->from.layout().sliceCount(); });
     }
-    for (const ParameterChange& change : comparison.changes) {
-        if (change.pair() && std::ranges::binary_search(misled, change.targetStage))
-            refusals.add(
-                {.code = std::string(singleDeviceStages),
-                 .message = fmt::format(
-                     "MindSpore refuses the conversion: with one device per target stage it takes a global rank "
-                     "for a local one, and fails or asks for the wrong files for target {} {}",
-                     misled.size() == 1 ? "rank" : "ranks", ranksText(misled)),
-                 .remedy = "Merge to whole tensors; every stage can load its own from that one file."},
-                change.from->name);
-    }
-    m_refusals = refusals.take();
-}
-
-const std::set<Index>& Needs::askedStages(const TargetStage& stage)
-{
-    // MindSpore drops from the source only what the target keeps in other stages, and asks all stages that remain.
-    if (m_asked.first != &stage) {
-        m_asked = {&stage, m_alwaysAsked};
-        for (const Parameter* parameter : stage.sources) {
-            for (const StageLayout& entry : parameter->stages)
-                m_asked.second.insert(entry.stage);
-        }
-    }
-    return m_asked.second;
-}
-
-std::vector<Rank> Needs::askedLocalRanks(const TargetStage& stage, Rank planned) const
-{
-    std::vector<Rank> local;
-    for (const std::vector<SubAxis>& axes : stage.gathered) {
-        std::vector<Rank> wider;
-        std::ranges::set_union(local, groupAlong(planned % m_comparison.source.devicesPerStage, axes),
-                               std::back_inserter(wider));
-        local = std::move(wider);
-    }
-    return local;
-}
-
-bool Needs::misleads(Index number, const TargetStage& stage) const
-{
-    return m_comparison.target.devicesPerStage == 1 && number > 0 && !stage.refused
-           && (number >= m_comparison.source.devicesPerStage
-               || !std::ranges::includes(askedLocalRanks(stage, number), askedLocalRanks(stage, 0)));
-}
-
-std::optional<std::vector<Rank>> Needs::mindspore(Rank target)
-{
-    const Index sources = m_comparison.source.devicesPerStage;
-    const Index targets = m_comparison.target.devicesPerStage;
-    const auto stage = m_stages.find(target / targets);
-    if (stage == m_stages.end())
-        return std::vector<Rank>();
-    // With one device per target stage, MindSpore forgets to make the rank local.
-    const Rank planned = targets > 1 ? target % targets : target;
-    if (stage->second.refused || planned >= std::max(sources, targets))
-        return std::nullopt;
-    const std::vector<Rank> local = askedLocalRanks(stage->second, planned);
-    std::vector<Rank> ranks;
-    const std::set<Index>& stages = askedStages(stage->second);
-    ranks.reserve(local.size() * stages.size());
-    for (const Index asked : stages) {
-        for (const Rank rank : local)
-            ranks.push_back(asked * sources + rank);
-    }
-    return ranks;
 }
 
 const std::vector<Needs::Overlap>& Needs::overlapsOf(const LayoutPair& pair, Rank localTarget)
@@ -149,7 +62,7 @@ std::vector<Rank> Needs::choose(const std::vector<Flow>& flows, Rank localTarget
         marked.clear();
         for (const Rank rank : chosen)
             m_holders[marked.emplace_back(layout.sliceAt(*mesh.positionOf(rank)))] = rank;
-        // The replica that MindSpore reads is the one beside the source rank of the target's number.
+        // Of the replicas, take the one that is nearest to the source rank with the target's number, as MindSpore does.
         Position replica = 0;
         for (const SubAxis& axis : m_pairs.at(pair).replicaAxes)
             replica += axis.coordinateAt(*mesh.positionOf(localTarget % mesh.size())) * axis.stride;
@@ -169,31 +82,31 @@ std::vector<Rank> Needs::choose(const std::vector<Flow>& flows, Rank localTarget
 
 std::vector<Rank> Needs::enough(Rank target)
 {
-    const Index targets = m_comparison.target.devicesPerStage;
+    const Index targets = m_target.devicesEach;
     std::vector<Rank> ranks;
     std::vector<Rank> local;
     const std::vector<Flow>* previous = nullptr;
-    for (const auto& [stage, flows] : m_stages[target / targets].flows) {
+    for (const auto& [stage, flows] : m_flows[m_target.stageOf(target)]) {
         // Stages of equal layers have equal flows.
         if (!previous || !std::ranges::equal(*previous, flows, {}, &Flow::pair, &Flow::pair))
             local = choose(flows, target % targets);
         previous = &flows;
         for (const Rank rank : local)
-            ranks.push_back(stage * m_comparison.source.devicesPerStage + rank);
+            ranks.push_back(m_source.firstRank(stage) + rank);
     }
     return ranks;
 }
 
 void Needs::forEachRead(Rank target, const std::function<void(Rank, double)>& visit)
 {
-    const Index targets = m_comparison.target.devicesPerStage;
-    for (const auto& [stage, flows] : m_stages[target / targets].flows) {
-        const Rank first = stage * m_comparison.source.devicesPerStage;
+    const Index targets = m_target.devicesEach;
+    for (const auto& [stage, flows] : m_flows[m_target.stageOf(target)]) {
+        const Rank first = m_source.firstRank(stage);
         choose(flows, target % targets, [&](Rank rank, double amount) { visit(first + rank, amount); });
     }
 }
 
-ReadMatrix readMatrix(const Comparison& comparison, Index mostCells, const Progress& progress)
+ReadMatrix readMatrix(const Comparison& comparison, const Measure& measure, Index mostCells, const Progress& progress)
 {
     const Index sources = comparison.source.devices();
     const Index targets = comparison.target.devices();
@@ -205,7 +118,7 @@ ReadMatrix readMatrix(const Comparison& comparison, Index mostCells, const Progr
     constexpr Index mostPairs = Index{1} << 24;
     const Index perCell = std::clamp<Index>(mostPairs / sources / matrix.targetCells, 1, matrix.targetsPerCell);
     matrix.sampled = perCell < matrix.targetsPerCell;
-    Needs needs(comparison);
+    Needs needs(comparison, measure);
     for (Index cell = 0; cell < matrix.targetCells; ++cell) {
         const Rank first = cell * matrix.targetsPerCell;
         const Index ranks = std::min(matrix.targetsPerCell, targets - first);

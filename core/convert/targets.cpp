@@ -1,54 +1,47 @@
 #include "core/convert/targets.h"
 
-#include "core/base/text.h"
-#include "core/convert/guess.h"
+#include "core/convert/conversion.h"
+#include "core/model/finding_list.h"
+#include "core/model/flattened_maps.h"
+
+#include <algorithm>
 
 namespace shardscope {
-namespace {
-
-const StageLayout& wholeEntry(Index tensorRank)
-{
-    static const std::vector<StageLayout> entries = [] {
-        std::vector<StageLayout> all;
-        for (Index rank = 0; rank <= limits::tensorRank; ++rank) {
-            auto written = std::make_shared<const MindSporeLayout>(MindSporeLayout::flat({1}, Shape(rank, -1)));
-            all.push_back({.layout = std::make_shared<const Layout>(resolve(*written)), .written = written});
-        }
-        return all;
-    }();
-    return entries[tensorRank];
-}
-
-} // namespace
 
 Parameter wholeTensor(const Parameter& source)
 {
     const StageLayout& entry = source.stages.front();
     return {.name = source.name,
             .tensor = source.tensor,
-            .stages = {entry.layout ? wholeEntry(entry.layout->tensorRank()) : StageLayout{.fault = entry.fault}},
+            .stages = {entry.layout ? wholeEntry(entry.layout->tensorRank()) : StageLayout{.error = entry.error}},
             .role = source.role};
 }
 
-Strategy mergedTarget(const Strategy& source)
+ShardedModel mergedTarget(const ShardedModel& source)
 {
-    Strategy merged{.path = "merged", .tensorSource = source.tensorSource, .format = StrategyFormat::Derived};
+    ShardedModel merged{.origin = Origin::Merged, .path = "merged", .tensorSource = source.tensorSource};
     merged.parameters.reserve(source.parameters.size());
     for (const Parameter& parameter : source.parameters)
         merged.parameters.push_back(wholeTensor(parameter));
     return merged;
 }
 
-Strategy openTarget(const std::string& target, const Strategy& source, const Progress& progress)
+void takeSourceShapes(const ShardedModel& source, ShardedModel& target, const TensorMapping& mapping)
 {
-    // A file or folder of that name is reached as ./merged.
-    std::error_code ignored;
-    if (target == "merged" || (lowerCase(target) == "merged" && !std::filesystem::exists(target, ignored)))
-        return mergedTarget(source);
-    if (target.find('=') != std::string::npos && target.find('/') == std::string::npos
-        && !std::filesystem::exists(target, ignored))
-        return guessTarget(source, parseDegrees(target), progress);
-    return openStrategy(target, progress);
+    FindingList findings;
+    for (Parameter& parameter : target.parameters) {
+        const std::vector<MappedPart> parts = mapping(parameter);
+        const Parameter* own = isWholeTensor(parts) ? source.find(parts.front().source) : nullptr;
+        if (!own || !own->tensor.shape || own->storage == Storage::Misfit)
+            continue;
+        try {
+            const Conversion conversion = conversionOf(*own, parameter, parameter.stages.front().stage);
+            parameter = withShape(parameter, *conversion.request.shape);
+        } catch (const InputError& error) {
+            findings.addAlike(error.finding, parameter.name);
+        }
+    }
+    std::ranges::move(findings.take(), std::back_inserter(target.findings));
 }
 
 } // namespace shardscope

@@ -1,13 +1,17 @@
 #pragma once
 
-#include "core/model/sharded_model.h"
+#include "core/convert/mapping.h"
 
 namespace shardscope {
 
 /// The parameter as one device holds all of it.
 Parameter wholeTensor(const Parameter& source);
 
-/// One device that holds the whole of every tensor.
-Strategy mergedTarget(const Strategy& source);
+/// A model in which one device holds every tensor of the source whole.
+ShardedModel mergedTarget(const ShardedModel& source);
+
+/// Gives the target the shapes of its source, so that the target's files must match those shapes.
+/// A shape that does not fit is added to the target's findings.
+void takeSourceShapes(const ShardedModel& source, ShardedModel& target, const TensorMapping& mapping);
 
 } // namespace shardscope

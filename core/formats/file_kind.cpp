@@ -81,13 +81,12 @@ InputError wrongKind(std::string_view head, std::string_view expected)
         return {"file-empty", "is empty",
                 "The job may have stopped before it wrote the file, or the disk was full. Write or copy it again."};
     case FileKind::Encrypted:
-        return {"file-encrypted", "holds encrypted weights; without the key not even their names can be read",
+        return {"file-encrypted", "holds encrypted weights. Without the key, not even their names can be read",
                 "Load it in MindSpore with dec_key and save it again without enc_key."};
     case FileKind::WeightProto:
     case FileKind::Safetensors:
-        return instead("holds weights",
-                       "Weight files record no layouts. Open the file that strategy_ckpt_save_file names, and give "
-                       "the weights' folder with --weights.");
+        return instead("holds weights", "Weight files have no layouts. Open the file that strategy_ckpt_save_file "
+                                        "names, and pass the folder of weights with --weights.");
     case FileKind::StrategyProto:
         return instead("is a strategy file");
     case FileKind::GroupInfo:
@@ -101,7 +100,7 @@ InputError wrongKind(std::string_view head, std::string_view expected)
         return instead("is UTF-16 text", "Save it as UTF-8.");
     std::string start(head.substr(0, 24));
     std::ranges::replace_if(start, [](unsigned char byte) { return byte < ' ' || byte > '~'; }, '.');
-    return instead(fmt::format("begins with \"{}\" and is of no known kind", start));
+    return instead(fmt::format("begins with \"{}\", which is no format that Shardscope knows", start));
 }
 
 } // namespace shardscope

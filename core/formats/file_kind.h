@@ -9,7 +9,7 @@ enum class FileKind { Empty, StrategyProto, Json, GroupInfo, WeightProto, Safete
 /// How many of a file's first bytes tell its kind.
 inline constexpr Index kindBytes = 4096;
 
-/// Suffixes are no guide: ".ckpt" names two unrelated formats.
+/// It goes by content, because the suffix ".ckpt" is used for two unrelated formats.
 FileKind kindOf(std::string_view head);
 
 /// Says what the file is instead of `expected`, such as "a strategy file".
@@ -28,7 +28,7 @@ auto namingFile(const Path& path, const Read& read)
     }
 }
 
-/// Gives a complaint about one of MindSpore's files a remedy, where it has none.
+/// Adds a general remedy to a finding about one of MindSpore's files, unless it has one.
 void addRemedy(Finding& finding);
 
 /// Opens one of MindSpore's files for `read`. An InputError gets the file's name and a remedy.

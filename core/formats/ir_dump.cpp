@@ -126,7 +126,7 @@ private:
     {
         return fileError(
             m_dump.path, "dump-foreign",
-            fmt::format("line {}: this is not a dump of MindSpore's compiler, which begins with \"# IR entry:\"",
+            fmt::format("line {}: this is not a dump of MindSpore's compiler. A dump begins with \"# IR entry:\"",
                         std::max<Index>(m_line, 1)),
             "Set MS_DEV_SAVE_GRAPHS=1 when compiling, and open a rank's folder of .ir files.");
     }
@@ -134,7 +134,7 @@ private:
     InputError cutShort(std::string_view where) const
     {
         return fileError(m_dump.path, "dump-truncated", fmt::format("line {}: the dump ends {}", m_line, where),
-                         "It was cut short. Copy it again, or let the compile finish writing it.");
+                         "The file was cut short. Copy it again, or let the compiler finish writing it.");
     }
 
     void readLine(std::string_view line)

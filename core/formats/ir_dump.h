@@ -13,8 +13,8 @@ namespace limits {
 inline constexpr Index irDumpBytes = Index{2} << 30;
 } // namespace limits
 
-// The text that MindSpore's compiler dumps after a pass. All views point into IrDump::text, and what most readers
-// never look at, such as attributes and types, is taken apart only on request.
+// The text that MindSpore's compiler dumps after a pass. All string views point into IrDump::text. Attributes and types
+// are parsed only on request, because most are never needed.
 
 /// The entries of "(a, (b, c))", "[a, b]" or "{a: 1, b: 2}". Anything else has none.
 std::vector<std::string_view> irItems(std::string_view list);
@@ -46,7 +46,7 @@ struct IrNode {
     std::string_view callee;
     std::vector<std::string_view> arguments;
     std::string_view instance;
-    /// The primitive's, the node's, and those that the partitioner adds.
+    /// The attribute dictionaries of the primitive, of the node, and of the partitioner.
     std::vector<std::string_view> dictionaries;
     /// "(<…>, <…>)" and "<…>"
     std::string_view argumentTypes;
@@ -56,7 +56,7 @@ struct IrNode {
     /// The innermost frame outside MindSpore's own package, if there is one, as it follows "# In file".
     std::string_view frame;
 
-    /// From the first dictionary that has it; empty if none has.
+    /// The value from the first dictionary that has the key. Empty if none has it.
     std::string_view attribute(std::string_view key) const;
     std::vector<IrType> parseArgumentTypes() const;
     /// "models.py:40: return self.matmul(x, w)"

@@ -29,9 +29,9 @@ void checkEntryCount(std::size_t count)
                          fmt::format("has more entries than the limit of {}", numberText(limits::entries)));
 }
 
-std::shared_ptr<const LayoutEntry> unreadableEntry(Finding fault)
+std::shared_ptr<const LayoutEntry> unreadableEntry(Finding error)
 {
-    return std::make_shared<const LayoutEntry>(LayoutEntry{.fault = std::make_shared<const Finding>(std::move(fault))});
+    return std::make_shared<const LayoutEntry>(LayoutEntry{.error = std::make_shared<const Finding>(std::move(error))});
 }
 
 std::shared_ptr<const MindSporeLayout> Spellings::share(MindSporeLayout written)

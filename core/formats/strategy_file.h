@@ -21,25 +21,24 @@ enum class StrategyFormat {
     Metadata, ///< MindFormers' metadata.json
     Operators, ///< operator-strategy JSON, which has no parameters
     Groups, ///< group info, which has none either
-    Derived, ///< made from another strategy; there is no file
 };
 
 /// What a file says of a parameter.
 struct LayoutEntry {
     /// Equal spellings in one file share one object. Null if the entry cannot be read.
     std::shared_ptr<const MindSporeLayout> written;
-    /// Why it cannot.
-    std::shared_ptr<const Finding> fault;
+    /// Why the entry cannot be read.
+    std::shared_ptr<const Finding> error;
     std::optional<Shape> shape;
     std::optional<DType> dtype;
-    /// Only where the file names axes and ranks. Shared like `written`.
+    /// Set only if the file names axes and ranks. Equal meshes share one object.
     std::shared_ptr<const Mesh> mesh;
 };
 
 struct LayoutRecord {
-    /// As in the file, so with the stage in front where the file is merged.
+    /// As in the file. In a merged file it has the stage in front: "1-w".
     std::string name;
-    /// Shared by the parameters of which the file says the same.
+    /// Parameters with equal entries share one object.
     std::shared_ptr<const LayoutEntry> entry;
 };
 
@@ -49,7 +48,7 @@ struct OperatorLayout {
     Index position = 0;
     MindSporeLayout written;
     std::vector<std::string> axisNames;
-    /// The last axis then counts micro-slices on one device.
+    /// If true, the last axis is no device axis: it counts slices within one device.
     bool interleaved = false;
 };
 
@@ -81,14 +80,14 @@ struct StrategyFile {
     std::vector<LayoutRecord> layouts;
     std::vector<OperatorStrategy> operators;
     std::vector<RankGroup> groups;
-    /// About entries that are no parameter's.
+    /// About entries that belong to no parameter, such as operators.
     std::vector<Finding> findings;
 };
 
 /// Tells the format by content. Throws InputError unless the file as a whole can be read.
 StrategyFile parseStrategyFile(std::string_view bytes, const Progress& progress = {});
 
-// The readers behind it.
+// parseStrategyFile() calls one of these.
 StrategyFile parseStrategyProto(std::string_view bytes, const Progress& progress);
 StrategyFile parseStrategyJson(std::string_view bytes, const Progress& progress);
 StrategyFile parseGroupInfo(std::string_view bytes);
@@ -97,7 +96,7 @@ StrategyFile parseGroupInfo(std::string_view bytes);
 void checkEntryCount(std::size_t count);
 
 /// The entry of a parameter that cannot be read.
-std::shared_ptr<const LayoutEntry> unreadableEntry(Finding fault);
+std::shared_ptr<const LayoutEntry> unreadableEntry(Finding error);
 
 /// Hands out one object for all equal spellings, so that later work can compare and cache by address.
 class Spellings {

@@ -108,7 +108,7 @@ private:
         if (m_sections.contains("graph"))
             return "a profiler's graph";
         if (m_sections.contains("tensors") && m_sections.contains("operators"))
-            return "a graph for `shardscope graph`";
+            return "a graph for \"shardscope graph\"";
         return m_sections.empty()
                    ? "an empty JSON object"
                    : fmt::format("JSON with the keys {:.100}", fmt::format("{}", fmt::join(m_sections, ", ")));

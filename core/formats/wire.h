@@ -20,14 +20,14 @@ constexpr std::uint32_t bytesField(std::uint32_t number)
     return protozero::tag_and_type(number, protozero::pbf_wire_type::length_delimited);
 }
 
-/// Field 1 of the message that the reader is at, packed or not: MindSpore wraps every list of integers so.
+/// Reads a list of integers, packed or not. MindSpore wraps each list in a message, as field 1.
 std::vector<Index> readIntegerList(protozero::pbf_reader& parent);
 
-/// The complaint for what protozero threw, after `records` whole records of the file.
+/// The error to report for what protozero threw, after `records` complete records of the file.
 InputError wireError(const protozero::exception& error, Index records);
 
-/// Reads the heads of fields whose contents may lie beyond the bytes at hand, which protozero's reader refuses.
-/// Throws protozero's exceptions.
+/// Reads the heads of protobuf fields without having their contents, which protozero's reader cannot do. Throws
+/// protozero's exceptions.
 class WireCursor {
 public:
     struct Field {

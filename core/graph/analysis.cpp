@@ -12,7 +12,7 @@
 namespace shardscope {
 namespace {
 
-using Role = GraphTensor::Role;
+using TensorRole = GraphTensor::Role;
 using Status = OperatorAnalysis::Status;
 using Why = Collective::Why;
 
@@ -148,13 +148,13 @@ private:
         try {
             Signature signature = result.rule->bind(call);
             if (signature.outputs.size() != node.outputs.size())
-                throw shapeError(fmt::format("it gives {}, not {}", countText(signature.outputs.size(), "output"),
-                                             node.outputs.size()));
+                throw shapeError(fmt::format("the operator has {}, not {}",
+                                             countText(signature.outputs.size(), "output"), node.outputs.size()));
             for (std::size_t output = 0; output < node.outputs.size(); ++output) {
                 TensorAnalysis& tensor = m_result.tensors[node.outputs[output]];
                 const Shape shape = shapeOf(signature.outputs[output]);
                 if (tensor.shape && *tensor.shape != shape)
-                    throw shapeError(fmt::format("output {} is said to have shape {}, but the inputs give {}", output,
+                    throw shapeError(fmt::format("output {} is declared with shape {}, but the inputs give {}", output,
                                                  listText(*tensor.shape), listText(shape)));
                 tensor.shape = shape;
                 if (!m_graph.tensors[node.outputs[output]].dtype)
@@ -164,7 +164,7 @@ private:
         } catch (const InputError& error) {
             if (!stated)
                 throw;
-            result.reason = "its rule does not apply: " + error.finding.message;
+            result.reason = "the rule for this operator does not apply: " + error.finding.message;
             warn(id, error.finding.code, "not analysed, since " + result.reason);
             return std::nullopt;
         }
@@ -256,9 +256,9 @@ private:
 
     void checkReshapeStrategy(const GraphOperator& node, const Call& call) const
     {
-        if (m_graph.tensors[node.inputs[0]].role != Role::Parameter || !node.strategy || node.outStrategy)
+        if (m_graph.tensors[node.inputs[0]].role != TensorRole::Parameter || !node.strategy || node.outStrategy)
             throw InputError("strategy-invalid", "a Reshape takes its layouts from its neighbours",
-                             "Remove its strategy. It can have one only where its input is a parameter.");
+                             "Remove its strategy. A Reshape can have a strategy only if its input is a parameter.");
         if (node.strategy->size() != 1)
             throw InputError("strategy-invalid",
                              fmt::format("the strategy has {} for 1 input", countText(node.strategy->size(), "tuple")));
@@ -295,7 +295,7 @@ private:
         TensorAnalysis& tensor = m_result.tensors[id];
         const Index devices = m_graph.stages[tensor.stage];
         const Need& need = m_needs[id];
-        if (!tensor.shape || source.role == Role::Constant)
+        if (!tensor.shape || source.role == TensorRole::Constant)
             return;
         if (source.layout) {
             if (source.layout->mesh().size() != devices)
@@ -303,7 +303,7 @@ private:
                                  fmt::format("the layout of {} has {}, but its stage has {}", source.name,
                                              countText(source.layout->mesh().size(), "device"), devices));
             tensor.held = Sharding(*source.layout, *tensor.shape);
-        } else if (source.role == Role::Data || !need.port) {
+        } else if (source.role == TensorRole::Data || !need.port) {
             tensor.held = replicated(*tensor.shape, devices);
         } else if (need.sharding) {
             tensor.held = *need.sharding;
@@ -314,7 +314,7 @@ private:
                 cuts[0] = devices;
             tensor.held = cutByDimension(*tensor.shape, strategy ? strategy->front() : cuts, devices);
         }
-        if (source.role == Role::Parameter && tensor.held)
+        if (source.role == TensorRole::Parameter && tensor.held)
             storeParameter(id);
     }
 
@@ -346,8 +346,8 @@ private:
         const Sharding& stored = *tensor.stored;
         if (!shardAxes.empty())
             add(m_result.collectives, gather, StepKind::AllGather, Why::Optimizer, shardAxes, stored, held,
-                fmt::format("The optimizer keeps {} in {} shards, which are gathered for use.", source.name,
-                            groupSize(shardAxes)));
+                fmt::format("The optimizer keeps {} in {} shards. They are gathered before the weight is used.",
+                            source.name, groupSize(shardAxes)));
         if (!source.trainable || !isMirrored(m_needs[id].port))
             return;
         if (!shardAxes.empty())
@@ -419,13 +419,13 @@ private:
             if (!tensor.stored || m_graph.tensors[id].layout || tensor.stage != node.stage
                 || sameOwners(*tensor.held, placement.inputs[input]))
                 continue;
-            throw InputError("parameter-layouts-differ",
-                             fmt::format("its cuts of {}, {}, give devices other slices than those of {}, {}",
-                                         m_graph.tensors[id].name,
-                                         listText(placement.inputs[input].layout().strategy()),
-                                         m_graph.operators[m_needs[id].port->consumer].name,
-                                         listText(tensor.held->layout().strategy())),
-                             "All users of a parameter must give each device the same slice of it.");
+            throw InputError(
+                "parameter-layouts-differ",
+                fmt::format(
+                    "this operator cuts {} into {}, but {} cuts it into {}, so devices would need different slices",
+                    m_graph.tensors[id].name, listText(placement.inputs[input].layout().sliceGrid()),
+                    m_graph.operators[m_needs[id].port->consumer].name, listText(tensor.held->layout().sliceGrid())),
+                "All operators that use a parameter must give each device the same slice of it.");
         }
     }
 
@@ -457,7 +457,7 @@ private:
         const GraphOperator& node = m_graph.operators[port.consumer];
         const TensorId id = node.inputs[port.input];
         const Index from = m_result.tensors[id].stage;
-        if (from == node.stage || m_graph.tensors[id].role == Role::Data)
+        if (from == node.stage || m_graph.tensors[id].role == TensorRole::Data)
             return;
         // Sent as it is held, one copy serves all its users.
         if (!change && !m_sent.emplace(id, node.stage).second)
@@ -484,7 +484,7 @@ private:
         if (!tensor.held)
             return;
         const Index devices = m_graph.stages[node.stage];
-        const bool wholeData = m_graph.tensors[id].role == Role::Data && !m_graph.tensors[id].layout;
+        const bool wholeData = m_graph.tensors[id].role == TensorRole::Data && !m_graph.tensors[id].layout;
         const auto edge = m_redistributions.between(wholeData ? replicated(*tensor.shape, devices) : *tensor.held,
                                                     needed, m_graph.allToAll);
         m_result.operators[port.consumer].edges[port.input] = edge;

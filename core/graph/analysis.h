@@ -16,16 +16,16 @@ struct Port {
 struct TensorAnalysis {
     std::optional<Shape> shape;
     DType dtype;
-    /// How the devices hold it for computing; unknown after an operator that is invalid or not analysed.
-    /// A Reshape that feeds only Reshapes does nothing, so its result is still held on the earlier shape.
+    /// How the devices hold the tensor while computing. Unknown after an operator that is invalid or not analysed. A
+    /// Reshape that feeds only other Reshapes does nothing, so its result still has the earlier shape.
     std::optional<Sharding> held;
-    /// A parameter between steps, which is less than `held` under optimizer sharding.
+    /// How a parameter is stored between training steps. With optimizer sharding, that is less than `held`.
     std::optional<Sharding> stored;
-    /// Its producer's, or else its first consumer's.
+    /// The stage of the tensor's producer, or else of its first consumer.
     Index stage = 0;
     std::vector<Port> consumers;
 
-    /// `held` on the tensor's own shape, where that can express it.
+    /// `held` on the tensor's own shape, if a layout can express that.
     std::optional<Sharding> onOwnShape() const;
 };
 
@@ -45,12 +45,12 @@ struct OperatorAnalysis {
     /// The strategy is MindSpore's default, since none was given.
     bool defaulted = false;
     std::optional<Score> score;
-    /// Per input, the way to the layout that the operator needs. Null for a constant, and where an end is unknown.
-    /// A Reshape's leads to its output.
+    /// For each input, the change to the layout that the operator needs. Null for a constant, and if either layout is
+    /// unknown. For a Reshape, the change leads to its output.
     std::vector<std::shared_ptr<const Redistribution>> edges;
 };
 
-/// Communication that the strategies cause. It stands for all groups of its stage at once.
+/// Communication that the strategies cause. One Collective stands for all groups of its stage.
 struct Collective {
     enum class Why {
         Forward, ///< an operator's own
@@ -66,7 +66,7 @@ struct Collective {
     /// None for a send.
     std::vector<SubAxis> axes;
     OperatorId at = 0;
-    /// The operator's input that it concerns; none if it completes an output.
+    /// The operator's input that this collective prepares. None if it finishes an output.
     std::optional<std::size_t> input;
     TensorId tensor = 0;
     DType dtype;
@@ -75,7 +75,7 @@ struct Collective {
     Total received = 0;
     /// A sentence with the actual figures.
     std::string reason;
-    /// The change of layout that it makes, or is a step of.
+    /// The change of layout that this collective makes, or is one step of.
     std::shared_ptr<const PlanRequest> change;
 };
 
@@ -94,15 +94,16 @@ struct Analysis {
     /// The forward pass in order, then the gradients.
     std::vector<Collective> collectives;
     std::vector<Finding> findings;
-    /// Of all edges together.
+    /// The score of all changes of layout between operators.
     Score edgeScore;
 
     bool valid() const;
-    /// Of the edges, and of the operators that have one.
+    /// `edgeScore` plus the scores of the operators that have one.
     Score score() const;
 };
 
-/// A fault in one operator becomes a finding that names it; the rest is analysed as far as it does not depend on it.
+/// An error in one operator becomes a finding that names the operator. Whatever does not depend on it is still
+/// analysed.
 Analysis analyse(const Graph& graph, const Progress& progress = {});
 Analysis analyse(const Graph& graph, Redistributions& redistributions, const Progress& progress = {});
 

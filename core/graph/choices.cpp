@@ -12,7 +12,7 @@
 namespace shardscope {
 namespace {
 
-using Role = Factor::Role;
+using FactorRole = Factor::Role;
 
 /// Per factor, the number that its cut must divide: 1 unless it is free.
 Shape roomOf(const Signature& signature, const std::function<bool(const Factor&)>& isFree)
@@ -76,7 +76,7 @@ std::optional<OperatorPlacement> tryPlacing(const Rule& rule, const Signature& s
 Choices validStrategies(const Rule& rule, const Signature& signature, const Call& call)
 {
     const Shape room = roomOf(signature, [&](const Factor& factor) {
-        return factor.role != Role::Pinned || rule.kind == Rule::Kind::Lookup;
+        return factor.role != FactorRole::Pinned || rule.kind == Rule::Kind::Lookup;
     });
     std::vector<Shape> found;
     Shape cuts;
@@ -101,7 +101,7 @@ Choices validStrategies(const Rule& rule, const Signature& signature, const Call
         choices.ranked.push_back(choice);
         if (placement->exchanges.empty() || placement->outputs[0].shape().empty())
             continue;
-        Shape scattered = placement->outputs[0].layout().strategy();
+        Shape scattered = placement->outputs[0].layout().sliceGrid();
         scattered[0] *= groupSize(placement->exchanges[0].axes);
         choice.outStrategy = {scattered};
         if (tryPlacing(rule, signature, call, choice))
@@ -189,7 +189,7 @@ std::vector<ShardStrategy> searchedStrategies(const Rule& rule, const Call& call
     if (!signature.factors.empty() && std::ranges::none_of(signature.factors, &Factor::searched))
         return {};
     const Shape room = roomOf(signature, [](const Factor& factor) {
-        return factor.searched && (factor.role == Role::Kept || factor.role == Role::Reduced);
+        return factor.searched && (factor.role == FactorRole::Kept || factor.role == FactorRole::Reduced);
     });
     const Index odd = call.devices >> std::countr_zero<std::uint64_t>(call.devices);
     const Shape ones(room.size(), 1);

@@ -8,11 +8,11 @@ namespace limits {
 inline constexpr std::size_t strategiesListed = 1000;
 } // namespace limits
 
-/// The strategies that MindSpore's search tries for one call, in its order. They are not all the valid ones.
-/// With `fullyUseDevices`, only those that use every device or a single one. At most the limit.
+/// The strategies that MindSpore's search tries for one call, in its order, up to the limit. Other strategies may be
+/// valid too. With `fullyUseDevices`, only those that use all devices or a single one.
 std::vector<ShardStrategy> searchedStrategies(const Rule& rule, const Call& call, bool fullyUseDevices = false);
 
-/// A valid strategy for an operator, and what it costs there: the operator with its edges in and out.
+/// A valid strategy for an operator. Its costs include the changes of layout before and after the operator.
 struct Choice {
     ShardStrategy strategy;
     std::optional<ShardStrategy> outStrategy;
@@ -29,7 +29,7 @@ struct Choice {
 struct Choices {
     /// Cheapest first: by score where there is one, or else by repeated work and then by bytes.
     std::vector<Choice> ranked;
-    /// There are more than the limit; those that use most devices were taken.
+    /// True if there are more strategies than the limit. Those that use the most devices were kept.
     bool truncated = false;
 };
 

@@ -102,9 +102,9 @@ private:
 
 } // namespace
 
-std::vector<LedgerEntry> derivedLedger(const Graph& graph, const Analysis& analysis, Rank rank)
+std::vector<CollectiveRow> derivedCollectives(const Graph& graph, const Analysis& analysis, Rank rank)
 {
-    std::vector<LedgerEntry> entries;
+    std::vector<CollectiveRow> entries;
     std::map<std::pair<Index, std::vector<SubAxis>>, std::string> groups;
     for (const Collective& each : analysis.collectives) {
         const bool send = each.why == Why::Pipeline;
@@ -127,7 +127,7 @@ std::vector<LedgerEntry> derivedLedger(const Graph& graph, const Analysis& analy
     return entries;
 }
 
-std::vector<LedgerEntry> compiledLedger(const GraphSource& source, const Analysis& analysis)
+std::vector<CollectiveRow> compiledCollectives(const GraphSource& source, const Analysis& analysis)
 {
     const Graph& graph = source.graph;
     std::map<std::string_view, OperatorId> firstInCell;
@@ -136,18 +136,18 @@ std::vector<LedgerEntry> compiledLedger(const GraphSource& source, const Analysi
             firstInCell.emplace(graph.operators[id].scope, id);
     }
     Matcher matcher(source, analysis);
-    std::vector<LedgerEntry> entries;
+    std::vector<CollectiveRow> entries;
     for (const CompiledCollective& each : *source.compiled) {
-        LedgerEntry entry{.primitive = each.primitive,
-                          .pass = each.pass(),
-                          .group = each.group.text(),
-                          .groupSize = std::ssize(each.group.ranks),
-                          .dtype = each.dtype,
-                          .received = each.received,
-                          .runs = each.runs,
-                          .place = dottedName(cellsOf(each.cell)),
-                          .layer = each.isTransfer() ? "pipeline" : layerOf(each.cell),
-                          .derived = matcher.find(each)};
+        CollectiveRow entry{.primitive = each.primitive,
+                            .pass = each.pass(),
+                            .group = each.group.text(),
+                            .groupSize = std::ssize(each.group.ranks),
+                            .dtype = each.dtype,
+                            .received = each.received,
+                            .runs = each.runs,
+                            .place = dottedName(cellsOf(each.cell)),
+                            .layer = each.isTransfer() ? "pipeline" : layerOf(each.cell),
+                            .derived = matcher.find(each)};
         if (entry.derived) {
             const Collective& derived = analysis.collectives[*entry.derived];
             entry.at = derived.at;
@@ -167,12 +167,12 @@ std::vector<LedgerEntry> compiledLedger(const GraphSource& source, const Analysi
     return entries;
 }
 
-LedgerTotals totalsOf(const std::vector<LedgerEntry>& entries, std::size_t mostLayers)
+CollectiveTotals totalsOf(const std::vector<CollectiveRow>& entries, std::size_t mostLayers)
 {
     // By the graph's order, since a compiled program gathers its weights in any order.
     std::map<std::string_view, std::pair<OperatorId, Total>> layers;
-    LedgerTotals totals;
-    for (const LedgerEntry& entry : entries) {
+    CollectiveTotals totals;
+    for (const CollectiveRow& entry : entries) {
         auto& [first, bytes] = layers.try_emplace(entry.layer, OperatorId(-1), 0).first->second;
         first = std::min(first, entry.at.value_or(-1));
         bytes += entry.received.value_or(0) * entry.runs;
@@ -192,7 +192,7 @@ LedgerTotals totalsOf(const std::vector<LedgerEntry>& entries, std::size_t mostL
         totals.layers.push_back(countText(layers.size() - named, "other"));
 
     totals.bytes.assign(totals.primitives.size(), std::vector<Total>(totals.layers.size()));
-    for (const LedgerEntry& entry : entries) {
+    for (const CollectiveRow& entry : entries) {
         const auto layer =
             std::find(totals.layers.begin(), totals.layers.begin() + static_cast<Index>(named), entry.layer);
         if (entry.received > 0)

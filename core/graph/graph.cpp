@@ -25,11 +25,10 @@ std::string strategyText(const ShardStrategy& strategy)
 
 ShardStrategy parseShardStrategy(std::string_view text)
 {
-    const auto complaint = [&](std::size_t at) {
-        return InputError("strategy-unreadable",
-                          fmt::format("a strategy is one tuple of integers per input, such as ((2, 4), (4, 1)); "
-                                      "this one goes wrong at character {}",
-                                      at + 1));
+    const auto errorAt = [&](std::size_t at) {
+        return InputError("strategy-unreadable", fmt::format("cannot read the strategy at character {}. Write one "
+                                                             "tuple of integers per input, such as ((2, 4), (4, 1))",
+                                                             at + 1));
     };
     ShardStrategy strategy;
     int depth = 0;
@@ -37,28 +36,28 @@ ShardStrategy parseShardStrategy(std::string_view text)
     const std::size_t firstOther = std::min(text.find_first_not_of("([ \t"), text.size());
     const auto inner = std::ranges::count_if(text.substr(0, firstOther), [](char c) { return c == '(' || c == '['; });
     if (inner < 1 || inner > 2)
-        throw complaint(firstOther);
+        throw errorAt(firstOther);
     for (std::size_t at = 0; at < text.size(); ++at) {
         const char letter = text[at];
         if (letter == '(' || letter == '[') {
             if (++depth > inner)
-                throw complaint(at);
+                throw errorAt(at);
             if (depth == inner)
                 strategy.emplace_back();
         } else if (letter == ')' || letter == ']') {
             if (--depth < 0)
-                throw complaint(at);
+                throw errorAt(at);
         } else if (letter != ',' && letter != ' ' && letter != '\t') {
             Index cut = 0;
             const auto [stop, error] = std::from_chars(text.data() + at, text.data() + text.size(), cut);
             if (error != std::errc() || depth != inner)
-                throw complaint(at);
+                throw errorAt(at);
             strategy.back().push_back(cut);
             at = stop - text.data() - 1;
         }
     }
     if (depth != 0)
-        throw complaint(text.size());
+        throw errorAt(text.size());
     return strategy;
 }
 

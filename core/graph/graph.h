@@ -38,7 +38,7 @@ struct GraphTensor {
 
     std::string name;
     Role role = Role::Data;
-    /// A result needs neither where a rule infers them.
+    /// A result needs no shape or type if a rule infers them.
     std::optional<Shape> shape;
     std::optional<DType> dtype;
     bool trainable = false;
@@ -72,7 +72,8 @@ struct GraphOperator {
     bool operator==(const GraphOperator&) const = default;
 };
 
-/// A model's forward pass and what its author asked for. Everything that follows from it is in an Analysis.
+/// A model's forward pass, with the strategies that its author chose. An Analysis has everything that follows from
+/// them.
 struct Graph {
     /// The devices of each pipeline stage. Stages take consecutive ranks.
     std::vector<Index> stages{1};
@@ -91,7 +92,7 @@ struct Graph {
 
     /// Appends the operator with `outputs` new tensors. Its name stands for one of them, and "name:1" for the others.
     OperatorId add(GraphOperator node, std::size_t outputs, std::size_t namedOutput = 0);
-    /// The strategy replaces all that was given for the operator. Without one, the default applies.
+    /// Replaces the operator's strategy and layouts. Without a strategy, MindSpore's default applies.
     void setStrategy(OperatorId id, std::optional<ShardStrategy> strategy, std::optional<ShardStrategy> out = {});
 
     bool operator==(const Graph&) const = default;

@@ -15,7 +15,7 @@
 namespace shardscope {
 namespace {
 
-using Role = GraphTensor::Role;
+using TensorRole = GraphTensor::Role;
 
 constexpr const char* dynamicShape = "dynamic";
 
@@ -110,10 +110,10 @@ GraphTensor readTensor(const std::string& name, const Json& entry)
     GraphTensor tensor{.name = name};
     readType(tensor, entry);
     if (flagOf(entry, "parameter")) {
-        tensor.role = Role::Parameter;
+        tensor.role = TensorRole::Parameter;
         tensor.trainable = flagOf(entry, "trainable", holdsFractions(tensor));
     } else if (flagOf(entry, "constant")) {
-        tensor.role = Role::Constant;
+        tensor.role = TensorRole::Constant;
     }
     if (const Json* layout = optionalMember(entry, "layout"))
         tensor.layout = parseLayout(jsonString(*layout, "layout"),
@@ -241,9 +241,9 @@ private:
              ++step) {
             chain += " → " + m_entries[*step].name;
             if (chain.size() > 300 && *step != start)
-                return {"graph-cycle", "it is part of a cycle: " + chain + " → …"};
+                return {"graph-cycle", "this operator is part of a cycle: " + chain + " → …"};
         }
-        return {"graph-cycle", "it is part of a cycle: " + chain};
+        return {"graph-cycle", "this operator is part of a cycle: " + chain};
     }
 
     static std::vector<Layout> readLayouts(const Json& json, std::string_view key)
@@ -270,7 +270,8 @@ private:
             if (!m_tensors.contains(input))
                 throw InputError("input-unknown",
                                  fmt::format("its input {} is neither a tensor nor an operator's output", input),
-                                 "List it under \"tensors\", or name an operator; \"name:1\" is its output 1.");
+                                 "List the input under \"tensors\", or give the name of an operator. \"name:1\" means "
+                                 "output 1 of that operator.");
             node.inputs.push_back(m_tensors.at(input));
         }
         if (const Json* attributes = optionalMember(json, "attrs"))
@@ -280,11 +281,11 @@ private:
         if (const Json* strategy = optionalMember(json, "out_strategy"))
             node.outStrategy = listsOfIntegers(*strategy, "out_strategy");
         if (node.strategy && !(node.inLayouts.empty() && node.outLayouts.empty()))
-            throw malformed("it has both a strategy and layouts", "Give one or the other.");
+            throw malformed("the operator has both a strategy and layouts", "Give one or the other.");
         if (const Json* stage = optionalMember(json, "stage"))
             node.stage = jsonInteger(*stage, "stage");
         if (node.stage < 0 || node.stage >= std::ssize(m_graph.stages))
-            throw malformed(fmt::format("it is in stage {}, but the graph has {}", node.stage,
+            throw malformed(fmt::format("the operator is in stage {}, but the graph has {}", node.stage,
                                         countText(m_graph.stages.size(), "stage")));
         if (const Json* scope = optionalMember(json, "scope"))
             node.scope = jsonString(*scope, "scope");
@@ -344,10 +345,10 @@ std::string tensorLine(const GraphTensor& tensor)
     Line line;
     line.add("shape", shapeJson(tensor));
     line.addIf(tensor.dtype.has_value(), "dtype", tensor.dtype.value_or(DType()).name);
-    line.addIf(tensor.role == Role::Parameter, "parameter", true);
-    line.addIf(tensor.role == Role::Parameter && tensor.trainable != holdsFractions(tensor), "trainable",
+    line.addIf(tensor.role == TensorRole::Parameter, "parameter", true);
+    line.addIf(tensor.role == TensorRole::Parameter && tensor.trainable != holdsFractions(tensor), "trainable",
                tensor.trainable);
-    line.addIf(tensor.role == Role::Constant, "constant", true);
+    line.addIf(tensor.role == TensorRole::Constant, "constant", true);
     if (tensor.layout)
         line.add("layout", layoutText(*tensor.layout));
     line.addIf(tensor.optimizerShards != 1, "optimizer_shards", tensor.optimizerShards);

@@ -12,9 +12,8 @@ inline constexpr Index graphFileBytes = Index{256} << 20;
 
 inline constexpr Index graphFileVersion = 1;
 
-/// Operators may be listed in any order. Throws InputError, naming the node, for what keeps the text from being a
-/// graph at all: a cycle, an unknown input, a missing shape, a value of the wrong type.
-/// A key that is not known, and may be mistyped, adds to `warnings`.
+/// Operators may be listed in any order. Throws InputError, with the node's name, for a cycle, an unknown input, a
+/// missing shape or a value of the wrong type. An unknown key may be a typing error, so it is added to `warnings`.
 Graph parseGraph(std::string_view json, std::vector<Finding>* warnings = nullptr, const Progress& progress = {});
 
 /// One line per tensor and operator. It parses back to an equal graph.

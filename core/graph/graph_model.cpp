@@ -9,7 +9,7 @@ GraphModel::GraphModel(std::shared_ptr<const GraphSource> from, std::shared_ptr<
     , analysis(analyse(*source, *graph, progress))
 {
     if (source->compiled)
-        compiled = compiledLedger(*source, analysis);
+        compiled = compiledCollectives(*source, analysis);
 }
 
 } // namespace shardscope

@@ -13,7 +13,7 @@ struct GraphModel {
     std::shared_ptr<const Graph> graph;
     Analysis analysis;
     /// Empty without a validate dump.
-    std::vector<LedgerEntry> compiled;
+    std::vector<CollectiveRow> compiled;
 };
 
 /// What the Graph page explains. At most one of `tensor`, `collective` and `cell` is set.

@@ -124,12 +124,13 @@ Compile largestCompile(GraphSource& source, const Path& folder)
         return std::pair(compile.contains(Pass::Begin), InputFile(compile.begin()->second).size());
     });
     if (compiles.size() > 1)
-        source.findings.push_back({.code = "several-compiles",
-                                   .severity = Severity::Note,
-                                   .file = folder.string(),
-                                   .message = fmt::format("holds {} compiles; this is the largest, from {}",
-                                                          compiles.size(), largest.begin()->second.filename().string()),
-                                   .remedy = "Open one of another compile's dumps to see that one."});
+        source.findings.push_back(
+            {.code = "several-compiles",
+             .severity = Severity::Note,
+             .file = folder.string(),
+             .message = fmt::format("holds the dumps of {} compiles. Shardscope shows the largest compile, from {}",
+                                    compiles.size(), largest.begin()->second.filename().string()),
+             .remedy = "To see another compile, open one of its dump files."});
     return largest;
 }
 
@@ -211,14 +212,16 @@ void settleDevices(GraphSource& source, std::optional<Index> stageDevices, std::
         source.findings.push_back(
             {.code = "devices-guessed",
              .severity = Severity::Warning,
-             .message = fmt::format("the dumps do not state the device count; {} is a guess, the least that fits",
-                                    numberText(devices)),
-             .remedy = "Give the real count (--devices): a strategy can be valid on one and not on another."});
+             .message = fmt::format(
+                 "the dumps do not state the number of devices. {} is a guess: the smallest number that fits",
+                 numberText(devices)),
+             .remedy =
+                 "Pass the real number with --devices. A strategy can be valid for one number and not for another."});
     if (source.partitioning && (devices != stated.value_or(devices) || devices <= highest)) {
         source.findings.push_back({.code = "devices-differ",
                                    .severity = Severity::Note,
                                    .file = source.partitioning->path.string(),
-                                   .message = fmt::format("was not compiled for {} as this rank, so it is not used",
+                                   .message = fmt::format("was not compiled for this rank of {}, so it is not used",
                                                           countText(devices, "device"))});
         source.partitioning.reset();
     }
@@ -289,7 +292,7 @@ void readDumps(GraphSource& source, const GraphOptions& options, const Progress&
     if (!dumps.contains(Pass::Begin) && !dumps.contains(Pass::Validate))
         throw source.findings.empty() || !hasErrors(source.findings)
             ? fileError(source.files[0], "dump-missing",
-                        "is a dump from after partitioning, which no longer has the model as it was written",
+                        "is a dump from after partitioning, so it no longer has the model as it was written",
                         "Keep the step_parallel_begin dump of the same compile beside it.")
             : InputError(source.findings.back());
 
@@ -301,11 +304,12 @@ void readDumps(GraphSource& source, const GraphOptions& options, const Progress&
     if (dumps.contains(Pass::Validate))
         source.compiled = readCompiledCollectives(dumps.at(Pass::Validate), source.graph, imported.rootScope);
     if (dumps.contains(Pass::Begin) && !compile.contains(Pass::End))
-        source.findings.push_back({.code = "end-dump-missing",
-                                   .severity = Severity::Note,
-                                   .message =
-                                       "no step_parallel_end dump follows, as when the compiler rejects a strategy; "
-                                       "the data is taken to be whole on every device, with no optimizer sharding"});
+        source.findings.push_back(
+            {.code = "end-dump-missing",
+             .severity = Severity::Note,
+             .message =
+                 "there is no step_parallel_end dump, which happens when the compiler rejects a strategy. Shardscope "
+                 "assumes that every device has all the data, and that there is no optimizer sharding"});
     source.rank = rankOfFolder(folder).value_or(rankInAllGroups(groupsOf(source)));
     settleDevices(source, imported.stageDevices, options.devices);
     if (source.partitioning)
@@ -364,7 +368,7 @@ Analysis analyse(const GraphSource& source, const Graph& graph, const Progress& 
         if (compiledAsIs && finding.severity == Severity::Error) {
             finding.code = "compiler-differs";
             finding.severity = Severity::Warning;
-            finding.remedy = "The compiler accepted it, so Shardscope's rule is the narrower one.";
+            finding.remedy = "The compiler accepted this strategy, so Shardscope's rule is too strict here.";
         }
     }
     if (compiledAsIs)

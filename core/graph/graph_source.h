@@ -15,7 +15,7 @@ struct GraphSource {
     bool fromDumps = false;
     /// The rank that wrote the dumps; 0 for a graph file.
     Rank rank = 0;
-    /// No dump states the device count, so the least that fits was taken.
+    /// True if no dump states the device count, so that the smallest count that fits is used.
     bool devicesGuessed = false;
     std::optional<Partitioning> partitioning;
     std::optional<std::vector<CompiledCollective>> compiled;
@@ -29,7 +29,7 @@ struct GraphOptions {
     std::optional<Rank> rank;
 };
 
-/// Whether openGraph() is the reader for it: a dump, a folder with dumps, or JSON with "operators" and "tensors".
+/// Whether openGraph() should open the path: a dump, a folder with dumps, or JSON with "operators" and "tensors".
 bool isGraphPath(const Path& path);
 
 /// Opens a graph file, a compiler dump with the others of its compile, or a folder of dumps. Throws InputError.

@@ -19,7 +19,7 @@ struct OutlineView {
     bool operator==(const OutlineView&) const = default;
 };
 
-/// A small graph is all open. A large one is open down to its lists of blocks.
+/// A small graph has all its cells open. A large graph is open down to its lists of blocks.
 OutlineView firstViewOf(const Graph& graph);
 
 /// A graph reduced to what is shown: closed cells stand for their operators, and communication has nodes of its own.
@@ -30,14 +30,15 @@ struct Outline {
         Kind kind = Kind::Operator;
         /// Indexes `frames`.
         std::size_t frame = 0;
-        /// The operator; a cell's first; the first to use a tensor; the one that communication serves.
+        /// The node's operator. For a cell it is the first operator, for a tensor the first user, and for communication
+        /// the operator that it serves.
         OperatorId at = 0;
-        /// What comes out of it. For a cell, its last result.
+        /// The node's output. For a cell, it is the last result.
         TensorId tensor = 0;
         /// Indexes Analysis::collectives: the node's own, or the forward ones that a cell hides.
         std::vector<std::size_t> collectives;
         Total received = 0;
-        /// It is a parameter, or only casts or moves one.
+        /// True if the node is a parameter, or only casts or moves one.
         bool ofParameter = false;
 
         /// A cell's scope, and that of the last of the cells that are folded into it.
@@ -51,7 +52,7 @@ struct Outline {
     struct Link {
         std::size_t from = 0;
         std::size_t to = 0;
-        /// The input that it leads to. Where it stands for several, the first.
+        /// The input that the link leads to. If the link stands for several, this is the first.
         Port port;
         /// Leads from a parameter to the sum of its gradient.
         bool gradient = false;

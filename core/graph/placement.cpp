@@ -11,7 +11,7 @@
 namespace shardscope {
 namespace {
 
-using Role = Factor::Role;
+using FactorRole = Factor::Role;
 /// Per tensor dimension, the mesh axis that cuts it, counted from the left.
 using AxisMap = std::vector<std::optional<std::size_t>>;
 
@@ -26,9 +26,11 @@ Mesh meshWithRepeat(std::vector<MeshAxis> axes, Index devices, RepeatSide side =
     std::ranges::transform(axes, sizes.begin(), &MeshAxis::size);
     const Index used = checkedProduct(sizes);
     if (devices % used != 0)
-        throw invalid(fmt::format("its device matrix {} takes {}, which does not divide the {} that it runs on",
-                                  listText(sizes), countText(used, "device"), numberText(devices)),
-                      fmt::format("Choose cuts whose product divides {}; a shared dimension counts once.", devices));
+        throw invalid(
+            fmt::format("the device matrix {} needs {}, which does not divide the {} of the operator's stage",
+                        listText(sizes), countText(used, "device"), numberText(devices)),
+            fmt::format("Choose cuts whose product divides {}. A dimension that two inputs share counts once.",
+                        devices));
     if (used < devices || axes.empty())
         axes.insert(side == RepeatSide::Left ? axes.begin() : axes.end(), {std::string(repeatAxis), devices / used});
     return Mesh(std::move(axes));
@@ -60,14 +62,13 @@ void addReduction(OperatorPlacement& placement, std::size_t output, std::vector<
         return;
     const Sharding& whole = placement.outputs[output];
     const Layout partial(whole.mesh(), whole.layout().dims(), axes, std::string(reduction));
-    placement.exchanges.push_back(
-        {.axes = axes,
-         .index = output,
-         .before = {partial, whole.shape()},
-         .after = whole,
-         .reason = fmt::format("A dimension that it reduces over is cut {} ways along {}, so each device has only a "
-                               "partial result ({}).",
-                               groupSize(axes), axesText(whole.mesh(), axes), reduction)});
+    placement.exchanges.push_back({.axes = axes,
+                                   .index = output,
+                                   .before = {partial, whole.shape()},
+                                   .after = whole,
+                                   .reason = fmt::format("The operator reduces over a dimension that is cut {} ways "
+                                                         "along {}. So each device has only a partial result ({}).",
+                                                         groupSize(axes), axesText(whole.mesh(), axes), reduction)});
 }
 
 void scatterTo(OperatorPlacement& placement, const Sharding& scattered)
@@ -76,7 +77,7 @@ void scatterTo(OperatorPlacement& placement, const Sharding& scattered)
     for (Exchange& exchange : placement.exchanges) {
         exchange.kind = StepKind::ReduceScatter;
         exchange.after = scattered;
-        exchange.reason += " Each keeps one piece of the total.";
+        exchange.reason += " Each device keeps one piece of the total.";
     }
 }
 
@@ -110,7 +111,7 @@ bool asksToScatter(const std::optional<ShardStrategy>& asked, const Shape& own, 
     if (*asked == ShardStrategy{scattered})
         return true;
     throw invalid(
-        fmt::format("out_strategy {} is not possible: it can be {}{}", strategyText(*asked), strategyText({own}),
+        fmt::format("out_strategy {} is not possible. Use {}{}", strategyText(*asked), strategyText({own}),
                     own == scattered ? "" : fmt::format(", or {} for a ReduceScatter", strategyText({scattered}))));
 }
 
@@ -119,7 +120,7 @@ void validateCuts(const std::vector<Term>& terms, const ShardStrategy& strategy,
     if (strategy.size() != terms.size())
         throw invalid(fmt::format("the strategy has {} for {}", countText(strategy.size(), "tuple"),
                                   countText(terms.size(), "input")),
-                      "Give one tuple per input; a scalar's is ().");
+                      "Give one tuple per input. For a scalar, write ().");
     for (std::size_t input = 0; input < terms.size(); ++input) {
         const auto tensor = [&] {
             return fmt::format("{} {}", onOutput && input == 0 ? "the output" : fmt::format("input {}", input),
@@ -133,7 +134,7 @@ void validateCuts(const std::vector<Term>& terms, const ShardStrategy& strategy,
             const Index cut = strategy[input][dim];
             if (cut < 1 || terms[input][dim].size % cut != 0)
                 throw invalid(fmt::format("dimension {} of {} cannot be cut into {} equal pieces", dim, tensor(), cut),
-                              fmt::format("Choose a divisor of {}; nothing is padded.", terms[input][dim].size));
+                              fmt::format("Choose a divisor of {}. MindSpore does not pad.", terms[input][dim].size));
             if (std::has_single_bit<std::uint64_t>(call.allDevices) && !std::has_single_bit<std::uint64_t>(cut))
                 throw invalid(
                     fmt::format("dimension {} of {} is cut {} ways, but on {} every cut must be a power of two", dim,
@@ -153,14 +154,14 @@ std::vector<How> cutsOfFactors(const Signature& signature, const std::vector<Ter
         for (std::size_t dim = 0; dim < terms[input].size(); ++dim) {
             const auto& [size, factor, broadcast] = terms[input][dim];
             const How& cut = given[input][dim];
-            if (cut != whole && (!factor || signature.factors[*factor].role == Role::Pinned))
+            if (cut != whole && (!factor || signature.factors[*factor].role == FactorRole::Pinned))
                 throw invalid(fmt::format("dimension {} of input {} is cut {}, but this operator needs it whole", dim,
                                           input, describe(cut)));
             if (!factor || broadcast)
                 continue;
             if (setBy[*factor] && cuts[*factor] != cut)
-                throw invalid(fmt::format("dimension {} of input {} is cut {} and dimension {} of input {} is cut {}, "
-                                          "but the two go together and must be cut alike",
+                throw invalid(fmt::format("dimension {} of input {} is cut {}, and dimension {} of input {} is cut {}. "
+                                          "These two dimensions belong together and must be cut alike",
                                           setBy[*factor]->second, setBy[*factor]->first, describe(cuts[*factor]), dim,
                                           input, describe(cut)));
             cuts[*factor] = cut;
@@ -174,16 +175,16 @@ void addReductions(OperatorPlacement& placement, const Rule& rule, const Signatu
                    const std::vector<Cuts>& cuts)
 {
     // With cross_batch the user wants each device's own result; a mean grants it only under pure data parallelism.
-    if (rule.equation.markedRole == Role::Reduced && call.flag("cross_batch")
+    if (rule.equation.markedRole == FactorRole::Reduced && call.flag("cross_batch")
         && (rule.reduction != "avg" || (!cuts.empty() && placement.inputs[0].layout().parts(0) == call.devices)))
         return;
-    for (const Role role : {Role::Reduced, Role::Averaged}) {
+    for (const FactorRole role : {FactorRole::Reduced, FactorRole::Averaged}) {
         std::vector<SubAxis> axes;
         for (std::size_t factor = 0; factor < cuts.size(); ++factor) {
             if (signature.factors[factor].role == role)
                 std::ranges::transform(cuts[factor], std::back_inserter(axes), &Cut::axis);
         }
-        addReduction(placement, role == Role::Reduced ? 0 : 1, std::move(axes), rule.reduction);
+        addReduction(placement, role == FactorRole::Reduced ? 0 : 1, std::move(axes), rule.reduction);
     }
 }
 
@@ -257,7 +258,7 @@ OperatorPlacement placeProduct(const Rule& rule, const Signature& signature, con
         return placeTiledProduct(signature, call, strategy);
     }
     OperatorPlacement placement = placeFactors(rule, signature, call, strategy);
-    const Shape own = placement.outputs[0].layout().strategy();
+    const Shape own = placement.outputs[0].layout().sliceGrid();
     Shape scattered = own;
     scattered[own.size() - 2] *= placement.mesh.axes()[own.size() - 1].size;
     if (!asksToScatter(outStrategy, own, scattered))
@@ -269,7 +270,7 @@ OperatorPlacement placeProduct(const Rule& rule, const Signature& signature, con
     scatterTo(placement, scatteredRows(placement));
     placement.warnings.push_back(
         fmt::format("out_strategy asks for {}, but MindSpore scatters dimension 0 of a batched product, which gives {}",
-                    strategyText({scattered}), strategyText({placement.outputs[0].layout().strategy()})));
+                    strategyText({scattered}), strategyText({placement.outputs[0].layout().sliceGrid()})));
     return placement;
 }
 
@@ -313,7 +314,7 @@ OperatorPlacement placeCutLookup(const Signature& signature, const Call& call, c
             (axis == 0 ? outputMap.back() : outputMap.front()) = tableMap[1 - axis];
         scatters = axis == 1 || outputShape[0] % table[0] == 0;
     } else {
-        throw invalid(fmt::format("MindSpore has no way to gather along a cut axis with strategy {} on {}",
+        throw invalid(fmt::format("MindSpore cannot run Gather along a cut axis with strategy {} on {}",
                                   strategyText(strategy), countText(call.devices, "device")),
                       "Leave the indices whole and cut only the table, or use ((a, 1), (d, s)) with a×d×s devices.");
     }
@@ -321,11 +322,11 @@ OperatorPlacement placeCutLookup(const Signature& signature, const Call& call, c
                         shardingOn(placement.mesh, indexMap, call.shapes[1])};
     placement.outputs = {shardingOn(placement.mesh, outputMap, outputShape)};
     addReduction(placement, 0, {placement.mesh.subAxis(*tableMap[axis])}, "sum");
-    placement.exchanges[0].reason = fmt::format("The table is cut {} ways along the axis that is looked up, so each "
-                                                "device finds only its own entries and the results are summed.",
+    placement.exchanges[0].reason = fmt::format("The table is cut {} ways along the axis that is looked up. Each "
+                                                "device finds only its own entries, so the results are summed.",
                                                 table[axis]);
 
-    const Shape own = placement.outputs[0].layout().strategy();
+    const Shape own = placement.outputs[0].layout().sliceGrid();
     Shape scattered = own;
     scattered[0] *= table[axis];
     if (outStrategy)
@@ -341,8 +342,8 @@ std::vector<Sharding> shardingsOf(const std::vector<Layout>& layouts, const std:
                                   std::string_view side)
 {
     if (layouts.size() != shapes.size())
-        throw invalid(
-            fmt::format("it has {} for {}", countText(layouts.size(), "layout"), countText(shapes.size(), side)));
+        throw invalid(fmt::format("the operator has {} for {}", countText(layouts.size(), "layout"),
+                                  countText(shapes.size(), side)));
     std::vector<Sharding> shardings;
     for (std::size_t index = 0; index < layouts.size(); ++index) {
         const Layout& layout = layouts[index];
@@ -356,7 +357,7 @@ std::vector<Sharding> shardingsOf(const std::vector<Layout>& layouts, const std:
                           error.finding.remedy);
         }
         if (!layout.partialAxes().empty() || !shardings.back().isEven() || !spellForMindSpore(layout))
-            throw invalid(fmt::format("the layout of {} {} is not one that a MindSpore operator takes", side, index),
+            throw invalid(fmt::format("MindSpore's operators cannot take the layout of {} {}", side, index),
                           "Use even cuts, devices in rank order and no partial sums.");
     }
     return shardings;
@@ -366,7 +367,7 @@ OperatorPlacement placeInputs(const Call& call, const std::vector<Layout>& input
 {
     OperatorPlacement placement{.inputs = shardingsOf(inputs, call.shapes, call.devices, "input")};
     for (const Layout& layout : inputs)
-        placement.strategy.push_back(layout.strategy());
+        placement.strategy.push_back(layout.sliceGrid());
     if (!inputs.empty())
         placement.mesh = inputs[0].mesh();
     return placement;
@@ -428,7 +429,7 @@ OperatorPlacement placeByStrategy(const Rule& rule, const Signature& signature, 
         throw invalid("this operator takes no out_strategy", "Only MatMul, BatchMatMul and Gather do.");
     }
     OperatorPlacement placement = placeFactors(rule, signature, call, strategy);
-    const Shape own = placement.outputs[0].layout().strategy();
+    const Shape own = placement.outputs[0].layout().sliceGrid();
     asksToScatter(outStrategy, own, own);
     return placement;
 }
@@ -444,7 +445,8 @@ OperatorPlacement placeByLayouts(const Rule& rule, const Signature& signature, c
     // A layout can cut a table along the axis that is looked up, which then acts like a contracted one.
     Signature loosened = signature;
     for (Factor& factor : loosened.factors)
-        factor.role = rule.kind == Rule::Kind::Lookup && factor.role == Role::Pinned ? Role::Reduced : factor.role;
+        factor.role =
+            rule.kind == Rule::Kind::Lookup && factor.role == FactorRole::Pinned ? FactorRole::Reduced : factor.role;
     const std::vector<Cuts> cuts = cutsOfFactors<Cuts>(loosened, signature.inputs, given, {}, [&](const Cuts& along) {
         std::vector<SubAxis> axes(along.size());
         std::ranges::transform(along, axes.begin(), &Cut::axis);

@@ -9,7 +9,7 @@ namespace shardscope {
 struct Exchange {
     StepKind kind = StepKind::AllReduce;
     std::vector<SubAxis> axes;
-    /// It gathers input `index` before the operator computes, or else it completes output `index`.
+    /// If true, it gathers input `index` before the operator computes. Otherwise it finishes output `index`.
     bool onInput = false;
     std::size_t index = 0;
     Sharding before;
@@ -20,11 +20,11 @@ struct Exchange {
 
 /// Where an operator's tensors lie, on a mesh that begins at rank 0.
 struct OperatorPlacement {
-    /// For given layouts, the pieces that they come to.
+    /// If layouts were given instead of a strategy, these are their piece counts.
     ShardStrategy strategy;
     Mesh mesh;
     std::vector<Sharding> inputs;
-    /// Once the exchanges are done.
+    /// The outputs after the exchanges.
     std::vector<Sharding> outputs;
     std::vector<Exchange> exchanges;
     std::vector<std::string> warnings;
@@ -53,11 +53,11 @@ OperatorPlacement placeByStrategy(const Rule& rule, const Signature& signature, 
 OperatorPlacement placeByLayouts(const Rule& rule, const Signature& signature, const Call& call,
                                  const std::vector<Layout>& inputs, const std::vector<Layout>& outputs);
 
-/// With no rule: the layouts are all there is to know.
+/// For an operator without a rule, whose layouts are all given.
 OperatorPlacement placeAsGiven(const Call& call, const std::vector<Layout>& inputs,
                                const std::vector<Shape>& outputShapes, const std::vector<Layout>& outputs);
 
-/// One axis per dimension: a dataset's layout, or a parameter's under a Reshape.
+/// A layout with one axis per dimension. Datasets have such layouts, and so do parameters that feed a Reshape.
 Sharding cutByDimension(const Shape& shape, const Shape& cuts, Index devices, RepeatSide side = RepeatSide::Left);
 
 } // namespace shardscope

@@ -12,7 +12,7 @@
 namespace shardscope {
 namespace {
 
-using Role = Factor::Role;
+using FactorRole = Factor::Role;
 using Dims = std::vector<std::size_t>;
 
 std::vector<std::string_view> wordsOf(std::string_view text)
@@ -107,8 +107,8 @@ std::array<Dims, 2> pairedDims(Signature& signature, const Call& call)
     std::vector<std::vector<Index>> lists;
     if (const auto* pair = std::get_if<std::vector<Index>>(&found->second); pair && pair->size() == 2) {
         lists = {{pair->front()}, {pair->back()}};
-        signature.warnings.push_back(fmt::format("MindSpore rejects axes given as two integers; write [[{}], [{}]], "
-                                                 "which is how they are read here",
+        signature.warnings.push_back(fmt::format("MindSpore rejects axes that are given as two integers. Write [[{}], "
+                                                 "[{}]], which is what Shardscope assumes here",
                                                  pair->front(), pair->back()));
     } else if (const auto* given = std::get_if<std::vector<std::vector<Index>>>(&found->second)) {
         lists = *given;
@@ -132,7 +132,7 @@ void tensorDot(Signature& signature, const Call& call)
                 own.factor = signature.addFactor(fmt::format("{}{}", "ab"[input], dim));
                 output.push_back(own);
             } else if (input == 0) {
-                own.factor = signature.addFactor(fmt::format("k{}", pair), Role::Reduced);
+                own.factor = signature.addFactor(fmt::format("k{}", pair), FactorRole::Reduced);
             } else if (const Dim& partner = signature.inputs[0][paired[0][pair]]; partner.size == own.size) {
                 own = partner;
             } else {
@@ -205,7 +205,7 @@ void reshape(Signature& signature, const Call& call)
 /// A dimension along which tensors are joined, divided or sliced stays whole, unless the user takes it upon themselves.
 void pinUnlessSkipped(Signature& signature, const Call& call, std::size_t dim)
 {
-    signature.factors[dim].role = call.flag("skip_redistribution") ? Role::Kept : Role::Pinned;
+    signature.factors[dim].role = call.flag("skip_redistribution") ? FactorRole::Kept : FactorRole::Pinned;
     if (dim == 0)
         signature.batchFactor.reset();
 }
@@ -281,9 +281,9 @@ void gather(Signature& signature, const Call& call)
         throw shapeError(fmt::format("the table {} and the indices {} differ in their first {}", listText(tableShape),
                                      listText(call.shapes[1]), countText(batch, "dimension")));
     for (Index dim = batch; dim < std::ssize(tableShape); ++dim)
-        table.push_back(
-            {.size = tableShape[dim],
-             .factor = signature.addFactor(fmt::format("t{}", dim), dim == axis ? Role::Pinned : Role::Kept)});
+        table.push_back({.size = tableShape[dim],
+                         .factor = signature.addFactor(fmt::format("t{}", dim),
+                                                       dim == axis ? FactorRole::Pinned : FactorRole::Kept)});
     Term output = table;
     output.insert(output.erase(output.begin() + axis), indices.begin() + batch, indices.end());
     if (!indices.empty())
@@ -298,11 +298,11 @@ void oneHot(Signature& signature, const Call& call)
     const std::size_t rank = output.size();
     const std::size_t dim = dimensionAt(call.integer("axis", -1), rank + 1);
     if (rank == 0 || (rank > 1 && dim != rank))
-        throw attributeError("the indices need 1 dimension, or more than 1 and axis -1");
+        throw attributeError("the indices must have 1 dimension. With axis -1 they may have more");
     const Dim depth{.size = call.integer("depth"), .factor = signature.addFactor("depth")};
     output.insert(output.begin() + static_cast<Index>(dim), depth);
     for (std::size_t factor = 1; rank > 1 && factor <= rank; ++factor)
-        signature.factors[factor].role = Role::Pinned;
+        signature.factors[factor].role = FactorRole::Pinned;
     signature.strategyOnOutput = true;
     signature.typedLike = 1;
     signature.batchFactor = call.shapes[0][0] % call.devices == 0 ? output[0].factor : std::nullopt;
@@ -344,7 +344,7 @@ void flashAttention(Signature& signature, const Call& call)
     plain.shapes.resize(3);
     signature = bindEquation({.text = layouts[layout].second, .uneven = "n"}, plain);
     for (Factor& factor : signature.factors)
-        factor.hasAxis = factor.role != Role::Pinned;
+        factor.hasAxis = factor.role != FactorRole::Pinned;
 
     // The query's n counts heads, or heads times their size. Keys and values may have fewer heads.
     const Index heads = call.integer("head_num");
@@ -365,7 +365,7 @@ void flashAttention(Signature& signature, const Call& call)
 
 constexpr Equation elementwise{.text = "* -> *"};
 constexpr Equation broadcasting{.text = "+, + -> *", .broadcast = "*"};
-constexpr Equation reducing{.text = "* -> ~", .marked = axesOrAll, .markedRole = Role::Reduced};
+constexpr Equation reducing{.text = "* -> ~", .marked = axesOrAll, .markedRole = FactorRole::Reduced};
 
 // clang-format off
 constexpr auto rules = std::to_array<Rule>({
@@ -388,7 +388,7 @@ constexpr auto rules = std::to_array<Rule>({
      .scoring = Rule::Scoring::Unary},
     {.names = "LayerNorm", .equation = {.text = "*, +, + -> *, ~, ~", .marked = fromNormAxis},
      .arguments = "_ _ _ begin_norm_axis begin_params_axis epsilon", .outputs = 3},
-    {.names = "RmsNorm", .equation = {.text = "*, + -> *, ~", .marked = thoseOfGamma, .markedRole = Role::Averaged},
+    {.names = "RmsNorm", .equation = {.text = "*, + -> *, ~", .marked = thoseOfGamma, .markedRole = FactorRole::Averaged},
      .arguments = "_ _ epsilon", .reduction = "avg", .outputs = 2},
     {.names = "ReduceSum Sum", .equation = reducing, .arguments = "_ axis keep_dims"},
     {.names = "ReduceMean Mean", .equation = reducing, .arguments = "_ axis keep_dims", .reduction = "avg"},

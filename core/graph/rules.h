@@ -23,19 +23,19 @@ struct Rule {
 
     /// Separated by spaces, like `arguments`.
     std::string_view names;
-    /// Without a text, `adjust` builds the whole signature.
+    /// If the equation has no text, `adjust` builds the whole signature.
     Equation equation;
-    /// What an equation cannot say, because it depends on the attributes' values.
+    /// Adds what depends on the values of attributes, which an equation cannot express.
     void (*adjust)(Signature&, const Call&) = nullptr;
-    /// The primitive's positional arguments, as a compiler dump has them. They name the attributes; `_` is a tensor
-    /// or has no bearing on sharding.
+    /// The names of the primitive's positional arguments in a compiler dump. They become attributes. `_` marks a
+    /// tensor, or an argument that does not affect sharding.
     std::string_view arguments;
     Kind kind = Kind::Factors;
     std::string_view reduction = "sum";
     Ones ones = Ones::None;
     Mirrors mirrors = Mirrors::All;
     Scoring scoring = Scoring::Unknown;
-    /// How many outputs it has, unless an attribute says, and which of them the operator's name stands for.
+    /// The number of outputs, unless an attribute gives it. The operator's name stands for output `namedOutput`.
     std::size_t outputs = 1;
     std::size_t namedOutput = 0;
 
@@ -47,7 +47,7 @@ struct Rule {
     std::size_t outputCount(const Attributes& attributes) const;
 };
 
-/// Null if there is none. A name ending in Ext has its base's rule.
+/// Null if there is no rule. A name that ends in Ext, such as AddExt, has the rule of the name without it.
 const Rule* findRule(std::string_view type);
 
 /// Sorted.

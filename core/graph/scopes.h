@@ -12,7 +12,7 @@ using Cells = std::vector<std::string_view>;
 
 /// Splits a scope at its slashes.
 Cells cellsOf(std::string_view scope);
-/// Leaves out what a dump has around the cells: "Gradients", "Default", and a node's full name.
+/// The same for a dump's scope. It leaves out "Gradients", "Default" and the node's own name.
 Cells cellsOfDumpScope(std::string_view scope, bool fullName);
 std::string scopeOf(std::span<const std::string_view> cells);
 

@@ -17,7 +17,7 @@ Value attribute(const Call& call, std::string_view name, std::optional<Value> fa
     const auto found = call.attributes.find(name);
     if (found == call.attributes.end()) {
         if (!fallback)
-            throw attributeError(fmt::format("it needs the attribute {}, {}", name, kind));
+            throw attributeError(fmt::format("the operator needs the attribute {}, {}", name, kind));
         return std::move(*fallback);
     }
     if (const auto* value = std::get_if<Value>(&found->second))
@@ -266,7 +266,7 @@ void requireInputs(const Call& call, std::size_t least, std::size_t most)
 {
     const std::size_t given = call.shapes.size();
     if (given < least || given > most)
-        throw InputError("inputs-invalid", fmt::format("it takes {}{}, but has {}",
+        throw InputError("inputs-invalid", fmt::format("the operator takes {}{}, but has {}",
                                                        least == most ? "" : (given < least ? "at least " : "at most "),
                                                        countText(given < least ? least : most, "input"), given));
 }

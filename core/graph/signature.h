@@ -9,7 +9,7 @@ namespace shardscope {
 struct Call {
     const Attributes& attributes;
     std::vector<Shape> shapes;
-    /// Of its pipeline stage, and of all stages.
+    /// The device counts of the operator's stage, and of all stages.
     Index devices = 1;
     Index allDevices = 1;
 
@@ -27,7 +27,8 @@ std::size_t dimensionAt(Index axis, std::size_t tensorRank);
 InputError attributeError(std::string message);
 InputError shapeError(std::string message);
 
-/// What dimensions of an operator's tensors have in common: they are cut alike, by one axis of the device matrix.
+/// Dimensions of an operator's tensors that must be cut alike, by one axis of the device matrix. In a MatMul, the
+/// columns of the first input and the rows of the second are one factor.
 struct Factor {
     enum class Role {
         Kept,
@@ -49,7 +50,7 @@ struct Dim {
     Index size = 1;
     /// Indexes Signature::factors. Without one the dimension is whole.
     std::optional<std::size_t> factor;
-    /// Of size 1 and repeated to the factor's size, so whole however the factor is cut.
+    /// The dimension has size 1 and is broadcast, so it stays whole however the factor is cut.
     bool broadcast = false;
 };
 
@@ -67,7 +68,7 @@ struct Signature {
     bool strategyOnOutput = false;
     /// What the default strategy cuts.
     std::optional<std::size_t> batchFactor;
-    /// The outputs' type where it is not that of input `typedLike`.
+    /// The type of the outputs, if it is not the type of input `typedLike`.
     std::optional<DType> dtype;
     std::size_t typedLike = 0;
     std::vector<std::string> warnings;

@@ -17,27 +17,18 @@ Range chunk(Range whole, Index parts, Index part)
 
 Ranges Cut::keep(const Ranges& held, Index coordinate) const
 {
-    Ranges kept;
-    auto range = held.begin();
-    Index before = 0; // the length of the ranges before `range`
-    const auto take = [&](Range local) {
-        while (local.begin < local.end) {
-            for (; before + range->length() <= local.begin; ++range)
-                before += range->length();
-            const Index end = std::min(local.end, before + range->length());
-            append(kept, {range->begin + (local.begin - before), range->begin + (end - before)});
-            local.begin = end;
-        }
-    };
     if (rule == Rule::Listed) {
         const Index begin = std::accumulate(sizes.begin(), sizes.begin() + coordinate, Index{0});
-        take({begin, begin + sizes[coordinate]});
-        return kept;
+        return partAt(held, {{begin, begin + sizes[coordinate]}});
     }
     const Range all{0, lengthOf(held)};
+    Ranges places;
     for (Index band = 0; band < bands; ++band)
-        take(chunk(chunk(all, bands, band), axis.size, coordinate));
-    return kept;
+        append(places, chunk(chunk(all, bands, band), axis.size, coordinate));
+    // Most cuts are the first of their dimension, where the places are the ranges themselves.
+    if (held.size() == 1 && held.front().begin == 0)
+        return places;
+    return partAt(held, places);
 }
 
 } // namespace shardscope

@@ -5,8 +5,8 @@
 
 namespace shardscope {
 
-/// One split of a tensor dimension. It divides what the earlier cuts left, laid end to end, into `axis.size` pieces,
-/// and a device keeps the piece that its coordinate names.
+/// One split of a tensor dimension. It takes what the earlier cuts left, and divides that into `axis.size` pieces. Each
+/// device keeps the piece whose number is the device's coordinate along the axis.
 struct Cut {
     enum class Rule {
         Even, ///< the length must divide
@@ -15,8 +15,8 @@ struct Cut {
     };
 
     SubAxis axis;
-    /// A factor that no axis owns: the length is first divided into this many bands, and a device keeps its piece of
-    /// each. MindSpore's `field` and PyTorch's strided shards.
+    /// The length is first divided into this many bands, and each device keeps its piece of every band. MindSpore's
+    /// `field` and PyTorch's strided shards use this.
     Index bands = 1;
     Rule rule = Rule::Even;
     std::vector<Index> sizes;

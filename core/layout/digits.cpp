@@ -141,9 +141,9 @@ bool sameOwners(const Sharding& left, const Sharding& right)
 
 bool sameOwners(const Layout& left, const Layout& right)
 {
-    if (left.strategy() != right.strategy())
+    if (left.sliceGrid() != right.sliceGrid())
         return false;
-    const Shape shape = standInShape(left, right);
+    const Shape shape = placeholderShape(left, right);
     for (std::size_t dim = 0; dim < shape.size(); ++dim) {
         for (const Layout* layout : {&left, &right}) {
             if (shape[dim] % layout->grain(dim) != 0 || layout->listedLength(dim).value_or(shape[dim]) != shape[dim])
@@ -153,7 +153,7 @@ bool sameOwners(const Layout& left, const Layout& right)
     return sameOwners(Sharding(left, shape), Sharding(right, shape));
 }
 
-Shape standInShape(const Layout& left, const Layout& right)
+Shape placeholderShape(const Layout& left, const Layout& right)
 {
     Shape shape;
     for (std::size_t dim = 0; dim < left.dims().size(); ++dim) {

@@ -4,30 +4,32 @@
 
 namespace shardscope {
 
-/// One digit of an element's row-major number. Either a device's position supplies it, or it runs within the device.
+/// An element's row-major number can be written in a mixed radix, and this is one digit of it. Either the device's
+/// position decides the digit, or each device holds all its values. For 8 elements on 2 devices, the device decides a
+/// digit of size 2, and a digit of size 4 is local.
 struct Digit {
     Index size = 1;
-    /// The stride of the sub-axis that owns the digit, or 0 where every device holds all its values.
+    /// The stride of the sub-axis that decides the digit. It is 0 for a local digit.
     Index deviceStride = 0;
 
     bool isLocal() const { return deviceStride == 0; }
     bool operator==(const Digit&) const = default;
 };
 
-/// An even sharding with its shape and its axes' names forgotten: major first, neighbours merged where they can be.
-/// Equal digits mean equal owners, at any size. Uneven shardings, and strided cuts that do not nest, have none.
+/// The digits of an even sharding, major first, with neighbours merged where possible. Two shardings with equal digits
+/// give every element the same owners. There are no digits for uneven shardings, or for strided cuts that overlap.
 std::optional<std::vector<Digit>> digitsOf(const Sharding& sharding);
 
-/// The same owners on another row-major shape of the same elements, where regions of that shape can express them.
+/// The sharding of the reshaped tensor in which every element keeps its owners. None if no layout can express that.
 std::optional<Sharding> reshaped(const Sharding& sharding, const Shape& shape);
 
 /// Whether every rank holds the same elements in both, however they are spelled.
 bool sameOwners(const Sharding& left, const Sharding& right);
-/// The same on any shape that both divide.
+/// The same question for any shape that both layouts divide.
 bool sameOwners(const Layout& left, const Layout& right);
 
-/// A small shape that fits both layouts, of equal tensor rank, to stand in for an unknown one. Every piece is at
-/// least 2 long, so that no dimension drops out as it would by having size 1.
-Shape standInShape(const Layout& left, const Layout& right);
+/// A small shape to use when the real one is unknown. Both layouts fit it, and they must have equally many dimensions.
+/// Every piece has at least length 2, because planners drop dimensions of length 1.
+Shape placeholderShape(const Layout& left, const Layout& right);
 
 } // namespace shardscope

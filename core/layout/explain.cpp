@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <fmt/ranges.h>
 
 namespace shardscope {
 namespace {
@@ -26,22 +27,20 @@ std::string whereOnTheMesh(const Mesh& mesh, Position position)
     const Rank rank = mesh.rankAt(position);
     if (mesh.size() == 1)
         return fmt::format("Rank {} is the only device.", rank);
-    const std::vector<Index> coordinates = mesh.coordinatesAt(position);
-    std::vector<std::string> terms;
-    for (std::size_t axis = 0; axis < coordinates.size(); ++axis) {
-        const auto [stride, size] = mesh.subAxis(axis);
-        if (size > 1)
-            terms.push_back(stride == 1 ? std::to_string(coordinates[axis])
-                                        : fmt::format("{}×{}", coordinates[axis], stride));
-    }
     std::string place;
     if (!mesh.inRankOrder())
         place = fmt::format("The mesh lists rank {} at place {}. ", rank, position);
     else if (mesh.firstRank() != 0)
         place = fmt::format("The stage begins at rank {}, so this is its device {}. ", mesh.firstRank(), position);
-    if (terms.size() == 1)
-        return fmt::format("{}On the mesh it is at {}.", place, coordinatesText(mesh, position));
-    return fmt::format("{}{} = {}, so {}.", place, position, fmt::join(terms, " + "), coordinatesText(mesh, position));
+    std::vector<Index> coordinates;
+    for (std::size_t axis = 0; axis < mesh.axes().size(); ++axis) {
+        if (mesh.axes()[axis].size > 1)
+            coordinates.push_back(mesh.subAxis(axis).coordinateAt(position));
+    }
+    if (coordinates.size() == 2)
+        return fmt::format("{}Rank {} is in row {}, column {} of the mesh ({}).", place, rank, coordinates[0],
+                           coordinates[1], coordinatesText(mesh, position));
+    return fmt::format("{}Rank {} is at {} on the mesh.", place, rank, coordinatesText(mesh, position));
 }
 
 std::string howItCuts(const Cut& cut)
@@ -66,20 +65,20 @@ void explainDimension(const Sharding& sharding, bool shapeKnown, std::size_t dim
         const Index before = lengthOf(held);
         const Index coordinate = cut.axis.coordinateAt(position);
         held = cut.keep(held, coordinate);
-        const std::string what = &cut == &cuts.front() ? fmt::format("Dim {}", dim) : "That";
+        const std::string what = &cut == &cuts.front() ? fmt::format("Dim {}", dim) : "That piece";
         const std::string axis = sharding.mesh().nameOf(cut.axis);
         const std::string cutting =
             cut.byOptimizer ? fmt::format("{} is cut {} by the optimizer, over {}", what, howItCuts(cut), axis)
                             : fmt::format("{} is cut {} by {}", what, howItCuts(cut), axis);
         const bool ragged = cut.rule == Cut::Rule::Ceiling && cut.bands == 1 && before % cut.axis.size != 0;
         const std::string rounding =
-            ragged ? fmt::format(", {} at a time until it runs out", ceilDiv(before, cut.axis.size)) : "";
-        std::string result = "empty";
+            ragged ? fmt::format(", into pieces of at most {}", ceilDiv(before, cut.axis.size)) : "";
+        std::string result = "nothing";
         if (!held.empty())
             result = shapeKnown ? fmt::format("{} {}", unit, rangesText(held)) : fractionsText(held, length);
-        const bool repeats = !shapeKnown && &cut == &cuts.front();
-        paragraphs.push_back(fmt::format("{}{}: {} {}.", cutting, rounding,
-                                         repeats ? "this rank has" : fmt::format("piece {} is", coordinate), result));
+        paragraphs.push_back(
+            fmt::format("{}{}. This rank has {}{}.", cutting, rounding,
+                        !shapeKnown && &cut == &cuts.front() ? "" : fmt::format("piece {}: ", coordinate), result));
     }
 }
 
@@ -137,7 +136,7 @@ std::string edgeText(Index edge, Index length, bool shapeKnown)
     return shapeKnown ? std::to_string(edge) : fractionText(edge, length);
 }
 
-std::string holdingText(const Region& region, const Shape& shape, bool shapeKnown)
+std::string sliceText(const Region& region, const Shape& shape, bool shapeKnown)
 {
     if (shapeKnown)
         return regionText(region);
@@ -161,27 +160,53 @@ std::string coordinatesText(const Mesh& mesh, Position position)
 
 std::string slicesText(const Layout& layout)
 {
-    const Index addends = groupSize(layout.partialAxes());
-    const std::string pending = addends == 1 ? "" : fmt::format(", partial {} of {}", layout.reduction(), addends);
+    const Index terms = groupSize(layout.partialAxes());
+    const std::string replicas = numberText(layout.replicas());
+    const std::string slices = countText(layout.sliceCount(), "slice");
+    if (terms > 1) {
+        const std::string text =
+            layout.sliceCount() == 1
+                ? fmt::format("Each of {} ranks holds one term of the {}", numberText(terms), layout.reduction())
+                : fmt::format("{}, each the {} of {} terms", slices, layout.reduction(), numberText(terms));
+        return layout.replicas() == 1 ? text : fmt::format("{}; {} replicas of each term", text, replicas);
+    }
     if (layout.sliceCount() == 1)
-        return fmt::format("not split{}, {}", pending, countText(layout.replicas(), "copy", "copies"));
-    const std::string copies =
-        layout.replicas() == 1 ? "no replicas" : numberText(layout.replicas()) + " copies of each";
-    return fmt::format("{}{}, {}", countText(layout.sliceCount(), "slice"), pending, copies);
+        return layout.replicas() == 1 ? "Whole on one rank" : fmt::format("Whole on each of {} ranks", replicas);
+    return layout.replicas() == 1 ? slices + ", no replicas" : fmt::format("{}, each on {} ranks", slices, replicas);
 }
 
-std::vector<std::string> explainHolding(const Sharding& sharding, bool shapeKnown, Position position)
+std::string splitText(const Layout& layout)
+{
+    if (layout.sliceCount() == 1)
+        return layout.mesh().size() == 1 ? "whole"
+                                         : fmt::format("whole on {} devices", numberText(layout.mesh().size()));
+    Index optimizerShards = 1;
+    std::string manner;
+    for (const Cut& cut : layout.dims()[0]) {
+        optimizerShards *= cut.byOptimizer ? cut.axis.size : 1;
+        if (cut.rule == Cut::Rule::Listed)
+            manner = " of " + listText(cut.sizes) + " rows";
+        else if (cut.bands > 1)
+            manner = fmt::format(" in {} bands", cut.bands);
+    }
+    if (optimizerShards > 1)
+        manner += fmt::format(" (optimizer ÷{})", optimizerShards);
+    return fmt::format("{} slices{}{}", fmt::join(layout.sliceGrid(), "×"), manner,
+                       layout.replicas() > 1 ? ", " + countText(layout.replicas(), "replica") : "");
+}
+
+std::vector<std::string> explainSlice(const Sharding& sharding, bool shapeKnown, Position position)
 {
     const Layout& layout = sharding.layout();
     std::vector paragraphs{whereOnTheMesh(layout.mesh(), position)};
     for (std::size_t dim = 0; dim < layout.dims().size(); ++dim)
         explainDimension(sharding, shapeKnown, dim, position, paragraphs);
     if (!layout.partialAxes().empty())
-        paragraphs.push_back(fmt::format("The values are partial: the real ones are the {} over the {} ranks along {}.",
-                                         layout.reduction(), numberText(groupSize(layout.partialAxes())),
-                                         namesOf(layout.mesh(), layout.partialAxes())));
+        paragraphs.push_back(fmt::format(
+            "The values here are partial. The real values are the {} over the {} ranks along {}.", layout.reduction(),
+            numberText(groupSize(layout.partialAxes())), namesOf(layout.mesh(), layout.partialAxes())));
     if (layout.replicas() > 1)
-        paragraphs.push_back(fmt::format("Nothing is cut by {}, so {} ranks hold the same data.",
+        paragraphs.push_back(fmt::format("No dimension is split by {}, so {} ranks hold the same data.",
                                          namesOf(layout.mesh(), layout.replicaAxes()), numberText(layout.replicas())));
     return paragraphs;
 }

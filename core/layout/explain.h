@@ -22,20 +22,22 @@ struct Amounts {
     double amount(Total elements) const;
 };
 
-/// An edge within a dimension: "1024", or "1/8" where the length is a stand-in.
+/// A boundary within a dimension: "1024", or "1/8" if the length is a placeholder.
 std::string edgeText(Index edge, Index length, bool shapeKnown);
 
-/// "[0:4, 0:8]", or "[block 3 of 8, whole]" where the shape is a stand-in.
-std::string holdingText(const Region& region, const Shape& shape, bool shapeKnown);
+/// "[0:4, 0:8]", or "[block 3 of 8, whole]" if the shape is a placeholder.
+std::string sliceText(const Region& region, const Shape& shape, bool shapeKnown);
 
 /// "dp=1, tp=2"
 std::string coordinatesText(const Mesh& mesh, Position position);
 
-/// "8 slices, 2 copies of each"
+/// "8 slices, each on 2 ranks" or "Each of 4 ranks holds one term of the sum"
 std::string slicesText(const Layout& layout);
+/// The same for a table: "4×1 slices, 2 replicas" or "whole on 8 devices".
+std::string splitText(const Layout& layout);
 
 /// Why the position holds what it does, in paragraphs with the actual figures.
-std::vector<std::string> explainHolding(const Sharding& sharding, bool shapeKnown, Position position);
+std::vector<std::string> explainSlice(const Sharding& sharding, bool shapeKnown, Position position);
 
 /// The ranks that share one slice through optimizer sharding; empty without it.
 std::vector<Rank> optimizerGroup(const Layout& layout, Position position);

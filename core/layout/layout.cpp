@@ -19,11 +19,10 @@ void validateListedSizes(const Cuts& cuts, std::size_t dim)
         const Total total = std::accumulate(cut.sizes.begin(), cut.sizes.end(), Total{0});
         if (&cut != &cuts.front() || cut.bands != 1 || std::ssize(cut.sizes) != cut.axis.size
             || std::ranges::min(cut.sizes) < 0 || total < 1 || total > std::numeric_limits<Index>::max())
-            throw InputError(
-                "manual-split-invalid",
-                fmt::format("the sizes {} cannot split dimension {}: its first cut needs {}, none negative, "
-                            "with a total from 1 to 2^63 - 1",
-                            listText(cut.sizes), dim, countText(cut.axis.size, "size")));
+            throw InputError("manual-split-invalid",
+                             fmt::format("the sizes {} cannot split dimension {}. Give {}, none of them negative, that "
+                                         "add up to between 1 and 2^63 - 1",
+                                         listText(cut.sizes), dim, countText(cut.axis.size, "size")));
     }
 }
 
@@ -68,7 +67,7 @@ void Layout::validate() const
         validateListedSizes(m_dims[dim], dim);
         for (const Cut& cut : m_dims[dim]) {
             if (cut.bands < 1 || cut.bands > limits::rangesPerRank)
-                throw InputError("limit-exceeded", fmt::format("dimension {} has {} bands; there can be 1 to {}", dim,
+                throw InputError("limit-exceeded", fmt::format("dimension {} has {} bands, but must have 1 to {}", dim,
                                                                cut.bands, numberText(limits::rangesPerRank)));
         }
     }
@@ -123,7 +122,7 @@ Index Layout::parts(std::size_t dim) const
     return parts;
 }
 
-Shape Layout::strategy() const
+Shape Layout::sliceGrid() const
 {
     Shape strategy(m_dims.size());
     for (std::size_t dim = 0; dim < m_dims.size(); ++dim)

@@ -19,7 +19,7 @@ class Layout {
 public:
     /// A scalar on one device.
     Layout() = default;
-    /// Along `partialAxes` devices hold addends that are still to be reduced, by `reduction`.
+    /// Along `partialAxes`, each device holds one term of a result. `reduction` says how the terms combine.
     Layout(Mesh mesh, std::vector<Cuts> dims, std::vector<SubAxis> partialAxes = {}, std::string reduction = "sum");
 
     const Mesh& mesh() const { return m_mesh; }
@@ -42,28 +42,29 @@ public:
     std::vector<Rank> replicaGroup(Position position) const;
 
     Index parts(std::size_t dim) const;
-    /// The parts of each dimension.
-    Shape strategy() const;
+    /// The number of pieces of each dimension.
+    Shape sliceGrid() const;
     Index sliceCount() const;
-    /// The coordinates along the dimension's cuts, as one number.
+    /// Which piece of the dimension the position holds: its coordinates along the dimension's cuts, as one number.
     Index pieceAt(std::size_t dim, Position position) const;
-    /// The row-major place of the position's pieces in a grid of shape strategy().
+    /// Which slice the position holds: the row-major place of its pieces in sliceGrid().
     Index sliceAt(Position position) const;
     /// The lowest position that holds the slice.
     Position firstHolder(Index slice) const;
 
-    /// The length that the dimension must have because its pieces are listed, if they are.
+    /// If the sizes of the dimension's pieces are listed, their sum.
     std::optional<Index> listedLength(std::size_t dim) const;
-    /// The least length that the dimension's cuts all divide, or its listed length.
+    /// The smallest length that all cuts of the dimension divide, or its listed length.
     Index grain(std::size_t dim) const;
-    /// The smallest shape that fits: pieces of it are the right fractions of any shape that divides.
+    /// The smallest shape that fits. Its pieces are the same fractions as those of any shape that divides evenly.
     Shape smallestShape() const;
     /// What the position holds of a dimension of this length, which must fit.
     Ranges rangesAt(std::size_t dim, Index length, Position position) const;
-    /// The same as a fraction, where it is one of equal pieces. Without a length, sizes are taken to divide.
+    /// The same as "block i of n", if the pieces are equal and contiguous. An unknown length is assumed to divide
+    /// evenly.
     std::optional<Block> blockAt(std::size_t dim, std::optional<Index> length, Position position) const;
 
-    /// Equal spelling, names included. For equal owners see sameOwners().
+    /// Compares the spelling, including axis names. To compare who holds what, use sameOwners().
     bool operator==(const Layout& other) const;
 
 private:

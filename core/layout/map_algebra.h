@@ -8,7 +8,7 @@ namespace shardscope {
 using TensorMap = std::vector<Index>;
 inline constexpr Index notSplit = -1;
 
-/// For each entry of a list of sizes, left to right, the sizes that it is cut into.
+/// For each size of a list, the factors that it is cut into. For [8, 3], that could be [[2, 4], [3]].
 using Factors = std::vector<Shape>;
 
 /// A layout as MindSpore's planner takes it: at most one axis per dimension.
@@ -17,10 +17,10 @@ struct FlatLayout {
     TensorMap tensorMap;
     Shape shape;
 
-    /// The axis that a map entry names; one of size 1 for -1.
+    /// The axis that a map entry names. For -1 it is an axis of size 1.
     SubAxis axis(Index entry) const;
     Shape localShape() const;
-    /// `mesh` brings the names. Its size is a multiple of the device matrix's.
+    /// `mesh` gives the axis names. Its device count is a multiple of the device matrix's.
     Sharding on(const Mesh& mesh) const;
 
     bool operator==(const FlatLayout&) const = default;
@@ -30,9 +30,9 @@ struct FlatLayout {
 TensorMap expandByNone(const TensorMap& map, const Factors& dimFactors);
 /// Axes are cut, and each entry becomes the new axes, highest first: [0, 1] with both cut in two is [1, 0, 3, 2].
 TensorMap expandByDecrease(const TensorMap& map, const Factors& axisFactors);
-/// The factors of each dimension's axis; none for -1.
+/// For each dimension, the factors of its axis. A dimension that is not split has none.
 Factors remap(const TensorMap& map, const Factors& axisFactors);
-/// Without the entries of dimensions of size 1. At least [-1] remains.
+/// Drops the entries of dimensions of size 1. If none is left, the result is [-1].
 TensorMap squeeze(const TensorMap& map, const Shape& shape);
 
 // These keep the owners of every element.
@@ -40,9 +40,11 @@ TensorMap squeeze(const TensorMap& map, const Shape& shape);
 FlatLayout withoutUnitAxes(const FlatLayout& layout);
 /// A tensor of one element gets the shape [1].
 FlatLayout withoutUnitDims(const FlatLayout& layout);
-/// On a finer device matrix: a dimension is cut wherever its axis is. Nothing if the matrix is no refinement.
+/// The layout on a device matrix whose axes are factors of the old axes. A dimension is cut wherever its axis is cut.
+/// None if the new axes are not such factors.
 std::optional<FlatLayout> refineDevices(const FlatLayout& layout, const Shape& devMatrix);
-/// On a finer shape. Nothing if it is no refinement, or if an axis does not divide the piece that it lands on.
+/// The layout on a shape whose dimensions are factors of the old ones. None if they are not, or if an axis no longer
+/// divides its dimension.
 std::optional<FlatLayout> refineShape(const FlatLayout& layout, const Shape& shape);
 
 } // namespace shardscope

@@ -192,14 +192,6 @@ std::vector<Index> Mesh::coordinatesAt(Position position) const
     return coordinates;
 }
 
-Position Mesh::positionAt(std::span<const Index> coordinates) const
-{
-    Position position = 0;
-    for (std::size_t axis = 0; axis < m_axes.size(); ++axis)
-        position = position * m_axes[axis].size + coordinates[axis];
-    return position;
-}
-
 bool Mesh::operator==(const Mesh& other) const
 {
     const bool sameOrder =

@@ -11,8 +11,8 @@ namespace shardscope {
 /// A device's row-major place in its mesh. Its rank is the same number unless the mesh is shifted or reordered.
 using Position = Index;
 
-/// One digit of a position: a mesh axis, a factor of one, or a run of neighbouring ones.
-/// It needs no mesh, so two meshes over the same devices can be compared digit by digit.
+/// A mesh axis, a factor of one, or several neighbouring axes together. On a mesh [2, 4], the first axis is {stride 4,
+/// size 2}. It refers to no mesh, so it can compare two meshes over the same devices.
 struct SubAxis {
     Index stride = 1;
     Index size = 1;
@@ -21,7 +21,7 @@ struct SubAxis {
     auto operator<=>(const SubAxis&) const = default;
 };
 
-/// The axes that, with the given disjoint ones, make up `devices` positions. Major first.
+/// The remaining axes of a mesh of `devices` positions, major first. The given axes must be disjoint.
 std::vector<SubAxis> otherAxes(std::vector<SubAxis> axes, Index devices);
 
 /// The positions that differ from `position` only along `axes`, counted with the first axis major.
@@ -51,9 +51,10 @@ public:
     Index size() const { return m_size; }
     /// `axis` counts from the left.
     SubAxis subAxis(std::size_t axis) const;
-    /// "tp"; "dp×tp" for a run of axes; "tp:(1)2" for the factor 2 of tp that has 1 to its left.
+    /// "tp" for a whole axis, and "dp×tp" for neighbouring axes. "tp:(1)2" is Shardy's name for a factor of tp: the
+    /// factor has size 2, and the factors to its left multiply to 1.
     std::string nameOf(SubAxis axis) const;
-    /// Whether the axis begins and ends where axes of this mesh do.
+    /// Whether the axis consists of whole axes of this mesh.
     bool hasWhole(SubAxis axis) const;
 
     /// Where the pipeline stage begins.
@@ -67,7 +68,6 @@ public:
     std::vector<Rank> ranksAt(std::vector<Position> positions) const;
 
     std::vector<Index> coordinatesAt(Position position) const;
-    Position positionAt(std::span<const Index> coordinates) const;
 
     bool operator==(const Mesh& other) const;
 

@@ -21,11 +21,12 @@ std::vector<Cuts> cutsOfMap(const MindSporeLayout& written, const Mesh& mesh)
         Cuts& cuts = dims.emplace_back();
         for (const Index entry : entries) {
             if (entry < -1 || entry >= axes)
-                throw InputError("map-out-of-range",
-                                 fmt::format("tensor map {} names axis {}, but device matrix {} has {}",
-                                             written.tensorMapText(), entry, listText(written.devMatrix),
-                                             axes == 0 ? "no axes" : fmt::format("only axes 0 to {}", axes - 1)),
-                                 "Axes count from the right of the device matrix; -1 leaves a dimension whole.");
+                throw InputError(
+                    "map-out-of-range",
+                    fmt::format("tensor map {} names axis {}, but device matrix {} has {}", written.tensorMapText(),
+                                entry, listText(written.devMatrix),
+                                axes == 0 ? "no axes" : fmt::format("only axes 0 to {}", axes - 1)),
+                    "Axes count from the right of the device matrix. Use -1 for a dimension that is not split.");
             if (entry == -1)
                 continue;
             if (!used.insert(entry).second)
@@ -96,8 +97,8 @@ Layout shardedByOptimizer(const Layout& tiles, Index requested)
 Layout splitByField(const Layout& tiles, Index field)
 {
     if (field < 0 || tiles.tensorRank() == 0)
-        throw InputError("field-invalid", fmt::format("field is {} on a tensor of {}; it must be a positive number of "
-                                                      "bands of dimension 0",
+        throw InputError("field-invalid", fmt::format("field is {} on a tensor with {}. It must be a positive number: "
+                                                      "the number of bands that dimension 0 is divided into",
                                                       field, countText(tiles.tensorRank(), "dimension")));
     std::vector<Cuts> dims(tiles.tensorRank());
     dims[0] = {{.axis = {.stride = 1, .size = tiles.mesh().size()}, .bands = field}};
@@ -109,8 +110,8 @@ Layout splitManually(const Layout& tiles, const std::vector<Index>& rows)
     const Index blocks = tiles.tensorRank() == 0 ? 0 : tiles.parts(0);
     if (blocks != std::ssize(rows) || tiles.dims()[0].size() > 1)
         throw InputError("manual-split-invalid",
-                         fmt::format("the manual split {} lists {}, which needs one axis of that size on dimension 0; "
-                                     "the tensor map cuts it into {}",
+                         fmt::format("the manual split {} lists {}, but the tensor map cuts dimension 0 into {}. One "
+                                     "axis must cut it into as many blocks as are listed",
                                      listText(rows), countText(std::ssize(rows), "block"), blocks));
     std::vector<Cuts> dims = tiles.dims();
     for (Cut& cut : dims[0]) {

@@ -25,7 +25,8 @@ struct MindSporeLayout {
     std::vector<Index> splitRows;
 
     static MindSporeLayout flat(std::vector<Index> devMatrix, std::span<const Index> tensorMap);
-    /// Sets the size, and the step that the compiler would record with it. Throws InputError for an invalid map.
+    /// Sets the optimizer shard size, and the step that the compiler would record with it. Throws InputError for an
+    /// invalid map.
     MindSporeLayout withOptimizerShards(Index size) const;
     /// "[0, -1]" or "[[1, 0], [-1]]"
     std::string tensorMapText() const;
@@ -35,11 +36,11 @@ struct MindSporeLayout {
 
 /// What ranks really hold. Throws InputError.
 Layout resolve(const MindSporeLayout& written);
-/// The same on a mesh that brings names or a first rank. Its sizes are `written.devMatrix`.
+/// The same on a mesh that gives axis names or a first rank. The mesh's sizes must be `written.devMatrix`.
 Layout resolve(const MindSporeLayout& written, const Mesh& mesh);
 
-/// The spelling that the layout came from, or else one with the same owners, on a finer mesh where it uses sub-axes.
-/// There is none for partial sums, strided or listed cuts and reordered devices. Sizes are taken to divide.
+/// The spelling that the layout came from. Otherwise a spelling with the same owners, on a finer mesh if necessary.
+/// There is none for partial sums, strided or listed cuts, or reordered devices. Sizes are assumed to divide evenly.
 std::optional<MindSporeLayout> spellForMindSpore(const Layout& layout);
 
 } // namespace shardscope

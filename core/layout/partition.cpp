@@ -22,9 +22,9 @@ void collect(std::span<const Cut> cuts, const Ranges& held, Index piece, std::ve
     }
     const Cut& cut = cuts.front();
     if (std::ssize(stretches) + std::min(cut.bands * cut.axis.size, lengthOf(held)) > mostStretches)
-        throw InputError(
-            "limit-exceeded",
-            fmt::format("a dimension falls into more separate ranges than the limit of {}", numberText(mostStretches)));
+        throw InputError("limit-exceeded",
+                         fmt::format("a dimension is cut into more separate ranges than the limit of {}",
+                                     numberText(mostStretches)));
     for (Index coordinate = 0; coordinate < cut.axis.size; ++coordinate) {
         const Ranges kept = cut.keep(held, coordinate);
         if (kept.empty() && cut.rule != Cut::Rule::Listed)

@@ -21,7 +21,7 @@ public:
 
     /// Ascending, and covering the dimension.
     std::span<const Stretch> stretches(std::size_t dim) const { return m_stretches[dim]; }
-    /// Those that overlap `range`.
+    /// The stretches that overlap `range`.
     std::span<const Stretch> stretches(std::size_t dim, Range range) const;
     /// What one step in this dimension's piece adds to the slice index.
     Index sliceStride(std::size_t dim) const { return m_sliceStrides[dim]; }

@@ -65,6 +65,57 @@ Region intersect(const Region& left, const Region& right)
     return common;
 }
 
+bool overlaps(const Region& left, const Region& right)
+{
+    return std::ranges::equal(left, right, [](const Ranges& ours, const Ranges& theirs) {
+        auto a = ours.begin();
+        auto b = theirs.begin();
+        while (a != ours.end() && b != theirs.end() && std::max(a->begin, b->begin) >= std::min(a->end, b->end))
+            ++(a->end < b->end ? a : b);
+        return a != ours.end() && b != theirs.end();
+    });
+}
+
+Region placesIn(const Region& whole, const Region& part)
+{
+    Region places(whole.size());
+    for (std::size_t dim = 0; dim < whole.size(); ++dim) {
+        auto range = whole[dim].begin();
+        Index before = 0; // the length of the ranges before `range`
+        for (const Range& own : part[dim]) {
+            for (; range->end < own.end; ++range)
+                before += range->length();
+            append(places[dim], {before + own.begin - range->begin, before + own.end - range->begin});
+        }
+    }
+    return places;
+}
+
+Ranges partAt(const Ranges& whole, const Ranges& places)
+{
+    Ranges part;
+    auto range = whole.begin();
+    Index before = 0; // the length of the ranges before `range`
+    for (Range place : places) {
+        while (place.begin < place.end) {
+            for (; before + range->length() <= place.begin; ++range)
+                before += range->length();
+            const Index end = std::min(place.end, before + range->length());
+            append(part, {range->begin + (place.begin - before), range->begin + (end - before)});
+            place.begin = end;
+        }
+    }
+    return part;
+}
+
+Region partAt(const Region& whole, const Region& places)
+{
+    Region part(whole.size());
+    for (std::size_t dim = 0; dim < whole.size(); ++dim)
+        part[dim] = partAt(whole[dim], places[dim]);
+    return part;
+}
+
 std::string rangesText(const Ranges& ranges)
 {
     const auto text = [](Range range) { return fmt::format("{}:{}", range.begin, range.end); };

@@ -15,13 +15,13 @@ struct Range {
     auto operator<=>(const Range&) const = default;
 };
 
-/// Part of one dimension: ascending, none empty, touching ones joined.
+/// Part of one dimension. The ranges are ascending and not empty, and touching ranges are joined.
 using Ranges = std::vector<Range>;
 
 /// Part of a tensor: every combination of one range per dimension. A rank stores it row-major, ranges end to end.
 using Region = std::vector<Ranges>;
 
-/// Keeps the invariant of Ranges, given that `range` begins no earlier than the last one ends.
+/// Adds a range, and joins it to the last one if they touch. It must not begin before the last one ends.
 void append(Ranges& ranges, Range range);
 Index lengthOf(const Ranges& ranges);
 Ranges intersect(const Ranges& left, const Ranges& right);
@@ -30,6 +30,14 @@ Region wholeRegion(const Shape& shape);
 Shape shapeOf(const Region& region);
 Index elementsIn(const Region& region);
 Region intersect(const Region& left, const Region& right);
+/// Whether the two share an element. It allocates nothing.
+bool overlaps(const Region& left, const Region& right);
+
+/// Where `part` lies in the array that stores `whole`. For example, 6:7 lies at 2:3 in the array of 0:2 + 6:8.
+Region placesIn(const Region& whole, const Region& part);
+/// The reverse of placesIn(): the part of `whole` that is stored at these places of its array.
+Region partAt(const Region& whole, const Region& places);
+Ranges partAt(const Ranges& whole, const Ranges& places);
 
 /// "0:4", "0:2 + 4:6" or "empty"; a long list is abbreviated.
 std::string rangesText(const Ranges& ranges);

@@ -13,13 +13,12 @@ namespace {
 
 InputError indivisible(const Layout& layout, const Shape& shape, std::size_t dim, const Cut& cut, Index left)
 {
-    const std::string piece = left == shape[dim] ? "" : fmt::format(", and its pieces of {}", left);
     const std::string bands = cut.bands == 1 ? "" : fmt::format(" in each of {} bands", cut.bands);
     const std::string cutter = cut.byOptimizer ? "optimizer sharding" : "axis " + layout.mesh().nameOf(cut.axis);
     return {"size-indivisible",
-            fmt::format("dimension {} of shape {} has {}{}, which {} cannot cut into {} equal parts{}", dim,
-                        listText(shape), countText(shape[dim], "element"), piece, cutter, cut.axis.size, bands),
-            fmt::format("Make that size a multiple of {}, or split it fewer ways.", layout.grain(dim))};
+            fmt::format("{}{} ({}, dimension {} of shape {}{})", unevenText(left, dim, shape.size(), cut.axis.size),
+                        bands, cutter, dim, listText(shape), left == shape[dim] ? "" : ", after its earlier cuts"),
+            fmt::format("Make that dimension a multiple of {}, or split it over fewer devices.", layout.grain(dim))};
 }
 
 /// The lengths that devices can be left with after the dimension's cuts. Throws where a cut does not fit.
@@ -52,6 +51,13 @@ std::set<Index> localLengths(const Layout& layout, const Shape& shape, std::size
 }
 
 } // namespace
+
+std::string unevenText(Index length, std::size_t dim, std::size_t tensorRank, Index devices)
+{
+    const std::string_view unit = tensorRank != 2 ? "element" : dim == 0 ? "row" : "column";
+    return fmt::format("{} {} not divide evenly over {}", countText(length, unit), length == 1 ? "does" : "do",
+                       countText(devices, "device"));
+}
 
 Sharding::Sharding(Layout layout, Shape shape)
     : m_layout(std::move(layout))

@@ -4,6 +4,9 @@
 
 namespace shardscope {
 
+/// "5 rows do not divide evenly over 4 devices"
+std::string unevenText(Index length, std::size_t dim, std::size_t tensorRank, Index devices);
+
 /// A layout on a tensor of a definite shape. The constructor throws InputError unless the shape fits.
 class Sharding {
 public:
@@ -21,7 +24,7 @@ public:
     /// Nothing for a rank outside the mesh.
     std::optional<Region> regionOf(Rank rank) const;
     Index elementsOf(Rank rank) const;
-    /// The local shape of the device that holds most; of every device where the sharding is even.
+    /// The largest local shape. In an even sharding, every device has this shape.
     Shape largestLocalShape() const;
 
     bool operator==(const Sharding&) const = default;

@@ -6,11 +6,12 @@
 
 namespace shardscope {
 
-/// A list of sizes as its running products from the left: [8, 4] is {1, 8, 32}. Their union refines two lists.
+/// The running products of a list of sizes: [8, 4] gives {1, 8, 32}. The union of two such sets cuts both lists into
+/// common factors.
 using Boundaries = std::set<Index>;
 
 Boundaries boundariesOf(const Shape& sizes);
-/// The ratios of neighbours, if each boundary divides the next.
+/// The reverse of boundariesOf(). None unless each boundary divides the next.
 std::optional<Shape> sizesBetween(const Boundaries& boundaries);
 
 /// Two layouts on one device matrix and one shape, so that they differ only in their maps.
@@ -19,12 +20,12 @@ struct Unified {
     FlatLayout to;
 };
 
-/// The coarsest such pair with the same owners, as MindSpore finds it, for equal device and element counts.
-/// There is none where the cuts of the two do not nest, as with device matrices [2, 3] and [3, 2].
+/// The pair with the fewest axes and dimensions that keeps the owners, as MindSpore finds it. Both sides must have
+/// equally many devices and elements. There is none if the two have no common factors, as for [2, 3] and [3, 2].
 std::optional<Unified> unify(const FlatLayout& from, const FlatLayout& to);
 
-/// The same owners on one shape: the coarsest that refines both, or else one of theirs, or else a single dimension.
-/// Uneven shardings of different shapes may have none.
+/// Both shardings on one shape, with their owners unchanged. It tries the common factors of both shapes, then each of
+/// the two shapes, then a single dimension. Uneven shardings of different shapes may have no common shape.
 std::optional<std::pair<Sharding, Sharding>> onOneShape(const Sharding& left, const Sharding& right);
 
 } // namespace shardscope

@@ -53,7 +53,7 @@ std::vector<Finding> FindingList::take()
 {
     for (const std::size_t place : m_varied) {
         Finding& finding = m_findings[place];
-        finding.message += fmt::format(" (the figures are those of {})", finding.parameters.front());
+        finding.message += fmt::format(" (these figures are for {})", finding.parameters.front());
     }
     for (Finding& finding : m_findings)
         std::ranges::stable_partition(finding.parameters,

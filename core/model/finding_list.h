@@ -7,16 +7,16 @@
 
 namespace shardscope {
 
-/// Collects findings, making one of all that differ only in their parameters.
+/// Collects findings. Findings that differ only in their parameters become one.
 class FindingList {
 public:
     void add(const Finding& finding);
     void add(const Finding& finding, std::string_view parameter);
-    /// For findings whose figures differ from one parameter to the next: those of one code, severity and `cause`
-    /// become one, with the first one's message as its example.
+    /// For findings whose figures differ from one parameter to the next. All findings with one code, severity and
+    /// `cause` become one. It keeps the first message as an example.
     void addAlike(const Finding& finding, std::string_view parameter, std::string_view cause = {});
 
-    /// Errors first, and in each finding weights before their copies; otherwise in the order they came.
+    /// Errors come first; otherwise the order is kept. Within a finding, weights come before their state.
     std::vector<Finding> take();
 
 private:
@@ -24,7 +24,7 @@ private:
 
     std::vector<Finding> m_findings;
     std::unordered_map<std::string, std::size_t> m_places;
-    /// The places of findings whose parameters came with different messages.
+    /// The indexes of findings that joined different messages.
     std::set<std::size_t> m_varied;
 };
 

@@ -1,6 +1,7 @@
 #include "core/model/flattened_maps.h"
 
 #include "core/base/text.h"
+#include "core/layout/sharding.h"
 
 #include <fmt/format.h>
 
@@ -11,11 +12,7 @@ namespace {
 
 using Joins = std::vector<std::size_t>;
 
-constexpr std::string_view flattenedNote = "The map may be flattened: JSON writes a dimension with several axes as "
-                                           "several dimensions. The weights or the true shape would tell.";
-
-/// MindSpore flattens a dimension on axes (a, b) into one of a's size and one of the rest. So a dimension can be one
-/// with its next only if its tiles are 1 long, and likely is where both are split.
+/// A dimension can belong to the next one only if each of its pieces has length 1. That is likely if both are split.
 Joins possibleJoins(const Parameter& parameter, bool likelyOnly)
 {
     const StageLayout& entry = parameter.stages.front();
@@ -91,7 +88,7 @@ StageLayout EntryResolver::resolveEntry(const std::shared_ptr<const MindSporeLay
             entry.layout = std::make_shared<const Layout>(
                 resolve(*written, mesh ? *mesh : Mesh::unnamed(written->devMatrix).startingAt(firstRank)));
         } catch (const InputError& error) {
-            entry.fault = std::make_shared<const Finding>(error.finding);
+            entry.error = std::make_shared<const Finding>(error.finding);
         }
     }
     entry.stage = stage;
@@ -130,8 +127,8 @@ void EntryResolver::join(Parameter& parameter, const Joins& joins)
     }
     if (parameter.tensor.shape)
         parameter.tensor.shape = joinedShape(*parameter.tensor.shape, joins);
-    std::erase(parameter.notes, flattenedNote);
-    parameter.notes.push_back(fmt::format("The file's map {} is flattened, and stands for {}. MindSpore's converter "
+    parameter.mayBeFlattened = false;
+    parameter.notes.push_back(fmt::format("The file's tensor map {} is flattened. It means {}. MindSpore's converter "
                                           "refuses flattened maps.",
                                           flat, parameter.stages.front().layout->written()->tensorMapText()));
 }
@@ -145,13 +142,13 @@ void EntryResolver::setRecordedShape(Parameter& parameter, const Shape& shape)
         if (likely[0] == 0 && std::ranges::any_of(rows, &Cut::byOptimizer) && isValidShape(shape))
             join(parameter, likely);
         else
-            parameter.notes.emplace_back(flattenedNote);
+            parameter.mayBeFlattened = true;
     }
     for (StageLayout& entry : parameter.stages) {
         if (!entry.layout)
             continue;
-        entry.fault = misfit(entry.layout, *parameter.tensor.shape);
-        if (entry.fault)
+        entry.error = misfit(entry.layout, *parameter.tensor.shape);
+        if (entry.error)
             entry.layout = nullptr;
     }
 }
@@ -167,11 +164,11 @@ void EntryResolver::setTrueShape(Parameter& parameter, const Shape& shape)
     else if (!parameter.tensor.shape)
         regroup(parameter, std::ssize(shape));
     for (const StageLayout& entry : parameter.stages) {
-        if (const auto fault = entry.layout ? misfit(entry.layout, shape) : nullptr)
-            throw InputError(*fault);
+        if (const auto error = entry.layout ? misfit(entry.layout, shape) : nullptr)
+            throw InputError(*error);
     }
     parameter.tensor.shape = shape;
-    std::erase(parameter.notes, flattenedNote);
+    parameter.mayBeFlattened = false;
 }
 
 bool EntryResolver::regroup(Parameter& parameter, Index tensorRank)
@@ -193,20 +190,6 @@ void EntryResolver::regroupWhereLikely(Parameter& parameter)
 {
     if (parameter.tensor.shape)
         join(parameter, possibleJoins(parameter, true));
-}
-
-bool mayBeFlattened(const Parameter& parameter)
-{
-    return std::ranges::find(parameter.notes, flattenedNote) != parameter.notes.end();
-}
-
-const Layout& requireLayout(const Parameter& parameter, const StageLayout& entry)
-{
-    if (entry.layout)
-        return *entry.layout;
-    Finding finding = *entry.fault;
-    finding.parameters = {parameter.name};
-    throw InputError(std::move(finding));
 }
 
 Parameter withShape(const Parameter& parameter, const Shape& shape)

@@ -1,27 +1,31 @@
 #pragma once
 
+#include "core/formats/strategy_file.h"
 #include "core/model/sharded_model.h"
 
 namespace shardscope {
 
-/// Makes layouts of entries. Each distinct spelling is resolved once, and checked once against each shape.
+// A JSON strategy "flattens" a dimension that several axes split. For example, shape [64] with the map [[1, 0]] on the
+// mesh [2, 4] is written as shape [2, 32] with the map [1, 0]. To "regroup" is to undo that.
+
+/// Turns MindSpore's entries into layouts. Each distinct entry is resolved once, and checked once against each shape.
 class EntryResolver {
 public:
-    /// `mesh` brings names or an order of ranks; without it the stage begins at `firstRank`.
+    /// `mesh` brings axis names or an order of ranks. Without a mesh, the stage begins at `firstRank`.
     StageLayout resolveEntry(const std::shared_ptr<const MindSporeLayout>& written, Index stage, Rank firstRank,
                              const std::shared_ptr<const Mesh>& mesh = {});
 
-    /// Gives the parameter the shape that its file records. An entry that does not fit it becomes invalid.
+    /// Gives the parameter the shape that its file records. An entry that does not fit the shape becomes invalid.
     void setRecordedShape(Parameter& parameter, const Shape& shape);
-    /// Gives the parameter its true shape, regrouping a flattened map. Throws InputError where it does not fit.
+    /// Gives the parameter its true shape, and regroups a flattened map. Throws InputError if the shape does not fit.
     void setTrueShape(Parameter& parameter, const Shape& shape);
-    /// Regroups a flattened map into `tensorRank` dimensions. False if there is no way to, or more than one.
+    /// Regroups a flattened map into `tensorRank` dimensions. Returns false unless there is exactly one way to do so.
     bool regroup(Parameter& parameter, Index tensorRank);
     /// Regroups wherever the recorded shape looks flattened.
     void regroupWhereLikely(Parameter& parameter);
 
 private:
-    /// `joins` lists the dimensions of the written map that are one with their next.
+    /// Joins each listed dimension of the written map with the next one.
     void join(Parameter& parameter, const std::vector<std::size_t>& joins);
     std::shared_ptr<const Finding> misfit(const std::shared_ptr<const Layout>& layout, const Shape& shape);
 
@@ -31,10 +35,8 @@ private:
     std::map<std::pair<std::shared_ptr<const Layout>, Shape>, std::shared_ptr<const Finding>> m_misfits;
 };
 
-/// Whether the recorded shape and map are what MindSpore makes of a dimension with several axes.
-bool mayBeFlattened(const Parameter& parameter);
-
-/// The layout; throws the entry's fault, with the parameter's name, if it is invalid.
-const Layout& requireLayout(const Parameter& parameter, const StageLayout& entry);
+/// The parameter with a shape that the user supplies. A flattened map is regrouped to fit.
+/// Throws InputError if an entry is invalid or the shape does not fit.
+Parameter withShape(const Parameter& parameter, const Shape& shape);
 
 } // namespace shardscope

@@ -44,12 +44,12 @@ std::string Measure::text(double amount) const
 std::string Measure::caveat() const
 {
     if (!m_inBytes)
-        return "No shapes are known, so every tensor counts as one; the weights would give bytes.";
+        return "No shapes are known, so sizes are counted in tensors. Attach the weights to see bytes.";
     const std::string leftOut = countText(m_shapeless, "tensor") + " of unknown shape";
     if (m_typeAssumed)
-        return fmt::format("Bytes assume {} where no type is known{}.", m_assumed.name,
+        return fmt::format("The sizes assume {} where the type is unknown{}.", m_assumed.name,
                            m_shapeless > 0 ? ", and leave out " + leftOut : "");
-    return m_shapeless > 0 ? fmt::format("Bytes leave out {}.", leftOut) : "";
+    return m_shapeless > 0 ? fmt::format("The sizes leave out {}.", leftOut) : "";
 }
 
 } // namespace shardscope

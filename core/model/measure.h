@@ -4,18 +4,19 @@
 
 namespace shardscope {
 
-/// The unit in which a model's tensors can be added up, given what is known of them.
+/// The unit in which a model's tensors are added up: bytes, or whole tensors if no shape is known.
 class Measure {
 public:
-    /// `assumed` is for tensors of unknown type. By default it is f32, in which MindSpore keeps trained weights.
+    /// `assumed` is the type of tensors whose type is unknown. The default is f32, in which MindSpore keeps trained
+    /// weights.
     explicit Measure(std::optional<DType> assumed = {});
 
-    /// Takes note of one more tensor that is to be measured.
+    /// Call it for every tensor before you measure any.
     void count(const TensorType& tensor);
 
     /// Without shapes every tensor counts as 1.
     bool inBytes() const { return m_inBytes; }
-    /// 0 for a tensor whose shape alone is unknown.
+    /// In bytes, a tensor of unknown shape counts as 0.
     double of(const TensorType& tensor) const;
     /// "1.5 GiB" or "3.25 tensors"
     std::string text(double amount) const;

@@ -27,19 +27,6 @@ double shareOf(const Layout& layout, Position position)
            / static_cast<double>(*layout.listedLength(0));
 }
 
-/// The name with a star for each part that is a number.
-std::string patternOf(std::string_view name)
-{
-    std::string pattern;
-    for (std::size_t begin = 0; begin <= name.size();) {
-        const std::string_view part = name.substr(begin, name.find('.', begin) - begin);
-        pattern.append(begin > 0 ? "." : "")
-            .append(part.find_first_not_of("0123456789") == std::string_view::npos ? "*" : part);
-        begin += part.size() + 1;
-    }
-    return pattern;
-}
-
 } // namespace
 
 double largestShare(const Layout& layout)
@@ -49,53 +36,53 @@ double largestShare(const Layout& layout)
         layout, blocks ? (std::ranges::max_element(blocks->sizes) - blocks->sizes.begin()) * blocks->axis.stride : 0);
 }
 
-Footprint footprintOf(const Strategy& strategy, std::optional<DType> assumed)
+MemoryUse memoryUseOf(const ShardedModel& model, std::optional<DType> assumed)
 {
-    Footprint footprint{.measure = Measure(assumed), .perDevice = std::vector<RoleAmounts>(strategy.stages)};
-    for (const Parameter& parameter : strategy.parameters)
-        footprint.measure.count(parameter.tensor);
+    MemoryUse use{.measure = Measure(assumed), .perDevice = std::vector<RoleAmounts>(model.stages.count)};
+    for (const Parameter& parameter : model.parameters)
+        use.measure.count(parameter.tensor);
     std::map<Shape, Index> meshes;
-    for (const Parameter& parameter : strategy.parameters) {
+    for (const Parameter& parameter : model.parameters) {
         for (const StageLayout& entry : parameter.stages) {
             if (!entry.layout)
                 continue;
-            const double amount = footprint.measure.of(parameter.tensor);
+            const double amount = use.measure.of(parameter.tensor);
 
-            footprint.perDevice[entry.stage][parameter.role] += amount * largestShare(*entry.layout);
-            footprint.stored += amount * static_cast<double>(entry.layout->replicas());
+            use.perDevice[entry.stage][parameter.role] += amount * largestShare(*entry.layout);
+            use.stored += amount * static_cast<double>(entry.layout->replicas());
 
             if (&entry == parameter.stages.data()) {
-                footprint.model[parameter.role] += amount;
+                use.model[parameter.role] += amount;
                 ++meshes[entry.written ? entry.written->devMatrix : entry.layout->mesh().sizes()];
             }
         }
     }
     for (const auto& [sizes, parameters] : meshes)
-        footprint.meshes.push_back({sizes, parameters});
-    std::ranges::stable_sort(footprint.meshes, std::greater(), &MeshUse::parameters);
-    return footprint;
+        use.meshes.push_back({sizes, parameters});
+    std::ranges::stable_sort(use.meshes, std::greater(), &MeshUse::parameters);
+    return use;
 }
 
-double Footprint::fullest() const
+double MemoryUse::fullest() const
 {
     return std::ranges::max(perDevice, {}, &RoleAmounts::total).total();
 }
 
-RoleAmounts storedOn(const Strategy& strategy, const Measure& measure, Rank rank)
+RoleAmounts storedOn(const ShardedModel& model, const Measure& measure, Rank rank)
 {
     RoleAmounts amounts;
-    for (const Parameter& parameter : strategy.parameters) {
-        const StageLayout* entry = parameter.inStage(rank / strategy.devicesPerStage);
+    for (const Parameter& parameter : model.parameters) {
+        const StageLayout* entry = parameter.inStage(model.stages.stageOf(rank));
         if (const auto position = entry && entry->layout ? entry->layout->mesh().positionOf(rank) : std::nullopt)
             amounts[parameter.role] += measure.of(parameter.tensor) * shareOf(*entry->layout, *position);
     }
     return amounts;
 }
 
-std::vector<Redundancy> redundancyOf(const Strategy& strategy, const Measure& measure, std::size_t most)
+std::vector<Redundancy> redundancyOf(const ShardedModel& model, const Measure& measure, std::size_t most)
 {
     std::unordered_map<std::string, Redundancy> kinds;
-    for (const Parameter& parameter : strategy.parameters) {
+    for (const Parameter& parameter : model.parameters) {
         for (const StageLayout& entry : parameter.stages) {
             if (!entry.layout || entry.layout->replicas() == 1)
                 continue;
@@ -114,11 +101,11 @@ std::vector<Redundancy> redundancyOf(const Strategy& strategy, const Measure& me
     return largest;
 }
 
-std::vector<Rank> standInsFor(const Strategy& strategy, Rank rank)
+std::vector<Rank> standInsFor(const ShardedModel& model, Rank rank)
 {
     std::set<const Layout*> layouts;
-    for (const Parameter& parameter : strategy.parameters) {
-        if (const StageLayout* entry = parameter.inStage(rank / strategy.devicesPerStage); entry && entry->layout)
+    for (const Parameter& parameter : model.parameters) {
+        if (const StageLayout* entry = parameter.inStage(model.stages.stageOf(rank)); entry && entry->layout)
             layouts.insert(entry->layout.get());
     }
     if (layouts.empty())

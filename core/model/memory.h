@@ -22,44 +22,44 @@ struct MeshUse {
 };
 
 /// What the devices store of parameters, optimizer state and accumulated gradients. Activations are in no file.
-struct Footprint {
+struct MemoryUse {
     Measure measure;
-    /// Per stage, on the device that stores most. All store equally much unless a table is split manually.
+    /// For each stage, the device that stores most. Devices differ only if a table is split manually.
     std::vector<RoleAmounts> perDevice;
-    /// Every tensor once.
+    /// The whole model, with every tensor counted once.
     RoleAmounts model;
     /// Summed over all devices, replicas included.
     double stored = 0;
 
-    /// The most used first.
+    /// The device matrices in use, the most common first.
     std::vector<MeshUse> meshes;
 
     double fullest() const;
 };
 
-/// What one rank stores, which differs from its stage's fullest device only where a table is split manually.
-RoleAmounts storedOn(const Strategy& strategy, const Measure& measure, Rank rank);
+/// What one rank stores.
+RoleAmounts storedOn(const ShardedModel& model, const Measure& measure, Rank rank);
 
-/// Tensors that are stored more than once and whose names differ only in their numbers, with their copies.
+/// Replicated tensors whose names differ only in their numbers, together with their state.
 struct Redundancy {
     /// "layers.*.norm.weight"
     std::string pattern;
     std::string example;
-    /// Of each slice of the example.
+    /// How many ranks hold each slice of the example.
     Index replicas = 1;
-    /// What all devices store beyond one copy.
+    /// What all devices together store beyond one replica.
     double amount = 0;
 };
 
-/// The `most` largest, the largest first.
-std::vector<Redundancy> redundancyOf(const Strategy& strategy, const Measure& measure, std::size_t most);
+/// The largest redundancies, at most `most` of them, the largest first.
+std::vector<Redundancy> redundancyOf(const ShardedModel& model, const Measure& measure, std::size_t most);
 
-Footprint footprintOf(const Strategy& strategy, std::optional<DType> assumed = {});
+MemoryUse memoryUseOf(const ShardedModel& model, std::optional<DType> assumed = {});
 
 /// The share of the tensor on the device that holds most of it.
 double largestShare(const Layout& layout);
 
 /// The other ranks that hold the same slice of every parameter, so that their weight files can replace this rank's.
-std::vector<Rank> standInsFor(const Strategy& strategy, Rank rank);
+std::vector<Rank> standInsFor(const ShardedModel& model, Rank rank);
 
 } // namespace shardscope

@@ -11,20 +11,6 @@
 namespace shardscope {
 namespace {
 
-constexpr std::string_view decimalDigits = "0123456789";
-
-std::string_view leadingDigits(std::string_view text)
-{
-    return {text.begin(), std::ranges::find_if_not(text, isDigit)};
-}
-
-std::optional<Index> numberOf(std::string_view digits)
-{
-    Index number = 0;
-    const bool fits = std::from_chars(digits.data(), digits.data() + digits.size(), number).ec == std::errc();
-    return fits ? std::optional(number) : std::nullopt;
-}
-
 std::string_view prefixOf(std::string_view name)
 {
     const std::size_t dot = name.find('.');
@@ -48,42 +34,40 @@ std::size_t editDistance(std::string_view left, std::string_view right)
 
 } // namespace
 
-std::optional<Rank> rankInName(const Path& path)
+std::vector<std::string_view> nameParts(std::string_view name)
 {
-    const std::string stem = lowerCase(path.stem().string());
-    std::size_t at = stem.find_last_not_of(decimalDigits) + 1;
-    if (const std::size_t word = stem.rfind("rank"); word != std::string::npos)
-        at = std::min(stem.find_first_not_of("_-", word + 4), stem.size());
-    return numberOf(leadingDigits(std::string_view(stem).substr(at)));
-}
-
-std::optional<Rank> rankOfFolder(const Path& folder)
-{
-    constexpr std::string_view prefix = "rank_";
-    const std::string name = folder.filename().string();
-    if (!name.starts_with(prefix) || name.find_first_not_of(decimalDigits, prefix.size()) != std::string::npos)
-        return std::nullopt;
-    return numberOf(std::string_view(name).substr(prefix.size()));
-}
-
-std::vector<Index> numbersIn(std::string_view text)
-{
-    std::vector<Index> numbers;
-    for (std::size_t at = 0; (at = text.find_first_of(decimalDigits, at)) != std::string_view::npos;) {
-        const std::string_view digits = leadingDigits(text.substr(at));
-        numbers.push_back(numberOf(digits).value_or(std::numeric_limits<Index>::max()));
-        at += digits.size();
+    constexpr std::size_t most = 32;
+    std::vector<std::string_view> parts;
+    for (std::size_t end = 0; end != std::string_view::npos; name.remove_prefix(std::min(name.size(), end + 1))) {
+        end = parts.size() < most ? name.find('.') : std::string_view::npos;
+        parts.push_back(name.substr(0, end));
     }
-    return numbers;
+    return parts;
 }
 
-std::pair<std::optional<Index>, std::string_view> splitStagePrefix(std::string_view name)
+std::optional<Index> numberIn(std::string_view part)
 {
-    const std::string_view digits = leadingDigits(name);
-    const std::optional<Index> stage = numberOf(digits);
-    if (!stage || !name.substr(digits.size()).starts_with('-'))
-        return {std::nullopt, name};
-    return {stage, name.substr(digits.size() + 1)};
+    Index number = 0;
+    const auto [end, error] = std::from_chars(part.data(), part.data() + part.size(), number);
+    return error == std::errc() && end == part.data() + part.size() && number >= 0 ? std::optional(number)
+                                                                                   : std::nullopt;
+}
+
+std::optional<Layer> layerOfName(std::string_view name)
+{
+    for (const std::string_view part : nameParts(name)) {
+        if (const std::optional<Index> number = numberIn(part))
+            return Layer{name.substr(0, part.data() - name.data()), *number};
+    }
+    return std::nullopt;
+}
+
+std::string patternOf(std::string_view name)
+{
+    std::string pattern;
+    for (const std::string_view part : nameParts(name))
+        pattern.append(part.data() == name.data() ? "" : ".").append(numberIn(part) ? "*" : part);
+    return pattern;
 }
 
 Role roleByPrefix(std::string_view name)
@@ -96,25 +80,25 @@ Role roleByPrefix(std::string_view name)
     return std::ranges::find(states, prefix) != states.end() ? Role::OptimizerState : Role::Weight;
 }
 
-void assignRoles(Strategy& strategy)
+void assignRoles(ShardedModel& model)
 {
     // Per prefix, how many names repeat another parameter's; -1 once one does not.
-    std::unordered_map<std::string_view, Index> copies;
-    for (Parameter& parameter : strategy.parameters) {
+    std::unordered_map<std::string_view, Index> repeats;
+    for (Parameter& parameter : model.parameters) {
         parameter.role = roleByPrefix(parameter.name);
         const std::string_view prefix = prefixOf(parameter.name);
         if (parameter.role != Role::Weight || prefix.empty())
             continue;
-        if (Index& count = copies[prefix]; count >= 0)
-            count = strategy.find(std::string_view(parameter.name).substr(prefix.size() + 1)) ? count + 1 : -1;
+        if (Index& count = repeats[prefix]; count >= 0)
+            count = model.find(std::string_view(parameter.name).substr(prefix.size() + 1)) ? count + 1 : -1;
     }
-    for (Parameter& parameter : strategy.parameters) {
-        if (const auto found = copies.find(prefixOf(parameter.name)); found != copies.end() && found->second > 1)
+    for (Parameter& parameter : model.parameters) {
+        if (const auto found = repeats.find(prefixOf(parameter.name)); found != repeats.end() && found->second > 1)
             parameter.role = Role::OptimizerState;
     }
 }
 
-std::vector<std::string> nearMatches(const Strategy& strategy, std::string_view name)
+std::vector<std::string> nearMatches(const ShardedModel& model, std::string_view name)
 {
     constexpr std::size_t longest = 200;
     const std::string wanted = lowerCase(name.substr(0, longest));
@@ -122,7 +106,7 @@ std::vector<std::string> nearMatches(const Strategy& strategy, std::string_view 
     std::vector<std::pair<std::size_t, const Parameter*>> scored;
     // Edit distances are costly, so a huge model gets them only for as many names as a large one has.
     Index budget = 50'000;
-    for (const Parameter& parameter : strategy.parameters) {
+    for (const Parameter& parameter : model.parameters) {
         const std::string other = lowerCase(std::string_view(parameter.name).substr(0, longest));
         const std::size_t gap = std::max(other.size(), wanted.size()) - std::min(other.size(), wanted.size());
         if (other.find(wanted) != std::string::npos) {

@@ -4,25 +4,32 @@
 
 namespace shardscope {
 
-/// The last number in a file's name that can be its rank: after "rank", or else at the end of the stem.
-std::optional<Rank> rankInName(const Path& path);
+/// Splits a name at its dots. A name of very many parts keeps the rest in its last one.
+std::vector<std::string_view> nameParts(std::string_view name);
 
-/// N for a folder named "rank_N".
-std::optional<Rank> rankOfFolder(const Path& folder);
+/// The number, if the part of a name consists of digits only.
+std::optional<Index> numberIn(std::string_view part);
 
-/// The runs of digits in a text.
-std::vector<Index> numbersIn(std::string_view text);
+/// For "decoder.layers.3.w", the stack is "decoder.layers." and the number is 3.
+struct Layer {
+    std::string_view stack;
+    Index number = 0;
+};
 
-/// "1-w" in a merged file is parameter "w" of stage 1.
-std::pair<std::optional<Index>, std::string_view> splitStagePrefix(std::string_view name);
+/// Goes by the first part of the name that is a number.
+std::optional<Layer> layerOfName(std::string_view name);
 
-/// The role that a name's prefix gives it with MindSpore's and MindFormers' own optimizers.
+/// The name with a star for each part that is a number: "layers.*.w".
+std::string patternOf(std::string_view name);
+
+/// The role that a known prefix gives a name: "adam_m.w" is optimizer state, and "accu_grads.w" is a gradient.
 Role roleByPrefix(std::string_view name);
 
-/// Sets every role. Beside the known prefixes, one counts if all its several names repeat other parameters' names.
-void assignRoles(Strategy& strategy);
+/// Sets every parameter's role. An unknown prefix marks optimizer state if it has two or more names, each the prefix
+/// plus another parameter's name.
+void assignRoles(ShardedModel& model);
 
-/// Up to three parameters whose names are close to `name`, the closest first.
-std::vector<std::string> nearMatches(const Strategy& strategy, std::string_view name);
+/// Up to three names of parameters that are similar to `name`, the closest first.
+std::vector<std::string> nearMatches(const ShardedModel& model, std::string_view name);
 
 } // namespace shardscope

@@ -33,7 +33,7 @@ void readPrintedSizes(Scanner& in, Shape& sizes, std::vector<std::string>& names
     });
 }
 
-bool readMesh(Reading& reading)
+bool readDTensorMesh(Reading& reading)
 {
     Scanner& in = reading.in;
     if (in.takeCall("DTensor")) {
@@ -121,7 +121,7 @@ std::size_t dimensionOf(const Reading& reading, const Placement& placement)
     const Index dim = *placement.dim;
     if (dim < 0 && !reading.tensorRank)
         reading.in.fail(placement.offset,
-                        fmt::format("dimension {} counts from the end of a shape that is unknown", dim),
+                        fmt::format("dimension {} counts from the end, but the shape is unknown", dim),
                         "Give the tensor's shape.");
     const Index dims = reading.tensorRank.value_or(limits::tensorRank);
     if (dim < -dims || dim >= dims)
@@ -156,8 +156,9 @@ Layout layoutOf(const Reading& reading, std::size_t offset, const std::vector<Pl
                 {.axis = mesh.subAxis(place), .bands = placement.splitFactor, .rule = Cut::Rule::Ceiling});
         } else if (placement.reduction && mesh.axes()[place].size > 1) {
             if (reduction && reduction != placement.reduction)
-                reading.in.fail(placement.offset, fmt::format("a layout has one pending reduction, not both {} and {}",
-                                                              *reduction, *placement.reduction));
+                reading.in.fail(placement.offset,
+                                fmt::format("a layout can have only one kind of partial value, not both {} and {}",
+                                            *reduction, *placement.reduction));
             reduction = placement.reduction;
             partialAxes.push_back(mesh.subAxis(place));
         }
@@ -174,7 +175,7 @@ bool atPlacement(const Reading& reading, Scanner in)
     return !reading.hasAxis(word) && word.find_first_not_of("RSP_") == std::string_view::npos;
 }
 
-std::optional<Layout> read(Reading& reading)
+std::optional<Layout> readDTensorText(Reading& reading)
 {
     Scanner& in = reading.in;
     const std::size_t offset = in.offset();
@@ -242,13 +243,13 @@ void requireSamePieces(const Layout& layout, const Layout& placed, const TensorT
             axes.push_back(cut.axis);
         for (const Position position : groupAlong(0, axes)) {
             if (layout.rangesAt(dim, *length, position) != placed.rangesAt(dim, *length, position))
-                throw Inexpressible(
-                    fmt::format("placements round up axis by axis, which gives other pieces of dimension {}", dim));
+                throw Inexpressible(fmt::format(
+                    "DTensor rounds up after each axis, which gives different pieces of dimension {}", dim));
         }
     }
 }
 
-std::string meshText(const Mesh& mesh)
+std::string deviceMeshText(const Mesh& mesh)
 {
     if (mesh.inRankOrder())
         return fmt::format(R"(init_device_mesh("cpu", {}, mesh_dim_names={}))", sizesText(mesh), namesText(mesh, '"'));
@@ -256,7 +257,7 @@ std::string meshText(const Mesh& mesh)
                        fmt::join(deviceOrder(mesh), ", "), sizesText(mesh), namesText(mesh, '"'));
 }
 
-std::string print(const Layout& layout, const TensorType& tensor)
+std::string printDTensorText(const Layout& layout, const TensorType& tensor)
 {
     std::vector<Cuts> ordered;
     std::vector<SubAxis> axes = layout.partialAxes();
@@ -279,11 +280,11 @@ std::string print(const Layout& layout, const TensorType& tensor)
     requireSamePieces(layout, Layout(mesh, placed), tensor);
     for (const std::size_t place : placesOf(mesh, layout.partialAxes()))
         placements[place] = fmt::format("Partial({})", layout.reduction() == "sum" ? "" : inQuotes(layout.reduction()));
-    return fmt::format("{} [{}]", meshText(mesh), fmt::join(placements, ", "));
+    return fmt::format("{} [{}]", deviceMeshText(mesh), fmt::join(placements, ", "));
 }
 
 } // namespace
 
-const Notation dTensor{"DTensor", readMesh, read, print};
+const Notation dTensor{"DTensor", readDTensorMesh, readDTensorText, printDTensorText};
 
 } // namespace shardscope::notation

@@ -81,7 +81,7 @@ void refuseUnplaced(Scanner in)
 {
     const std::size_t offset = in.offset();
     if (in.takeWord("manual"))
-        in.fail(offset, "under manual sharding each device has a tensor of its own, not a part of one",
+        in.fail(offset, "with manual sharding, each device has a tensor of its own, not a slice of a larger one",
                 "Use the sharding of the value before it enters shard_map.");
     if (in.takeWord("unknown"))
         in.fail(offset, "an unknown sharding leaves the choice to the compiler", "Use the one in the compiled module.");
@@ -120,7 +120,7 @@ Layout readTiled(Reading& reading)
     reading.setMesh(idsOffset, grid, {}, ids);
     const std::vector<bool> unreduced = readLastDims(in);
     if (unreduced.size() > grid.size())
-        in.fail(offset, fmt::format("the grid has {}, fewer than its {} last ones",
+        in.fail(offset, fmt::format("the tile grid has {}, but {} of them are marked as replicated or manual",
                                     countText(std::ssize(grid), "dimension"), unreduced.size()));
 
     // Where the ids are a transposed count, the devices stay in rank order and the transposition becomes the map.
@@ -181,7 +181,7 @@ Layout readBody(Reading& reading)
     return {mesh, reading.filled({}), {{.stride = 1, .size = unreduced ? mesh.size() : 1}}};
 }
 
-std::optional<Layout> read(Reading& reading)
+std::optional<Layout> readHloText(Reading& reading)
 {
     Scanner& in = reading.in;
     const bool inString = in.take("\"{"); // as in mhlo.sharding = "{…}"
@@ -217,7 +217,7 @@ std::string idsText(const std::vector<Rank>& ids)
                        source.size() == 1 ? "" : fmt::format("T({})", fmt::join(permutation, ",")));
 }
 
-std::string print(const Layout& layout, const TensorType& tensor)
+std::string printHloText(const Layout& layout, const TensorType& tensor)
 {
     requireSum(layout);
     const Mesh mesh = layout.mesh().startingAt(0);
@@ -244,6 +244,6 @@ std::string print(const Layout& layout, const TensorType& tensor)
 
 } // namespace
 
-const Notation hlo{"HLO", nullptr, read, print};
+const Notation hlo{"HLO", nullptr, readHloText, printHloText};
 
 } // namespace shardscope::notation

@@ -16,7 +16,7 @@ bool atPrintedAxis(Scanner in)
     return in.at(":");
 }
 
-bool readMesh(Reading& reading)
+bool readJaxMesh(Reading& reading)
 {
     Scanner& in = reading.in;
     const std::size_t offset = in.offset();
@@ -45,7 +45,7 @@ bool readMesh(Reading& reading)
     return true;
 }
 
-void readAxes(Reading& reading, Cuts& cuts)
+void readSpecAxes(Reading& reading, Cuts& cuts)
 {
     reading.in.oneOrList([&] {
         const std::size_t place = reading.claimedPlace();
@@ -82,7 +82,7 @@ std::optional<Layout> readSpec(Reading& reading)
             if (Scanner constant = in; constant.takePath() == "UNCONSTRAINED")
                 in = constant;
             else if (!in.takeWord("None"))
-                readAxes(reading, cuts);
+                readSpecAxes(reading, cuts);
         }
     });
     return Layout(mesh, reading.filled(std::move(dims)), unreduced);
@@ -95,7 +95,7 @@ Layout readNamedSharding(Reading& reading)
     std::optional<Layout> layout;
     readArguments(in, {"mesh", "spec"}, [&](std::string_view name) {
         if (name == "mesh" && !layout)
-            return readMesh(reading); // or else a variable, for a mesh that came first
+            return readJaxMesh(reading); // or else a variable, for a mesh that came first
         if (name == "spec") {
             layout = readSpec(reading);
             if (!layout)
@@ -146,7 +146,7 @@ std::optional<Layout> readType(Reading& reading)
         shape.push_back(in.integer());
         Cuts& cuts = dims.emplace_back();
         if (in.take("@"))
-            readAxes(reading, cuts);
+            readSpecAxes(reading, cuts);
     });
     reading.tensor.dtype = dtype;
     reading.setShape(offset, shape);
@@ -158,7 +158,7 @@ std::optional<Layout> readType(Reading& reading)
     return Layout(mesh, std::move(dims), unreduced);
 }
 
-std::optional<Layout> read(Reading& reading)
+std::optional<Layout> readJaxText(Reading& reading)
 {
     if (reading.in.takeCall("NamedSharding"))
         return readNamedSharding(reading);
@@ -166,7 +166,7 @@ std::optional<Layout> read(Reading& reading)
     return layout ? layout : readType(reading);
 }
 
-std::string print(const Layout& layout, const TensorType& tensor)
+std::string printJaxText(const Layout& layout, const TensorType& tensor)
 {
     requireSum(layout);
     const Tiles tiles = evenTilesOf(layout, tensor);
@@ -185,6 +185,6 @@ std::string print(const Layout& layout, const TensorType& tensor)
 
 } // namespace
 
-const Notation jax{"JAX", readMesh, read, print};
+const Notation jax{"JAX", readJaxMesh, readJaxText, printJaxText};
 
 } // namespace shardscope::notation

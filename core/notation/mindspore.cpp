@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::string_view interleavedAlias = "interleaved_parallel";
 
-bool readMesh(Reading& reading)
+bool readMindSporeMesh(Reading& reading)
 {
     Scanner& in = reading.in;
     const std::size_t offset = in.offset();
@@ -52,7 +52,7 @@ Index readMapEntry(Reading& reading)
     return std::ssize(reading.mesh->axes()) - 1 - static_cast<Index>(reading.claimedPlace());
 }
 
-std::optional<Layout> read(Reading& reading)
+std::optional<Layout> readMindSporeText(Reading& reading)
 {
     Scanner& in = reading.in;
     Scanner ahead = in;
@@ -69,13 +69,13 @@ std::optional<Layout> read(Reading& reading)
     return resolveOn(written, *reading.mesh);
 }
 
-std::string print(const Layout& layout, const TensorType& tensor)
+std::string printMindSporeText(const Layout& layout, const TensorType& tensor)
 {
     const Tiles tiles = mindSporeTilesOf(layout, tensor);
     const Mesh mesh = refinedMesh(layout.mesh(), joined(tiles));
     for (const MeshAxis& axis : mesh.axes()) {
         if (axis.name == "None" || axis.name == interleavedAlias)
-            throw Inexpressible(fmt::format("it reserves the axis name {}", axis.name));
+            throw Inexpressible(fmt::format("MindSpore reserves the axis name {}", axis.name));
     }
     std::vector<std::string> entries;
     for (const std::vector<SubAxis>& axes : tiles)
@@ -111,12 +111,12 @@ void setMindSporeMesh(Reading& reading, std::size_t offset, Shape sizes, const s
 Tiles mindSporeTilesOf(const Layout& layout, const TensorType& tensor)
 {
     if (!layout.partialAxes().empty())
-        throw Inexpressible("it has no partial values");
+        throw Inexpressible("MindSpore's layouts have no partial values");
     if (!layout.mesh().inRankOrder())
-        throw Inexpressible("its meshes list the devices in rank order");
+        throw Inexpressible("MindSpore's meshes must list the devices in rank order");
     return evenTilesOf(layout, tensor);
 }
 
-const Notation mindSpore{"MindSpore", readMesh, read, print};
+const Notation mindSpore{"MindSpore", readMindSporeMesh, readMindSporeText, printMindSporeText};
 
 } // namespace shardscope::notation

@@ -22,7 +22,7 @@ bool atAxisSize(Scanner in)
     return in.at("=") || in.at(":");
 }
 
-bool readMesh(Reading& reading)
+bool readNamedMesh(Reading& reading)
 {
     Scanner& in = reading.in;
     const std::size_t offset = in.offset();
@@ -90,7 +90,7 @@ Cut readCut(Reading& reading)
     return cut;
 }
 
-std::optional<Layout> read(Reading& reading)
+std::optional<Layout> readNamedText(Reading& reading)
 {
     Scanner& in = reading.in;
     if (!in.atList())
@@ -243,12 +243,12 @@ SubAxis readNamedAxis(Reading& reading)
     } while (in.take("*"));
     const std::vector<SubAxis> runs = mergedRuns(parts);
     if (runs.size() > 1)
-        in.fail(offset, "only axes that follow each other in the mesh can be multiplied",
+        in.fail(offset, "axes can be joined with × only if they follow each other in the mesh",
                 "List them in brackets instead, as in (tp, dp).");
     return runs.empty() ? SubAxis() : runs[0];
 }
 
-const Notation namedAxes{"Named axes", readMesh, read,
+const Notation namedAxes{"Named axes", readNamedMesh, readNamedText,
                          [](const Layout& layout, const TensorType&) { return layoutText(layout); }};
 
 } // namespace notation

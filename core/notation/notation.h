@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/base/dtype.h"
 #include "core/base/finding.h"
 #include "core/layout/layout.h"
+#include "core/layout/tensor_type.h"
 
 #include <optional>
 #include <string>
@@ -10,19 +10,11 @@
 
 namespace shardscope {
 
-/// What is known about a tensor apart from its layout.
-struct TensorType {
-    std::optional<DType> dtype;
-    std::optional<Shape> shape;
-
-    bool operator==(const TensorType&) const = default;
-};
-
 /// Text that is not a layout or a tensor type. The message names the character.
 class ParseError : public InputError {
 public:
-    ParseError(Finding complaint, std::size_t byteOffset, std::string fieldName = {})
-        : InputError(std::move(complaint))
+    ParseError(Finding error, std::size_t byteOffset, std::string fieldName = {})
+        : InputError(std::move(error))
         , offset(byteOffset)
         , field(std::move(fieldName))
     {
@@ -39,14 +31,14 @@ struct ParsedLayout {
     TensorType tensor;
 };
 
-/// Reads any notation. Those that can leave trailing dimensions out are filled up to `tensorRank`, where it is known.
-/// Throws ParseError for bad text and InputError for an invalid layout.
+/// Reads any notation. Some notations may leave out trailing dimensions; those are added up to `tensorRank`. Throws
+/// ParseError for bad text, and InputError for an invalid layout.
 ParsedLayout parseLayout(std::string_view text, std::optional<Index> tensorRank = {});
-/// Prefer this where the shape is known: HLO and Shardy can split a length unevenly over several axes, which takes
-/// another Layout than the even split. The result's type is still only what the text names.
+/// Use this if the shape is known. HLO and Shardy can split a length unevenly over several axes, and that needs a
+/// different Layout from the even split. The result's tensor type is still only what the text says.
 ParsedLayout parseLayout(std::string_view text, const TensorType& known);
-/// The plainest text that parses back to the same owners and, for MindSpore's spellings, the same conversion.
-/// The pipeline stage is left out.
+/// The simplest text that parses back to the same owners. A MindSpore spelling also keeps its conversion. The text does
+/// not include the pipeline stage.
 std::string layoutText(const Layout& layout);
 
 /// "bf16[8, 8]", "[8, 8]", "8,8", "8x8", "bf16" or nothing. Throws like parseLayout.
@@ -63,8 +55,8 @@ struct LayoutFields {
 };
 
 LayoutFields fieldsOf(const Layout& layout);
-/// A whole layout pasted into the mesh or the split field stands for all three.
-/// A ParseError's offset and message refer to the field that is at fault.
+/// If the mesh field or the split field holds a whole layout, the other fields are ignored. A ParseError's offset and
+/// message refer to the field that has the error.
 ParsedLayout parseFields(const LayoutFields& fields, std::optional<Index> tensorRank = {});
 ParsedLayout parseFields(const LayoutFields& fields, const TensorType& known);
 
@@ -75,8 +67,8 @@ struct Spelling {
     std::string reason;
 };
 
-/// One for each notation. A known shape must fit the layout; an unknown one is taken to divide.
-/// The pipeline stage is left out.
+/// One spelling for each notation, without the pipeline stage. A known shape must fit the layout. An unknown shape is
+/// assumed to divide evenly.
 std::vector<Spelling> spellingsOf(const Layout& layout, const TensorType& tensor);
 
 } // namespace shardscope

@@ -11,10 +11,11 @@ public:
     using std::runtime_error::runtime_error;
 };
 
-/// Both readers take nothing, and say so, unless the text goes on in their notation. Any mesh can precede any layout.
+/// Each reader consumes text only if it is in this notation, and otherwise returns false or nothing. A mesh in any
+/// notation can come before a layout in any other.
 struct Notation {
     std::string_view name;
-    /// Null if the notation never writes a mesh apart.
+    /// Null if the notation never writes a mesh by itself.
     bool (*readMesh)(Reading&) = nullptr;
     std::optional<Layout> (*read)(Reading&) = nullptr;
     std::string (*print)(const Layout&, const TensorType&) = nullptr;

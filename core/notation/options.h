@@ -12,12 +12,12 @@ void readOptions(Reading& reading);
 /// Reads a shard size, "all" or axes.
 void readOptimizerShards(Reading& reading);
 
-/// `layout` has no optimizer sharding yet.
+/// Applies the options. `layout` must have no optimizer sharding yet.
 Layout withOptions(Layout layout, const Options& options);
 
 /// 0 where the entry turns optimizer sharding off.
 Index shardSizeOf(const MindSporeLayout& written);
-/// The options that restore the entry, but for its shard size. Each has a space before it.
+/// The entry's options as text, apart from its shard size. Each has a space before it.
 std::string optionsText(const MindSporeLayout& written);
 
 } // namespace shardscope::notation

@@ -4,8 +4,8 @@
 
 namespace shardscope::notation {
 
-/// The arguments of a call, up to and including its ")". Positional ones are given the `parameters`' names in turn.
-/// `argument` reads a value, or returns false for one that says nothing about the layout.
+/// Reads the arguments of a call, up to and including ")". Positional arguments get their names from `parameters`.
+/// `argument` reads one value, or returns false if the value says nothing about the layout.
 void readArguments(Scanner& in, const std::vector<std::string_view>& parameters,
                    const std::function<bool(std::string_view name)>& argument);
 
@@ -26,7 +26,7 @@ std::string tupleText(const std::vector<std::string>& items);
 std::string sizesText(const Mesh& mesh);
 /// The quoted names of all axes, as a tuple.
 std::string namesText(const Mesh& mesh, char quote);
-/// Those of some axes.
+/// The quoted names of the axes at these places.
 std::vector<std::string> quotedNames(const Mesh& mesh, const std::vector<std::size_t>& places, char quote);
 /// A dimension's entry: `unsplit`, one axis, or a tuple of several.
 std::string entryText(const std::vector<std::string>& axes, std::string_view unsplit);

@@ -56,8 +56,8 @@ std::size_t Reading::axisPlace()
     const std::vector<MeshAxis>& axes = requireMesh().axes();
     const std::size_t offset = in.offset();
     if (in.atInteger())
-        in.expected("the name of a mesh axis", "Counts alone do not say which device holds which piece. Name the axes, "
-                                               "or number them as in tensor_map=[0, -1].");
+        in.expected("the name of a mesh axis", "Numbers of pieces do not say which device holds which piece. Name the "
+                                               "axes, or number them as in tensor_map=[0, -1].");
     const std::string name = in.name("the name of a mesh axis");
     const auto found = std::ranges::find(axes, name, &MeshAxis::name);
     if (found != axes.end())
@@ -126,7 +126,7 @@ std::string Reading::reduction()
     const std::size_t offset = in.offset();
     std::string name = lowerCase(in.name("a reduction"));
     if (std::ranges::find(known, name) == known.end())
-        in.fail(offset, "this is no reduction", fmt::format("Use one of {}.", fmt::join(known, ", ")));
+        in.fail(offset, "this is not a known reduction", fmt::format("Use one of {}.", fmt::join(known, ", ")));
     return name;
 }
 

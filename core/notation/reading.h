@@ -44,7 +44,7 @@ public:
     bool hasAxis(std::string_view name) const;
     /// Reads the name of a mesh axis and returns its place from the left.
     std::size_t axisPlace();
-    /// The same, and claims the axis.
+    /// The same, and also claims the axis: a layout may use each axis once.
     std::size_t claimedPlace();
     /// Reads and claims an axis, or a factor of one: `tp` or `tp:(1)2`.
     SubAxis claimedAxis();
@@ -52,7 +52,7 @@ public:
     void claim(std::size_t offset, SubAxis axis);
     /// Reads `{item, …}`.
     std::vector<SubAxis> claimedSet();
-    /// Reads the name of a way to combine addends, such as "sum".
+    /// Reads the name of a reduction, such as "sum".
     std::string reduction();
 
     /// Adds whole dimensions up to the tensor's rank.
@@ -65,7 +65,8 @@ private:
     std::set<std::size_t> m_claimedPlaces;
 };
 
-/// A layout keeps its MindSpore spelling only on devices in rank order, since the spelling has no other.
+/// The layout keeps its MindSpore spelling only if the devices are in rank order, because that spelling has no other
+/// order.
 Layout resolveOn(const MindSporeLayout& written, const Mesh& mesh);
 
 } // namespace shardscope::notation

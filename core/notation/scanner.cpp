@@ -271,9 +271,9 @@ void Scanner::expected(std::string_view what, std::string remedy) const
     fail(m_at, fmt::format("expected {}", what), std::move(remedy));
 }
 
-void Scanner::fail(std::size_t offset, std::string complaint, std::string remedy) const
+void Scanner::fail(std::size_t offset, std::string error, std::string remedy) const
 {
-    raise(offset, {.code = "text-invalid", .message = std::move(complaint), .remedy = std::move(remedy)});
+    raise(offset, {.code = "text-invalid", .message = std::move(error), .remedy = std::move(remedy)});
 }
 
 void Scanner::blame(std::size_t offset, const std::function<void()>& action) const

@@ -6,9 +6,9 @@
 
 namespace shardscope::notation {
 
-/// Reads the tokens of every notation, and always rests on the next one. Copy it to look ahead.
-/// What word processors and input methods make of spaces, quotes and brackets counts as the ASCII character.
-/// Keywords match in any letter case. Every failure is a ParseError that points at a character.
+/// Reads the tokens of every notation. It always stands at the next token; copy the scanner to look ahead. Typographic
+/// and full-width spaces, quotes and brackets count as their ASCII forms. Keywords match in any letter case. Every
+/// failure is a ParseError that points at a character.
 class Scanner {
 public:
     /// `field` names the text in messages, where it is one of several.
@@ -54,8 +54,8 @@ public:
     void skipValue();
 
     [[noreturn]] void expected(std::string_view what, std::string remedy = {}) const;
-    [[noreturn]] void fail(std::size_t offset, std::string complaint, std::string remedy = {}) const;
-    /// Runs `action`, and points an InputError from it at the character.
+    [[noreturn]] void fail(std::size_t offset, std::string error, std::string remedy = {}) const;
+    /// Runs `action`. An InputError from it becomes a ParseError at this offset.
     void blame(std::size_t offset, const std::function<void()>& action) const;
 
 private:

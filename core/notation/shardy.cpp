@@ -27,7 +27,7 @@ void readMeshBody(Reading& reading)
     reading.in.expect(">");
 }
 
-bool readMesh(Reading& reading)
+bool readShardyMesh(Reading& reading)
 {
     Scanner& in = reading.in;
     if (!takeDialect(in, "mesh"))
@@ -64,7 +64,7 @@ Layout readSharding(Reading& reading)
     return layout;
 }
 
-std::optional<Layout> read(Reading& reading)
+std::optional<Layout> readShardyText(Reading& reading)
 {
     Scanner& in = reading.in;
     if (takeDialect(in, "sharding_per_value")) {
@@ -85,7 +85,7 @@ std::optional<Layout> read(Reading& reading)
 }
 
 /// Shardy wants each factor of a mesh axis as large as it can be, and never a run of axes.
-std::string axesText(const Mesh& quoted, const std::vector<SubAxis>& axes)
+std::string shardyAxesText(const Mesh& quoted, const std::vector<SubAxis>& axes)
 {
     std::vector<std::string> names;
     for (const SubAxis& run : mergedRuns(axes)) {
@@ -111,7 +111,7 @@ Mesh meshFor(const Mesh& own, const std::vector<SubAxis>& axes)
     return own;
 }
 
-std::string print(const Layout& layout, const TensorType& tensor)
+std::string printShardyText(const Layout& layout, const TensorType& tensor)
 {
     requireSum(layout);
     const Tiles tiles = paddedTilesOf(layout, tensor);
@@ -120,7 +120,7 @@ std::string print(const Layout& layout, const TensorType& tensor)
     if (mesh.size() == 1 && !order.empty())
         return fmt::format("#sdy.sharding<mesh<[], device_ids=[{}]>, []>", order[0]);
     if (!order.empty() && std::ranges::max(order) >= mesh.size())
-        throw Inexpressible("its meshes hold the devices from 0 up, with none left out");
+        throw Inexpressible("Shardy's meshes must hold the devices from 0 up, with none left out");
     std::vector<MeshAxis> axes = mesh.axes();
     std::vector<std::string> declared;
     for (MeshAxis& axis : axes) {
@@ -129,11 +129,11 @@ std::string print(const Layout& layout, const TensorType& tensor)
     }
     const Mesh quoted(axes);
     std::vector<std::string> dims(tiles.size());
-    std::ranges::transform(tiles, dims.begin(), [&](const auto& own) { return axesText(quoted, own); });
-    return fmt::format("#sdy.sharding<mesh<[{}]{}>, [{}]{}>", fmt::join(declared, ", "),
-                       order.empty() ? "" : fmt::format(", device_ids=[{}]", fmt::join(order, ", ")),
-                       fmt::join(dims, ", "),
-                       layout.partialAxes().empty() ? "" : ", unreduced=" + axesText(quoted, layout.partialAxes()));
+    std::ranges::transform(tiles, dims.begin(), [&](const auto& own) { return shardyAxesText(quoted, own); });
+    return fmt::format(
+        "#sdy.sharding<mesh<[{}]{}>, [{}]{}>", fmt::join(declared, ", "),
+        order.empty() ? "" : fmt::format(", device_ids=[{}]", fmt::join(order, ", ")), fmt::join(dims, ", "),
+        layout.partialAxes().empty() ? "" : ", unreduced=" + shardyAxesText(quoted, layout.partialAxes()));
 }
 
 bool isPriority(std::string_view word)
@@ -193,6 +193,6 @@ Layout readShardyDims(Reading& reading)
     return paddedLayout(mesh, tiles, unreduced, reading.shape);
 }
 
-const Notation shardy{"Shardy", readMesh, read, print};
+const Notation shardy{"Shardy", readShardyMesh, readShardyText, printShardyText};
 
 } // namespace shardscope::notation

@@ -77,7 +77,7 @@ Entry readEntry(Reading& reading)
     return entry;
 }
 
-bool readMesh(Reading& reading)
+bool readEntryMesh(Reading& reading)
 {
     Scanner& in = reading.in;
     const std::size_t offset = in.offset();
@@ -87,7 +87,7 @@ bool readMesh(Reading& reading)
     return true;
 }
 
-std::optional<Layout> read(Reading& reading)
+std::optional<Layout> readEntryText(Reading& reading)
 {
     Scanner& in = reading.in;
     const std::size_t offset = in.offset();
@@ -128,7 +128,7 @@ MindSporeLayout spell(const Layout& layout, const TensorType& tensor)
     return *spellForMindSpore(Layout(layout.mesh(), std::move(dims)));
 }
 
-std::string print(const Layout& layout, const TensorType& tensor)
+std::string printEntryText(const Layout& layout, const TensorType& tensor)
 {
     const MindSporeLayout written = spell(layout, tensor);
     const Index shards = shardSizeOf(written);
@@ -138,6 +138,6 @@ std::string print(const Layout& layout, const TensorType& tensor)
 
 } // namespace
 
-const Notation strategyEntry{"Strategy file", readMesh, read, print};
+const Notation strategyEntry{"Strategy file", readEntryMesh, readEntryText, printEntryText};
 
 } // namespace shardscope::notation

@@ -65,10 +65,12 @@ Tiles tilesOf(const Layout& layout, const TensorType& tensor, bool even)
             || ((!even || *length % layout.parts(dim) == 0) && followsXlasRule(layout, dim, *length, tiles[dim])))
             continue;
         if (even)
-            throw Inexpressible(
-                fmt::format("it has only equal pieces, and the {} of dimension {} are not", layout.parts(dim), dim));
-        throw Inexpressible(fmt::format("it would cut dimension {} into tiles of {}, which these pieces are not", dim,
-                                        ceilDiv(*length, layout.parts(dim))));
+            throw Inexpressible(*length % layout.parts(dim) != 0
+                                    ? unevenText(*length, dim, tiles.size(), layout.parts(dim))
+                                    : fmt::format("the pieces of dimension {} are not equally long", dim));
+        throw Inexpressible(fmt::format(
+            "this notation would cut dimension {} into pieces of length {}, but the layout has other pieces", dim,
+            ceilDiv(*length, layout.parts(dim))));
     }
     return tiles;
 }
@@ -141,7 +143,8 @@ std::optional<Index> unevenLength(const Layout& layout, const TensorType& tensor
 void requireSum(const Layout& layout)
 {
     if (!layout.partialAxes().empty() && layout.reduction() != "sum")
-        throw Inexpressible(fmt::format("its only pending reduction is a sum, not {}", layout.reduction()));
+        throw Inexpressible(
+            fmt::format("this notation has partial values only for a sum, not for {}", layout.reduction()));
 }
 
 std::vector<SubAxis> usedAxes(const Layout& layout)

@@ -15,7 +15,8 @@ namespace {
 
 InputError refusal(std::string_view reason)
 {
-    return {"plan-unsupported", fmt::format("collectives cannot do this: {}", reason), "Use the direct planner."};
+    return {"plan-unsupported", fmt::format("the collective planner cannot make this change: {}", reason),
+            "Use the direct planner."};
 }
 
 bool isStrided(const Sharding& sharding)
@@ -44,8 +45,8 @@ std::pair<Sharding, Sharding> plainEnds(const Plan& plan)
         const std::string_view name = side == &plan.source ? "source" : "target";
         const auto digits = digitsOf(*side);
         if (!digits)
-            throw refusal(fmt::format("they need equal blocks in a regular grid, and the {}'s shards are {}", name,
-                                      side->isEven() ? "strided irregularly" : "uneven"));
+            throw refusal(fmt::format("collectives need equal blocks in a regular grid, but the {}'s slices are {}",
+                                      name, side->isEven() ? "strided irregularly" : "uneven"));
         Index place = 1;
         for (auto digit = digits->begin(); digit != digits->end(); place *= digit++->size) {
             if (digit->isLocal() && std::next(digit) != digits->end())
@@ -62,7 +63,7 @@ std::pair<Sharding, Sharding> plainEnds(const Plan& plan)
         if (from && to)
             return {*from, *to};
     }
-    throw refusal("there is no view of the tensor on which both layouts are grids of contiguous blocks");
+    throw refusal("the tensor cannot be reshaped so that both layouts are grids of contiguous blocks");
 }
 
 void addBoundaries(Boundaries& strides, std::span<const SubAxis> axes)
@@ -224,7 +225,7 @@ private:
 void permuteOntoDigits(Plan& plan, const PrimeDigits& digits)
 {
     if (!plan.target.layout().partialAxes().empty())
-        throw refusal("sums cannot stay pending between meshes whose axes do not nest");
+        throw refusal("a partial sum cannot stay partial, because the axes of the two meshes do not divide each other");
     Sharding state = plan.stateAfter(plan.steps.size());
     if (!state.layout().partialAxes().empty()) {
         Step reduce{.kind = StepKind::AllReduce, .after = {Layout(state.mesh(), state.layout().dims()), state.shape()}};
@@ -232,7 +233,7 @@ void permuteOntoDigits(Plan& plan, const PrimeDigits& digits)
             reduce.moves.push_back({.axis = axis});
         state = plan.steps.emplace_back(std::move(reduce)).after;
     }
-    Step permute = digits.stepTo(StepKind::Permute, state, {}, digits.arrangementWith(state.layout().strategy()));
+    Step permute = digits.stepTo(StepKind::Permute, state, {}, digits.arrangementWith(state.layout().sliceGrid()));
     if (!sameOwners(state, permute.after))
         plan.steps.push_back(std::move(permute));
 }
@@ -285,11 +286,11 @@ void planCollectives(Plan& plan, const Progress& progress)
     }
     reshapeTo(plan, onMesh(plan.target, mesh));
     if (solution.stoppedAfter)
-        plan.notes.push_back(fmt::format("The search stopped after {} layouts, so a cheaper sequence may exist.",
+        plan.notes.push_back(fmt::format("The search stopped after {} layouts, so a cheaper plan may exist.",
                                          numberText(*solution.stoppedAfter)));
     else if (!nested)
-        plan.notes.emplace_back("The two meshes' axes do not nest, so the search began after a permute, and a cheaper "
-                                "sequence may exist.");
+        plan.notes.emplace_back("The axes of the two meshes do not divide each other, so the plan starts by swapping "
+                                "blocks between ranks. A cheaper plan may exist.");
 }
 
 } // namespace shardscope

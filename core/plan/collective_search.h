@@ -22,7 +22,7 @@ struct CollectiveProblem {
     Arrangement from;
     /// Its partial digits are among the source's.
     Arrangement to;
-    /// Per dimension, a number that its parts must divide.
+    /// For each dimension, a number that the dimension's piece count must divide.
     Shape room;
 };
 
@@ -33,8 +33,8 @@ struct CollectiveSolution {
     std::optional<Index> stoppedAfter;
 };
 
-/// The sequence of slices and collectives that receives least, and of those one with the fewest steps, among those in
-/// which no block is larger than the larger of the two ends.
+/// Finds the sequence of slices and collectives in which devices receive least, and among those the shortest. No block
+/// on the way is larger than both the source's block and the target's.
 CollectiveSolution searchCollectives(const CollectiveProblem& problem, const Progress& progress);
 
 } // namespace shardscope

@@ -4,8 +4,8 @@
 
 namespace shardscope {
 
-/// Fills in the group size and traffic of every step, and the plan's traffic. With `rankByRank` also the lower bound
-/// and the steps in which ranks receive different amounts.
+/// Fills in the group size and traffic of every step, and the plan's traffic. With `rankByRank` it also counts the
+/// lower bound, and the steps in which ranks receive different amounts.
 void countCosts(Plan& plan, bool rankByRank, const Progress& progress);
 
 } // namespace shardscope

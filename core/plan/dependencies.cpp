@@ -34,8 +34,8 @@ std::vector<Rank> feedersOf(const Plan& plan, std::size_t index, Rank rank)
     if (!step.routes)
         return {rank % step.moves.front().axis.stride};
     std::vector<Rank> senders;
-    for (const Piece& piece : step.routes->piecesOf(rank))
-        senders.push_back(piece.sender);
+    for (const Transfer& transfer : step.routes->transfersTo(rank))
+        senders.push_back(transfer.sender);
     sortDistinct(senders);
     return senders;
 }

@@ -10,18 +10,18 @@ namespace shardscope {
 /// The other ranks from which `rank` receives in this step, ascending.
 std::vector<Rank> sendersTo(const Plan& plan, std::size_t step, Rank rank);
 
-/// Entry n lists, ascending, the ranks whose state after n steps feeds the end state of `rank`.
+/// Entry n lists the ranks whose blocks after n steps contribute to the final block of `rank`, ascending.
 std::vector<std::vector<Rank>> dependenciesOf(const Plan& plan, Rank rank, const Progress& progress = {});
 
-/// The axes that the plan's collectives run along, major first. In a plan of MindSpore's, rank r needs the group along
-/// them of r modulo the source's devices.
+/// The axes along which the plan's collectives run, major first. In MindSpore's plan, target rank r needs one group
+/// along these axes: the group of source rank r modulo the source's device count.
 std::vector<SubAxis> gatheredAxes(const Plan& plan);
 
 /// The source ranks whose blocks the plan reads for `rank`, ascending.
 std::vector<Rank> neededRanks(const Plan& plan, Rank rank, const Progress& progress = {});
 
-/// Source ranks that between them hold the target of `rank`, one per slice, ascending. Where the plan reads a
-/// replica of a slice, that one is chosen. Where the two layouts cannot be overlaid quickly, it is the needed ranks.
+/// Source ranks that together hold the target slice of `rank`: one rank per source slice, ascending. It prefers the
+/// replicas that the plan reads. If the two layouts are too fine to compare quickly, it returns neededRanks().
 std::vector<Rank> enoughRanks(const Plan& plan, Rank rank, const Progress& progress = {});
 
 /// enoughRanks() for many ranks of one plan, which must outlive it.

@@ -14,8 +14,8 @@ void planDirectly(Plan& plan)
     const auto ends = onOneShape(plan.source, plan.target);
     if (!ends)
         throw InputError("plan-unsupported",
-                         fmt::format("the direct planner finds no shape on which the shards of both {} and {} are "
-                                     "rectangular pieces",
+                         fmt::format("the direct planner cannot reshape {} to {}: on no common shape are the slices of "
+                                     "both sides rectangles",
                                      listText(plan.source.shape()), listText(plan.target.shape())),
                          "Change the layout and the shape in two separate plans.");
     const auto& [from, to] = *ends;

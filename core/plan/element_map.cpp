@@ -16,12 +16,12 @@ Index topOf(SubAxis axis)
 
 } // namespace
 
-std::optional<DigitHolding> DigitHolding::of(const Sharding& sharding)
+std::optional<ElementMap> ElementMap::of(const Sharding& sharding)
 {
     const auto digits = digitsOf(sharding);
     if (!digits)
         return std::nullopt;
-    DigitHolding holding;
+    ElementMap holding;
     Index weight = sharding.elements();
     for (const Digit& digit : *digits) {
         weight /= digit.size;
@@ -32,7 +32,7 @@ std::optional<DigitHolding> DigitHolding::of(const Sharding& sharding)
     return holding;
 }
 
-DigitHolding::Terms DigitHolding::merged(const Terms& terms)
+ElementMap::Terms ElementMap::merged(const Terms& terms)
 {
     Terms sorted = terms;
     std::ranges::stable_sort(sorted, std::greater(), [](const Term& term) { return term.axis.stride; });
@@ -48,7 +48,7 @@ DigitHolding::Terms DigitHolding::merged(const Terms& terms)
 }
 
 /// Removes what the terms say about the axis, and returns it as digits that make up the axis, major first.
-std::optional<DigitHolding::Terms> DigitHolding::take(Terms& terms, SubAxis axis)
+std::optional<ElementMap::Terms> ElementMap::take(Terms& terms, SubAxis axis)
 {
     const auto part = [](const Term& term, Index low, Index high) {
         return Term{{low, high / low}, term.weight * (low / term.axis.stride)};
@@ -86,7 +86,7 @@ std::optional<DigitHolding::Terms> DigitHolding::take(Terms& terms, SubAxis axis
 }
 
 /// The index of the digit before which the digits multiply to `outer`, cutting one in two if need be.
-std::optional<std::size_t> DigitHolding::cutPlaces(Index outer)
+std::optional<std::size_t> ElementMap::cutPlaces(Index outer)
 {
     std::size_t at = 0;
     for (; outer > 1; outer /= m_places[at++].axis.size) {
@@ -104,13 +104,13 @@ std::optional<std::size_t> DigitHolding::cutPlaces(Index outer)
     return at;
 }
 
-bool DigitHolding::holdsAddendsAlong(SubAxis axis) const
+bool ElementMap::holdsAddendsAlong(SubAxis axis) const
 {
     return std::ranges::any_of(
         m_addends, [&](const Term& term) { return term.axis.stride < topOf(axis) && axis.stride < topOf(term.axis); });
 }
 
-bool DigitHolding::join(SubAxis axis, Index outer)
+bool ElementMap::join(SubAxis axis, Index outer)
 {
     m_places = merged(m_places);
     m_ranks = merged(m_ranks);
@@ -124,7 +124,7 @@ bool DigitHolding::join(SubAxis axis, Index outer)
     return true;
 }
 
-bool DigitHolding::split(SubAxis axis, Index outer)
+bool ElementMap::split(SubAxis axis, Index outer)
 {
     m_places = merged(m_places);
     const auto first = cutPlaces(outer);
@@ -140,14 +140,14 @@ bool DigitHolding::split(SubAxis axis, Index outer)
     return true;
 }
 
-bool DigitHolding::reduce(SubAxis axis)
+bool ElementMap::reduce(SubAxis axis)
 {
     m_addends = merged(m_addends);
     const auto digits = take(m_addends, axis);
     return digits && merged(*digits) == Terms{{axis, axis.stride}};
 }
 
-bool DigitHolding::apply(const Step& step, const Sharding& before)
+bool ElementMap::apply(const Step& step, const Sharding& before)
 {
     Shape local = before.largestLocalShape();
     const auto outer = [&](std::size_t dim) { return checkedProduct(std::span(local).first(dim)); };
@@ -170,7 +170,7 @@ bool DigitHolding::apply(const Step& step, const Sharding& before)
     return true;
 }
 
-std::optional<Rank> DigitHolding::firstDifference(const DigitHolding& other, Index ranks) const
+std::optional<Rank> ElementMap::firstDifference(const ElementMap& other, Index ranks) const
 {
     if (merged(m_places) != merged(other.m_places) || merged(m_addends) != merged(other.m_addends))
         return 0;
@@ -189,9 +189,9 @@ std::optional<Rank> DigitHolding::firstDifference(const DigitHolding& other, Ind
     return std::nullopt;
 }
 
-Sharding DigitHolding::withLocalShape(const Shape& local, const Mesh& mesh) const
+Sharding ElementMap::withLocalShape(const Shape& local, const Mesh& mesh) const
 {
-    DigitHolding cut = *this;
+    ElementMap cut = *this;
     cut.m_places = merged(m_places);
     for (const Index outer : boundariesOf(local))
         cut.cutPlaces(outer);

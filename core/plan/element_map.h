@@ -4,27 +4,29 @@
 
 namespace shardscope {
 
-/// Which element every rank keeps at every place of its array, as a formula: the element's row-major number is a
-/// weighted sum of digits of the rank and digits of the place. Joining and splitting only move digits between the two,
-/// so steps can be replayed at any size, and also on data that is not where the planner believed it to be.
-class DigitHolding {
+/// A formula for the element that each rank keeps at each place of its array. The element's row-major number is a
+/// weighted sum of the digits of the rank and of the place. Joining and splitting only move digits between the two. So
+/// steps can be replayed at any size, even on data that is not where the planner thinks it is.
+class ElementMap {
 public:
     /// There is none for uneven shardings. Ranks here are positions in the mesh.
-    static std::optional<DigitHolding> of(const Sharding& sharding);
+    static std::optional<ElementMap> of(const Sharding& sharding);
 
     /// Replays a slice or a collective on arrays of the local shape that `before` has. False if that cannot be done.
     bool apply(const Step& step, const Sharding& before);
-    /// The ranks along the axis join their arrays. `outer` is the product of the local dimensions before the joint.
+    /// The ranks along the axis join their arrays on one dimension. `outer` is the product of the local dimensions
+    /// before it.
     bool join(SubAxis axis, Index outer);
     bool split(SubAxis axis, Index outer);
 
     /// The lowest of the first `ranks` ranks whose array differs in the two.
-    std::optional<Rank> firstDifference(const DigitHolding& other, Index ranks) const;
-    /// The owners, on a view of the tensor whose blocks have this shape. Every array must be in ascending order.
+    std::optional<Rank> firstDifference(const ElementMap& other, Index ranks) const;
+    /// The same owners as a sharding whose blocks have this shape. Each rank's elements must be in ascending order.
     Sharding withLocalShape(const Shape& local, const Mesh& mesh) const;
 
 private:
-    /// A digit of a rank, or of a place in the array (there `axis.stride` is 0), and what one step in it adds.
+    /// A digit of a rank or of a place, and how much one step in that digit adds to the element's number. For a digit
+    /// of a place, `axis.stride` is 0.
     struct Term {
         SubAxis axis;
         Index weight = 0;
@@ -42,7 +44,7 @@ private:
     /// Major first.
     Terms m_places;
     Terms m_ranks;
-    /// The axes with pending sums, weighted by their strides.
+    /// The axes of partial sums. Their weights are their strides.
     Terms m_addends;
 };
 

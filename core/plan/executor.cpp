@@ -15,7 +15,7 @@ namespace {
 void requireShape(const Array& array, const Shape& shape)
 {
     if (array.shape != shape || std::ssize(array.values) != checkedProduct(shape))
-        throw InputError("shape-mismatch", fmt::format("a block of shape {} stands where one of {} is needed",
+        throw InputError("shape-mismatch", fmt::format("a block has shape {}, but needs shape {}",
                                                        listText(array.shape), listText(shape)));
 }
 
@@ -146,8 +146,8 @@ Shards delivered(const Plan& plan, std::size_t index, const Shards& shards)
             continue;
         }
         Assembly assembly(*step.after.regionOf(rank), before.layout().reduction());
-        for (const Piece& piece : step.routes->piecesOf(rank))
-            assembly.add(shards[piece.sender], *before.regionOf(piece.sender));
+        for (const Transfer& transfer : step.routes->transfersTo(rank))
+            assembly.add(shards[transfer.sender], *before.regionOf(transfer.sender));
         arrived[rank] = assembly.finish();
     }
     return arrived;

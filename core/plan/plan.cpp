@@ -34,10 +34,10 @@ Shape sourceShape(const PlanRequest& request)
         throw InputError("shape-mismatch", "the target's shape is given, but the source's is not", "Give both shapes.");
     if (request.from.tensorRank() != request.to.tensorRank())
         throw InputError("shape-mismatch",
-                         fmt::format("the source is a layout for {} and the target one for {}",
+                         fmt::format("the source layout has {}, but the target layout has {}",
                                      countText(request.from.tensorRank(), "dimension"), request.to.tensorRank()),
                          "Give both layouts the same dimensions, or give both shapes.");
-    return standInShape(request.from, request.to);
+    return placeholderShape(request.from, request.to);
 }
 
 /// Sums can be finished or left pending where they are, but not made up.
@@ -52,15 +52,16 @@ void validateSums(const Layout& from, const Layout& to)
             return axis.stride % run.stride == 0 && run.stride * run.size % (axis.stride * axis.size) == 0;
         };
         if (std::ranges::none_of(pending, contains) || from.reduction() != to.reduction())
-            throw InputError("plan-unsupported",
-                             fmt::format("the target has a pending {} along {} and the source has none there",
-                                         to.reduction(), to.mesh().nameOf(axis)),
-                             "A plan can finish a partial result or leave it pending, but it cannot make one.");
+            throw InputError(
+                "plan-unsupported",
+                fmt::format("the target is a partial {} along {}, but the source is not", to.reduction(),
+                            to.mesh().nameOf(axis)),
+                "A plan can finish a partial result or leave it partial. It cannot make a finished result partial.");
     }
     if (mesh.size() != to.mesh().size() || !inSameOrder(mesh, to.mesh()))
         throw InputError("plan-unsupported",
-                         "a partial result can stay pending only on the same devices in the same order",
-                         "Reduce it in the target.");
+                         "a result can stay partial only if the target has the same devices in the same order",
+                         "Use a target without partial values.");
 }
 
 Plan emptyPlan(const PlanRequest& request)
@@ -76,13 +77,14 @@ Plan emptyPlan(const PlanRequest& request)
                          fmt::format("the source's shape {} has {}, but the target's shape {} has {}", listText(shape),
                                      countText(plan.source.elements(), "element"), listText(plan.target.shape()),
                                      numberText(plan.target.elements())),
-                         "A redistribution may reshape a tensor, but it keeps its elements.");
+                         "A redistribution may reshape a tensor, but the number of elements must stay the same.");
     validateSums(request.from, request.to);
     plan.start = plan.source;
     if (plan.sourceFirstRank != plan.targetFirstRank)
-        plan.notes.push_back(fmt::format("The source's stage begins at rank {} and the target's at rank {}. The steps "
-                                         "count ranks from there, and the move between the stages is not counted.",
-                                         plan.sourceFirstRank, plan.targetFirstRank));
+        plan.notes.push_back(
+            fmt::format("The source's stage begins at rank {}, and the target's stage at rank {}. The steps count "
+                        "ranks from the start of the stage. The traffic between the stages is not counted.",
+                        plan.sourceFirstRank, plan.targetFirstRank));
     return plan;
 }
 
@@ -105,7 +107,8 @@ Plan plannedByDefault(const Plan& empty, const PlanRequest& request)
     } catch (const InputError& refusal) {
         Plan plan = plannedBy(Planner::Direct, empty, request);
         plan.refusal = refusal.finding;
-        plan.notes.insert(plan.notes.begin(), fmt::format("This is the direct plan: {}.", refusal.finding.message));
+        plan.notes.insert(plan.notes.begin(),
+                          fmt::format("{}. This is the direct plan instead.", refusal.finding.message));
         return plan;
     }
 }
@@ -138,7 +141,7 @@ Plan makePlan(const PlanRequest& request, const Progress& progress)
         request.planner ? plannedBy(*request.planner, empty, request, progress) : plannedByDefault(empty, request);
     countCosts(plan, request.costed, progress);
     describeSteps(plan);
-    plan.fault = findFault(plan);
+    plan.error = findError(plan);
     return plan;
 }
 

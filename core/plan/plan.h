@@ -43,8 +43,8 @@ struct Traffic {
 /// One thing that all ranks do at once. Nothing in it is stored per rank.
 struct Step {
     StepKind kind = StepKind::Reshape;
-    /// A send with a move copies the blocks at coordinate 0 along its axis. Other sends, and permutes, have none:
-    /// their transfers follow from the states before and after.
+    /// A send with a move copies the blocks at coordinate 0 along the move's axis. Permutes and other sends have no
+    /// moves: their transfers follow from the shardings before and after.
     std::vector<Move> moves;
     /// Who holds what afterwards, on the step's own view of the tensor's shape.
     Sharding after;
@@ -52,7 +52,7 @@ struct Step {
     Traffic traffic;
     /// "AllConcat dim 0"
     std::string title;
-    /// One plain sentence, about the dimensions and axis names that the user knows.
+    /// What the step does, in plain words and in the tensor's own dimensions.
     std::string text;
     /// Who sends what, in a send without a move.
     std::shared_ptr<const Routes> routes;
@@ -67,14 +67,14 @@ struct MindSporeForm {
     bool inGraph = false;
     /// An axis changes dimension by one AlltoAll rather than by a gather and a slice.
     bool allToAll = false;
-    /// Apply the rewriting pass, which leaves a list with an AlltoAll alone.
+    /// Apply the rewriting pass. That pass does not change a list that has an AlltoAll.
     bool rewrite = false;
 
     static MindSporeForm graph(bool allToAll) { return {.inGraph = true, .allToAll = allToAll, .rewrite = true}; }
     bool operator==(const MindSporeForm&) const = default;
 };
 
-/// The weights by which MindSpore ranks strategies, per rank and in elements. They are neither traffic nor memory.
+/// The scores by which MindSpore ranks strategies, per rank and in elements. They are neither traffic nor memory.
 struct CostScore {
     double forward = 0;
     double backward = 0;
@@ -85,9 +85,9 @@ struct CostScore {
 };
 
 struct MindSporeScore {
-    /// As strategy search counts: every step is charged for the source's block.
+    /// As MindSpore's strategy search counts: every step costs as much as the source's block.
     CostScore search;
-    /// With each step charged for the block that it starts from.
+    /// Each step costs as much as the block that it starts from.
     CostScore updated;
 };
 
@@ -95,27 +95,27 @@ struct PlanRequest {
     /// A mesh's first rank says where its pipeline stage begins.
     Layout from;
     Layout to;
-    /// Without a shape the steps are found on a stand-in.
+    /// Without a shape, the steps are planned on a placeholder shape.
     std::optional<Shape> shape;
     std::optional<Shape> toShape;
-    /// By default MindSpore's, or the direct one where that refuses.
+    /// The default is MindSpore's planner, or the direct planner if MindSpore refuses.
     std::optional<Planner> planner;
     MindSporeForm form;
-    /// If false, what must be counted rank by rank is left out: the lower bound, and what permutes, the direct
-    /// planner's send and gathers of uneven blocks receive.
+    /// If false, the slow costs are left out. Those are the lower bound, and the traffic of permutes, direct sends and
+    /// gathers of uneven blocks.
     bool costed = true;
 };
 
-/// Ranks in a plan count from the start of their stage, on both sides, and run over the larger of the two meshes.
+/// On both sides of a plan, ranks count from the start of their stage. A plan has as many ranks as the larger mesh.
 struct Plan {
     Planner planner = Planner::MindSpore;
     /// What ranks really hold at first, and must hold in the end.
     Sharding source;
     Sharding target;
-    /// What the planner takes the source to be, on the source's shape. MindSpore's converter can be mistaken.
+    /// What the planner believes the source to be. MindSpore's converter can be mistaken about that.
     Sharding start;
     std::vector<Step> steps;
-    /// If false, shapes are stand-ins and only fractions of the tensor mean anything.
+    /// If false, the shapes are placeholders, and only fractions of the tensor mean anything.
     bool shapeKnown = true;
     Rank sourceFirstRank = 0;
     Rank targetFirstRank = 0;
@@ -124,15 +124,15 @@ struct Plan {
     /// The least that any plan receives, summed over the target's ranks. Unknown where it is too costly to count.
     std::optional<Total> lowerBound;
     /// Why the steps do not leave every rank with its target. A plan without one is verified.
-    std::optional<Finding> fault;
+    std::optional<Finding> error;
     /// Sentences on what the steps do not show, such as a move between stages.
     std::vector<std::string> notes;
-    /// Why MindSpore's planner refused, where no planner was named and the direct one stood in.
+    /// Why MindSpore's planner refused, if no planner was named and the direct planner was used instead.
     std::optional<Finding> refusal;
     /// Only MindSpore's planner has one.
     std::optional<MindSporeScore> score;
 
-    bool verified() const { return !fault; }
+    bool verified() const { return !error; }
     /// One more than the highest rank that takes part.
     Index rankCount() const;
     /// Who holds what, as the planner sees it, once `count` steps are done.

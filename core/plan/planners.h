@@ -4,8 +4,8 @@
 
 namespace shardscope {
 
-// Each planner is given a plan whose source and target are valid and whose start is the source. It adds steps, with
-// their kinds, moves and states, or throws InputError with its reason for refusing.
+// Each planner gets a plan with a valid source and target, and with `start` equal to the source. The planner adds the
+// steps, or throws InputError with its reason for refusing.
 
 void planLikeMindSpore(Plan& plan, const MindSporeForm& form);
 void planCollectives(Plan& plan, const Progress& progress);

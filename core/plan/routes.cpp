@@ -29,7 +29,7 @@ Index Routes::turnOf(Position receiver, Position holder, const Region& overlap) 
     return turn;
 }
 
-std::vector<Piece> Routes::piecesOf(Rank rank) const
+std::vector<Transfer> Routes::transfersTo(Rank rank) const
 {
     const auto receiver = m_after.mesh().positionOf(rank);
     if (!receiver)
@@ -37,15 +37,15 @@ std::vector<Piece> Routes::piecesOf(Rank rank) const
     const auto own = m_before.mesh().positionOf(rank);
     const Position ownFirstReplica = own ? *own - onlyAlong(m_senderReplicas, *own) : -1;
     const Position keptAddend = onlyAlong(m_after.layout().partialAxes(), *receiver);
-    std::vector<Piece> pieces;
+    std::vector<Transfer> transfers;
     m_held.forEachOverlap(m_after.regionAt(*receiver), [&](Index slice, const Region& overlap) {
         const Position holder = m_before.layout().firstHolder(slice) + keptAddend;
         const Position replica = positionAlong(m_senderReplicas, turnOf(*receiver, holder, overlap));
         for (const Position addend : groupAlong(holder, m_reduced))
-            pieces.push_back(
+            transfers.push_back(
                 {addend == ownFirstReplica ? rank : m_before.mesh().rankAt(addend + replica), elementsIn(overlap)});
     });
-    return pieces;
+    return transfers;
 }
 
 Position permuteSource(const Layout& before, const Layout& after, Position position)

@@ -4,20 +4,20 @@
 
 namespace shardscope {
 
-/// What one rank gets from another, or keeps of its own. It is where the sender's old region and the receiver's new
-/// one overlap.
-struct Piece {
+/// What one rank gets from another, or keeps of its own: the overlap of the sender's old slice and the receiver's new
+/// one.
+struct Transfer {
     Rank sender = 0;
     Index elements = 0;
 };
 
-/// Point-to-point transfers between two shardings of one shape. A rank keeps what it has and fetches the rest.
-/// The ranks that want part of a slice take turns among its replicas, so of W such ranks and R replicas no replica
-/// serves more than ceil(W / R), where shards are contiguous. Addends are fetched one by one and reduced on arrival.
+/// Point-to-point transfers between two shardings of one shape. A rank keeps what it has, and fetches the rest. The
+/// ranks that want part of a slice are spread evenly over its replicas: with contiguous slices, W ranks and R replicas,
+/// no replica serves more than ceil(W / R). Terms of a partial sum are fetched one by one, and added up on arrival.
 class Routes {
 public:
     Routes(Sharding before, Sharding after);
-    std::vector<Piece> piecesOf(Rank rank) const;
+    std::vector<Transfer> transfersTo(Rank rank) const;
 
 private:
     Index turnOf(Position receiver, Position holder, const Region& overlap) const;
@@ -31,8 +31,8 @@ private:
     std::vector<SubAxis> m_reduced;
 };
 
-/// The position whose block `position` gets in a permute, between layouts of one mesh with the same blocks.
-/// It is a bijection, and a device that already holds its block keeps it.
+/// In a permute, the position that sends its block to `position`. Both layouts have one mesh and the same blocks. Every
+/// position sends exactly once, and a device that already holds the right block keeps it.
 Position permuteSource(const Layout& before, const Layout& after, Position position);
 
 } // namespace shardscope

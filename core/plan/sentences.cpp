@@ -46,14 +46,7 @@ std::size_t dimAt(const Shape& shape, Index place)
     return dim;
 }
 
-std::vector<SubAxis> axesOfDim(const Layout& layout, std::size_t dim)
-{
-    std::vector<SubAxis> axes(layout.dims()[dim].size());
-    std::ranges::transform(layout.dims()[dim], axes.begin(), &Cut::axis);
-    return joinedAxes(axes);
-}
-
-/// Speaks of one step in the user's own dimensions and axes, whatever view the planner has of them.
+/// Speaks of one step in the tensor's own dimensions, whatever view the planner has of them.
 class Narrator {
 public:
     Narrator(const Plan& plan, std::size_t index)
@@ -95,32 +88,33 @@ public:
     std::string sentence() const
     {
         const Index group = m_step.groupSize;
-        const std::string others = group == 2 ? "the other" : "the other " + inWords(group - 1);
         const std::string& reduction = m_before.layout().reduction();
+        const std::string combine = reduction == "sum" ? "add up" : fmt::format("take the {} of", reduction);
         switch (m_step.kind) {
         case StepKind::Reshape:
             return reshapeSentence();
         case StepKind::Slice:
-            return fmt::format("Each rank slices {} by {}: it keeps one of {} {}s and sends nothing", dimsText(m_split),
-                               axesText(axesOf(m_step), true), inWords(group), blockNoun(m_split, m_plan.target));
+            return fmt::format("Each rank cuts {} into {} blocks and keeps one. Nothing is sent",
+                               partText(m_split, m_plan.target, "its "), inWords(group));
         case StepKind::AllGather:
-            return fmt::format("{} gathers {}: every rank receives {} {}{}", eachGroup(), dimsText(m_joined), others,
-                               blockNoun(m_joined, m_plan.source), group == 2 ? "" : "s");
+            return fmt::format("{} exchange their {}. Each rank receives {}", groupsText(),
+                               isMatrix(m_joined, m_plan.source) ? partText(m_joined, m_plan.source, "")
+                                                                 : "parts of " + dimsText(m_joined),
+                               group == 2 ? "one more block" : inWords(group - 1) + " more blocks");
         case StepKind::AllToAll:
-            return fmt::format(
-                "{} moves its split {}: every rank keeps 1/{} of its block and trades the rest with {}", eachGroup(),
-                m_joined == m_split ? "within " + dimsText(m_joined)
-                                    : fmt::format("from {} to {}", dimsText(m_joined), dimsText(m_split)),
-                group, others);
+            return fmt::format("{} trade pieces, to split {}. Each rank keeps 1/{} of its block", groupsText(),
+                               m_joined == m_split
+                                   ? partText(m_split, m_plan.target, "the ") + " differently"
+                                   : fmt::format("{} instead of {}", partText(m_split, m_plan.target, "the "),
+                                                 partText(m_joined, m_plan.source, "the ")),
+                               group);
         case StepKind::AllReduce:
-            return fmt::format("{} reduces its {} partial blocks by {}, and every rank gets the whole result",
-                               eachGroup(), inWords(group), reduction);
+            return fmt::format("{} {} their terms. Each rank gets the whole result", groupsText(), combine);
         case StepKind::ReduceScatter:
-            return fmt::format("{} reduces its {} partial blocks by {}, and every rank keeps 1/{} of the result, cut "
-                               "along {}",
-                               eachGroup(), inWords(group), reduction, group, dimsText(m_split));
+            return fmt::format("{} {} their terms. Each rank keeps 1/{} of {}", groupsText(), combine, group,
+                               partText(m_split, m_plan.target, "the "));
         case StepKind::Permute:
-            return permuteSentence();
+            return "Ranks swap whole blocks. A rank that already has the right block keeps it";
         case StepKind::Send:
             break;
         }
@@ -128,33 +122,38 @@ public:
     }
 
 private:
-    static std::string_view blockNoun(const std::set<std::size_t>& dims, const Sharding& side)
+    static bool isMatrix(const std::set<std::size_t>& dims, const Sharding& side)
     {
-        if (side.shape().size() != 2 || dims.size() != 1)
-            return "block";
-        return dims.contains(0) ? "row block" : "column block";
+        return side.shape().size() == 2 && dims.size() == 1;
     }
 
-    /// By the names of one mesh: one that has the axes whole if there is one, and the preferred side's if both do.
-    std::string axesText(std::vector<SubAxis> axes, bool preferTarget) const
+    /// "the rows" for a matrix, if `article` is "the ". Otherwise "dim 2".
+    static std::string partText(const std::set<std::size_t>& dims, const Sharding& side, const std::string& article)
     {
-        axes = joinedAxes(axes);
-        const Mesh& source = m_plan.source.mesh();
-        const Mesh& target = m_plan.target.mesh();
-        const auto fit = [&](const Mesh& mesh) {
-            return std::pair(std::ranges::all_of(axes, [&](SubAxis a) { return a.stride * a.size <= mesh.size(); }),
-                             std::ranges::all_of(axes, [&](SubAxis a) { return mesh.hasWhole(a); }));
-        };
-        const bool ofTarget = fit(target) == fit(source) ? preferTarget : fit(target) > fit(source);
-        std::vector<std::string> names;
-        names.reserve(axes.size());
-        for (const SubAxis& axis : axes)
-            names.push_back((ofTarget ? target : source).nameOf(axis));
-        const std::string_view side = source.axes() == target.axes() ? "" : ofTarget ? "target " : "source ";
-        return fmt::format("{}{}", side, fmt::join(names, "×"));
+        return isMatrix(dims, side) ? article + (dims.contains(0) ? "rows" : "columns") : dimsText(dims);
     }
 
-    std::string eachGroup() const { return fmt::format("Each {} group", axesText(axesOf(m_step), false)); }
+    /// The step's first two groups: "Ranks 0↔2, 1↔3, …"
+    std::string groupsText() const
+    {
+        std::vector<SubAxis> axes = axesOf(m_step);
+        std::ranges::sort(axes, std::greater());
+        const Mesh& mesh = m_step.after.mesh();
+        const Index size = groupSize(axes);
+        const Index groups = mesh.size() / size;
+        // If the tensor changes stage, a note says that the steps count ranks from the start of the stage.
+        const Rank first = m_plan.sourceFirstRank == m_plan.targetFirstRank ? m_plan.sourceFirstRank : 0;
+        std::vector<std::string> texts;
+        for (Index group = 0; group < std::min<Index>(groups, 2); ++group) {
+            const Position base = positionAlong(otherAxes(axes, mesh.size()), group);
+            const auto member = [&](Index index) { return first + mesh.rankAt(base + positionAlong(axes, index)); };
+            std::string text = std::to_string(member(0));
+            for (Index index = 1; index < (size <= 4 ? size : 2); ++index)
+                text += fmt::format("↔{}", member(index));
+            texts.push_back(size <= 4 ? text : fmt::format("{}↔…↔{}", text, member(size - 1)));
+        }
+        return fmt::format("Ranks {}{}", fmt::join(texts, groups == 2 ? " and " : ", "), groups > 2 ? ", …" : "");
+    }
 
     /// For each of the source's dimensions that the view cuts, "dim 0 as 2 × 4". Nothing if it is no refinement.
     std::optional<std::vector<std::string>> refinements() const
@@ -180,53 +179,37 @@ private:
     {
         const Shape local = m_step.after.largestLocalShape();
         if (m_plan.planner == Planner::MindSpore && local == m_before.largestLocalShape())
-            return "Nothing changes: MindSpore adds this Reshape although every block has that shape already";
+            return "Nothing changes. MindSpore adds this Reshape, although every block already has that shape";
         if (m_isLast || m_step.after.shape() == m_plan.target.shape())
-            return fmt::format("Nothing moves: each rank views its block in the target's dimensions{}",
-                               m_plan.shapeKnown ? ", as " + listText(local) : "");
+            return fmt::format("Nothing moves. Each rank reshapes its block to the target's dimensions{}",
+                               m_plan.shapeKnown ? ", " + listText(local) : "");
         const auto phrases = refinements();
         if (phrases && !phrases->empty())
-            return fmt::format("Nothing moves: each rank views {}, so that {}", withAnd(*phrases),
+            return fmt::format("Nothing moves. Each rank treats {}, so that {}", withAnd(*phrases),
                                m_plan.planner == Planner::MindSpore ? "every axis splits a dimension of its own"
                                                                     : "both layouts split the same dimensions");
         if (phrases)
-            return fmt::format("Nothing moves: each rank {} dimensions of size 1",
+            return fmt::format("Nothing moves. Each rank {} dimensions of size 1",
                                local.size() < m_before.shape().size() ? "drops the" : "adds");
-        return fmt::format("Nothing moves: each rank views its block {}",
-                           m_plan.shapeKnown ? "as " + listText(local)
-                                             : "with " + countText(std::ssize(local), "dimension"));
-    }
-
-    std::string permuteSentence() const
-    {
-        std::vector<std::string> changes;
-        const Layout& layout = m_step.after.layout();
-        for (std::size_t dim = 0; dim < layout.dims().size(); ++dim) {
-            const std::vector<SubAxis> axes = axesOfDim(layout, dim);
-            if (axes == axesOfDim(m_before.layout(), dim))
-                continue;
-            changes.push_back(fmt::format("dim {} by {}",
-                                          dimAt(m_plan.target.shape(), placeOf(m_step.after, axes.front())),
-                                          axesText(axes, true)));
-        }
-        return fmt::format("Ranks swap whole blocks, to split {}; a rank that has its block already keeps it",
-                           withAnd(changes));
+        return fmt::format("Nothing moves. Each rank reshapes its block to {}",
+                           m_plan.shapeKnown ? listText(local) : countText(std::ssize(local), "dimension"));
     }
 
     std::string sendSentence() const
     {
         if (!m_step.routes) {
             const Index devices = m_before.mesh().size();
-            return devices == 1 ? std::string("Every other rank reads the one block of the source")
-                                : fmt::format("The target has more devices: each rank r from {0} up reads the block of "
-                                              "rank r mod {0}",
+            return devices == 1 ? std::string("Every other rank reads the tensor from the source's only device")
+                                : fmt::format("The target has more devices than the source. Each new rank r reads the "
+                                              "block of rank r mod {0}",
                                               devices);
         }
         if (!reducedAxes(m_before.layout(), m_step.after.layout()).empty())
-            return fmt::format("Each rank fetches every addend of its target block straight from a holder, and reduces "
-                               "them by {}",
+            return fmt::format("Each rank fetches all terms of its target block directly from the ranks that hold "
+                               "them, and takes their {}",
                                m_before.layout().reduction());
-        return "Each rank keeps what it has of its target block and fetches the rest straight from the holders";
+        return "Each rank keeps what it already has of its target block, and fetches the rest directly from other "
+               "ranks";
     }
 
     const Plan& m_plan;
@@ -252,7 +235,7 @@ void describeSteps(Plan& plan)
 std::string emptyPlanText(const Plan& plan)
 {
     if (!plan.verified())
-        return "MindSpore takes the two layouts to be the same, and moves nothing";
+        return "MindSpore thinks that the two layouts are the same, and moves nothing";
     if (plan.sourceFirstRank != plan.targetFirstRank)
         return "Nothing moves within the stage: every block goes to the same place in the target's stage";
     return "Nothing moves: every rank already holds its target";
@@ -273,7 +256,7 @@ std::string amountText(const Plan& plan, std::optional<DType> dtype, Total eleme
 std::string scoreText(const CostScore& score)
 {
     const auto number = [](double value) { return numberText(static_cast<Total>(std::round(value))); };
-    return fmt::format("forward {}, backward {}, computation {}, memory {} (weights for ranking, not bytes)",
+    return fmt::format("forward {}, backward {}, computation {}, memory {} (only for ranking, not in bytes)",
                        number(score.forward), number(score.backward), number(score.computation), number(score.memory));
 }
 

@@ -5,7 +5,7 @@
 
 namespace shardscope {
 
-/// Gives every step its title and its sentence. Where the shape is a stand-in, they name none of its sizes.
+/// Gives every step its title and its sentence. If the shape is a placeholder, they mention no sizes.
 void describeSteps(Plan& plan);
 
 /// What to say of a plan that has no steps.

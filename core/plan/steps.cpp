@@ -115,10 +115,11 @@ const Mesh& widerMesh(const Plan& plan, std::string_view who)
     const Mesh& from = plan.source.mesh();
     const Mesh& to = plan.target.mesh();
     if (from.size() % to.size() != 0 && to.size() % from.size() != 0)
-        throw InputError("convert-device-counts",
-                         fmt::format("{} cannot go from {} to {} devices, because neither count divides the other", who,
-                                     from.size(), to.size()),
-                         "Merge to whole tensors first and split those, or send the pieces directly.");
+        throw InputError(
+            "convert-device-counts",
+            fmt::format("{} cannot convert from {} to {} devices, because neither number divides the other", who,
+                        from.size(), to.size()),
+            "Merge to whole tensors first, and then split those. Or use the direct planner.");
     return to.size() > from.size() ? to : from;
 }
 

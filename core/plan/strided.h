@@ -4,7 +4,7 @@
 
 namespace shardscope {
 
-// Work on regions grows with their ranges, and strided shards can have millions. These say how much to expect.
+// A strided slice can have millions of ranges, which makes work on it slow. These functions tell that in advance.
 
 /// About how many ranges a rank's region has, over all dimensions.
 Index rangesPerRegion(const Layout& layout);

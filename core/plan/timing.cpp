@@ -18,17 +18,17 @@ namespace {
 constexpr Index mostTransfers = Index{1} << 20;
 constexpr Index transfersPerRank = 16;
 
-std::vector<Piece> piecesOf(const Plan& plan, std::size_t index, Rank rank)
+std::vector<Transfer> transfersTo(const Plan& plan, std::size_t index, Rank rank)
 {
     const Step& step = plan.steps[index];
     if (step.routes)
-        return step.routes->piecesOf(rank);
+        return step.routes->transfersTo(rank);
     const Index elements =
         isCollective(step.kind) ? static_cast<Index>(step.traffic.busiest / (step.groupSize - 1)) : step.traffic.block;
-    std::vector<Piece> pieces;
+    std::vector<Transfer> transfers;
     for (const Rank sender : sendersTo(plan, index, rank))
-        pieces.push_back({sender, elements});
-    return pieces;
+        transfers.push_back({sender, elements});
+    return transfers;
 }
 
 /// Going through the positions by this stride visits each once, and spreads every beginning over the whole mesh.
@@ -48,7 +48,7 @@ void addStep(TimeEstimate& estimate, const Plan& plan, std::size_t index, int el
     // A direct send compares regions, so a strided piece counts as its ranges.
     const Layout& source = plan.stateAfter(index).layout();
     const bool comparesRegions = plan.steps[index].routes != nullptr;
-    const Index perPiece = comparesRegions ? 1 + rangesPerRegion(source) - source.tensorRank() : 1;
+    const Index perTransfer = comparesRegions ? 1 + rangesPerRegion(source) - source.tensorRank() : 1;
     const Index perRank = transfersPerRank + (comparesRegions ? rangesPerRegion(plan.steps[index].after.layout()) : 0);
     std::vector<double> sending(plan.rankCount());
     double slowest = 0;
@@ -57,8 +57,8 @@ void addStep(TimeEstimate& estimate, const Plan& plan, std::size_t index, int el
         progress.report("Estimating the time", static_cast<double>(transfers), mostTransfers);
         const Rank rank = mesh.rankAt(visited * stride % mesh.size());
         double receiving = 0;
-        const std::vector<Piece> pieces = piecesOf(plan, index, rank);
-        for (const auto& [sender, elements] : pieces) {
+        const std::vector<Transfer> incoming = transfersTo(plan, index, rank);
+        for (const auto& [sender, elements] : incoming) {
             if (sender == rank)
                 continue;
             const bool near = sender / cluster.devicesPerHost == rank / cluster.devicesPerHost;
@@ -68,7 +68,7 @@ void addStep(TimeEstimate& estimate, const Plan& plan, std::size_t index, int el
             sending[sender] += seconds;
         }
         slowest = std::max(slowest, receiving);
-        transfers += perRank + perPiece * std::ssize(pieces);
+        transfers += perRank + perTransfer * std::ssize(incoming);
     }
     slowest = std::max(slowest, std::ranges::max(sending));
     if (visited < mesh.size()) {
@@ -96,8 +96,8 @@ TimeEstimate estimateTime(const Plan& plan, int elementBytes, const Cluster& clu
 
 std::string formulaText(const Cluster& cluster)
 {
-    return fmt::format("Each step that sends takes {:g} µs + bytes within a host / {:g} GB/s + bytes between hosts / "
-                       "{:g} GB/s, for the rank that receives or sends longest, with {} per host.",
+    return fmt::format("Each step that sends data takes {:g} µs + bytes within a host / {:g} GB/s + bytes between "
+                       "hosts / {:g} GB/s. The slowest rank counts, and a host has {}.",
                        cluster.latency, cluster.hostSpeed, cluster.networkSpeed,
                        countText(cluster.devicesPerHost, "device"));
 }

@@ -23,7 +23,7 @@ struct TimeEstimate {
     bool sampled = false;
 };
 
-/// For a plan whose shape is known. Every piece is taken to go straight from its holder to its receiver.
+/// The plan's shape must be known. The estimate assumes that every transfer goes directly to its receiver.
 TimeEstimate estimateTime(const Plan& plan, int elementBytes, const Cluster& cluster, const Progress& progress = {});
 
 /// The formula of the estimate, as a sentence with the cluster's figures.

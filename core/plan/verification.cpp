@@ -19,19 +19,19 @@ bool canDeliver(const Step& step, const Sharding& before)
     const Layout& to = step.after.layout();
     return before.shape() == step.after.shape()
            && (step.kind == StepKind::Send
-               || (from.strategy() == to.strategy() && from.partialAxes() == to.partialAxes()));
+               || (from.sliceGrid() == to.sliceGrid() && from.partialAxes() == to.partialAxes()));
 }
 
 /// A place in the target's mesh that ends wrong when the moves are replayed on digits.
-std::optional<Position> wrongPositionByDigits(const Plan& plan, DigitHolding holding, const DigitHolding& wanted)
+std::optional<Position> wrongPositionByDigits(const Plan& plan, ElementMap holding, const ElementMap& wanted)
 {
     for (std::size_t index = 0; index < plan.steps.size(); ++index) {
         const Step& step = plan.steps[index];
         const Sharding& before = plan.stateAfter(index);
         if (step.kind == StepKind::Permute || step.routes) {
             // These find their senders by the planner's states, so the data must be where those say.
-            const auto believed = DigitHolding::of(before);
-            const auto next = DigitHolding::of(step.after);
+            const auto believed = ElementMap::of(before);
+            const auto next = ElementMap::of(step.after);
             if (!believed || !next || !canDeliver(step, before))
                 return 0;
             if (holding.firstDifference(*believed, before.mesh().size()))
@@ -81,7 +81,7 @@ std::optional<Position> wrongPositionByStates(const Plan& plan)
     return sound ? std::nullopt : std::optional<Position>(0);
 }
 
-std::optional<Finding> causeOfFault(const Plan& plan)
+std::optional<Finding> causeOfError(const Plan& plan)
 {
     if (plan.planner != Planner::MindSpore)
         return std::nullopt;
@@ -93,21 +93,21 @@ std::optional<Finding> causeOfFault(const Plan& plan)
 
 } // namespace
 
-std::optional<Finding> findFault(const Plan& plan)
+std::optional<Finding> findError(const Plan& plan)
 {
-    const auto held = DigitHolding::of(plan.source);
-    const auto wanted = DigitHolding::of(plan.target);
+    const auto held = ElementMap::of(plan.source);
+    const auto wanted = ElementMap::of(plan.target);
     const bool byDigits = held && wanted && inSameOrder(plan.source.mesh(), plan.target.mesh());
     const auto position = byDigits ? wrongPositionByDigits(plan, *held, *wanted) : wrongPositionByStates(plan);
     if (!position)
         return std::nullopt;
-    Finding fault =
-        causeOfFault(plan).value_or(Finding{.code = "plan-wrong",
+    Finding error =
+        causeOfError(plan).value_or(Finding{.code = "plan-wrong",
                                             .message = "the steps do not lead from the source to the target",
                                             .remedy = "Use another planner."});
-    fault.message += fmt::format("; target rank {} is one that ends with wrong data",
+    error.message += fmt::format(". Target rank {}, for example, would get wrong data",
                                  plan.targetFirstRank + plan.target.mesh().rankAt(*position));
-    return fault;
+    return error;
 }
 
 } // namespace shardscope

@@ -4,8 +4,8 @@
 
 namespace shardscope {
 
-/// Replays the steps from what ranks really hold, on layouts and pending sums, never on elements.
-/// Returns why the plan is wrong, unless every rank of the target ends with exactly its share.
-std::optional<Finding> findFault(const Plan& plan);
+/// Replays the steps on layouts and partial sums, never on elements, starting from what ranks really hold. Returns why
+/// the plan is wrong, or nothing if every target rank ends with exactly its slice.
+std::optional<Finding> findError(const Plan& plan);
 
 } // namespace shardscope

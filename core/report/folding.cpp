@@ -1,12 +1,14 @@
 #include "core/report/folding.h"
 
 #include "core/base/text.h"
+#include "core/model/names.h"
+#include "core/notation/notation.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <map>
+#include <ranges>
 #include <set>
 #include <span>
 #include <unordered_map>
@@ -14,25 +16,6 @@
 
 namespace shardscope {
 namespace {
-
-std::vector<std::string_view> split(std::string_view text, char separator)
-{
-    std::vector<std::string_view> parts;
-    for (std::size_t end = 0; end != std::string_view::npos; text.remove_prefix(std::min(text.size(), end + 1))) {
-        constexpr std::size_t deepest = 32;
-        end = parts.size() < deepest ? text.find(separator) : std::string_view::npos;
-        parts.push_back(text.substr(0, end));
-    }
-    return parts;
-}
-
-std::optional<Index> numberIn(std::string_view part)
-{
-    Index number = 0;
-    const auto [end, error] = std::from_chars(part.data(), part.data() + part.size(), number);
-    return error == std::errc() && end == part.data() + part.size() && number >= 0 ? std::optional(number)
-                                                                                   : std::nullopt;
-}
 
 std::string numbersText(const std::set<Index>& numbers)
 {
@@ -50,7 +33,7 @@ std::string numbersText(const std::set<Index>& numbers)
 struct Branch {
     std::string_view part;
     std::set<Index> numbers;
-    bool copies = false;
+    bool state = false;
     Index below = 0;
     std::vector<std::unique_ptr<Branch>> children;
     std::map<std::string_view, Branch*> byPart;
@@ -95,8 +78,8 @@ private:
 
 class Folder {
 public:
-    explicit Folder(const Strategy& strategy)
-        : m_strategy(strategy)
+    explicit Folder(const ShardedModel& model)
+        : m_model(model)
     {
     }
 
@@ -145,7 +128,7 @@ private:
     /// The numbered parts of a parameter's name, as "3" or "3.17".
     std::string numbersOf(std::size_t parameter) const
     {
-        std::vector<std::string_view> parts = split(m_strategy.parameters[parameter].name, '.');
+        std::vector<std::string_view> parts = nameParts(m_model.parameters[parameter].name);
         std::erase_if(parts, [](std::string_view part) { return !numberIn(part); });
         return fmt::format("{}", fmt::join(parts, "."));
     }
@@ -161,7 +144,7 @@ private:
             attach({.label = std::move(label), .count = count, .parameter = members.front()}, parent);
         for (const std::size_t member : members) {
             if (members.size() > 1)
-                attach({.label = m_strategy.parameters[member].name, .parameter = member}, row);
+                attach({.label = m_model.parameters[member].name, .parameter = member}, row);
         }
     }
 
@@ -171,7 +154,7 @@ private:
         std::string label = branch->label();
         Index repeats = branch->numbers.size() > 1 ? std::ssize(branch->numbers) : 0;
         // A chain without choices is one row.
-        while (branch->children.size() == 1 && branch->kinds.empty() && !branch->copies) {
+        while (branch->children.size() == 1 && branch->kinds.empty() && !branch->state) {
             branch = branch->children.front().get();
             label += "." + branch->label();
             repeats = branch->numbers.size() > 1 ? std::max<Index>(1, repeats) * std::ssize(branch->numbers) : repeats;
@@ -181,41 +164,43 @@ private:
             inOrder[members.front()] = &members;
         for (const auto& [lowest, members] : inOrder)
             addKind(*members, label, inOrder.size() == 1, repeats, parent);
-        if (branch->copies && !branch->children.empty())
+        if (branch->state && !branch->children.empty())
             addChildren(*branch, attach({.label = label + ".*", .count = branch->below, .closed = true}, parent));
         else if (!branch->children.empty())
             addChildren(*branch, attach({.label = label, .count = repeats}, parent));
     }
 
-    const Strategy& m_strategy;
+    const ShardedModel& m_model;
 };
 
 } // namespace
 
-std::vector<FoldNode> foldParameters(const Strategy& strategy, std::string_view filter, const Progress& progress)
+std::vector<FoldNode> foldParameters(const ShardedModel& model, std::string_view filter, const Progress& progress)
 {
     const std::string lowerFilter = lowerCase(filter);
-    const std::vector<std::string_view> words = split(lowerFilter, ' ');
+    std::vector<std::string_view> words;
+    for (const auto word : std::views::split(lowerFilter, ' '))
+        words.emplace_back(word.begin(), word.end());
     Branch weights;
-    Branch copies;
+    Branch state;
     Kinds kinds;
-    for (std::size_t index = 0; index < strategy.parameters.size(); ++index) {
-        progress.step("Listing parameters", index, index, strategy.parameters.size());
-        const Parameter& parameter = strategy.parameters[index];
+    for (std::size_t index = 0; index < model.parameters.size(); ++index) {
+        progress.step("Listing parameters", index, index, model.parameters.size());
+        const Parameter& parameter = model.parameters[index];
         const std::string name = filter.empty() ? "" : lowerCase(parameter.name);
         if (!std::ranges::all_of(words, [&](std::string_view word) { return name.find(word) != std::string::npos; }))
             continue;
-        Branch* branch = parameter.role == Role::Weight ? &weights : &copies;
-        for (const std::string_view part : split(parameter.name, '.')) {
-            const bool prefix = branch == &copies;
+        Branch* branch = parameter.role == Role::Weight ? &weights : &state;
+        for (const std::string_view part : nameParts(parameter.name)) {
+            const bool prefix = branch == &state;
             branch = &branch->grow(part);
-            branch->copies = prefix;
+            branch->state = prefix;
         }
         branch->kinds[kinds.of(parameter)].push_back(index);
     }
-    Folder folder(strategy);
+    Folder folder(model);
     folder.addChildren(weights, 0);
-    folder.addChildren(copies, 0);
+    folder.addChildren(state, 0);
     folder.shortenLists();
     return std::move(folder.nodes);
 }

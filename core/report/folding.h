@@ -7,21 +7,22 @@ namespace shardscope {
 /// A row of the parameter tree.
 struct FoldNode {
     std::string label;
-    /// How many like it this row stands for, where that is worth a "×32"; else 0.
+    /// How many similar rows this one stands for, shown as "×32". It is 0 if there is nothing to show.
     Index count = 0;
-    /// An index into Strategy::parameters: the row's own, or the first of those folded into it. None for a group.
+    /// An index into ShardedModel::parameters: the row's own parameter, or the first one folded into it. None for a
+    /// group.
     std::optional<std::size_t> parameter;
-    /// A group of optimizer or gradient copies, or a run of an overlong list. These start closed.
+    /// True for a row that starts closed: a group of state tensors, or one part of a very long list.
     bool closed = false;
     std::size_t parent = 0;
     std::size_t row = 0;
     std::vector<std::size_t> children;
 };
 
-/// The parameters whose names contain every word of `filter`, in any letter case, as a tree along the dots of their
-/// names. Node 0 is the root. Names that differ only in numbered parts fold into one row if their layouts and types
-/// are equal; its children are the single parameters. Copies come last, a group per prefix.
-std::vector<FoldNode> foldParameters(const Strategy& strategy, std::string_view filter = {},
+/// A tree of the parameters whose names contain every word of `filter`, in any letter case. The tree branches at the
+/// dots of the names, and node 0 is its root. Names that differ only in their numbers fold into one row if their
+/// layouts and types are equal. State comes last, with one group per prefix.
+std::vector<FoldNode> foldParameters(const ShardedModel& model, std::string_view filter = {},
                                      const Progress& progress = {});
 
 } // namespace shardscope

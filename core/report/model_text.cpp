@@ -1,6 +1,7 @@
 #include "core/report/model_text.h"
 
 #include "core/base/text.h"
+#include "core/layout/explain.h"
 
 #include <fmt/format.h>
 
@@ -28,52 +29,49 @@ std::string_view nounOf(StrategyFormat format)
     case StrategyFormat::Operators:
         return "operator-strategy file";
     case StrategyFormat::Groups:
-        return "group-info file";
-    case StrategyFormat::Derived:
         break;
     }
-    return "file";
+    return "group-info file";
 }
 
 } // namespace
 
-std::string summaryText(const Strategy& strategy)
+const MindSporeRun& runOf(const ShardedModel& model)
 {
-    const bool lowerBound = strategy.format == StrategyFormat::Operators || strategy.format == StrategyFormat::Groups;
-    std::string text = (lowerBound ? "at least " : "") + countText(strategy.devices(), "device");
-    if (strategy.stages > 1)
-        text += fmt::format(" in {} stages of {}", strategy.stages, numberText(strategy.devicesPerStage));
-    for (const auto& [count, noun] : {std::pair(strategy.parameters.size(), "parameter"),
-                                      {strategy.operators.size(), "operator"},
-                                      {strategy.groups.size(), "group"}}) {
+    static const MindSporeRun none;
+    return model.mindspore ? *model.mindspore : none;
+}
+
+std::string summaryText(const ShardedModel& model)
+{
+    std::string text = countText(model.devices(), "device");
+    if (!model.devicesKnown)
+        text = model.parameters.empty() ? "at least " + text : "an unknown number of devices";
+    if (model.stages.count > 1)
+        text += fmt::format(" in {} stages of {}", model.stages.count, numberText(model.stages.devicesEach));
+    for (const auto& [count, noun] : {std::pair(model.parameters.size(), "tensor"),
+                                      {runOf(model).operators.size(), "operator"},
+                                      {runOf(model).groups.size(), "group"}}) {
         if (count > 0)
             text += ", " + countText(count, noun);
     }
     return text;
 }
 
-std::string sourcesText(const Strategy& strategy)
+std::string sourcesText(const ShardedModel& model)
 {
-    if (!strategy.guess.empty())
-        return strategy.guess;
-    if (strategy.files.empty())
-        return strategy.devices() == 1 ? "One device holds the whole of every tensor." : "From a saved scene.";
-    const bool assorted = !strategy.groups.empty() && strategy.format != StrategyFormat::Groups;
-    const std::string files = countText(strategy.files.size(), assorted ? "file" : nounOf(strategy.format));
-    if (strategy.parameters.empty())
-        return fmt::format("From {}; this kind lists no parameters.", files);
-    return fmt::format("From {}; {}.", files,
-                       strategy.tensorSource.empty() ? "no shapes are recorded, but the weights would give them"
-                                                     : strategy.tensorSource);
-}
-
-std::string stagesText(const Parameter& parameter)
-{
-    std::vector<Index> stages;
-    stages.reserve(parameter.stages.size());
-    for (const StageLayout& entry : parameter.stages)
-        stages.push_back(entry.stage);
-    return ranksText(stages);
+    if (model.origin == Origin::Guess)
+        return model.guess;
+    if (model.origin != Origin::Files)
+        return model.origin == Origin::Merged ? "One device holds every tensor whole." : "From a saved scene.";
+    const MindSporeRun& run = runOf(model);
+    const bool oneKind = model.mindspore && (run.groups.empty() || run.format == StrategyFormat::Groups);
+    const std::string files = countText(model.files.size(), oneKind ? nounOf(run.format) : "file");
+    if (model.parameters.empty())
+        return fmt::format("From {}. This kind of file lists no tensors.", files);
+    if (model.tensorSource.empty())
+        return fmt::format("From {}. The strategy has no shapes; the weights would give them.", files);
+    return fmt::format("From {}, with {}.", files, model.tensorSource);
 }
 
 std::string tensorText(const TensorType& tensor)
@@ -88,29 +86,9 @@ std::string splitText(const StageLayout& entry)
     return entry.layout ? splitText(*entry.layout) : "invalid";
 }
 
-std::string splitText(const Layout& layout)
-{
-    if (layout.sliceCount() == 1)
-        return layout.mesh().size() == 1 ? "whole"
-                                         : fmt::format("whole on {} devices", numberText(layout.mesh().size()));
-    Index optimizerShards = 1;
-    std::string manner;
-    for (const Cut& cut : layout.dims()[0]) {
-        optimizerShards *= cut.byOptimizer ? cut.axis.size : 1;
-        if (cut.rule == Cut::Rule::Listed)
-            manner = " of " + listText(cut.sizes) + " rows";
-        else if (cut.bands > 1)
-            manner = fmt::format(" in {} bands", cut.bands);
-    }
-    if (optimizerShards > 1)
-        manner += fmt::format(" (optimizer ÷{})", optimizerShards);
-    return fmt::format("{} slices{}{}", fmt::join(layout.strategy(), "×"), manner,
-                       layout.replicas() > 1 ? ", " + countText(layout.replicas(), "replica") : "");
-}
-
 std::string groupText(const RankGroup& group)
 {
-    return group.standIns ? "can stand in for each other" : group.name;
+    return group.standIns ? "ranks whose files can replace each other" : group.name;
 }
 
 std::string strategyText(const OperatorStrategy& op)

@@ -1,26 +1,24 @@
 #pragma once
 
-#include "core/model/sharded_model.h"
+#include "core/frameworks/mindspore/run.h"
 
 namespace shardscope {
 
-// Short phrases about a strategy, shared by the command line and the window.
+/// The model's operators and groups. Both lists are empty for a model of another framework.
+const MindSporeRun& runOf(const ShardedModel& model);
 
-/// "8 devices in 2 stages of 4, 48 parameters, 10 operators"
-std::string summaryText(const Strategy& strategy);
-/// "From 8 protobuf files; shapes and types from the weights."
-std::string sourcesText(const Strategy& strategy);
+/// "8 devices in 2 stages of 4, 48 tensors, 10 operators"
+std::string summaryText(const ShardedModel& model);
+/// "From 8 protobuf files, with shapes and types from the weights in run/checkpoint."
+std::string sourcesText(const ShardedModel& model);
 
-/// "0" or "0, 3"
-std::string stagesText(const Parameter& parameter);
 /// "f32[8, 8]", "[8, 8]" or "unknown"
 std::string tensorText(const TensorType& tensor);
 /// "4×1 slices, 2 replicas", "whole on 8 devices" or "invalid"
 std::string splitText(const StageLayout& entry);
-std::string splitText(const Layout& layout);
-/// "((2, 1), (4, 1))", with the outputs' strategy and the layouts where the file has them.
+/// "((2, 1), (4, 1))", followed by the outputs' strategy and the layouts if the file has them.
 std::string strategyText(const OperatorStrategy& op);
-/// The group's name, or what a list of stand-ins is.
+/// The group's name. A list of stand-ins has none, and is described instead.
 std::string groupText(const RankGroup& group);
 
 } // namespace shardscope

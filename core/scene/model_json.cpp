@@ -4,10 +4,12 @@
 #include "core/base/text.h"
 #include "core/layout/sharding.h"
 #include "core/model/names.h"
+#include "core/notation/notation.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <fmt/ranges.h>
 #include <map>
 
 namespace shardscope {
@@ -39,8 +41,8 @@ Json entryJson(const StageLayout& entry)
     Json json{{"stage", entry.stage}};
     if (entry.layout)
         json["layout"] = layoutText(*entry.layout);
-    if (entry.fault)
-        json["fault"] = savedFindingJson(*entry.fault);
+    if (entry.error)
+        json["fault"] = savedFindingJson(*entry.error);
     if (entry.written)
         json["written"] = writtenJson(*entry.written);
     return json;
@@ -52,7 +54,7 @@ StageLayout entryFromJson(const Json& json)
     if (json.contains("layout"))
         entry.layout = std::make_shared<Layout>(parseLayout(jsonString(json["layout"], "layout")).layout);
     else
-        entry.fault =
+        entry.error =
             std::make_shared<Finding>(findingFromJson(jsonMember(json, "fault", "an entry without a layout")));
     if (json.contains("written"))
         entry.written = std::make_shared<MindSporeLayout>(writtenFromJson(json["written"]));
@@ -64,6 +66,10 @@ Parameter parameterFromJson(const Json& json)
     Parameter parameter{.name = jsonString(jsonMember(json, "name", "a parameter"), "name"),
                         .tensor = parseTensorType(jsonString(jsonMember(json, "tensor", "a parameter"), "tensor")),
                         .notes = jsonStrings(listOr(json, "notes"), "notes")};
+    // Release 0.1 saved this fact only as a note.
+    const auto oldNotes = std::erase_if(
+        parameter.notes, [](const std::string& note) { return note.starts_with("The map may be flattened:"); });
+    parameter.mayBeFlattened = oldNotes > 0 || json.value("may_be_flattened", Json()) == true;
     for (const Index index : jsonIntegers(jsonMember(json, "entries", "a parameter"), "entries"))
         parameter.stages.push_back({.stage = index});
     if (parameter.stages.empty())
@@ -71,20 +77,65 @@ Parameter parameterFromJson(const Json& json)
     return parameter;
 }
 
-OperatorStrategy operatorFromJson(const Json& json)
+/// In the order of StrategyFormat.
+constexpr auto formatNames = std::to_array<std::string_view>({"protobuf", "json", "metadata", "operators", "groups"});
+
+StrategyFormat formatFromJson(const Json& json)
 {
-    return {.name = jsonString(jsonMember(json, "name", "an operator"), "name"),
-            .stage = jsonInteger(jsonMember(json, "stage", "an operator"), "stage"),
-            .strategy = shapesFromJson(jsonMember(json, "strategy", "an operator"), "strategy")};
+    const std::string name = jsonString(json, "format");
+    const auto* const found = std::ranges::find(formatNames, name);
+    if (found == formatNames.end())
+        throw InputError("scene-invalid",
+                         fmt::format("format is \"{:.40}\"; it must be one of {}", name, fmt::join(formatNames, ", ")));
+    return static_cast<StrategyFormat>(found - formatNames.begin());
 }
 
-void placeInStage(StageLayout& entry, const Strategy& strategy)
+Json savedOperatorJson(const OperatorStrategy& op)
 {
-    if (entry.stage >= strategy.stages)
+    Json json{{"name", op.name}, {"stage", op.stage}, {"strategy", op.strategy}};
+    if (!op.outStrategy.empty())
+        json["out_strategy"] = op.outStrategy;
+    for (const OperatorLayout& layout : op.layouts)
+        json["layouts"].push_back({{"output", layout.output},
+                                   {"position", layout.position},
+                                   {"written", writtenJson(layout.written)},
+                                   {"axis_names", layout.axisNames},
+                                   {"interleaved", layout.interleaved}});
+    return json;
+}
+
+OperatorStrategy operatorFromJson(const Json& json)
+{
+    OperatorStrategy op{.name = jsonString(jsonMember(json, "name", "an operator"), "name"),
+                        .stage = jsonInteger(jsonMember(json, "stage", "an operator"), "stage"),
+                        .strategy = shapesFromJson(jsonMember(json, "strategy", "an operator"), "strategy"),
+                        .outStrategy = shapesFromJson(listOr(json, "out_strategy"), "out_strategy")};
+    for (const Json& layout : listOr(json, "layouts")) {
+        const auto member = [&](const char* key) -> const Json& {
+            return jsonMember(layout, key, "an operator's layout");
+        };
+        op.layouts.push_back({.output = member("output") == true,
+                              .position = jsonInteger(member("position"), "position"),
+                              .written = writtenFromJson(member("written")),
+                              .axisNames = jsonStrings(member("axis_names"), "axis_names"),
+                              .interleaved = member("interleaved") == true});
+    }
+    return op;
+}
+
+RankGroup groupFromJson(const Json& json)
+{
+    const auto member = [&](const char* key) -> const Json& { return jsonMember(json, key, "a group"); };
+    return {jsonString(member("name"), "name"), jsonIntegers(member("ranks"), "ranks"), member("stand_ins") == true};
+}
+
+void placeInStage(StageLayout& entry, const ShardedModel& model)
+{
+    if (entry.stage >= model.stages.count)
         throw InputError("scene-invalid",
-                         fmt::format("an entry is in stage {} of a model with {}", entry.stage, strategy.stages));
+                         fmt::format("an entry is in stage {} of a model with {}", entry.stage, model.stages.count));
     if (entry.layout)
-        entry.layout = std::make_shared<Layout>(entry.layout->startingAt(entry.stage * strategy.devicesPerStage));
+        entry.layout = std::make_shared<Layout>(entry.layout->startingAt(model.stages.firstRank(entry.stage)));
 }
 
 void lookUpEntries(Parameter& parameter, const std::vector<StageLayout>& entries)
@@ -159,91 +210,100 @@ MindSporeLayout writtenFromJson(const Json& json)
             .splitRows = jsonIntegers(member("param_split_shape"), "param_split_shape")};
 }
 
-void writeModel(const TextSink& sink, const Strategy& strategy, const std::vector<Finding>& findings,
+void writeModel(JsonWriter& json, const ShardedModel& model, const std::vector<Finding>& findings,
                 const Progress& progress)
 {
-    const auto writeList = [&](std::string_view key, const auto& items, const auto& jsonOf) {
-        sink(fmt::format(",\"{}\":[", key));
-        for (const auto& item : progress.over("Saving", items))
-            sink((&item == items.data() ? "" : ",") + jsonText(jsonOf(item)));
-        sink("]");
-    };
-    const std::string head = jsonText({{"name", shortPath(strategy.path)},
-                                       {"stages", strategy.stages},
-                                       {"devices_per_stage", strategy.devicesPerStage},
-                                       {"guess", strategy.guess},
-                                       {"tensor_source", strategy.tensorSource}});
-    sink(head.substr(0, head.size() - 1));
+    json.beginObject().members({{"name", shortPath(model.path)},
+                                {"stages", model.stages.count},
+                                {"devices_per_stage", model.stages.devicesEach},
+                                {"devices_known", model.devicesKnown},
+                                {"guess", model.guess},
+                                {"tensor_source", model.tensorSource}});
     std::vector<StageLayout> entries;
     std::map<std::tuple<Index, const void*, const void*, const void*>, std::size_t> known;
-    writeList("parameters", strategy.parameters, [&](const Parameter& parameter) {
-        Json json{{"name", parameter.name}, {"tensor", tensorTypeText(parameter.tensor)}, {"entries", Json::array()}};
+    json.list("parameters", progress.over("Saving", model.parameters), [&](const Parameter& parameter) {
+        Json saved{{"name", parameter.name}, {"tensor", tensorTypeText(parameter.tensor)}, {"entries", Json::array()}};
         for (const StageLayout& entry : parameter.stages) {
             const auto [place, added] = known.try_emplace(
-                {entry.stage, entry.layout.get(), entry.fault.get(), entry.written.get()}, entries.size());
+                {entry.stage, entry.layout.get(), entry.error.get(), entry.written.get()}, entries.size());
             if (added)
                 entries.push_back(entry);
-            json["entries"].push_back(place->second);
+            saved["entries"].push_back(place->second);
         }
         if (!parameter.notes.empty())
-            json["notes"] = parameter.notes;
-        return json;
+            saved["notes"] = parameter.notes;
+        if (parameter.mayBeFlattened)
+            saved["may_be_flattened"] = true;
+        return saved;
     });
-    writeList("entries", entries, entryJson);
-    writeList("operators", strategy.operators, [](const OperatorStrategy& op) {
-        return Json{{"name", op.name}, {"stage", op.stage}, {"strategy", op.strategy}};
-    });
-    writeList("findings", findings, savedFindingJson);
-    sink("}");
+    json.list("entries", progress.over("Saving", entries), entryJson);
+    if (const MindSporeRun* run = model.mindspore.get()) {
+        json.key("format").value(formatNames[static_cast<std::size_t>(run->format)]);
+        json.list("operators", progress.over("Saving", run->operators), savedOperatorJson);
+        json.list("groups", progress.over("Saving", run->groups), [](const RankGroup& group) {
+            return Json{{"name", group.name}, {"ranks", group.ranks}, {"stand_ins", group.standIns}};
+        });
+    }
+    json.list("findings", progress.over("Saving", findings), savedFindingJson).end();
 }
 
 bool ModelReader::takes(std::string_view list)
 {
-    return list == "entries" || list == "parameters" || list == "operators" || list == "findings";
+    return list == "entries" || list == "parameters" || list == "operators" || list == "groups" || list == "findings";
 }
 
 void ModelReader::add(std::string_view list, const Json& element)
 {
     try {
-        if (m_complaint)
+        if (m_error)
             return;
         if (list == "entries")
             m_entries.push_back(entryFromJson(element));
         else if (list == "parameters")
-            m_strategy.parameters.push_back(parameterFromJson(element));
+            m_model.parameters.push_back(parameterFromJson(element));
         else if (list == "operators")
-            m_strategy.operators.push_back(operatorFromJson(element));
+            m_run.operators.push_back(operatorFromJson(element));
+        else if (list == "groups")
+            m_run.groups.push_back(groupFromJson(element));
         else
-            m_strategy.findings.push_back(findingFromJson(element));
+            m_model.findings.push_back(findingFromJson(element));
     } catch (const InputError& error) {
-        m_complaint = error.finding;
+        m_error = error.finding;
     }
 }
 
-Strategy ModelReader::finish(const Json& json, const Progress& progress) &&
+ShardedModel ModelReader::finish(const Json& json, const Progress& progress) &&
 {
     const auto member = [&](const char* key) -> const Json& { return jsonMember(json, key, "the model"); };
-    Strategy strategy = std::move(m_strategy);
-    strategy.path = jsonString(member("name"), "name");
-    strategy.devicesPerStage = jsonCount(member("devices_per_stage"), "devices_per_stage", 1);
-    strategy.stages = jsonCount(member("stages"), "stages", 1);
-    strategy.tensorSource = jsonString(member("tensor_source"), "tensor_source");
-    strategy.format = StrategyFormat::Derived;
-    strategy.guess = jsonString(member("guess"), "guess");
-    jsonCount(strategy.devices(), "the number of devices", 1);
+    ShardedModel model = std::move(m_model);
+    model.path = jsonString(member("name"), "name");
+    model.stages.devicesEach = jsonCount(member("devices_per_stage"), "devices_per_stage", 1);
+    model.stages.count = jsonCount(member("stages"), "stages", 1);
+    model.tensorSource = jsonString(member("tensor_source"), "tensor_source");
+    model.guess = jsonString(member("guess"), "guess");
+    jsonCount(model.devices(), "the number of devices", 1);
+    const bool merged = model.path == "merged" && model.devices() == 1;
+    model.origin = !model.guess.empty() ? Origin::Guess : merged ? Origin::Merged : Origin::Scene;
+    // Release 0.1 saved neither of these keys. It knew only MindSpore, and always listed operators.
+    model.devicesKnown = json.value("devices_known", Json(!model.parameters.empty())) == true;
+    if (json.contains("format"))
+        m_run.format = formatFromJson(json["format"]);
+    model.marksOptimizerCuts = m_run.format != StrategyFormat::Metadata;
+    if (json.contains("operators"))
+        model.mindspore = std::make_shared<const MindSporeRun>(std::move(m_run));
     for (const auto& item : json.items()) {
         if (takes(item.key()))
             jsonList(item.value(), item.key());
     }
-    if (m_complaint)
-        throw InputError(*m_complaint);
+    if (m_error)
+        throw InputError(*m_error);
     for (StageLayout& entry : m_entries)
-        placeInStage(entry, strategy);
-    for (Parameter& parameter : progress.over("Resolving layouts", strategy.parameters))
+        placeInStage(entry, model);
+    for (Parameter& parameter : progress.over("Resolving layouts", model.parameters))
         lookUpEntries(parameter, m_entries);
-    sortByName(strategy.parameters, progress);
-    assignRoles(strategy);
-    return strategy;
+    sortByName(model.parameters, progress);
+    assignRoles(model);
+    return model;
 }
 
 } // namespace shardscope

@@ -1,34 +1,32 @@
 #pragma once
 
-#include "core/base/json.h"
-#include "core/model/sharded_model.h"
+#include "core/base/json_writer.h"
+#include "core/frameworks/mindspore/run.h"
 
 namespace shardscope {
 
-// How a scene keeps a model, so that it opens without the files: layouts, types and findings, and never weights.
+// How a scene keeps a model, so that it opens without the files. It keeps layouts, types and findings, but no values.
 // The readers throw InputError.
 
-/// Takes text piece by piece.
-using TextSink = std::function<void(std::string_view)>;
-
-/// As one line of JSON, with `findings` in place of the strategy's own.
-void writeModel(const TextSink& sink, const Strategy& strategy, const std::vector<Finding>& findings,
+/// `findings` are saved instead of the model's own.
+void writeModel(JsonWriter& json, const ShardedModel& model, const std::vector<Finding>& findings,
                 const Progress& progress);
 
 /// A model's lists may be too long to hold as JSON, so their elements are read as they come, in any order of keys.
 class ModelReader {
 public:
     static bool takes(std::string_view list);
-    /// A complaint waits for finish(), since one about the scene as a whole comes first.
+    /// An error waits for finish(), because an error in the scene as a whole should come first.
     void add(std::string_view list, const Json& element);
     /// `json` is the model with those lists left empty.
-    Strategy finish(const Json& json, const Progress& progress) &&;
+    ShardedModel finish(const Json& json, const Progress& progress) &&;
 
 private:
     /// Until the end an entry's mesh begins at rank 0, and a parameter's `stage` is an index into the entries.
     std::vector<StageLayout> m_entries;
-    Strategy m_strategy;
-    std::optional<Finding> m_complaint;
+    ShardedModel m_model;
+    MindSporeRun m_run;
+    std::optional<Finding> m_error;
 };
 
 Json writtenJson(const MindSporeLayout& written);

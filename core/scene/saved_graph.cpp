@@ -67,8 +67,8 @@ CompiledCollective compiledOf(const Json& json, const std::map<std::string, Tens
 
 } // namespace
 
-std::string bookmarkText(const GraphSource& source, const Graph& graph, const OutlineView& view,
-                         std::optional<OperatorId> selected)
+std::string savedGraphText(const GraphSource& source, const Graph& graph, const OutlineView& view,
+                           std::optional<OperatorId> selected)
 {
     Json json{{"name", source.title},
               {"graph", parseJson(graphText(graph))},
@@ -85,12 +85,12 @@ std::string bookmarkText(const GraphSource& source, const Graph& graph, const Ou
     return jsonText(json);
 }
 
-GraphBookmark parseBookmark(std::string_view text, const Path& examples)
+SavedGraph parseSavedGraph(std::string_view text, const Path& examples)
 {
     const Json json = parseJson(text);
     const auto word = [&](const char* key) { return json.contains(key) ? jsonString(json[key], key) : std::string(); };
-    GraphBookmark bookmark{.selected = word("selected")};
-    GraphSource& source = bookmark.source;
+    SavedGraph saved{.selected = word("selected")};
+    GraphSource& source = saved.source;
     if (json.contains("example"))
         source = openGraph(examples / Path(word("example")).filename());
     else
@@ -99,7 +99,7 @@ GraphBookmark parseBookmark(std::string_view text, const Path& examples)
     if (json.contains("rank"))
         source.rank = std::clamp<Index>(jsonInteger(json["rank"], "rank"), 0, source.graph.devices() - 1);
 
-    OutlineView& view = bookmark.view = json.contains("open") ? OutlineView() : firstViewOf(source.graph);
+    OutlineView& view = saved.view = json.contains("open") ? OutlineView() : firstViewOf(source.graph);
     for (const Json& scope : json.value("open", Json::array()))
         view.open.insert(jsonString(scope, "each open cell"));
     view.foldRepeats = json.value("fold", Json()) != false;
@@ -115,7 +115,7 @@ GraphBookmark parseBookmark(std::string_view text, const Path& examples)
         for (const Json& each : json["compiled"])
             source.compiled->push_back(compiledOf(each, parameters));
     }
-    return bookmark;
+    return saved;
 }
 
 } // namespace shardscope

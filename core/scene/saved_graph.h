@@ -5,8 +5,8 @@
 
 namespace shardscope {
 
-/// A graph as someone was looking at it, complete without its files.
-struct GraphBookmark {
+/// A graph with its view and selection, as a scene keeps it. It opens without the original files.
+struct SavedGraph {
     /// Has the graph as it was edited, and what the compiled program runs, but no step_parallel_end dump.
     GraphSource source;
     OutlineView view;
@@ -14,10 +14,10 @@ struct GraphBookmark {
     std::string selected;
 };
 
-std::string bookmarkText(const GraphSource& source, const Graph& graph, const OutlineView& view,
-                         std::optional<OperatorId> selected);
+std::string savedGraphText(const GraphSource& source, const Graph& graph, const OutlineView& view,
+                           std::optional<OperatorId> selected);
 
 /// In place of the graph, the JSON may name a file in `examples`. Throws InputError.
-GraphBookmark parseBookmark(std::string_view json, const Path& examples);
+SavedGraph parseSavedGraph(std::string_view json, const Path& examples);
 
 } // namespace shardscope

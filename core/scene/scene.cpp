@@ -3,6 +3,7 @@
 #include "core/base/json_reader.h"
 #include "core/base/text.h"
 #include "core/formats/file_kind.h"
+#include "core/notation/notation.h"
 #include "core/scene/model_json.h"
 
 #include <fmt/format.h>
@@ -47,8 +48,8 @@ Json sideJson(const Side& side)
     Json json{{"stages", side.stages}, {"devices_per_stage", side.devicesPerStage}, {"layouts", Json::array()}};
     for (const Layout& layout : side.layouts)
         json["layouts"].push_back({{"first_rank", layout.mesh().firstRank()}, {"layout", layoutText(layout)}});
-    if (side.fault)
-        json["fault"] = savedFindingJson(*side.fault);
+    if (side.error)
+        json["fault"] = savedFindingJson(*side.error);
     if (side.written)
         json["written"] = writtenJson(*side.written);
     return json;
@@ -73,10 +74,10 @@ Side sideFromJson(const Json& json, std::string_view what, const std::optional<S
         const Index stage = layout.mesh().firstRank() / side.devicesPerStage;
         if (stage < std::exchange(nextStage, stage + 1) || stage >= side.stages)
             throw invalid(
-                fmt::format("{} must list its layouts by ascending first_rank, one for each stage at most", what));
+                fmt::format("{} must list its layouts by ascending first_rank, with at most one for each stage", what));
     }
     if (json.contains("fault"))
-        side.fault = findingFromJson(json["fault"]);
+        side.error = findingFromJson(json["fault"]);
     if (json.contains("written"))
         side.written = writtenFromJson(json["written"]);
     return side;
@@ -94,38 +95,38 @@ bool flagOf(const Json& object, const char* key)
     return object.value(key, false);
 }
 
-Subject subjectFromJson(const Json& json)
+ShownTensor shownTensorFromJson(const Json& json)
 {
     const std::string tensor = textOr(json, "tensor");
-    Subject subject{.name = textOr(json, "name"),
-                    .tensor = inKey("tensor", [&] { return parseTensorType(tensor); }),
-                    .edited = flagOf(json, "edited")};
+    ShownTensor shownTensor{.name = textOr(json, "name"),
+                            .tensor = inKey("tensor", [&] { return parseTensorType(tensor); }),
+                            .edited = flagOf(json, "edited")};
     if (json.contains("to_shape"))
-        validateShape(subject.toShape.emplace(jsonIntegers(json["to_shape"], "to_shape")));
-    subject.source = sideFromJson(json["layout"], "layout", subject.tensor.shape);
+        validateShape(shownTensor.toShape.emplace(jsonIntegers(json["to_shape"], "to_shape")));
+    shownTensor.source = sideFromJson(json["layout"], "layout", shownTensor.tensor.shape);
     if (json.contains("target"))
-        subject.target =
-            sideFromJson(json["target"], "target", subject.toShape ? subject.toShape : subject.tensor.shape);
+        shownTensor.target = sideFromJson(json["target"], "target",
+                                          shownTensor.toShape ? shownTensor.toShape : shownTensor.tensor.shape);
     if (json.contains("notes"))
-        subject.notes = jsonStrings(json["notes"], "notes");
+        shownTensor.notes = jsonStrings(json["notes"], "notes");
     if (json.contains("refusal"))
-        subject.refusal = findingFromJson(json["refusal"]);
-    return subject;
+        shownTensor.refusal = findingFromJson(json["refusal"]);
+    return shownTensor;
 }
 
-void addSubject(Json& json, const Subject& subject)
+void addShownTensor(Json& json, const ShownTensor& shownTensor)
 {
-    json.update({{"name", subject.name},
-                 {"tensor", tensorTypeText(subject.tensor)},
-                 {"layout", sideJson(subject.source)},
-                 {"notes", subject.notes},
-                 {"edited", subject.edited}});
-    if (subject.toShape)
-        json["to_shape"] = *subject.toShape;
-    if (subject.target != Side())
-        json["target"] = sideJson(subject.target);
-    if (subject.refusal)
-        json["refusal"] = savedFindingJson(*subject.refusal);
+    json.update({{"name", shownTensor.name},
+                 {"tensor", tensorTypeText(shownTensor.tensor)},
+                 {"layout", sideJson(shownTensor.source)},
+                 {"notes", shownTensor.notes},
+                 {"edited", shownTensor.edited}});
+    if (shownTensor.toShape)
+        json["to_shape"] = *shownTensor.toShape;
+    if (shownTensor.target != Side())
+        json["target"] = sideJson(shownTensor.target);
+    if (shownTensor.refusal)
+        json["refusal"] = savedFindingJson(*shownTensor.refusal);
 }
 
 double numberOr(const Json& object, const char* key, double otherwise, double least)
@@ -193,7 +194,7 @@ Slide slideFromJson(const Json& json, const Path& folder)
                 .parameter = textOr(json, "parameter")};
     slide.time = numberOr(json, "step", 0, 0);
     if (json.contains("layout"))
-        slide.subject = subjectFromJson(json);
+        slide.shownTensor = shownTensorFromJson(json);
 
     if (json.contains("open"))
         slide.sourceFile = (folder / textOr(json, "open")).lexically_normal();
@@ -222,13 +223,13 @@ public:
     }
 
     /// A model can be large, so it is shared by the slides that inherit it.
-    void update(std::shared_ptr<const Strategy>& model, const Json& slide, std::size_t index, const char* key,
+    void update(std::shared_ptr<const ShardedModel>& model, const Json& slide, std::size_t index, const char* key,
                 const Progress& progress)
     {
         if (slide.contains(key))
             model = slide[key].is_null()
                         ? nullptr
-                        : std::make_shared<Strategy>(
+                        : std::make_shared<ShardedModel>(
                               std::move(m_readers[{std::to_string(index), key}]).finish(slide[key], progress));
     }
 
@@ -266,8 +267,8 @@ Json slideJson(const Slide& slide)
         if (!text.empty())
             json[key] = text;
     }
-    if (slide.subject)
-        addSubject(json, *slide.subject);
+    if (slide.shownTensor)
+        addShownTensor(json, *slide.shownTensor);
     if (slide.source)
         json["model"] = true;
     if (slide.target)
@@ -278,22 +279,23 @@ Json slideJson(const Slide& slide)
 }
 
 /// One key a line keeps the file readable without spreading a model over thousands of lines.
-void writeSlide(const TextSink& sink, const Slide& slide, const Json& json, const Progress& progress)
+void writeSlide(const JsonWriter::Sink& sink, const Slide& slide, const Json& json, const Progress& progress)
 {
     std::string_view opening = "    {\n";
     for (const auto& entry : json.items()) {
         sink(fmt::format("{}      \"{}\": ", std::exchange(opening, ",\n"), entry.key()));
+        JsonWriter value(sink);
         if (entry.key() == "model" && slide.source)
-            writeModel(sink, *slide.source, slide.findings ? *slide.findings : slide.source->findings, progress);
+            writeModel(value, *slide.source, slide.findings ? *slide.findings : slide.source->findings, progress);
         else if (entry.key() == "target_model" && slide.target)
-            writeModel(sink, *slide.target, slide.target->findings, progress);
+            writeModel(value, *slide.target, slide.target->findings, progress);
         else
-            sink(jsonText(entry.value()));
+            value.value(entry.value());
     }
     sink("\n    }");
 }
 
-void writeScene(const TextSink& sink, const Scene& scene, const Progress& progress)
+void writeScene(const JsonWriter::Sink& sink, const Scene& scene, const Progress& progress)
 {
     sink(fmt::format("{{\n  \"{}\": {},\n  \"title\": {},\n  \"summary\": {},\n  \"slides\": [", versionKey, version,
                      jsonText(scene.title), jsonText(scene.summary)));
@@ -314,14 +316,14 @@ void writeScene(const TextSink& sink, const Scene& scene, const Progress& progre
 
 } // namespace
 
-bool showsTarget(const Subject& subject, const Viewpoint& viewpoint)
+bool showsTarget(const ShownTensor& shownTensor, const Viewpoint& viewpoint)
 {
-    return viewpoint.showsTarget && subject.target != Side();
+    return viewpoint.showsTarget && shownTensor.target != Side();
 }
 
-PlanRequest requestFor(const Subject& subject, const Viewpoint& viewpoint)
+PlanRequest requestFor(const ShownTensor& shownTensor, const Viewpoint& viewpoint)
 {
-    PlanRequest request = requestFor(subject, viewpoint.rank, viewpoint.planner);
+    PlanRequest request = requestFor(shownTensor, viewpoint.rank, viewpoint.planner);
     request.form = viewpoint.form;
     return request;
 }
@@ -349,8 +351,8 @@ Scene parseScene(std::string_view text, const Path& folder, const Progress& prog
         throw invalid(fmt::format("slides must be a list of 1 to {} slides", mostSlides));
     Scene scene{.title = textOr(json, "title"), .summary = textOr(json, "summary")};
     Json carried = Json::object();
-    std::shared_ptr<const Strategy> source;
-    std::shared_ptr<const Strategy> target;
+    std::shared_ptr<const ShardedModel> source;
+    std::shared_ptr<const ShardedModel> target;
     for (const Json& slide : slides) {
         try {
             if (!slide.is_object())

@@ -8,7 +8,7 @@
 
 namespace shardscope {
 
-/// How the subject is looked at. None of it is undone.
+/// How the shown tensor is looked at. Changes to it cannot be undone.
 struct Viewpoint {
     std::string page = "layout";
     /// Global.
@@ -25,10 +25,10 @@ struct Viewpoint {
 };
 
 /// Whether the Layout page shows the target, which it does only if there is one.
-bool showsTarget(const Subject& subject, const Viewpoint& viewpoint);
+bool showsTarget(const ShownTensor& shownTensor, const Viewpoint& viewpoint);
 
-/// The subject's change, by the viewpoint's planner. Throws like targetLayout().
-PlanRequest requestFor(const Subject& subject, const Viewpoint& viewpoint);
+/// The shown tensor's change of layout, with the viewpoint's planner. Throws like targetLayout().
+PlanRequest requestFor(const ShownTensor& shownTensor, const Viewpoint& viewpoint);
 
 /// One screenful.
 struct Slide {
@@ -37,14 +37,14 @@ struct Slide {
     /// In steps of the plan.
     double time = 0;
     bool plays = false;
-    /// What is shown: the subject if there is one, else the parameter of this name.
-    std::optional<Subject> subject;
+    /// The slide shows `shownTensor` if it is set, and otherwise the parameter of this name.
+    std::optional<ShownTensor> shownTensor;
     std::string parameter;
     /// The model: as saved with the scene, or files to open.
-    std::shared_ptr<const Strategy> source;
-    std::shared_ptr<const Strategy> target;
-    /// What a check has found, to be saved in place of the source's own findings: a scene keeps no weights to find it
-    /// in.
+    std::shared_ptr<const ShardedModel> source;
+    std::shared_ptr<const ShardedModel> target;
+    /// The findings of a check, which are saved instead of the source's own. A scene has no weights, so the check
+    /// cannot be repeated.
     std::shared_ptr<const std::vector<Finding>> findings;
     Path sourceFile;
     std::string targetFile;

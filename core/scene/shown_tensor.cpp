@@ -1,18 +1,20 @@
 #include "core/scene/shown_tensor.h"
+#include "core/convert/conversion.h"
+#include "core/model/flattened_maps.h"
 
 #include <algorithm>
 
 namespace shardscope {
 namespace {
 
-Side sideOf(const Strategy& strategy, const Parameter& parameter)
+Side sideOf(const ShardedModel& model, const Parameter& parameter)
 {
-    Side side{.stages = strategy.stages, .devicesPerStage = strategy.devicesPerStage};
+    Side side{.stages = model.stages.count, .devicesPerStage = model.stages.devicesEach};
     for (const StageLayout& entry : parameter.stages) {
         if (entry.layout)
             side.layouts.push_back(*entry.layout);
-        else if (entry.fault)
-            side.fault = *entry.fault;
+        else if (entry.error)
+            side.error = *entry.error;
     }
     if (const auto& written = parameter.stages.front().written)
         side.written = *written;
@@ -31,7 +33,7 @@ void requireLayouts(const Side& side)
 {
     if (side.layouts.empty())
         throw InputError(
-            side.fault.value_or(Finding{.code = "layout-missing", .message = "there is no layout to start from"}));
+            side.error.value_or(Finding{.code = "layout-missing", .message = "there is no layout to start from"}));
 }
 
 } // namespace
@@ -54,41 +56,41 @@ Side Side::replacedBy(const Layout& layout) const
             .devicesPerStage = devicesPerStage};
 }
 
-Subject subjectOf(const Strategy& source, const Strategy* target, std::string_view name,
-                  const std::optional<Shape>& shape)
+ShownTensor shownTensorOf(const ShardedModel& source, const ShardedModel* target, std::string_view name,
+                          const std::optional<Shape>& shape)
 {
-    Subject subject{.name = std::string(name)};
+    ShownTensor shownTensor{.name = std::string(name)};
     const Parameter* inTarget = target != nullptr ? target->find(name) : nullptr;
     if (inTarget != nullptr) {
-        subject.target = sideOf(*target, *inTarget);
-        subject.tensor = inTarget->tensor;
+        shownTensor.target = sideOf(*target, *inTarget);
+        shownTensor.tensor = inTarget->tensor;
     }
     if (inTarget == nullptr || source.find(name) != nullptr) {
         const Parameter& listed = requireParameter(source, name);
         const Parameter parameter = shape ? withShape(listed, *shape) : listed;
-        subject.source = sideOf(source, parameter);
-        subject.tensor = parameter.tensor;
-        subject.notes = parameter.notes;
+        shownTensor.source = sideOf(source, parameter);
+        shownTensor.tensor = parameter.tensor;
+        shownTensor.notes = parameter.allNotes();
     }
     if (target == nullptr)
-        return subject;
+        return shownTensor;
     if (!target->guess.empty())
-        subject.notes.push_back(target->guess);
+        shownTensor.notes.push_back(target->guess);
     try {
         const Conversion conversion = conversionOf(source, *target, name, {}, shape);
-        takeFromConversion(subject.source, conversion.request.from);
-        takeFromConversion(subject.target, conversion.request.to);
-        subject.tensor = {conversion.dtype, conversion.request.shape};
-        subject.refusal = conversion.refusal;
+        takeFromConversion(shownTensor.source, conversion.request.from);
+        takeFromConversion(shownTensor.target, conversion.request.to);
+        shownTensor.tensor = {conversion.dtype, conversion.request.shape};
+        shownTensor.refusal = conversion.refusal;
     } catch (const InputError& error) {
-        Side& failed = subject.source.layouts.empty() ? subject.source : subject.target;
+        Side& failed = shownTensor.source.layouts.empty() ? shownTensor.source : shownTensor.target;
         failed.layouts.clear();
-        failed.fault = error.finding;
+        failed.error = error.finding;
     }
-    return subject;
+    return shownTensor;
 }
 
-Subject subjectOf(const PlanRequest& request, std::optional<DType> dtype, std::string name)
+ShownTensor shownTensorOf(const PlanRequest& request, std::optional<DType> dtype, std::string name)
 {
     return {.name = std::move(name),
             .tensor = {dtype, request.shape},
@@ -97,13 +99,14 @@ Subject subjectOf(const PlanRequest& request, std::optional<DType> dtype, std::s
             .target = Side::of(request.to)};
 }
 
-Layout targetLayout(const Subject& subject, Rank rank)
+Layout targetLayout(const ShownTensor& shownTensor, Rank rank)
 {
-    const Side& target = subject.target;
-    if (target.layouts.empty() && !target.fault) {
-        requireLayouts(subject.source);
-        const Layout& source = subject.source.layouts.front();
-        return {source.mesh(), std::vector<Cuts>(subject.toShape ? subject.toShape->size() : source.dims().size())};
+    const Side& target = shownTensor.target;
+    if (target.layouts.empty() && !target.error) {
+        requireLayouts(shownTensor.source);
+        const Layout& source = shownTensor.source.layouts.front();
+        return {source.mesh(),
+                std::vector<Cuts>(shownTensor.toShape ? shownTensor.toShape->size() : source.dims().size())};
     }
     requireLayouts(target);
     const auto holding = std::ranges::find_if(
@@ -111,16 +114,16 @@ Layout targetLayout(const Subject& subject, Rank rank)
     return holding != target.layouts.end() ? *holding : target.layouts.front();
 }
 
-PlanRequest requestFor(const Subject& subject, Rank rank, std::optional<Planner> planner)
+PlanRequest requestFor(const ShownTensor& shownTensor, Rank rank, std::optional<Planner> planner)
 {
-    requireLayouts(subject.source);
-    if (subject.refusal && planner == Planner::MindSpore)
-        throw InputError(*subject.refusal);
-    return {.from = subject.source.layouts.front(),
-            .to = targetLayout(subject, rank),
-            .shape = subject.tensor.shape,
-            .toShape = subject.toShape,
-            .planner = subject.refusal && !planner ? Planner::Direct : planner};
+    requireLayouts(shownTensor.source);
+    if (shownTensor.refusal && planner == Planner::MindSpore)
+        throw InputError(*shownTensor.refusal);
+    return {.from = shownTensor.source.layouts.front(),
+            .to = targetLayout(shownTensor, rank),
+            .shape = shownTensor.tensor.shape,
+            .toShape = shownTensor.toShape,
+            .planner = shownTensor.refusal && !planner ? Planner::Direct : planner};
 }
 
 } // namespace shardscope

@@ -1,29 +1,30 @@
 #pragma once
 
 #include "core/model/sharded_model.h"
+#include "core/plan/plan.h"
 
 namespace shardscope {
 
 /// Where a tensor lies, before or after a change.
 struct Side {
-    /// One per pipeline stage that holds the tensor, ascending. If there are none, `fault` may say why.
+    /// One for each pipeline stage that holds the tensor, ascending. If there are none, `error` may say why.
     std::vector<Layout> layouts;
     Index stages = 1;
     Index devicesPerStage = 1;
-    std::optional<Finding> fault;
+    std::optional<Finding> error;
     /// The file's own spelling, valid or not, until the layout is edited.
     std::optional<MindSporeLayout> written;
 
     /// One layout, in the stage where its mesh begins.
     static Side of(const Layout& layout);
-    /// The layout in place of these. It stays in their stage if it has as many devices.
+    /// This side with another layout. The layout stays in the same stage if it has as many devices.
     Side replacedBy(const Layout& layout) const;
 
     bool operator==(const Side&) const = default;
 };
 
 /// The one tensor that the Layout and Redistribute pages show.
-struct Subject {
+struct ShownTensor {
     /// A parameter, an edge of a graph, or nothing.
     std::string name;
     TensorType tensor;
@@ -35,21 +36,21 @@ struct Subject {
     std::optional<Finding> refusal;
     bool edited = false;
 
-    bool operator==(const Subject&) const = default;
+    bool operator==(const ShownTensor&) const = default;
 };
 
-/// A parameter, with `shape` in place of what the files say if one is given. An invalid or missing entry becomes its
-/// side's fault. Throws InputError where the shape does not fit, and for a name that neither side has.
-Subject subjectOf(const Strategy& source, const Strategy* target, std::string_view name,
-                  const std::optional<Shape>& shape = {});
+/// A parameter of the model. `shape` replaces the shape from the files. An invalid or missing entry becomes the error
+/// of its side. Throws InputError if the shape does not fit, or neither side has the name.
+ShownTensor shownTensorOf(const ShardedModel& source, const ShardedModel* target, std::string_view name,
+                          const std::optional<Shape>& shape = {});
 
-Subject subjectOf(const PlanRequest& request, std::optional<DType> dtype, std::string name);
+ShownTensor shownTensorOf(const PlanRequest& request, std::optional<DType> dtype, std::string name);
 
-/// The target's layout in the stage of `rank`, else in its first. With no target, every device wants the whole tensor.
-/// Throws the fault of a side that has no layout.
-Layout targetLayout(const Subject& subject, Rank rank);
+/// The target's layout in the stage of `rank`, or else in its first stage. Without a target, every device gets the
+/// whole tensor. Throws the error of a side that has no layout.
+Layout targetLayout(const ShownTensor& shownTensor, Rank rank);
 
-/// Throws like targetLayout(), and the subject's refusal if MindSpore's planner is named.
-PlanRequest requestFor(const Subject& subject, Rank rank, std::optional<Planner> planner);
+/// Throws like targetLayout(). If MindSpore's planner is named, it also throws the tensor's refusal.
+PlanRequest requestFor(const ShownTensor& shownTensor, Rank rank, std::optional<Planner> planner);
 
 } // namespace shardscope

@@ -93,6 +93,23 @@ private slots:
         QCOMPARE(staged.json()["ranks"][0]["mindspore"].size(), 10'000);
     }
 
+    void anErrorHalfwayThroughJsonLeavesOneObject()
+    {
+        const Scratch scratch;
+        // The first stage is answered. The second has a field of more pieces than the limit.
+        for (const auto& [name, field] : {std::pair("source.json", 1'000'000), {"target.json", 0}}) {
+            Json file = parseJson(strategyJson("0-a", {8}, {0}, {8'000'000}));
+            Json& entries = file["parallel_layout_item"];
+            entries["1-b"] = entries["0-a"];
+            entries["1-b"]["field"] = field;
+            scratch.write(name, jsonText(file));
+        }
+        const Run run = runProgram({"needs", "source.json", "target.json", "--json"}, scratch.path());
+        QCOMPARE(run.status, 1);
+        QVERIFY2(Json::accept(run.output), run.output.c_str());
+        QCOMPARE(run.json()["findings"][0]["code"].get<std::string>(), "limit-exceeded");
+    }
+
     void saysWhenMemoryRunsOut()
     {
         const Scratch scratch;

@@ -117,63 +117,8 @@ const Path blocks = sourcePath("resources/graphs/blocks/rank_5");
 class GraphCommandTest : public QObject {
     Q_OBJECT
 
-private slots:
-    void matchesTheCompiler() { compareWithCompiledGraphs(dataPath("graphs.jsonl")); }
-
-    void matchesAllCompiledGraphs()
+    static void compareWithEndDump(const Path& dumps, int devices, int rank)
     {
-        REQUIRE_SHARED();
-        compareWithCompiledGraphs(sharedPath("cases/graphs.jsonl"));
-    }
-
-    void explainsAndTriesStrategies()
-    {
-        const std::string file = sourcePath("resources/graphs/two-MatMuls.json");
-        const Run plain = runProgram({"graph", file, "--rank", "6"});
-        QVERIFY2(says(plain.output, "4, 5, 6, 7") && says(plain.output, "6595584"), plain.output.c_str());
-        const Run tried = runProgram({"graph", file, "--operator", "second", "--strategy", "((2,4),(2,4))"});
-        QCOMPARE(tried.status, 1);
-        QVERIFY(says(tried.messages, "second (MatMul)") && says(tried.output, "Valid strategies"));
-        QCOMPARE(runProgram({"graph", file, "--rank", "16"}).status, 2);
-        QCOMPARE(runProgram({"graph", file, "--operator", "third"}).status, 1);
-    }
-
-    void savesADumpAsAGraphFile()
-    {
-        const Scratch scratch;
-        const std::string saved = scratch.path("saved.json");
-        const Json direct = runProgram({"graph", blocks, "-o", saved, "--json"}).json();
-        const Json reopened = runProgram({"graph", saved, "--rank", "5", "--json"}).json();
-        for (const char* key : {"operators", "collectives", "slices", "mirror_groups"})
-            QCOMPARE(reopened[key].dump(), direct[key].dump());
-        QCOMPARE(runProgram({"graph", saved, "-o", saved}).status, 1);
-    }
-
-    void derivesTheEndDumpFromBeginAlone_data()
-    {
-        QTest::addColumn<QString>("folder");
-        QTest::addColumn<int>("devices");
-        QTest::addColumn<int>("rank");
-        QTest::newRow("bundled") << "" << 8 << 5;
-        QTest::newRow("two MatMuls") << "graphs/two_matmuls" << 16 << 6;
-        QTest::newRow("mlp") << "graphs/mlp" << 8 << 3;
-        QTest::newRow("mlp from 2.7") << "graphs/mlp_2.7.0" << 8 << 3;
-        QTest::newRow("transformer") << "graphs/transformer" << 8 << 5;
-        QTest::newRow("layouts") << "graphs/transformer_layout" << 8 << 5;
-        QTest::newRow("first stage") << "graphs/transformer_pipeline" << 8 << 1;
-        QTest::newRow("last stage") << "graphs/transformer_pipeline" << 8 << 5;
-        QTest::newRow("Qwen3") << "mindformers/qwen3/train/ir" << 32 << 0;
-    }
-
-    void derivesTheEndDumpFromBeginAlone()
-    {
-        QFETCH(QString, folder);
-        QFETCH(int, devices);
-        QFETCH(int, rank);
-        if (!folder.isEmpty())
-            REQUIRE_SHARED();
-        const Path dumps =
-            folder.isEmpty() ? blocks : sharedPath("samples") / folder.toStdString() / fmt::format("rank_{}", rank);
         const Scratch scratch;
         const Json alone = runProgram({"graph", scratch.write("model.ir", readText(dumpIn(dumps, "begin"))),
                                        "--devices", std::to_string(devices), "--rank", std::to_string(rank), "--json"})
@@ -202,6 +147,64 @@ private slots:
         QCOMPARE(whole["devices"].get<int>(), devices);
         QCOMPARE(whole["rank"].get<int>(), rank);
     }
+
+private slots:
+    void matchesTheCompiler() { compareWithCompiledGraphs(dataPath("graphs.jsonl")); }
+
+    void matchesAllCompiledGraphs()
+    {
+        REQUIRE_SHARED();
+        compareWithCompiledGraphs(sharedPath("cases/graphs.jsonl"));
+    }
+
+    void explainsAndTriesStrategies()
+    {
+        const std::string file = sourcePath("resources/graphs/two-MatMuls.json");
+        const Run plain = runProgram({"graph", file, "--rank", "6"});
+        QVERIFY2(says(plain.output, "4, 5, 6, 7") && says(plain.output, "6,595,584"), plain.output.c_str());
+        const Run tried = runProgram({"graph", file, "--operator", "second", "--strategy", "((2,4),(2,4))"});
+        QCOMPARE(tried.status, 1);
+        QVERIFY(says(tried.messages, "second (MatMul)") && says(tried.output, "Valid strategies"));
+        QCOMPARE(runProgram({"graph", file, "--rank", "16"}).status, 2);
+        QCOMPARE(runProgram({"graph", file, "--operator", "third"}).status, 1);
+    }
+
+    void savesADumpAsAGraphFile()
+    {
+        const Scratch scratch;
+        const std::string saved = scratch.path("saved.json");
+        const Json direct = runProgram({"graph", blocks, "-o", saved, "--json"}).json();
+        const Json reopened = runProgram({"graph", saved, "--rank", "5", "--json"}).json();
+        for (const char* key : {"operators", "collectives", "slices", "mirror_groups"})
+            QCOMPARE(reopened[key].dump(), direct[key].dump());
+        QCOMPARE(runProgram({"graph", saved, "-o", saved}).status, 1);
+    }
+
+    void derivesTheEndDumpFromBeginAlone_data()
+    {
+        QTest::addColumn<QString>("folder");
+        QTest::addColumn<int>("devices");
+        QTest::addColumn<int>("rank");
+        QTest::newRow("two MatMuls") << "graphs/two_matmuls" << 16 << 6;
+        QTest::newRow("mlp") << "graphs/mlp" << 8 << 3;
+        QTest::newRow("mlp from 2.7") << "graphs/mlp_2.7.0" << 8 << 3;
+        QTest::newRow("transformer") << "graphs/transformer" << 8 << 5;
+        QTest::newRow("layouts") << "graphs/transformer_layout" << 8 << 5;
+        QTest::newRow("first stage") << "graphs/transformer_pipeline" << 8 << 1;
+        QTest::newRow("last stage") << "graphs/transformer_pipeline" << 8 << 5;
+        QTest::newRow("Qwen3") << "mindformers/qwen3/train/ir" << 32 << 0;
+    }
+
+    void derivesTheEndDumpFromBeginAlone()
+    {
+        REQUIRE_SHARED();
+        QFETCH(QString, folder);
+        QFETCH(int, devices);
+        QFETCH(int, rank);
+        compareWithEndDump(sharedPath("samples") / folder.toStdString() / fmt::format("rank_{}", rank), devices, rank);
+    }
+
+    void derivesTheBundledEndDump() { compareWithEndDump(blocks, 8, 5); }
 
     void listsWhatQwen3Runs()
     {
@@ -236,8 +239,8 @@ private slots:
         scratch.write("rank_5/step_parallel_end_2.ir", end);
         const Run run = runProgram({"graph", scratch.path("rank_5")});
         QCOMPARE(run.status, 0);
-        QVERIFY2(says(run.messages, "the compiler has AllReduce over ranks 1, 3, 5, 7")
-                     && says(run.messages, "Shardscope derives AllReduce over ranks 4, 5, 6, 7"),
+        QVERIFY2(says(run.messages, "the compiler inserted AllReduce over ranks 1, 3, 5, 7")
+                     && says(run.messages, "Shardscope's rules predict AllReduce over ranks 4, 5, 6, 7"),
                  run.messages.c_str());
     }
 

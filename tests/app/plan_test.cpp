@@ -114,7 +114,7 @@ private slots:
         QCOMPARE(direct.status, 0);
         QCOMPARE(member(direct, "planner") + member(direct, "operators") + member(direct, "stack"),
                  R"("direct"nullnull)");
-        QVERIFY(has(member(direct, "notes"), "neither count divides"));
+        QVERIFY(has(member(direct, "notes"), "neither number divides"));
         const Run refused = fromText("x=6 (x)", "x=4 (x)", {"--planner", "mindspore", "--json"});
         QCOMPARE(refused.status, 1);
         QCOMPARE(refused.json()["findings"][0]["code"].get<std::string>(), "convert-device-counts");
@@ -189,7 +189,7 @@ private slots:
         QCOMPARE(plan({"--from", "x=2 (x)"}).status, 2);
         const Run indivisible = fromText("x=2 (None)", "x=2 (x)", {"--shape", "3"});
         QCOMPARE(indivisible.status, 1);
-        QVERIFY(has(indivisible.messages, "--to: dimension 0"));
+        QVERIFY(has(indivisible.messages, "--to: 3 elements do not divide"));
     }
 
     void countsPastSixtyFourBits()

@@ -1,9 +1,12 @@
 #include "core/checkpoint/values.h"
 #include "core/formats/weight_file.h"
+#include "core/frameworks/frameworks.h"
 #include "core/frameworks/mindspore/rank_files.h"
 #include "core/layout/digits.h"
+#include "core/model/saved_values.h"
 #include "tests/support/job.h"
 #include "tests/support/property.h"
+#include "tests/support/shell.h"
 
 #include <fmt/format.h>
 
@@ -58,10 +61,10 @@ Names changed(const std::string& source, const std::string& target)
     return names;
 }
 
-std::string valuesOf(const Copy& copy)
+std::string valuesOf(const FileRecord& copy)
 {
     std::string bytes(lengthOf(copy.tensor->extents), '\0');
-    readStored(InputFile(copy.file->path), *copy.tensor, 0, bytes);
+    readExtents(InputFile(copy.file->path), copy.tensor->extents, 0, bytes);
     return bytes;
 }
 
@@ -116,6 +119,21 @@ private slots:
         QCOMPARE(run({"check", "in", "--json"}).json()["findings"][0]["code"].get<std::string>(), "strategy-not-found");
     }
 
+    void theCommandLineProgramNeedsNoQt()
+    {
+        const std::string command = " verify runs/train --target runs/serve --target-weights runs/converted --json";
+        const Run run = runShell("shardscope-cli" + command, dataPath(""));
+        QCOMPARE(run.json()["tensors_equal"].get<int>(), 5);
+        QCOMPARE(run.output, runShell("shardscope" + command, dataPath("")).output);
+        const auto librariesOf = [](const std::string& program) {
+            return runShell("ldd $(which " + program + ")", {}).output;
+        };
+        QVERIFY(librariesOf("shardscope").find("libQt") != std::string::npos);
+        QVERIFY(librariesOf("shardscope-cli").find("libQt") == std::string::npos);
+        for (const char* refused : {"shardscope-cli", "shardscope-cli render runs/train -o x.png"})
+            QCOMPARE(runShell(refused, dataPath("")).status, 2);
+    }
+
     void everyRecordedRunOpens()
     {
         REQUIRE_SHARED();
@@ -143,20 +161,22 @@ private slots:
         for (const Json& run : all["runs"]) {
             if (flawedRuns.contains(run["name"]))
                 continue;
-            const Strategy strategy = openRun(sample(run["strategy"]), sample(run["weights"]));
-            const auto wholes = readWeights(sample(run["whole"]));
-            for (const Parameter& parameter : strategy.parameters) {
-                const Copy whole = wholes->copiesOf(parameter.name).at(0);
+            const ShardedModel model = openModel({sample(run["strategy"]), sample(run["weights"])});
+            const RankFiles wholes(sample(run["whole"]));
+            for (const Parameter& parameter : model.parameters) {
+                const FileRecord whole = wholes.recordsOf(parameter.name).at(0);
                 const std::string values = valuesOf(whole);
                 QCOMPARE(parameter.tensor.shape, whole.tensor->shape);
                 const Sharding sharding(*parameter.stages[0].layout, whole.tensor->shape);
-                for (const Copy& copy : strategy.weights->copiesOf(parameter.name)) {
+                for (const FileRecord& copy :
+                     dynamic_cast<const RankFiles&>(*model.checkpoint).recordsOf(parameter.name)) {
                     std::string slice;
                     for (const Index element : elementsOf(*sharding.regionOf(copy.file->rank), sharding.shape()))
                         slice += values.substr(4 * element, 4);
                     QVERIFY2(valuesOf(copy) == slice, parameter.name.c_str());
                 }
-                extractTensor(strategy, parameter.name, std::nullopt, scratch.path("x.npy"));
+                extractRegion(locateTensor(model, parameter.name), wholeRegion(sharding.shape()),
+                              scratch.path("x.npy"));
                 QVERIFY2(readText(scratch.path("x.npy")).substr(128) == values, parameter.name.c_str());
             }
         }
@@ -228,8 +248,8 @@ private slots:
     {
         REQUIRE_SHARED();
         const auto guessesRight = [](const std::string& from, const std::string& degrees, const std::string& to) {
-            const Strategy guess = openTarget(degrees, openStrategy(sample(from)));
-            const Strategy compiled = openStrategy(sample(to));
+            const ShardedModel guess = openTarget(degrees, openModel({sample(from)}));
+            const ShardedModel compiled = openModel({sample(to)});
             return guess.findings.empty() && std::ranges::all_of(compiled.parameters, [&](const Parameter& parameter) {
                        const Parameter* guessed = guess.find(parameter.name);
                        return guessed ? sameOwners(*guessed->stages[0].layout, *parameter.stages[0].layout)

@@ -90,7 +90,7 @@ private slots:
     {
         const std::string text = slices("x=2 [Partial()]", {"--shape", "4"}).output;
         QVERIFY(has(text, "P(None, unreduced={'x'})"));
-        QVERIFY(has(text, "cannot express this: it has no partial values"));
+        QVERIFY(has(text, "cannot express this: MindSpore's layouts have no partial values"));
     }
 
     void abbreviatesTextButNotJson()

@@ -98,7 +98,7 @@ PlanRequest changeOf(Index devices, Index change)
     }
 }
 
-Strategy modelOf(const Layout& layout, const std::optional<Shape>& shape)
+ShardedModel modelOf(const Layout& layout, const std::optional<Shape>& shape)
 {
     return {.devicesPerStage = layout.mesh().size(),
             .parameters = {
@@ -112,8 +112,8 @@ Shown shownOf(std::string_view name, const PlanRequest& change)
     if (name == "mesh")
         return {std::make_shared<MeshPicture>(laidOut(change.from, change.shape))};
     if (name == "reads") {
-        const Strategy source = modelOf(change.from, change.shape);
-        const Strategy target = modelOf(change.to, change.shape);
+        const ShardedModel source = modelOf(change.from, change.shape);
+        const ShardedModel target = modelOf(change.to, change.shape);
         const Comparison comparison = compareStrategies(source, target);
         return {std::make_shared<ReadsPicture>(comparison, readMatrix(comparison, 128))};
     }

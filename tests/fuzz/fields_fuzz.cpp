@@ -1,5 +1,6 @@
 #include "core/convert/guess.h"
 #include "core/graph/graph.h"
+#include "core/notation/notation.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace shardscope::fuzz {
@@ -7,15 +8,15 @@ namespace {
 
 void readDegrees(std::string_view text)
 {
-    static const Strategy source = [] {
-        Strategy model{.devicesPerStage = 8};
+    static const ShardedModel source = [] {
+        ShardedModel model{.stages = {.devicesEach = 8}};
         const auto layout = std::make_shared<const Layout>(parseLayout("dev_matrix=[2,4] tensor_map=[0,-1]").layout);
         for (const char* name : {"embedding", "layers.0.w", "layers.1.w", "layers.2.w"})
             model.parameters.push_back(
                 {.name = name, .tensor = {.shape = Shape{96, 96}}, .stages = {{.layout = layout}}});
         return model;
     }();
-    const Strategy guess = guessTarget(source, parseDegrees(text));
+    const ShardedModel guess = guessTarget(source, parseDegrees(text));
     require(guess.parameters.size() == source.parameters.size() && guess.devices() <= limits::devices, "a bad guess");
 }
 
@@ -29,7 +30,7 @@ void readLayoutFields(std::string_view text)
     const Layout layout = parseFields({take(), take(), take()}).layout;
     const LayoutFields printed = fieldsOf(layout);
     try {
-        require(parseFields(printed).layout.strategy() == layout.strategy(), "another split: " + printed.split);
+        require(parseFields(printed).layout.sliceGrid() == layout.sliceGrid(), "another split: " + printed.split);
     } catch (const InputError& error) {
         require(false, printed.mesh + " " + printed.split + " does not parse back: " + error.what());
     }

@@ -7,15 +7,15 @@ namespace shardscope::fuzz {
 /// What a scene keeps of the Graph page. Whatever opens must be drawn, and save as text that opens again.
 void readInput(std::string_view bytes)
 {
-    const GraphBookmark bookmark = parseBookmark(bytes, fileWith("", "example.json").parent_path());
-    const GraphSource& source = bookmark.source;
+    const SavedGraph saved = parseSavedGraph(bytes, fileWith("", "example.json").parent_path());
+    const GraphSource& source = saved.source;
     const Analysis analysis = analyse(source, source.graph);
-    outlineOf(source.graph, analysis, bookmark.view);
+    outlineOf(source.graph, analysis, saved.view);
     if (source.compiled)
-        compiledLedger(source, analysis);
-    const std::string saved = bookmarkText(source, source.graph, bookmark.view, {});
+        compiledCollectives(source, analysis);
+    const std::string saved = savedGraphText(source, source.graph, saved.view, {});
     try {
-        require(parseBookmark(saved, {}).view == bookmark.view, "another view: " + saved);
+        require(parseSavedGraph(saved, {}).view == saved.view, "another view: " + saved);
     } catch (const InputError& error) {
         require(false, saved + " does not open: " + error.what());
     }

@@ -1,4 +1,6 @@
 #include "core/check/check.h"
+#include "core/frameworks/frameworks.h"
+#include "core/notation/notation.h"
 #include "core/report/model_text.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -7,13 +9,13 @@ namespace shardscope::fuzz {
 /// Any file that opens as a strategy. What opens must survive a check, and its layouts must print as text that parses.
 void readInput(std::string_view bytes)
 {
-    const Strategy strategy = openStrategy(fileWith(bytes, "strategy"));
-    require(!summaryText(strategy).empty() && !sourcesText(strategy).empty(), "no summary");
-    for (const OperatorStrategy& each : strategy.operators)
+    const ShardedModel model = openModel({fileWith(bytes, "strategy")});
+    require(!summaryText(model).empty() && !sourcesText(model).empty(), "no summary");
+    for (const OperatorStrategy& each : runOf(model).operators)
         strategyText(each);
-    for (const Parameter& parameter : strategy.parameters) {
+    for (const Parameter& parameter : model.parameters) {
         for (const StageLayout& entry : parameter.stages) {
-            require(!splitText(entry).empty() && !entry.layout != !entry.fault, "neither a layout nor a fault");
+            require(!splitText(entry).empty() && !entry.layout != !entry.error, "neither a layout nor an error");
             if (!entry.layout)
                 continue;
             const std::string text = layoutText(*entry.layout);
@@ -26,8 +28,8 @@ void readInput(std::string_view bytes)
             }
         }
     }
-    const Strategy merged = openTarget("merged", strategy);
-    checkStrategy(strategy, &merged);
+    checkConversion(
+        {std::make_shared<ShardedModel>(model), std::make_shared<ShardedModel>(openTarget("merged", model))});
 }
 
 } // namespace shardscope::fuzz

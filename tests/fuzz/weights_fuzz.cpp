@@ -8,13 +8,13 @@ void readInput(std::string_view bytes)
 {
     const WeightFile weights = WeightReader().read(fileWith(bytes, "weights"));
     const InputFile file(weights.path);
-    for (const StoredTensor& tensor : weights.header->tensors) {
+    for (const TensorRecord& tensor : weights.header->tensors) {
         for (const Range& extent : tensor.extents)
             require(extent.begin >= 0 && extent.begin <= extent.end && extent.end <= file.size(), "outside the file");
         std::string values(lengthOf(tensor.extents), '\0');
-        require(!tensor.dtype || std::ssize(values) == checkedProduct(tensor.shape) * tensor.dtype->bytes,
+        require(std::ssize(values) == checkedProduct(tensor.shape) * tensor.dtype.bytes,
                 "the values do not fill the shape");
-        readStored(file, tensor, 0, values);
+        readExtents(file, tensor.extents, 0, values);
     }
 }
 

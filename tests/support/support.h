@@ -8,9 +8,11 @@
 
 #include <functional>
 
-/// Skips the test where the folder of real MindSpore files is not beside the checkout.
+/// Skips the test where the folder of real MindSpore files is not beside the checkout. See tests/CMakeLists.txt.
 #define REQUIRE_SHARED()                                                                                               \
     do {                                                                                                               \
+        if (qEnvironmentVariableIsSet("SHARDSCOPE_SKIP_SHARED"))                                                       \
+            QSKIP("this has a CTest entry of its own");                                                                \
         if (!std::filesystem::exists(shardscope::test::sharedPath("samples")))                                         \
             QSKIP("../shared is not there");                                                                           \
     } while (false)

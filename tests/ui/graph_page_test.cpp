@@ -1,3 +1,4 @@
+#include "core/report/graph_facts.h"
 #include "tests/ui/support/driver.h"
 #include "ui/pages/graph/collectives_table.h"
 #include "ui/pages/graph/graph_view.h"
@@ -31,7 +32,7 @@ public:
     }
 
     GraphView& view() { return find<GraphView>("Operator graph"); }
-    LedgerTable& table() { return find<LedgerTable>("Collectives table"); }
+    CollectivesTable& table() { return find<CollectivesTable>("Collectives table"); }
     const GraphPicture& picture() { return dynamic_cast<const GraphPicture&>(*view().picture()); }
     const Outline& outline() { return picture().outline(); }
 
@@ -47,7 +48,7 @@ public:
         QStringList titles;
         for (const Outline::Node& node : outline().nodes) {
             if (node.kind == Kind::Cell)
-                titles << cellTitle(node, false);
+                titles << cellTitle(node, false).c_str();
         }
         return titles.join(' ');
     }
@@ -71,8 +72,8 @@ public:
     {
         int row = 0;
         while (row < table().model()->rowCount()
-               && (cell(row, LedgerTable::Primitive) != primitive || cell(row, LedgerTable::Pass) != pass
-                   || !cell(row, LedgerTable::Place).contains(place)))
+               && (cell(row, CollectivesTable::Primitive) != primitive || cell(row, CollectivesTable::Pass) != pass
+                   || !cell(row, CollectivesTable::Place).contains(place)))
             ++row;
         table().selectRow(row);
         settle();
@@ -128,10 +129,10 @@ private slots:
                  qPrintable(driver.facts()));
         driver.pick("Operator mesh", 6);
         QVERIFY(driver.facts().contains("ranks 2, 6") && driver.facts().contains("ranks 4, 5, 6, 7"));
-        QCOMPARE(driver.cell(0, LedgerTable::Group), "4, 5, 6, 7");
-        driver.table().horizontalHeader()->setSortIndicator(LedgerTable::Received, Qt::AscendingOrder);
+        QCOMPARE(driver.cell(0, CollectivesTable::Group), "4, 5, 6, 7");
+        driver.table().horizontalHeader()->setSortIndicator(CollectivesTable::Received, Qt::AscendingOrder);
         driver.settle();
-        QCOMPARE(driver.cell(0, LedgerTable::Received), "1 KiB");
+        QCOMPARE(driver.cell(0, CollectivesTable::Received), "1 KiB");
         driver.click("Gradients");
         QCOMPARE(driver.count(Kind::Communication), 5);
         QVERIFY(driver.window().minimumSizeHint().width() <= 1280 && driver.window().minimumSizeHint().height() <= 720);
@@ -177,7 +178,7 @@ private slots:
             std::ranges::find_if(links, [&](const Outline::Link& link) { return link.port == Port{1, 0}; });
         driver.pickItem(ItemKind::Link, edge - links.begin());
         QCOMPARE(driver.document().viewpoint().page, std::string("redistribute"));
-        const Plan plan = makePlan(requestFor(driver.document().subject(), driver.document().viewpoint()));
+        const Plan plan = makePlan(requestFor(driver.document().shownTensor(), driver.document().viewpoint()));
         QCOMPARE(regionText(*plan.source.regionOf(6)), std::string("[0:32, 32:48]"));
         QCOMPARE(regionText(*plan.target.regionOf(6)), std::string("[0:32, 32:64]"));
         QVERIFY(driver.document().viewpoint().form.inGraph);
@@ -269,7 +270,7 @@ private slots:
                  qPrintable(driver.facts()));
         QCOMPARE(driver.outline().nodes[*driver.view().view().selected].kind, Kind::Communication);
         driver.click("Play");
-        QVERIFY(driver.document().subject().tensor.shape == (Shape{4096, 4, 5120}));
+        QVERIFY(driver.document().shownTensor().tensor.shape == (Shape{4096, 4, 5120}));
     }
 
     void arrangesWithoutOverlap()
@@ -277,6 +278,10 @@ private slots:
         QCOMPARE(flawInArrangement(openGraph(blocks).graph), std::string());
         QCOMPARE(flawInArrangement(openGraph(sourcePath("resources/graphs/attention-block.json")).graph),
                  std::string());
+    }
+
+    void arrangesRealGraphsWithoutOverlap()
+    {
         REQUIRE_SHARED();
         for (const char* folder : {"graphs/transformer", "graphs/transformer_pipeline", "mindformers/qwen3/train/ir"})
             QCOMPARE(flawInArrangement(openGraph(sharedPath("samples") / folder).graph), std::string());

@@ -27,7 +27,7 @@ private slots:
                 driver.workspace().showSlide(static_cast<Index>(index));
                 driver.settle();
                 const Figure figure = driver.workspace().figure(slide.time);
-                const auto trouble = figure.failure ? figure.failure : figure.fault;
+                const auto trouble = figure.failure ? figure.failure : figure.error;
                 const std::string place = scene.title + ", slide " + std::to_string(index + 1) + ": ";
                 QCOMPARE(place + (trouble ? trouble->code : ""),
                          place + (faults.contains(slide.parameter) ? faults.at(slide.parameter) : ""));

@@ -1,7 +1,8 @@
 #include "tests/support/job.h"
 #include "tests/ui/support/driver.h"
 #include "ui/charts/bar_chart.h"
-#include "ui/pages/overview/model_summary.h"
+#include "ui/pictures/key_figures.h"
+#include "ui/widgets/table_view.h"
 
 #include <QAbstractItemModelTester>
 #include <QHeaderView>
@@ -25,7 +26,7 @@ Sources writeJob(const Scratch& scratch)
                                                        {"<b>norm", flatLayout({2}, {-1}), {16}}}))};
 }
 
-QString column(const RowsView& view, int index)
+QString column(const TableView& view, int index)
 {
     QStringList cells;
     for (int row = 0; row < view.model()->rowCount(); ++row)
@@ -33,7 +34,7 @@ QString column(const RowsView& view, int index)
     return cells.join(" | ");
 }
 
-void clickRow(Driver& driver, RowsView& view, int row)
+void clickRow(Driver& driver, TableView& view, int row)
 {
     QTest::mouseClick(view.viewport(), Qt::LeftButton, {}, view.visualRect(view.model()->index(row, 0)).center());
     driver.settle();
@@ -73,9 +74,9 @@ private slots:
         Driver driver;
         driver.open(writeJob(driver.scratch()));
         show(driver, "overview");
-        auto& entries = driver.find<RowsView>("Entries");
+        auto& entries = driver.find<TableView>("Entries");
         const QAbstractItemModelTester tester(entries.model());
-        const auto tiles = dynamic_cast<const KeyFigures&>(*driver.find<Canvas>("Key figures").picture()).tiles();
+        const auto tiles = dynamic_cast<const KeyFigures&>(*driver.find<Canvas>("Key figures").picture()).figures();
         QCOMPARE(tiles[0].value + ' ' + tiles[1].value + ' ' + tiles[4].value, "8 2 1.06 KiB");
         const BarChart::Data memory = driver.find<BarChart>("Memory per device").data();
         QCOMPARE(memory.series[0].values, QList<double>({512, 512, 512, 512, 1088, 1088, 1088, 1088}));
@@ -86,9 +87,9 @@ private slots:
         driver.settle();
         QCOMPARE(column(entries, 0), "h.1.w | adam_m.h.0.w | h.0.w | <b>norm");
         clickRow(driver, entries, 3);
-        QCOMPARE(driver.document().subject().name, "<b>norm");
+        QCOMPARE(driver.document().shownTensor().name, "<b>norm");
         QVERIFY(!entries.model()->index(3, 0).data(Qt::ToolTipRole).toString().contains("<b>"));
-        QCOMPARE(driver.workspace().currentPage().table()->rows, 4);
+        QCOMPARE(driver.workspace().currentPage().table()->count, 4);
         QTest::keyClick(&entries, Qt::Key_Return);
         QCOMPARE(driver.document().viewpoint().page, "layout");
     }
@@ -98,7 +99,7 @@ private slots:
         Driver driver;
         driver.open({driver.scratch().write("group.pb", groupInfo({0, 2}, {0, 1}))});
         show(driver, "overview");
-        QCOMPARE(column(driver.find<RowsView>("Entries"), 1), "0, 2 | 0, 1");
+        QCOMPARE(column(driver.find<TableView>("Entries"), 1), "0, 2 | 0, 1");
     }
 
     void convertGroupsChangesAndListsFiles()
@@ -106,15 +107,16 @@ private slots:
         Driver driver;
         driver.open(writeJob(driver.scratch()));
         show(driver, "convert");
-        auto& changes = driver.find<RowsView>("Changes");
-        auto& members = driver.find<RowsView>("Parameters of the change");
+        auto& changes = driver.find<TableView>("Changes");
+        auto& members = driver.find<TableView>("Parameters of the change");
         const QAbstractItemModelTester tester(members.model());
         QCOMPARE(column(changes, 0), "Other split | Other stage | Other stage | Only in the source");
         QCOMPARE(driver.label("Verdict"), "✓ No errors found");
 
         driver.pick("What target ranks read", 1);
         QCOMPARE(driver.document().viewpoint().rank, 1);
-        for (const char* fact : {"ranks 0, 1, 4, 5", "3 files hold the data", "ranks 0, 1, 5", "5 ← 7"})
+        for (const char* fact :
+             {"ranks 0, 1, 4, 5", "3 files hold the data", "ranks 0, 1, 5", "Instead of rank 5, use\nrank 7"})
             QVERIFY2(driver.facts().contains(fact), qPrintable(driver.facts()));
 
         driver.document().selectRank(6);
@@ -126,7 +128,7 @@ private slots:
         QTest::keyClick(&changes, Qt::Key_Return);
         driver.settle();
         QCOMPARE(driver.document().viewpoint().page, "redistribute");
-        QCOMPARE(driver.document().subject().name, "h.0.w");
+        QCOMPARE(driver.document().shownTensor().name, "h.0.w");
     }
 
     void whatIfIsLabelledAsAGuess()
@@ -138,7 +140,7 @@ private slots:
         QVERIFY(driver.label("Guess").startsWith("A guess"));
         QCOMPARE(driver.document().target()->devices(), 4);
         whatIf(driver, "dp=4,tp=3");
-        QVERIFY(column(driver.find<RowsView>("Changes"), 0).startsWith("Does not divide"));
+        QVERIFY(column(driver.find<TableView>("Changes"), 0).startsWith("Does not divide"));
         whatIf(driver, "tp=x");
         QVERIFY(driver.message().contains("whole number"));
         QCOMPARE(driver.document().target()->devices(), 24);

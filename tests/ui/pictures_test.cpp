@@ -220,8 +220,7 @@ private slots:
     void cellsStayTextInASpreadsheet()
     {
         const Scratch scratch;
-        writeCsv(scratch.path("t.csv"),
-                 {{"name", "map"}, 1, [](Index) { return std::vector<std::string>{"=cmd(\"a,b\")\n", "-1"}; }});
+        writeCsv(scratch.path("t.csv"), tableOf({"name", "map"}, {{"=cmd(\"a,b\")\n", "-1"}}));
         QCOMPARE(readText(scratch.path("t.csv")), "\xef\xbb\xbfname,map\r\n\"'=cmd(\"\"a,b\"\")\\x0a\",-1\r\n");
     }
 };

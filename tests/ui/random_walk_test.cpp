@@ -1,3 +1,4 @@
+#include "core/notation/notation.h"
 #include "tests/ui/support/driver.h"
 #include "ui/document/bundled.h"
 #include "ui/text.h"
@@ -79,7 +80,7 @@ public:
     }
 
     /// Whatever is on screen can be saved, and what is saved can be read.
-    Finding troubleWithScene()
+    Finding errorInScene()
     {
         return errorOf([&] { parseScene(sceneText(m_driver.workspace().capture()())); });
     }
@@ -308,7 +309,7 @@ private slots:
             done << walker.step();
             if (searching)
                 std::fprintf(stderr, "%d %s\n", step, qPrintable(done.back()));
-            if (const Finding trouble = walker.troubleWithScene(); trouble.code != "no error")
+            if (const Finding trouble = walker.errorInScene(); trouble.code != "no error")
                 complaints() << "the scene does not reopen: " + shown(trouble.message);
             QVERIFY2(complaints().isEmpty(), qPrintable(complaints().join('\n') + "\nafter: "
                                                         + done.last(std::min<qsizetype>(6, done.size())).join("; ")));

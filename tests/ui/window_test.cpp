@@ -69,14 +69,14 @@ private slots:
         Driver user;
         const QAbstractItemModelTester tester(user.find<QTreeView>("Parameters").model());
         user.open(llama());
-        QVERIFY_CONTAINS(user.label("Status"), "8 devices, 117 parameters");
+        QVERIFY_CONTAINS(user.label("Status"), "8 devices, 117 tensors");
         QVERIFY(rowCalled(user, "layers.{0…3}").isValid());
         QVERIFY(rowCalled(user, "adam_m.*").isValid());
         clickRow(user, "wq.weight");
         QCOMPARE(user.field("Tensor"), "[4096, 4096]");
         user.pick("Device mesh", 5);
         QVERIFY_CONTAINS(user.facts(), "[1536:2048, 0:4096]");
-        QVERIFY_CONTAINS(user.facts(), "5 = 1×4 + 1");
+        QVERIFY_CONTAINS(user.facts(), "Rank 5 is in row 1, column 1");
         QVERIFY_CONTAINS(user.facts(), "ranks 1, 5");
         user.press(Qt::Key_Up);
         QCOMPARE(user.document().viewpoint().rank, 1);
@@ -98,7 +98,7 @@ private slots:
         user.open(llama());
         user.type("Filter", "LAYERS.2. w2");
         user.press(Qt::Key_Return);
-        QCOMPARE(user.document().subject().name, "layers.2.feed_forward.w2.weight");
+        QCOMPARE(user.document().shownTensor().name, "layers.2.feed_forward.w2.weight");
     }
 
     void editsWithNoFileAndUndoes()
@@ -160,7 +160,7 @@ private slots:
         QTRY_VERIFY_WITH_TIMEOUT(!user.document().player().playing(), 60'000);
         QVERIFY_CONTAINS(user.label("Status"), "Step 2 of 2 · verified");
         user.press(Qt::Key_Comma);
-        QVERIFY_CONTAINS(user.label("Sentence"), "gathers dim 0");
+        QVERIFY_CONTAINS(user.label("Sentence"), "Ranks 0↔1↔…↔7 exchange their rows");
 
         user.click("Collective");
         QVERIFY_CONTAINS(user.label("Status"), "1 step · verified");

@@ -14,7 +14,7 @@ const QDir& unpacked()
     static const QDir root = [] {
         if (!folder.isValid())
             throw fileError(corePath(QDir::tempPath()), "file-unwritable",
-                            "cannot take the bundled examples: " + folder.errorString().toStdString());
+                            "cannot unpack the bundled examples here: " + folder.errorString().toStdString());
         const QDir made(folder.path());
         for (const char* part : {":/examples", ":/graphs", ":/lessons"}) {
             for (QDirIterator files(part, QDir::Files, QDirIterator::Subdirectories); files.hasNext();) {
@@ -76,7 +76,7 @@ const std::vector<Example>& lessons()
         const Scene scene = readScene(path);
         Example lesson{shown(scene.title), shown(scene.summary), {path}};
         for (const Slide& slide : scene.slides) {
-            const auto& layouts = slide.subject ? slide.subject->source.layouts : std::vector<Layout>();
+            const auto& layouts = slide.shownTensor ? slide.shownTensor->source.layouts : std::vector<Layout>();
             if (!layouts.empty() && (!lesson.layout || lesson.layout->sliceCount() == 1))
                 lesson.layout = layouts.front();
         }

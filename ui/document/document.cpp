@@ -1,7 +1,9 @@
 #include "ui/document/document.h"
 
 #include "core/check/check.h"
-#include "core/model/input_guard.h"
+#include "core/frameworks/frameworks.h"
+#include "core/model/saved_values.h"
+#include "core/notation/notation.h"
 #include "ui/text.h"
 
 #include <algorithm>
@@ -9,7 +11,7 @@
 namespace shardscope {
 namespace {
 
-Subject firstSubject()
+ShownTensor firstTensor()
 {
     return {.tensor = parseTensorType("bf16[8192, 4096]"),
             .source = Side::of(parseLayout("dp=2, tp=4 (tp, None)").layout),
@@ -18,7 +20,7 @@ Subject firstSubject()
 
 /// The weight that is split most, since that makes the most telling first picture. Of a huge model a sample
 /// is enough.
-const Parameter* openingParameter(const Strategy& strategy)
+const Parameter* openingParameter(const ShardedModel& model)
 {
     const auto interest = [](const Parameter& parameter) {
         const auto& layout = parameter.stages.front().layout;
@@ -27,11 +29,11 @@ const Parameter* openingParameter(const Strategy& strategy)
                           layout && layout->tensorRank() == 2, shape && !shape->empty() ? shape->front() : 0);
     };
     constexpr Index mostConsidered = 20'000;
-    const Index count = std::ssize(strategy.parameters);
+    const Index count = std::ssize(model.parameters);
     const Parameter* best = nullptr;
     for (Index at = 0; at < count; at += ceilDiv(count, mostConsidered)) {
-        if (best == nullptr || interest(strategy.parameters[at]) > interest(*best))
-            best = &strategy.parameters[at];
+        if (best == nullptr || interest(model.parameters[at]) > interest(*best))
+            best = &model.parameters[at];
     }
     return best;
 }
@@ -41,11 +43,11 @@ const Parameter* openingParameter(const Strategy& strategy)
 /// Subjects are small, so a command simply holds the old and the new.
 class Document::Edit : public QUndoCommand {
 public:
-    Edit(Document& document, Subject subject, std::string caption, const QString& text, bool merges)
+    Edit(Document& document, ShownTensor shownTensor, std::string caption, const QString& text, bool merges)
         : QUndoCommand(text)
         , m_document(document)
-        , m_before(document.m_subject, document.m_caption)
-        , m_after(std::move(subject), std::move(caption))
+        , m_before(document.m_shownTensor, document.m_caption)
+        , m_after(std::move(shownTensor), std::move(caption))
         , m_merges(merges)
     {
     }
@@ -66,13 +68,13 @@ public:
 
 private:
     Document& m_document;
-    std::pair<Subject, std::string> m_before;
-    std::pair<Subject, std::string> m_after;
+    std::pair<ShownTensor, std::string> m_before;
+    std::pair<ShownTensor, std::string> m_after;
     bool m_merges;
 };
 
 Document::Document()
-    : m_subject(firstSubject())
+    : m_shownTensor(firstTensor())
 {
     // A job rewrites its ranks' files one after another; wait until it has finished.
     m_settling.setSingleShot(true);
@@ -98,27 +100,27 @@ void Document::open(const Sources& sources, const std::function<void()>& opened)
     const Path attached = sources.source == m_sources.source ? m_sources.weights : Path();
     const auto read = [this, sources, attached, opened](const Progress& progress) -> Jobs::Outcome {
         Sources kept = sources;
-        std::optional<Finding> trouble;
-        std::shared_ptr<const Strategy> source;
+        std::optional<Finding> leftOut;
+        std::shared_ptr<const ShardedModel> source;
         try {
             if (!sources.weights.empty())
-                source = makeLarge<Strategy>(openRun(sources.source, sources.weights, progress));
+                source = makeLarge<ShardedModel>(openModel({sources.source, sources.weights}, progress));
         } catch (const InputError& error) {
             if (!attached.empty() && attached != sources.weights)
                 throw;
             // Attached weights may be unreadable only while a job rewrites them, so the next reload tries again.
-            trouble = error.finding;
+            leftOut = error.finding;
             kept.weights = attached;
         }
         if (!source)
-            source = makeLarge<Strategy>(openStrategy(sources.source, progress));
-        std::shared_ptr<const Strategy> target;
+            source = makeLarge<ShardedModel>(openModel({sources.source}, progress));
+        std::shared_ptr<const ShardedModel> target;
 
         try {
             if (!sources.target.empty())
-                target = makeLarge<Strategy>(shardscope::openTarget(sources.target, *source, progress));
+                target = makeLarge<ShardedModel>(shardscope::openTarget(sources.target, *source, progress));
         } catch (const InputError& error) {
-            trouble = error.finding;
+            leftOut = error.finding;
         }
         return [=, this]() mutable {
             const bool sameSource = kept.source == m_sources.source;
@@ -133,8 +135,8 @@ void Document::open(const Sources& sources, const std::function<void()>& opened)
             check();
             watch();
             emit filesOpened();
-            if (trouble)
-                emit failed(*trouble);
+            if (leftOut)
+                emit failed(*leftOut);
             if (opened)
                 opened();
         };
@@ -157,7 +159,7 @@ void Document::openTarget(const std::string& target)
         setModel(m_source, nullptr);
     } else {
         m_jobs.run("open", this, [this, target, source = m_source](const Progress& progress) -> Jobs::Outcome {
-            auto read = makeLarge<Strategy>(shardscope::openTarget(target, *source, progress));
+            auto read = makeLarge<ShardedModel>(shardscope::openTarget(target, *source, progress));
             return [this, source, read] {
                 adopt(source, read);
                 check();
@@ -171,7 +173,7 @@ void Document::attachWeights(const Path& weights)
     if (m_sources.source.empty())
         emit failed({.code = "source-missing",
                      .message = "weights need the strategy that they were saved with",
-                     .remedy = "Open that first."});
+                     .remedy = "Open the strategy first."});
     else
         open({m_sources.source, m_sources.target, weights, m_sources.dtype});
 }
@@ -184,16 +186,17 @@ void Document::reload()
         open(m_sources);
 }
 
-void Document::setModel(std::shared_ptr<const Strategy> source, std::shared_ptr<const Strategy> target)
+void Document::setModel(std::shared_ptr<const ShardedModel> source, std::shared_ptr<const ShardedModel> target)
 {
     m_jobs.drop("open");
     m_jobs.drop("check");
     m_sources = {};
     adopt(std::move(source), std::move(target));
+    compare([] {});
     watch();
 }
 
-void Document::adopt(std::shared_ptr<const Strategy> source, std::shared_ptr<const Strategy> target)
+void Document::adopt(std::shared_ptr<const ShardedModel> source, std::shared_ptr<const ShardedModel> target)
 {
     const bool sameModel = source && m_source && source->path == m_source->path;
     m_source = std::move(source);
@@ -201,24 +204,49 @@ void Document::adopt(std::shared_ptr<const Strategy> source, std::shared_ptr<con
     m_findings = m_source ? std::shared_ptr<const std::vector<Finding>>(m_source, &m_source->findings)
                           : std::make_shared<std::vector<Finding>>();
     m_notChecked.clear();
-    emit changed(ModelChanged | FindingsChanged);
-    if (!m_source || (sameModel && m_subject.edited))
+    m_checked = false;
+    m_pair.reset();
+    m_pairError.reset();
+    emit changed(ModelChanged | FindingsChanged | PairChanged);
+    if (!m_source || (sameModel && m_shownTensor.edited))
         return;
-    const Parameter* parameter = m_source->find(m_subject.name);
+    const Parameter* parameter = m_source->find(m_shownTensor.name);
     if (parameter == nullptr || !sameModel)
         parameter = openingParameter(*m_source);
     if (parameter != nullptr)
         selectParameter(parameter->name);
 }
 
+void Document::compare(const std::function<void()>& next)
+{
+    if (!m_target)
+        return next();
+    const auto work = [this, next, source = m_source, target = m_target](const Progress& progress) -> Jobs::Outcome {
+        return [this, next, pair = makeLarge<ModelPair>(source, target, byName, progress)] {
+            m_pair = pair;
+            emit changed(PairChanged);
+            next();
+        };
+    };
+    m_jobs.run("check", this, work, [this](const Finding& finding) {
+        m_pairError = finding;
+        emit changed(PairChanged);
+        emit failed(finding);
+    });
+}
+
 void Document::check()
 {
-    m_jobs.run("check", this, [this, source = m_source, target = m_target](const Progress& progress) -> Jobs::Outcome {
-        return [this, report = makeLarge<Report>(checkStrategy(*source, target.get(), progress))] {
-            m_findings = {report, &report->findings};
-            m_notChecked = report->notChecked;
-            emit changed(FindingsChanged);
-        };
+    compare([this] {
+        m_jobs.run("check", this, [this, source = m_source, pair = m_pair](const Progress& progress) -> Jobs::Outcome {
+            return [this, result = makeLarge<CheckResult>(pair ? checkConversion(*pair, progress)
+                                                               : checkModel(*source, progress))] {
+                m_findings = {result, &result->findings};
+                m_notChecked = result->notChecked;
+                m_checked = true;
+                emit changed(FindingsChanged);
+            };
+        });
     });
 }
 
@@ -228,12 +256,11 @@ void Document::watch()
     constexpr std::size_t mostFiles = 64;
     if (const QStringList watched = m_watcher.files() + m_watcher.directories(); !watched.isEmpty())
         m_watcher.removePaths(watched);
-    for (const auto& strategy : {m_source, m_target}) {
-        if (!strategy || strategy->files.empty())
+    for (const auto& model : {m_source, m_target}) {
+        if (!model || model->files.empty())
             continue;
-        std::vector<Path> paths(strategy->files.begin(),
-                                strategy->files.begin() + std::min(mostFiles, strategy->files.size()));
-        paths.push_back(strategy->path);
+        std::vector<Path> paths(model->files.begin(), model->files.begin() + std::min(mostFiles, model->files.size()));
+        paths.push_back(model->path);
         for (const Path& path : paths) {
             // The folder tells when a file that is gone comes back.
             std::error_code ignored;
@@ -247,18 +274,18 @@ void Document::watch()
 
 void OpenInputs::refuseOverwriting(const Path& path) const
 {
-    for (const auto& strategy : {source, target}) {
-        if (strategy)
-            refuseInputAsOutput(*strategy, path);
+    for (const auto& model : {source, target}) {
+        if (model)
+            refuseInputAsOutput(*model, path);
     }
 }
 
-void Document::show(Subject subject)
+void Document::show(ShownTensor shownTensor)
 {
-    if (m_subject.edited && !m_undo.isClean())
-        m_undo.push(new Edit(*this, std::move(subject), m_caption, "leaving the edited layout", false));
+    if (m_shownTensor.edited && !m_undo.isClean())
+        m_undo.push(new Edit(*this, std::move(shownTensor), m_caption, "leaving the edited layout", false));
     else
-        apply(std::move(subject), m_caption);
+        apply(std::move(shownTensor), m_caption);
 }
 
 void Document::selectParameter(const std::string& name)
@@ -266,54 +293,54 @@ void Document::selectParameter(const std::string& name)
     try {
         if (!m_source)
             return;
-        Subject subject = subjectOf(*m_source, m_target.get(), name);
-        if (!subject.tensor.dtype && m_sources.dtype) {
-            subject.tensor.dtype = m_sources.dtype;
-            subject.notes.push_back("The files name no element type, so " + std::string(m_sources.dtype->name)
-                                    + " is assumed.");
+        ShownTensor shownTensor = shownTensorOf(*m_source, m_target.get(), name);
+        if (!shownTensor.tensor.dtype && m_sources.dtype) {
+            shownTensor.tensor.dtype = m_sources.dtype;
+            shownTensor.notes.push_back("The files name no element type, so " + std::string(m_sources.dtype->name)
+                                        + " is assumed.");
         }
-        show(std::move(subject));
+        show(std::move(shownTensor));
     } catch (const InputError& error) {
         emit failed(error.finding);
     }
 }
 
-void Document::edit(Subject subject, const QString& field)
+void Document::edit(ShownTensor shownTensor, const QString& field)
 {
-    if (subject == m_subject)
+    if (shownTensor == m_shownTensor)
         return;
-    subject.edited = true;
-    if (const Parameter* listed = m_source ? m_source->find(subject.name) : nullptr;
+    shownTensor.edited = true;
+    if (const Parameter* listed = m_source ? m_source->find(shownTensor.name) : nullptr;
         listed != nullptr && !listed->tensor.dtype)
-        m_sources.dtype = subject.tensor.dtype;
-    if (subject.source != m_subject.source || subject.target != m_subject.target)
-        subject.refusal.reset();
-    m_undo.push(new Edit(*this, std::move(subject), m_caption, "editing " + field, true));
+        m_sources.dtype = shownTensor.tensor.dtype;
+    if (shownTensor.source != m_shownTensor.source || shownTensor.target != m_shownTensor.target)
+        shownTensor.refusal.reset();
+    m_undo.push(new Edit(*this, std::move(shownTensor), m_caption, "editing " + field, true));
 }
 
 void Document::setCaption(std::string caption)
 {
     m_savedCaption = caption;
-    apply(m_subject, std::move(caption));
+    apply(m_shownTensor, std::move(caption));
 }
 
 void Document::editCaption(const std::string& caption)
 {
     if (caption != m_caption)
-        m_undo.push(new Edit(*this, m_subject, caption, "editing the caption", true));
+        m_undo.push(new Edit(*this, m_shownTensor, caption, "editing the caption", true));
 }
 
-void Document::apply(Subject subject, std::string caption)
+void Document::apply(ShownTensor shownTensor, std::string caption)
 {
     Changes changes;
     changes.setFlag(CaptionChanged, caption != m_caption);
-    changes.setFlag(SubjectChanged, subject != m_subject);
-    m_subject = std::move(subject);
+    changes.setFlag(TensorChanged, shownTensor != m_shownTensor);
+    m_shownTensor = std::move(shownTensor);
     m_caption = std::move(caption);
-    if (changes.testFlag(SubjectChanged)) {
+    if (changes.testFlag(TensorChanged)) {
         m_player.expectPlan();
         // The selection keeps its place within the stage when the tensor lies in another.
-        const Side& side = showsTarget(m_subject, m_viewpoint) ? m_subject.target : m_subject.source;
+        const Side& side = showsTarget(m_shownTensor, m_viewpoint) ? m_shownTensor.target : m_shownTensor.source;
         const auto holds = [&](const Layout& layout) { return layout.mesh().positionOf(m_viewpoint.rank).has_value(); };
         if (!side.layouts.empty() && std::ranges::none_of(side.layouts, holds)) {
             const Mesh& mesh = side.layouts.front().mesh();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/frameworks/model_pair.h"
 #include "core/scene/scene.h"
 #include "ui/document/jobs.h"
 #include "ui/document/player.h"
@@ -22,8 +23,8 @@ struct Sources {
 
 /// The files that are open, for use on any thread.
 struct OpenInputs {
-    std::shared_ptr<const Strategy> source;
-    std::shared_ptr<const Strategy> target;
+    std::shared_ptr<const ShardedModel> source;
+    std::shared_ptr<const ShardedModel> target;
 
     /// Throws InputError if the path is one of them.
     void refuseOverwriting(const Path& path) const;
@@ -37,12 +38,13 @@ public:
     enum Change {
         ModelChanged = 1, ///< source() or target()
         FindingsChanged = 2,
-        SubjectChanged = 4,
+        TensorChanged = 4,
         RankChanged = 8,
         /// Anything in viewpoint() but the rank.
         ViewpointChanged = 16,
         CaptionChanged = 32,
-        EverythingChanged = 63,
+        PairChanged = 64,
+        EverythingChanged = 127,
     };
     Q_DECLARE_FLAGS(Changes, Change)
 
@@ -56,8 +58,14 @@ public:
 
     const Sources& sources() const { return m_sources; }
     /// Null where nothing is open.
-    const std::shared_ptr<const Strategy>& source() const { return m_source; }
-    const std::shared_ptr<const Strategy>& target() const { return m_target; }
+    const std::shared_ptr<const ShardedModel>& source() const { return m_source; }
+    const std::shared_ptr<const ShardedModel>& target() const { return m_target; }
+    /// The source compared with the target. Null without a target, and until the comparison is done.
+    const std::shared_ptr<const ModelPair>& pair() const { return m_pair; }
+    /// Why the two could not be compared.
+    const std::optional<Finding>& pairError() const { return m_pairError; }
+    /// Whether the findings are those of a finished check. Before that they are only what was found while reading.
+    bool checked() const { return m_checked; }
     /// Never null.
     const std::shared_ptr<const std::vector<Finding>>& sharedFindings() const { return m_findings; }
     const std::vector<Finding>& findings() const { return *m_findings; }
@@ -73,22 +81,22 @@ public:
     /// Waits while something else is being opened, since the user asked for that last.
     void reload();
     /// A model that has no files, as in a scene; its findings are taken as they are.
-    void setModel(std::shared_ptr<const Strategy> source, std::shared_ptr<const Strategy> target);
+    void setModel(std::shared_ptr<const ShardedModel> source, std::shared_ptr<const ShardedModel> target);
 
     OpenInputs inputs() const { return {m_source, m_target}; }
 
-    const Subject& subject() const { return m_subject; }
+    const ShownTensor& shownTensor() const { return m_shownTensor; }
     /// Replacing an edited subject can be undone.
-    void show(Subject subject);
+    void show(ShownTensor shownTensor);
     void selectParameter(const std::string& name);
     /// Successive edits through one `field` are undone as one.
-    void edit(Subject subject, const QString& field);
+    void edit(ShownTensor shownTensor, const QString& field);
 
     const std::string& caption() const { return m_caption; }
     void setCaption(std::string caption);
     void editCaption(const std::string& caption);
     /// Whether the layouts or the caption have edits that only a saved scene would keep.
-    bool hasUnsavedEdits() const { return m_subject.edited || m_caption != m_savedCaption; }
+    bool hasUnsavedEdits() const { return m_shownTensor.edited || m_caption != m_savedCaption; }
 
     const Viewpoint& viewpoint() const { return m_viewpoint; }
     void setViewpoint(const Viewpoint& viewpoint);
@@ -109,17 +117,22 @@ signals:
 private:
     class Edit;
 
-    void adopt(std::shared_ptr<const Strategy> source, std::shared_ptr<const Strategy> target);
+    void adopt(std::shared_ptr<const ShardedModel> source, std::shared_ptr<const ShardedModel> target);
+    /// Compares the source with the target, if there is one, and then calls `next`.
+    void compare(const std::function<void()>& next);
     void check();
     void watch();
-    void apply(Subject subject, std::string caption);
+    void apply(ShownTensor shownTensor, std::string caption);
 
     Sources m_sources;
-    std::shared_ptr<const Strategy> m_source;
-    std::shared_ptr<const Strategy> m_target;
+    std::shared_ptr<const ShardedModel> m_source;
+    std::shared_ptr<const ShardedModel> m_target;
     std::shared_ptr<const std::vector<Finding>> m_findings = std::make_shared<std::vector<Finding>>();
     std::vector<std::string> m_notChecked;
-    Subject m_subject;
+    bool m_checked = false;
+    std::shared_ptr<const ModelPair> m_pair;
+    std::optional<Finding> m_pairError;
+    ShownTensor m_shownTensor;
     std::string m_caption;
     std::string m_savedCaption;
     Viewpoint m_viewpoint;

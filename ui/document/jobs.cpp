@@ -47,8 +47,8 @@ void Jobs::run(const QString& lane, QObject* receiver, Work work, Failure failur
         try {
             if (!stop.stop_requested())
                 outcome = work({listener, stop});
-        } catch (const std::exception& trouble) {
-            error = findingOf(trouble);
+        } catch (const std::exception& exception) {
+            error = findingOf(exception);
         }
         QMetaObject::invokeMethod(
             this, [this, lane, stop, outcome = std::move(outcome), error] { finish(lane, stop, outcome, error); });
@@ -86,7 +86,7 @@ void Jobs::cancelAll()
     for (auto& [lane, job] : std::exchange(m_lanes, {})) {
         job.stop.request_stop();
         if (job.receiver && job.failure)
-            job.failure({.code = "cancelled", .severity = Severity::Note, .message = "cancelled before it was done"});
+            job.failure({.code = "cancelled", .severity = Severity::Note, .message = "the work was cancelled"});
     }
     emit busyChanged(busy());
 }

@@ -2,8 +2,6 @@
 
 #include "core/base/text.h"
 
-#include <QAbstractItemModel>
-
 #include <charconv>
 
 namespace shardscope {
@@ -34,28 +32,15 @@ void appendLine(std::string& csv, const std::vector<std::string>& cells)
 
 } // namespace
 
-Table tableOf(const QAbstractItemModel& model)
-{
-    Table table{.rows = model.rowCount()};
-    auto cells = std::make_shared<std::vector<std::vector<std::string>>>(model.rowCount());
-    for (int column = 0; column < model.columnCount(); ++column) {
-        table.header.push_back(model.headerData(column, Qt::Horizontal).toString().toStdString());
-        for (int row = 0; row < model.rowCount(); ++row)
-            (*cells)[row].push_back(model.index(row, column).data().toString().toStdString());
-    }
-    table.row = [cells](Index row) { return (*cells)[row]; };
-    return table;
-}
-
 void writeCsv(const Path& path, const Table& table, const Progress& progress)
 {
     AtomicFile file(path);
     std::string csv = "\xef\xbb\xbf";
-    appendLine(csv, table.header);
-    for (Index row = 0; row < table.rows; ++row) {
-        appendLine(csv, table.row(row));
+    appendLine(csv, table.titles());
+    for (Index row = 0; row < table.count; ++row) {
+        appendLine(csv, table.cells(row));
         if (row % 4096 == 4095) {
-            progress.report("Writing the table", static_cast<double>(row), static_cast<double>(table.rows));
+            progress.report("Writing the table", static_cast<double>(row), static_cast<double>(table.count));
             file.append(std::exchange(csv, {}));
         }
     }

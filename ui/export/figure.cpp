@@ -101,8 +101,8 @@ void paintFigure(QPainter& painter, const Figure& figure, const QSizeF& size, co
         room.setTop(room.top() + (text.isEmpty() ? 0 : height + 10));
     };
     paintNote(figure.caption.left(700), Font::Caption, theme.text);
-    if (const auto& trouble = figure.failure ? figure.failure : figure.fault)
-        paintNote((figure.failure ? "" : "Not verified. ") + sentenceOf(*trouble, false), Font::Body, theme.error);
+    if (const auto& error = figure.failure ? figure.failure : figure.error)
+        paintNote((figure.failure ? "" : "Not verified. ") + sentenceOf(*error, false), Font::Body, theme.error);
     paintLegend(painter, figure.legend, room, theme);
 
     room.adjust(0, 0, gap, gap);

@@ -38,7 +38,7 @@ struct Figure {
     /// Why there is nothing to show.
     std::optional<Finding> failure;
     /// What is wrong with that which is shown.
-    std::optional<Finding> fault;
+    std::optional<Finding> error;
 };
 
 /// Type grows with the size: a figure is laid out about `logicalWidth` wide and then scaled.

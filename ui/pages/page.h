@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/report/table.h"
 #include "ui/document/document.h"
-#include "ui/export/csv.h"
 #include "ui/export/figure.h"
 
 #include <QWidget>

@@ -12,21 +12,21 @@ namespace {
 
 /// The subject with another tensor type. A parameter goes back to its files for that, since a shape regroups a
 /// flattened map.
-Subject withTensor(const Document& document, const TensorType& tensor)
+ShownTensor withTensor(const Document& document, const TensorType& tensor)
 {
-    Subject subject = document.subject();
+    ShownTensor shownTensor = document.shownTensor();
     const bool fromFile =
-        subject.source.written && document.source() && document.source()->find(subject.name) != nullptr;
-    if (fromFile && tensor.shape && tensor.shape != subject.tensor.shape && !subject.source.layouts.empty()
-        && std::ssize(*tensor.shape) < subject.source.layouts.front().tensorRank()) {
+        shownTensor.source.written && document.source() && document.source()->find(shownTensor.name) != nullptr;
+    if (fromFile && tensor.shape && tensor.shape != shownTensor.tensor.shape && !shownTensor.source.layouts.empty()
+        && std::ssize(*tensor.shape) < shownTensor.source.layouts.front().tensorRank()) {
         try {
-            subject = subjectOf(*document.source(), document.target().get(), subject.name, tensor.shape);
+            shownTensor = shownTensorOf(*document.source(), document.target().get(), shownTensor.name, tensor.shape);
         } catch (const InputError&) {
-            subject = document.subject(); // the layout may be about to change too
+            shownTensor = document.shownTensor(); // the layout may be about to change too
         }
     }
-    subject.tensor = tensor;
-    return subject;
+    shownTensor.tensor = tensor;
+    return shownTensor;
 }
 
 void adoptLayout(Side& side, TensorType& tensor, const ParsedLayout& parsed)
@@ -53,7 +53,7 @@ std::string textOf(const Side& side)
 
 } // namespace
 
-SubjectFields::SubjectFields(Document& document)
+TensorFields::TensorFields(Document& document)
     : m_document(document)
     , m_row(new QHBoxLayout)
     , m_error(plainLabel({}, Font::Label, "error"))
@@ -70,7 +70,7 @@ SubjectFields::SubjectFields(Document& document)
     column->addWidget(m_error);
 }
 
-Field* SubjectFields::addField(const QString& label, const QString& placeholder, int stretch)
+Field* TensorFields::addField(const QString& label, const QString& placeholder, int stretch)
 {
     auto* field = new Field(label, placeholder);
     m_fields << field;
@@ -84,97 +84,98 @@ Field* SubjectFields::addField(const QString& label, const QString& placeholder,
     return field;
 }
 
-void SubjectFields::addControl(QWidget* control)
+void TensorFields::addControl(QWidget* control)
 {
     m_row->addWidget(control, 0, Qt::AlignBottom);
 }
 
-void SubjectFields::blame(Field* field, const std::function<void()>& read)
+void TensorFields::blame(Field* field, const std::function<void()>& read)
 {
     m_blamed = field;
     read();
 }
 
-void SubjectFields::refresh()
+void TensorFields::refresh()
 {
     if (m_committing)
         return;
-    write(m_document.subject());
+    write(m_document.shownTensor());
     m_blamed = nullptr;
     showError({});
 }
 
-void SubjectFields::commit(Field* edited)
+void TensorFields::commit(Field* edited)
 {
     try {
         m_blamed = edited;
-        Subject subject = read(edited);
+        ShownTensor shownTensor = read(edited);
         m_blamed = nullptr;
         showError({});
         m_committing = true;
-        m_document.edit(std::move(subject), edited->edit()->objectName().toLower());
+        m_document.edit(std::move(shownTensor), edited->edit()->objectName().toLower());
         m_committing = false;
     } catch (const InputError& error) {
         showError(sentenceOf(error.finding));
     }
 }
 
-void SubjectFields::showError(const QString& message)
+void TensorFields::showError(const QString& message)
 {
     m_error->setText(message);
     m_error->setVisible(!message.isEmpty());
     for (Field* field : m_fields)
-        field->setFaulty(field == m_blamed);
+        field->setInvalid(field == m_blamed);
 }
 
 LayoutFieldsRow::LayoutFieldsRow(Document& document)
-    : SubjectFields(document)
+    : TensorFields(document)
     , m_mesh(addField("Mesh", "dp=2, tp=4", 10))
     , m_tensor(addField("Tensor", "shape unknown", 11))
     , m_split(addField("Split", "(tp, None)", 10))
     , m_optimizer(addField("Optimizer shard", "none", 6))
 {
     m_tensor->setToolTip("An element type and a shape, such as bf16[8192, 4096]");
-    m_split->setToolTip(
-        "Per dimension the axes that cut it. You can also paste a MindSpore, JAX, HLO, Shardy or DTensor layout.");
-    m_optimizer->setToolTip("Over how many replicas dimension 0 is cut again: a number, an axis, or all");
+    m_split->setToolTip("For each dimension, the mesh axes that split it. You can also paste a MindSpore, JAX, HLO, "
+                        "Shardy or DTensor layout.");
+    m_optimizer->setToolTip(
+        "Optimizer sharding cuts dimension 0 again, over the replicas. Give a number of replicas, an axis, or \"all\"");
 }
 
-void LayoutFieldsRow::write(const Subject& subject)
+void LayoutFieldsRow::write(const ShownTensor& shownTensor)
 {
-    const bool target = showsTarget(subject, document().viewpoint());
-    const Side& side = target ? subject.target : subject.source;
+    const bool target = showsTarget(shownTensor, document().viewpoint());
+    const Side& side = target ? shownTensor.target : shownTensor.source;
     m_written = side.layouts.empty() ? LayoutFields{.split = textOf(side)} : fieldsOf(side.layouts.front());
     m_mesh->setText(m_written.mesh);
     m_split->setText(m_written.split);
     m_optimizer->setText(m_written.optimizer);
-    m_tensor->setText(
-        tensorTypeText({subject.tensor.dtype, target && subject.toShape ? subject.toShape : subject.tensor.shape}));
+    m_tensor->setText(tensorTypeText(
+        {shownTensor.tensor.dtype, target && shownTensor.toShape ? shownTensor.toShape : shownTensor.tensor.shape}));
 }
 
-Subject LayoutFieldsRow::read(Field* edited)
+ShownTensor LayoutFieldsRow::read(Field* edited)
 {
     TensorType tensor;
     blame(m_tensor, [&] { tensor = parseTensorType(m_tensor->text()); });
-    Subject subject = withTensor(document(), tensor);
-    const bool target = showsTarget(subject, document().viewpoint());
-    Side& side = target ? subject.target : subject.source;
+    ShownTensor shownTensor = withTensor(document(), tensor);
+    const bool target = showsTarget(shownTensor, document().viewpoint());
+    Side& side = target ? shownTensor.target : shownTensor.source;
     const LayoutFields fields{m_mesh->text(), m_split->text(), m_optimizer->text()};
     try {
         // Untouched fields leave the file's own layout in place, in all its stages.
         if (fields != m_written || !side.written)
-            blame(edited, [&] { adoptLayout(side, subject.tensor, parseFields(fields, tensor)); });
+            blame(edited, [&] { adoptLayout(side, shownTensor.tensor, parseFields(fields, tensor)); });
     } catch (const ParseError& error) {
         blame(error.field == "mesh" ? m_mesh : error.field == "optimizer" ? m_optimizer : m_split, [] { throw; });
     }
-    blame(edited, [&] { requireFit(side, subject.tensor.shape); });
-    if (target && subject.toShape)
-        subject.toShape = std::exchange(subject.tensor.shape, document().subject().tensor.shape);
-    return subject;
+    blame(edited, [&] { requireFit(side, shownTensor.tensor.shape); });
+    if (target && shownTensor.toShape)
+        shownTensor.toShape = std::exchange(shownTensor.tensor.shape, document().shownTensor().tensor.shape);
+    return shownTensor;
 }
 
 ChangeFieldsRow::ChangeFieldsRow(Document& document)
-    : SubjectFields(document)
+    : TensorFields(document)
     , m_tensor(addField("Tensor", "shape unknown", 6))
     , m_from(addField("From", "dp=2, tp=4 (tp, None)", 10))
 {
@@ -190,54 +191,55 @@ ChangeFieldsRow::ChangeFieldsRow(Document& document)
     m_tensor->setToolTip("Such as bf16[8, 8]. To change the shape too, write bf16[8, 8] -> [4, 16].");
 }
 
-void ChangeFieldsRow::write(const Subject& subject)
+void ChangeFieldsRow::write(const ShownTensor& shownTensor)
 {
-    m_written = {textOf(subject.source), textOf(subject.target)};
-    m_tensor->setText(tensorTypeText(subject.tensor)
-                      + (subject.toShape ? " -> " + tensorTypeText({.shape = subject.toShape}) : ""));
+    m_written = {textOf(shownTensor.source), textOf(shownTensor.target)};
+    m_tensor->setText(tensorTypeText(shownTensor.tensor)
+                      + (shownTensor.toShape ? " -> " + tensorTypeText({.shape = shownTensor.toShape}) : ""));
     m_from->setText(m_written[0]);
     m_to->setText(m_written[1]);
 }
 
-Subject ChangeFieldsRow::read(Field* edited)
+ShownTensor ChangeFieldsRow::read(Field* edited)
 {
-    Subject subject;
+    ShownTensor shownTensor;
     blame(m_tensor, [&] {
         static const QRegularExpression arrow("->|→");
         const QString text = m_tensor->edit()->text();
-        subject = withTensor(document(), parseTensorType(text.section(arrow, 0, 0).toStdString()));
-        subject.toShape = parseTensorType(text.section(arrow, 1).toStdString()).shape;
+        shownTensor = withTensor(document(), parseTensorType(text.section(arrow, 0, 0).toStdString()));
+        shownTensor.toShape = parseTensorType(text.section(arrow, 1).toStdString()).shape;
     });
-    if (m_from->text() != m_written[0] || !subject.source.written)
-        blame(m_from,
-              [&] { adoptLayout(subject.source, subject.tensor, parseLayout(m_from->text(), subject.tensor)); });
+    if (m_from->text() != m_written[0] || !shownTensor.source.written)
+        blame(m_from, [&] {
+            adoptLayout(shownTensor.source, shownTensor.tensor, parseLayout(m_from->text(), shownTensor.tensor));
+        });
     if (m_to->edit()->text().trimmed().isEmpty()) {
-        subject.target = {};
-    } else if (m_to->text() != m_written[1] || !subject.target.written) {
+        shownTensor.target = {};
+    } else if (m_to->text() != m_written[1] || !shownTensor.target.written) {
         blame(m_to, [&] {
-            const auto& shape = subject.toShape ? subject.toShape : subject.tensor.shape;
-            const auto& from = subject.source.layouts;
+            const auto& shape = shownTensor.toShape ? shownTensor.toShape : shownTensor.tensor.shape;
+            const auto& from = shownTensor.source.layouts;
             const ParsedLayout parsed = shape || from.empty() ? parseLayout(m_to->text(), TensorType{.shape = shape})
                                                               : parseLayout(m_to->text(), from.front().tensorRank());
-            subject.target = subject.target.replacedBy(parsed.layout);
+            shownTensor.target = shownTensor.target.replacedBy(parsed.layout);
         });
     }
     blame(edited, [&] {
-        requireFit(subject.source, subject.tensor.shape);
-        requireFit(subject.target, subject.toShape ? subject.toShape : subject.tensor.shape);
+        requireFit(shownTensor.source, shownTensor.tensor.shape);
+        requireFit(shownTensor.target, shownTensor.toShape ? shownTensor.toShape : shownTensor.tensor.shape);
     });
-    return subject;
+    return shownTensor;
 }
 
 void ChangeFieldsRow::swapSides()
 {
-    Subject subject = document().subject();
-    if (subject.target == Side() && !subject.source.layouts.empty())
-        subject.target = Side::of(targetLayout(subject, 0));
-    std::swap(subject.source, subject.target);
-    if (subject.toShape)
-        std::swap(subject.tensor.shape, subject.toShape);
-    document().edit(std::move(subject), "the direction");
+    ShownTensor shownTensor = document().shownTensor();
+    if (shownTensor.target == Side() && !shownTensor.source.layouts.empty())
+        shownTensor.target = Side::of(targetLayout(shownTensor, 0));
+    std::swap(shownTensor.source, shownTensor.target);
+    if (shownTensor.toShape)
+        std::swap(shownTensor.tensor.shape, shownTensor.toShape);
+    document().edit(std::move(shownTensor), "the direction");
 }
 
 } // namespace shardscope

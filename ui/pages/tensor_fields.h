@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/notation/notation.h"
 #include "ui/document/document.h"
 #include "ui/widgets/field.h"
 
@@ -10,7 +11,7 @@ namespace shardscope {
 
 /// A row of fields that together spell the document's subject. Each keystroke that leaves them valid edits it; a
 /// mistake is named below them while the last good picture stays.
-class SubjectFields : public QWidget {
+class TensorFields : public QWidget {
 public:
     /// Shows the subject, unless the fields themselves have just changed it.
     void refresh();
@@ -18,16 +19,16 @@ public:
     void addControl(QWidget* control);
 
 protected:
-    explicit SubjectFields(Document& document);
+    explicit TensorFields(Document& document);
 
     Document& document() const { return m_document; }
     Field* addField(const QString& label, const QString& placeholder, int stretch);
     /// Runs `read`, and lays an InputError that it throws at this field's door.
     void blame(Field* field, const std::function<void()>& read);
 
-    virtual void write(const Subject& subject) = 0;
+    virtual void write(const ShownTensor& shownTensor) = 0;
     /// Throws InputError.
-    virtual Subject read(Field* edited) = 0;
+    virtual ShownTensor read(Field* edited) = 0;
 
 private:
     void commit(Field* edited);
@@ -42,13 +43,13 @@ private:
 };
 
 /// Mesh, tensor, split and optimizer shard of the side that the Layout page shows.
-class LayoutFieldsRow : public SubjectFields {
+class LayoutFieldsRow : public TensorFields {
 public:
     explicit LayoutFieldsRow(Document& document);
 
 private:
-    void write(const Subject& subject) override;
-    Subject read(Field* edited) override;
+    void write(const ShownTensor& shownTensor) override;
+    ShownTensor read(Field* edited) override;
 
     Field* m_mesh;
     Field* m_tensor;
@@ -58,13 +59,13 @@ private:
 };
 
 /// Tensor, from and to.
-class ChangeFieldsRow : public SubjectFields {
+class ChangeFieldsRow : public TensorFields {
 public:
     explicit ChangeFieldsRow(Document& document);
 
 private:
-    void write(const Subject& subject) override;
-    Subject read(Field* edited) override;
+    void write(const ShownTensor& shownTensor) override;
+    ShownTensor read(Field* edited) override;
     void swapSides();
 
     Field* m_tensor;

@@ -155,7 +155,7 @@ QStringList FlowPicture::describe(Rank rank, const View& view) const
     const Plan& plan = m_plan->plan();
     const auto text = [&](const Sharding& sharding) {
         const auto region = sharding.regionOf(rank);
-        return region ? shown(holdingText(*region, sharding.shape(), plan.shapeKnown)) : "nothing";
+        return region ? shown(sliceText(*region, sharding.shape(), plan.shapeKnown)) : "nothing";
     };
     return {"rank " + m_plan->rankName(rank), "holds " + text(stateAt(view).sharding),
             "ends with " + text(plan.target)};

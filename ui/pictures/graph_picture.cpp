@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/graph/scopes.h"
+#include "core/report/graph_facts.h"
 #include "ui/pictures/painting.h"
 #include "ui/pictures/split_glyph.h"
 #include "ui/text.h"
@@ -93,15 +94,6 @@ QString briefStrategy(const ShardStrategy& strategy)
     return text;
 }
 
-QString cellTitle(const Outline::Node& node, bool withPath)
-{
-    const Cells cells = cellsOf(node.scope);
-    const std::size_t kept =
-        withPath ? cells.size() : std::min<std::size_t>(cells.size(), isNumberedCell(cells.back()) ? 2 : 1);
-    return shown(dottedName(std::span(cells).last(kept)))
-           + (node.repeats > 1 ? "…" + shown(cellName(cellsOf(node.lastScope).back())) : QString());
-}
-
 GraphPicture::GraphPicture(std::shared_ptr<const GraphModel> model, const OutlineView& view)
     : m_model(std::move(model))
     , m_outline(outlineOf(*m_model->graph, m_model->analysis, view))
@@ -119,7 +111,7 @@ GraphPicture::GraphPicture(std::shared_ptr<const GraphModel> model, const Outlin
     std::vector<double> headings;
     for (const Outline::Frame& frame : m_outline.frames) {
         m_frameTitles.push_back(frame.scope.empty() ? QString()
-                                                    : cellTitle({.scope = frame.scope}, false)
+                                                    : shown(cellTitle({.scope = frame.scope}, false))
                                                           + (frame.parent == 0 ? stageNote(frame.first) : QString()));
         headings.push_back(std::min(textWidth(m_frameTitles.back(), Font::LabelStrong), widestText) + 40);
     }
@@ -156,7 +148,7 @@ GraphPicture::Card GraphPicture::cardOf(const Outline::Node& node) const
         card.detail = tensor.shape ? shown(listText(*tensor.shape)) : "dynamic shape";
         return card;
     }
-    card.title = cellTitle(node, false) + (node.repeats > 1 ? QString("  ×%1").arg(node.repeats) : QString());
+    card.title = shown(cellTitle(node, false)) + (node.repeats > 1 ? QString("  ×%1").arg(node.repeats) : QString());
     card.detail = node.invalid > 0 ? QString("%1 invalid").arg(node.invalid) : shown(countText(node.operators, "op"));
     if (node.received > 0)
         card.detail += " · " + shown(bytesText(node.received));
@@ -215,7 +207,7 @@ QStringList GraphPicture::describe(const Outline::Node& node) const
     const QString type =
         tensor.shape ? shown(std::string(tensor.dtype.name) + listText(*tensor.shape)) : "shape unknown";
     if (node.kind == Kind::Cell)
-        return {cellTitle(node, true), shown(cellClass(cellsOf(node.scope).back())), "Double-click to open"};
+        return {shown(cellTitle(node, true)), shown(cellClass(cellsOf(node.scope).back())), "Double-click to open"};
     if (node.kind == Kind::Communication)
         return {shown(m_model->analysis.collectives[node.collectives[0]].reason), "Double-click to play"};
     if (node.kind == Kind::Tensor)
@@ -433,7 +425,7 @@ Hit GraphPicture::hitTest(const QPointF& point, const View& view) const
     for (std::size_t frame = 1; frame < m_outline.frames.size(); ++frame) {
         if (headingOf(rectOf(m_arrangement.frames[frame])).contains(at))
             return {numberOf({Item::Kind::Frame, frame}),
-                    {cellTitle({.scope = m_outline.frames[frame].scope}, true), "Click to close"}};
+                    {shown(cellTitle({.scope = m_outline.frames[frame].scope}, true)), "Click to close"}};
     }
     return {};
 }

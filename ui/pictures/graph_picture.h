@@ -8,9 +8,6 @@ namespace shardscope {
 
 /// "(2,1)(1,4)": a strategy where there is little room.
 QString briefStrategy(const ShardStrategy& strategy);
-/// "decoder.layers.0", or "decoder.layers.0…31" for cells that are folded into one.
-QString cellTitle(const Outline::Node& node, bool withPath);
-
 /// An outline as boxes and arrows. Its items are the nodes, then the links, the frames, and the closed cells' handles.
 class GraphPicture : public Picture {
 public:

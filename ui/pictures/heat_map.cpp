@@ -31,7 +31,7 @@ HeatMap::HeatMap(const ValuePlane& plane)
             image.setPixelColor(column, row, colourOf(plane.values[row * plane.columns + column]));
     }
     scale = low > high
-                ? "NaN to NaN: none is finite"
+                ? "NaN to NaN: no value is finite"
                 : QString(signedValues ? "%1 (blue) to %2 (orange)" : "%1 (light) to %2 (dark)").arg(low).arg(high);
 }
 

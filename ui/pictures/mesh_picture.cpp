@@ -36,7 +36,7 @@ QString MeshPicture::note() const
         return QString("only in stage %1 of %2").arg(shown(ranksText(stages()))).arg(m_tensor->stageCount());
     if (mesh().size() > 256)
         return shown(countText(mesh().size(), "device")) + "; zoom in for more";
-    return "each fills in its own part";
+    return "Coloured: stored on this device";
 }
 
 Rank MeshPicture::rankAt(const Slot& slot, const View&) const
@@ -85,7 +85,7 @@ QStringList MeshPicture::describe(Rank rank, const View&) const
         return {QString("rank %1").arg(rank), "holds none of this tensor"};
     const Sharding& sharding = holder->tensor->owners();
     return {QString("rank %1   %2").arg(rank).arg(shown(coordinatesText(sharding.mesh(), holder->position))),
-            shown(holdingText(sharding.regionAt(holder->position), sharding.shape(), m_tensor->amounts().shapeKnown))};
+            shown(sliceText(sharding.regionAt(holder->position), sharding.shape(), m_tensor->amounts().shapeKnown))};
 }
 
 void MeshPicture::paintTensor(QPainter& painter, const QRectF& box, Rank rank, const View& view) const

@@ -38,12 +38,12 @@ QString ReadsPicture::Edge::cellText(Index cell) const
     return first == last ? QString("rank %1").arg(first) : QString("ranks %1-%2").arg(first).arg(last);
 }
 
-ReadsPicture::ReadsPicture(const Comparison& comparison, ReadMatrix matrix)
-    : m_source{comparison.source.devices(), comparison.source.devicesPerStage, matrix.sourcesPerCell,
+ReadsPicture::ReadsPicture(const Comparison& comparison, const Measure& measure, ReadMatrix matrix)
+    : m_source{comparison.source.devices(), comparison.source.stages.devicesEach, matrix.sourcesPerCell,
                matrix.sourceCells}
-    , m_target{comparison.target.devices(), comparison.target.devicesPerStage, matrix.targetsPerCell,
+    , m_target{comparison.target.devices(), comparison.target.stages.devicesEach, matrix.targetsPerCell,
                matrix.targetCells}
-    , m_measure(comparison.measure)
+    , m_measure(measure)
     , m_sampled(matrix.sampled)
     , m_amounts(std::make_shared<const std::vector<double>>(std::move(matrix.amounts)))
     , m_highest(std::ranges::max(*m_amounts))
@@ -205,7 +205,7 @@ void ReadsPicture::paintScale(QPainter& painter, const View& view) const
     write("up to " + shown(m_measure.text(m_highest)));
     drawDot(painter, {line.left() + 3, line.center().y()}, 3, theme.warning);
     line.setLeft(line.left() + 11);
-    write(firstThatFits({"MindSpore asks for it too", "asked for too"}, Font::Small, line.width()));
+    write(firstThatFits({"MindSpore asks for this file", "MindSpore asks"}, Font::Small, line.width()));
 }
 
 void ReadsPicture::paint(QPainter& painter, const View& view) const

@@ -8,7 +8,7 @@ namespace shardscope {
 /// A heat map of what each target rank, a row, reads from each source rank, a column. Its items are target ranks.
 class ReadsPicture : public Picture {
 public:
-    ReadsPicture(const Comparison& comparison, ReadMatrix matrix);
+    ReadsPicture(const Comparison& comparison, const Measure& measure, ReadMatrix matrix);
 
     /// The same with a mark on the source ranks that MindSpore asks for on behalf of the selected rank.
     std::shared_ptr<const ReadsPicture> marking(std::span<const Rank> asked) const;

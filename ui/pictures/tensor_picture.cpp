@@ -201,7 +201,7 @@ Hit TensorPicture::hitTest(const QPointF& point, const View& view) const
                 .lines = {
                     QString("slice %1   %2")
                         .arg(layout.sliceAt(holder))
-                        .arg(shown(holdingText(tensor.owners().regionAt(holder), plane.shape(), plane.shapeKnown()))),
+                        .arg(shown(sliceText(tensor.owners().regionAt(holder), plane.shape(), plane.shapeKnown()))),
                     QString("on rank %1").arg(rank) + (others > 0 ? " and " + shown(countText(others, "other")) : "")}};
     }
     return {};

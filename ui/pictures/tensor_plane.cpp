@@ -110,7 +110,7 @@ QString TensorPlane::facetLabel(Index facet) const
         const Range range{facets->edges[at], facets->edges[at + 1]};
         const std::string text = m_shapeKnown && range.length() == 1
                                      ? "[" + std::to_string(range.begin) + "]"
-                                     : holdingText({{range}}, {m_shape[facets->dim]}, m_shapeKnown);
+                                     : sliceText({{range}}, {m_shape[facets->dim]}, m_shapeKnown);
         parts.prepend(QString("dim %1 %2").arg(facets->dim).arg(QString::fromStdString(text)));
     }
     return parts.join(", ");

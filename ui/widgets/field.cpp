@@ -43,7 +43,7 @@ void Field::setText(const std::string& text)
     m_edit->setCursorPosition(0);
 }
 
-void Field::setFaulty(bool faulty)
+void Field::setInvalid(bool faulty)
 {
     setTone(m_edit, faulty ? "error" : "");
 }

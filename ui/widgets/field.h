@@ -12,7 +12,7 @@ public:
     QLineEdit* edit() const { return m_edit; }
     std::string text() const { return m_edit->text().toStdString(); }
     void setText(const std::string& text);
-    void setFaulty(bool faulty);
+    void setInvalid(bool faulty);
 
 protected:
     bool eventFilter(QObject* watched, QEvent* event) override;

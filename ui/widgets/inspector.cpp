@@ -1,5 +1,7 @@
 #include "ui/widgets/inspector.h"
 
+#include "ui/text.h"
+
 #include <QEvent>
 #include <QScrollArea>
 #include <QTextDocumentFragment>
@@ -25,67 +27,40 @@ QString breakable(const QString& text)
     return broken;
 }
 
-} // namespace
-
-Facts& Facts::value(const QString& label, const QString& value)
+QString htmlOf(const Facts& facts, const Theme& theme)
 {
-    m_items.append({{Kind::Label, label}, {Kind::Code, value}});
-    return *this;
-}
-
-Facts& Facts::heading(const QString& title)
-{
-    m_items.append({Kind::Heading, title});
-    return *this;
-}
-
-Facts& Facts::paragraph(const QString& text)
-{
-    m_items.append({Kind::Paragraph, text});
-    return *this;
-}
-
-Facts& Facts::warning(const QString& text)
-{
-    m_items.append({Kind::Warning, text});
-    return *this;
-}
-
-Facts& Facts::code(const QStringList& lines)
-{
-    m_items.append({Kind::Code, lines.join('\n')});
-    return *this;
-}
-
-QString Facts::html(const Theme& theme) const
-{
+    const QString mono =
+        QString("margin-top:2px; font-size:12px; font-family:'%1', monospace").arg(fontOf(Font::Mono).family());
+    const QString paragraph = "margin-top:7px; line-height:112%";
     QString html;
-    for (const auto& [kind, text] : m_items) {
-        QString style;
+    const auto add = [&](const QString& style, const std::string& text) {
+        html += QString("<div style=\"white-space:pre-wrap; %1\">%2</div>")
+                    .arg(style, breakable(shown(text)).toHtmlEscaped());
+    };
+    for (const auto& [kind, text, label] : facts.items) {
         switch (kind) {
-        case Kind::Label:
-            style = "margin-top:8px; font-size:11px; color:" + theme.muted.name();
+        case Facts::Kind::Value:
+            add("margin-top:8px; font-size:11px; color:" + theme.muted.name(), label);
+            [[fallthrough]];
+        case Facts::Kind::Code:
+            add(mono, text);
             break;
-        case Kind::Code:
-            style =
-                QString("margin-top:2px; font-size:12px; font-family:'%1', monospace").arg(fontOf(Font::Mono).family());
-            break;
-        case Kind::Heading:
+        case Facts::Kind::Heading:
             html += QString("<hr style='background-color:%1'>").arg(theme.border.name());
-            style = "margin-bottom:3px; font-size:14px; font-weight:600";
+            add("margin-bottom:3px; font-size:14px; font-weight:600", text);
             break;
-        case Kind::Paragraph:
-            style = "margin-top:7px; line-height:112%";
+        case Facts::Kind::Paragraph:
+            add(paragraph, text);
             break;
-        case Kind::Warning:
-            style = "margin-top:7px; line-height:112%; color:" + theme.error.name();
+        case Facts::Kind::Warning:
+            add(paragraph + "; color:" + theme.error.name(), text);
             break;
         }
-        html += QString("<div style=\"white-space:pre-wrap; %1\">%2</div>")
-                    .arg(style, breakable(text).toHtmlEscaped().replace('\n', "<br>"));
     }
     return html;
 }
+
+} // namespace
 
 Inspector::Inspector()
     : m_title(new ElidedLabel(Font::Title))
@@ -125,12 +100,12 @@ Inspector::Inspector()
     outer->addWidget(scroller);
 }
 
-void Inspector::setFacts(const QString& title, const QString& aside, const Facts& facts)
+void Inspector::setFacts(Facts facts)
 {
-    m_title->setText(title);
-    m_aside->setText(aside);
-    m_facts = facts;
-    m_body->setText(facts.html(currentTheme()));
+    m_facts = std::move(facts);
+    m_title->setText(shown(m_facts.title));
+    m_aside->setText(shown(m_facts.aside));
+    m_body->setText(htmlOf(m_facts, currentTheme()));
 }
 
 void Inspector::addSection(const QString& title, QWidget* content)
@@ -148,7 +123,7 @@ QString Inspector::text() const
 void Inspector::changeEvent(QEvent* event)
 {
     if (event->type() == QEvent::PaletteChange)
-        m_body->setText(m_facts.html(currentTheme()));
+        m_body->setText(htmlOf(m_facts, currentTheme()));
     QFrame::changeEvent(event);
 }
 

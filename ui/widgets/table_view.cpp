@@ -17,19 +17,19 @@ namespace {
 constexpr int rowPitch = 24;
 constexpr int glyphSide = 14;
 
-Qt::Alignment alignmentOf(const Rows::Column& column)
+Qt::Alignment alignmentOf(const Table::Column& column)
 {
     return (column.number ? Qt::AlignRight : Qt::AlignLeft) | Qt::AlignVCenter;
 }
 
-int totalWeight(const Rows& rows)
+int totalWeight(const Table& rows)
 {
     return std::accumulate(rows.columns.begin(), rows.columns.end(), 0,
-                           [](int sum, const Rows::Column& column) { return sum + column.weight; });
+                           [](int sum, const Table::Column& column) { return sum + column.weight; });
 }
 
 /// Equal rows keep their order, whichever way the column is sorted.
-std::vector<std::size_t> orderBy(const Rows::Column& column, std::size_t count, bool ascending,
+std::vector<std::size_t> orderBy(const Table::Column& column, std::size_t count, bool ascending,
                                  const Progress& progress)
 {
     const auto rowAt = [&](std::size_t place) { return ascending ? place : count - 1 - place; };
@@ -52,7 +52,7 @@ std::vector<std::size_t> orderBy(const Rows::Column& column, std::size_t count, 
     return order;
 }
 
-void paintRows(QPainter& painter, const View& view, const Rows& rows)
+void paintRows(QPainter& painter, const View& view, const Table& rows)
 {
     const Theme& theme = *view.theme;
     const QRectF frame = view.frame;
@@ -60,7 +60,7 @@ void paintRows(QPainter& painter, const View& view, const Rows& rows)
     const Index painted = rows.count > room ? std::max<Index>(0, room - 1) : rows.count;
     const auto topOf = [&](Index row) { return frame.top() + static_cast<double>(row + 1) * rowPitch; };
     double left = frame.left();
-    for (const Rows::Column& column : rows.columns) {
+    for (const Table::Column& column : rows.columns) {
         const double width = frame.width() * column.weight / totalWeight(rows);
         const auto cell = [&](Index row) { return QRectF(left + 5, topOf(row), width - 10, rowPitch); };
         drawLabel(painter, cell(-1), alignmentOf(column), shown(column.title), Font::Label, theme.muted);
@@ -72,7 +72,7 @@ void paintRows(QPainter& painter, const View& view, const Rows& rows)
                 box.setLeft(box.left() + glyphSide + 6);
             }
             drawLabel(painter, box, alignmentOf(column), shown(column.text(row)), Font::Label,
-                      rows.fault && !rows.fault(row).empty() ? theme.error : theme.text);
+                      rows.error && !rows.error(row).empty() ? theme.error : theme.text);
         }
         left += width;
     }
@@ -84,37 +84,23 @@ void paintRows(QPainter& painter, const View& view, const Rows& rows)
 
 } // namespace
 
-Table tableOf(const Rows& rows)
-{
-    Table table{.rows = rows.count, .row = [rows](Index row) {
-                    std::vector<std::string> cells;
-                    cells.reserve(rows.columns.size());
-                    for (const Rows::Column& column : rows.columns)
-                        cells.push_back(column.text(row));
-                    return cells;
-                }};
-    for (const Rows::Column& column : rows.columns)
-        table.header.push_back(column.title);
-    return table;
-}
-
-std::function<void(QPainter&, const View&)> painterOf(const Rows& rows)
+std::function<void(QPainter&, const View&)> painterOf(const Table& rows)
 {
     return [rows](QPainter& painter, const View& view) { paintRows(painter, view, rows); };
 }
 
-class RowsView::Model : public QAbstractTableModel {
+class TableView::Model : public QAbstractTableModel {
 public:
     using QAbstractTableModel::QAbstractTableModel;
 
-    const Rows& rows() const { return m_rows; }
+    const Table& rows() const { return m_rows; }
     Index rowAt(int place) const { return m_order.empty() ? place : m_order[place]; }
     int placeOf(Index row) const
     {
         return m_order.empty() ? row : std::ranges::find(m_order, static_cast<std::size_t>(row)) - m_order.begin();
     }
 
-    void reset(Rows rows, std::vector<std::size_t> order)
+    void reset(Table rows, std::vector<std::size_t> order)
     {
         beginResetModel();
         m_rows = std::move(rows);
@@ -144,18 +130,18 @@ public:
     {
         if (!index.isValid())
             return {};
-        const Rows::Column& column = m_rows.columns[index.column()];
+        const Table::Column& column = m_rows.columns[index.column()];
         const Index row = rowAt(index.row());
-        const auto fault = [&] { return m_rows.fault ? shown(m_rows.fault(row)) : QString(); };
+        const auto error = [&] { return m_rows.error ? shown(m_rows.error(row)) : QString(); };
         switch (role) {
         case Qt::DisplayRole:
             return shown(column.text(row));
         case Qt::ToolTipRole:
-            return literalTooltip(QStringList{shown(column.text(row)), fault()}.first(fault().isEmpty() ? 1 : 2));
+            return literalTooltip(QStringList{shown(column.text(row)), error()}.first(error().isEmpty() ? 1 : 2));
         case Qt::TextAlignmentRole:
             return alignmentOf(column).toInt();
         case Qt::ForegroundRole:
-            return fault().isEmpty() ? QVariant() : currentTheme().error;
+            return error().isEmpty() ? QVariant() : currentTheme().error;
         case Qt::DecorationRole:
             return glyphOf(column.layout ? column.layout(row) : nullptr);
         default:
@@ -181,18 +167,19 @@ private:
         return icon;
     }
 
-    Rows m_rows;
+    Table m_rows;
     /// Empty while unsorted.
     std::vector<std::size_t> m_order;
 };
 
-RowsView::RowsView(const QString& name, Jobs& jobs)
+TableView::TableView(const QString& name, Jobs& jobs)
     : m_jobs(jobs)
     , m_model(new Model(this))
 {
     setObjectName(name);
     setAccessibleName(name);
-    setAccessibleDescription("Shift with Left or Right sorts by another column, and with Up or Down turns the order.");
+    setAccessibleDescription(
+        "Shift+Left and Shift+Right sort by another column. Shift+Up and Shift+Down reverse the order.");
     setModel(m_model);
     setFont(fontOf(Font::Label));
     setFrameShape(QFrame::NoFrame);
@@ -217,19 +204,19 @@ RowsView::RowsView(const QString& name, Jobs& jobs)
     // A click on a heading sorts; it must not also select a column of a million cells.
     disconnect(horizontalHeader(), &QHeaderView::sectionPressed, this, nullptr);
     connect(horizontalHeader(), &QHeaderView::sortIndicatorChanged, this, [this] { sortRows(true); });
-    connect(this, &RowsView::doubleClicked, this,
+    connect(this, &TableView::doubleClicked, this,
             [this](const QModelIndex& index) { emit opened(m_model->rowAt(index.row())); });
 }
 
-const Rows& RowsView::rows() const
+const Table& TableView::rows() const
 {
     return m_model->rows();
 }
 
-void RowsView::setRows(Rows rows)
+void TableView::setTable(Table rows)
 {
     const bool sameColumns =
-        std::ranges::equal(rows.columns, m_model->rows().columns, {}, &Rows::Column::title, &Rows::Column::title);
+        std::ranges::equal(rows.columns, m_model->rows().columns, {}, &Table::Column::title, &Table::Column::title);
     const int sorted = sameColumns ? horizontalHeader()->sortIndicatorSection() : -1;
     m_model->reset(std::move(rows), {});
     shareWidth();
@@ -237,7 +224,7 @@ void RowsView::setRows(Rows rows)
     sortRows(false);
 }
 
-void RowsView::sortRows(bool showTop)
+void TableView::sortRows(bool showTop)
 {
     const int column = horizontalHeader()->sortIndicatorSection();
     const QString lane = "sort " + objectName();
@@ -261,7 +248,7 @@ void RowsView::sortRows(bool showTop)
                });
 }
 
-void RowsView::select(std::optional<Index> row)
+void TableView::select(std::optional<Index> row)
 {
     const QScopedValueRollback quiet(m_quiet, true);
     const QModelIndex index = row ? m_model->index(m_model->placeOf(*row), 0) : QModelIndex();
@@ -269,33 +256,33 @@ void RowsView::select(std::optional<Index> row)
         selectionModel()->setCurrentIndex(index, QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
 }
 
-void RowsView::currentChanged(const QModelIndex& current, const QModelIndex& previous)
+void TableView::currentChanged(const QModelIndex& current, const QModelIndex& previous)
 {
     QTableView::currentChanged(current, previous);
     if (!m_quiet && current.isValid() && current.row() != previous.row())
         emit picked(m_model->rowAt(current.row()));
 }
 
-void RowsView::focusInEvent(QFocusEvent* event)
+void TableView::focusInEvent(QFocusEvent* event)
 {
     // Gaining the focus makes the first row current, which is no choice of the user's.
     const QScopedValueRollback quiet(m_quiet, true);
     QTableView::focusInEvent(event);
 }
 
-void RowsView::shareWidth()
+void TableView::shareWidth()
 {
     for (int column = 0; column < std::ssize(rows().columns); ++column)
         setColumnWidth(column, viewport()->width() * rows().columns[column].weight / totalWeight(rows()));
 }
 
-void RowsView::resizeEvent(QResizeEvent* event)
+void TableView::resizeEvent(QResizeEvent* event)
 {
     QTableView::resizeEvent(event);
     shareWidth();
 }
 
-void RowsView::keyPressEvent(QKeyEvent* event)
+void TableView::keyPressEvent(QKeyEvent* event)
 {
     const int key = event->key();
     const int sorted = horizontalHeader()->sortIndicatorSection();

@@ -1,47 +1,25 @@
 #pragma once
 
-#include "core/layout/layout.h"
+#include "core/report/table.h"
 #include "ui/document/jobs.h"
-#include "ui/export/csv.h"
 #include "ui/pictures/picture.h"
 
 #include <QTableView>
 
 namespace shardscope {
 
-/// A table whose cells are made on demand, on any thread, so its functions hold their own data.
-struct Rows {
-    struct Column {
-        std::string title;
-        /// Its share of the width, against the other columns'.
-        int weight = 1;
-        std::function<std::string(Index row)> text;
-        /// Where given, the column sorts by this and is set flush right.
-        std::function<double(Index row)> number;
-        /// Drawn as a glyph before the text, unless null.
-        std::function<const Layout*(Index row)> layout;
-    };
-
-    Index count = 0;
-    std::vector<Column> columns;
-    /// Why a row is faulty, or nothing. Such a row has the colour of errors.
-    std::function<std::string(Index row)> fault;
-};
-
-Table tableOf(const Rows& rows);
-
 /// Paints as many of the rows as fit, for a Figure.
-std::function<void(QPainter&, const View&)> painterOf(const Rows& rows);
+std::function<void(QPainter&, const View&)> painterOf(const Table& rows);
 
 /// Shows rows, and sorts them off the GUI thread. Its signals and functions count rows in their unsorted order.
-class RowsView : public QTableView {
+class TableView : public QTableView {
     Q_OBJECT
 
 public:
-    RowsView(const QString& name, Jobs& jobs);
+    TableView(const QString& name, Jobs& jobs);
 
-    void setRows(Rows rows);
-    const Rows& rows() const;
+    void setTable(Table rows);
+    const Table& rows() const;
     /// Without a signal; none clears the selection.
     void select(std::optional<Index> row);
 

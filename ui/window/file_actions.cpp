@@ -1,6 +1,7 @@
 #include "ui/window/file_actions.h"
 
 #include "ui/document/bundled.h"
+#include "ui/export/csv.h"
 #include "ui/export/figure_files.h"
 #include "ui/text.h"
 #include "ui/widgets/modal_work.h"

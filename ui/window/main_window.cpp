@@ -26,18 +26,18 @@ QToolButton* fileButton(const QString& name, QMenu* menu)
     return button;
 }
 
-void nameFile(QToolButton* button, const std::shared_ptr<const Strategy>& strategy, const QString& typed,
+void nameFile(QToolButton* button, const std::shared_ptr<const ShardedModel>& model, const QString& typed,
               const QString& hint)
 {
     QString name = hint;
-    if (strategy)
-        name = !strategy->guess.empty() ? (typed.isEmpty() ? shortName(strategy->path) : typed) + " (a guess)"
-                                        : shortName(strategy->path);
+    if (model)
+        name = !model->guess.empty() ? (typed.isEmpty() ? shortName(model->path) : typed) + " (a guess)"
+                                     : shortName(model->path);
     button->setText(button->objectName() + "   "
                     + button->fontMetrics().elidedText(name, Qt::ElideMiddle, 150).replace('&', "&&") + " ▾");
-    button->setToolTip(literalTooltip({!strategy                 ? "Drop a file or a folder here"
-                                       : strategy->guess.empty() ? qtPath(strategy->path)
-                                                                 : shown(strategy->guess)}));
+    button->setToolTip(literalTooltip({!model                 ? "Drop a file or a folder here"
+                                       : model->guess.empty() ? qtPath(model->path)
+                                                              : shown(model->guess)}));
 }
 
 } // namespace
@@ -163,7 +163,7 @@ QWidget* MainWindow::makeSidebar()
     auto* tree = new ParameterTree(m_workspace->document());
     m_filter->setObjectName("Filter");
     m_filter->setAccessibleName("Filter parameters");
-    m_filter->setPlaceholderText("Filter parameters   Ctrl+F");
+    m_filter->setPlaceholderText("Filter tensors   Ctrl+F");
     m_filter->setClearButtonEnabled(true);
     connect(m_filter, &QLineEdit::textChanged, tree, &ParameterTree::setFilter);
     connect(m_filter, &QLineEdit::returnPressed, tree, &ParameterTree::enter);
@@ -182,21 +182,22 @@ void MainWindow::follow()
 {
     const Document& document = m_workspace->document();
     const PageKind& kind = m_workspace->currentKind();
-    const Subject& subject = document.subject();
+    const ShownTensor& shownTensor = document.shownTensor();
     const QSignalBlocker quietTabs(m_tabs);
     const QSignalBlocker quietRank(m_rank);
     m_tabs->setCurrentIndex(static_cast<int>(&kind - pageKinds().data()));
     const auto devices = [](const Side& side) { return side.stages * side.devicesPerStage; };
-    m_rank->setMaximum(
-        static_cast<int>(kind.hasSidebar ? std::max(devices(subject.source), devices(subject.target)) : limits::devices)
-        - 1);
+    m_rank->setMaximum(static_cast<int>(kind.hasSidebar
+                                            ? std::max(devices(shownTensor.source), devices(shownTensor.target))
+                                            : limits::devices)
+                       - 1);
     m_rank->setValue(static_cast<int>(document.viewpoint().rank));
     // A lesson or a scene without a model has nothing to list.
     m_sidebar->setVisible(kind.hasSidebar && (document.source() || m_workspace->scene().slides.empty()));
     nameFile(m_source, document.source(), {}, "none");
     nameFile(m_target, document.target(), shown(document.sources().target), "drop a file to compare");
     const QString name =
-        subject.name.empty() || !kind.hasSidebar ? "" : shown(subject.name).left(200).remove("[*]") + " – ";
+        shownTensor.name.empty() || !kind.hasSidebar ? "" : shown(shownTensor.name).left(200).remove("[*]") + " – ";
     setWindowTitle(name + "Shardscope[*]");
 }
 

@@ -1,5 +1,6 @@
 #include "ui/window/parameter_tree.h"
 
+#include "core/notation/notation.h"
 #include "core/report/model_text.h"
 #include "ui/pictures/painting.h"
 #include "ui/pictures/split_glyph.h"
@@ -18,10 +19,11 @@ constexpr int rowHeight = 25;
 
 } // namespace
 
-void ParameterModel::reset(std::shared_ptr<const Strategy> strategy, std::shared_ptr<const std::vector<FoldNode>> nodes)
+void ParameterModel::reset(std::shared_ptr<const ShardedModel> model,
+                           std::shared_ptr<const std::vector<FoldNode>> nodes)
 {
     beginResetModel();
-    m_strategy = std::move(strategy);
+    m_model = std::move(model);
     m_nodes = std::move(nodes);
     endResetModel();
 }
@@ -29,15 +31,15 @@ void ParameterModel::reset(std::shared_ptr<const Strategy> strategy, std::shared
 const Parameter* ParameterModel::parameterAt(const QModelIndex& index) const
 {
     const auto parameter = nodeAt(index).parameter;
-    return parameter ? &m_strategy->parameters[*parameter] : nullptr;
+    return parameter ? &m_model->parameters[*parameter] : nullptr;
 }
 
 QModelIndex ParameterModel::indexOf(std::string_view name) const
 {
-    const Parameter* parameter = m_strategy ? m_strategy->find(name) : nullptr;
+    const Parameter* parameter = m_model ? m_model->find(name) : nullptr;
     if (parameter == nullptr)
         return {};
-    const auto node = std::ranges::find(*m_nodes, std::optional<std::size_t>(parameter - m_strategy->parameters.data()),
+    const auto node = std::ranges::find(*m_nodes, std::optional<std::size_t>(parameter - m_model->parameters.data()),
                                         &FoldNode::parameter);
     return node == m_nodes->end() ? QModelIndex() : indexOfNode(node - m_nodes->begin());
 }
@@ -76,8 +78,8 @@ QVariant ParameterModel::data(const QModelIndex& index, int role) const
     QStringList lines{shown(parameter->name), shown(splitText(parameter->stages.front()))};
     if (parameter->tensor.shape)
         lines[1].prepend(shown(tensorTypeText(parameter->tensor)) + ", ");
-    if (m_strategy->stages > 1)
-        lines[1] += ", stage " + shown(stagesText(*parameter));
+    if (m_model->stages.count > 1)
+        lines[1] += ", stage " + shown(parameter->stagesText());
     if (const auto others = std::ssize(nodeAt(index).children) - 1; others > 0)
         lines << QString("and %1 more like it").arg(others);
     return literalTooltip(lines);
@@ -97,8 +99,8 @@ ParameterTree::ParameterTree(Document& document)
     connect(&document, &Document::changed, this, [this](Document::Changes changes) {
         if (changes.testFlag(Document::ModelChanged))
             refold();
-        if (changes.testFlag(Document::SubjectChanged))
-            followSubject();
+        if (changes.testFlag(Document::TensorChanged))
+            followTensor();
     });
     // Clicking the current row again brings an edited parameter back to what the file says.
     for (const auto chosen : {&QTreeView::clicked, &QTreeView::activated})
@@ -127,15 +129,15 @@ void ParameterTree::enter()
 void ParameterTree::refold()
 {
     m_document.jobs().run("fold", this,
-                          [this, strategy = m_document.source(),
+                          [this, model = m_document.source(),
                            filter = m_filter.toStdString()](const Progress& progress) -> Jobs::Outcome {
                               const auto nodes = makeLarge<std::vector<FoldNode>>(
-                                  strategy ? foldParameters(*strategy, filter, progress) : std::vector<FoldNode>(1));
-                              return [this, strategy, nodes] {
-                                  m_model->reset(strategy, nodes);
+                                  model ? foldParameters(*model, filter, progress) : std::vector<FoldNode>(1));
+                              return [this, model, nodes] {
+                                  m_model->reset(model, nodes);
                                   int budget = 200;
                                   expandGroups({}, budget);
-                                  followSubject();
+                                  followTensor();
                               };
                           });
 }
@@ -153,13 +155,13 @@ void ParameterTree::expandGroups(const QModelIndex& parent, int& budget)
     }
 }
 
-void ParameterTree::followSubject()
+void ParameterTree::followTensor()
 {
     const Parameter* current = m_model->parameterAt(currentIndex());
-    if (current != nullptr && current->name == m_document.subject().name)
+    if (current != nullptr && current->name == m_document.shownTensor().name)
         return;
     const QScopedValueRollback following(m_following, true);
-    setCurrentIndex(m_model->indexOf(m_document.subject().name));
+    setCurrentIndex(m_model->indexOf(m_document.shownTensor().name));
 }
 
 void ParameterTree::currentChanged(const QModelIndex& current, const QModelIndex& previous)
@@ -222,8 +224,8 @@ void ParameterTree::paintEvent(QPaintEvent* event)
         return;
     QPainter painter(viewport());
     const char* hint = !m_document.source() ? "No strategy is open. Drop a file or a folder here, or press Ctrl+O."
-                       : m_filter.isEmpty() ? "This file lists no parameters."
-                                            : "No parameter matches the filter.";
+                       : m_filter.isEmpty() ? "This file lists no tensors."
+                                            : "No tensor matches the filter.";
     drawWrapped(painter, viewport()->rect().adjusted(10, 10, -10, 0), Qt::AlignLeft, hint, Font::Body,
                 currentTheme().muted);
 }

@@ -12,7 +12,7 @@ class ParameterModel : public QAbstractItemModel {
 public:
     using QAbstractItemModel::QAbstractItemModel;
 
-    void reset(std::shared_ptr<const Strategy> strategy, std::shared_ptr<const std::vector<FoldNode>> nodes);
+    void reset(std::shared_ptr<const ShardedModel> model, std::shared_ptr<const std::vector<FoldNode>> nodes);
     const FoldNode& nodeAt(const QModelIndex& index) const { return (*m_nodes)[index.internalId()]; }
     /// Null for a group.
     const Parameter* parameterAt(const QModelIndex& index) const;
@@ -28,7 +28,7 @@ public:
 private:
     QModelIndex indexOfNode(std::size_t node) const;
 
-    std::shared_ptr<const Strategy> m_strategy;
+    std::shared_ptr<const ShardedModel> m_model;
     std::shared_ptr<const std::vector<FoldNode>> m_nodes = std::make_shared<std::vector<FoldNode>>(1);
 };
 
@@ -50,7 +50,7 @@ protected:
 private:
     void refold();
     void expandGroups(const QModelIndex& parent, int& budget);
-    void followSubject();
+    void followTensor();
 
     Document& m_document;
     ParameterModel* m_model;

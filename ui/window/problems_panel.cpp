@@ -1,6 +1,7 @@
 #include "ui/window/problems_panel.h"
 
 #include "core/base/text.h"
+#include "core/report/finding_text.h"
 #include "ui/pictures/painting.h"
 #include "ui/text.h"
 #include "ui/widgets/labels.h"
@@ -129,7 +130,7 @@ void ProblemsPanel::list()
         item->setToolTip(literalTooltip(lines));
     }
     if (findings.size() > mostListed)
-        add(QString("%1 more").arg(findings.size() - mostListed), "The check subcommand lists them all.");
+        add(QString("%1 more").arg(findings.size() - mostListed), "Run \"shardscope check\" to list them all.");
 
     QStringList unchecked;
     for (const std::string& sentence : m_document.notChecked())
@@ -137,13 +138,9 @@ void ProblemsPanel::list()
     if (!unchecked.isEmpty())
         add("Not checked", unchecked.join('\n'))->setData(SeverityRole, static_cast<int>(Severity::Note));
 
-    QStringList counts;
-    for (const Severity severity : {Severity::Error, Severity::Warning}) {
-        if (const auto count = std::ranges::count(findings, severity, &Finding::severity))
-            counts << shown(countText(count, nameOf(severity)));
-    }
-    m_count->setText(counts.isEmpty() && m_document.source() ? "no errors" : counts.join(", "));
-    setTone(m_count, hasErrors(findings) ? "error" : counts.isEmpty() ? "good" : "warning");
+    const QString count = shown(problemCount(findings));
+    m_count->setText(count.isEmpty() && m_document.checked() ? "no errors" : count);
+    setTone(m_count, hasErrors(findings) ? "error" : count.isEmpty() ? "good" : "warning");
 }
 
 void ProblemsPanel::showFinding(int row)
@@ -163,7 +160,7 @@ void ProblemsPanel::showFinding(int row)
         name = std::find_if(name, end, listed);
         return name == end ? names.end() : name;
     };
-    auto next = std::ranges::find(names, m_document.subject().name);
+    auto next = std::ranges::find(names, m_document.shownTensor().name);
     next = next == names.end() ? next : firstFrom(next + 1);
     next = next == names.end() ? firstFrom(names.begin()) : next;
     if (next == names.end())
@@ -173,16 +170,16 @@ void ProblemsPanel::showFinding(int row)
     // A finding about the conversion is seen where that plays.
     bool inPlan = false;
     try {
-        PlanRequest request = requestFor(m_document.subject(), m_document.viewpoint().rank, Planner::MindSpore);
+        PlanRequest request = requestFor(m_document.shownTensor(), m_document.viewpoint().rank, Planner::MindSpore);
         request.costed = false;
-        inPlan = makePlan(request).fault.value_or(Finding()).code == code;
+        inPlan = makePlan(request).error.value_or(Finding()).code == code;
     } catch (const InputError& error) {
-        inPlan = error.finding.code == code && !m_document.subject().source.layouts.empty();
+        inPlan = error.finding.code == code && !m_document.shownTensor().source.layouts.empty();
     }
     Viewpoint viewpoint = m_document.viewpoint();
     viewpoint.page = inPlan ? "redistribute" : "layout";
     viewpoint.planner = inPlan ? Planner::MindSpore : viewpoint.planner;
-    viewpoint.showsTarget = m_document.source()->find(m_document.subject().name) == nullptr;
+    viewpoint.showsTarget = m_document.source()->find(m_document.shownTensor().name) == nullptr;
     m_document.setViewpoint(viewpoint);
 }
 

@@ -66,10 +66,7 @@ void Workspace::follow(Document::Changes changes)
     for (auto& [name, entry] : m_pages)
         entry.pending |= changes;
     Page& current = currentPage();
-    if (currentWidget() != &current) {
-        setCurrentWidget(&current);
-        emit pageChanged();
-    }
+    setCurrentWidget(&current);
     current.refresh(std::exchange(m_pages[currentKind().name].pending, {}));
 }
 
@@ -110,8 +107,8 @@ void Workspace::openModel(const Sources& sources)
 {
     m_document.open(sources, [this] {
         setScene({});
-        if (m_document.subject().edited && m_document.source()->find(m_document.subject().name) != nullptr)
-            m_document.selectParameter(m_document.subject().name);
+        if (m_document.shownTensor().edited && m_document.source()->find(m_document.shownTensor().name) != nullptr)
+            m_document.selectParameter(m_document.shownTensor().name);
         m_document.undoStack().clear();
         const auto& parameters = m_document.source()->parameters;
         if (!currentKind().hasSidebar || parameters.empty())
@@ -149,8 +146,8 @@ void Workspace::showSlide(Index index)
 
 void Workspace::applySlide(const Slide& slide)
 {
-    if (slide.subject && (slide.parameter.empty() || !m_document.source()))
-        m_document.show(*slide.subject);
+    if (slide.shownTensor && (slide.parameter.empty() || !m_document.source()))
+        m_document.show(*slide.shownTensor);
     else if (!slide.parameter.empty())
         m_document.selectParameter(slide.parameter);
     m_document.setCaption(slide.caption);
@@ -177,7 +174,7 @@ std::function<Scene()> Workspace::capture()
     const Slide screen{.viewpoint = m_document.viewpoint(),
                        .caption = m_document.caption(),
                        .time = m_document.player().time(),
-                       .subject = m_document.subject(),
+                       .shownTensor = m_document.shownTensor(),
                        .source = m_document.source(),
                        .target = m_document.target(),
                        .findings = m_document.sharedFindings()};
@@ -198,7 +195,7 @@ Figure Workspace::figure(double time)
 {
     Figure figure = currentPage().figure(time);
     figure.caption = shown(m_document.caption());
-    if (!m_scene.title.empty() && m_document.subject().name.empty())
+    if (!m_scene.title.empty() && m_document.shownTensor().name.empty())
         figure.title = shown(m_scene.title);
     return figure;
 }

@@ -35,7 +35,6 @@ public:
     Figure figure(double time);
 
 signals:
-    void pageChanged();
     void statusChanged();
     void sceneChanged();
     void opening();

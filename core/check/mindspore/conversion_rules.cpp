@@ -1,7 +1,7 @@
 #include "core/base/text.h"
-#include "core/check/rules.h"
+#include "core/check/mindspore/rules.h"
+#include "core/frameworks/mindspore/asked_ranks.h"
 #include "core/frameworks/mindspore/rank_files.h"
-#include "core/model/flattened_maps.h"
 
 #include <fmt/format.h>
 
@@ -16,65 +16,67 @@ bool isSplit(const Parameter& parameter)
     return layout && layout->sliceCount() > 1;
 }
 
-void checkSourceOnly(Audit& audit, const Parameter& parameter)
+void checkSourceOnly(CheckContext& context, const Parameter& parameter)
 {
-    Finding finding{.file = audit.comparison->target.path.string()};
+    Finding finding{.file = context.pair->target->path.string()};
     if (parameter.role != Role::Weight) {
         finding.code = "state-only-in-source";
         finding.severity = Severity::Note;
-        finding.message = "lacks optimizer state or gradients that the source lists; MindSpore copies them unconverted";
-        finding.remedy = "They are of no use in the output. Leave them out when loading it.";
+        finding.message =
+            "lacks optimizer state or gradients that the source has. MindSpore would copy them without converting them";
+        finding.remedy = "The copies in the output are useless. Leave them out when you load it.";
     } else {
         finding.code = "only-in-source";
         finding.severity = isSplit(parameter) ? Severity::Error : Severity::Warning;
         finding.message =
             isSplit(parameter)
-                ? "has no layout for weights that the source splits; MindSpore (seen in 2.10) silently "
-                  "copies one rank's slice into each target file"
-                : "has no layout for weights that the source holds whole; MindSpore copies them as they are";
-        finding.remedy = "If the target model has them, they are frozen or renamed there, or its last stages are "
-                         "missing. Compile it with only_trainable_params=False.";
+                ? "has no layout for weights that the source splits. MindSpore would copy one rank's slice into each "
+                  "target file, with no warning (seen in 2.10)"
+                : "has no layout for weights that the source holds whole. MindSpore would copy them as they are";
+        finding.remedy = "If the target model has these weights, they may be frozen or renamed there, or its last "
+                         "stages may be missing. Compile the target with only_trainable_params=False.";
     }
-    audit.findings.add(finding, parameter.name);
+    context.findings.add(finding, parameter.name);
 }
 
-void checkTargetOnly(Audit& audit, const Parameter& parameter)
+void checkTargetOnly(CheckContext& context, const Parameter& parameter)
 {
-    const Weights* weights = audit.source.weights.get();
-    const bool saved = weights && !weights->copiesOf(parameter.name, 0, audit.source.devices()).empty();
-    Finding finding{.file = audit.source.path.string()};
+    const auto* weights = dynamic_cast<const RankFiles*>(context.source.checkpoint.get());
+    const bool saved = weights && weights->holderCount(parameter.name, {0, context.source.devices()}) > 0;
+    Finding finding{.file = context.source.path.string()};
     if (parameter.role != Role::Weight && !saved) {
         finding.code = "state-only-in-target";
         finding.severity = Severity::Note;
-        finding.message = "lacks optimizer state or gradients that the target lists, so the output has none";
-        finding.remedy = "They start from their initial values.";
+        finding.message = "lacks optimizer state or gradients that the target has, so the output has none";
+        finding.remedy = "These tensors will start from their initial values.";
     } else if (saved && !isSplit(parameter)) {
         return; // a copy is right unless the ranks differ, which the weights' rules report
     } else {
         finding.code = "only-in-target";
         finding.severity = weights || isSplit(parameter) ? Severity::Error : Severity::Warning;
-        finding.message =
-            fmt::format("has no layout for weights that the target lists; MindSpore (seen in 2.10) silently {}",
-                        saved     ? "copies them without splitting them for the target"
-                        : weights ? "leaves them out, since the files that it reads lack them too"
-                                  : "copies them unconverted or, if the files lack them, leaves them out");
-        finding.remedy = "If this file is one stage of a pipeline, merge all stages first. Frozen weights are listed "
-                         "only with only_trainable_params=False.";
+        finding.message = fmt::format(
+            "has no layout for weights that the target has. MindSpore {}, with no warning (seen in 2.10)",
+            saved     ? "copies them without splitting them"
+            : weights ? "leaves them out, because the weight files lack them too"
+                      : "copies them unconverted if the weight files have them, and otherwise leaves them out");
+        finding.remedy = "If this file is one stage of a pipeline, merge all stages first. A strategy lists frozen "
+                         "weights only if it is saved with only_trainable_params=False.";
     }
-    audit.findings.add(finding, parameter.name);
+    context.findings.add(finding, parameter.name);
 }
 
-/// The planner speaks of one tensor on any MindSpore; a check adds what that means for the job.
-Finding asConversionError(Finding finding, bool silent)
+Finding asError(Finding finding)
 {
     finding.severity = Severity::Error;
-    if (silent)
-        finding.message = fmt::format(
-            "silently wrong in {}: {}",
-            finding.code == "convert-axis-order" ? "versions 2.4, 2.7 and 2.10" : "version 2.10", finding.message);
-    else if (!finding.message.starts_with("MindSpore"))
-        finding.message = "MindSpore refuses the conversion: " + finding.message;
     return finding;
+}
+
+/// Adds the releases in which the error was seen.
+Finding asSilentError(Finding finding)
+{
+    finding.message += fmt::format(". MindSpore gives no warning (seen in {})",
+                                   finding.code == "convert-axis-order" ? "2.4, 2.7 and 2.10" : "2.10");
+    return asError(std::move(finding));
 }
 
 bool claimsOptimizerShards(const Parameter& parameter)
@@ -83,83 +85,79 @@ bool claimsOptimizerShards(const Parameter& parameter)
     return entry.written && entry.written->optShardSize != 0;
 }
 
-void checkPair(Audit& audit, const ParameterChange& change)
+void checkPair(CheckContext& context, const ParameterChange& change)
 {
-    const LayoutPair& pair = *change.pair();
+    const PairPrediction& predicted = *context.pair->predictionFor(change);
     const Parameter& from = *change.from;
-    if (pair.refusal) {
-        audit.findings.addAlike(asConversionError(*pair.refusal, false), from.name);
+    if (predicted.refusal) {
+        context.findings.addAlike(asError(*predicted.refusal), from.name);
     } else if (from.storage == Storage::Absent) {
         return;
-    } else if (pair.fault) {
-        audit.findings.addAlike(asConversionError(*pair.fault, true), from.name);
-    } else if (from.storage == Storage::Unknown && mayBeFlattened(from) && change.tensor().shape == from.tensor.shape
-               && (mayBeFlattened(*change.to) || audit.comparison->target.format == StrategyFormat::Derived)) {
-        audit.findings.add({.code = "map-maybe-flattened",
-                            .severity = Severity::Warning,
-                            .file = audit.source.path.string(),
-                            .message = "these tensor maps look flattened, as JSON writes a dimension with several "
-                                       "axes; if they are, MindSpore refuses the conversion",
-                            .remedy = "Give the weights, whose shapes tell."},
-                           from.name);
+    } else if (predicted.silentError) {
+        context.findings.addAlike(asSilentError(*predicted.silentError), from.name);
+    } else if (from.storage == Storage::Unknown && from.mayBeFlattened && change.tensor().shape == from.tensor.shape
+               && (change.to->mayBeFlattened || context.pair->target->origin != Origin::Files)) {
+        context.findings.add(
+            {.code = "map-maybe-flattened",
+             .severity = Severity::Warning,
+             .file = context.source.path.string(),
+             .message = "these tensor maps look flattened: a JSON strategy writes one dimension with several axes as "
+                        "several dimensions. MindSpore refuses to convert flattened maps",
+             .remedy = "Pass --weights so that the shapes can be checked."},
+            from.name);
     } else if (from.role == Role::Gradient && from.storage == Storage::Unknown && claimsOptimizerShards(from)) {
-        audit.findings.add({.code = "gradients-maybe-unsharded",
-                            .severity = Severity::Note,
-                            .file = audit.source.path.string(),
-                            .message = "accu_grads are listed as optimizer-sharded, which by default they are not in "
-                                       "MindSpore 2.7 and 2.10; if the weights have them, they may get too many rows",
-                            .remedy = "Give the weights, whose shapes tell."},
-                           from.name);
+        context.findings.add(
+            {.code = "gradients-maybe-unsharded",
+             .severity = Severity::Note,
+             .file = context.source.path.string(),
+             .message = "the strategy says that the optimizer shards accu_grads. In MindSpore 2.7 and 2.10 it does not "
+                        "by default. If the weight files hold accu_grads, a conversion may give them too many rows",
+             .remedy = "Pass --weights so that the shapes can be checked."},
+            from.name);
     }
 }
 
-void listConversionLimits(Audit& audit)
+void listConversionLimits(CheckContext& context)
 {
-    const Comparison& comparison = *audit.comparison;
-    audit.notChecked.emplace_back(
-        "The row order inside fused weights, such as QKV and gate/up. MindFormers orders them differently for "
-        "training and inference, and no file records it.");
-    const Weights* weights = audit.source.weights.get();
-    const auto strided = std::ranges::count_if(comparison.changes, [](const ParameterChange& change) {
-        return change.pair() && change.pair()->endsOnStridedSlice;
+    const ModelPair& pair = *context.pair;
+    const auto* weights = dynamic_cast<const RankFiles*>(context.source.checkpoint.get());
+    const auto strided = std::ranges::count_if(pair.comparison.changes, [&](const ParameterChange& change) {
+        return change.pair() && pair.predictionFor(change)->endsOnStridedSlice;
     });
-    if (strided > 0 && (!weights || weights->files.front().header->safetensors))
-        audit.notChecked.push_back(fmt::format(
-            "The output format. The conversion of {} ends on a slice of a later dimension, which MindSpore 2.7 and "
-            "2.10 can scramble with output_format=\"safetensors\" and the safetensors package 0.8.0. Use 0.7.0 or "
-            "\"ckpt\", and run `shardscope verify` on the result.",
-            countText(strided, "parameter")));
-    if (audit.source.format == StrategyFormat::Metadata || comparison.target.format == StrategyFormat::Metadata)
-        audit.notChecked.emplace_back("MindFormers' own resharding. MindSpore's converters do not read metadata.json; "
-                                      "the findings are about a strategy file with the same layouts.");
-    if (!comparison.target.guess.empty())
-        audit.notChecked.emplace_back("Whether the compiler would choose the guessed layouts.");
+    if (strided > 0 && (!weights || weights->weightFiles.front().header->safetensors))
+        context.notChecked.push_back(
+            fmt::format("The output format. The conversion of {} ends by slicing columns. MindSpore 2.7 and 2.10 can "
+                        "scramble such slices with output_format=\"safetensors\" and the safetensors package 0.8.0. "
+                        "Use package 0.7.0 or the format \"ckpt\", and run \"shardscope verify\" on the result.",
+                        countText(strided, "tensor")));
+    const auto isMetadata = [](const ShardedModel& model) {
+        return model.mindspore && model.mindspore->format == StrategyFormat::Metadata;
+    };
+    if (isMetadata(*pair.source) || isMetadata(*pair.target))
+        context.notChecked.emplace_back(
+            "MindFormers' own resharding. MindSpore's converters do not read metadata.json, so the findings are about "
+            "a strategy file with the same layouts.");
 }
 
 } // namespace
 
-void checkConversion(Audit& audit)
+void checkPrediction(CheckContext& context)
 {
-    for (const ParameterChange& change : audit.progress.over("Checking the conversion", audit.comparison->changes)) {
-        const auto valid = [](const Parameter& parameter) {
-            return std::ranges::all_of(parameter.stages,
-                                       [](const StageLayout& entry) { return entry.layout != nullptr; });
-        };
+    const ModelPair& pair = *context.pair;
+    for (const ParameterChange& change : context.progress.over("Checking the conversion", pair.comparison.changes)) {
         if (!change.to)
-            checkSourceOnly(audit, *change.from);
+            checkSourceOnly(context, *change.from);
         else if (!change.from)
-            checkTargetOnly(audit, *change.to);
+            checkTargetOnly(context, *change.to);
         else if (change.pair())
-            checkPair(audit, change);
-        else if (valid(*change.from) && valid(*change.to) && change.from->storage != Storage::Misfit)
-            audit.findings.addAlike(*change.mismatch(), change.from->name);
+            checkPair(context, change);
     }
-    const Needs needs(*audit.comparison);
-    for (const Finding& refusal : needs.refusals()) {
-        if (refusal.code == Needs::singleDeviceStages)
-            audit.findings.add(refusal);
+    const AskedRanks asked(pair.comparison, *pair.prediction);
+    for (const Finding& refusal : asked.refusals()) {
+        if (refusal.code == AskedRanks::singleDeviceStages)
+            context.findings.add(refusal);
     }
-    listConversionLimits(audit);
+    listConversionLimits(context);
 }
 
 } // namespace shardscope

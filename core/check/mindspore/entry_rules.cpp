@@ -1,8 +1,6 @@
 #include "core/base/text.h"
-#include "core/check/rules.h"
-#include "core/layout/digits.h"
-#include "core/model/names.h"
-#include "core/report/model_text.h"
+#include "core/check/mindspore/rules.h"
+#include "core/frameworks/mindspore/file_names.h"
 
 #include <fmt/format.h>
 
@@ -13,13 +11,13 @@ namespace shardscope {
 namespace {
 
 /// What MindSpore's converter makes of an entry whose layout is sound.
-std::optional<Finding> spellingFault(const Audit& audit, const MindSporeLayout& written)
+std::optional<Finding> spellingError(const CheckContext& context, const MindSporeLayout& written)
 {
     if (written.devMatrix.empty())
         return Finding{.code = "mesh-empty",
-                       .severity = audit.errorIfConverting(),
-                       .message = "the device matrix is empty, as MindSpore up to 2.5 writes it for one device per "
-                                  "stage; transform_checkpoints refuses such a file",
+                       .severity = context.errorIfConverting(),
+                       .message = "the device matrix is empty. MindSpore up to 2.5 writes that for one device per "
+                                  "stage, and transform_checkpoints refuses such a file",
                        .remedy = "Compile with MindSpore 2.6 or later, which writes [1]."};
     if (written.optShardSize == 0)
         return std::nullopt;
@@ -31,162 +29,102 @@ std::optional<Finding> spellingFault(const Audit& audit, const MindSporeLayout& 
         .severity = Severity::Warning,
         .message =
             compiled.optShardStep == 0
-                ? fmt::format(
-                      "optimizer sharding is recorded, but tensor map {} on {} leaves no replicas to shard over",
-                      written.tensorMapText(), listText(written.devMatrix))
-                : fmt::format("the optimizer shard step is {}, but tensor map {} on {} gives {}", written.optShardStep,
-                              written.tensorMapText(), listText(written.devMatrix), compiled.optShardStep),
-        .remedy = "The compiler does not write this. If the file was edited, correct opt_weight_shard_step "
-                  "and opt_weight_shard_size."};
+                ? fmt::format("the entry has optimizer sharding, but tensor map {} on device matrix {} leaves no "
+                              "replicas to shard over",
+                              written.tensorMapText(), listText(written.devMatrix))
+                : fmt::format(
+                      "the optimizer shard step is {}, but for tensor map {} on device matrix {} it should be {}",
+                      written.optShardStep, written.tensorMapText(), listText(written.devMatrix),
+                      compiled.optShardStep),
+        .remedy = "The compiler never writes such an entry. If the file was edited, correct opt_weight_shard_step and "
+                  "opt_weight_shard_size."};
 }
 
-void checkSpellings(Audit& audit, const Strategy& strategy)
+void checkSpellings(CheckContext& context, const ShardedModel& model)
 {
-    std::map<const MindSporeLayout*, std::optional<Finding>> faults;
-    for (const Parameter& parameter : audit.progress.over("Checking entries", strategy.parameters)) {
+    std::map<const MindSporeLayout*, std::optional<Finding>> errors;
+    for (const Parameter& parameter : context.progress.over("Checking entries", model.parameters)) {
         for (const StageLayout& entry : parameter.stages) {
             if (!entry.layout || !entry.written)
                 continue;
-            const auto [fault, isNew] = faults.try_emplace(entry.written.get());
+            const auto [error, isNew] = errors.try_emplace(entry.written.get());
             if (isNew)
-                fault->second = spellingFault(audit, *entry.written);
-            if (isNew && fault->second)
-                fault->second->file = strategy.path.string();
-            if (fault->second)
-                audit.findings.add(*fault->second, parameter.name);
+                error->second = spellingError(context, *entry.written);
+            if (isNew && error->second)
+                error->second->file = model.path.string();
+            if (error->second)
+                context.findings.add(*error->second, parameter.name);
         }
     }
 }
 
-void checkNames(Audit& audit, const Strategy& strategy)
+void checkNames(CheckContext& context, const ShardedModel& model)
 {
-    for (const Parameter& parameter : audit.progress.over("Checking entries", strategy.parameters)) {
-        if (parameter.name.find('-') == std::string::npos || strategy.format == StrategyFormat::Metadata)
+    for (const Parameter& parameter : context.progress.over("Checking entries", model.parameters)) {
+        if (parameter.name.find('-') == std::string::npos || model.mindspore->format == StrategyFormat::Metadata)
             continue;
         const bool twice = splitStagePrefix(parameter.name).first.has_value();
-        audit.findings.add(
+        context.findings.add(
             {.code = twice ? "merged-twice" : "name-has-dash",
-             .severity = twice ? Severity::Error : audit.errorIfConverting(),
-             .file = strategy.path.string(),
-             .message = twice
-                            ? "names have two stage prefixes, so a merged file was merged again; MindSpore refuses them"
-                            : "MindSpore's converters take what precedes a \"-\" in a name for its stage, and fail",
+             .severity = twice ? Severity::Error : context.errorIfConverting(),
+             .file = model.path.string(),
+             .message = twice ? "these names have two stage prefixes, so a merged file was merged again. MindSpore "
+                                "refuses such names"
+                              : "these names contain \"-\". MindSpore's converters read the text before it as a stage "
+                                "number, and fail",
              .remedy = twice ? "Remove the merged file from the folder of per-rank files, and merge again."
-                             : "Rename the parameters in the model, the strategy and the weights."},
+                             : "Rename the tensors in the model, the strategy and the weights."},
             parameter.name);
     }
 }
 
-/// Gradients are left aside where only the optimizer's own cuts tell them from their weight.
-bool laidOutLike(const Parameter& copy, const Layout& own, const Layout& weight)
-{
-    if (copy.role == Role::Gradient && own.sliceCount() < weight.sliceCount()) {
-        for (std::size_t dim = 0; dim < std::min(own.dims().size(), weight.dims().size()); ++dim) {
-            const auto axes = [&](const Layout& layout) {
-                return layout.dims()[dim] | std::views::transform(&Cut::axis);
-            };
-            if (!std::ranges::equal(
-                    axes(own), axes(weight) | std::views::take(dim == 0 ? own.dims()[0].size() : limits::meshAxes)))
-                return false;
-        }
-        return true;
-    }
-    return sameOwners(own, weight);
-}
-
-void checkCopies(Audit& audit, const Strategy& strategy)
-{
-    std::map<std::tuple<const Layout*, const Layout*, Role>, bool> alike;
-    for (const Parameter& copy : audit.progress.over("Checking entries", strategy.parameters)) {
-        const Parameter* weight = copy.role == Role::Weight ? nullptr : strategy.find(copy.weightName());
-        const Layout* own = copy.stages.front().layout.get();
-        if (!weight || !own)
-            continue;
-        const StageLayout* entry = weight->inStage(copy.stages.front().stage);
-        const bool shapesDiffer =
-            copy.tensor.shape && weight->tensor.shape && copy.tensor.shape != weight->tensor.shape;
-        // Optimizers such as Adafactor keep state of other shapes.
-        const bool ownShape =
-            roleByPrefix(copy.name) == Role::Weight
-            && (shapesDiffer || (entry && entry->layout && entry->layout->tensorRank() != own->tensorRank()));
-        if ((entry && !entry->layout) || ownShape || copy.storage == Storage::Misfit
-            || weight->storage == Storage::Misfit)
-            continue;
-        std::string difference;
-        if (!entry) {
-            difference = fmt::format("is in stage {}, but its weight in {}", stagesText(copy), stagesText(*weight));
-        } else if (shapesDiffer) {
-            difference = fmt::format("has shape {}, but its weight {}", listText(*copy.tensor.shape),
-                                     listText(*weight->tensor.shape));
-        } else {
-            const auto [known, isNew] = alike.try_emplace({own, entry->layout.get(), copy.role});
-            if (isNew)
-                known->second = laidOutLike(copy, *own, *entry->layout);
-            if (known->second)
-                continue;
-            const auto describe = [](const Layout& layout) {
-                return fmt::format("{}, {}", layoutText(layout), splitText(layout));
-            };
-            difference =
-                fmt::format("is laid out as {}, but its weight as {}", describe(*own), describe(*entry->layout));
-        }
-        audit.findings.addAlike({.code = "state-differs",
-                                 .severity = Severity::Warning,
-                                 .file = strategy.path.string(),
-                                 .message = "optimizer state " + difference,
-                                 .remedy = "The compiler gives state its weight's layout. Check that the file was not "
-                                           "edited, or put together from two runs."},
-                                copy.name);
-    }
-}
-
 /// Operators come first in a protobuf file, so one that is cut between two records still names what it has lost.
-void checkLostLayouts(Audit& audit, const Strategy& strategy)
+void checkLostLayouts(CheckContext& context, const ShardedModel& model)
 {
     std::set<std::string_view> lost;
-    for (const OperatorStrategy& op : audit.progress.over("Checking operators", strategy.operators)) {
+    for (const OperatorStrategy& op : context.progress.over("Checking operators", model.mindspore->operators)) {
         const std::string_view name = op.name;
         const std::size_t first = name.find('_', 1);
         if (first == std::string_view::npos || name.find('/') != std::string_view::npos || name.starts_with("Receive_")
-            || name.starts_with("Send_") || strategy.find(name))
+            || name.starts_with("Send_") || model.find(name))
             continue;
         std::size_t at = first;
-        while (at != std::string_view::npos && !strategy.find(name.substr(at + 1)))
+        while (at != std::string_view::npos && !model.find(name.substr(at + 1)))
             at = name.find('_', at + 1);
         if (at == std::string_view::npos)
             lost.insert(name.substr(first + 1));
     }
-    for (const Parameter& copy : audit.progress.over("Checking entries", strategy.parameters)) {
-        if (copy.role != Role::Weight && !strategy.find(copy.weightName()))
-            lost.insert(copy.weightName());
+    for (const Parameter& state : context.progress.over("Checking entries", model.parameters)) {
+        if (state.role != Role::Weight && !model.find(state.weightName()))
+            lost.insert(state.weightName());
     }
     for (const std::string_view name : lost)
-        audit.findings.add({.code = "layout-missing",
-                            .severity = audit.errorIfConverting(),
-                            .file = strategy.path.string(),
-                            .message = "operators or optimizer state refer to parameters that have no layout; the file "
-                                       "may be cut short between two records, which MindSpore does not notice",
-                            .remedy = "Copy the file again. MindSpore would copy these weights unconverted."},
-                           name);
+        context.findings.add({.code = "layout-missing",
+                              .severity = context.errorIfConverting(),
+                              .file = model.path.string(),
+                              .message = "operators or optimizer state refer to weights that have no layout. The file "
+                                         "may be cut short between two records, which MindSpore does not notice",
+                              .remedy = "Copy the file again. MindSpore would copy these weights unconverted."},
+                             name);
 }
 
-void checkOperators(Audit& audit, const Strategy& strategy)
+void checkOperators(CheckContext& context, const ShardedModel& model)
 {
-    const auto report = [&](const OperatorStrategy& op, const std::string& fault) {
-        audit.findings.add({.code = "operator-invalid",
-                            .file = strategy.path.string(),
-                            .message = fmt::format("operator {}: {}", op.name, fault),
-                            .remedy = "The compiler refuses this when it loads the file. Correct the entry."});
+    const auto report = [&](const OperatorStrategy& op, const std::string& error) {
+        context.findings.add({.code = "operator-invalid",
+                              .file = model.path.string(),
+                              .message = fmt::format("operator {}: {}", op.name, error),
+                              .remedy = "The compiler would refuse to load this file. Correct the entry."});
     };
-    const bool devicesKnown = !strategy.parameters.empty();
-    for (const OperatorStrategy& op : audit.progress.over("Checking operators", strategy.operators)) {
+    const bool devicesKnown = model.devicesKnown;
+    for (const OperatorStrategy& op : context.progress.over("Checking operators", model.mindspore->operators)) {
         for (const Shape& parts : op.strategy) {
-            Index left = strategy.devicesPerStage;
+            Index left = model.stages.devicesEach;
             for (const Index count : parts)
                 left = count < 1 || (devicesKnown && left % count != 0) ? 0 : left / (devicesKnown ? count : 1);
             if (left == 0)
                 report(op, fmt::format("strategy {} does not divide the {} of a stage", listText(parts),
-                                       countText(strategy.devicesPerStage, "device")));
+                                       countText(model.stages.devicesEach, "device")));
         }
         for (const OperatorLayout& layout : op.layouts) {
             try {
@@ -198,30 +136,37 @@ void checkOperators(Audit& audit, const Strategy& strategy)
     }
 }
 
-void checkGroups(Audit& audit, const Strategy& strategy)
+void checkGroups(CheckContext& context, const ShardedModel& model)
 {
-    const auto outside = [&](Rank rank) { return rank < 0 || rank >= strategy.devices(); };
-    const auto group = std::ranges::find_if(
-        strategy.groups, [&](const RankGroup& candidate) { return std::ranges::any_of(candidate.ranks, outside); });
-    if (group != strategy.groups.end())
-        audit.findings.add({.code = "group-beyond-devices",
-                            .file = strategy.path.string(),
-                            .message = fmt::format("a group has the ranks {}, but the strategy describes {}",
-                                                   ranksText(group->ranks), countText(strategy.devices(), "device")),
-                            .remedy = "The strategy lacks its last stages, or the group files are from another job."});
+    const auto outside = [&](Rank rank) { return rank < 0 || rank >= model.devices(); };
+    const auto group = std::ranges::find_if(model.mindspore->groups, [&](const RankGroup& candidate) {
+        return std::ranges::any_of(candidate.ranks, outside);
+    });
+    if (group != model.mindspore->groups.end())
+        context.findings.add(
+            {.code = "group-beyond-devices",
+             .file = model.path.string(),
+             .message = fmt::format("a group has the ranks {}, but the strategy describes {}", ranksText(group->ranks),
+                                    countText(model.devices(), "device")),
+             .remedy = "The strategy lacks its last stages, or the group files are from another job."});
 }
 
 } // namespace
 
-void checkEntries(Audit& audit, const Strategy& strategy)
+void checkEntries(CheckContext& context, const ShardedModel& model)
 {
-    checkSpellings(audit, strategy);
-    checkNames(audit, strategy);
-    checkCopies(audit, strategy);
-    if (!strategy.parameters.empty())
-        checkLostLayouts(audit, strategy);
-    checkOperators(audit, strategy);
-    checkGroups(audit, strategy);
+    for (Finding remark : model.mindspore->remarks) {
+        // Shardscope reads such a file, but MindSpore's converter fails on it.
+        if (remark.code == "suffix-wrong")
+            remark.severity = context.errorIfConverting();
+        context.findings.add(remark);
+    }
+    checkSpellings(context, model);
+    checkNames(context, model);
+    if (!model.parameters.empty())
+        checkLostLayouts(context, model);
+    checkOperators(context, model);
+    checkGroups(context, model);
 }
 
 } // namespace shardscope

@@ -3,6 +3,7 @@
 #include "core/base/natural_order.h"
 #include "core/base/text.h"
 #include "core/formats/file_kind.h"
+#include "core/frameworks/mindspore/file_names.h"
 #include "core/layout/digits.h"
 #include "core/model/finding_list.h"
 #include "core/model/flattened_maps.h"
@@ -103,8 +104,9 @@ void adoptShape(LayoutRecord& record, const LayoutEntry& other)
 
 class Assembler {
 public:
-    Assembler(Strategy& strategy, const Progress& progress)
-        : m_strategy(strategy)
+    Assembler(ShardedModel& model, MindSporeRun& run, const Progress& progress)
+        : m_model(model)
+        , m_run(run)
         , m_progress(progress)
     {
     }
@@ -115,19 +117,19 @@ public:
         std::ranges::stable_partition(files, [](const ReadFile& file) { return !isMerged(file.content); });
         std::ranges::stable_partition(
             files, [](const ReadFile& file) { return file.content.format != StrategyFormat::Metadata; });
-        m_strategy.format = files.front().content.format;
-        m_strategy.devicesPerStage = usualDevices(files.front().content);
+        m_run.format = files.front().content.format;
+        m_model.stages.devicesEach = usualDevices(files.front().content);
         for (ReadFile& file : files) {
             // Metadata describes the same run in other terms, and is right about gradients where they are not.
-            if (file.content.format == StrategyFormat::Metadata && m_strategy.format != StrategyFormat::Metadata)
+            if (file.content.format == StrategyFormat::Metadata && m_run.format != StrategyFormat::Metadata)
                 continue;
             m_progress.report("Comparing files", &file - files.data(), files.size());
             addFile(file);
         }
-        m_strategy.stages = m_stages.rbegin()->first + 1;
+        m_model.stages.count = m_stages.rbegin()->first + 1;
         makeParameters();
         reportMissingStages(files);
-        std::ranges::move(m_findings.take(), std::back_inserter(m_strategy.findings));
+        std::ranges::move(m_findings.take(), std::back_inserter(m_model.findings));
     }
 
 private:
@@ -143,10 +145,11 @@ private:
                 stage = *prefix;
                 record.name = std::string(name);
             }
-            if (stage < 0 || stage >= limits::devices / m_strategy.devicesPerStage)
-                throw fileError(file.paths.front(), "limit-exceeded",
-                                fmt::format("names stage {}, of {} each; ranks run from 0 to {}", stage,
-                                            countText(m_strategy.devicesPerStage, "device"), limits::devices - 1));
+            if (stage < 0 || stage >= limits::devices / m_model.stages.devicesEach)
+                throw fileError(
+                    file.paths.front(), "limit-exceeded",
+                    fmt::format("names stage {}, and each stage has {}. That is past the highest rank allowed, {}",
+                                stage, countText(m_model.stages.devicesEach, "device"), limits::devices - 1));
             parts[stage].records.push_back(std::move(record));
         }
         file.content.layouts = std::vector<LayoutRecord>();
@@ -162,12 +165,12 @@ private:
                 newStages.insert(stage);
             }
         }
-        if (m_strategy.operators.empty())
-            m_strategy.operators.reserve(file.content.operators.size());
+        if (m_run.operators.empty())
+            m_run.operators.reserve(file.content.operators.size());
         for (OperatorStrategy& op : file.content.operators) {
             op.stage = merged ? op.stage : ownStage;
             if (newStages.contains(op.stage) || newStages.size() == parts.size())
-                m_strategy.operators.push_back(std::move(op));
+                m_run.operators.push_back(std::move(op));
         }
         file.content.operators = std::vector<OperatorStrategy>();
         if (merged && parts.size() < m_stages.size())
@@ -186,7 +189,7 @@ private:
         const Rank rank = rankInName(path).value_or(rankOfFolder(path.parent_path()).value_or(0));
         const Index byRank = rank / usualDevices(file.content);
         const auto first = m_stages.find(0);
-        if (recorded != 0 || first == m_stages.end() || usualDevices(file.content) != m_strategy.devicesPerStage)
+        if (recorded != 0 || first == m_stages.end() || usualDevices(file.content) != m_model.stages.devicesEach)
             return recorded;
         const std::vector<LayoutRecord>& known = first->second.records;
         const auto shared = std::ranges::count_if(file.content.layouts, [&](const LayoutRecord& record) {
@@ -196,11 +199,11 @@ private:
             return 0;
         m_findings.add({.code = "stage-unrecorded",
                         .severity = Severity::Warning,
-                        .file = m_strategy.path.string(),
-                        .message = "files of different parameters all claim stage 0, as they do after automatic "
-                                   "strategy search; their stages are taken from the ranks in their names",
-                        .remedy = "merge_pipeline_strategys would silently keep only one of them. Convert stage by "
-                                  "stage, or put the stage in front of each name yourself."});
+                        .file = m_model.path.string(),
+                        .message = "files with different tensors all claim stage 0, as they do after automatic "
+                                   "strategy search. Shardscope takes their stages from the ranks in the file names",
+                        .remedy = "merge_pipeline_strategys would keep only one of these files, with no warning. "
+                                  "Convert stage by stage, or put the stage in front of each tensor's name yourself."});
         return byRank;
     }
 
@@ -212,14 +215,15 @@ private:
         for (LayoutRecord& record : records) {
             if (kept > 0 && records[kept - 1].name == record.name) {
                 const bool alike = agree(*records[--kept].entry, *record.entry);
-                m_findings.add({.code = "name-duplicate",
-                                .severity = alike ? Severity::Warning : Severity::Error,
-                                .file = part.file->paths.front().string(),
-                                .message = alike ? "a parameter is listed twice in one stage, with the same layout"
-                                                 : "a parameter is listed twice in one stage, with different layouts; "
-                                                   "MindSpore silently takes the last, which is the one shown",
-                                .remedy = "Give every parameter a name of its own, and compile again."},
-                               record.name);
+                m_findings.add(
+                    {.code = "name-duplicate",
+                     .severity = alike ? Severity::Warning : Severity::Error,
+                     .file = part.file->paths.front().string(),
+                     .message = alike ? "a tensor is listed twice in one stage, with the same layout"
+                                      : "a tensor is listed twice in one stage, with different layouts. MindSpore "
+                                        "takes the last one with no warning, and Shardscope shows that one",
+                     .remedy = "Give every tensor a name of its own, and compile again."},
+                    record.name);
             }
             std::swap(records[kept++], record);
         }
@@ -261,12 +265,13 @@ private:
         if (finding.parameters.empty())
             return;
         const Index others = std::ssize(other.file->paths) - 1;
-        finding.message = fmt::format(
-            "{}differs from {}, which is shown, in {} of stage {}; a merge silently takes whichever it meets first",
-            others > 0 ? fmt::format("like {}, it ", countText(others, "other file")) : "", first.fileName(),
-            countText(std::ssize(finding.parameters), "entry", "entries"), stage);
-        finding.remedy = "The ranks of a stage write the same layouts, so these files are from different runs or "
-                         "compiles, or one is cut short. Keep one run's files in a folder of their own.";
+        finding.message =
+            fmt::format("{}differs from {} in {} of stage {}. Shardscope shows that other file. MindSpore's merge "
+                        "takes whichever file it meets first",
+                        others > 0 ? fmt::format("together with {}, this file ", countText(others, "other file")) : "",
+                        first.fileName(), countText(std::ssize(finding.parameters), "entry", "entries"), stage);
+        finding.remedy = "All ranks of a stage write the same layouts. So these files are from different runs or "
+                         "compiles, or one is cut short. Keep each run's files in a folder of their own.";
         // A folder of unrelated files would otherwise name every parameter for every file.
         if (++m_disagreements <= 16)
             m_findings.add(finding);
@@ -287,9 +292,9 @@ private:
         checkEntryCount(all.size());
         if (m_stages.size() > 1)
             sortByName(all, m_progress);
-        m_strategy.parameters.reserve(all.size());
+        m_model.parameters.reserve(all.size());
         for (auto placed = all.begin(); placed != all.end();) {
-            m_progress.step("Resolving layouts", m_strategy.parameters.size(), placed - all.begin(), all.size());
+            m_progress.step("Resolving layouts", m_model.parameters.size(), placed - all.begin(), all.size());
             const auto end =
                 std::find_if(placed, all.end(), [&](const Placed& next) { return next.name != placed->name; });
             const LayoutEntry& first = *placed->record->entry;
@@ -299,95 +304,96 @@ private:
                 parameter.stages.push_back(resolveRecord(*placed->record->entry, placed->stage));
             if (first.shape) {
                 m_resolver.setRecordedShape(parameter, *first.shape);
-                m_strategy.tensorSource = m_strategy.format == StrategyFormat::Metadata
-                                              ? "shapes and types from the metadata"
-                                              : "shapes from the strategy";
+                m_model.tensorSource = m_run.format == StrategyFormat::Metadata ? "shapes and types from the metadata"
+                                                                                : "shapes from the strategy";
             }
-            reportFaults(parameter);
-            m_strategy.parameters.push_back(std::move(parameter));
+            reportErrors(parameter);
+            m_model.parameters.push_back(std::move(parameter));
         }
     }
 
     StageLayout resolveRecord(const LayoutEntry& record, Index stage)
     {
         if (!record.written)
-            return {.stage = stage, .fault = record.fault};
-        const Index usual = m_strategy.devicesPerStage;
+            return {.stage = stage, .error = record.error};
+        const Index usual = m_model.stages.devicesEach;
         StageLayout entry = m_resolver.resolveEntry(record.written, stage, stage * usual, record.mesh);
         if (entry.layout && entry.layout->mesh().size() != usual) {
-            entry.fault = std::make_shared<const Finding>(
+            entry.error = std::make_shared<const Finding>(
                 Finding{.code = "device-count-mixed",
                         .message = fmt::format("device matrix {} has {}, but the other entries have {}",
                                                listText(record.written->devMatrix),
                                                countText(entry.layout->mesh().size(), "device"), usual),
-                        .remedy = "Every mesh of a job covers one whole stage. MindSpore would silently convert each "
-                                  "entry on its own mesh. Take all entries from one compile."});
+                        .remedy = "Every device matrix of a job must cover one whole stage. MindSpore would convert "
+                                  "each entry on its own matrix, with no warning. Take all entries from one compile."});
             entry.layout = nullptr;
         }
         return entry;
     }
 
-    void reportFaults(Parameter& parameter)
+    void reportErrors(Parameter& parameter)
     {
         for (StageLayout& entry : parameter.stages) {
-            if (!entry.fault)
+            if (!entry.error)
                 continue;
-            Finding finding = *entry.fault;
+            Finding finding = *entry.error;
             finding.file = m_stages[entry.stage].file->paths.front().string();
             addRemedy(finding);
             m_findings.add(finding, parameter.name);
-            auto& shared = m_faults[{finding.file, finding.message}];
+            auto& shared = m_errors[{finding.file, finding.message}];
             if (!shared)
                 shared = std::make_shared<const Finding>(std::move(finding));
-            entry.fault = shared;
+            entry.error = shared;
         }
     }
 
     void reportMissingStages(const std::vector<ReadFile>& files)
     {
         std::vector<Index> missing;
-        for (Index stage = 0; stage < m_strategy.stages; ++stage) {
+        for (Index stage = 0; stage < m_model.stages.count; ++stage) {
             if (!m_stages.contains(stage))
                 missing.push_back(stage);
         }
         if (missing.empty())
             return;
-        const bool alone = m_stages.size() == 1 && m_strategy.path == files.front().paths.front() && !m_anyMerged;
+        const bool alone = m_stages.size() == 1 && m_model.path == files.front().paths.front() && !m_anyMerged;
         if (alone)
             m_findings.add({.code = "stage-alone",
                             .severity = Severity::Warning,
-                            .file = m_strategy.path.string(),
-                            .message = fmt::format("describes only stage {} of a pipeline; MindSpore's converters "
-                                                   "would take it for stage 0 and the whole model",
+                            .file = m_model.path.string(),
+                            .message = fmt::format("describes only stage {} of a pipeline. MindSpore's converters "
+                                                   "would treat that stage as the whole model",
                                                    m_stages.begin()->first),
                             .remedy = "Open the folder with all stages' files, and give MindSpore the result of "
                                       "merge_pipeline_strategys."});
         else
             m_findings.add({.code = "stage-missing",
-                            .file = m_strategy.path.string(),
-                            .message = fmt::format("has stage {} but nothing for {} {}", m_strategy.stages - 1,
+                            .file = m_model.path.string(),
+                            .message = fmt::format("has stage {}, but lacks {} {}", m_model.stages.count - 1,
                                                    missing.size() == 1 ? "stage" : "stages", ranksText(missing)),
                             .remedy = fmt::format("Collect a strategy file from every stage, such as rank {}'s, and "
                                                   "merge again.",
-                                                  missing[0] * m_strategy.devicesPerStage)});
+                                                  m_model.stages.firstRank(missing[0]))});
     }
 
-    Strategy& m_strategy;
+    ShardedModel& m_model;
+    MindSporeRun& m_run;
     const Progress& m_progress;
     std::map<Index, StagePart> m_stages;
     EntryResolver m_resolver;
     FindingList m_findings;
-    std::map<std::pair<std::string, std::string>, std::shared_ptr<const Finding>> m_faults;
+    std::map<std::pair<std::string, std::string>, std::shared_ptr<const Finding>> m_errors;
     Index m_disagreements = 0;
     bool m_anyMerged = false;
 };
 
 } // namespace
 
-void assembleLayouts(Strategy& strategy, std::vector<ReadFile> files, const Progress& progress)
+void assembleLayouts(ShardedModel& model, MindSporeRun& run, std::vector<ReadFile> files, const Progress& progress)
 {
-    Assembler(strategy, progress).run(files);
-    assignRoles(strategy);
+    Assembler(model, run, progress).run(files);
+    model.marksOptimizerCuts = run.format != StrategyFormat::Metadata;
+    assignRoles(model);
 }
 
 } // namespace shardscope

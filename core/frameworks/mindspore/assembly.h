@@ -1,17 +1,17 @@
 #pragma once
 
-#include "core/model/sharded_model.h"
+#include "core/frameworks/mindspore/run.h"
 
 namespace shardscope {
 
-/// One content, and all the files that have it.
+/// The content of a strategy file, and all the files that have exactly this content.
 struct ReadFile {
     StrategyFile content;
     std::vector<Path> paths;
 };
 
-/// Makes one strategy of what a job's files say: finds each file's stage, takes the first file of every stage and
-/// compares the others with it. The files must have layouts.
-void assembleLayouts(Strategy& strategy, std::vector<ReadFile> files, const Progress& progress);
+/// Makes one model from a job's files, which must all have layouts. It finds each file's stage, takes the first file of
+/// every stage, and compares the other files with that one.
+void assembleLayouts(ShardedModel& model, MindSporeRun& run, std::vector<ReadFile> files, const Progress& progress);
 
 } // namespace shardscope

@@ -1,5 +1,6 @@
 #include "core/base/text.h"
 #include "core/frameworks/mindspore/rank_files.h"
+#include "core/frameworks/mindspore/run.h"
 #include "core/model/finding_list.h"
 #include "core/model/flattened_maps.h"
 #include "core/model/names.h"
@@ -22,8 +23,8 @@ Shape shapeFromSlice(const Layout& layout, const Shape& local)
 
 class Attacher {
 public:
-    Attacher(Strategy& strategy, const Weights& weights)
-        : m_strategy(strategy)
+    Attacher(ShardedModel& model, const RankFiles& weights)
+        : m_model(model)
         , m_weights(weights)
     {
     }
@@ -31,9 +32,9 @@ public:
     std::vector<Finding> run(const Progress& progress)
     {
         m_savedWhole = !m_weights.perRank || looksSavedWhole();
-        // Weights come first, since their shapes tell how their copies are stored.
+        // Weights come first, since their shapes tell how their state is stored.
         for (const bool weightsPass : {true, false}) {
-            for (Parameter& parameter : progress.over("Matching weights", m_strategy.parameters)) {
+            for (Parameter& parameter : progress.over("Matching weights", m_model.parameters)) {
                 if ((parameter.role == Role::Weight) == weightsPass)
                     attach(parameter);
             }
@@ -43,14 +44,14 @@ public:
 
 private:
     /// What the files of the parameter's own stages hold; all there is where the files are not per rank.
-    std::vector<std::pair<const StageLayout*, Holding>> holdingsOf(const Parameter& parameter) const
+    std::vector<std::pair<const StageLayout*, FileGroup>> groupsOf(const Parameter& parameter) const
     {
-        std::vector<std::pair<const StageLayout*, Holding>> own;
+        std::vector<std::pair<const StageLayout*, FileGroup>> own;
         for (const StageLayout& entry : parameter.stages) {
-            const Rank first = m_weights.perRank ? entry.stage * m_strategy.devicesPerStage : 0;
-            for (const Holding& holding : m_weights.holdingsOf(parameter.name)) {
-                if (const auto files = holding.within(first, first + m_strategy.devicesPerStage); !files.empty())
-                    own.push_back({&entry, {holding.tensor, files}});
+            const Range ranks = m_model.stages.ranksOf(m_weights.perRank ? entry.stage : 0);
+            for (const FileGroup& group : m_weights.groupsOf(parameter.name)) {
+                if (const auto files = group.within(ranks); !files.empty())
+                    own.push_back({&entry, {group.tensor, files}});
             }
         }
         return own;
@@ -63,19 +64,21 @@ private:
         constexpr Index enough = 8;
         Index alike = 0;
         Index sampled = 0;
-        for (const Parameter& parameter : m_strategy.parameters) {
+        for (const Parameter& parameter : m_model.parameters) {
             const Layout* layout = parameter.stages.front().layout.get();
             if (!layout || layout->sliceCount() == 1 || parameter.tensor.shape || parameter.role != Role::Weight)
                 continue;
             const Mesh& mesh = layout->mesh();
-            const std::vector<Copy> copies =
-                m_weights.copiesOf(parameter.name, mesh.firstRank(), mesh.firstRank() + mesh.size());
-            const auto sliceOf = [&](const Copy& copy) { return layout->sliceAt(*mesh.positionOf(copy.file->rank)); };
-            const auto other =
-                std::ranges::find_if(copies, [&](const Copy& copy) { return sliceOf(copy) != sliceOf(copies[0]); });
-            if (other == copies.end())
+            const std::vector<FileRecord> records =
+                m_weights.recordsOf(parameter.name, {mesh.firstRank(), mesh.firstRank() + mesh.size()});
+            const auto sliceOf = [&](const FileRecord& record) {
+                return layout->sliceAt(*mesh.positionOf(record.file->rank));
+            };
+            const auto other = std::ranges::find_if(
+                records, [&](const FileRecord& record) { return sliceOf(record) != sliceOf(records[0]); });
+            if (other == records.end())
                 continue;
-            const Likeness likeness = compareSamples(std::array{copies[0], *other});
+            const Likeness likeness = compareSamples(std::array{records[0], *other});
             if (likeness == Likeness::Different)
                 return false;
             alike += likeness == Likeness::Same ? 1 : 0;
@@ -87,26 +90,27 @@ private:
 
     void attach(Parameter& parameter)
     {
-        if (std::ranges::any_of(parameter.stages, [](const StageLayout& entry) { return !entry.layout; }))
+        if (!parameter.isValid())
             return;
-        const auto holdings = holdingsOf(parameter);
+        const auto groups = groupsOf(parameter);
         // Unifying leaves one rank's gradients among the whole tensors.
-        if (holdings.empty()
-            || (!m_weights.perRank && parameter.role == Role::Gradient && !isWhole(parameter, holdings[0].second))) {
+        if (groups.empty()
+            || (!m_weights.perRank && parameter.role == Role::Gradient && !isWhole(parameter, groups[0].second))) {
             parameter.storage = Storage::Absent;
             if (const Parameter* weight = weightOf(parameter); weight && !parameter.tensor.shape)
                 adoptShape(parameter, *weight->tensor.shape);
             return;
         }
-        const Holding& usual =
-            std::ranges::max_element(holdings, {}, [](const auto& own) { return own.second.files.size(); })->second;
-        parameter.tensor.dtype = usual.tensor->dtype;
+        const FileGroup& usual =
+            std::ranges::max_element(groups, {}, [](const auto& own) { return own.second.files.size(); })->second;
+        const DType dtype = usual.tensor->type();
+        parameter.tensor.dtype = dtype.opaque ? std::nullopt : std::optional(dtype);
         const WeightFile* blamed = &usual.files.front();
         try {
             parameter.storage = settleShape(parameter, *usual.tensor, blamed->rank);
-            for (const auto& [entry, holding] : holdings) {
-                blamed = &holding.files.front();
-                checkHolding(parameter, *entry->layout, holding, blamed);
+            for (const auto& [entry, group] : groups) {
+                blamed = &group.files.front();
+                checkGroup(parameter, dtype, *entry->layout, group, blamed);
             }
         } catch (const InputError& error) {
             parameter.storage = Storage::Misfit;
@@ -114,7 +118,7 @@ private:
             finding.file = m_weights.path.string();
             if (finding.code != "type-differs") {
                 finding.code = "slice-shape-wrong";
-                finding.remedy = "The weights were saved under another strategy, or converted wrongly. Use the "
+                finding.remedy = "The weights were saved with another strategy, or were converted wrongly. Use the "
                                  "strategy file that the same job wrote.";
             }
             finding.message = fmt::format(
@@ -125,18 +129,18 @@ private:
         }
     }
 
-    /// The weight whose shape the copy must have, if that is known. Some optimizers keep state of other shapes.
+    /// The weight whose shape this state must have, if that is known. Some optimizers keep state of other shapes.
     const Parameter* weightOf(const Parameter& parameter) const
     {
         const Parameter* weight =
-            roleByPrefix(parameter.name) == Role::Weight ? nullptr : m_strategy.find(parameter.weightName());
+            roleByPrefix(parameter.name) == Role::Weight ? nullptr : m_model.find(parameter.weightName());
         return weight && weight->tensor.shape && weight->storage != Storage::Misfit ? weight : nullptr;
     }
 
-    bool isWhole(const Parameter& parameter, const Holding& holding) const
+    bool isWhole(const Parameter& parameter, const FileGroup& group) const
     {
         const Parameter* weight = weightOf(parameter);
-        return holding.tensor->shape == (weight ? weight : &parameter)->tensor.shape;
+        return group.tensor->shape == (weight ? weight : &parameter)->tensor.shape;
     }
 
     void adoptShape(Parameter& parameter, const Shape& shape)
@@ -147,10 +151,10 @@ private:
         }
     }
 
-    Storage settleShape(Parameter& parameter, const StoredTensor& stored, Rank rank)
+    Storage settleShape(Parameter& parameter, const TensorRecord& stored, Rank rank)
     {
         const auto layout = [&]() -> const Layout& {
-            const StageLayout* entry = parameter.inStage(rank / m_strategy.devicesPerStage);
+            const StageLayout* entry = parameter.inStage(m_model.stages.stageOf(rank));
             return *(entry ? *entry : parameter.stages.front()).layout;
         };
         // A scalar may be listed with one dimension, or saved with one.
@@ -158,8 +162,8 @@ private:
         if (checkedProduct(local) == 1 && layout().sliceCount() == 1)
             local.assign(layout().tensorRank(), 1);
         if (!m_resolver.regroup(parameter, std::ssize(local)))
-            throw InputError("", fmt::format("holds {}, which has {}, but the tensor map {} is for {}", listText(local),
-                                             countText(std::ssize(local), "dimension"),
+            throw InputError("", fmt::format("holds a slice of shape {}, which has {}, but the tensor map {} has {}",
+                                             listText(local), countText(std::ssize(local), "dimension"),
                                              layout().written()->tensorMapText(), layout().tensorRank()));
         const Parameter* weight = parameter.role == Role::Gradient ? weightOf(parameter) : nullptr;
         const std::optional<Shape> known =
@@ -197,23 +201,22 @@ private:
             return false;
         for (std::size_t stage = 0; stage < corrected.size(); ++stage)
             parameter.stages[stage].layout = corrected[stage].layout;
-        parameter.notes.emplace_back("The entry claims optimizer sharding, but the weight files hold these gradients "
-                                     "without it, which is what is shown.");
+        parameter.notes.emplace_back("The strategy says that the optimizer shards these gradients, but the weight "
+                                     "files hold them without that sharding. The layout here is that of the files.");
         return true;
     }
 
-    void checkHolding(const Parameter& parameter, const Layout& layout, const Holding& holding,
-                      const WeightFile*& blamed) const
+    void checkGroup(const Parameter& parameter, DType dtype, const Layout& layout, const FileGroup& group,
+                    const WeightFile*& blamed) const
     {
-        const StoredTensor& stored = *holding.tensor;
+        const TensorRecord& stored = *group.tensor;
         const Shape& shape = *parameter.tensor.shape;
-        if (stored.dtype != parameter.tensor.dtype)
-            throw InputError(
-                "type-differs",
-                fmt::format("holds {}, but other ranks hold {}", stored.dtype->name, parameter.tensor.dtype->name),
-                "The files are from different runs or conversions.");
+        if (stored.type() != dtype)
+            throw InputError("type-differs",
+                             fmt::format("holds {}, but other ranks hold {}", stored.type().name, dtype.name),
+                             "The files are from different runs or conversions.");
         const bool uneven = !shape.empty() && layout.listedLength(0);
-        for (const WeightFile& file : holding.files.first(uneven ? holding.files.size() : 1)) {
+        for (const WeightFile& file : group.files.first(uneven ? group.files.size() : 1)) {
             blamed = &file;
             Shape expected = shape;
             for (std::size_t dim = 0; dim < shape.size() && parameter.storage != Storage::Whole && m_weights.perRank;
@@ -221,8 +224,8 @@ private:
                 expected[dim] = lengthOf(layout.rangesAt(dim, shape[dim], *layout.mesh().positionOf(file.rank)));
             if (stored.shape == expected || (checkedProduct(shape) == 1 && checkedProduct(stored.shape) == 1))
                 continue;
-            throw InputError("", fmt::format("holds {}{}, but its part of {} is {}", listText(stored.shape),
-                                             shareText(stored.shape, shape), listText(shape),
+            throw InputError("", fmt::format("holds shape {}{}, but its part of the tensor {} should be {}",
+                                             listText(stored.shape), shareText(stored.shape, shape), listText(shape),
                                              expected == shape ? "all of it"
                                                                : fmt::format("{}, one of {} slices", listText(expected),
                                                                              layout.sliceCount())));
@@ -231,15 +234,15 @@ private:
 
     static std::string shareText(const Shape& local, const Shape& shape)
     {
-        const auto divides = [](Index part, Index whole) { return whole % part == 0; };
+        const auto divides = [](Index part, Index whole) { return part > 0 && whole % part == 0; };
         if (!std::ranges::equal(local, shape, divides))
             return "";
         return local == shape ? ", the whole tensor"
                               : fmt::format(", one of {} slices", checkedProduct(shape) / checkedProduct(local));
     }
 
-    Strategy& m_strategy;
-    const Weights& m_weights;
+    ShardedModel& m_model;
+    const RankFiles& m_weights;
     bool m_savedWhole = false;
     EntryResolver m_resolver;
     Spellings m_spellings;
@@ -248,12 +251,14 @@ private:
 
 } // namespace
 
-void attachWeights(Strategy& strategy, std::shared_ptr<const Weights> weights, const Progress& progress)
+void attachRankFiles(ShardedModel& model, const Path& weights, const Progress& progress)
 {
-    std::ranges::copy(weights->findings, std::back_inserter(strategy.findings));
-    std::ranges::move(Attacher(strategy, *weights).run(progress), std::back_inserter(strategy.findings));
-    strategy.tensorSource = "shapes and types from the weights in " + shortPath(weights->path);
-    strategy.weights = std::move(weights);
+    const auto files = std::make_shared<RankFiles>(weights, progress);
+    std::ranges::copy(files->findings, std::back_inserter(model.findings));
+    std::ranges::move(Attacher(model, *files).run(progress), std::back_inserter(model.findings));
+    model.tensorSource = "shapes and types from the weights in " + shortPath(files->path);
+    files->placeBy(model);
+    model.checkpoint = files;
 }
 
 } // namespace shardscope

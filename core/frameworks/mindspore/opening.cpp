@@ -3,8 +3,8 @@
 #include "core/base/text.h"
 #include "core/formats/file_kind.h"
 #include "core/frameworks/mindspore/assembly.h"
-#include "core/frameworks/mindspore/rank_files.h"
-#include "core/model/names.h"
+#include "core/frameworks/mindspore/file_choice.h"
+#include "core/frameworks/mindspore/file_names.h"
 
 #include <fmt/format.h>
 
@@ -45,7 +45,7 @@ private:
 };
 
 /// A folder may hold anything beside its strategy files. Only a file that is named like one must be readable.
-void readFolder(const Path& folder, StrategyReader& reader, Strategy& strategy, const Progress& progress)
+void readFolder(const Path& folder, StrategyReader& reader, ShardedModel& model, const Progress& progress)
 {
     const std::vector<Path> paths = listFolder(folder).files;
     for (const Path& path : paths) {
@@ -57,14 +57,14 @@ void readFolder(const Path& folder, StrategyReader& reader, Strategy& strategy, 
         } catch (const InputError& error) {
             const bool otherKind = error.finding.code == "file-wrong-kind" || error.finding.code == "file-encrypted";
             if (namedLikeOne && (!otherKind || lowerCase(path.stem().string()).find("strategy") != std::string::npos))
-                strategy.findings.push_back(error.finding);
+                model.findings.push_back(error.finding);
         }
     }
 }
 
 /// A run's output has its strategy files at the top, or in folders named for them, or in one folder per rank, or as
 /// the metadata beside its weights.
-void readRun(const Path& folder, StrategyReader& reader, Strategy& strategy, const Progress& progress)
+void readRun(const Path& folder, StrategyReader& reader, ShardedModel& model, const Progress& progress)
 {
     const auto hasLayouts = [&] {
         return std::ranges::any_of(reader.files, [](const ReadFile& file) { return !file.content.layouts.empty(); });
@@ -72,172 +72,162 @@ void readRun(const Path& folder, StrategyReader& reader, Strategy& strategy, con
     const auto named = [](const Path& path, std::string_view word) {
         return lowerCase(path.filename().string()).find(word) != std::string::npos;
     };
-    readFolder(folder, reader, strategy, progress);
+    readFolder(folder, reader, model, progress);
     const std::vector<Path> folders = listFolder(folder).folders;
     // Of several, such as strategy and strategy_json, the first is the run's own.
     if (const auto own = std::ranges::find_if(folders, [&](const Path& path) { return named(path, "strateg"); });
         own != folders.end())
-        readFolder(*own, reader, strategy, progress);
+        readFolder(*own, reader, model, progress);
     const bool found = hasLayouts();
     for (const Path& path : folders) {
         if (named(path, "group") || (!found && rankOfFolder(path)))
-            readFolder(path, reader, strategy, progress);
+            readFolder(path, reader, model, progress);
     }
     if (const auto weights = hasLayouts() ? std::nullopt : findWeights(folder); weights && *weights != folder)
-        readFolder(*weights, reader, strategy, progress);
+        readFolder(*weights, reader, model, progress);
 }
 
 /// A file without layouts says little about the job's size: this is the least that fits what it lists.
-void takeSizeFromListings(Strategy& strategy)
+void takeSizeFromListings(ShardedModel& model, const MindSporeRun& run)
 {
+    model.devicesKnown = false;
     const auto atLeast = [&](std::span<const Index> factors) {
         Index devices = 1;
         for (const Index factor : factors)
             devices = std::min(devices * std::clamp<Index>(factor, 1, limits::devices), limits::devices);
-        strategy.devicesPerStage = std::max(strategy.devicesPerStage, devices);
+        model.stages.devicesEach = std::max(model.stages.devicesEach, devices);
     };
-    for (const OperatorStrategy& op : strategy.operators) {
+    for (const OperatorStrategy& op : run.operators) {
         std::ranges::for_each(op.strategy, atLeast);
         for (const OperatorLayout& layout : op.layouts) {
             const std::span sizes(layout.written.devMatrix);
             atLeast(layout.interleaved && !sizes.empty() ? sizes.first(sizes.size() - 1) : sizes);
         }
-        strategy.stages = std::max(strategy.stages, std::clamp<Index>(op.stage, 0, limits::devices - 1) + 1);
+        model.stages.count = std::max(model.stages.count, std::clamp<Index>(op.stage, 0, limits::devices - 1) + 1);
     }
-    for (const RankGroup& group : strategy.groups) {
+    for (const RankGroup& group : run.groups) {
         for (const Rank rank : group.ranks)
             atLeast(std::array{std::min(rank, limits::devices) + 1});
     }
 }
 
-void addRemarks(Strategy& strategy, const std::vector<ReadFile>& files)
+void addRemarks(MindSporeRun& run, const std::vector<ReadFile>& files)
 {
     const auto remark = [&](const auto& applies, Finding finding) {
         const auto file = std::ranges::find_if(files, applies, &ReadFile::content);
         if (file == files.end())
             return;
         finding.file = file->paths.front().string();
-        strategy.remarks.push_back(std::move(finding));
+        run.remarks.push_back(std::move(finding));
     };
     remark([](const StrategyFile& file) { return file.lacksOptimizerFields; },
            {.code = "strategy-old",
             .severity = Severity::Warning,
-            .message = "lacks the optimizer fields, as files of MindSpore 1.2.0 and earlier do; the converters read "
-                       "it, but the compiler of later versions fails to load it",
-            .remedy = "Compile again before giving it to strategy_ckpt_load_file."});
+            .message = "lacks the optimizer fields, as files of MindSpore 1.2.0 and earlier do. The converters can "
+                       "read this file, but the compiler of later versions cannot",
+            .remedy = "Compile again before you pass the file to strategy_ckpt_load_file."});
     remark([](const StrategyFile& file) { return file.saveCounter > 2; },
            {.code = "strategy-overwritten",
             .severity = Severity::Note,
-            .message = "has a save counter above 2: it continues a loaded strategy, or a later compile, such as "
-                       "evaluation, overwrote the first",
-            .remedy = "Make sure that it describes the graph that saved the weights."});
+            .message = "has a save counter above 2. Either the job loaded an earlier strategy, or a later compile "
+                       "overwrote the file, for example for evaluation",
+            .remedy = "Make sure that the file describes the graph that saved the weights."});
     const bool oneFolder = std::ranges::all_of(files, [&](const ReadFile& file) {
         return file.paths.front().parent_path() == files.front().paths.front().parent_path();
     });
-    remark([&](const StrategyFile& file) { return oneFolder && file.format != files.front().content.format; },
-           {.code = "formats-mixed",
-            .severity = Severity::Warning,
-            .message = "is in another format than the files beside it; merge_pipeline_strategys refuses such a folder",
-            .remedy = "Keep protobuf and JSON files in separate folders."});
+    remark(
+        [&](const StrategyFile& file) { return oneFolder && file.format != files.front().content.format; },
+        {.code = "formats-mixed",
+         .severity = Severity::Warning,
+         .message = "has a different format from the files beside it. merge_pipeline_strategys refuses such a folder",
+         .remedy = "Keep protobuf and JSON files in separate folders."});
     for (const ReadFile& file : files) {
         const bool json = file.content.format == StrategyFormat::Json;
         if (file.content.format != StrategyFormat::Metadata && json != (file.paths.front().extension() == ".json"))
-            strategy.remarks.push_back(
+            run.remarks.push_back(
                 {.code = "suffix-wrong",
                  .severity = Severity::Warning,
                  .file = file.paths.front().string(),
-                 .message = fmt::format("is {}, but MindSpore goes by the suffix and fails to read it",
-                                        json ? "JSON" : "protobuf"),
+                 .message = fmt::format(
+                     "is {}, but its suffix says otherwise. MindSpore trusts the suffix, and fails to read the file",
+                     json ? "JSON" : "protobuf"),
                  .remedy = fmt::format("Rename it to end in {}.", json ? ".json" : ".ckpt")});
     }
 }
 
-void assemble(Strategy& strategy, std::vector<ReadFile> files, const Progress& progress)
+void assemble(ShardedModel& model, std::vector<ReadFile> files, const Progress& progress)
 {
-    strategy.format = files.front().content.format;
+    MindSporeRun run{.format = files.front().content.format};
     std::vector<ReadFile> withLayouts;
     std::vector<OperatorStrategy> graphOperators;
     std::set<RankGroup> groups;
     for (ReadFile& file : files) {
-        strategy.files.insert(strategy.files.end(), file.paths.begin(), file.paths.end());
+        model.files.insert(model.files.end(), file.paths.begin(), file.paths.end());
         for (Finding& finding : file.content.findings) {
             finding.file = file.paths.front().string();
             addRemedy(finding);
-            strategy.findings.push_back(std::move(finding));
+            model.findings.push_back(std::move(finding));
         }
         groups.insert(file.content.groups.begin(), file.content.groups.end());
         if (!file.content.layouts.empty())
             withLayouts.push_back(std::move(file));
         else if (file.content.format == StrategyFormat::Protobuf)
-            strategy.findings.push_back(
-                fileError(file.paths.front(), "strategy-empty", "lists operators but no layouts",
-                          "It is cut short, or from MindSpore 0.6 or earlier. Copy it again, or compile again.")
+            model.findings.push_back(
+                fileError(
+                    file.paths.front(), "strategy-empty", "lists operators but no layouts",
+                    "The file is cut short, or is from MindSpore 0.6 or earlier. Copy it again, or compile again.")
                     .finding);
         else
             std::ranges::move(file.content.operators, std::back_inserter(graphOperators));
     }
-    strategy.groups.assign(groups.begin(), groups.end());
-    std::ranges::sort(strategy.groups, {},
-                      [](const RankGroup& group) { return std::tie(group.standIns, group.ranks); });
+    run.groups.assign(groups.begin(), groups.end());
+    std::ranges::sort(run.groups, {}, [](const RankGroup& group) { return std::tie(group.standIns, group.ranks); });
     if (!withLayouts.empty()) {
-        addRemarks(strategy, withLayouts);
-        assembleLayouts(strategy, std::move(withLayouts), progress);
+        addRemarks(run, withLayouts);
+        assembleLayouts(model, run, std::move(withLayouts), progress);
     } else if (graphOperators.empty() && groups.empty()) {
-        throw InputError(strategy.findings.back());
+        throw InputError(model.findings.back());
     }
-    std::ranges::move(graphOperators, std::back_inserter(strategy.operators));
-    sortByName(strategy.operators, progress);
-    if (!std::ranges::is_sorted(strategy.operators, {}, &OperatorStrategy::stage))
-        std::ranges::stable_sort(strategy.operators, {}, &OperatorStrategy::stage);
-    if (strategy.parameters.empty())
-        takeSizeFromListings(strategy);
+    std::ranges::move(graphOperators, std::back_inserter(run.operators));
+    sortByName(run.operators, progress);
+    if (!std::ranges::is_sorted(run.operators, {}, &OperatorStrategy::stage))
+        std::ranges::stable_sort(run.operators, {}, &OperatorStrategy::stage);
+    if (model.parameters.empty())
+        takeSizeFromListings(model, run);
+    model.mindspore = std::make_shared<const MindSporeRun>(std::move(run));
 }
 
 } // namespace
 
-Strategy openRun(const Path& path, const std::optional<Path>& weights, const Progress& progress)
+ShardedModel openMindSporeRun(const OpenRequest& request, const Progress& progress)
 {
-    Strategy strategy{.path = path};
+    const auto& [path, weights] = request;
+    ShardedModel model{.path = path};
     StrategyReader reader;
     std::error_code ignored;
     if (std::filesystem::is_directory(path, ignored))
-        readRun(path, reader, strategy, progress);
+        readRun(path, reader, model, progress);
     else
         reader.read(path, progress);
-    if (reader.files.empty() && !strategy.findings.empty())
-        throw InputError(strategy.findings.front());
+    if (reader.files.empty() && !model.findings.empty())
+        throw InputError(model.findings.front());
     if (reader.files.empty())
         throw fileError(path, "strategy-not-found",
                         findWeights(path) ? "holds weights but no strategy file"
                                           : "is a folder with no strategy file in it",
-                        "Open the file that strategy_ckpt_save_file names, or the folder of those files. A folder "
-                        "of weights goes with --weights.");
-    assemble(strategy, std::move(reader.files), progress);
+                        "Open the file that strategy_ckpt_save_file names, or the folder of those files. Pass a folder "
+                        "of weights with --weights.");
+    assemble(model, std::move(reader.files), progress);
     if (weights) {
-        attachWeights(strategy, readWeights(*weights, progress), progress);
-    } else if (const auto found = strategy.parameters.empty() ? std::nullopt : findWeights(path)) {
+        attachRankFiles(model, *weights, progress);
+    } else if (const auto found = model.parameters.empty() ? std::nullopt : findWeights(path)) {
         try {
-            attachWeights(strategy, readWeights(*found, progress), progress);
+            attachRankFiles(model, *found, progress);
         } catch (const InputError& error) {
-            strategy.findings.push_back(error.finding);
+            model.findings.push_back(error.finding);
         }
     }
-    return strategy;
-}
-
-Strategy openStrategy(const Path& path, const Progress& progress)
-{
-    return openRun(path, std::nullopt, progress);
-}
-
-Strategy withWeights(const Strategy& strategy, const Path& folder, const Progress& progress)
-{
-    // Shapes from the earlier weights must not outlive them.
-    if (strategy.weights && !strategy.files.empty())
-        return openRun(strategy.path, folder, progress);
-    Strategy result = strategy;
-    attachWeights(result, readWeights(folder, progress), progress);
-    return result;
+    return model;
 }
 
 } // namespace shardscope

@@ -3,72 +3,83 @@
 #include "core/formats/weight_file.h"
 #include "core/model/sharded_model.h"
 
+#include <limits>
+
 namespace shardscope {
 
-/// One file's piece of a tensor.
-struct Copy {
+/// One file's record of a tensor.
+struct FileRecord {
     const WeightFile* file = nullptr;
-    const StoredTensor* tensor = nullptr;
+    const TensorRecord* tensor = nullptr;
 };
 
-/// Files that hold equally shaped pieces of a tensor at the same place, by ascending rank.
-struct Holding {
-    const StoredTensor* tensor = nullptr;
+/// Files that have the same record of a tensor: the same shape, at the same place. By ascending rank.
+struct FileGroup {
+    const TensorRecord* tensor = nullptr;
     std::span<const WeightFile> files;
 
-    /// Those of ranks from `first` to before `end`.
-    std::span<const WeightFile> within(Rank first, Rank end) const;
+    std::span<const WeightFile> within(Range ranks) const;
 };
 
-/// The headers of one checkpoint. It points into itself, so it is shared and never copied.
-struct Weights {
-    Path path;
-    /// Otherwise the files hold whole tensors between them, and all count as rank 0's.
-    bool perRank = true;
-    /// Those of the newest step that all ranks have.
-    std::vector<WeightFile> files;
-    /// The ranks whose files can be read, and those that have a file that cannot. Both ascending.
-    std::vector<Rank> ranks;
-    std::vector<Rank> unreadableRanks;
-    /// By name. Text and empty tensors are left out.
-    std::map<std::string_view, std::vector<Holding>> holdings;
+/// MindSpore's checkpoint. The files say nothing about where a rank's slice belongs, so that comes from the layouts.
+/// Files that are not per rank hold whole tensors, and all count as rank 0's.
+class RankFiles : public Checkpoint {
+public:
+    static constexpr Range allRanks{0, std::numeric_limits<Rank>::max()};
 
-    /// Where a rank's folder has several steps, the file that is read and the one that transform_checkpoints takes.
+    /// Reads a folder of rank_N folders, a folder of MindFormers' or unified safetensors, or one file of whole tensors.
+    /// Throws InputError if no file can be read.
+    explicit RankFiles(const Path& weights, const Progress& progress = {});
+
+    /// Of the newest step that all ranks have. Parallel to `files`.
+    std::vector<WeightFile> weightFiles;
+    /// The ranks that have a file which cannot be read, ascending.
+    std::vector<Rank> unreadableRanks;
+
+    /// The file that Shardscope reads, and the one that transform_checkpoints would take.
     struct StepChoice {
         Path read;
         Path converted;
     };
+    /// Set if a rank's folder has several steps.
     std::optional<StepChoice> steps;
-    /// No step has a file on every rank, so the files that were read do not belong together.
-    bool mixesSteps = false;
+    /// Whether there are both .ckpt and .safetensors files.
     bool mixesContainers = false;
     /// What was wrong while reading.
     std::vector<Finding> findings;
 
-    std::span<const Holding> holdingsOf(std::string_view name) const;
-    /// Those of ranks from `first` to before `end`, by ascending rank.
-    std::vector<Copy> copiesOf(std::string_view name, Rank first = 0,
-                               Rank end = std::numeric_limits<Rank>::max()) const;
+    /// Takes note of the layouts and storage of the model's parameters, which locate() needs.
+    void placeBy(const ShardedModel& model);
+
+    std::span<const FileGroup> groupsOf(std::string_view name) const;
+    /// One record for each of these ranks that has the tensor, by ascending rank.
+    std::vector<FileRecord> recordsOf(std::string_view name, Range holders = allRanks) const;
+    /// How many of these ranks have the tensor.
+    Index holderCount(std::string_view name, Range holders) const;
     bool markedDeduplicated() const;
-    /// Of all values in all files.
-    Total bytes() const;
+
+    StoredTensor locate(std::string_view name) const override;
+    StoredSlice firstSlice(std::string_view name) const override;
+    LostSlices lostSlices(std::string_view name) const override;
+    std::optional<Checksum> checksumOf(std::size_t file, const std::function<void(double)>& report) const override;
+
+private:
+    struct Tensor {
+        std::vector<FileGroup> groups;
+        /// None if the strategy does not list the tensor.
+        std::optional<Parameter> parameter;
+    };
+
+    void indexFiles();
+    StoredSlice sliceOf(const FileRecord& record, Region region) const;
+    void addStage(StoredTensor& tensor, const Parameter& parameter, const StageLayout& entry) const;
+
+    std::map<std::string_view, Tensor> m_tensors;
+    Stages m_stages;
 };
 
-/// The folder of weights at or below a run's output folder, if there is one.
-std::optional<Path> findWeights(const Path& folder);
-
-/// Reads a folder of rank_N folders, of MindFormers' or unified safetensors, or one file of whole tensors.
-/// Throws InputError if no file can be read.
-std::shared_ptr<const Weights> readWeights(const Path& path, const Progress& progress = {});
-
-/// Throws InputError unless weights are attached whose files belong together.
-const Weights& requireWeights(const Strategy& strategy);
-
-/// Gives parameters their shapes, types and storage, and adds what contradicts the layouts to the findings.
-void attachWeights(Strategy& strategy, std::shared_ptr<const Weights> weights, const Progress& progress = {});
-
-/// What a few kilobytes from the start, the middle and the end of some copies show.
+/// What samples of a few kilobytes show, taken from the start, the middle and the end of some records.
 enum class Likeness { Different, Same, Constant };
-Likeness compareSamples(std::span<const Copy> copies);
+Likeness compareSamples(std::span<const FileRecord> records);
 
 } // namespace shardscope

@@ -9,9 +9,9 @@ struct CompiledCollective {
     std::string primitive;
     DumpedGroup group;
     bool backward = false;
-    /// A copy of a forward one, which runs again for the backward pass.
+    /// A forward collective that runs again during the backward pass.
     bool recomputed = false;
-    /// How often one step runs it: its subgraph is called once per micro-batch.
+    /// How often it runs in one training step. Its subgraph is called once per micro-batch.
     Index runs = 1;
     std::optional<DType> dtype;
     /// What the rank passes in, what it has afterwards, and what it receives in a ring. Unknown where dynamic.
@@ -22,18 +22,19 @@ struct CompiledCollective {
     std::string scope;
     Index line = 0;
 
-    /// Its cell in the graph. A backward one has that of its forward one; one without a scope, its parameter's.
+    /// Its cell in the graph. A backward collective has the cell of its forward one. A collective without a scope has
+    /// the cell of its parameter.
     std::string cell;
     /// The parameter that it gathers or whose gradient it sums, or else one that is used right before it.
     std::optional<TensorId> parameter;
-    /// The primitive of the forward one, for a backward one that has one.
+    /// For a backward collective, the primitive of its forward one, if there is one.
     std::string forwardPrimitive;
 
     std::string_view pass() const { return backward ? "backward" : (recomputed ? "recomputed" : "forward"); }
     bool isTransfer() const { return primitive == "Send" || primitive == "Receive"; }
 };
 
-/// In the order of the file. `graph`, which may be empty, is that of the same compile; its scopes lie within
+/// In the order of the file. `graph` is from the same compile, and may be empty. Its scopes are relative to
 /// `rootScope`.
 std::vector<CompiledCollective> readCompiledCollectives(const IrDump& validate, const Graph& graph,
                                                         std::string_view rootScope);

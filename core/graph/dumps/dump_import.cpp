@@ -15,7 +15,7 @@
 namespace shardscope {
 namespace {
 
-using Role = GraphTensor::Role;
+using TensorRole = GraphTensor::Role;
 
 constexpr int deepestCall = 100;
 constexpr Index mostNodes = 20 * limits::graphOperators;
@@ -117,8 +117,8 @@ public:
                                             : forward.arguments[inputs.size()];
             Value& value = m_variables[parameter.id.substr(1)];
             if (type.isTensor)
-                value = addSource(irParameterName(id), parameter.hasDefault ? Role::Parameter : Role::Data, type,
-                                  trainable.contains(parameter.id));
+                value = addSource(irParameterName(id), parameter.hasDefault ? TensorRole::Parameter : TensorRole::Data,
+                                  type, trainable.contains(parameter.id));
             if (!parameter.hasDefault)
                 inputs.push_back(value);
         }
@@ -136,7 +136,7 @@ public:
 private:
     using Locals = std::unordered_map<std::string_view, Value>;
 
-    Value addSource(std::string_view name, Role role, const IrType& type, bool trainable = false)
+    Value addSource(std::string_view name, TensorRole role, const IrType& type, bool trainable = false)
     {
         traced.tensors.push_back({.name = std::string(name),
                                   .role = role,
@@ -154,9 +154,10 @@ private:
         Value last;
         for (const IrNode& node : subgraph.nodes) {
             if (++m_visited > mostNodes || depth > deepestCall)
-                throw fileError(m_dump.path, "limit-exceeded",
-                                fmt::format("line {}: the calls nest deeper than {} or unfold to more than {} nodes",
-                                            node.line, deepestCall, numberText(mostNodes)));
+                throw fileError(
+                    m_dump.path, "limit-exceeded",
+                    fmt::format("line {}: the calls are nested more than {} deep, or expand to more than {} nodes",
+                                node.line, deepestCall, numberText(mostNodes)));
             if (m_visited % 1024 == 0)
                 m_progress.report("Following the calls", static_cast<double>(node.line),
                                   static_cast<double>(m_dump.subgraphs.back().nodes.back().line));
@@ -177,7 +178,7 @@ private:
         const std::string_view text = node.arguments[index];
         if (text.starts_with("Tensor(")) {
             const std::vector<IrType> types = node.parseArgumentTypes();
-            return addSource("constant", Role::Constant, index < types.size() ? types[index] : IrType());
+            return addSource("constant", TensorRole::Constant, index < types.size() ? types[index] : IrType());
         }
         if (!text.starts_with('%') && !text.starts_with("$(@"))
             return {.literal = text};
@@ -190,7 +191,7 @@ private:
         if (const auto variable = m_variables.find(name); variable != m_variables.end())
             return variable->second;
         if (!enclosed)
-            throw InputError("dump-invalid", fmt::format("{:.100} is used, but nothing before defines it", text));
+            throw InputError("dump-invalid", fmt::format("{:.100} is used before it is defined", text));
         return m_labelled[{text.substr(3, colon - 3), name}];
     }
 
@@ -208,7 +209,7 @@ private:
             const IrSubgraph* subgraph = m_dump.find(callee.substr(5));
             if (!subgraph)
                 throw InputError("dump-invalid",
-                                 fmt::format("it calls {:.100}, which the dump lacks", callee.substr(5)));
+                                 fmt::format("this node calls {:.100}, which is not in the dump", callee.substr(5)));
             return call(*subgraph, arguments, depth + 1);
         }
         if (callee == "_VirtualDataset") {
@@ -357,7 +358,7 @@ std::string rootScopeOf(const Graph& traced, const std::vector<Cells>& scopes)
 {
     std::optional<Cells> root;
     for (OperatorId id = 0; id < scopes.size(); ++id) {
-        const auto isParameter = [&](TensorId input) { return traced.tensors[input].role == Role::Parameter; };
+        const auto isParameter = [&](TensorId input) { return traced.tensors[input].role == TensorRole::Parameter; };
         if (scopes[id].empty() || std::ranges::none_of(traced.operators[id].inputs, isParameter))
             continue;
         if (!root)

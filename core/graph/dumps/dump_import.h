@@ -6,9 +6,9 @@
 namespace shardscope {
 
 struct ImportedGraph {
-    /// It has the right number of stages, but their size is left for the caller to set.
+    /// The number of stages is right, but the caller must set their sizes.
     Graph graph;
-    /// The devices of a stage, where a Layout or a send between stages gives them away.
+    /// The number of devices in a stage, if a Layout or a send between stages shows it.
     std::optional<Index> stageDevices;
     /// The model's inputs in the dataset's order; none where an input is never used.
     std::vector<std::optional<TensorId>> data;
@@ -19,7 +19,8 @@ struct ImportedGraph {
 /// The forward pass of one micro-batch, from a step_parallel_begin dump. Throws InputError with the line.
 ImportedGraph importGraph(const IrDump& begin, const Progress& progress = {});
 
-/// The subgraph that the entry differentiates, or else the entry. Whatever it calls belongs to the forward pass too.
+/// The subgraph whose gradient the entry computes, or else the entry itself. Whatever that subgraph calls also belongs
+/// to the forward pass.
 const IrSubgraph& forwardSubgraph(const IrDump& dump);
 
 /// "((2, 4), (4))". Throws InputError.

@@ -140,18 +140,19 @@ private:
         }
         for (const Partitioning::Inserted* inserted : rest) {
             if (std::ranges::none_of(byScope, [&](auto& cell) { return match(*inserted, cell.second); }))
-                differ(fmt::format("line {}: the compiler has {} over ranks {}{}{}, which Shardscope does not derive{}",
-                                   inserted->line, inserted->primitive, inserted->group.text(),
-                                   inserted->scope.empty() ? "" : " in ", dottedName(cellsOf(inserted->scope)),
-                                   gapIn(inserted->scope)));
+                differ(fmt::format(
+                    "line {}: the compiler inserted {} over ranks {}{}{}, which Shardscope's rules do not predict{}",
+                    inserted->line, inserted->primitive, inserted->group.text(), inserted->scope.empty() ? "" : " in ",
+                    dottedName(cellsOf(inserted->scope)), gapIn(inserted->scope)));
         }
         for (const auto& [scope, list] : byScope) {
             for (const auto& [collective, group, matched] : list) {
                 const std::string& name = m_graph.operators[collective->at].name;
                 if (!matched && collective->stage == m_stage)
-                    differ(fmt::format("Shardscope derives {} over ranks {} at {}, which the compiler does not have",
-                                       primitiveName(collective->kind), ranksText(group), name),
-                           name);
+                    differ(
+                        fmt::format("Shardscope's rules predict {} over ranks {} at {}, but the compiler inserted none",
+                                    primitiveName(collective->kind), ranksText(group), name),
+                        name);
             }
         }
     }
@@ -181,14 +182,15 @@ private:
                 continue;
             const auto& [localShape, mirror, shards] = found->second;
             if (const Shape derived = tensor.stored->largestLocalShape(); localShape && *localShape != derived)
-                differ(fmt::format("the compiler cuts {} to {}, but Shardscope derives {}", name, listText(*localShape),
-                                   listText(derived)),
+                differ(fmt::format("the compiler cuts {} to {}, but Shardscope's rules predict {}", name,
+                                   listText(*localShape), listText(derived)),
                        name);
             const std::vector<Rank>& group = mirrors[id];
             if (m_graph.tensors[id].trainable && (mirror ? !mirror->is(group, m_graph.devices()) : !group.empty()))
-                differ(fmt::format("the compiler sums the gradient of {} over ranks {}, but Shardscope derives {}",
-                                   name, mirror ? mirror->text() : "none", ranksText(group)),
-                       name);
+                differ(
+                    fmt::format("the compiler sums the gradient of {} over ranks {}, but Shardscope's rules predict {}",
+                                name, mirror ? mirror->text() : "none", ranksText(group)),
+                    name);
         }
     }
 

@@ -34,7 +34,7 @@ struct Partitioning {
     };
 
     Path path;
-    /// Of the whole job, or of one stage, where the dump states it.
+    /// The device counts of the whole job and of one stage, if the dump states them.
     std::optional<Index> devices;
     std::optional<Index> stageDevices;
     /// Per input of the model, how the dataset cuts it.

@@ -18,7 +18,7 @@ struct NestedLayout {
 
     Index sizeOf(Index entry) const { return entry == notSplit ? 1 : devMatrix.rbegin()[entry]; }
 
-    Shape strategy() const
+    Shape sliceGrid() const
     {
         Shape parts;
         for (const TensorMap& entries : tensorMap) {
@@ -44,7 +44,7 @@ struct NestedLayout {
     /// Views dimension 0 as its tiles, followed by a dimension for what these axes split within a tile.
     void splitTilesBy(TensorMap axes)
     {
-        const Index tiles = strategy().front();
+        const Index tiles = sliceGrid().front();
         shape.insert(shape.begin() + 1, shape.front() / tiles);
         shape.front() = tiles;
         tensorMap.insert(tensorMap.begin() + 1, std::move(axes));
@@ -82,8 +82,8 @@ void shardAlongReplicaAxes(NestedLayout& layout, Index shards, std::string_view 
     for (const Index axis : layout.replicaAxes()) {
         const Index size = layout.sizeOf(axis);
         if (std::max(left, size) % std::min(left, size) != 0)
-            throw refusedShards(side, fmt::format("it takes the {} shards from the replica axes of {}, starting on the "
-                                                  "right, and an axis of size {} does not fit",
+            throw refusedShards(side, fmt::format("MindSpore builds the {} shards from the unused axes of {}, starting "
+                                                  "on the right, and an axis of size {} does not fit",
                                                   shards, listText(layout.devMatrix), size));
         if (left < size) {
             layout.devMatrix.rbegin()[axis] = left;
@@ -105,7 +105,7 @@ void shardAlongReplicaAxes(NestedLayout& layout, Index shards, std::string_view 
 /// dimensions that they split.
 void shardAlongNewMatrix(NestedLayout& layout, Index shards, Index replicas)
 {
-    layout.devMatrix = layout.strategy();
+    layout.devMatrix = layout.sliceGrid();
     const Index dims = std::ssize(layout.shape);
     for (Index dim = 0; dim < dims; ++dim)
         layout.tensorMap[dim] = {dims - 1 - dim};
@@ -116,17 +116,17 @@ void shardAlongNewMatrix(NestedLayout& layout, Index shards, Index replicas)
 void shardByOptimizer(NestedLayout& layout, Index shards, Index step, bool nested, std::string_view side)
 {
     const TensorMap axes = layout.replicaAxes();
-    const Index replicas = checkedProduct(layout.devMatrix) / checkedProduct(layout.strategy());
+    const Index replicas = checkedProduct(layout.devMatrix) / checkedProduct(layout.sliceGrid());
     if (axes.empty() || shards > replicas)
-        throw refusedShards(side, fmt::format("it takes the shard size {} as written, but each slice has {}", shards,
-                                              countText(replicas, "replica")));
+        throw refusedShards(
+            side, fmt::format("the shard size is {}, but each slice has {}", shards, countText(replicas, "replica")));
     const Index matrixAxes = std::ssize(layout.devMatrix);
     const bool allReplicate = std::ssize(axes) == matrixAxes;
     if (!nested && (axes.size() == 1 || allReplicate)) {
         const Index stride = checkedProduct(std::span(layout.devMatrix).last(axes.front()));
         if (stride != step)
-            throw refusedShards(
-                side, fmt::format("the shard step is {}, but replicas are {} apart", step, countText(stride, "rank")));
+            throw refusedShards(side, fmt::format("the shard step is {}, but the replicas are {} ranks apart", step,
+                                                  countText(stride, "rank")));
         if (axes.back() == matrixAxes - 1)
             return shardAlongNewMatrix(layout, shards, replicas);
     }
@@ -152,11 +152,12 @@ ConverterView converterView(const Layout& layout, const Shape& shape, std::strin
     NestedLayout view{written->devMatrix, written->tensorMap, shape};
     const bool nested =
         written->nested || std::ranges::any_of(view.tensorMap, [](const TensorMap& axes) { return axes.size() > 1; });
-    const Index shards = written->optShardSize != -1 ? written->optShardSize
-                                                     : checkedProduct(view.devMatrix) / checkedProduct(view.strategy());
+    const Index shards = written->optShardSize != -1
+                             ? written->optShardSize
+                             : checkedProduct(view.devMatrix) / checkedProduct(view.sliceGrid());
     if (shards > 1 && written->optShardStep == 0)
-        throw refusedShards(side, fmt::format("with a shard size of {} and a step of 0, it expects shards in the files "
-                                              "but plans for none",
+        throw refusedShards(side, fmt::format("the shard size is {} and the step is 0, so MindSpore expects sharded "
+                                              "files but plans for unsharded ones",
                                               shards));
     if (shards > 0 && written->optShardStep != 0 && !shape.empty())
         shardByOptimizer(view, shards, written->optShardStep, nested, side);
@@ -177,32 +178,32 @@ std::optional<Finding> misreading(const Sharding& truth, std::string_view side, 
         return std::nullopt;
     if (isSplitManually(truth))
         return Finding{.code = "convert-manual-split",
-                       .message = fmt::format("MindSpore's converter ignores the {}'s manual split into {} rows and "
-                                              "takes the blocks to be equal",
-                                              side, listText(written->splitRows)),
-                       .remedy = "Merge to whole tensors, which only joins the blocks, and cut the table yourself."};
+                       .message = fmt::format(
+                           "MindSpore's converter ignores the {}'s manual split into {} rows, and assumes equal blocks",
+                           side, listText(written->splitRows)),
+                       .remedy =
+                           "Merge to whole tensors, which MindSpore does correctly. Then cut the table yourself."};
     const Sharding belief = *reshaped(converterView(layout, truth.shape(), side).flat.on(truth.mesh()), truth.shape());
     if (sameOwners(belief, truth))
         return std::nullopt;
     if (written->field != 0)
         return Finding{.code = "convert-field",
-                       .message =
-                           fmt::format("MindSpore's converter ignores the {}'s field of {} and takes each rank's "
-                                       "rows to be one contiguous block",
-                                       side, written->field),
-                       .remedy = "Merge this parameter with merge_sliced_parameter, which puts the bands in order."};
+                       .message = fmt::format("MindSpore's converter ignores the {}'s field of {}, and assumes that "
+                                              "each rank's rows are one contiguous block",
+                                              side, written->field),
+                       .remedy =
+                           "Merge this tensor with merge_sliced_parameter, which puts the rows in the right order."};
     Rank rank = 0;
     while (rank + 1 < truth.mesh().size() && belief.layout().sliceAt(rank) == layout.sliceAt(rank))
         ++rank;
     return Finding{.code = "convert-axis-order",
-                   .message = fmt::format(
-                       "under optimizer sharding, MindSpore's converter assumes that axes split the dimensions in mesh "
-                       "order, but the {0}'s tensor map is {1}: it takes {0} rank {2} to hold the block of rank {3}",
-                       side, written->tensorMapText(), firstRank + rank,
-                       firstRank + layout.firstHolder(belief.layout().sliceAt(rank))),
-                   .remedy =
-                       "Turn optimizer sharding off for this parameter (parallel_optimizer=False), or give it a layout "
-                       "whose axes are in the order of its dimensions."};
+                   .message = fmt::format("with optimizer sharding, MindSpore's converter assumes that the axes split "
+                                          "the dimensions in mesh order. The {0}'s tensor map {1} has another order. "
+                                          "So MindSpore thinks that {0} rank {2} holds the slice of rank {3}",
+                                          side, written->tensorMapText(), firstRank + rank,
+                                          firstRank + layout.firstHolder(belief.layout().sliceAt(rank))),
+                   .remedy = "Turn optimizer sharding off for this tensor (parallel_optimizer=False). Or give it a "
+                             "layout whose axes are in the order of its dimensions."};
 }
 
 } // namespace shardscope

@@ -26,8 +26,8 @@ std::vector<std::size_t> visitingOrder(std::size_t dims)
         return order;
     }
     throw InputError("limit-exceeded",
-                     fmt::format("MindSpore's planner views this pair with {} dimensions, and its order of steps is "
-                                 "known only up to {}",
+                     fmt::format("MindSpore's planner would reshape this tensor to {} dimensions. Shardscope knows "
+                                 "MindSpore's order of steps only for up to {}",
                                  dims, orders.back().size()),
                      "Use another planner.");
 }

@@ -7,13 +7,13 @@ namespace shardscope {
 
 struct Inference {
     std::vector<Step> steps;
-    /// False where the layouts cannot be unified, so that the steps gather everything and slice it again.
+    /// False if unify() fails for the layouts. The steps then gather everything and slice it again.
     bool unified = true;
     MindSporeScore score;
 };
 
-/// The steps of MindSpore's transform_tensor_sharding, for all ranks at once and before any rewriting.
-/// Both layouts have as many devices as `mesh`. Throws InputError past the dimensions whose order is known.
+/// The steps of MindSpore's transform_tensor_sharding for all ranks at once, before the rewriting pass. Both layouts
+/// have as many devices as `mesh`. Throws InputError for so many dimensions that MindSpore's order is not known.
 Inference inferSteps(const FlatLayout& from, const FlatLayout& to, const Mesh& mesh, const MindSporeForm& form);
 
 } // namespace shardscope

@@ -19,7 +19,7 @@ struct Operator {
 /// MindSpore's name for what a step does; empty if it has no operator for it.
 std::string_view operatorName(StepKind kind);
 
-/// The operator lists of a plan of MindSpore's. What all ranks share is worked out once.
+/// Each rank's list of operators, for a plan of MindSpore's planner. What all ranks share is worked out once.
 class OperatorLists {
 public:
     explicit OperatorLists(const Plan& plan);
@@ -43,7 +43,7 @@ struct StackEntry {
     bool operator==(const StackEntry&) const = default;
 };
 
-/// Every operator that feeds the last one of `rank`, breadth-first from it. MindSpore runs it from the end.
+/// Every operator that the last operator of `rank` depends on, breadth-first. MindSpore runs the list backwards.
 std::vector<StackEntry> operatorStack(const Plan& plan, Rank rank);
 
 } // namespace shardscope

@@ -25,10 +25,12 @@ Side sideOf(const Sharding& truth, const Shape& shape, const Mesh& mesh, const M
             std::string_view name)
 {
     if (!truth.isEven() && !isSplitManually(truth))
-        throw InputError("convert-inexpressible",
-                         fmt::format("MindSpore's layouts cannot express the {}'s uneven shards of shape {}", name,
-                                     listText(truth.shape())),
-                         "Use the direct planner.");
+        throw InputError(
+            "convert-inexpressible",
+            fmt::format(
+                "MindSpore's layouts cannot express the {}'s slices of shape {}, because they are not equally large",
+                name, listText(truth.shape())),
+            "Use the direct planner.");
     // The compiler knows the true layout; only the converter goes by the spelling.
     const Layout layout = (form.inGraph ? onMesh(truth, truth.mesh()) : truth).layout();
     ConverterView view = converterView(layout, shape, name);
@@ -60,7 +62,7 @@ InputError manualSplitRefusal(const Plan& plan)
 {
     Finding finding =
         isSplitManually(plan.source) ? *misreading(plan.source, "source") : *misreading(plan.target, "target");
-    finding.message += fmt::format(", which they cannot be on shape {}", listText(plan.source.shape()));
+    finding.message += fmt::format(", which is impossible for shape {}", listText(plan.source.shape()));
     return InputError(std::move(finding));
 }
 
@@ -107,8 +109,8 @@ void planLikeMindSpore(Plan& plan, const MindSporeForm& form)
     plan.steps.insert(plan.steps.end(), std::make_move_iterator(steps.begin()), std::make_move_iterator(steps.end()));
     plan.score = inference.score;
     if (!inference.unified && hasAny(plan.steps, StepKind::AllGather))
-        plan.notes.emplace_back("MindSpore finds no common refinement of the two meshes and shapes, so it gathers the "
-                                "whole tensor on every rank and slices it again.");
+        plan.notes.emplace_back("The axes of the two meshes do not divide each other. So MindSpore gathers the whole "
+                                "tensor on every rank, and then slices it again.");
 }
 
 } // namespace shardscope

@@ -121,7 +121,7 @@ LocalSteps withNeighboursMerged(const LocalSteps& steps)
 std::vector<Step> withStates(const LocalSteps& localSteps, const Sharding& start)
 {
     std::vector<Step> steps;
-    DigitHolding holding = *DigitHolding::of(start);
+    ElementMap holding = *ElementMap::of(start);
     Shape local = start.largestLocalShape();
     for (const LocalStep& localStep : localSteps) {
         Step step{.kind = localStep.kind};

@@ -1,5 +1,6 @@
 #include "core/base/dtype.h"
 #include "core/base/json_reader.h"
+#include "core/base/json_writer.h"
 #include "core/base/natural_order.h"
 #include "core/base/text.h"
 #include "tests/support/property.h"
@@ -12,6 +13,37 @@ class BaseTest : public QObject {
     Q_OBJECT
 
 private slots:
+    void writesJsonPieceByPiece()
+    {
+        std::string text;
+        JsonWriter json([&](std::string_view piece) { text += piece; });
+        json.beginObject()
+            .members({{"a\n", "x["}})
+            .key("b")
+            .beginList()
+            .numbers(Shape{1, -2})
+            .numbers({})
+            .value(":")
+            .end();
+        json.list("c", std::array{1, 2}, [](int number) { return Json{{"n", number}}; }).end();
+        // NOLINTNEXTLINE(modernize-raw-string-literal): moc cannot read this text as a raw string.
+        QCOMPARE(text, "{\"a\\n\":\"x[\",\"b\":[[1,-2],[],\":\"],\"c\":[{\"n\":1},{\"n\":2}]}");
+    }
+
+    void recoversToOneObject()
+    {
+        // A short answer has not been sent yet, and is dropped. A long one can only be finished.
+        for (const Index count : {3, 100'000}) {
+            std::string text;
+            JsonWriter json([&](std::string_view piece) { text += piece; });
+            json.beginObject().key("ranks").beginList().numbers(Shape(count, 7)).beginObject().key("half");
+            json.recover().key("findings").number(1).end();
+            const Json answer = parseJson(text);
+            QCOMPARE(answer["findings"].get<int>(), 1);
+            QCOMPARE(answer.contains("ranks"), count > 3);
+        }
+    }
+
     void writesFiguresForPeople()
     {
         QCOMPARE(numberText(1048576), "1,048,576");

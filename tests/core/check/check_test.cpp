@@ -1,4 +1,5 @@
 #include "core/check/verify.h"
+#include "core/frameworks/frameworks.h"
 #include "tests/support/job.h"
 
 #include <fmt/format.h>
@@ -41,28 +42,32 @@ struct Job {
     }
     void setWeight(const MindSporeLayout& layout) { source[0].layout = source[1].layout = layout; }
 
-    Strategy open()
+    ShardedModel open()
     {
         if (path.empty())
             json ? write("s.json", strategyJson(source)) : write("s.ckpt", strategyProto(source));
-        return openRun(path, useWeights ? std::optional(writeRanks(scratch, "saved", saved)) : std::nullopt);
+        return openModel({path, useWeights ? std::optional(writeRanks(scratch, "saved", saved)) : std::nullopt});
     }
 
-    Strategy openOther(const Strategy& opened) const
+    ShardedModel openOther(const ShardedModel& opened) const
     {
         return openTarget(
             targetText.empty() ? scratch.write("t.json", strategyJson(target, true)).string() : targetText, opened);
     }
 
+    ModelPair pairWith(const ShardedModel& opened) const
+    {
+        return {std::make_shared<ShardedModel>(opened), std::make_shared<ShardedModel>(openOther(opened))};
+    }
+
     std::vector<Finding> findings(bool verifying)
     {
         try {
-            const Strategy opened = open();
+            const ShardedModel opened = open();
             if (verifying)
-                return verifyConversion(opened, openOther(opened), writeRanks(scratch, "converted", converted))
-                    .report.findings;
-            const std::optional<Strategy> other = useTarget ? std::optional(openOther(opened)) : std::nullopt;
-            return checkStrategy(opened, other ? &*other : nullptr).findings;
+                return verifyOutput(opened, openOther(opened), writeRanks(scratch, "converted", converted))
+                    .result.findings;
+            return (useTarget ? checkConversion(pairWith(opened)) : checkModel(opened)).findings;
         } catch (const InputError& error) {
             return {error.finding};
         }
@@ -198,7 +203,7 @@ std::vector<Case> fileCases()
         {"formats-mixed",
          warning,
          {},
-         "another format",
+         "different format",
          [](Job& job, bool fault) {
              job.writeFolder(
                  {{"r_0.ckpt", strategyProto(job.source)},
@@ -255,7 +260,7 @@ std::vector<Case> entryCases()
         ofEntry("map-axis-repeated", "axis 0 twice", flatLayout({2, 2}, {0, 0})),
         ofEntry("map-length-mismatch", "1 dimension", flatLayout({2, 2}, {0})),
         ofEntry("mesh-invalid", "size 0", flatLayout({4, 0}, {1, -1})),
-        ofEntry("size-indivisible", "7 elements", flatLayout({2, 2}, {0, -1}), {7, 4}),
+        ofEntry("size-indivisible", "7 rows", flatLayout({2, 2}, {0, -1}), {7, 4}),
         ofEntry("device-count-mixed", "8 devices", flatLayout({8}, {0, -1})),
         ofEntry("opt-shard-invalid", "size 3", flatLayout({4}, {-1, -1}).withOptimizerShards(3)),
         ofEntry("field-invalid", "-2", with(flatLayout({4}, {0, -1}), &MindSporeLayout::field, -2)),
@@ -539,7 +544,7 @@ std::vector<Case> conversionCases()
         {"state-only-in-source",
          note,
          {"adam_m.w"},
-         "unconverted",
+         "without converting",
          [](Job& job, bool fault) { job.target.erase(job.target.begin() + 1, job.target.begin() + (fault ? 2 : 1)); }},
         {"state-only-in-target",
          note,
@@ -589,12 +594,12 @@ std::vector<Case> verifyCases()
         {"rows-reordered",
          error,
          {"w"},
-         "same rows, other order: rank 1",
+         "in another order: rank 1",
          [](Job& job, bool fault) { std::swap(job.converted[1][0], job.converted[fault ? 3 : 1][0]); }},
         {"values-misplaced",
          error,
          {"w"},
-         "same values",
+         "in other places",
          [](Job& job, bool fault) {
              std::swap(job.converted[0][0].values[0], job.converted[0][0].values[fault ? 1 : 0]);
          }},
@@ -621,6 +626,16 @@ std::vector<Case> verifyCases()
          {"w", "adam_m.w"},
          "one of 2 slices",
          [](Job& job, bool fault) { job.converted = slicesOf(fault ? job.source : job.target); }},
+        {"values-differ",
+         error,
+         {"scales"},
+         "at [1]",
+         [](Job& job, bool fault) {
+             for (auto& [rank, tensors] : job.saved)
+                 tensors.push_back({"scales", {2}, {1, 2}, "FutureFloat32"});
+             for (auto& [rank, tensors] : job.converted)
+                 tensors.push_back({"scales", {2}, {1, fault ? 3.F : 2.F}, "FutureFloat32"});
+         }},
         {"type-differs",
          error,
          {"b"},
@@ -704,7 +719,9 @@ private slots:
             Job job;
             job.useWeights = false;
             const auto findings = [&] {
-                return checkChecksums(withWeights(job.open(), job.scratch.write("w", bytes))).findings;
+                ShardedModel model = job.open();
+                attachCheckpoint(model, job.scratch.write("w", bytes));
+                return checkChecksums(model).findings;
             };
             QCOMPARE(listed(findings()), "");
             bytes[bytes.find(bytesOf({2}))] = 1;
@@ -717,17 +734,16 @@ private slots:
         Job job;
         job.useWeights = false;
         job.target[0].layout = flatLayout({4}, {-1, 0});
-        const Strategy source = job.open();
-        const Strategy target = job.openOther(source);
-        const std::string text = fmt::format("{}", fmt::join(checkStrategy(source, &target).notChecked, "\n"));
-        for (const char* words : {"QKV", "safetensors package 0.8.0", "only the weight files"})
+        const std::string text =
+            fmt::format("{}", fmt::join(checkConversion(job.pairWith(job.open())).notChecked, "\n"));
+        for (const char* words : {"QKV", "safetensors package 0.8.0", "Pass --weights"})
             QVERIFY2(text.find(words) != std::string::npos, words);
     }
 
     void verifyCanBeCancelled()
     {
         Job job;
-        const Strategy source = job.open();
+        const ShardedModel source = job.open();
         std::stop_source stop;
         const Progress progress{.listener =
                                     [&](std::string_view what, double) {
@@ -735,8 +751,9 @@ private slots:
                                             stop.request_stop();
                                     },
                                 .stop = stop.get_token()};
-        QVERIFY_THROWS_EXCEPTION(Cancelled, verifyConversion(source, job.openOther(source),
-                                                             writeRanks(job.scratch, "out", job.converted), progress));
+        QVERIFY_THROWS_EXCEPTION(Cancelled,
+                                 verifyOutput(source, job.openOther(source),
+                                              writeRanks(job.scratch, "out", job.converted), byName, progress));
     }
 };
 

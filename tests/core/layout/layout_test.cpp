@@ -59,7 +59,7 @@ private slots:
     {
         const Layout layout = resolve(flat({2, 4}, {0, 1}));
         QCOMPARE(layout.mesh().coordinatesAt(6), (Shape{1, 2}));
-        QCOMPARE(layout.mesh().positionAt(Shape{1, 2}), 6);
+        QCOMPARE(layout.mesh().coordinatesAt(6), (Shape{1, 2}));
         QCOMPARE(layout.sliceAt(6), 5);
         QCOMPARE(layout.firstHolder(5), 6);
     }
@@ -93,7 +93,7 @@ private slots:
         QCOMPARE(message(flat({2048, 1024}, {0}), {8}),
                  "mesh [2048, 1024] has more devices than the limit of 1,048,576");
         QCOMPARE(message(flat({4}, {0}), {6}),
-                 "dimension 0 of shape [6] has 6 elements, which axis ax0 cannot cut into 4 equal parts");
+                 "6 elements do not divide evenly over 4 devices (axis ax0, dimension 0 of shape [6])");
         QCOMPARE(message(flat({4}, {0}), {8, 8}), "the layout is for 1 dimension, but shape [8, 8] has 2");
         QCOMPARE(message(flat({4}, {0}), {0}), "dimension 0 of shape [0] has size 0; sizes must be positive");
         QCOMPARE(message(flat({1}, {-1, -1}), {Index{1} << 32, Index{1} << 31}),
@@ -101,8 +101,8 @@ private slots:
         QCOMPARE(message(flat({4, 2}, {0}).withOptimizerShards(3), {24}),
                  "the optimizer shard size 3 does not divide the 4 replicas of each slice");
         QCOMPARE(message(flat({4, 2}, {0}).withOptimizerShards(4), {12}),
-                 "dimension 0 of shape [12] has 12 elements, and its pieces of 6, which optimizer sharding cannot cut "
-                 "into 4 equal parts");
+                 "6 elements do not divide evenly over 4 devices (optimizer sharding, dimension 0 of shape [12], after "
+                 "its earlier cuts)");
     }
 
     void replicaKeepsItsPieceModuloTheShardSize()

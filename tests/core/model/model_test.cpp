@@ -1,10 +1,16 @@
-#include "core/checkpoint/saved_tensor.h"
+#include "core/checkpoint/chunks.h"
+#include "core/checkpoint/reading.h"
 #include "core/checkpoint/values.h"
+#include "core/convert/conversion.h"
 #include "core/convert/needs.h"
-#include "core/formats/elements.h"
+#include "core/formats/npy.h"
+#include "core/formats/weight_file.h"
+#include "core/frameworks/frameworks.h"
 #include "core/layout/digits.h"
+#include "core/model/flattened_maps.h"
 #include "core/model/memory.h"
 #include "core/model/names.h"
+#include "core/model/saved_values.h"
 #include "core/report/model_text.h"
 #include "tests/support/job.h"
 #include "tests/support/property.h"
@@ -18,19 +24,25 @@ using namespace shardscope::test;
 
 namespace {
 
-Strategy opened(const std::string& bytes, const std::string& name = "s.ckpt")
+ShardedModel opened(const std::string& bytes, const std::string& name = "s.ckpt")
 {
-    return openStrategy(Scratch().write(name, bytes));
+    return openModel({Scratch().write(name, bytes)});
 }
 
-Strategy openedJson(const std::vector<Entry>& entries)
+ShardedModel openedJson(const std::vector<Entry>& entries)
 {
     return opened(strategyJson(entries, true), "s.json");
 }
 
-const Layout& layoutOf(const Strategy& strategy, std::string_view name)
+ShardedModel withWeights(ShardedModel model, const Path& weights)
 {
-    return *requireParameter(strategy, name).stages.front().layout;
+    attachCheckpoint(model, weights);
+    return model;
+}
+
+const Layout& layoutOf(const ShardedModel& model, std::string_view name)
+{
+    return *requireParameter(model, name).stages.front().layout;
 }
 
 std::string heldBy(const Parameter& parameter, Rank rank)
@@ -50,10 +62,11 @@ std::string payloadOf(const Path& path)
     return bytes.substr(bytes.find('\n', 10) + 1);
 }
 
-std::string extracted(const Strategy& strategy, std::string_view name, const std::optional<Region>& region = {})
+std::string extracted(const ShardedModel& model, std::string_view name, const std::optional<Region>& region = {})
 {
     const Scratch scratch;
-    extractTensor(strategy, name, region, scratch.path("x.npy"));
+    const StoredTensor tensor = locateTensor(model, name);
+    extractRegion(tensor, region.value_or(wholeRegion(tensor.shape)), scratch.path("x.npy"));
     return payloadOf(scratch.path("x.npy"));
 }
 
@@ -77,19 +90,19 @@ private slots:
         for (const std::string& bytes : {strategyProto(entries), strategyProto(entries, {.packed = true}),
                                          strategyProto(entries, {.merged = true}), json, "\xef\xbb\xbf" + json,
                                          "\n" + jsonText(parseJson(json), 2) + "\r\n"}) {
-            const Strategy strategy = opened(bytes);
-            QCOMPARE(summaryText(strategy), "8 devices, 3 parameters, 3 operators");
-            QVERIFY(strategy.findings.empty());
-            QCOMPARE(strategy.parameters[0].name, "l.9.w");
+            const ShardedModel model = opened(bytes);
+            QCOMPARE(summaryText(model), "8 devices, 3 tensors, 3 operators");
+            QVERIFY(model.findings.empty());
+            QCOMPARE(model.parameters[0].name, "l.9.w");
             for (const Entry& entry : entries)
-                QVERIFY(*layoutOf(strategy, entry.name).written() == entry.layout);
+                QVERIFY(*layoutOf(model, entry.name).written() == entry.layout);
         }
     }
 
     void aVectorOnTwoAxesIsNotTakenForAMatrix()
     {
-        const Strategy strategy = opened(strategyProto({{"b", nested({2, 2}, {{0, 1}})}}));
-        QCOMPARE(heldBy(withShape(strategy.parameters[0], {8}), 1), "[4:6]");
+        const ShardedModel model = opened(strategyProto({{"b", nested({2, 2}, {{0, 1}})}}));
+        QCOMPARE(heldBy(withShape(model.parameters[0], {8}), 1), "[4:6]");
     }
 
     void stagesComeFromFoldersAndPrefixesAlike()
@@ -104,11 +117,11 @@ private slots:
         scratch.write("run/strategy/notes.txt", "not a strategy");
         writeRanks(scratch, "run/checkpoint", slicesOf({first, last}));
         for (const char* path : {"run", "run/strategy", "run/strategy/merged_ckpt_strategy.ckpt"}) {
-            const Strategy strategy = openStrategy(scratch.path(path));
-            QCOMPARE(summaryText(strategy), "4 devices in 2 stages of 2, 1 parameter, 2 operators");
-            QVERIFY(strategy.findings.empty());
-            QCOMPARE(strategy.parameters[0].stages[1].layout->mesh().firstRank(), 2);
-            QCOMPARE(tensorText(strategy.parameters[0].tensor), path == std::string("run") ? "f32[4]" : "unknown");
+            const ShardedModel model = openModel({scratch.path(path)});
+            QCOMPARE(summaryText(model), "4 devices in 2 stages of 2, 1 tensor, 2 operators");
+            QVERIFY(model.findings.empty());
+            QCOMPARE(model.parameters[0].stages[1].layout->mesh().firstRank(), 2);
+            QCOMPARE(tensorText(model.parameters[0].tensor), path == std::string("run") ? "f32[4]" : "unknown");
         }
     }
 
@@ -117,11 +130,11 @@ private slots:
         const Scratch scratch;
         scratch.write("rank_0.ckpt", strategyProto({{"bad", flatLayout({2}, {5})}, {"good", flatLayout({2}, {0})}}));
         scratch.write("rank_1.ckpt", "");
-        const Strategy strategy = openStrategy(scratch.path());
-        QCOMPARE(strategy.findings.size(), 2);
-        QCOMPARE(strategy.find("bad")->stages[0].fault->code, "map-out-of-range");
-        QCOMPARE(layoutOf(strategy, "good").sliceCount(), 2);
-        QCOMPARE(errorOf([&] { requireParameter(strategy, "Gold"); }).remedy, "Did you mean good?");
+        const ShardedModel model = openModel({scratch.path()});
+        QCOMPARE(model.findings.size(), 2);
+        QCOMPARE(model.find("bad")->stages[0].error->code, "map-out-of-range");
+        QCOMPARE(layoutOf(model, "good").sliceCount(), 2);
+        QCOMPARE(errorOf([&] { requireParameter(model, "Gold"); }).remedy, "Did you mean good?");
     }
 
     void everyTruncationIsReportedOrReadsAPrefix()
@@ -153,25 +166,25 @@ private slots:
         for (const Index rows : {6, 10})
             scratch.write(fmt::format("rank_{}.json", rows / 10),
                           strategyJson({{"t", table, {rows, 2}}, {"adam_m.t", flatLayout({2}, {0, -1}), {rows, 2}}}));
-        const Strategy strategy = openStrategy(scratch.path());
-        QVERIFY(strategy.findings.empty());
-        QCOMPARE(heldBy(*strategy.find("adam_m.t"), 1), "[3:8, 0:2]");
+        const ShardedModel model = openModel({scratch.path()});
+        QVERIFY(model.findings.empty());
+        QCOMPARE(heldBy(*model.find("adam_m.t"), 1), "[3:8, 0:2]");
     }
 
     void mindFormersTileShapesAreNoManualSplit()
     {
         MindSporeLayout layout = flatLayout({1, 4}, {1, 0});
         layout.splitRows = {6, 2};
-        const Strategy strategy = opened(strategyProto({{"w", layout}}, {.offsets = false, .saveCounter = 0}));
-        QCOMPARE(heldBy(strategy.parameters[0], 3), "[0:6, 6:8]");
+        const ShardedModel model = opened(strategyProto({{"w", layout}}, {.offsets = false, .saveCounter = 0}));
+        QCOMPARE(heldBy(model.parameters[0], 3), "[0:6, 6:8]");
     }
 
     void aFlattenedMapIsRegroupedOnceTheShapeIsKnown()
     {
         const Entry entry{"w", nested({2, 4, 2}, {{2, 0}, {1}}), {64, 96}};
-        const Strategy flat = openedJson({entry});
+        const ShardedModel flat = openedJson({entry});
         QCOMPARE(tensorText(flat.parameters[0].tensor), "[2, 32, 96]");
-        QCOMPARE(flat.parameters[0].notes.size(), 1);
+        QCOMPARE(flat.parameters[0].allNotes().size(), 1);
         const std::string expected = "[48:64, 24:48]";
         QCOMPARE(heldBy(withShape(flat.parameters[0], {64, 96}), 11), expected);
         QCOMPARE(errorOf([&] { withShape(flat.parameters[0], {6, 1024}); }).code, "map-length-mismatch");
@@ -180,7 +193,8 @@ private slots:
 
         const Entry plain{"w", flatLayout({4}, {0, -1}), {64, 96}};
         const Entry otherwise{"w", nested({4, 2}, {{-1}, {1, 0}}), {64, 96}};
-        for (const Strategy& other : {openedJson({plain}), opened(strategyProto({plain})), openedJson({otherwise})}) {
+        for (const ShardedModel& other :
+             {openedJson({plain}), opened(strategyProto({plain})), openedJson({otherwise})}) {
             const Conversion conversion = conversionOf(flat, other, "w");
             QCOMPARE(conversion.request.shape, entry.shape);
             QVERIFY(sameOwners(conversion.request.from, resolve(entry.layout)));
@@ -194,7 +208,7 @@ private slots:
     {
         for (const auto& map : {std::vector<std::vector<Index>>{{0, 1}, {-1}}, {{-1}, {0, 1}}}) {
             const Entry entry{"w", nested({2, 2, 2}, map).withOptimizerShards(-1), {16, 8}};
-            const Strategy flat = openedJson({entry});
+            const ShardedModel flat = openedJson({entry});
             QVERIFY(flat.findings.empty());
             QVERIFY(sameOwners(*withShape(flat.parameters[0], entry.shape).stages[0].layout, resolve(entry.layout)));
             const Scratch scratch;
@@ -205,8 +219,9 @@ private slots:
 
     void conversionsNameWhatIsMissing()
     {
-        const Strategy source = openedJson({{"a", flatLayout({2}, {0}), {4}}, {"b", flatLayout({2}, {0}), {4}}});
-        const Strategy target = openedJson({{"c", flatLayout({2}, {0}), {4}}, {"b", flatLayout({2}, {-1}), {4}, 1}});
+        const ShardedModel source = openedJson({{"a", flatLayout({2}, {0}), {4}}, {"b", flatLayout({2}, {0}), {4}}});
+        const ShardedModel target =
+            openedJson({{"c", flatLayout({2}, {0}), {4}}, {"b", flatLayout({2}, {-1}), {4}, 1}});
         QCOMPARE(errorOf([&] { conversionOf(source, target, "a"); }).code, "only-in-source");
         QCOMPARE(errorOf([&] { conversionOf(source, target, "c"); }).code, "only-in-target");
         QCOMPARE(errorOf([&] { conversionOf(source, target, "d"); }).code, "parameter-unknown");
@@ -216,24 +231,24 @@ private slots:
 
     void readsMetadataOperatorsAndGroups()
     {
-        const Strategy metadata = opened(R"({"state_dict_metadata": {
+        const ShardedModel metadata = opened(R"({"state_dict_metadata": {
             "a": {"global_shape": [4], "properties": {"dtype": "bfloat16"}, "layout": {"device_matrix": [2],
                   "tensor_map": [0], "alias_name": ["tp"], "rank_list": [1, 0, 2, 3]}},
             "step": {"global_shape": [1], "layout": null}}, "storage_data": {"x": [{"storage_rank": 0}]}})");
-        QCOMPARE(summaryText(metadata), "4 devices in 2 stages of 2, 1 parameter");
+        QCOMPARE(summaryText(metadata), "4 devices in 2 stages of 2, 1 tensor");
         QCOMPARE(tensorText(metadata.parameters[0].tensor), "bf16[4]");
         QCOMPARE(heldBy(metadata.parameters[0], 0), "[2:4]");
 
-        const Strategy operators = opened(R"({"current_stage": 0,
+        const ShardedModel operators = opened(R"({"current_stage": 0,
             "parallel_strategy_item": {"Default/MatMul-op0": {"stage": 0, "parallel_strategy": [[2, 1], [1, 2]]}},
             "parallel_out_strategy_item": {"Default/MatMul-op0": {"stage": 0, "parallel_strategy": [[2, 2]]}},
             "parallel_layout_value_item": {"Default/Add-op1": {"0": {"dev_matrix": [2, 4, 2], "tensor_map": [[2, 0], [1]],
                 "alias_name": ["a", "b", "interleaved_parallel"], "interleaved_parallel": true}}}})");
         QCOMPARE(summaryText(operators), "at least 8 devices, 2 operators");
-        QCOMPARE(strategyText(operators.operators[1]), "((2, 1), (1, 2)); out ((2, 2))");
+        QCOMPARE(strategyText(operators.mindspore->operators[1]), "((2, 1), (1, 2)); out ((2, 2))");
 
-        QCOMPARE(opened(groupInfo({1, 3}, {1})).groups.front().ranks, std::vector<Rank>({1, 3}));
-        QVERIFY(opened(groupInfo({}, {0, 1})).groups.front().standIns);
+        QCOMPARE(opened(groupInfo({1, 3}, {1})).mindspore->groups.front().ranks, std::vector<Rank>({1, 3}));
+        QVERIFY(opened(groupInfo({}, {0, 1})).mindspore->groups.front().standIns);
     }
 
     void readsChunkedRecordsAChecksumAndOldScalars()
@@ -244,11 +259,10 @@ private slots:
         const Path file =
             scratch.write("w.ckpt", checkpointProto({wholeTensorOf(entry), {"step", {0}, {7}}}, 14) + trailer);
         QCOMPARE(WeightReader().read(file).crc, 0x01020304U);
-        const Strategy strategy = withWeights(openedJson({entry}), file);
-        QCOMPARE(extracted(strategy, "w"), bytesOf(wholeTensorOf(entry).values));
-        QCOMPARE(extracted(strategy, "w", Region{{{3, 4}}, {{1, 3}}}),
-                 bytesOf(wholeTensorOf(entry).values).substr(40, 8));
-        QCOMPARE(extracted(strategy, "step"), bytesOf({7}));
+        const ShardedModel model = withWeights(openedJson({entry}), file);
+        QCOMPARE(extracted(model, "w"), bytesOf(wholeTensorOf(entry).values));
+        QCOMPARE(extracted(model, "w", Region{{{3, 4}}, {{1, 3}}}), bytesOf(wholeTensorOf(entry).values).substr(40, 8));
+        QCOMPARE(extracted(model, "step"), bytesOf({7}));
     }
 
     void seeksPastAPayloadOfSeveralGigabytes()
@@ -282,10 +296,10 @@ private slots:
         writeRanks(scratch, "steps", {{0, {{"w", {2}, {0, 0}}}}, {1, {{"w", {2}, {0, 0}}}}},
                    "net_rank_0-1_99.safetensors");
         for (const char* folder : {"formers", "unified", "steps"}) {
-            const Strategy strategy = withWeights(opened(strategyProto(entries)), scratch.path(folder));
-            QVERIFY2(strategy.findings.empty(), folder);
+            const ShardedModel model = withWeights(opened(strategyProto(entries)), scratch.path(folder));
+            QVERIFY2(model.findings.empty(), folder);
             for (const Entry& entry : entries)
-                QCOMPARE(extracted(strategy, entry.name), bytesOf(wholeTensorOf(entry).values));
+                QCOMPARE(extracted(model, entry.name), bytesOf(wholeTensorOf(entry).values));
         }
     }
 
@@ -296,25 +310,25 @@ private slots:
                                    Shape shape(pick(1, 3), 12);
                                    const Entry entry = pickEntry("w", std::array{1, 4, 6, 12}[pick(0, 3)], shape);
                                    const Scratch scratch;
-                                   const Strategy strategy = withWeights(opened(strategyProto({entry})),
-                                                                         writeRanks(scratch, "w", slicesOf({entry})));
+                                   const ShardedModel model = withWeights(opened(strategyProto({entry})),
+                                                                          writeRanks(scratch, "w", slicesOf({entry})));
                                    const std::vector<float> whole = wholeTensorOf(entry).values;
-                                   require(extracted(strategy, "w") == bytesOf(whole), "the whole tensor");
+                                   require(extracted(model, "w") == bytesOf(whole), "the whole tensor");
                                    const Entry other = pickEntry("w", 4, shape);
                                    const Region region = *Sharding(resolve(other.layout), shape).regionOf(3);
-                                   require(extracted(strategy, "w", region) == bytesOf(slicesOf({other})[3][0].values),
+                                   require(extracted(model, "w", region) == bytesOf(slicesOf({other})[3][0].values),
                                            "a target's slice");
 
                                    OpenFiles files;
-                                   const SavedTensor tensor(strategy, "w", files);
+                                   const StoredTensor tensor = locateTensor(model, "w");
                                    std::string joined;
                                    forEachChunk(shape, pick(1, 200), [&](const Chunk& chunk) {
                                        std::string bytes(chunk.elements * 4, '\0');
-                                       tensor.readChunk(chunk, chunk.region, bytes);
+                                       readRegion(tensor, chunk.region, bytes, files);
                                        joined += bytes;
                                    });
                                    require(joined == bytesOf(whole), "chunks of any size");
-                                   const ValuePlane plane = sampleValues(strategy, "w", 0, std::nullopt, 4, 4);
+                                   const ValuePlane plane = sampleValues(tensor, 0, std::nullopt, 4, 4);
                                    require(plane.values.size() == 4 && plane.values[2] == whole[7 * whole.size() / 12],
                                            "a sample");
                                }),
@@ -349,10 +363,10 @@ private slots:
                                                 pickEntry("c", sources, shape, 1)};
                          const std::vector to{pickEntry("a", targets, shape), pickEntry("b", targets, shape),
                                               pickEntry("c", targets, shape)};
-                         const Strategy source = opened(strategyProto(from, {.merged = true}));
-                         const Strategy target = opened(strategyProto(to));
-                         const Comparison comparison = compareStrategies(source, target);
-                         Needs needs(comparison);
+                         const ShardedModel source = opened(strategyProto(from, {.merged = true}));
+                         const ShardedModel target = opened(strategyProto(to));
+                         const Comparison comparison = compare(source, target);
+                         Needs needs(comparison, comparison.measure());
                          auto held = slicesOf(from);
                          double wanted = 0;
                          for (const auto& [rank, tensors] : slicesOf(to)) {
@@ -366,7 +380,7 @@ private slots:
                                  wanted += static_cast<double>(tensor.values.size()) / (24 * 24);
                              }
                          }
-                         const std::vector<double> amounts = readMatrix(comparison, 3).amounts;
+                         const std::vector<double> amounts = readMatrix(comparison, comparison.measure(), 3).amounts;
                          require(std::abs(std::accumulate(amounts.begin(), amounts.end(), 0.0) - wanted) < 1e-9,
                                  "reads add up");
                      }),
@@ -376,15 +390,15 @@ private slots:
     void classifiesChangesByWhoOwnsWhat()
     {
         const MindSporeLayout rows = flatLayout({2, 2}, {0, -1});
-        const Strategy source = openedJson(
+        const ShardedModel source = openedJson(
             {{"a", rows, {4, 4}}, {"b", rows, {4, 4}}, {"c", rows, {4, 4}}, {"d", rows, {4, 4}}, {"e", rows, {4, 4}}});
-        const Strategy target = openedJson({{"a", flatLayout({2, 1}, {1, 0}), {4, 4}},
-                                            {"b", flatLayout({2}, {-1, 0}), {4, 4}},
-                                            {"c", flatLayout({2}, {0, -1}), {4, 4}, 1},
-                                            {"e", flatLayout({2}, {0, -1}), {8, 4}},
-                                            {"f", flatLayout({2}, {0}), {4}}});
+        const ShardedModel target = openedJson({{"a", flatLayout({2, 1}, {1, 0}), {4, 4}},
+                                                {"b", flatLayout({2}, {-1, 0}), {4, 4}},
+                                                {"c", flatLayout({2}, {0, -1}), {4, 4}, 1},
+                                                {"e", flatLayout({2}, {0, -1}), {8, 4}},
+                                                {"f", flatLayout({2}, {0}), {4}}});
         std::string text;
-        for (const ParameterChange& change : compareStrategies(source, target).changes)
+        for (const ParameterChange& change : compare(source, target).changes)
             text += fmt::format("{} {}, ", change.parameter().name, nameOf(change.change));
         QCOMPARE(text, "a same, b other-split, c other-stage, d only-in-source, e incompatible, f only-in-target, ");
     }
@@ -392,20 +406,20 @@ private slots:
     void addsUpMemoryAndFindsStandIns()
     {
         const MindSporeLayout rows = flatLayout({4, 2}, {0, -1});
-        const Strategy strategy = openedJson({{"w", rows.withOptimizerShards(2), {8, 8}},
-                                              {"my_m.w", rows, {8, 8}},
-                                              {"b", flatLayout({8}, {-1}), {8}},
-                                              {"my_m.b", flatLayout({8}, {-1}), {8}}});
-        const Footprint footprint = footprintOf(strategy);
-        QCOMPARE(footprint.perDevice[0][Role::Weight], 64.0 + 32);
-        QCOMPARE(footprint.perDevice[0][Role::OptimizerState], 128.0 + 32);
-        QCOMPARE(footprint.stored, 8 * footprint.fullest());
-        QCOMPARE(storedOn(strategy, footprint.measure, 3).total(), 256.0);
-        const Redundancy largest = redundancyOf(strategy, footprint.measure, 1).at(0);
+        const ShardedModel model = openedJson({{"w", rows.withOptimizerShards(2), {8, 8}},
+                                               {"my_m.w", rows, {8, 8}},
+                                               {"b", flatLayout({8}, {-1}), {8}},
+                                               {"my_m.b", flatLayout({8}, {-1}), {8}}});
+        const MemoryUse use = memoryUseOf(model);
+        QCOMPARE(use.perDevice[0][Role::Weight], 64.0 + 32);
+        QCOMPARE(use.perDevice[0][Role::OptimizerState], 128.0 + 32);
+        QCOMPARE(use.stored, 8 * use.fullest());
+        QCOMPARE(storedOn(model, use.measure, 3).total(), 256.0);
+        const Redundancy largest = redundancyOf(model, use.measure, 1).at(0);
         QCOMPARE(largest.pattern, "w");
         QCOMPARE(largest.amount, 256.0 + 3 * 256);
-        QCOMPARE(footprint.measure.caveat(), "Bytes assume f32 where no type is known.");
-        QCOMPARE(standInsFor(strategy, 1), std::vector<Rank>{5});
+        QCOMPARE(use.measure.caveat(), "The sizes assume f32 where the type is unknown.");
+        QCOMPARE(standInsFor(model, 1), std::vector<Rank>{5});
     }
 
     void guessesOtherDegrees()
@@ -416,9 +430,9 @@ private slots:
         for (const int layer : {0, 1, 2, 3})
             entries.push_back(
                 {fmt::format("h.{}.w", layer), flatLayout({2, 2}, {0, -1}).withOptimizerShards(-1), {16, 8}});
-        const Strategy source = openedJson(entries);
-        const Strategy guess = openTarget("dp=4,tp=4,pp=2", source);
-        QCOMPARE(summaryText(guess), "32 devices in 2 stages of 16, 7 parameters");
+        const ShardedModel source = openedJson(entries);
+        const ShardedModel guess = openTarget("dp=4,tp=4,pp=2", source);
+        QCOMPARE(summaryText(guess), "32 devices in 2 stages of 16, 7 tensors");
         QVERIFY(guess.guess.starts_with("A guess"));
         QCOMPARE(heldBy(*guess.find("embed.w"), 5), "[4:8, 0:8]");
         QCOMPARE(heldBy(*guess.find("h.1.w"), 5), "[5:6, 0:8]");

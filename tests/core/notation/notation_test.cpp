@@ -228,10 +228,10 @@ const std::vector<std::pair<std::string, std::string>> mistakes{
     {R"(sdy.mesh @a = <["x"=2]> #sdy.sharding<▸@b, [{"x"}]>)", "declared as @a"},
     {R"(x=2 [{"x"}], replicated={▸"x"})", "used twice"},
     {"dp=2, tp=2 ▸[Shard(0)]", "2 axes, but the list has 1 placement"},
-    {"dp=2 [▸Shard(-1)]", "shape that is unknown"},
+    {"dp=2 [▸Shard(-1)]", "the shape is unknown"},
     {"dp=2 Spec(f32[4](▸S(1)))", "no dimension 1"},
-    {R"(a=2, b=2 [Partial(), ▸Partial("max")])", "one pending reduction"},
-    {R"(a=2 [Partial(▸"median")])", "no reduction"},
+    {R"(a=2, b=2 [Partial(), ▸Partial("max")])", "only one kind of partial value"},
+    {R"(a=2 [Partial(▸"median")])", "not a known reduction"},
 };
 
 const std::vector<std::pair<std::string, std::string>> spellingsOfRowsByYThenX{
@@ -274,7 +274,7 @@ private slots:
         for (const std::string& text : summedOverY) {
             const Layout layout = parseLayout(text, 2).layout;
             QVERIFY2(layout.partialAxes() == (std::vector<SubAxis>{{1, 4}}), text.c_str());
-            QCOMPARE(layout.strategy(), (Shape{2, 1}));
+            QCOMPARE(layout.sliceGrid(), (Shape{2, 1}));
         }
         QCOMPARE(parseLayout("x=2 [Partial('max')]").layout.reduction(), "max");
         QCOMPARE(parseLayout("x=8 {unreduced}").layout.replicas(), 1);
@@ -349,12 +349,12 @@ private slots:
             return spelled(text, shape, notation).reason.find(why) != std::string::npos;
         };
         QVERIFY(says("x=2 [Partial()]", {4}, "MindSpore", "no partial values"));
-        QVERIFY(says("x=2 [Partial('max')]", {4}, "JAX", "a sum, not max"));
+        QVERIFY(says("x=2 [Partial('max')]", {4}, "JAX", "a sum, not for max"));
         QVERIFY(says("{devices=[2]1,0}", {4}, "Strategy file", "rank order"));
-        QVERIFY(says("x=4 [Shard(0)]", {10}, "JAX", "only equal pieces"));
-        QVERIFY(says("x=2, y=2 [Shard(0), Shard(0)]", {10}, "HLO", "tiles of 3"));
+        QVERIFY(says("x=4 [Shard(0)]", {10}, "JAX", "10 elements do not divide evenly over 4 devices"));
+        QVERIFY(says("x=2, y=2 [Shard(0), Shard(0)]", {10}, "HLO", "pieces of length 3"));
         QVERIFY(says("x=2 (x) field=2", {8}, "Shardy", "separate ranges"));
-        QVERIFY(says("x=2 (x) param_split_shape=[1, 7]", {8}, "DTensor", "other pieces"));
+        QVERIFY(says("x=2 (x) param_split_shape=[1, 7]", {8}, "DTensor", "different pieces"));
     }
 
     void printThenParseKeepsOwners()
@@ -385,7 +385,8 @@ private slots:
                                    require(parseFields(fieldsOf(layout)).layout == layout, layoutText(layout));
                                    const std::string entry = spellingsOf(layout, {})[1].text;
                                    require(parseLayout(entry).layout == layout, entry);
-                                   const std::string fault = faithlessSpelling({layout, standInShape(layout, layout)});
+                                   const std::string fault =
+                                       faithlessSpelling({layout, placeholderShape(layout, layout)});
                                    require(fault.empty(), fault);
                                }),
                  "");

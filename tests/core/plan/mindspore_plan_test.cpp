@@ -162,8 +162,8 @@ private slots:
             QCOMPARE(neededRanks(plan, rank), recorded["needed_ranks"].get<std::vector<Rank>>());
             QVERIFY2(converted(plan)[rank].values == recorded["values"].get<std::vector<double>>(), line.c_str());
             QVERIFY2(plan.verified() == convertsRightly(plan), line.c_str());
-            if (plan.fault) {
-                QCOMPARE(plan.fault->code, "convert-axis-order");
+            if (plan.error) {
+                QCOMPARE(plan.error->code, "convert-axis-order");
                 ++wrong;
             }
         }
@@ -184,10 +184,10 @@ private slots:
     {
         const Layout transposed = flat({2, 2, 2}, {0, 1}, 2);
         const Plan plan = planOf(transposed, flat({8}, {0, -1}), Shape{8, 8});
-        QCOMPARE(plan.fault->code, "convert-axis-order");
-        QVERIFY(plan.fault->message.find("source rank 1 to hold the block of rank 2") != std::string::npos);
+        QCOMPARE(plan.error->code, "convert-axis-order");
+        QVERIFY(plan.error->message.find("source rank 1 holds the slice of rank 2") != std::string::npos);
         QVERIFY(!sameOwners(plan.start, plan.source));
-        QCOMPARE(planOf(flat({8}, {0, -1}), transposed, {}).fault->code, "convert-axis-order");
+        QCOMPARE(planOf(flat({8}, {0, -1}), transposed, {}).error->code, "convert-axis-order");
         // The same mistake on both sides cancels, and the compiler does not make it.
         QVERIFY(planOf(transposed, transposed, Shape{8, 8}).verified());
         QVERIFY(planOf(transposed, flat({8}, {0, -1}), Shape{8, 8}, MindSporeForm::graph(false)).verified());
@@ -198,7 +198,7 @@ private slots:
         MindSporeLayout written = MindSporeLayout::flat({2}, TensorMap{0, -1});
         written.field = 2;
         const Plan plan = planOf(resolve(written), flat({1}, {-1, -1}), Shape{4, 1});
-        QCOMPARE(plan.fault->code, "convert-field");
+        QCOMPARE(plan.error->code, "convert-field");
         QCOMPARE(converted(plan)[0].values, (std::vector<double>{0, 2, 1, 3}));
         QVERIFY(planOf(resolve(written), resolve(written), Shape{4, 1}).verified());
     }
@@ -210,9 +210,9 @@ private slots:
         QCOMPARE(static_cast<Index>(merged.traffic.received), 4);
         const Layout uneven = manual({2}, {0, -1}, {6, 2});
         const Layout even = flat({2}, {0, -1});
-        QCOMPARE(planOf(uneven, even, Shape{8, 2}).fault->code, "convert-manual-split");
-        QCOMPARE(planOf(even, uneven, Shape{8, 2}).fault->code, "convert-manual-split");
-        QCOMPARE(planOf(uneven, flat({2}, {-1, 0}), Shape{8, 2}).fault->code, "convert-manual-split");
+        QCOMPARE(planOf(uneven, even, Shape{8, 2}).error->code, "convert-manual-split");
+        QCOMPARE(planOf(even, uneven, Shape{8, 2}).error->code, "convert-manual-split");
+        QCOMPARE(planOf(uneven, flat({2}, {-1, 0}), Shape{8, 2}).error->code, "convert-manual-split");
         QVERIFY(planOf(uneven, uneven, Shape{8, 2}).verified());
         QCOMPARE(errorOf([] { planOf(manual({2}, {0, -1}, {5, 2}), flat({2}, {-1, 0}), Shape{7, 2}); }).code,
                  "convert-manual-split");
@@ -267,16 +267,16 @@ private slots:
         const Mesh mesh({{"dp", 2}, {"tp", 4}});
         const auto named = [&](const TensorMap& map) { return resolve(MindSporeLayout::flat({2, 4}, map), mesh); };
         const Plan plan = planOf(named({0, -1}), named({-1, 0}), Shape{8, 8});
-        QCOMPARE(plan.steps[0].text, "Each tp group gathers dim 0: every rank receives the other three row blocks");
-        QCOMPARE(plan.steps[1].text,
-                 "Each rank slices dim 1 by tp: it keeps one of four column blocks and sends nothing");
+        QCOMPARE(plan.steps[0].text,
+                 "Ranks 0↔1↔2↔3 and 4↔5↔6↔7 exchange their rows. Each rank receives three more blocks");
+        QCOMPARE(plan.steps[1].text, "Each rank cuts its columns into four blocks and keeps one. Nothing is sent");
 
         const Plan refined = planOf(flat({4}, {0, -1}), flat({2, 2}, {1, 0}), {});
         QCOMPARE(
             refined.steps[0].text,
-            "Nothing moves: each rank views dim 0 as 2 × the rest, so that every axis splits a dimension of its own");
+            "Nothing moves. Each rank treats dim 0 as 2 × the rest, so that every axis splits a dimension of its own");
         QCOMPARE(refined.steps[1].title, "AllConcat view dim 1");
-        QCOMPARE(refined.steps[1].text, "Each target ax0 group gathers dim 0: every rank receives the other row block");
+        QCOMPARE(refined.steps[1].text, "Ranks 0↔1 and 2↔3 exchange their rows. Each rank receives one more block");
     }
 };
 

@@ -101,7 +101,7 @@ PlanRequest pickRequest(Planner planner, Freedom freedom)
         request.to = pickLayout(pickMesh(others, planner == Planner::Direct && reordered ? pickOrder(others) : order),
                                 tensorRank, {.irregular = freedom.irregular});
 
-    request.shape = standInShape(request.from, request.to);
+    request.shape = placeholderShape(request.from, request.to);
     for (Index& length : *request.shape)
         length = freedom.irregular && planner == Planner::Direct ? pick(1, 9) : length / 2 * pick(1, 2);
     if (!freedom.irregular && pick(0, 4) == 0) {
@@ -205,7 +205,7 @@ void requireSound(const PlanRequest& request)
     } catch (const InputError& refusal) {
         // Only collectives may refuse here, and only where the cuts of two shapes or of strided shards do not nest.
         const bool strided = std::ranges::any_of(std::array{&request.from, &request.to}, [](const Layout* layout) {
-            return layout->smallestShape() != layout->strategy();
+            return layout->smallestShape() != layout->sliceGrid();
         });
         return require(request.planner == Planner::Collective && (request.toShape || strided),
                        label + ": " + refusal.what());
@@ -342,14 +342,14 @@ private slots:
             return errorOf([&] { planOf(planner, from, to, shape); }).message;
         };
         QCOMPARE(reason(Planner::Collective, "x=6 (x)", "x=4 (x)", {12}),
-                 "collectives cannot go from 6 to 4 devices, because neither count divides the other");
-        QCOMPARE(
-            reason(Planner::Collective, "x=4 [Shard(0)]", "x=4 (None)", {5}),
-            "collectives cannot do this: they need equal blocks in a regular grid, and the source's shards are uneven");
+                 "collectives cannot convert from 6 to 4 devices, because neither number divides the other");
+        QCOMPARE(reason(Planner::Collective, "x=4 [Shard(0)]", "x=4 (None)", {5}),
+                 "the collective planner cannot make this change: collectives need equal blocks in a regular grid, but "
+                 "the source's slices are uneven");
         QCOMPARE(reason(Planner::MindSpore, "x=4 [Partial()]", "x=4 (None)", {4}),
                  "MindSpore's layouts cannot express the source's partial sums");
         QCOMPARE(reason(Planner::Direct, "x=4 (None)", "x=4 [Partial()]", {4}),
-                 "the target has a pending sum along x and the source has none there");
+                 "the target is a partial sum along x, but the source is not");
     }
 
     void plansAtTheLimits()
@@ -386,15 +386,15 @@ private slots:
             for (std::size_t step = 0; step < plan.steps.size(); ++step) {
                 Plan shorter = plan;
                 shorter.steps.erase(shorter.steps.begin() + static_cast<Index>(step));
-                QCOMPARE(findFault(shorter)->code, "plan-wrong");
+                QCOMPARE(findError(shorter)->code, "plan-wrong");
             }
         }
         Plan unsummed = planOf(Planner::Collective, "x=4 [Partial()]", "x=4 [Shard(0)]", Shape{8});
         unsummed.steps.at(0).kind = StepKind::Slice;
-        QVERIFY(findFault(unsummed));
+        QVERIFY(findError(unsummed));
         Plan stopped = planOf(Planner::Direct, "x=4 [Shard(0)]", "x=4 [Replicate()]", Shape{5});
         stopped.steps.clear();
-        QVERIFY(findFault(stopped));
+        QVERIFY(findError(stopped));
     }
 
     void balancesSendersOverReplicas()
@@ -403,7 +403,7 @@ private slots:
             const Plan plan = planOf(Planner::Direct, "x=4, y=4 (x, None)", to, Shape{16, 16});
             std::map<Rank, Index> sent;
             for (Rank rank = 0; rank < 16; ++rank) {
-                for (const Piece& piece : plan.steps.at(0).routes->piecesOf(rank))
+                for (const Transfer& piece : plan.steps.at(0).routes->transfersTo(rank))
                     sent[piece.sender] += piece.sender == rank ? 0 : piece.elements;
             }
             // Four replicas share what the three other x rows want.

@@ -1,6 +1,7 @@
 #include "core/base/natural_order.h"
 #include "core/layout/explain.h"
 #include "core/model/names.h"
+#include "core/notation/notation.h"
 #include "core/report/folding.h"
 #include "tests/support/support.h"
 
@@ -10,15 +11,15 @@ using namespace shardscope;
 
 namespace {
 
-Strategy modelOf(const std::vector<std::pair<std::string, std::string>>& splits)
+ShardedModel modelOf(const std::vector<std::pair<std::string, std::string>>& splits)
 {
-    Strategy strategy{.devicesPerStage = 2};
+    ShardedModel model{.stages = {.devicesEach = 2}};
     for (const auto& [name, split] : splits)
-        strategy.parameters.push_back(
+        model.parameters.push_back(
             {.name = name, .stages = {{.layout = std::make_shared<Layout>(parseLayout("x=2 " + split).layout)}}});
-    std::ranges::sort(strategy.parameters, naturalLess, &Parameter::name);
-    assignRoles(strategy);
-    return strategy;
+    std::ranges::sort(model.parameters, naturalLess, &Parameter::name);
+    assignRoles(model);
+    return model;
 }
 
 /// Groups only: the single parameters under a folded row are left out.
@@ -46,23 +47,23 @@ private slots:
             splits.emplace_back("net.layers." + std::to_string(layer) + ".w1", "(x)");
             splits.emplace_back("net.layers." + std::to_string(layer) + ".w2", layer == 0 ? "(None)" : "(x)");
         }
-        const Strategy strategy = modelOf(splits);
-        QCOMPARE(outline(foldParameters(strategy)),
+        const ShardedModel model = modelOf(splits);
+        QCOMPARE(outline(foldParameters(model)),
                  "head.weight, net.layers.{0…11} ×12 [w1, w2 (0), w2 (1…11) ×11], adam_m.* ×1 [head.weight]");
-        QCOMPARE(outline(foldParameters(strategy, "W1 .7.")), "net.layers.7.w1");
+        QCOMPARE(outline(foldParameters(model, "W1 .7.")), "net.layers.7.w1");
     }
 
     void everyParameterHasARowOfItsOwn()
     {
-        const Strategy strategy = modelOf({{"a", "(x)"},
-                                           {"a.0", "(x)"},
-                                           {"a.00", "(x)"},
-                                           {"a.1.b", "(x)"},
-                                           {"", "(x)"},
-                                           {"..", "(x)"},
-                                           {"7", "(x)"}});
+        const ShardedModel model = modelOf({{"a", "(x)"},
+                                            {"a.0", "(x)"},
+                                            {"a.00", "(x)"},
+                                            {"a.1.b", "(x)"},
+                                            {"", "(x)"},
+                                            {"..", "(x)"},
+                                            {"7", "(x)"}});
         std::set<std::size_t> leaves;
-        for (const FoldNode& node : foldParameters(strategy)) {
+        for (const FoldNode& node : foldParameters(model)) {
             if (node.children.empty())
                 leaves.insert(node.parameter.value());
         }
@@ -87,15 +88,17 @@ private slots:
         QCOMPARE(runs, "w0 …1000 w1000 …1000 w2000 …500 ");
     }
 
-    void explainsAHoldingWithItsFigures()
+    void explainsASliceWithItsFigures()
     {
         const Layout layout = parseLayout("dp=2, tp=4 (tp, None) opt_shard_size=2").layout;
-        QCOMPARE(explainHolding({layout, {8192, 4096}}, true, 5),
+        QCOMPARE(explainSlice({layout, {8192, 4096}}, true, 5),
                  (std::vector<std::string>{
-                     "5 = 1×4 + 1, so dp=1, tp=1.", "Dim 0 is cut 4 ways by tp: piece 1 is rows 2048:4096.",
-                     "That is cut 2 ways by the optimizer, over dp: piece 1 is rows 3072:4096.", "Dim 1 is not cut."}));
+                     "Rank 5 is in row 1, column 1 of the mesh (dp=1, tp=1).",
+                     "Dim 0 is cut 4 ways by tp. This rank has piece 1: rows 2048:4096.",
+                     "That piece is cut 2 ways by the optimizer, over dp. This rank has piece 1: rows 3072:4096.",
+                     "Dim 1 is not cut."}));
         const Sharding fractions(layout, layout.smallestShape());
-        QCOMPARE(holdingText(fractions.regionAt(5), fractions.shape(), false), "[block 3 of 8, whole]");
+        QCOMPARE(sliceText(fractions.regionAt(5), fractions.shape(), false), "[block 3 of 8, whole]");
     }
 };
 

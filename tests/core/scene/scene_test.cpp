@@ -1,4 +1,7 @@
+#include "core/convert/conversion.h"
+#include "core/frameworks/frameworks.h"
 #include "core/layout/digits.h"
+#include "core/notation/notation.h"
 #include "core/report/model_text.h"
 #include "core/scene/scene.h"
 #include "tests/support/job.h"
@@ -19,22 +22,22 @@ Scene reopened(const Scene& scene)
     return parseScene(sceneText(scene));
 }
 
-std::shared_ptr<const Strategy> example(const char* name)
+std::shared_ptr<const ShardedModel> example(const char* name)
 {
-    return std::make_shared<Strategy>(openStrategy(sourcePath("resources/examples") / name));
+    return std::make_shared<ShardedModel>(openModel({sourcePath("resources/examples") / name}));
 }
 
 /// All that a view can tell of a model's parameters.
-std::string describe(const Strategy& strategy)
+std::string describe(const ShardedModel& model)
 {
-    std::string text = std::to_string(strategy.stages) + " of " + std::to_string(strategy.devicesPerStage);
-    for (const Parameter& parameter : strategy.parameters) {
+    std::string text = std::to_string(model.stages.count) + " of " + std::to_string(model.stages.devicesEach);
+    for (const Parameter& parameter : model.parameters) {
         text += "\n" + parameter.name + " " + tensorTypeText(parameter.tensor) + " "
                 + std::to_string(static_cast<int>(parameter.role));
         for (const StageLayout& entry : parameter.stages)
             text += " " + std::to_string(entry.stage) + ":"
                     + (entry.layout ? layoutText(*entry.layout) + "@" + std::to_string(entry.layout->mesh().firstRank())
-                                    : entry.fault->message)
+                                    : entry.error->message)
                     + entry.written->tensorMapText();
     }
     return text;
@@ -46,7 +49,7 @@ class SceneTest : public QObject {
     Q_OBJECT
 
 private slots:
-    void keepsTheViewpointAndTheSubject()
+    void keepsTheViewpointAndTheTensor()
     {
         Slide slide{
             .viewpoint = {.page = "redistribute",
@@ -59,18 +62,19 @@ private slots:
             .caption = "\"Größe\"\n<b>行</b>",
             .time = 1.25,
             .plays = true,
-            .subject = Subject{.name = "w",
-                               .tensor = parseTensorType("bf16[8, 8]"),
-                               .toShape = Shape{4, 16},
-                               .source = Side::of(parseLayout("dp=2, tp=2 (tp, None) partial=dp").layout.startingAt(4)),
-                               .target = {.fault = Finding{.code = "c", .severity = Severity::Warning, .message = "m"}},
-                               .notes = {"a note"},
-                               .refusal = Finding{.code = "r", .file = "f", .parameters = {"w"}, .remedy = "do"},
-                               .edited = true},
+            .shownTensor =
+                ShownTensor{.name = "w",
+                            .tensor = parseTensorType("bf16[8, 8]"),
+                            .toShape = Shape{4, 16},
+                            .source = Side::of(parseLayout("dp=2, tp=2 (tp, None) partial=dp").layout.startingAt(4)),
+                            .target = {.error = Finding{.code = "c", .severity = Severity::Warning, .message = "m"}},
+                            .notes = {"a note"},
+                            .refusal = Finding{.code = "r", .file = "f", .parameters = {"w"}, .remedy = "do"},
+                            .edited = true},
             .pageStates = {{"graph", R"({"selected":"y"})"}}};
         const Slide read = reopened({.slides = {slide}}).slides.at(0);
         QVERIFY(read.viewpoint == slide.viewpoint);
-        QVERIFY(read.subject == slide.subject);
+        QVERIFY(read.shownTensor == slide.shownTensor);
         QCOMPARE(read.caption, slide.caption);
         QCOMPARE(read.time, slide.time);
         QCOMPARE(read.pageStates, slide.pageStates);
@@ -79,20 +83,21 @@ private slots:
 
     void keepsAnyLayoutAndItsConversion()
     {
-        QCOMPARE(
-            checkProperty(100,
-                          [] {
-                              const Layout from = resolve(pickMindSporeLayout(8, 2));
-                              const Layout to = resolve(pickMindSporeLayout(4, 2));
-                              const Slide slide{.subject = subjectOf({.from = from, .to = to}, {}, "w")};
-                              const PlanRequest read = requestFor(*reopened({.slides = {slide}}).slides[0].subject, {});
-                              const Plan before = makePlan({.from = from, .to = to});
-                              const Plan after = makePlan(read);
-                              require(sameOwners(read.from, from) && sameOwners(read.to, to)
-                                          && before.steps.size() == after.steps.size() && before.fault == after.fault,
-                                      layoutText(from) + " to " + layoutText(to));
-                          }),
-            "");
+        QCOMPARE(checkProperty(100,
+                               [] {
+                                   const Layout from = resolve(pickMindSporeLayout(8, 2));
+                                   const Layout to = resolve(pickMindSporeLayout(4, 2));
+                                   const Slide slide{.shownTensor = shownTensorOf({.from = from, .to = to}, {}, "w")};
+                                   const PlanRequest read =
+                                       requestFor(*reopened({.slides = {slide}}).slides[0].shownTensor, {});
+                                   const Plan before = makePlan({.from = from, .to = to});
+                                   const Plan after = makePlan(read);
+                                   require(sameOwners(read.from, from) && sameOwners(read.to, to)
+                                               && before.steps.size() == after.steps.size()
+                                               && before.error == after.error,
+                                           layoutText(from) + " to " + layoutText(to));
+                               }),
+                 "");
     }
 
     void keepsModelsWithTheirStagesAndFaults()
@@ -106,7 +111,7 @@ private slots:
             for (Finding& finding : findings)
                 finding.file = name;
             QCOMPARE(read.source->findings, findings);
-            QCOMPARE(read.source->operators.size(), slide.source->operators.size());
+            QCOMPARE(read.source->mindspore->operators.size(), slide.source->mindspore->operators.size());
             QVERIFY(read.source->files.empty());
         }
     }
@@ -115,8 +120,8 @@ private slots:
     {
         const Scratch scratch;
         const auto model = [&](const Entry& entry) {
-            return std::make_shared<Strategy>(
-                openStrategy(scratch.write("s.ckpt", strategyProto({entry}, {.merged = true}))));
+            return std::make_shared<ShardedModel>(
+                openModel({scratch.write("s.ckpt", strategyProto({entry}, {.merged = true}))}));
         };
         for (const Index stage : {0, 1}) {
             const Slide slide{.source = model({"w", flatLayout({2}, {0, -1})}),
@@ -127,12 +132,52 @@ private slots:
         }
     }
 
+    void keepsGroupsOperatorLayoutsAndTheFormat()
+    {
+        const Scratch scratch;
+        scratch.write("groups.pb", groupInfo({1, 3}, {0, 1}));
+        scratch.write("operators.json", R"({"current_stage": 0,
+            "parallel_strategy_item": {"MatMul-op0": {"stage": 0, "parallel_strategy": [[2, 1], [1, 2]]}},
+            "parallel_out_strategy_item": {"MatMul-op0": {"stage": 0, "parallel_strategy": [[2, 2]]}},
+            "parallel_layout_value_item": {"Add-op1": {"0": {"dev_matrix": [2, 4, 2], "tensor_map": [[2, 0], [1]],
+                "alias_name": ["a", "b", "interleaved_parallel"], "interleaved_parallel": true}}}})");
+        const Slide slide{.source = std::make_shared<ShardedModel>(openModel({scratch.path()}))};
+        const ShardedModel read = *reopened({.slides = {slide}}).slides.at(0).source;
+        QCOMPARE(summaryText(read), "at least 8 devices, 2 operators, 2 groups");
+        QCOMPARE(strategyText(read.mindspore->operators[0]), "in 0: [[2, 0], [1]] on [2, 4, 2], interleaved");
+        QCOMPARE(read.mindspore->operators[0].layouts[0].axisNames.at(1), "b");
+        QCOMPARE(strategyText(read.mindspore->operators[1]), "((2, 1), (1, 2)); out ((2, 2))");
+        QVERIFY(read.mindspore->groups == (std::vector<RankGroup>{{"2-123", {1, 3}}, {"", {0, 1}, true}}));
+        QCOMPARE(read.mindspore->format, StrategyFormat::Groups);
+    }
+
+    void knowsAFlattenedMapFromAScene()
+    {
+        const Scratch scratch;
+        const Entry entry{"w", {.devMatrix = {2, 2}, .tensorMap = {{0, 1}}, .nested = true}, {8}};
+        const Scene scene{.slides = {{.source = std::make_shared<ShardedModel>(
+                                          openModel({scratch.write("s.json", strategyJson({entry}))}))}}};
+        // Release 0.1 saved a sentence instead of the key.
+        const std::string released =
+            QByteArray::fromStdString(sceneText(scene))
+                .replace(
+                    R"("may_be_flattened":true)",
+                    R"("notes":["The map may be flattened: JSON writes a dimension with several axes as several dimensions."])")
+                .toStdString();
+        QVERIFY(released != sceneText(scene));
+        for (const Scene& read : {reopened(scene), parseScene(released)}) {
+            const Parameter& parameter = read.slides.at(0).source->parameters.at(0);
+            QVERIFY(parameter.mayBeFlattened);
+            QCOMPARE(parameter.allNotes().size(), 1);
+        }
+    }
+
     void keepsRealPipelines()
     {
         REQUIRE_SHARED();
         for (const char* run : {"pipeline_opt", "nested", "nested_json", "uneven", "lost_stage"}) {
             const Slide slide{
-                .source = std::make_shared<Strategy>(openStrategy(sharedPath("samples/runs") / run / "strategy"))};
+                .source = std::make_shared<ShardedModel>(openModel({sharedPath("samples/runs") / run / "strategy"}))};
             QCOMPARE(describe(*reopened({.slides = {slide}}).slides.at(0).source), describe(*slide.source));
         }
     }
@@ -149,7 +194,7 @@ private slots:
         QCOMPARE(describe(*slide.source), "2 of 4\n"
                                           "bad [8] 0 0:no such axis[7]\n"
                                           "head f16[8, 8] 0 1:dp=2, tp=2 (tp, None)@4[0, -1]");
-        const Plan plan = makePlan(requestFor(*slide.subject, slide.viewpoint));
+        const Plan plan = makePlan(requestFor(*slide.shownTensor, slide.viewpoint));
         QCOMPARE(plan.planner, Planner::Direct);
         QCOMPARE(plan.sourceFirstRank, 4);
         QCOMPARE(regionText(*plan.target.regionOf(slide.viewpoint.rank)), "[0:8, 4:8]");
@@ -166,13 +211,13 @@ private slots:
                                        "/lessons/one");
         const Slide& second = scene.slides.at(1);
         QVERIFY(second.caption.empty() && second.time == 0 && !second.plays);
-        QVERIFY(second.subject == scene.slides[0].subject && second.viewpoint.rank == 1);
+        QVERIFY(second.shownTensor == scene.slides[0].shownTensor && second.viewpoint.rank == 1);
         QCOMPARE(scene.slides.at(2).viewpoint.page, "redistribute");
-        QVERIFY(scene.slides[2].subject->target == Side());
+        QVERIFY(scene.slides[2].shownTensor->target == Side());
         QCOMPARE(scene.slides[2].sourceFile.string() + " " + scene.slides[2].targetFile, "/lessons/model.json merged");
         // Written out, a slide must not inherit what it had dropped.
         const Slide third = reopened(scene).slides.at(2);
-        QVERIFY(third.subject == scene.slides[2].subject && third.sourceFile == scene.slides[2].sourceFile);
+        QVERIFY(third.shownTensor == scene.slides[2].shownTensor && third.sourceFile == scene.slides[2].sourceFile);
     }
 
     void readsAFileAsEditorsSaveIt()
@@ -209,7 +254,7 @@ private slots:
         row(R"json({"layout": "x=2 (x)", "to_shape": [0]})json", "sizes must be positive");
         row(R"({"layout": {"stages": 1024, "devices_per_stage": 2048, "layouts": []}})", "the number of devices is");
         row(R"json({"layout": {"stages": 2, "devices_per_stage": 2, "layouts": [{"first_rank": 4, "layout": "x=2 (x)"}]}})json",
-            "one for each stage at most");
+            "at most one for each stage");
         row(R"({"model": {}})", "the model has no \"name\"");
     }
 

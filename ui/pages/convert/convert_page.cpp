@@ -1,10 +1,15 @@
 #include "core/base/text.h"
-#include "ui/pages/convert/conversion_summary.h"
+#include "core/report/conversion_report.h"
+#include "core/report/finding_text.h"
+#include "core/report/needs_report.h"
 #include "ui/pages/page.h"
+#include "ui/pictures/reads_picture.h"
 #include "ui/text.h"
 #include "ui/widgets/canvas.h"
 #include "ui/widgets/field.h"
+#include "ui/widgets/inspector.h"
 #include "ui/widgets/panel.h"
+#include "ui/widgets/table_view.h"
 
 #include <QPushButton>
 
@@ -23,11 +28,11 @@ public:
 private:
     QWidget* makeTargetRow();
     void compare();
-    void showDigest(SharedDigest digest);
+    void showReport(std::shared_ptr<const ConversionReport> report, std::shared_ptr<const ReadsPicture> reads);
     void showFailure(const Finding& finding);
     void showVerdict();
     void showGroup(Index group);
-    void showSubject();
+    void showTensor();
     void showRank();
     void select(const ParameterChange& change);
     void animate(const ParameterChange& change);
@@ -35,15 +40,16 @@ private:
     Field* m_target;
     ElidedLabel* m_verdict;
     QLabel* m_guess;
-    RowsView* m_groups;
-    RowsView* m_members;
+    TableView* m_groups;
+    TableView* m_members;
     Canvas* m_reads;
     Panel* m_groupsPanel;
     Panel* m_membersPanel;
     Panel* m_readsPanel;
     Inspector* m_inspector;
     QGridLayout* m_grid;
-    SharedDigest m_digest;
+    std::shared_ptr<const ConversionReport> m_report;
+    std::shared_ptr<const ReadsPicture> m_readsPicture;
     std::optional<Finding> m_failure;
     std::optional<DType> m_assumed;
     Index m_group = -1;
@@ -54,8 +60,8 @@ ConvertPage::ConvertPage(Document& document)
     , m_target(new Field("Target, or what if", "a path, merged, or dp=2,tp=8,pp=1"))
     , m_verdict(new ElidedLabel(Font::Strong, "", Qt::AlignRight))
     , m_guess(plainLabel({}, Font::Label, "warning"))
-    , m_groups(new RowsView("Changes", document.jobs()))
-    , m_members(new RowsView("Parameters of the change", document.jobs()))
+    , m_groups(new TableView("Changes", document.jobs()))
+    , m_members(new TableView("Parameters of the change", document.jobs()))
     , m_reads(new Canvas("What target ranks read"))
     , m_groupsPanel(new Panel("Changes", m_groups))
     , m_membersPanel(new Panel("Parameters", m_members))
@@ -77,14 +83,14 @@ ConvertPage::ConvertPage(Document& document)
     for (Panel* panel : {m_groupsPanel, m_membersPanel, m_readsPanel})
         panel->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
 
-    const auto member = [this](Index row) -> const ParameterChange& { return *m_digest->groups[m_group].members[row]; };
-    connect(m_groups, &RowsView::picked, this, [this](Index row) {
+    const auto member = [this](Index row) -> const ParameterChange& { return *m_report->groups[m_group].members[row]; };
+    connect(m_groups, &TableView::picked, this, [this](Index row) {
         showGroup(row);
-        select(m_digest->groups[row].example());
+        select(m_report->groups[row].example());
     });
-    connect(m_groups, &RowsView::opened, this, [this](Index row) { animate(m_digest->groups[row].example()); });
-    connect(m_members, &RowsView::picked, this, [=, this](Index row) { select(member(row)); });
-    connect(m_members, &RowsView::opened, this, [=, this](Index row) { animate(member(row)); });
+    connect(m_groups, &TableView::opened, this, [this](Index row) { animate(m_report->groups[row].example()); });
+    connect(m_members, &TableView::picked, this, [=, this](Index row) { select(member(row)); });
+    connect(m_members, &TableView::opened, this, [=, this](Index row) { animate(member(row)); });
     connect(m_reads, &Canvas::picked, &document, &Document::selectRank);
     connect(&document, &Document::rankSought, m_reads,
             [this, &document] { m_reads->reveal(document.viewpoint().rank, false); });
@@ -94,7 +100,7 @@ QWidget* ConvertPage::makeTargetRow()
 {
     auto* compare = new QPushButton("Compare");
     auto* merged = new QPushButton("Whole tensors");
-    merged->setToolTip("One device that holds all of every tensor: merged");
+    merged->setToolTip("Compare with one device that holds every tensor whole");
     const auto apply = [this] { document().openTarget(m_target->edit()->text().trimmed().toStdString()); };
     connect(m_target->edit(), &QLineEdit::returnPressed, this, apply);
     connect(compare, &QPushButton::clicked, this, apply);
@@ -123,11 +129,11 @@ QWidget* ConvertPage::makeTargetRow()
 void ConvertPage::refresh(Document::Changes changes)
 {
     if (std::exchange(m_assumed, document().sources().dtype) != document().sources().dtype
-        || changes.testFlag(Document::ModelChanged)) {
+        || changes.testFlag(Document::PairChanged)) {
         compare();
-    } else if (m_digest) {
-        if (changes.testFlag(Document::SubjectChanged))
-            showSubject();
+    } else if (m_report) {
+        if (changes.testFlag(Document::TensorChanged))
+            showTensor();
         if (changes.testFlag(Document::RankChanged))
             showRank();
     }
@@ -154,17 +160,25 @@ void ConvertPage::compare()
                                                "conversion changes and which files it needs."});
         return;
     }
-    const auto work = [this, source, target, assumed = m_assumed](const Progress& progress) -> Jobs::Outcome {
-        return [this, digest = makeLarge<ConversionDigest>(source, target, assumed, progress)] { showDigest(digest); };
+    if (document().pairError())
+        return showFailure(*document().pairError());
+    if (!document().pair())
+        return document().jobs().drop("convert");
+    const auto work = [this, pair = document().pair(), assumed = m_assumed](const Progress& progress) -> Jobs::Outcome {
+        const auto report = makeLarge<ConversionReport>(pair, assumed);
+        const auto reads = std::make_shared<const ReadsPicture>(
+            pair->comparison, report->measure, readMatrix(pair->comparison, report->measure, 128, progress));
+        return [this, report, reads] { showReport(report, reads); };
     };
     document().jobs().run("convert", this, work, [this](const Finding& finding) { showFailure(finding); });
 }
 
-void ConvertPage::showDigest(SharedDigest digest)
+void ConvertPage::showReport(std::shared_ptr<const ConversionReport> report, std::shared_ptr<const ReadsPicture> reads)
 {
-    m_digest = std::move(digest);
+    m_report = std::move(report);
+    m_readsPicture = std::move(reads);
     m_group = -1;
-    const bool compared = m_digest != nullptr;
+    const bool compared = m_report != nullptr;
     for (QWidget* part : std::array<QWidget*, 3>{m_groupsPanel, m_membersPanel, m_inspector})
         part->setVisible(compared);
     for (const auto& [column, stretch] : {std::pair(0, compared ? 32 : 0), {1, 45}, {2, compared ? 23 : 0}})
@@ -173,50 +187,47 @@ void ConvertPage::showDigest(SharedDigest digest)
     m_grid->addWidget(m_readsPanel, 2, compared ? 1 : 0, 1, compared ? 1 : 2);
     m_grid->setRowStretch(1, compared ? 42 : 0);
     m_grid->setRowStretch(2, 58);
-    m_groups->setRows(compared ? groupRows(m_digest) : Rows());
-    m_members->setRows({});
+    m_groups->setTable(compared ? changeGroupTable(m_report) : Table());
+    m_members->setTable({});
     m_readsPanel->setTitle(compared ? "Reads" : "Conversion");
-    m_readsPanel->setNote(compared ? m_digest->reads->note() : QString());
+    m_readsPanel->setNote(compared ? m_readsPicture->note() : QString());
     document().jobs().drop("needs");
     if (!compared)
         return;
     m_failure.reset();
-    m_groupsPanel->setNote(m_digest->summary);
-    m_reads->setPicture(m_digest->reads);
+    m_groupsPanel->setNote(shown(m_report->summary));
+    m_reads->setPicture(m_readsPicture);
     m_reads->fit();
     showGroup(0);
-    showSubject();
+    showTensor();
     showRank();
 }
 
 void ConvertPage::showFailure(const Finding& finding)
 {
-    showDigest(nullptr);
+    showReport(nullptr, nullptr);
     m_failure = finding;
     m_reads->setMessage(sentenceOf(finding));
 }
 
 void ConvertPage::showVerdict()
 {
-    const auto errors = std::ranges::count(document().findings(), Severity::Error, &Finding::severity);
-    const auto warnings = std::ranges::count(document().findings(), Severity::Warning, &Finding::severity);
-    const std::string trouble = errors > 0 ? countText(errors, "error") : countText(warnings, "warning");
-    // Every finished check lists something that it could not look at.
-    const bool checked = document().target() && !document().notChecked().empty();
-    m_verdict->setText(!checked ? "" : errors + warnings > 0 ? shown(trouble + ": see Problems") : "✓ No errors found");
-    setTone(m_verdict, errors > 0 ? "error" : warnings > 0 ? "warning" : "good");
+    const QString problems = shown(problemCount(document().findings()));
+    const bool checked = document().target() && document().checked();
+    m_verdict->setText(!checked ? "" : problems.isEmpty() ? "✓ No errors found" : problems + ": see Problems");
+    setTone(m_verdict, hasErrors(document().findings()) ? "error" : problems.isEmpty() ? "good" : "warning");
 }
 
 void ConvertPage::showGroup(Index group)
 {
     m_groups->select(group);
     if (std::exchange(m_group, group) != group)
-        m_members->setRows(memberRows(m_digest, group));
+        m_members->setTable(groupMemberTable(m_report, group));
 }
 
-void ConvertPage::showSubject()
+void ConvertPage::showTensor()
 {
-    const auto place = m_digest->find(document().subject().name);
+    const auto place = m_report->find(document().shownTensor().name);
     if (place)
         showGroup(place->first);
     m_members->select(place ? std::optional(place->second) : std::nullopt);
@@ -226,28 +237,27 @@ void ConvertPage::showRank()
 {
     // A rank that only the source has stands for the target's rank in its place, in the selected parameter's stage.
     Rank rank = document().viewpoint().rank;
-    if (const Strategy& target = *m_digest->target; rank >= target.devices()) {
-        const Parameter* parameter = target.find(document().subject().name);
-        rank = (parameter != nullptr ? parameter->stages.front().stage * target.devicesPerStage : 0)
-               + rank % target.devicesPerStage;
+    if (const ShardedModel& target = *m_report->pair->target; rank >= target.devices()) {
+        const Parameter* parameter = target.find(document().shownTensor().name);
+        rank = (parameter != nullptr ? target.stages.firstRank(parameter->stages.front().stage) : 0)
+               + rank % target.stages.devicesEach;
     }
     m_reads->setSelected(rank);
-    document().jobs().run("needs", this, [this, digest = m_digest, rank](const Progress&) -> Jobs::Outcome {
-        const RankNeeds needs = needsOf(*digest, rank);
-        return [this, digest, rank, facts = needs.facts, picture = digest->reads->marking(needs.asked)] {
-            const Strategy& target = *digest->target;
+    const auto work = [this, report = m_report, reads = m_readsPicture, rank](const Progress&) -> Jobs::Outcome {
+        NeedsReport needs(*report->pair, report->measure);
+        return [this, facts = needs.facts(rank),
+                picture = reads->marking(needs.asked(rank).value_or(std::vector<Rank>()))] {
             m_reads->setPicture(picture);
-            m_inspector->setFacts(QString("Target rank %1").arg(rank),
-                                  target.stages > 1 ? QString("stage %1").arg(rank / target.devicesPerStage) : "",
-                                  facts);
+            m_inspector->setFacts(facts);
         };
-    });
+    };
+    document().jobs().run("needs", this, work);
 }
 
 void ConvertPage::select(const ParameterChange& change)
 {
     // The document keeps the rank among the source's holders, but here it is a rank of the target.
-    const Index devices = m_digest->target->devicesPerStage;
+    const Index devices = m_report->pair->target->stages.devicesEach;
     const Rank rank = document().viewpoint().rank;
     document().selectParameter(change.parameter().name);
     document().selectRank(change.to != nullptr ? change.targetStage * devices + rank % devices : rank);
@@ -263,21 +273,21 @@ void ConvertPage::animate(const ParameterChange& change)
 
 Figure ConvertPage::figure(double) const
 {
-    if (!m_digest)
+    if (!m_report)
         return {.title = "Conversion", .failure = m_failure};
-    const Strategy& target = *m_digest->target;
-    return {.title = shortName(m_digest->source->path) + "  →  " + shortName(target.path),
-            .subtitle = target.guess.empty() ? shown(m_digest->comparison.measure.caveat()) : shown(target.guess),
-            .parts = {{"Changes", m_digest->summary, {0, 0, 0.62, 1}, painterOf(m_groups->rows())},
+    const ShardedModel& target = *m_report->pair->target;
+    return {.title = shortName(m_report->pair->source->path) + "  →  " + shortName(target.path),
+            .subtitle = target.guess.empty() ? shown(m_report->measure.caveat()) : shown(target.guess),
+            .parts = {{"Changes", shown(m_report->summary), {0, 0, 0.62, 1}, painterOf(m_groups->rows())},
                       {"Reads", m_readsPanel->note(), {0.62, 0, 0.38, 1}, m_reads->painter()}}};
 }
 
 std::optional<Table> ConvertPage::table() const
 {
-    return m_digest ? std::optional(tableOf(changeRows(m_digest))) : std::nullopt;
+    return m_report ? std::optional(changeTable(m_report->pair)) : std::nullopt;
 }
 
-const bool registered =
+const bool convertRegistered =
     registerPage({.order = 40, .name = "convert", .title = "Convert", .make = [](Document& document) -> Page* {
                       return new ConvertPage(document);
                   }});

@@ -1,14 +1,14 @@
 #include "core/base/text.h"
-#include "core/graph/graph_file.h"
-#include "core/scene/saved_graph.h"
-#include "ui/document/bundled.h"
+#include "core/report/finding_text.h"
+#include "core/report/graph_facts.h"
+#include "ui/document/graph_document.h"
 #include "ui/pages/graph/collectives_table.h"
-#include "ui/pages/graph/graph_facts.h"
 #include "ui/pages/graph/graph_view.h"
 #include "ui/pages/graph/strategy_editor.h"
 #include "ui/pages/page.h"
 #include "ui/pictures/operands_picture.h"
 #include "ui/text.h"
+#include "ui/widgets/inspector.h"
 #include "ui/widgets/modal_work.h"
 #include "ui/widgets/panel.h"
 #include "ui/widgets/segments.h"
@@ -30,24 +30,6 @@ namespace {
 
 enum UpperTab { MeshTab, LayersTab, KindsTab };
 enum LowerTab { StrategiesTab, CollectivesTab, ProblemsTab };
-
-/// A graph as opened, and the edits since. It holds no edited copy, which would be slow to make and large to keep.
-struct Revision {
-    using Change = std::function<void(Graph&)>;
-
-    std::shared_ptr<const GraphSource> source;
-    std::vector<Change> changes;
-
-    std::shared_ptr<const Graph> graph() const
-    {
-        if (changes.empty())
-            return {source, &source->graph};
-        Graph edited = source->graph;
-        for (const Change& change : changes)
-            change(edited);
-        return makeLarge<Graph>(std::move(edited));
-    }
-};
 
 /// A panel that shows one of several widgets.
 struct Tabs {
@@ -91,21 +73,18 @@ public:
 
     void refresh(Document::Changes changes) override;
     Figure figure(double time) const override;
-    std::optional<Table> table() const override { return ledgerCsv(m_table->ledger()); }
-    void open(const Path& path) override;
-    std::function<std::string()> savedState() const override;
-    void restoreState(const std::string& state) override;
+    std::optional<Table> table() const override { return fullCollectiveTable(m_table->collectives()); }
+    void open(const Path& path) override { m_graph.open(path); }
+    std::function<std::string()> savedState() const override
+    {
+        return m_graph.savedState(m_view->outlineView(), m_selection.at);
+    }
+    void restoreState(const std::string& state) override { m_graph.restore(state); }
 
 private:
-    class Edit;
-
     void layOut();
     void connectControls();
-    /// Runs `read` and analyses what it gives, off the GUI thread.
-    void load(std::function<GraphBookmark(const Progress&)> read, bool takeRank);
-    void revise(const Revision& revision, std::optional<OperatorId> selected);
-    void edit(const QString& what, std::optional<OperatorId> at, const Revision::Change& change);
-    void adopt(const std::shared_ptr<const GraphModel>& model, OutlineView view, std::optional<OperatorId> selected);
+    void showModel(const std::optional<OutlineView>& firstView, std::optional<OperatorId> selected);
     void applyDevices();
     void search(bool next);
     void showMatch(const std::vector<OperatorId>& found, bool sought, bool next);
@@ -115,7 +94,7 @@ private:
     void selectEntry(std::size_t entry);
     void showSelection();
     void showFacts();
-    void showLedger();
+    void showCollectives();
     void showChartNote() { m_upper.panel->setNote(m_upper.stack->currentIndex() == MeshTab ? QString() : m_chartNote); }
     void markEntry();
     void showProblems();
@@ -137,7 +116,7 @@ private:
     BarChart* m_byLayer = new BarChart("Bytes by layer");
     BarChart* m_byKind = new BarChart("Bytes by kind");
     StrategyEditor* m_editor = new StrategyEditor(document().jobs());
-    LedgerTable* m_table = new LedgerTable(document().jobs());
+    CollectivesTable* m_table = new CollectivesTable(document().jobs());
     Segments* m_origin = new Segments({"Compiled", "Derived"});
     QListView* m_problems = new QListView;
     QStringListModel* m_problemTexts = new QStringListModel(this);
@@ -145,44 +124,12 @@ private:
     Tabs m_lower{{"Strategies", "Collectives", "Problems"}, {m_editor, m_table, m_problems}};
     Inspector* m_inspector = new Inspector;
 
-    /// The newest, which `m_model` follows once it is analysed.
-    Revision m_revision;
+    GraphDocument m_graph{document()};
     std::shared_ptr<const GraphModel> m_model;
     GraphSelection m_selection;
     std::shared_ptr<const OperandsPicture> m_operands;
     QString m_chartNote;
-    bool m_loading = false;
-    bool m_revising = false;
-    /// While revising, the place in the undo stack of the revision that is on screen.
-    int m_shownIndex = 0;
     std::size_t m_match = 0;
-};
-
-class GraphPage::Edit : public QUndoCommand {
-public:
-    Edit(GraphPage& page, const QString& what, Revision after, std::optional<OperatorId> at)
-        : QUndoCommand(what)
-        , m_page(page)
-        , m_before(page.m_revision)
-        , m_after(std::move(after))
-        , m_at(at)
-    {
-    }
-
-    void undo() override { show(m_before); }
-    void redo() override { show(m_after); }
-
-private:
-    void show(const Revision& revision)
-    {
-        m_page.revise(revision, m_at);
-        m_page.document().showPage("graph");
-    }
-
-    GraphPage& m_page;
-    Revision m_before;
-    Revision m_after;
-    std::optional<OperatorId> m_at;
 };
 
 GraphPage::GraphPage(Document& document)
@@ -257,6 +204,11 @@ void GraphPage::layOut()
 
 void GraphPage::connectControls()
 {
+    connect(&m_graph, &GraphDocument::analysed, this, &GraphPage::showModel);
+    connect(&m_graph, &GraphDocument::loadFailed, this, [this](const Finding& finding) {
+        if (!m_model)
+            m_view->showFailure(finding);
+    });
     connect(m_view, &GraphView::chosen, this, [this](const GraphSelection& selection) {
         select(selection, false);
         m_lower.show(selection.isOperator() && m_model->analysis.operators[*selection.at].rule ? StrategiesTab
@@ -266,11 +218,11 @@ void GraphPage::connectControls()
     connect(m_view, &GraphView::redrawn, this, &GraphPage::showFacts);
     connect(m_upper.stack, &QStackedWidget::currentChanged, this, &GraphPage::showChartNote);
     connect(m_play, &QPushButton::clicked, this, &GraphPage::playSelection);
-    connect(m_table, &RowsView::picked, this, &GraphPage::selectEntry);
-    connect(m_table, &RowsView::opened, this, &GraphPage::playSelection);
+    connect(m_table, &TableView::picked, this, &GraphPage::selectEntry);
+    connect(m_table, &TableView::opened, this, &GraphPage::playSelection);
     connect(m_origin, &Segments::chosen, this, [this] {
         m_lower.show(CollectivesTab);
-        showLedger();
+        showCollectives();
     });
     connect(m_mesh, &Canvas::picked, &document(), &Document::selectRank);
     connect(&document(), &Document::rankSought, m_mesh, [this] { m_mesh->reveal(document().viewpoint().rank); });
@@ -279,7 +231,7 @@ void GraphPage::connectControls()
     connect(m_devices->edit(), &QLineEdit::editingFinished, this, &GraphPage::applyDevices);
     connect(m_save, &QPushButton::clicked, this, &GraphPage::save);
     connect(m_allToAll, &QPushButton::clicked, this, [this](bool on) {
-        edit("switching AlltoAll", m_selection.at, [on](Graph& graph) { graph.allToAll = on; });
+        m_graph.edit("switching AlltoAll", m_selection.at, [on](Graph& graph) { graph.allToAll = on; });
     });
     for (const QPushButton* button : {m_gradients, m_fold})
         connect(button, &QPushButton::clicked, this,
@@ -288,9 +240,9 @@ void GraphPage::connectControls()
         const std::optional<OperatorId> at = m_selection.at;
         const GraphOperator* node = at ? &m_model->graph->operators[*at] : nullptr;
         if (node != nullptr
-            && (m_revising || node->strategy != strategy || node->outStrategy != out || !node->inLayouts.empty()
+            && (m_graph.isBehind() || node->strategy != strategy || node->outStrategy != out || !node->inLayouts.empty()
                 || !node->outLayouts.empty()))
-            edit("changing a strategy", at, [=](Graph& graph) { graph.setStrategy(*at, strategy, out); });
+            m_graph.edit("changing a strategy", at, [=](Graph& graph) { graph.setStrategy(*at, strategy, out); });
     });
     connect(m_problems->selectionModel(), &QItemSelectionModel::currentChanged, this, [this](const QModelIndex& index) {
         const std::vector<Finding>& findings = m_model->analysis.findings;
@@ -304,8 +256,8 @@ void GraphPage::connectControls()
     // A bar leads to its largest collective.
     for (BarChart* chart : {m_byLayer, m_byKind}) {
         connect(chart, &BarChart::picked, this, [this, chart](int bar) {
-            const std::vector<LedgerEntry>& entries = *m_table->ledger();
-            const auto largest = std::ranges::max_element(entries, {}, [&](const LedgerEntry& entry) {
+            const std::vector<CollectiveRow>& entries = *m_table->collectives();
+            const auto largest = std::ranges::max_element(entries, {}, [&](const CollectiveRow& entry) {
                 return std::pair(shown(chart == m_byLayer ? entry.layer : entry.primitive)
                                      == chart->data().categories[bar],
                                  entry.received);
@@ -321,111 +273,21 @@ void GraphPage::connectControls()
 
 void GraphPage::refresh(Document::Changes changes)
 {
-    if (!m_model && !m_loading && !m_view->failure()) {
-        load(
-            [](const Progress&) {
-                return parseBookmark(R"({"example": "two-MatMuls.json", "selected": "second"})", bundledPath("graphs"));
-            },
-            false);
+    if (!m_model && !m_graph.isLoading() && !m_view->failure()) {
+        m_graph.restore(R"({"example": "two-MatMuls.json", "selected": "second"})");
     } else if (m_model && changes.testFlag(Document::RankChanged)) {
         m_mesh->setSelected(m_operands ? std::optional(m_operands->nearest(document().viewpoint().rank))
                                        : std::nullopt);
         showFacts();
         if (!showsCompiled())
-            showLedger();
+            showCollectives();
     }
 }
 
-void GraphPage::open(const Path& path)
+void GraphPage::showModel(const std::optional<OutlineView>& firstView, std::optional<OperatorId> selected)
 {
-    load(
-        [path](const Progress& progress) {
-            GraphBookmark bookmark{.source = openGraph(path, {}, progress)};
-            bookmark.view = firstViewOf(bookmark.source.graph);
-            return bookmark;
-        },
-        true);
-}
-
-std::function<std::string()> GraphPage::savedState() const
-{
-    if (!m_model)
-        return {};
-    return [revision = m_revision, view = m_view->outlineView(),
-            selected = m_revision.source == m_model->source ? m_selection.at : std::nullopt] {
-        return bookmarkText(*revision.source, *revision.graph(), view, selected);
-    };
-}
-
-void GraphPage::restoreState(const std::string& state)
-{
-    load([state](const Progress&) { return parseBookmark(state, bundledPath("graphs")); }, false);
-}
-
-void GraphPage::load(std::function<GraphBookmark(const Progress&)> read, bool takeRank)
-{
-    m_loading = true;
-    const auto work = [this, read = std::move(read), takeRank](const Progress& progress) -> Jobs::Outcome {
-        GraphBookmark bookmark = read(progress);
-        const Revision revision{makeLarge<GraphSource>(std::move(bookmark.source))};
-        const auto model = makeLarge<GraphModel>(revision.source, revision.graph(), progress);
-        std::optional<OperatorId> selected = model->graph->find(bookmark.selected);
-        const auto invalid =
-            std::ranges::find(model->analysis.operators, OperatorAnalysis::Status::Invalid, &OperatorAnalysis::status);
-        if (!selected && invalid != model->analysis.operators.end()) {
-            selected = invalid - model->analysis.operators.begin();
-            bookmark.view.reveal(model->graph->operators[*selected].scope);
-        }
-        return [this, revision, model, view = std::move(bookmark.view), selected, takeRank] {
-            m_loading = false;
-            m_revision = revision;
-            adopt(model, view, selected);
-            if (takeRank && (revision.source->fromDumps || document().viewpoint().rank >= model->graph->devices()))
-                document().selectRank(revision.source->rank);
-        };
-    };
-    document().jobs().run("graph", this, work, [this](const Finding& finding) {
-        m_loading = false;
-        if (!m_model)
-            m_view->showFailure(finding);
-        emit document().failed(finding);
-    });
-}
-
-void GraphPage::edit(const QString& what, std::optional<OperatorId> at, const Revision::Change& change)
-{
-    if (!m_model || m_loading || m_model->source != m_revision.source)
-        return;
-    Revision after = m_revision;
-    after.changes.push_back(change);
-    document().undoStack().push(new Edit(*this, what, std::move(after), at));
-}
-
-void GraphPage::revise(const Revision& revision, std::optional<OperatorId> selected)
-{
-    m_revision = revision;
-    m_loading = false;
-    if (!std::exchange(m_revising, true))
-        m_shownIndex = document().undoStack().index();
-    const auto work = [this, revision, selected](const Progress& progress) -> Jobs::Outcome {
-        const auto model = makeLarge<GraphModel>(revision.source, revision.graph(), progress);
-        return [this, model, selected] {
-            adopt(model, model->source == m_model->source ? m_view->outlineView() : firstViewOf(*model->graph),
-                  selected);
-        };
-    };
-    document().jobs().run("graph", this, work, [this](const Finding& finding) {
-        document().undoStack().setIndex(m_shownIndex);
-        emit document().failed(finding);
-    });
-}
-
-void GraphPage::adopt(const std::shared_ptr<const GraphModel>& model, OutlineView view,
-                      std::optional<OperatorId> selected)
-{
-    const bool another = !m_model || m_model->source != model->source;
-    m_model = model;
-    m_revising = false;
+    const std::shared_ptr<const GraphModel> model = m_model = m_graph.model();
+    OutlineView view = firstView.value_or(m_view->outlineView());
     m_selection = {.at = selected};
     m_gradients->setChecked(view.gradients);
     m_fold->setChecked(view.foldRepeats);
@@ -433,11 +295,11 @@ void GraphPage::adopt(const std::shared_ptr<const GraphModel>& model, OutlineVie
         std::ranges::any_of(model->graph->operators, [](const GraphOperator& node) { return !node.scope.empty(); }));
     m_allToAll->setChecked(model->graph->allToAll);
     m_devices->edit()->setText(QString::number(model->graph->devices()));
-    m_devices->setFaulty(false);
+    m_devices->setInvalid(false);
     m_graphPanel->setTitle(shown(model->source->title));
     m_graphPanel->setNote("blue: communication");
     m_origin->setVisible(model->source->compiled && !model->graph->operators.empty());
-    if (another) {
+    if (firstView) {
         m_search->edit()->clear();
         m_origin->setCurrent(0);
         m_upper.show(selected ? MeshTab : LayersTab);
@@ -447,10 +309,10 @@ void GraphPage::adopt(const std::shared_ptr<const GraphModel>& model, OutlineVie
         m_origin->setCurrent(model->graph.get() == &model->source->graph ? 0 : 1);
     }
     m_view->showGraph(model, std::move(view), m_selection);
-    m_table->setLedger(std::make_shared<const std::vector<LedgerEntry>>());
+    m_table->setCollectives(std::make_shared<const std::vector<CollectiveRow>>());
     m_byLayer->setData({});
     m_byKind->setData({});
-    showLedger();
+    showCollectives();
     showProblems();
     showSelection();
 }
@@ -465,14 +327,14 @@ void GraphPage::applyDevices()
         const Index devices = m_devices->edit()->text().trimmed().toLongLong(&isNumber);
         if (!isNumber)
             throw InputError("devices-invalid", "the number of devices must be a whole number");
-        if (m_revising || devices != m_model->graph->devices())
-            edit("changing the devices", m_selection.at,
-                 [stages = equalStages(devices, std::ssize(m_model->graph->stages))](Graph& graph) {
-                     graph.stages = stages;
-                 });
-        m_devices->setFaulty(false);
+        if (m_graph.isBehind() || devices != m_model->graph->devices())
+            m_graph.edit("changing the devices", m_selection.at,
+                         [stages = equalStages(devices, std::ssize(m_model->graph->stages))](Graph& graph) {
+                             graph.stages = stages;
+                         });
+        m_devices->setInvalid(false);
     } catch (const InputError& error) {
-        m_devices->setFaulty(true);
+        m_devices->setInvalid(true);
         m_graphPanel->setNote(sentenceOf(error.finding));
     }
 }
@@ -493,11 +355,11 @@ void GraphPage::search(bool next)
 
 void GraphPage::showMatch(const std::vector<OperatorId>& found, bool sought, bool next)
 {
-    m_search->setFaulty(found.empty() && sought);
+    m_search->setInvalid(found.empty() && sought);
     if (found.empty())
         return m_graphPanel->setNote(sought ? "no match" : "");
     m_match = next ? (m_match + 1) % found.size() : 0;
-    m_graphPanel->setNote(QString("match %1 of %2; Enter for the next").arg(m_match + 1).arg(found.size()));
+    m_graphPanel->setNote(QString("match %1 of %2. Press Enter for the next").arg(m_match + 1).arg(found.size()));
     select({.at = found[m_match]}, true);
 }
 
@@ -513,15 +375,8 @@ void GraphPage::save()
         return;
     try {
         const Path path = corePath(dialog.selectedFiles().front());
-        runModally(window(), [&path, inputs = document().inputs(), revision = m_revision](const Progress& progress) {
-            inputs.refuseOverwriting(path);
-            refuseOverwriting(path, revision.source->files);
-            const std::string text = graphText(*revision.graph());
-            progress.report("Saving", 0, 0);
-            writeFile(path, text);
-        });
-        if (!document().hasUnsavedEdits())
-            document().undoStack().setClean();
+        runModally(window(), m_graph.saver(path));
+        m_graph.markSaved();
         m_graphPanel->setNote("saved as " + qtPath(path.filename()));
     } catch (const Cancelled&) {
         m_graphPanel->setNote("not saved");
@@ -542,8 +397,8 @@ void GraphPage::select(GraphSelection selection, bool reveal)
 
 void GraphPage::selectEntry(std::size_t index)
 {
-    const LedgerEntry& entry = (*m_table->ledger())[index];
-    const bool compiled = m_table->ledger().get() == &m_model->compiled;
+    const CollectiveRow& entry = (*m_table->collectives())[index];
+    const bool compiled = m_table->collectives().get() == &m_model->compiled;
     select({.at = entry.at, .collective = entry.derived, .compiled = compiled ? std::optional(index) : std::nullopt},
            true);
 }
@@ -567,7 +422,7 @@ void GraphPage::showSelection()
         const auto picture = operands ? std::make_shared<const OperandsPicture>(std::move(*operands)) : nullptr;
         return [=] {
             showMesh(picture, selection.at && selection.cell.empty()
-                                  ? "Its layouts are unknown while it is invalid or not analysed."
+                                  ? "The layouts are unknown, because this operator is invalid or not analysed."
                                   : "Select an operator or a collective to see it on its devices.");
         };
     };
@@ -579,28 +434,28 @@ void GraphPage::showFacts()
 {
     const auto work = [this, model = m_model, outline = m_view->outline(), selection = m_selection,
                        rank = document().viewpoint().rank](const Progress&) -> Jobs::Outcome {
-        return [this, facts = graphFacts(*model, outline.get(), selection, rank)] {
-            m_inspector->setFacts(facts.title, facts.aside, facts.facts);
-        };
+        return [this, facts = graphFacts(*model, outline.get(), selection, rank)] { m_inspector->setFacts(facts); };
     };
     document().jobs().run("graph facts", this, work);
 }
 
-void GraphPage::showLedger()
+void GraphPage::showCollectives()
 {
     const auto work = [this, model = m_model, compiled = showsCompiled(),
                        rank = document().viewpoint().rank](const Progress&) -> Jobs::Outcome {
-        const Ledger ledger = compiled ? Ledger(model, &model->compiled)
-                                       : makeLarge<std::vector<LedgerEntry>>(derivedLedger(
-                                             *model->graph, model->analysis, rank % model->graph->devices()));
-        return [this, ledger, compiled, byLayer = ledgerBars(*ledger, true), byKind = ledgerBars(*ledger, false)] {
-            m_table->setLedger(ledger);
+        const CollectiveRows collectives =
+            compiled ? CollectiveRows(model, &model->compiled)
+                     : makeLarge<std::vector<CollectiveRow>>(
+                           derivedCollectives(*model->graph, model->analysis, rank % model->graph->devices()));
+        return [this, collectives, compiled, byLayer = collectiveBars(*collectives, true),
+                byKind = collectiveBars(*collectives, false)] {
+            m_table->setCollectives(collectives);
             for (const auto& [chart, bars] : {std::pair(m_byLayer, &byLayer), std::pair(m_byKind, &byKind)}) {
                 chart->setData(*bars);
                 chart->setHighlighted(-1);
             }
             m_chartNote =
-                ledger->empty() ? "no communication" : (compiled ? "received per step" : "received per device");
+                collectives->empty() ? "no communication" : (compiled ? "received per step" : "received per device");
             showChartNote();
             markEntry();
         };
@@ -610,9 +465,9 @@ void GraphPage::showLedger()
 
 void GraphPage::markEntry()
 {
-    const std::vector<LedgerEntry>& entries = *m_table->ledger();
+    const std::vector<CollectiveRow>& entries = *m_table->collectives();
     const auto found = m_selection.collective
-                           ? std::ranges::find(entries, m_selection.collective, &LedgerEntry::derived)
+                           ? std::ranges::find(entries, m_selection.collective, &CollectiveRow::derived)
                            : entries.end();
     if (&entries == &m_model->compiled && m_selection.compiled)
         m_table->select(m_selection.compiled);
@@ -631,17 +486,13 @@ void GraphPage::showProblems()
         texts << sentenceOf(finding);
     }
     if (findings.empty() || findings.size() > mostShown)
-        texts << (findings.empty() ? "Nothing is wrong with this graph." : "The graph command lists the rest.");
+        texts << (findings.empty() ? "Nothing is wrong with this graph."
+                                   : "Run \"shardscope graph\" to list the rest.");
     m_problemTexts->setStringList(texts);
-    const auto count = [&](Severity severity) { return std::ranges::count(findings, severity, &Finding::severity); };
     const Graph& graph = *m_model->graph;
-    QStringList parts{
-        shown(countText(graph.operators.size(), "operator") + " on " + countText(graph.devices(), "device"))};
-    for (const Severity severity : {Severity::Error, Severity::Warning}) {
-        if (count(severity) > 0)
-            parts << shown(countText(count(severity), nameOf(severity))) + " (see Problems)";
-    }
-    setStatus(parts.join(" · "));
+    const std::string problems = problemCount(findings);
+    setStatus(shown(countText(graph.operators.size(), "operator") + " on " + countText(graph.devices(), "device")
+                    + (problems.empty() ? "" : " · " + problems + " (see Problems)")));
 }
 
 void GraphPage::playSelection()
@@ -669,7 +520,7 @@ void GraphPage::play(const PlanRequest& change, TensorId tensor, Index stage)
     const bool gathersCast =
         m_selection.collective && m_model->analysis.collectives[*m_selection.collective].change.get() == &change;
     const DType dtype = gathersCast ? m_model->analysis.collectives[*m_selection.collective].dtype : analysis.dtype;
-    document().show(subjectOf(request, dtype, graph.tensors[tensor].name));
+    document().show(shownTensorOf(request, dtype, graph.tensors[tensor].name));
     Viewpoint viewpoint = document().viewpoint();
     viewpoint.page = "redistribute";
     viewpoint.planner = change.planner;
@@ -700,17 +551,17 @@ Figure GraphPage::figure(double) const
         figure.parts.append(
             {chart == m_byKind ? "By kind" : "By layer", m_chartNote, {0.54, 0, 0.46, 1}, chart->painter()});
     figure.legend = {{Mark::Blocks, "how a result is split"},
-                     {Mark::Stripes, "partial values, still to be reduced"},
+                     {Mark::Stripes, "partial values, not yet added up"},
                      {Mark::Line, "bytes that a device receives", currentTheme().accent}};
     return figure;
 }
 
-const bool registered = registerPage({.order = 50,
-                                      .name = "graph",
-                                      .title = "Graph",
-                                      .make = [](Document& document) -> Page* { return new GraphPage(document); },
-                                      .hasSidebar = false,
-                                      .claims = isGraphPath});
+const bool graphRegistered = registerPage({.order = 50,
+                                           .name = "graph",
+                                           .title = "Graph",
+                                           .make = [](Document& document) -> Page* { return new GraphPage(document); },
+                                           .hasSidebar = false,
+                                           .claims = isGraphPath});
 
 } // namespace
 } // namespace shardscope

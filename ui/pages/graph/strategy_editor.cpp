@@ -1,6 +1,7 @@
 #include "ui/pages/graph/strategy_editor.h"
 
 #include "core/base/text.h"
+#include "core/report/graph_tables.h"
 #include "ui/pictures/graph_picture.h"
 #include "ui/text.h"
 
@@ -18,10 +19,10 @@ constexpr int barHeight = 19;
 
 std::optional<ShardStrategy> strategyIn(Field& field)
 {
-    field.setFaulty(true);
+    field.setInvalid(true);
     auto strategy =
         field.edit()->text().trimmed().isEmpty() ? std::nullopt : std::optional(parseShardStrategy(field.text()));
-    field.setFaulty(false);
+    field.setInvalid(false);
     return strategy;
 }
 
@@ -67,9 +68,14 @@ void StrategyEditor::setNote(const QString& text, const char* tone)
     setTone(m_note, tone);
 }
 
+bool StrategyEditor::isTyping() const
+{
+    return m_strategy->edit()->isModified() || m_out->edit()->isModified();
+}
+
 void StrategyEditor::applyFields()
 {
-    if (!m_id || (!m_strategy->edit()->isModified() && !m_out->edit()->isModified()))
+    if (!m_id || !isTyping())
         return;
     try {
         const std::optional<ShardStrategy> strategy = strategyIn(*m_strategy);
@@ -82,10 +88,27 @@ void StrategyEditor::applyFields()
     }
 }
 
+void StrategyEditor::showFields()
+{
+    const GraphOperator none;
+    const GraphOperator& node = m_id ? m_model->graph->operators[*m_id] : none;
+    const Rule* rule = m_id ? m_model->analysis.operators[*m_id].rule : nullptr;
+    for (const auto& [field, strategy] : {std::pair(m_strategy, &node.strategy), std::pair(m_out, &node.outStrategy)}) {
+        field->edit()->setText(*strategy ? shown(strategyText(**strategy)) : QString());
+        field->setInvalid(*strategy && m_model->analysis.operators[*m_id].status == OperatorAnalysis::Status::Invalid);
+        field->setEnabled(rule != nullptr);
+    }
+    m_strategy->edit()->setPlaceholderText(node.inLayouts.empty() ? "the default" : "given by layouts");
+}
+
 void StrategyEditor::showOperator(std::shared_ptr<const GraphModel> model, std::optional<OperatorId> id)
 {
-    if (model == m_model && id == m_id)
+    if (model == m_model && id == m_id) {
+        // The fields may show an edit that was taken back. Text that the user is still typing stays.
+        if (model && !isTyping())
+            showFields();
         return;
+    }
     if (!m_model || id != m_id || model->source != m_model->source) {
         m_choices.clear();
         m_chart->setData({});
@@ -95,15 +118,8 @@ void StrategyEditor::showOperator(std::shared_ptr<const GraphModel> model, std::
     m_model = std::move(model);
     m_id = id;
     m_jobs.drop("strategies");
-    const GraphOperator none;
-    const GraphOperator& node = id ? m_model->graph->operators[*id] : none;
+    showFields();
     const Rule* rule = id ? m_model->analysis.operators[*id].rule : nullptr;
-    for (const auto& [field, strategy] : {std::pair(m_strategy, &node.strategy), std::pair(m_out, &node.outStrategy)}) {
-        field->edit()->setText(*strategy ? shown(strategyText(**strategy)) : QString());
-        field->setFaulty(*strategy && m_model->analysis.operators[*id].status == OperatorAnalysis::Status::Invalid);
-        field->setEnabled(rule != nullptr);
-    }
-    m_strategy->edit()->setPlaceholderText(node.inLayouts.empty() ? "the default" : "given by layouts");
     if (rule == nullptr)
         return setNote(id ? "There is no rule for this operator, so no strategy can be tried."
                           : "Select an operator to edit its strategy.");
@@ -115,12 +131,8 @@ void StrategyEditor::showOperator(std::shared_ptr<const GraphModel> model, std::
 
 void StrategyEditor::showChoices(Choices choices)
 {
-    const GraphOperator& node = m_model->graph->operators[*m_id];
     const OperatorAnalysis& analysis = m_model->analysis.operators[*m_id];
-    const auto isCurrent = [&](const Choice& choice) {
-        return analysis.placement && node.inLayouts.empty() && choice.strategy == analysis.placement->strategy
-               && choice.outStrategy == node.outStrategy;
-    };
+    const auto isCurrent = [&](const Choice& choice) { return isCurrentChoice(*m_model, *m_id, choice); };
     const std::size_t count = choices.ranked.size();
     const std::size_t place = std::ranges::find_if(choices.ranked, isCurrent) - choices.ranked.begin();
     const bool scored = count > 0 && choices.ranked[0].score;
@@ -150,9 +162,9 @@ void StrategyEditor::showChoices(Choices choices)
     if (analysis.status == OperatorAnalysis::Status::Invalid)
         setNote(sentenceOf({.message = analysis.reason}), "error");
     else if (count == 0)
-        setNote("It has no strategies of its own to choose from.");
+        setNote("This operator has no strategies to choose from.");
     else
-        setNote(QString("%1%2%3 valid, by %4. Click one to apply it.")
+        setNote(QString("%1%2%3 valid, sorted by %4. Click one to use it.")
                     .arg(place < count ? QString("No. %1 of ").arg(place + 1) : "", QString::number(count),
                          choices.truncated ? "+" : "", scored ? "MindSpore's score" : "work, then bytes"));
 }

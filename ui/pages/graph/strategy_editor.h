@@ -28,7 +28,9 @@ signals:
                 const std::optional<shardscope::ShardStrategy>& out);
 
 private:
+    bool isTyping() const;
     void applyFields();
+    void showFields();
     void showChoices(Choices choices);
     void setNote(const QString& text, const char* tone = "muted");
 

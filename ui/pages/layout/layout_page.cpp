@@ -1,13 +1,15 @@
 #include "core/base/text.h"
+#include "core/model/saved_values.h"
+#include "core/report/rank_report.h"
 #include "ui/pages/page.h"
 #include "ui/pages/plane_picker.h"
-#include "ui/pages/rank_facts.h"
 #include "ui/pages/tensor_fields.h"
 #include "ui/pictures/heat_map.h"
 #include "ui/pictures/mesh_picture.h"
 #include "ui/pictures/tensor_picture.h"
 #include "ui/text.h"
 #include "ui/widgets/canvas.h"
+#include "ui/widgets/inspector.h"
 #include "ui/widgets/panel.h"
 #include "ui/widgets/segments.h"
 
@@ -111,15 +113,15 @@ LayoutPage::LayoutPage(Document& document)
 
 const Side& LayoutPage::side() const
 {
-    const Subject& subject = document().subject();
-    return showsTarget(subject, document().viewpoint()) ? subject.target : subject.source;
+    const ShownTensor& shownTensor = document().shownTensor();
+    return showsTarget(shownTensor, document().viewpoint()) ? shownTensor.target : shownTensor.source;
 }
 
 TensorType LayoutPage::tensorType() const
 {
-    const Subject& subject = document().subject();
-    return {subject.tensor.dtype,
-            &side() == &subject.target && subject.toShape ? subject.toShape : subject.tensor.shape};
+    const ShownTensor& shownTensor = document().shownTensor();
+    return {shownTensor.tensor.dtype,
+            &side() == &shownTensor.target && shownTensor.toShape ? shownTensor.toShape : shownTensor.tensor.shape};
 }
 
 void LayoutPage::fillCopyMenu(QMenu* menu)
@@ -142,13 +144,13 @@ void LayoutPage::fillCopyMenu(QMenu* menu)
 
 void LayoutPage::refresh(Document::Changes changes)
 {
-    const std::pair wanted(showsTarget(document().subject(), document().viewpoint()), document().viewpoint().plane);
+    const std::pair wanted(showsTarget(document().shownTensor(), document().viewpoint()), document().viewpoint().plane);
     const bool otherSide = wanted.first != m_drawnFor.first;
     if (std::exchange(m_drawnFor, wanted) != wanted
-        || changes.testAnyFlags(Document::SubjectChanged | Document::ModelChanged)) {
-        m_sides->setVisible(document().subject().target != Side());
+        || changes.testAnyFlags(Document::TensorChanged | Document::ModelChanged)) {
+        m_sides->setVisible(document().shownTensor().target != Side());
         m_sides->setCurrent(wanted.first ? 1 : 0);
-        if (otherSide || changes.testFlag(Document::SubjectChanged))
+        if (otherSide || changes.testFlag(Document::TensorChanged))
             m_fields->refresh();
         draw();
     } else if (changes.testFlag(Document::RankChanged)) {
@@ -159,12 +161,12 @@ void LayoutPage::refresh(Document::Changes changes)
 void LayoutPage::draw()
 {
     const auto& source = document().source();
-    m_values->setVisible(source && source->weights && source->find(document().subject().name) != nullptr);
+    m_values->setVisible(source && source->checkpoint && source->find(document().shownTensor().name) != nullptr);
     m_valueScale.clear();
     document().jobs().drop("values");
     if (side().layouts.empty()) {
         document().jobs().drop("layout");
-        showFailure(side().fault.value_or(Finding{.code = "layout-missing", .message = "there is no layout"}));
+        showFailure(side().error.value_or(Finding{.code = "layout-missing", .message = "there is no layout"}));
         return;
     }
     const auto work = [this, side = side(), type = tensorType(),
@@ -198,15 +200,15 @@ void LayoutPage::showTensor(const std::shared_ptr<const LaidOutTensor>& tensor)
 void LayoutPage::drawValues()
 {
     const auto work = [this, tensor = m_tensor, source = document().source(),
-                       name = document().subject().name](const Progress& progress) -> Jobs::Outcome {
+                       name = document().shownTensor().name](const Progress& progress) -> Jobs::Outcome {
         constexpr Index samples = 256;
         const TensorPlane& plane = tensor->around({}).plane();
         if (!plane.rowDim() || source->find(name)->tensor.shape != plane.shape())
             throw InputError("shape-differs",
-                             "values can be shown only on the weights' own shape, and not for a scalar");
+                             "values can be shown only for a tensor that has its saved shape, and is not a scalar");
         return [this, tensor,
-                heat = HeatMap(
-                    sampleValues(*source, name, *plane.rowDim(), plane.columnDim(), samples, samples, progress))] {
+                heat = HeatMap(sampleValues(locateTensor(*source, name), *plane.rowDim(), plane.columnDim(), samples,
+                                            samples, progress))] {
             m_valueScale = heat.scale;
             m_partition->setPicture(std::make_shared<TensorPicture>(tensor, heat.image));
             showRank();
@@ -219,7 +221,7 @@ void LayoutPage::showFailure(const Finding& finding)
 {
     m_tensor.reset();
     m_failure = finding;
-    m_partition->setMessage("Nothing to draw. Correct the fields above, or pick another parameter.");
+    m_partition->setMessage("Nothing to draw. Correct the fields above, or pick another tensor.");
     m_devices->setMessage(sentenceOf(finding));
     m_devicesPanel->setNote({});
     m_plane->setPlane(nullptr);
@@ -234,15 +236,21 @@ void LayoutPage::showRank()
     const QString slices = m_tensor ? shown(slicesText(m_tensor->around(rank).owners().layout())) : QString();
     m_tensorPanel->setNote(slices);
     setStatus(m_valueScale.isEmpty() ? QString() : "Values run from " + m_valueScale);
-    const RankFacts facts = holdingFacts(document().subject(), side(), m_tensor.get(), rank);
-    m_inspector->setFacts(facts.title, facts.aside, facts.facts);
+    m_inspector->setFacts(sliceFacts({.layouts = side().layouts,
+                                      .stages = {side().stages, side().devicesPerStage},
+                                      .error = side().error,
+                                      .sharding = m_tensor ? &m_tensor->around(rank).owners() : nullptr,
+                                      .amounts = m_tensor ? m_tensor->amounts() : Amounts(),
+                                      .written = side().written,
+                                      .notes = document().shownTensor().notes},
+                                     rank));
 }
 
 Figure LayoutPage::figure(double) const
 {
     using Mark = Figure::Key::Mark;
-    const Subject& subject = document().subject();
-    Figure figure{.title = subject.name.empty() ? "Who holds what" : shown(subject.name), .failure = m_failure};
+    const ShownTensor& shownTensor = document().shownTensor();
+    Figure figure{.title = shownTensor.name.empty() ? "Who holds what" : shown(shownTensor.name), .failure = m_failure};
     if (!m_tensor)
         return figure;
     const Rank rank = document().viewpoint().rank;
@@ -261,12 +269,12 @@ Figure LayoutPage::figure(double) const
         figure.legend.append(
             {Mark::Outline, QString("rank %1 holds %2")
                                 .arg(rank)
-                                .arg(shown(holdingText(tensor.owners().regionAt(holder->position),
-                                                       tensor.owners().shape(), type.shape.has_value())))});
+                                .arg(shown(sliceText(tensor.owners().regionAt(holder->position),
+                                                     tensor.owners().shape(), type.shape.has_value())))});
     if (layout.replicas() > 1)
-        figure.legend.append({Mark::Badge, "copies of a slice"});
+        figure.legend.append({Mark::Badge, "replicas of a slice"});
     if (!layout.partialAxes().empty())
-        figure.legend.append({Mark::Stripes, "partial values, still to be reduced"});
+        figure.legend.append({Mark::Stripes, "partial values, not yet added up"});
     return figure;
 }
 
@@ -277,23 +285,28 @@ std::optional<Table> LayoutPage::table() const
     auto ranks = std::make_shared<std::vector<Rank>>();
     for (const auto& [stage, tensor] : m_tensor->byStage())
         std::ranges::copy(tensor.owners().mesh().ranks(), std::back_inserter(*ranks));
-    return Table{{"rank", "stage", "coordinates", "slice", "holds", "size"},
-                 std::ssize(*ranks),
-                 [ranks, all = m_tensor](Index row) {
-                     const Rank rank = (*ranks)[row];
-                     const auto [tensor, position] = *all->holder(rank);
-                     const Sharding& sharding = tensor->owners();
-                     const Region region = sharding.regionAt(position);
-                     return std::vector{std::to_string(rank),
-                                        std::to_string(rank / all->devicesPerStage()),
-                                        coordinatesText(sharding.mesh(), position),
-                                        std::to_string(sharding.layout().sliceAt(position)),
-                                        holdingText(region, sharding.shape(), all->amounts().shapeKnown),
-                                        all->amounts().text(elementsIn(region))};
-                 }};
+    Table table{.count = std::ssize(*ranks)};
+    const auto add = [&](const char* title, const auto& textOf) {
+        table.columns.push_back({title, 1, [ranks, all = m_tensor, textOf](Index row) {
+                                     const auto [tensor, position] = *all->holder((*ranks)[row]);
+                                     return textOf(tensor->owners(), position);
+                                 }});
+    };
+    const Amounts amounts = m_tensor->amounts();
+    add("rank", [](const Sharding& owners, Position at) { return std::to_string(owners.mesh().rankAt(at)); });
+    add("stage", [each = m_tensor->devicesPerStage()](const Sharding& owners, Position at) {
+        return std::to_string(owners.mesh().rankAt(at) / each);
+    });
+    add("coordinates", [](const Sharding& owners, Position at) { return coordinatesText(owners.mesh(), at); });
+    add("slice", [](const Sharding& owners, Position at) { return std::to_string(owners.layout().sliceAt(at)); });
+    add("holds", [=](const Sharding& owners, Position at) {
+        return sliceText(owners.regionAt(at), owners.shape(), amounts.shapeKnown);
+    });
+    add("size", [=](const Sharding& owners, Position at) { return amounts.text(elementsIn(owners.regionAt(at))); });
+    return table;
 }
 
-const bool registered =
+const bool layoutRegistered =
     registerPage({.order = 20, .name = "layout", .title = "Layout", .make = [](Document& document) -> Page* {
                       return new LayoutPage(document);
                   }});

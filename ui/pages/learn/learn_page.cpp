@@ -127,11 +127,11 @@ private:
     static constexpr const char* welcome = "See who holds what, and what moves when that changes";
 };
 
-const bool registered = registerPage({.order = 90,
-                                      .name = "learn",
-                                      .title = "Learn",
-                                      .make = [](Document& document) -> Page* { return new LearnPage(document); },
-                                      .hasSidebar = false});
+const bool learnRegistered = registerPage({.order = 90,
+                                           .name = "learn",
+                                           .title = "Learn",
+                                           .make = [](Document& document) -> Page* { return new LearnPage(document); },
+                                           .hasSidebar = false});
 
 } // namespace
 } // namespace shardscope

@@ -5,6 +5,7 @@
 #include "ui/widgets/canvas.h"
 #include "ui/widgets/panel.h"
 #include "ui/widgets/segments.h"
+#include "ui/widgets/table_view.h"
 
 #include <QAbstractButton>
 
@@ -24,8 +25,8 @@ public:
 
 private:
     bool showsTargetModel() const { return document().target() && document().viewpoint().showsTarget; }
-    void digest();
-    void showDigest(std::shared_ptr<const ModelDigest> digest);
+    void summarise();
+    void showSummary(std::shared_ptr<const ModelSummary> summary);
     void showListing();
     void showSelection();
     void pickRow(Index row);
@@ -36,7 +37,7 @@ private:
     BarChart* m_memory;
     BarChart* m_meshes;
     BarChart* m_replicated;
-    RowsView* m_rows;
+    TableView* m_rows;
     Panel* m_head;
     Panel* m_memoryPanel;
     Panel* m_meshesPanel;
@@ -44,9 +45,9 @@ private:
     Panel* m_rowsPanel;
     QLabel* m_nothingReplicated;
     QGridLayout* m_grid;
-    std::shared_ptr<const ModelDigest> m_digest;
+    std::shared_ptr<const ModelSummary> m_summary;
     /// Whether it is of the target, and the assumed type.
-    std::pair<bool, std::optional<DType>> m_digestedFor;
+    std::pair<bool, std::optional<DType>> m_summarisedFor;
 };
 
 OverviewPage::OverviewPage(Document& document)
@@ -57,7 +58,7 @@ OverviewPage::OverviewPage(Document& document)
     , m_memory(new BarChart("Memory per device"))
     , m_meshes(new BarChart("Meshes in use"))
     , m_replicated(new BarChart("What stays replicated"))
-    , m_rows(new RowsView("Entries", document.jobs()))
+    , m_rows(new TableView("Entries", document.jobs()))
     , m_head(new Panel("Model", m_figures))
     , m_memoryPanel(new Panel("Memory per device", m_memory))
     , m_meshesPanel(new Panel("Meshes in use", m_meshes))
@@ -72,7 +73,7 @@ OverviewPage::OverviewPage(Document& document)
     m_rowsPanel->addTool(m_listings);
     m_nothingReplicated->setAlignment(Qt::AlignCenter);
     m_replicatedPanel->body()->addWidget(m_nothingReplicated, 1);
-    m_replicatedPanel->setNote("surplus copies");
+    m_replicatedPanel->setNote("extra replicas");
 
     m_grid->setContentsMargins(12, 10, 10, 10);
     m_grid->setSpacing(10);
@@ -92,79 +93,79 @@ OverviewPage::OverviewPage(Document& document)
     });
     connect(m_listings, &Segments::chosen, this, &OverviewPage::showListing);
     connect(m_memory, &BarChart::picked, this,
-            [this](int bar) { this->document().selectRank(bar * m_digest->ranksPerBar); });
+            [this](int bar) { this->document().selectRank(bar * m_summary->ranksPerBar); });
     connect(m_replicated, &BarChart::picked, this, [this](int bar) {
-        this->document().selectParameter(m_digest->replicatedExamples[bar]);
+        this->document().selectParameter(m_summary->replicatedExamples[bar]);
         m_replicated->setHighlighted(bar);
     });
-    connect(m_rows, &RowsView::picked, this, &OverviewPage::pickRow);
-    connect(m_rows, &RowsView::opened, this, [this](Index row) {
+    connect(m_rows, &TableView::picked, this, &OverviewPage::pickRow);
+    connect(m_rows, &TableView::opened, this, [this](Index row) {
         pickRow(row);
         if (m_listings->current() == Parameters)
             this->document().showPage("layout");
     });
-    showDigest(nullptr);
+    showSummary(nullptr);
 }
 
 void OverviewPage::refresh(Document::Changes changes)
 {
     const std::pair wanted(showsTargetModel(), document().sources().dtype);
-    if (std::exchange(m_digestedFor, wanted) != wanted || changes.testFlag(Document::ModelChanged))
-        digest();
+    if (std::exchange(m_summarisedFor, wanted) != wanted || changes.testFlag(Document::ModelChanged))
+        summarise();
     else
         showSelection();
 }
 
-void OverviewPage::digest()
+void OverviewPage::summarise()
 {
     m_sides->setVisible(document().target() != nullptr);
     m_sides->setCurrent(showsTargetModel() ? 1 : 0);
-    const auto strategy = showsTargetModel() ? document().target() : document().source();
-    if (!strategy) {
+    const auto model = showsTargetModel() ? document().target() : document().source();
+    if (!model) {
         document().jobs().drop("overview");
-        return showDigest(nullptr);
+        return showSummary(nullptr);
     }
     document().jobs().run(
-        "overview", this, [this, strategy, assumed = m_digestedFor.second](const Progress&) -> Jobs::Outcome {
-            return [this, digest = std::make_shared<const ModelDigest>(strategy, assumed)] { showDigest(digest); };
+        "overview", this, [this, model, assumed = m_summarisedFor.second](const Progress&) -> Jobs::Outcome {
+            return [this, summary = std::make_shared<const ModelSummary>(model, assumed)] { showSummary(summary); };
         });
 }
 
-void OverviewPage::showDigest(std::shared_ptr<const ModelDigest> digest)
+void OverviewPage::showSummary(std::shared_ptr<const ModelSummary> summary)
 {
-    m_digest = std::move(digest);
-    const bool charted = m_digest && !m_digest->strategy->parameters.empty();
+    m_summary = std::move(summary);
+    const bool charted = m_summary && !m_summary->model->parameters.empty();
     for (Panel* panel : {m_memoryPanel, m_meshesPanel, m_replicatedPanel})
         panel->setVisible(charted);
-    m_rowsPanel->setVisible(m_digest != nullptr);
-    m_grid->setRowStretch(0, m_digest ? 0 : 1);
+    m_rowsPanel->setVisible(m_summary != nullptr);
+    m_grid->setRowStretch(0, m_summary ? 0 : 1);
     m_grid->setRowStretch(1, charted ? 42 : 0);
-    m_grid->setRowStretch(2, m_digest ? 58 : 0);
-    m_figures->setMaximumHeight(m_digest ? 70 : QWIDGETSIZE_MAX);
-    if (!m_digest) {
+    m_grid->setRowStretch(2, m_summary ? 58 : 0);
+    m_figures->setMaximumHeight(m_summary ? 70 : QWIDGETSIZE_MAX);
+    if (!m_summary) {
         m_head->setNote({});
-        m_rows->setRows({});
+        m_rows->setTable({});
         m_figures->setMessage("Open a strategy file or a run's output folder, or pick one of the Examples, to see its "
-                              "devices, stages, memory and parameters.");
+                              "devices, stages, memory and tensors.");
         return;
     }
-    const Strategy& strategy = *m_digest->strategy;
-    m_head->setTitle(strategy.guess.empty() ? "Model" : "Guessed model");
-    m_head->setNote(shown(strategy.guess.empty()
-                              ? sourcesText(strategy) + ' ' + (charted ? m_digest->footprint.measure.caveat() : "")
-                              : strategy.guess)
+    const ShardedModel& model = *m_summary->model;
+    m_head->setTitle(model.guess.empty() ? "Model" : "Guessed model");
+    m_head->setNote(shown(model.guess.empty()
+                              ? sourcesText(model) + ' ' + (charted ? m_summary->use.measure.caveat() : "")
+                              : model.guess)
                         .trimmed());
-    m_figures->setPicture(m_digest->figures);
-    m_memory->setData(m_digest->memory);
-    m_memoryPanel->setNote((m_digest->footprint.measure.inBytes() ? "" : "tensors, ")
-                           + QString(m_digest->ranksPerBar == 1 ? "by rank" : "by stage"));
-    m_meshes->setData(m_digest->meshes);
-    m_replicated->setData(m_digest->replicated);
+    m_figures->setPicture(m_summary->figures);
+    m_memory->setData(m_summary->memory);
+    m_memoryPanel->setNote((m_summary->use.measure.inBytes() ? "" : "tensors, ")
+                           + QString(m_summary->ranksPerBar == 1 ? "by rank" : "by stage"));
+    m_meshes->setData(m_summary->meshes);
+    m_replicated->setData(m_summary->replicated);
     m_replicated->setHighlighted(-1);
-    m_replicated->setVisible(!m_digest->replicatedExamples.empty());
-    m_nothingReplicated->setVisible(m_digest->replicatedExamples.empty());
+    m_replicated->setVisible(!m_summary->replicatedExamples.empty());
+    m_nothingReplicated->setVisible(m_summary->replicatedExamples.empty());
 
-    const std::array counts{m_digest->parameters.count, m_digest->operators.count, m_digest->groups.count};
+    const std::array counts{m_summary->parameters.count, m_summary->operators.count, m_summary->groups.count};
     const QList<QAbstractButton*> buttons = m_listings->findChildren<QAbstractButton*>();
     for (qsizetype listing = 0; listing < buttons.size(); ++listing)
         buttons[listing]->setVisible(counts[listing] > 0);
@@ -176,9 +177,9 @@ void OverviewPage::showDigest(std::shared_ptr<const ModelDigest> digest)
 void OverviewPage::showListing()
 {
     const int listing = m_listings->current();
-    m_rows->setRows(listing == Parameters  ? m_digest->parameters
-                    : listing == Operators ? m_digest->operators
-                                           : m_digest->groups);
+    m_rows->setTable(listing == Parameters  ? m_summary->parameters
+                     : listing == Operators ? m_summary->operators
+                                            : m_summary->groups);
     m_rowsPanel->setNote(listing == Parameters ? "click a heading to sort; double-click a row for its layout"
                                                : "click a heading to sort");
     showSelection();
@@ -186,39 +187,39 @@ void OverviewPage::showListing()
 
 void OverviewPage::showSelection()
 {
-    if (!m_digest)
+    if (!m_summary)
         return;
-    const Strategy& strategy = *m_digest->strategy;
+    const ShardedModel& model = *m_summary->model;
     const Rank rank = document().viewpoint().rank;
-    m_memory->setHighlighted(rank < strategy.devices() ? static_cast<int>(rank / m_digest->ranksPerBar) : -1);
-    if (const Parameter* parameter = strategy.find(document().subject().name); m_listings->current() == Parameters)
-        m_rows->select(parameter != nullptr ? std::optional(parameter - strategy.parameters.data()) : std::nullopt);
+    m_memory->setHighlighted(rank < model.devices() ? static_cast<int>(rank / m_summary->ranksPerBar) : -1);
+    if (const Parameter* parameter = model.find(document().shownTensor().name); m_listings->current() == Parameters)
+        m_rows->select(parameter != nullptr ? std::optional(parameter - model.parameters.data()) : std::nullopt);
 }
 
 void OverviewPage::pickRow(Index row)
 {
-    const Strategy& strategy = *m_digest->strategy;
+    const ShardedModel& model = *m_summary->model;
     if (m_listings->current() == Parameters)
-        document().selectParameter(strategy.parameters[row].name);
-    else if (m_listings->current() == Groups && !strategy.groups[row].ranks.empty())
-        document().selectRank(std::clamp<Rank>(strategy.groups[row].ranks.front(), 0, strategy.devices() - 1));
+        document().selectParameter(model.parameters[row].name);
+    else if (m_listings->current() == Groups && !runOf(model).groups[row].ranks.empty())
+        document().selectRank(std::clamp<Rank>(runOf(model).groups[row].ranks.front(), 0, model.devices() - 1));
 }
 
 Figure OverviewPage::figure(double) const
 {
-    if (!m_digest)
+    if (!m_summary)
         return {.title = "Overview",
                 .failure = Finding{
                     .code = "source-missing", .message = "no strategy is open", .remedy = "Open a strategy first."}};
-    const Strategy& strategy = *m_digest->strategy;
-    Figure figure{.title = shortName(strategy.path), .subtitle = m_head->note()};
+    const ShardedModel& model = *m_summary->model;
+    Figure figure{.title = shortName(model.path), .subtitle = m_head->note()};
     figure.parts = {{m_head->title(), "", {0, 0, 1, 0.24}, m_figures->painter()}};
-    if (strategy.parameters.empty()) {
+    if (model.parameters.empty()) {
         figure.parts.append({"Entries", "", {0, 0.24, 1, 0.76}, painterOf(m_rows->rows())});
         return figure;
     }
     figure.parts.append({m_memoryPanel->title(), m_memoryPanel->note(), {0, 0.24, 0.55, 0.76}, m_memory->painter()});
-    const bool replicates = !m_digest->replicatedExamples.empty();
+    const bool replicates = !m_summary->replicatedExamples.empty();
     if (replicates)
         figure.parts.append(
             {m_replicatedPanel->title(), m_replicatedPanel->note(), {0.55, 0.24, 0.45, 0.44}, m_replicated->painter()});
@@ -231,10 +232,10 @@ Figure OverviewPage::figure(double) const
 
 std::optional<Table> OverviewPage::table() const
 {
-    return m_digest ? std::optional(tableOf(m_rows->rows())) : std::nullopt;
+    return m_summary ? std::optional(m_rows->rows()) : std::nullopt;
 }
 
-const bool registered =
+const bool overviewRegistered =
     registerPage({.order = 10, .name = "overview", .title = "Overview", .make = [](Document& document) -> Page* {
                       return new OverviewPage(document);
                   }});

@@ -71,16 +71,16 @@ void PlannerComparison::setCurrent(Planner planner)
 
 void PlannerComparison::compare()
 {
-    const auto work = [this, subject = m_document.subject(),
+    const auto work = [this, shownTensor = m_document.shownTensor(),
                        viewpoint = m_document.viewpoint()](const Progress& progress) -> Jobs::Outcome {
         std::vector<Result> results;
-        Amounts amounts{.dtype = subject.tensor.dtype};
+        Amounts amounts{.dtype = shownTensor.tensor.dtype};
         for (const Planner planner : allPlanners) {
             Result& result = results.emplace_back();
             Viewpoint choice = viewpoint;
             choice.planner = planner;
             try {
-                const Plan& plan = result.plan.emplace(makePlan(requestFor(subject, choice), progress));
+                const Plan& plan = result.plan.emplace(makePlan(requestFor(shownTensor, choice), progress));
                 amounts = {plan.source.elements(), plan.shapeKnown, amounts.dtype};
                 if (plan.shapeKnown && amounts.dtype)
                     result.time = estimateTime(plan, amounts.dtype->bytes, viewpoint.cluster, progress);
@@ -124,11 +124,11 @@ void PlannerComparison::showResults(const std::vector<Result>& results, const Am
     if (bound)
         remarks.prepend(QString("No plan can receive less than %1 in total.").arg(shown(amounts.text(*bound))));
     if (bound && (!amounts.shapeKnown || !amounts.dtype))
-        remarks << "Times need a shape and a type.";
+        remarks << "Give a shape and a type to see times.";
     if (const auto& plan = results.front().plan; plan && plan->score && plan->shapeKnown) {
         const CostScore& score = plan->score->search;
-        remarks << QString("MindSpore's own score, a ranking weight and not bytes: forward %1, backward %2, "
-                           "computation %3, memory %4.")
+        remarks << QString("MindSpore's score (only for ranking, not in bytes): forward %1, backward %2, computation "
+                           "%3, memory %4.")
                        .arg(amountText(score.forward, Unit::Plain), amountText(score.backward, Unit::Plain),
                             amountText(score.computation, Unit::Plain), amountText(score.memory, Unit::Plain));
     }

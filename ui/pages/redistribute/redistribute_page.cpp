@@ -1,7 +1,10 @@
 #include "core/base/text.h"
+#include "core/notation/notation.h"
+#include "core/plan/mindspore/operators.h"
+#include "core/report/finding_text.h"
+#include "core/report/rank_report.h"
 #include "ui/pages/page.h"
 #include "ui/pages/plane_picker.h"
-#include "ui/pages/rank_facts.h"
 #include "ui/pages/redistribute/plan_settings.h"
 #include "ui/pages/redistribute/planner_comparison.h"
 #include "ui/pages/redistribute/transport.h"
@@ -10,11 +13,25 @@
 #include "ui/pictures/stack_picture.h"
 #include "ui/text.h"
 #include "ui/widgets/canvas.h"
+#include "ui/widgets/inspector.h"
 #include "ui/widgets/panel.h"
 #include "ui/widgets/segments.h"
 
 namespace shardscope {
 namespace {
+
+/// The rank's operators in MindSpore's own form, or why there are none.
+QString operatorLines(const Plan& plan, Rank rank)
+{
+    if (plan.planner != Planner::MindSpore)
+        return "Only MindSpore's planner has operators.";
+    if (!plan.shapeKnown)
+        return "Type the tensor's shape to see the operators.";
+    QStringList lines;
+    for (const Operator& op : OperatorLists(plan).of(rank))
+        lines << shown(op.name) + ' ' + shown(listText(op.arguments));
+    return lines.isEmpty() ? "None." : lines.join('\n');
+}
 
 /// What moves when the layout changes: the plan in motion, its transform stack and its costs.
 class RedistributePage : public Page {
@@ -156,11 +173,11 @@ void RedistributePage::refresh(Document::Changes changes)
 {
     const Viewpoint& now = document().viewpoint();
     const Viewpoint before = std::exchange(m_plannedFor, now);
-    const Side& target = document().subject().target;
+    const Side& target = document().shownTensor().target;
     const bool otherStage =
         target.layouts.size() > 1 && now.rank / target.devicesPerStage != before.rank / target.devicesPerStage;
-    const bool otherPair = changes.testFlag(Document::SubjectChanged) || otherStage || now.form != before.form;
-    if (changes.testFlag(Document::SubjectChanged))
+    const bool otherPair = changes.testFlag(Document::TensorChanged) || otherStage || now.form != before.form;
+    if (changes.testFlag(Document::TensorChanged))
         m_fields->refresh();
     m_flow->setDevicesPerHost(now.cluster.devicesPerHost);
     if (otherPair || now.planner != before.planner || now.plane != before.plane
@@ -177,14 +194,14 @@ void RedistributePage::refresh(Document::Changes changes)
 void RedistributePage::plan()
 {
     m_planning = true;
-    trace([subject = document().subject(), viewpoint = document().viewpoint()](const Progress& progress) {
-        auto plan = std::make_shared<Plan>(makePlan(requestFor(subject, viewpoint), progress));
-        if (subject.refusal && !viewpoint.planner)
-            plan->notes.push_back(subject.refusal->message + '.');
-        if (subject.target == Side())
-            plan->notes.emplace_back("There is no target, so this gathers the whole tensor on every device. Type one "
-                                     "into the To field, or open one.");
-        return std::make_shared<const DrawnPlan>(std::move(plan), subject.tensor.dtype, viewpoint.plane, progress);
+    trace([shownTensor = document().shownTensor(), viewpoint = document().viewpoint()](const Progress& progress) {
+        auto plan = std::make_shared<Plan>(makePlan(requestFor(shownTensor, viewpoint), progress));
+        if (shownTensor.refusal && !viewpoint.planner)
+            plan->notes.push_back(shownTensor.refusal->message + '.');
+        if (shownTensor.target == Side())
+            plan->notes.emplace_back("There is no target, so this plan gathers the whole tensor on every device. Type "
+                                     "a target into the To field, or open one.");
+        return std::make_shared<const DrawnPlan>(std::move(plan), shownTensor.tensor.dtype, viewpoint.plane, progress);
     });
 }
 
@@ -223,13 +240,14 @@ void RedistributePage::showPlan(const std::shared_ptr<const DrawnPlan>& drawn,
     m_comparison->setCurrent(plan.planner);
     m_stackPanel->setNote(QString("bold: what rank %1 needs").arg(drawn->rankName(traced->rank)));
 
-    const RankFacts facts = planFacts(*drawn, *traced);
-    m_inspector->setFacts(facts.title, facts.aside, facts.facts);
-    const QStringList operators = operatorLines(plan, traced->rank);
-    m_operators->setText(!operators.isEmpty()                 ? operators.join('\n')
-                         : plan.planner != Planner::MindSpore ? "Only MindSpore's planner has them."
-                         : plan.shapeKnown                    ? "None."
-                                                              : "They need the tensor's shape.");
+    Facts facts = planFacts(plan, traced->rank, traced->needed, traced->enough);
+    facts.title = "Rank " + drawn->rankName(traced->rank).toStdString();
+    if (const auto position = drawn->mesh().positionOf(traced->rank))
+        facts.aside = coordinatesText(drawn->mesh(), *position);
+    if (plan.error)
+        facts.items.insert(facts.items.begin(), {Facts::Kind::Warning, "Not verified. " + findingText(*plan.error)});
+    m_inspector->setFacts(std::move(facts));
+    m_operators->setText(operatorLines(plan, traced->rank));
 
     const Amounts& amounts = drawn->amounts();
     BarChart::Data data{
@@ -255,14 +273,14 @@ void RedistributePage::showFailure(const Finding& finding)
     m_flow->setMessage(sentenceOf(finding));
     m_closeUp->setMessage({});
     m_closeUp->hide();
-    m_stack->setMessage("Choose another planner or parameter, or correct the fields above.");
+    m_stack->setMessage("Choose another planner or tensor, or correct the fields above.");
     m_stackPanel->setNote({});
     m_plane->setPlane(nullptr);
     if (const auto planner = document().viewpoint().planner) {
         m_planners->setCurrent(static_cast<int>(*planner));
         m_comparison->setCurrent(*planner);
     }
-    m_inspector->setFacts("No plan", {}, Facts().warning(sentenceOf(finding, false)));
+    m_inspector->setFacts(Facts{"No plan"}.warning(findingText(finding, false)));
     m_operators->setText("None.");
     m_steps->setData({});
     document().player().setSteps(0);
@@ -300,18 +318,19 @@ void RedistributePage::showTime()
 Figure RedistributePage::figure(double time) const
 {
     using Mark = Figure::Key::Mark;
-    const Subject& subject = document().subject();
-    Figure figure{
-        .title = subject.name.empty() ? "Redistribution" : shown(subject.name), .time = time, .failure = m_failure};
+    const ShownTensor& shownTensor = document().shownTensor();
+    Figure figure{.title = shownTensor.name.empty() ? "Redistribution" : shown(shownTensor.name),
+                  .time = time,
+                  .failure = m_failure};
     if (!m_plan)
         return figure;
     const Plan& plan = m_plan->plan();
-    const QString type = plan.shapeKnown ? shown(tensorTypeText(subject.tensor)) : "shape unknown";
+    const QString type = plan.shapeKnown ? shown(tensorTypeText(shownTensor.tensor)) : "shape unknown";
     figure.subtitle = QString("%1  from  %2  to  %3  ·  %4 planner")
                           .arg(type, shown(layoutText(plan.source.layout())), shown(layoutText(plan.target.layout())),
                                titleOf(plan.planner));
     figure.steps = static_cast<int>(plan.steps.size());
-    figure.fault = plan.fault;
+    figure.error = plan.error;
     const double top = 0.68;
     const auto pictures = [all = m_flow->painter(),
                            closeUp = needsCloseUp() ? m_closeUp->painter() : nullptr](QPainter& painter, View view) {
@@ -336,24 +355,10 @@ Figure RedistributePage::figure(double time) const
 
 std::optional<Table> RedistributePage::table() const
 {
-    if (!m_plan)
-        return std::nullopt;
-    return Table{{"step", "kind", "group size", "received by all", "received by the busiest", "largest block", "text"},
-                 std::ssize(m_plan->plan().steps),
-                 [drawn = m_plan](Index row) {
-                     const Step& step = drawn->plan().steps[row];
-                     const Amounts& amounts = drawn->amounts();
-                     return std::vector{std::to_string(row + 1),
-                                        std::string(nameOf(step.kind)),
-                                        std::to_string(step.groupSize),
-                                        amounts.text(step.traffic.received),
-                                        amounts.text(step.traffic.busiest),
-                                        amounts.text(step.traffic.block),
-                                        step.text};
-                 }};
+    return m_plan ? std::optional(stepTable(m_plan->plan(), m_plan->amounts())) : std::nullopt;
 }
 
-const bool registered = registerPage(
+const bool redistributeRegistered = registerPage(
     {.order = 30, .name = "redistribute", .title = "Redistribute", .make = [](Document& document) -> Page* {
          return new RedistributePage(document);
      }});

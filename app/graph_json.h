@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/base/json.h"
+#include "core/graph/choices.h"
+#include "core/graph/graph_model.h"
+
+namespace shardscope {
+
+/// The answer of the graph command for one rank, without its findings. `choices` are those of --operator.
+Json graphJson(const GraphModel& model, Rank rank, const std::optional<Choices>& choices);
+
+} // namespace shardscope

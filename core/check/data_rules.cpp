@@ -1,0 +1,218 @@
+#include "core/base/text.h"
+#include "core/check/context.h"
+#include "core/layout/digits.h"
+#include "core/layout/explain.h"
+#include "core/model/names.h"
+#include "core/notation/notation.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace shardscope {
+namespace {
+
+void addReadersFindings(CheckContext& context)
+{
+    for (const ShardedModel* model : {&context.source, context.pair ? context.pair->target.get() : nullptr}) {
+        for (Finding finding : model ? std::span(model->findings) : std::span<const Finding>()) {
+            // One stage can be looked at by itself, but a conversion needs all of them.
+            if (context.pair && finding.code == "stage-alone")
+                finding.severity = Severity::Error;
+            context.findings.add(finding);
+        }
+    }
+}
+
+/// A gradient may lack the optimizer's own cuts.
+bool laidOutLike(const Parameter& state, const Layout& own, const Layout& weight)
+{
+    if (state.role == Role::Gradient && own.sliceCount() < weight.sliceCount()) {
+        for (std::size_t dim = 0; dim < std::min(own.dims().size(), weight.dims().size()); ++dim) {
+            const auto axes = [&](const Layout& layout) {
+                return layout.dims()[dim] | std::views::transform(&Cut::axis);
+            };
+            if (!std::ranges::equal(
+                    axes(own), axes(weight) | std::views::take(dim == 0 ? own.dims()[0].size() : limits::meshAxes)))
+                return false;
+        }
+        return true;
+    }
+    return sameOwners(own, weight);
+}
+
+void checkStateOf(CheckContext& context, const ShardedModel& model)
+{
+    std::map<std::tuple<const Layout*, const Layout*, Role>, bool> alike;
+    for (const Parameter& state : context.progress.over("Checking entries", model.parameters)) {
+        const Parameter* weight = state.role == Role::Weight ? nullptr : model.find(state.weightName());
+        const Layout* own = state.stages.front().layout.get();
+        if (!weight || !own)
+            continue;
+        const StageLayout* entry = weight->inStage(state.stages.front().stage);
+        const bool shapesDiffer =
+            state.tensor.shape && weight->tensor.shape && state.tensor.shape != weight->tensor.shape;
+        // Optimizers such as Adafactor keep state of other shapes.
+        const bool ownShape =
+            roleByPrefix(state.name) == Role::Weight
+            && (shapesDiffer || (entry && entry->layout && entry->layout->tensorRank() != own->tensorRank()));
+        if ((entry && !entry->layout) || ownShape || state.storage == Storage::Misfit
+            || weight->storage == Storage::Misfit)
+            continue;
+        std::string difference;
+        if (!entry) {
+            difference =
+                fmt::format("is in stage {}, but its weight is in stage {}", state.stagesText(), weight->stagesText());
+        } else if (shapesDiffer) {
+            difference = fmt::format("has shape {}, but its weight has shape {}", listText(*state.tensor.shape),
+                                     listText(*weight->tensor.shape));
+        } else {
+            const auto [known, isNew] = alike.try_emplace({own, entry->layout.get(), state.role});
+            if (isNew)
+                known->second = laidOutLike(state, *own, *entry->layout);
+            if (known->second)
+                continue;
+            const auto describe = [](const Layout& layout) {
+                return fmt::format("{}, {}", layoutText(layout), splitText(layout));
+            };
+            difference = fmt::format("is laid out as {}, but its weight is laid out as {}", describe(*own),
+                                     describe(*entry->layout));
+        }
+        context.findings.addAlike({.code = "state-differs",
+                                   .severity = Severity::Warning,
+                                   .file = model.path.string(),
+                                   .message = "optimizer state " + difference,
+                                   .remedy =
+                                       "The compiler gives state its weight's layout. Check that the file was not "
+                                       "edited, or put together from two runs."},
+                                  state.name);
+    }
+}
+
+void checkState(CheckContext& context)
+{
+    for (const ShardedModel* model : context.sides())
+        checkStateOf(context, *model);
+}
+
+void reportUnsaved(CheckContext& context, const Parameter& parameter)
+{
+    const Checkpoint& checkpoint = *context.source.checkpoint;
+    // A stage without any readable file is reported once, as missing files.
+    const Range stage = context.source.stages.ranksOf(parameter.stages.front().stage);
+    const auto next = std::ranges::lower_bound(checkpoint.ranks, stage.begin);
+    if (checkpoint.perRank && context.source.devicesKnown && (next == checkpoint.ranks.end() || *next >= stage.end))
+        return;
+    Finding finding{.code = "weight-missing",
+                    .file = checkpoint.path.string(),
+                    .message = "has no tensor for weights that the strategy lists",
+                    .remedy =
+                        "Check that the weights and the strategy are from the same job, and that nothing was renamed."};
+    if (parameter.role != Role::Weight) {
+        finding.code = "state-not-saved";
+        finding.severity = Severity::Note;
+        finding.message = "lacks optimizer state or gradients that the strategy lists";
+        finding.remedy = "That is usual for accu_grads. Without optimizer state, training cannot resume exactly.";
+    }
+    context.findings.add(finding, parameter.name);
+}
+
+void reportLost(CheckContext& context, const Parameter& parameter, const LostSlices& lost)
+{
+    context.findings.addAlike(
+        {.code = "slice-missing",
+         .file = context.source.checkpoint->path.string(),
+         .message =
+             fmt::format("no readable file holds {} of the tensor, such as {}{}", countText(lost.count, "slice"),
+                         regionText(lost.first.region),
+                         lost.first.rank ? fmt::format(", which rank {} should have saved", *lost.first.rank) : ""),
+         .remedy = "Restore the missing files, or go back to an earlier checkpoint."},
+        parameter.name);
+}
+
+void checkSavedSlices(CheckContext& context)
+{
+    const Checkpoint* checkpoint = context.source.checkpoint.get();
+    if (!checkpoint)
+        return;
+    for (const Parameter& parameter : context.progress.over("Checking weights", context.source.parameters)) {
+        try {
+            if (!parameter.isValid())
+                continue;
+            if (parameter.storage == Storage::Absent || !checkpoint->holds(parameter.name))
+                reportUnsaved(context, parameter);
+            else if (const LostSlices lost = checkpoint->lostSlices(parameter.name); lost.count > 0)
+                reportLost(context, parameter, lost);
+        } catch (const InputError& error) {
+            context.findings.addAlike(error.finding, parameter.name);
+        }
+    }
+}
+
+void checkShapesMatch(CheckContext& context)
+{
+    if (!context.pair)
+        return;
+    for (const ParameterChange& change : context.pair->comparison.changes) {
+        // Invalid entries, and slices that do not fit, have been reported while reading.
+        if (change.mismatch() && change.from->isValid() && change.to->isValid()
+            && change.from->storage != Storage::Misfit)
+            context.findings.addAlike(*change.mismatch(), change.parameter().name);
+    }
+}
+
+/// Where MindSpore would do the conversion, its own rules say what it does with these tensors.
+void checkUnpaired(CheckContext& context)
+{
+    if (!context.pair || context.predicts())
+        return;
+    for (const ParameterChange& change : context.pair->comparison.changes) {
+        if (change.from && change.to)
+            continue;
+        const bool weight = change.parameter().role == Role::Weight;
+        context.findings.add(
+            {.code = fmt::format("{}{}", weight ? "" : "state-", nameOf(change.change)),
+             .severity = weight ? Severity::Error : Severity::Note,
+             .file = (change.from ? context.pair->target->path : context.source.path).string(),
+             .message = fmt::format("lacks {} that the {} has", weight ? "weights" : "optimizer state or gradients",
+                                    change.from ? "source" : "target"),
+             .remedy = weight ? "Check that both sides are the same model." : "Only resumed training needs them."},
+            change.parameter().name);
+    }
+}
+
+void listLimits(CheckContext& context)
+{
+    const ShardedModel& source = context.source;
+    std::vector<std::string>& limits = context.notChecked;
+    if (source.parameters.empty()) {
+        limits.emplace_back("Tensors: this kind of file lists none.");
+        return;
+    }
+    const auto shapeless = [](const ParameterChange& change) { return change.pair() && !change.tensor().shape; };
+    if (context.pair ? std::ranges::any_of(context.pair->comparison.changes, shapeless) : source.tensorSource.empty())
+        limits.emplace_back(
+            "Whether the sizes divide evenly. No shapes are known: pass --weights, or use a JSON strategy.");
+    if (!source.checkpoint)
+        limits.emplace_back("Whether the weights fit the strategy, and whether the strategy lacks frozen weights or "
+                            "its last stages. Pass --weights to check that.");
+    else
+        limits.emplace_back("The saved values, apart from a few samples. \"shardscope verify\" reads them all, and "
+                            "\"shardscope check --crc\" tests the saved checksums.");
+    if (context.pair)
+        limits.emplace_back("The order of rows inside fused weights, such as QKV and gate/up. It often differs between "
+                            "training and inference, and no file records it.");
+    if (context.pair && context.pair->target->origin == Origin::Guess)
+        limits.emplace_back("Whether the compiler would choose the guessed layouts.");
+}
+
+} // namespace
+
+void runDataRules(CheckContext& context)
+{
+    for (const auto rule :
+         {addReadersFindings, checkState, checkSavedSlices, checkShapesMatch, checkUnpaired, listLimits})
+        rule(context);
+}
+
+} // namespace shardscope

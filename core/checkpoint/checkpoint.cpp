@@ -1,0 +1,40 @@
+#include "core/checkpoint/checkpoint.h"
+
+#include <algorithm>
+
+namespace shardscope {
+
+bool Checkpoint::holds(std::string_view name) const
+{
+    return std::binary_search(names.begin(), names.end(), name);
+}
+
+StoredSlice Checkpoint::firstSlice(std::string_view name) const
+{
+    return std::ranges::min(locate(name).slices, {}, &StoredSlice::rank);
+}
+
+LostSlices Checkpoint::lostSlices(std::string_view name) const
+{
+    LostSlices lost;
+    for (const StoredSlice& slice : locate(name).slices) {
+        if (slice.file == nullptr && lost.count++ == 0)
+            lost.first = slice;
+    }
+    return lost;
+}
+
+std::optional<Checksum> Checkpoint::checksumOf(std::size_t, const std::function<void(double)>&) const
+{
+    return std::nullopt;
+}
+
+InputError Checkpoint::tensorError(std::string_view name, std::string code, std::string message,
+                                   std::string remedy) const
+{
+    InputError failure = fileError(path, std::move(code), std::move(message), std::move(remedy));
+    failure.finding.parameters.emplace_back(name);
+    return failure;
+}
+
+} // namespace shardscope

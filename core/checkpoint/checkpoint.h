@@ -1,0 +1,87 @@
+#pragma once
+
+#include "core/base/dtype.h"
+#include "core/base/files.h"
+#include "core/layout/region.h"
+
+#include <functional>
+
+namespace shardscope {
+
+class Checkpoint;
+
+/// One part of a tensor in one file.
+struct StoredSlice {
+    /// Within the whole tensor.
+    Region region;
+    /// Null if the slice should have been saved, but no readable file has it.
+    const Path* file = nullptr;
+    /// The rank that saved it. None where files do not belong to ranks.
+    std::optional<Rank> rank;
+    /// The byte ranges of the file that hold the values. End to end, they are in row-major order.
+    std::vector<Range> extents;
+};
+
+/// Where all the values of one tensor are. It points into its checkpoint.
+struct StoredTensor {
+    const Checkpoint* checkpoint = nullptr;
+    std::string name;
+    DType dtype;
+    Shape shape;
+    /// They are disjoint and cover the shape.
+    std::vector<StoredSlice> slices;
+    /// Parts that were saved again, by other ranks or stages. Only `verify` reads these.
+    std::vector<StoredSlice> replicas;
+};
+
+struct LostSlices {
+    Index count = 0;
+    StoredSlice first;
+};
+
+struct Checksum {
+    std::uint32_t recorded = 0;
+    std::uint32_t computed = 0;
+};
+
+/// Saved values: which tensors some files hold, and where. Each framework derives its own kind, which needs only
+/// locate(). A checkpoint never changes once its model is open, so any thread may use it.
+class Checkpoint {
+public:
+    Checkpoint() = default;
+    Checkpoint(const Checkpoint&) = delete;
+    Checkpoint& operator=(const Checkpoint&) = delete;
+    virtual ~Checkpoint() = default;
+
+    /// The folder, or the only file.
+    Path path;
+    std::vector<Path> files;
+    /// Every tensor in the files, in text order. A tensor that cannot be located is still listed.
+    std::vector<std::string> names;
+    /// Whether every rank saved files of its own. `ranks` then lists those whose files can be read, ascending.
+    bool perRank = false;
+    std::vector<Rank> ranks;
+    /// Why no values may be read: for example, the files are from different training steps.
+    std::optional<Finding> error;
+
+    bool holds(std::string_view name) const;
+
+    // The tensor must be one of `names`.
+
+    /// Works on demand, since 1,024 files of 3,411 tensors make 3.5 million slices.
+    /// Throws InputError if the files do not say where the values belong.
+    virtual StoredTensor locate(std::string_view name) const = 0;
+    /// The slice of the lowest rank. Where locate() can throw, override this so that it does not. The region then
+    /// gives only the slice's shape.
+    virtual StoredSlice firstSlice(std::string_view name) const;
+    /// The slices that no file holds. Override it if that is quicker to tell than by locate().
+    virtual LostSlices lostSlices(std::string_view name) const;
+
+    /// Reads `files[file]` whole, if it records a checksum. `report` gets the fraction that is done.
+    virtual std::optional<Checksum> checksumOf(std::size_t file, const std::function<void(double)>& report) const;
+
+    /// An InputError about one tensor of this checkpoint.
+    InputError tensorError(std::string_view name, std::string code, std::string message, std::string remedy) const;
+};
+
+} // namespace shardscope

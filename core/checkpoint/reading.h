@@ -1,0 +1,29 @@
+#pragma once
+
+#include "core/checkpoint/checkpoint.h"
+
+#include <map>
+
+namespace shardscope {
+
+/// Keeps some weight files open, but never more than a process may. Each thread needs its own.
+class OpenFiles {
+public:
+    /// The path must outlive this object.
+    const InputFile& open(const Path& path);
+
+private:
+    std::map<const Path*, InputFile> m_files;
+};
+
+/// Fills `into` with the values of `region`, in row-major order. Throws InputError if a slice that it needs is lost.
+void readRegion(const StoredTensor& tensor, const Region& region, std::span<char> into, OpenFiles& files);
+
+/// The same for a part of one slice or replica.
+void readSlice(const StoredTensor& tensor, const StoredSlice& slice, const Region& part, std::span<char> into,
+               OpenFiles& files);
+
+/// How many elements to read at once. Chunks stay in the processor's cache, unless that would make tiny reads.
+Index chunkElements(const StoredTensor& tensor);
+
+} // namespace shardscope

@@ -1,0 +1,89 @@
+#include "core/formats/safetensors.h"
+
+#include "core/base/json_reader.h"
+#include "core/base/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+
+namespace shardscope {
+namespace {
+
+/// The header's length comes first, in this many bytes.
+constexpr Index lengthBytes = 8;
+
+TensorRecord readSafetensor(const std::string& name, const Json& entry, Index start, Index size)
+{
+    const std::vector<Index> offsets = jsonIntegers(jsonMember(entry, "data_offsets", name), "data_offsets");
+    if (offsets.size() != 2 || offsets[0] < 0 || offsets[1] < offsets[0])
+        throw damagedFile(fmt::format("gives {} the offsets {}", name, listText(offsets)));
+    if (offsets[1] > size - start)
+        throw truncatedFile(name, Total{start} + offsets[1], size);
+    TensorRecord tensor{.name = name,
+                        .typeName = jsonString(jsonMember(entry, "dtype", name), "dtype"),
+                        .shape = jsonIntegers(jsonMember(entry, "shape", name), "shape"),
+                        .extents = {{start + offsets[0], start + offsets[1]}}};
+    settleType(tensor);
+    return tensor;
+}
+
+void checkNoGaps(std::vector<TensorRecord>& tensors, Index start, Index size)
+{
+    std::ranges::sort(tensors, {}, [](const TensorRecord& tensor) { return tensor.extents[0]; });
+    for (const TensorRecord& tensor : tensors) {
+        if (tensor.extents[0].begin != start)
+            throw damagedFile(fmt::format("puts {} at byte {}, but the data before it ends at byte {}", tensor.name,
+                                          numberText(tensor.extents[0].begin), numberText(start)));
+        start = tensor.extents[0].end;
+    }
+    if (start != size)
+        throw damagedFile(fmt::format("has {} after its last tensor", countText(size - start, "byte")));
+}
+
+} // namespace
+
+std::string safetensorsHeaderText(const InputFile& file)
+{
+    Index length = 0;
+    std::memcpy(&length, file.read(0, lengthBytes).data(), lengthBytes);
+    if (length > limits::safetensorsHeader)
+        throw InputError("limit-exceeded", fmt::format("has a header of {}; the limit is {}", countText(length, "byte"),
+                                                       numberText(limits::safetensorsHeader)));
+    if (lengthBytes + length > file.size())
+        throw truncatedFile("the header", lengthBytes + length, file.size());
+    return file.read(lengthBytes, length);
+}
+
+SafetensorsHeader parseSafetensorsHeader(std::string_view text, Index fileSize)
+{
+    const Index start = lengthBytes + std::ssize(text);
+    SafetensorsHeader header{.contents = {.safetensors = true}};
+    std::vector<TensorRecord>& tensors = header.contents.tensors;
+    Json metadata = Json::object();
+    const auto visit = [&](JsonPath keys, const Json& entry) {
+        if (keys[0] != "__metadata__")
+            tensors.push_back(readSafetensor(keys[0], entry, start, fileSize));
+        else if (entry.is_object())
+            metadata = entry;
+    };
+    readJson(text, {.useOf = [](JsonPath, bool) { return JsonUse::Visit; }, .visit = visit, .generated = true});
+    checkNoGaps(tensors, start, fileSize);
+    const auto note = [&](const std::string& name) {
+        const auto found = metadata.find(name);
+        return found != metadata.end() && found->is_string() ? found->get<std::string>() : "";
+    };
+    for (TensorRecord& tensor : tensors) {
+        if (tensor.dtype.bytes == 1 && note(tensor.name) == "Int4")
+            tensor.dtype = parseDType("Int4");
+    }
+    header.contents.deduplicated = note("remove_redundancy") == "True";
+    const std::string digits = note("crc_num");
+    if (std::uint32_t crc = 0; std::from_chars(digits.data(), digits.data() + digits.size(), crc).ec == std::errc())
+        header.crc = crc;
+    return header;
+}
+
+} // namespace shardscope

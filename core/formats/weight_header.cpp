@@ -1,0 +1,62 @@
+#include "core/formats/weight_header.h"
+
+#include "core/base/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace shardscope {
+namespace {
+
+constexpr std::string_view copyAgain = "Copy the file again. If it is still being written, wait for the job.";
+
+} // namespace
+
+InputError damagedFile(std::string message)
+{
+    return {"file-damaged", std::move(message), std::string(copyAgain)};
+}
+
+InputError truncatedFile(std::string_view what, Total end, Index size)
+{
+    return {
+        "file-truncated",
+        fmt::format("is cut short: {} ends at byte {}, but the file has {}", what, numberText(end), numberText(size)),
+        std::string(copyAgain)};
+}
+
+void settleType(TensorRecord& tensor)
+{
+    if (std::ssize(tensor.shape) > limits::tensorRank
+        || std::ranges::any_of(tensor.shape, [](Index n) { return n < 0; }))
+        throw damagedFile(fmt::format("gives {} the impossible shape {}", tensor.name, listText(tensor.shape)));
+    const Index elements = checkedProduct(tensor.shape);
+    const Index bytes = lengthOf(tensor.extents);
+    if (const std::optional<DType> known = findDType(tensor.typeName)) {
+        tensor.dtype = *known;
+        if (const Total expected = Total{elements} * known->bytes; bytes != expected)
+            throw damagedFile(fmt::format("has {} for {}, but {}{} takes {}", countText(bytes, "byte"), tensor.name,
+                                          known->name, listText(tensor.shape), numberText(expected)));
+        return;
+    }
+    constexpr Index widest = 1 << 20; // a text is one long element
+    const bool wholeBytes = elements > 0 && bytes > 0 && bytes % elements == 0 && bytes / elements <= widest;
+    tensor.dtype = {.bytes = wholeBytes ? static_cast<int>(bytes / elements) : 1, .opaque = true};
+    if (!wholeBytes)
+        tensor.shape = {bytes};
+}
+
+void readExtents(const InputFile& file, std::span<const Range> extents, Index offset, std::span<char> into)
+{
+    for (const Range& extent : extents) {
+        const Index count = std::min(extent.length() - offset, std::ssize(into));
+        if (count > 0) {
+            file.read(extent.begin + offset, into.first(count));
+            into = into.subspan(count);
+        }
+        offset = std::max<Index>(0, offset - extent.length());
+    }
+}
+
+} // namespace shardscope

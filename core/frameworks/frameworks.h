@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/model/sharded_model.h"
+
+namespace shardscope {
+
+struct OpenRequest {
+    Path path;
+    /// The checkpoint to attach. Without it, a framework looks for one in `path`.
+    std::optional<Path> weights;
+};
+
+/// How one framework's files are opened. Each framework is a subfolder here, and a row in frameworks.cpp.
+struct Framework {
+    std::string_view name;
+    /// Whether the path is this framework's. It never throws.
+    bool (*claims)(const Path&);
+    ShardedModel (*open)(const OpenRequest&, const Progress&);
+    /// Gives a model the checkpoint at the path, with the shapes and types that the checkpoint shows.
+    void (*attach)(ShardedModel&, const Path&, const Progress&);
+};
+
+// These read only headers and small samples. They throw InputError if nothing can be shown.
+
+ShardedModel openModel(const OpenRequest& request, const Progress& progress = {});
+
+/// Reads what the command line calls TARGET: a path, "merged", or degrees such as "dp=2,tp=8,pp=1" to guess from.
+ShardedModel openTarget(const std::string& target, const ShardedModel& source, const Progress& progress = {});
+
+/// For a model that is still being opened, such as a merged target whose saved values are to be verified.
+void attachCheckpoint(ShardedModel& model, const Path& path, const Progress& progress = {});
+
+} // namespace shardscope

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/formats/strategy_file.h"
+#include "core/frameworks/frameworks.h"
+
+namespace shardscope {
+
+/// What MindSpore's files say besides the layouts of parameters.
+struct MindSporeRun {
+    StrategyFormat format = StrategyFormat::Protobuf;
+    std::vector<OperatorStrategy> operators;
+    /// From group-info files.
+    std::vector<RankGroup> groups;
+    /// Findings that matter only to MindSpore's own tools. Only `check` reports them.
+    std::vector<Finding> remarks;
+};
+
+/// Reads a strategy file of any supported kind, a folder of such files, or a run's output folder with its weights.
+ShardedModel openMindSporeRun(const OpenRequest& request, const Progress& progress);
+
+/// Reads the headers of the weight files, and gives the parameters their shapes, types and storage. Whatever
+/// contradicts a layout is added to the model's findings.
+void attachRankFiles(ShardedModel& model, const Path& weights, const Progress& progress);
+
+} // namespace shardscope

@@ -1,0 +1,29 @@
+#include "core/frameworks/model_pair.h"
+
+namespace shardscope {
+
+ModelPair::ModelPair(std::shared_ptr<const ShardedModel> from, std::shared_ptr<const ShardedModel> to,
+                     const TensorMapping& mapping, const Progress& progress)
+    : source(std::move(from))
+    , target(std::move(to))
+    , comparison(compare(*source, *target, mapping, progress))
+{
+    // Merged and guessed targets have MindSpore's spellings too.
+    if (source->mindspore && (target->mindspore || target->origin == Origin::Merged || target->origin == Origin::Guess))
+        prediction = predictMindSpore(comparison, progress);
+}
+
+const PairPrediction* ModelPair::predictionFor(const ParameterChange& change) const
+{
+    return prediction && change.pair() ? &prediction->at(change.pair()) : nullptr;
+}
+
+const Finding* ModelPair::errorOf(const ParameterChange& change) const
+{
+    const PairPrediction* predicted = predictionFor(change);
+    if (!predicted)
+        return change.mismatch();
+    return predicted->refusal ? &*predicted->refusal : predicted->silentError ? &*predicted->silentError : nullptr;
+}
+
+} // namespace shardscope

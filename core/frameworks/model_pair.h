@@ -1,0 +1,26 @@
+#pragma once
+
+#include "core/convert/comparison.h"
+#include "core/frameworks/mindspore/prediction.h"
+
+namespace shardscope {
+
+/// A source and a target, compared once for everything that shows or checks their conversion. It keeps both alive.
+struct ModelPair {
+    /// Throws InputError if a side has no tensors.
+    ModelPair(std::shared_ptr<const ShardedModel> from, std::shared_ptr<const ShardedModel> to,
+              const TensorMapping& mapping = byName, const Progress& progress = {});
+
+    std::shared_ptr<const ShardedModel> source;
+    std::shared_ptr<const ShardedModel> target;
+    Comparison comparison;
+    /// None unless MindSpore's converter could be given both sides.
+    std::optional<Prediction> prediction;
+
+    /// Null without a prediction, and for a change that has no pair of layouts.
+    const PairPrediction* predictionFor(const ParameterChange& change) const;
+    /// Why the entries do not fit, or else what MindSpore would refuse or get wrong. Null if there is nothing.
+    const Finding* errorOf(const ParameterChange& change) const;
+};
+
+} // namespace shardscope

@@ -1,0 +1,121 @@
+#include "core/report/rank_report.h"
+
+#include "core/base/text.h"
+#include "core/notation/notation.h"
+#include "core/report/finding_text.h"
+
+#include <fmt/format.h>
+
+namespace shardscope {
+namespace {
+
+/// `group` includes the rank itself.
+std::string othersText(const std::vector<Rank>& group)
+{
+    return group.size() <= 1 ? "none" : namedRanks(group);
+}
+
+void addSpelling(Facts& facts, const MindSporeLayout& written)
+{
+    facts.code("dev_matrix  " + listText(written.devMatrix)).code("tensor_map  " + written.tensorMapText());
+    if (written.optShardSize != 0)
+        facts.code(fmt::format("opt shard   step {}, size {}", written.optShardStep, written.optShardSize));
+    if (written.field != 0)
+        facts.code(fmt::format("field       {}", written.field));
+    if (!written.splitRows.empty())
+        facts.code("split rows  " + listText(written.splitRows));
+}
+
+void addSlice(Facts& facts, const Sharding& sharding, Amounts amounts, Position position)
+{
+    const Layout& layout = sharding.layout();
+    const Region region = sharding.regionAt(position);
+    amounts.tensorElements = sharding.elements();
+    facts.aside = coordinatesText(sharding.mesh(), position);
+    facts.value("Holds", sliceText(region, sharding.shape(), amounts.shapeKnown));
+    if (amounts.shapeKnown)
+        facts.value("Local shape",
+                    tensorTypeText({amounts.dtype, shapeOf(region)}) + " · " + amounts.text(elementsIn(region)));
+    else
+        facts.value("Share", amounts.text(elementsIn(region)));
+    facts.value("Replicas", othersText(layout.replicaGroup(position)));
+    if (const auto group = optimizerGroup(layout, position); !group.empty())
+        facts.value("Optimizer group", othersText(group));
+    facts.heading("Why");
+    for (const std::string& paragraph : explainSlice(sharding, amounts.shapeKnown, position))
+        facts.paragraph(paragraph);
+}
+
+void addAbsence(Facts& facts, const PlacedTensor& tensor, Rank rank)
+{
+    facts.value("Holds", "nothing").heading("Why");
+    if (tensor.stages.count > 1)
+        facts.paragraph(fmt::format("Each stage has {}, so this rank is in stage {}.",
+                                    countText(tensor.stages.devicesEach, "device"), tensor.stages.stageOf(rank)));
+    for (const Layout& layout : tensor.layouts)
+        facts.paragraph(fmt::format("The tensor is on {}.", namedRanks(layout.mesh().ranks())));
+}
+
+} // namespace
+
+Facts sliceFacts(const PlacedTensor& tensor, Rank rank)
+{
+    const Sharding* sharding = tensor.sharding;
+    Facts facts{sharding ? fmt::format("Rank {}", rank) : "No layout"};
+    if (tensor.error)
+        facts.warning(findingText(*tensor.error));
+    if (const auto position = sharding ? sharding->mesh().positionOf(rank) : std::nullopt)
+        addSlice(facts, *sharding, tensor.amounts, *position);
+    else if (sharding)
+        addAbsence(facts, tensor, rank);
+    if (const auto spelled = tensor.written || !sharding ? tensor.written : spellForMindSpore(sharding->layout()))
+        addSpelling(facts.heading(tensor.written ? "As written in the file" : "In MindSpore's terms"), *spelled);
+    if (tensor.written && sharding)
+        facts.paragraph(
+            "The file does not name its axes. Here ax0 is the rightmost axis, which the tensor map calls 0.");
+    if (!tensor.amounts.shapeKnown && sharding)
+        facts.paragraph("The shape is unknown, so slices are shown as fractions. Type the shape into the Tensor field "
+                        "to see real sizes.");
+    for (const std::string& note : tensor.notes)
+        facts.paragraph(note);
+    return facts;
+}
+
+Facts planFacts(const Plan& plan, Rank rank, std::vector<Rank> needed, std::vector<Rank> enough)
+{
+    for (std::vector<Rank>* ranks : {&needed, &enough}) {
+        for (Rank& source : *ranks)
+            source += plan.sourceFirstRank;
+    }
+    const auto held = [&](const Sharding& sharding) {
+        const auto region = sharding.regionOf(rank);
+        return region ? sliceText(*region, sharding.shape(), plan.shapeKnown) : "nothing";
+    };
+    Facts facts{fmt::format("Target rank {}", plan.targetFirstRank + rank)};
+    facts.value("Starts with", held(plan.source))
+        .value(plan.verified() ? "Ends with" : "Should end with", held(plan.target));
+    if (plan.target.mesh().positionOf(rank)) {
+        facts.value(plan.planner == Planner::MindSpore ? "MindSpore reads" : "Reads",
+                    needed.empty() ? "nothing" : namedRanks(needed));
+        if (!enough.empty() && enough.size() < needed.size())
+            facts.paragraph(enough.size() == 1 ? fmt::format("Only rank {}'s data is needed.", enough.front())
+                                               : fmt::format("Only the data of {} is needed.", namedRanks(enough)));
+    }
+    for (const std::string& note : plan.notes)
+        facts.paragraph(note);
+    return facts;
+}
+
+Table stepTable(const Plan& plan, const Amounts& amounts)
+{
+    std::vector<std::vector<std::string>> rows;
+    for (const Step& step : plan.steps)
+        rows.push_back({std::to_string(rows.size() + 1), std::string(nameOf(step.kind)), std::to_string(step.groupSize),
+                        amounts.text(step.traffic.received), amounts.text(step.traffic.busiest),
+                        amounts.text(step.traffic.block), step.text});
+    return tableOf(
+        {"step", "kind", "group size", "received by all", "received by the busiest", "largest block", "text"},
+        std::move(rows));
+}
+
+} // namespace shardscope
