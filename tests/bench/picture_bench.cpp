@@ -100,7 +100,7 @@ PlanRequest changeOf(Index devices, Index change)
 
 ShardedModel modelOf(const Layout& layout, const std::optional<Shape>& shape)
 {
-    return {.devicesPerStage = layout.mesh().size(),
+    return {.stages = {.devicesEach = layout.mesh().size()},
             .parameters = {
                 {.name = "w", .tensor = {.shape = shape}, .stages = {{.layout = std::make_shared<Layout>(layout)}}}}};
 }
@@ -114,8 +114,9 @@ Shown shownOf(std::string_view name, const PlanRequest& change)
     if (name == "reads") {
         const ShardedModel source = modelOf(change.from, change.shape);
         const ShardedModel target = modelOf(change.to, change.shape);
-        const Comparison comparison = compareStrategies(source, target);
-        return {std::make_shared<ReadsPicture>(comparison, readMatrix(comparison, 128))};
+        const Comparison comparison = compare(source, target);
+        const Measure measure = comparison.measure();
+        return {std::make_shared<ReadsPicture>(comparison, measure, readMatrix(comparison, measure, 128))};
     }
     const auto plan = std::make_shared<const Plan>(makePlan(change));
     const auto drawn = std::make_shared<const DrawnPlan>(plan, std::nullopt, std::nullopt);
