@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "core/base/text.h"
+#include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <fmt/ranges.h>
 
 namespace shardscope {
 namespace {
@@ -29,9 +32,40 @@ std::optional<Number> number(const std::optional<std::string>& text, const std::
 
 } // namespace
 
-Arguments::Arguments(std::map<std::string, std::string> values)
+Arguments::Arguments(std::map<std::string, std::vector<std::string>> values)
     : m_values(std::move(values))
 {
+}
+
+bool Arguments::has(const Option& option) const
+{
+    if (option.name.starts_with('-') && option.value.empty())
+        m_read.insert(option.longName());
+    return m_values.contains(option.longName());
+}
+
+std::vector<std::string> Arguments::all(const Option& option) const
+{
+    return text(option) ? m_values.at(option.longName()) : std::vector<std::string>();
+}
+
+std::optional<std::string> Arguments::choice(const Option& option, const std::vector<std::string>& choices) const
+{
+    const std::optional<std::string> given = text(option);
+    if (given && std::ranges::count(choices, lowerCase(*given)) == 0)
+        throw UsageError(fmt::format("{} takes {} or {}, not \"{}\"", option.longName(),
+                                     fmt::join(choices.begin(), choices.end() - 1, ", "), choices.back(), *given));
+    return given ? std::optional(lowerCase(*given)) : std::nullopt;
+}
+
+std::vector<std::string> Arguments::unread() const
+{
+    std::vector<std::string> names;
+    for (const auto& [name, values] : m_values) {
+        if (!m_read.contains(name))
+            names.push_back(name);
+    }
+    return names;
 }
 
 std::optional<std::string> Arguments::text(const Option& option) const
@@ -43,7 +77,8 @@ const std::string& Arguments::required(const Option& option) const
 {
     if (!has(option))
         throw UsageError(fmt::format("{} is required", option.longName()));
-    return m_values.at(option.longName());
+    m_read.insert(option.longName());
+    return m_values.at(option.longName()).front();
 }
 
 std::optional<Index> Arguments::integer(const Option& option) const

@@ -42,6 +42,7 @@ void printRaw(std::string_view bytes)
 
 JsonWriter answer(printRaw);
 bool answerEnded = false;
+bool errorReported = false;
 
 } // namespace
 
@@ -122,6 +123,7 @@ void endAnswer()
 
 void endAnswer(const std::vector<Finding>& findings)
 {
+    errorReported = errorReported || hasErrors(findings);
     answer.list("findings", findings, findingJson);
     endAnswer();
 }
@@ -147,21 +149,31 @@ void printMessage(std::string_view line)
 
 std::vector<std::string> findingLines(const Finding& finding)
 {
-    constexpr std::size_t named = 4;
     const std::string file = finding.file.empty() ? "" : finding.file + ": ";
     std::vector lines{fmt::format("{}: {}{} [{}]", nameOf(finding.severity), file, finding.message, finding.code)};
-    const std::span all(finding.parameters);
-    if (!all.empty()) {
-        const std::string more = all.size() > named ? fmt::format(" and {} more", all.size() - named) : "";
-        lines.push_back(fmt::format("  in {}{}", fmt::join(all.first(std::min(named, all.size())), ", "), more));
-    }
+    if (!finding.parameters.empty())
+        lines.push_back("  in " + someOf(finding.parameters));
     if (!finding.remedy.empty())
         lines.push_back("  " + finding.remedy);
     return lines;
 }
 
+bool errorWasReported()
+{
+    return errorReported;
+}
+
+void warnOfUnread(const Arguments& arguments)
+{
+    for (const std::string& name : arguments.unread())
+        reportFindings({{.code = "option-unused",
+                         .severity = Severity::Warning,
+                         .message = name + " does not apply here, and had no effect"}});
+}
+
 void reportFindings(const std::vector<Finding>& findings)
 {
+    errorReported = errorReported || hasErrors(findings);
     for (const Finding& finding : findings)
         std::ranges::for_each(findingLines(finding), printMessage);
 }

@@ -34,6 +34,10 @@ void printMessage(std::string_view line);
 std::vector<std::string> findingLines(const Finding& finding);
 /// To standard error.
 void reportFindings(const std::vector<Finding>& findings);
+/// Whether reportFindings() or endAnswer() was given an error. The exit status is then never 0.
+bool errorWasReported();
+/// Warns of each option that the command had no use for.
+void warnOfUnread(const Arguments& arguments);
 ExitStatus statusOf(const std::vector<Finding>& findings);
 
 /// Exact up to 2^64 - 1, and a floating-point number beyond.

@@ -23,7 +23,9 @@ void writeDiff(JsonWriter& json, const ConversionReport& report)
         return Json{{"devices", model.devices()}, {"stages", model.stages.count}};
     };
     const ShardedModel& target = *report.pair->target;
-    json.members({{"source", side(*report.pair->source)}, {"target", side(target)}});
+    json.members({{"source", side(*report.pair->source)},
+                  {"target", side(target)},
+                  {"inputs", inputsJson(*report.pair->source, &target)}});
     if (target.origin == Origin::Guess)
         json.key("guess").value(target.guess);
     if (const std::string caveat = report.measure.caveat(); !caveat.empty())
@@ -44,12 +46,14 @@ void writeDiff(JsonWriter& json, const ConversionReport& report)
 ExitStatus runDiff(const Arguments& arguments)
 {
     const auto report = std::make_shared<const ConversionReport>(openPair(arguments, targetArgument));
-    const std::vector<Finding> findings = readersFindings(*report->pair);
+    const std::vector<Finding> findings = readersFindings(*report->pair->source, *report->pair->target);
     if (arguments.has(jsonOption)) {
         writeDiff(beginAnswer(), *report);
         endAnswer(findings);
     } else {
         printDiff(report);
+        printLine();
+        printInputs(*report->pair->source, report->pair->target.get());
         reportFindings(findings);
     }
     return statusOf(findings);
@@ -58,7 +62,7 @@ ExitStatus runDiff(const Arguments& arguments)
 const bool diffRegistered = registerCommand({
     .name = "diff",
     .summary = "Show which tensors change their layout or their stage between two strategies",
-    .options = {pathOption, targetArgument, jsonOption},
+    .options = {pathOption, targetArgument, weightsOption, stepOption, jsonOption},
     .run = runDiff,
 });
 

@@ -5,19 +5,16 @@
 #include "core/formats/npy.h"
 #include "core/model/saved_values.h"
 
+#include <algorithm>
 #include <fmt/format.h>
 
 namespace shardscope {
 namespace {
 
-/// The slice of the rank that --rank names in --target.
-std::optional<Region> targetRegion(const Arguments& arguments, const ShardedModel& source, const std::string& name,
-                                   const Path& output)
+/// The slice of the rank that --rank names in the target.
+std::optional<Region> targetRegion(const Arguments& arguments, const ShardedModel& source, const ShardedModel& target,
+                                   const std::string& name)
 {
-    if (!arguments.has(targetOption))
-        return std::nullopt;
-    const ShardedModel target = openTargetArgument(arguments, targetOption, source);
-    refuseInputAsOutput(target, output);
     const std::optional<Rank> given = arguments.integer(rankOption);
     checkRank(given, target.devices(), "the target");
     if (!given && target.devices() > 1)
@@ -27,43 +24,84 @@ std::optional<Region> targetRegion(const Arguments& arguments, const ShardedMode
     return request.shape ? Sharding(request.to, *request.shape).regionOf(given.value_or(0)) : std::nullopt;
 }
 
+std::vector<Finding> findingsBeforeExtracting(const Arguments& arguments, const ShardedModel& source,
+                                              const ShardedModel* target, const std::string& name)
+{
+    CheckResult result{checkData(source, terminalProgress())};
+    for (const Finding& finding : target ? readersFindings(source, *target) : std::vector<Finding>()) {
+        if (finding.severity == Severity::Error && std::ranges::count(result.findings, finding) == 0)
+            result.findings.insert(result.findings.begin(), finding);
+    }
+    // These two say nothing about the tensors that they do not name.
+    std::erase_if(result.findings, [&](const Finding& finding) {
+        return (finding.code == "weight-unlisted" || finding.code == "shape-unconfirmed")
+               && std::ranges::count(finding.parameters, name) == 0;
+    });
+    const Exclusions excluded({arguments.all(excludeOption)}, source, target);
+    if (excluded.contains(name))
+        throw UsageError(fmt::format("--exclude matches {}, which is the tensor to write", name));
+    excluded.applyTo(result);
+    return result.findings;
+}
+
 ExitStatus runExtract(const Arguments& arguments)
 {
     const std::string& name = arguments.required(paramOption);
-    const Path output = arguments.required(outputOption);
+    const Path output = outputArgument(arguments, ".npy");
     if (arguments.has(rankOption) && !arguments.has(targetOption))
         throw UsageError("--rank is a rank of the target, so it needs --target. For a slice of the source, pass PATH "
                          "as --target too");
-    const auto source = openSource(arguments);
-    if (!source->checkpoint)
-        arguments.required(weightsOption);
+    const auto source = openSourceWithWeights(arguments);
+    const auto target = arguments.has(targetOption)
+                            ? std::make_unique<ShardedModel>(openTargetArgument(arguments, targetOption, *source))
+                            : nullptr;
     refuseInputAsOutput(*source, output);
-    reportFindings(source->findings);
-
-    const std::optional<Region> slice = targetRegion(arguments, *source, name, output);
+    if (target)
+        refuseInputAsOutput(*target, output);
+    const std::vector<Finding> findings = findingsBeforeExtracting(arguments, *source, target.get(), name);
+    reportFindings(findings);
+    if (hasErrors(findings)) {
+        printMessage("Nothing was written. If the errors are only in other tensors, leave those out with --exclude.");
+        if (arguments.has(jsonOption)) {
+            beginAnswer().key("inputs").value(inputsJson(*source, target.get()));
+            endAnswer(findings);
+        }
+        return InputHasErrors;
+    }
+    const std::optional<Region> slice = target ? targetRegion(arguments, *source, *target, name) : std::nullopt;
     const StoredTensor tensor = locateTensor(*source, name);
     const Region region = slice.value_or(wholeRegion(tensor.shape));
     extractRegion(tensor, region, output, terminalProgress());
-    if (!numpyHas(tensor.dtype))
+
+    if (numpyKind(tensor.dtype) == 0)
         printMessage(fmt::format("NumPy has no {}, so the file holds the raw bits as {}.", tensor.dtype.name,
                                  npyType(tensor.dtype)));
+    if (lowerCase(output.extension().string()) != ".npy")
+        printMessage("The file is in NumPy's .npy format, although its name does not end in .npy.");
     if (arguments.has(jsonOption)) {
         beginAnswer().members({{"file", output.string()},
                                {"shape", shapeOf(region)},
                                {"dtype", tensor.dtype.name},
-                               {"npy_dtype", npyType(tensor.dtype)}});
-        endAnswer();
-    } else {
-        printLine(fmt::format("Wrote {} of {} to {}, as {}{}", slice ? "the slice " + regionText(region) : "all", name,
-                              output.string(), tensor.dtype.name, listText(shapeOf(region))));
+                               {"npy_dtype", npyType(tensor.dtype)},
+                               {"inputs", inputsJson(*source, target.get())}});
+        endAnswer(findings);
+        return Fine;
     }
+    const bool unconfirmed = std::ranges::count(findings, "shape-unconfirmed", &Finding::code) > 0;
+    printInputs(*source, target.get());
+    printLine(fmt::format("Wrote {} of {} to {}, as {}{}",
+                          slice         ? "the slice " + regionText(region)
+                          : unconfirmed ? "what the file holds"
+                                        : "all",
+                          name, output.string(), tensor.dtype.name, listText(shapeOf(region))));
     return Fine;
 }
 
 const bool extractRegistered = registerCommand({
     .name = "extract",
     .summary = "Write one tensor, or one target rank's slice of it, to a .npy file",
-    .options = {pathOption, weightsOption, paramOption, targetOption,
+    .options = {pathOption, weightsOption, stepOption, paramOption, targetOption,
+                described(excludeOption, "Go on despite errors in these other tensors"),
                 described(rankOption, "The target rank whose slice to write"),
                 described(outputOption, "The .npy file to write"), jsonOption},
     .run = runExtract,

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "app/runs.h"
 #include <algorithm>
 
 namespace shardscope {
@@ -72,9 +73,10 @@ ExitStatus runGraph(const Arguments& arguments)
         graph->setStrategy(*chosen, parseShardStrategy(*text));
 
     const GraphModel model(source, graph, progress);
-    if (const auto output = arguments.text(outputOption)) {
-        refuseOverwriting(*output, source->files);
-        writeFile(*output, graphText(*graph));
+    if (arguments.has(outputOption)) {
+        const Path output = outputArgument(arguments, ".json");
+        refuseOverwriting(output, source->files);
+        writeFile(output, graphText(*graph));
     }
     const auto choices =
         chosen ? std::optional(rankStrategies(*graph, model.analysis, *chosen, progress)) : std::nullopt;

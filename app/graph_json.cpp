@@ -141,6 +141,8 @@ void addCompiled(Json& object, const std::vector<CompiledCollective>& compiled)
         object[each.isTransfer() ? "compiled_sends" : "compiled_collectives"].push_back(
             {{"op", each.primitive},
              {"group", each.group.ranks.empty() ? Json() : Json(each.group.ranks)},
+             {"group_size", each.group.size > 0 ? Json(each.group.size) : Json()},
+             {"members_known", each.group.membersKnown()},
              {"pass", each.backward ? "backward" : "forward"},
              {"recomputed", each.recomputed},
              {"runs", each.runs},
@@ -174,6 +176,7 @@ Json graphJson(const GraphModel& model, Rank rank, const std::optional<Choices>&
                 {"devices", model.graph->devices()},
                 {"stages", model.graph->stages},
                 {"rank", rank},
+                {"gradients_known", model.knowsGradientsOf(rank)},
                 {"score", operatorScoreJson(model.analysis.score())}};
     addOperators(object, model);
     addTensors(object, model, rank);

@@ -68,7 +68,8 @@ void printInfoJson(const ShardedModel& model)
         .members({{"devices", model.devices()},
                   {"stages", model.stages.count},
                   {"devices_per_stage", model.stages.devicesEach},
-                  {"files", model.files.size()}})
+                  {"files", model.files.size()},
+                  {"inputs", inputsJson(model, nullptr)}})
         .list("parameters", model.parameters, parameterJson)
         .list("operators", runOf(model).operators, operatorJson)
         .list("groups", runOf(model).groups, groupJson);
@@ -111,7 +112,7 @@ ExitStatus runInfo(const Arguments& arguments)
 const bool infoRegistered = registerCommand({
     .name = "info",
     .summary = "List the devices, stages, tensors and operators of a strategy",
-    .options = {pathOption, weightsOption, jsonOption},
+    .options = {pathOption, weightsOption, stepOption, jsonOption},
     .run = runInfo,
 });
 

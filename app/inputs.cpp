@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "core/layout/shape_gap.h"
 #include <algorithm>
 
 namespace shardscope {
@@ -14,10 +15,13 @@ namespace {
 
 SlicesInput inputFromText(const Arguments& arguments, const TensorType& given, std::optional<Rank> rank)
 {
-    auto [layout, tensor] = layoutArgument(arguments, layoutOption, given);
+    ParsedLayout parsed = layoutArgument(arguments, layoutOption, given);
     if (rank)
-        checkRank(rank, layout.mesh().ranks().back() + 1, "the layout");
-    return {.layouts = {std::move(layout)}, .tensor = std::move(tensor), .rank = rank};
+        checkRank(rank, parsed.layout.mesh().ranks().back() + 1, "the layout");
+    if (parsed.target)
+        parsed.notes.emplace_back(
+            "The text names two layouts, and this is the first. \"shardscope plan --from\" shows the change.");
+    return {.layouts = {parsed.layout}, .tensor = parsed.tensor, .rank = rank, .notes = parsed.notes};
 }
 
 SlicesInput inputFromFile(const Arguments& arguments, const TensorType& given, std::optional<Rank> rank)
@@ -29,12 +33,14 @@ SlicesInput inputFromFile(const Arguments& arguments, const TensorType& given, s
     Parameter parameter = requireParameter(model, name);
     if (given.shape)
         parameter = withShape(parameter, *given.shape);
-    SlicesInput input{.tensor = parameter.tensor, .name = parameter.name, .rank = rank, .notes = parameter.allNotes()};
+    SlicesInput input{.tensor = parameter.tensor,
+                      .name = parameter.name,
+                      .rank = rank,
+                      .notes = parameter.allNotes(),
+                      .model = opened};
     if (given.dtype)
         input.tensor.dtype = given.dtype;
-    if (const auto errors = std::ranges::count(model.findings, Severity::Error, &Finding::severity); errors > 0)
-        input.notes.push_back(
-            fmt::format("The strategy has {}. Run \"shardscope check\" to see more.", countText(errors, "error")));
+    addModelRemarks(model, "strategy", name, input.notes, input.findings);
     for (const StageLayout& stage : parameter.stages)
         input.layouts.push_back(requireLayout(parameter, stage));
     return input;
@@ -53,13 +59,30 @@ TensorType tensorTypeArgument(const Arguments& arguments, const Option& option)
     }
 }
 
-ParsedLayout layoutArgument(const Arguments& arguments, const Option& option, const TensorType& given)
+void addModelRemarks(const ShardedModel& model, std::string_view side, const std::string& name,
+                     std::vector<std::string>& notes, std::vector<Finding>& findings)
 {
-    ParsedLayout parsed = parseLayout(arguments.required(option), given);
+    Index elsewhere = 0;
+    for (const Finding& finding : model.findings) {
+        if (std::ranges::count(finding.parameters, name) > 0
+            || (finding.parameters.empty() && finding.severity == Severity::Warning))
+            findings.push_back(finding);
+        else
+            elsewhere += finding.severity == Severity::Error ? 1 : 0;
+    }
+    if (elsewhere > 0)
+        notes.push_back(fmt::format("The {} has {} elsewhere. Run \"shardscope check\" to see more.", side,
+                                    countText(elsewhere, "error")));
+}
+
+ParsedLayout layoutArgument(const Arguments& arguments, const Option& option, const TensorType& given, const Mesh* mesh)
+{
+    ParsedLayout parsed = parseLayout(arguments.required(option), given, mesh);
     TensorType& tensor = parsed.tensor;
     if (given.shape && tensor.shape && given.shape != tensor.shape)
-        throw InputError("shape-mismatch", fmt::format("the layout is for shape {}, but the tensor has shape {}",
-                                                       listText(*tensor.shape), listText(*given.shape)));
+        throw InputError("shape-mismatch", fmt::format("the layout is for shape {}, but the tensor has shape {}. {}",
+                                                       listText(*tensor.shape), listText(*given.shape),
+                                                       shapeGapText(*tensor.shape, *given.shape)));
     if (given.shape)
         tensor.shape = given.shape;
     if (given.dtype)
@@ -71,8 +94,13 @@ ParsedLayout layoutArgument(const Arguments& arguments, const Option& option, co
 
 std::vector<Option> slicesOptions()
 {
-    return {pathOption,   weightsOption, paramOption,
-            layoutOption, shapeOption,   described(rankOption, "Show only this rank")};
+    return {pathOption,
+            weightsOption,
+            stepOption,
+            paramOption,
+            layoutOption,
+            shapeOption,
+            described(rankOption, "Show only this rank")};
 }
 
 SlicesInput readSlicesInput(const Arguments& arguments)

@@ -25,16 +25,19 @@ void declareOptions(CLI::App& parser, const Command& command)
         if (option.name.starts_with('-') && option.value.empty())
             parser.add_flag(option.name)->description(option.help);
         else
-            parser.add_option(option.name)->description(option.help)->type_name(option.value);
+            parser.add_option(option.name)
+                ->description(option.help)
+                ->type_name(option.value)
+                ->multi_option_policy(option.repeats ? CLI::MultiOptionPolicy::TakeAll : CLI::MultiOptionPolicy::Throw);
     }
 }
 
 Arguments argumentsOf(const CLI::App& parser)
 {
-    std::map<std::string, std::string> values;
+    std::map<std::string, std::vector<std::string>> values;
     for (const CLI::Option* option : parser.get_options()) {
         if (!option->empty())
-            values[option->get_name()] = option->results().front();
+            values[option->get_name()] = option->results();
     }
     return Arguments(std::move(values));
 }
@@ -59,7 +62,8 @@ ExitStatus run(const Command& command, const Arguments& arguments)
     try {
         const ExitStatus status = command.run(arguments);
         flushOutput();
-        return status;
+        warnOfUnread(arguments);
+        return errorWasReported() ? InputHasErrors : status;
     } catch (const UsageError& error) {
         return reportUsage(error.what(), command.name);
     } catch (const std::exception& error) {
@@ -94,6 +98,8 @@ int dispatch(int argc, char** argv)
         return reportUsage(error.what(), chosen());
     }
     const std::string name = chosen();
+    if (const std::vector<std::string> early = argumentsOf(root).unread(); !name.empty() && !early.empty())
+        return reportUsage(early.front() + " must come after the subcommand " + name, name);
     return run(commands().at(name), argumentsOf(name.empty() ? root : *root.get_subcommand(name)));
 }
 

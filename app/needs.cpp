@@ -46,12 +46,12 @@ ExitStatus runNeeds(const Arguments& arguments)
     checkRank(rank, target.devices(), "the target");
 
     NeedsReport needs(*pair, pair->comparison.measure());
-    std::vector<Finding> findings = readersFindings(*pair);
+    std::vector<Finding> findings = readersFindings(*pair->source, target);
     std::ranges::copy_if(needs.refusals(), std::back_inserter(findings), [&](const Finding& refusal) {
         return std::ranges::count(findings, refusal.code, &Finding::code) == 0;
     });
     if (arguments.has(jsonOption)) {
-        JsonWriter& json = beginAnswer();
+        JsonWriter& json = beginAnswer().key("inputs").value(inputsJson(*pair->source, &target));
         if (target.origin == Origin::Guess)
             json.key("guess").value(target.guess);
         writeNeeds(json, needs, rank ? Range{*rank, *rank + 1} : Range{0, target.devices()});
@@ -62,6 +62,8 @@ ExitStatus runNeeds(const Arguments& arguments)
         printFacts(needs.facts(*rank));
     else
         printNeeds(needs, target.devices());
+    printLine();
+    printInputs(*pair->source, &target);
     reportFindings(findings);
     return statusOf(findings);
 }
@@ -69,7 +71,7 @@ ExitStatus runNeeds(const Arguments& arguments)
 const bool needsRegistered = registerCommand({
     .name = "needs",
     .summary = "List the source ranks whose files each target rank needs",
-    .options = {pathOption, targetArgument,
+    .options = {pathOption, targetArgument, weightsOption, stepOption,
                 described(rankOption, "Show only this target rank, with the files that can replace lost ones"),
                 jsonOption},
     .run = runNeeds,

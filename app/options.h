@@ -10,6 +10,12 @@ inline const Option jsonOption{"--json", "", "Print one JSON object and nothing 
 inline const Option pathOption{"PATH", "", "A strategy file, a folder of them, or a run's output folder"};
 inline const Option weightsOption{"--weights", "DIR",
                                   "The run's weights: a folder of rank_N folders, or of whole tensors"};
+inline const Option stepOption{
+    "--step", "N", "The training step of the weights, such as 100, or 2_100 with its epoch. The default is the newest"};
+inline const Option excludeOption{
+    "--exclude", "GLOB",
+    "Leave out these tensors and their state, such as \"lm_head.*\". It can be given several times", true};
+inline const Option weightsOnlyOption{"--weights-only", "", "Leave out optimizer state, gradients and counters"};
 inline const Option targetArgument{
     "TARGET", "", "The target's strategy, \"merged\" for whole tensors, or degrees such as dp=2,tp=8,pp=1 for a guess"};
 inline const Option targetOption{"--target", "PATH", targetArgument.help};
@@ -20,7 +26,8 @@ inline const Option layoutOption{"--layout", "TEXT",
                                  "A layout in any notation, instead of PATH. For example \"dp=2, tp=4 (tp, None)\""};
 inline const Option fromOption{
     "--from", "TEXT", "The source layout in any notation, instead of PATH. For example \"dp=2, tp=4 (tp, None)\""};
-inline const Option toOption{"--to", "TEXT", "The target layout"};
+inline const Option toOption{"--to", "TEXT",
+                             "The target layout. It is not needed if --from is a warning of XLA, which names both"};
 // Each command explains these two in its own words, with described().
 inline const Option rankOption{"--rank", "R", ""};
 inline const Option outputOption{"-o,--output", "FILE", ""};

@@ -10,6 +10,7 @@
 
 #include <fmt/format.h>
 
+#include "app/runs.h"
 #include <algorithm>
 #include <span>
 #include <utility>
@@ -117,7 +118,8 @@ void printPlanJson(const PlanAnswer& answer)
                 {"largest_block", shareOfTensor(plan, plan.traffic.block)}}},
               {"score", nullptr},
               {"time", nullptr},
-              {"notes", notes}};
+              {"notes", notes},
+              {"inputs", input.source ? inputsJson(*input.source, input.target.get()) : Json()}};
     if (plan.score && plan.shapeKnown)
         head["score"] = {{"search", scoreJson(plan.score->search)}, {"updated", scoreJson(plan.score->updated)}};
     if (time)
@@ -240,19 +242,24 @@ void printPlanText(const PlanAnswer& answer)
     printCosts(answer);
     printLine();
     printRank(answer);
-    if (!answer.input.notes.empty() || !answer.plan.shapeKnown)
+    if (!answer.input.notes.empty() || !answer.time)
         printLine();
     for (const std::string& note : answer.input.notes)
         printLine(note);
     if (!answer.plan.shapeKnown)
         printLine("Pass --shape to see ranges, operators and sizes.");
+    else if (!answer.time)
+        printLine("Pass --dtype to see bytes and the estimated time.");
+    if (answer.input.source)
+        printInputs(*answer.input.source, answer.input.target.get());
     flushOutput();
     reportFindings(answer.input.findings);
 }
 
 ExitStatus runPlan(const Arguments& arguments)
 {
-    PlanAnswer answer{.cluster = clusterArgument(arguments)};
+    // A copy reads the cluster's options here, since they count as used only if the time can be estimated.
+    PlanAnswer answer{.cluster = clusterArgument(Arguments(arguments))};
     auto& [input, plan, cluster, time, rank] = answer;
     input = readPlanInput(arguments);
     const std::vector<std::string> parameters(input.name.empty() ? 0 : 1, input.name);
@@ -264,7 +271,7 @@ ExitStatus runPlan(const Arguments& arguments)
     }
     rank = input.rank ? *input.rank - plan.targetFirstRank : plan.target.mesh().ranks().front();
     if (plan.shapeKnown && input.dtype)
-        time = estimateTime(plan, input.dtype->bytes, cluster, terminalProgress());
+        time = estimateTime(plan, input.dtype->bytes, clusterArgument(arguments), terminalProgress());
     if (plan.error)
         input.findings.emplace_back(*plan.error).parameters = parameters;
 

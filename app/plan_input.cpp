@@ -2,70 +2,69 @@
 
 #include "app/console.h"
 #include "app/inputs.h"
-#include "core/base/text.h"
 #include "core/convert/conversion.h"
 #include "core/frameworks/frameworks.h"
 
 #include <fmt/format.h>
 
+#include "app/runs.h"
+#include "core/base/text.h"
 #include <algorithm>
+#include <array>
 
 namespace shardscope {
 namespace {
 
-std::optional<Planner> plannerArgument(const Arguments& arguments)
-{
-    const auto name = arguments.text(plannerOption);
-    if (!name)
-        return std::nullopt;
-    for (const Planner planner : {Planner::MindSpore, Planner::Collective, Planner::Direct}) {
-        if (nameOf(planner) == lowerCase(*name))
-            return planner;
-    }
-    throw UsageError(fmt::format("--planner takes mindspore, collective or direct, not \"{}\"", *name));
-}
-
-MindSporeForm formArgument(const Arguments& arguments)
-{
-    if (arguments.has(inGraphOption) || arguments.has(allToAllOption))
-        return MindSporeForm::graph(arguments.has(allToAllOption));
-    return {.rewrite = arguments.has(rewriteOption)};
-}
-
 TensorType givenType(const Arguments& arguments)
 {
     TensorType type = tensorTypeArgument(arguments, shapeOption);
-    try {
-        if (const auto dtype = arguments.text(dtypeOption))
-            type.dtype = parseDType(*dtype);
-    } catch (const InputError& error) {
-        throw UsageError(fmt::format("--dtype: {}. {}", error.what(), error.finding.remedy));
-    }
+    if (const std::optional<DType> dtype = dtypeArgument(arguments))
+        type.dtype = dtype;
     return type;
 }
 
-ParsedLayout sideArgument(const Arguments& arguments, const Option& option, const TensorType& given)
+ParsedLayout sideArgument(const Arguments& arguments, const Option& option, const TensorType& given, const Mesh* mesh)
 {
     try {
-        return layoutArgument(arguments, option, given);
+        return layoutArgument(arguments, option, given, mesh);
     } catch (InputError& error) {
         error.finding.message = fmt::format("{}: {}", option.name, error.finding.message);
         throw;
     }
 }
 
+/// The mesh of --to, for a --from that names none, such as {replicated}.
+std::optional<Mesh> targetMeshArgument(const Arguments& arguments, const TensorType& given)
+{
+    try {
+        return parseLayout(arguments.text(toOption).value_or(""), given).layout.mesh();
+    } catch (const InputError&) {
+        return std::nullopt;
+    }
+}
+
 PlanInput planFromText(const Arguments& arguments, const TensorType& given, const std::optional<Shape>& toShape,
                        std::optional<Rank> rank)
 {
-    ParsedLayout from = sideArgument(arguments, fromOption, given);
-    ParsedLayout to = sideArgument(arguments, toOption, {.shape = toShape ? toShape : from.tensor.shape});
+    const std::optional<Mesh> otherMesh = targetMeshArgument(arguments, {.shape = toShape ? toShape : given.shape});
+    const Mesh* fallback = otherMesh ? &*otherMesh : nullptr;
+    ParsedLayout from = sideArgument(arguments, fromOption, given, fallback);
+    if (!arguments.has(toOption) && !from.target)
+        throw UsageError("give both --from and --to");
+    ParsedLayout to =
+        arguments.has(toOption)
+            ? sideArgument(arguments, toOption, {.shape = toShape ? toShape : from.tensor.shape}, &from.layout.mesh())
+            : from;
+    to.layout = to.target.value_or(to.layout);
     if (!from.tensor.shape && !toShape && to.tensor.shape)
-        from = sideArgument(arguments, fromOption, {given.dtype, to.tensor.shape});
+        from = sideArgument(arguments, fromOption, {given.dtype, to.tensor.shape}, fallback);
     // Without a shape, a notation that leaves trailing dimensions out takes them from the other side.
     if (!from.tensor.shape && from.layout.tensorRank() < to.layout.tensorRank())
-        from.layout = parseLayout(arguments.required(fromOption), to.layout.tensorRank()).layout;
-    if (!to.tensor.shape && to.layout.tensorRank() < from.layout.tensorRank())
-        to.layout = parseLayout(arguments.required(toOption), from.layout.tensorRank()).layout;
+        from.layout = parseLayout(arguments.required(fromOption), to.layout.tensorRank(), fallback).layout;
+    if (!to.tensor.shape && to.layout.tensorRank() < from.layout.tensorRank() && arguments.has(toOption))
+        to.layout = parseLayout(arguments.required(toOption), from.layout.tensorRank(), &from.layout.mesh()).layout;
+    std::ranges::copy_if(to.notes, std::back_inserter(from.notes),
+                         [&](const std::string& note) { return std::ranges::count(from.notes, note) == 0; });
 
     const Mesh& mesh = to.layout.mesh();
     if (rank && !mesh.positionOf(*rank)) {
@@ -74,7 +73,8 @@ PlanInput planFromText(const Arguments& arguments, const TensorType& given, cons
                                                             *rank, ranksText(mesh.ranks())));
     }
     return {.request = {.from = from.layout, .to = to.layout, .shape = from.tensor.shape},
-            .dtype = from.tensor.dtype ? from.tensor.dtype : to.tensor.dtype};
+            .dtype = from.tensor.dtype ? from.tensor.dtype : to.tensor.dtype,
+            .notes = from.notes};
 }
 
 void addRemarks(PlanInput& input, const ShardedModel& model, std::string_view side)
@@ -85,16 +85,7 @@ void addRemarks(PlanInput& input, const ShardedModel& model, std::string_view si
         if (std::ranges::count(input.notes, note) == 0)
             input.notes.push_back(note);
     }
-    Index elsewhere = 0;
-    for (const Finding& finding : model.findings) {
-        if (std::ranges::count(finding.parameters, input.name) > 0)
-            input.findings.push_back(finding);
-        else
-            elsewhere += finding.severity == Severity::Error ? 1 : 0;
-    }
-    if (elsewhere > 0)
-        input.notes.push_back(fmt::format("The {} has {} in other tensors. Run \"shardscope check\" to see more.", side,
-                                          countText(elsewhere, "error")));
+    addModelRemarks(model, side, input.name, input.notes, input.findings);
 }
 
 PlanInput planFromFiles(const Arguments& arguments, const TensorType& given, std::optional<Rank> rank,
@@ -102,14 +93,19 @@ PlanInput planFromFiles(const Arguments& arguments, const TensorType& given, std
 {
     const std::string& name = arguments.required(paramOption);
     const std::string& targetName = arguments.required(targetArgument);
-    const ShardedModel source = openModel({arguments.required(pathOption)}, terminalProgress());
-    const ShardedModel target = openTarget(targetName, source, terminalProgress());
+    const auto opened = openSource(arguments);
+    const ShardedModel& source = *opened;
+    const auto other = std::make_shared<const ShardedModel>(openTarget(targetName, source, terminalProgress()));
+    const ShardedModel& target = *other;
     checkRank(rank, target.devices(), "the target");
     Conversion conversion = conversionOf(source, target, name, rank, given.shape);
     if (conversion.refusal && planner == Planner::MindSpore)
         throw InputError(*conversion.refusal);
-    PlanInput input{
-        .request = std::move(conversion.request), .dtype = given.dtype ? given.dtype : conversion.dtype, .name = name};
+    PlanInput input{.request = std::move(conversion.request),
+                    .dtype = given.dtype ? given.dtype : conversion.dtype,
+                    .name = name,
+                    .source = opened,
+                    .target = other};
     if (conversion.refusal && !planner)
         input.notes.push_back(fmt::format("{}. This is the direct plan instead.", conversion.refusal->message));
     addRemarks(input, source, "source");
@@ -119,10 +115,43 @@ PlanInput planFromFiles(const Arguments& arguments, const TensorType& given, std
 
 } // namespace
 
+std::optional<Planner> plannerArgument(const Arguments& arguments)
+{
+    const auto name = arguments.choice(plannerOption, {"mindspore", "collective", "direct"});
+    for (const Planner planner : {Planner::MindSpore, Planner::Collective, Planner::Direct}) {
+        if (name == nameOf(planner))
+            return planner;
+    }
+    return std::nullopt;
+}
+
+MindSporeForm formArgument(const Arguments& arguments)
+{
+    // A compiled graph is always rewritten.
+    const std::array given{arguments.has(inGraphOption), arguments.has(allToAllOption), arguments.has(rewriteOption)};
+    const MindSporeForm form =
+        given[0] || given[1] ? MindSporeForm::graph(given[1]) : MindSporeForm{.rewrite = given[2]};
+    if (form != MindSporeForm() && plannerArgument(arguments).value_or(Planner::MindSpore) != Planner::MindSpore)
+        throw UsageError("--in-graph, --all-to-all and --rewrite are options of the mindspore planner");
+    return form;
+}
+
+std::optional<DType> dtypeArgument(const Arguments& arguments)
+{
+    try {
+        const auto name = arguments.text(dtypeOption);
+        return name ? std::optional(parseDType(*name)) : std::nullopt;
+    } catch (const InputError& error) {
+        throw UsageError(fmt::format("--dtype: {}. {}", error.what(), error.finding.remedy));
+    }
+}
+
 std::vector<Option> planOptions()
 {
     return {pathOption,
             targetArgument,
+            weightsOption,
+            stepOption,
             paramOption,
             fromOption,
             toOption,
@@ -141,12 +170,10 @@ PlanInput readPlanInput(const Arguments& arguments)
     const bool fromText = arguments.has(fromOption) || arguments.has(toOption);
     if (fromText == (arguments.has(pathOption) || arguments.has(paramOption)))
         throw UsageError("give either PATH, TARGET and --param, or --from and --to");
-    if (fromText && arguments.has(fromOption) != arguments.has(toOption))
+    if (fromText && !arguments.has(fromOption))
         throw UsageError("give both --from and --to");
     const auto planner = plannerArgument(arguments);
     const MindSporeForm form = formArgument(arguments);
-    if (form != MindSporeForm() && planner.value_or(Planner::MindSpore) != Planner::MindSpore)
-        throw UsageError("--in-graph, --all-to-all and --rewrite are options of the mindspore planner");
     const TensorType given = givenType(arguments);
     const auto toShape = tensorTypeArgument(arguments, toShapeOption).shape;
     const auto rank = arguments.integer(rankOption);

@@ -2,6 +2,7 @@
 
 #include "app/command.h"
 #include "core/base/dtype.h"
+#include "core/model/sharded_model.h"
 #include "core/plan/plan.h"
 
 namespace shardscope {
@@ -28,9 +29,18 @@ struct PlanInput {
     std::vector<std::string> notes;
     /// What was wrong with this parameter while the files were read.
     std::vector<Finding> findings;
+    /// Both are null for layouts from text.
+    std::shared_ptr<const ShardedModel> source;
+    std::shared_ptr<const ShardedModel> target;
 };
 
-/// PATH, TARGET, --param, --from, --to, --shape, --to-shape, --dtype, --planner, --rank and MindSpore's forms.
+// These three throw UsageError for a value that is not known.
+std::optional<Planner> plannerArgument(const Arguments& arguments);
+MindSporeForm formArgument(const Arguments& arguments);
+std::optional<DType> dtypeArgument(const Arguments& arguments);
+
+/// PATH, TARGET, --weights, --step, --param, --from, --to, --shape, --to-shape, --dtype, --planner, --rank and
+/// MindSpore's forms.
 std::vector<Option> planOptions();
 PlanInput readPlanInput(const Arguments& arguments);
 

@@ -5,15 +5,37 @@
 
 #include <fmt/format.h>
 
+#include "core/formats/file_kind.h"
+#include "core/model/saved_values.h"
+#include "core/report/model_text.h"
 #include <algorithm>
-#include <set>
+#include <array>
 
 namespace shardscope {
 
+TrainingStep stepArgument(const Arguments& arguments)
+{
+    const std::optional<std::string> text = arguments.text(stepOption);
+    TrainingStep step = parseTrainingStep(text.value_or(""));
+    if (text && step.empty())
+        throw UsageError(
+            fmt::format("--step takes a number such as 100, or an epoch and a step such as 2_100, not \"{}\"", *text));
+    return step;
+}
+
 std::shared_ptr<const ShardedModel> openSource(const Arguments& arguments)
 {
-    return std::make_shared<const ShardedModel>(
-        openModel({arguments.required(pathOption), arguments.text(weightsOption)}, terminalProgress()));
+    return std::make_shared<const ShardedModel>(openModel(
+        {arguments.required(pathOption), arguments.text(weightsOption), stepArgument(arguments)}, terminalProgress()));
+}
+
+std::shared_ptr<const ShardedModel> openSourceWithWeights(const Arguments& arguments)
+{
+    auto source = openSource(arguments);
+    if (!source->checkpoint && !source->checkpointError)
+        arguments.required(weightsOption);
+    requireCheckpoint(*source);
+    return source;
 }
 
 ShardedModel openTargetArgument(const Arguments& arguments, const Option& option, const ShardedModel& source)
@@ -33,22 +55,55 @@ std::shared_ptr<const ModelPair> openPair(const Arguments& arguments, const Opti
         terminalProgress());
 }
 
-std::vector<Finding> readersFindings(const ModelPair& pair)
+TensorFilter filterArgument(const Arguments& arguments)
 {
-    std::vector<Finding> findings = pair.source->findings;
-    const std::set known(findings.begin(), findings.end());
-    std::ranges::copy_if(pair.target->findings, std::back_inserter(findings),
-                         [&](const Finding& finding) { return !known.contains(finding); });
-    return findings;
+    return {arguments.all(excludeOption), arguments.has(weightsOnlyOption)};
 }
 
-ExitStatus printResult(const Arguments& arguments, const CheckResult& result, const std::string& verdict,
-                       const Json& extra)
+Path outputArgument(const Arguments& arguments, std::string_view suffix)
+{
+    constexpr auto formats = std::to_array<std::string_view>({".safetensors", ".ckpt", ".npy", ".npz", ".pt", ".pth",
+                                                              ".pb", ".h5", ".pkl", ".json", ".yaml", ".csv", ".png",
+                                                              ".svg", ".pdf", ".gif", ".ir", ".dot", ".onnx"});
+    Path output = arguments.required(outputOption);
+    refuseReplacingModelFile(output);
+    if (const std::string given = lowerCase(output.extension().string());
+        given != suffix && std::ranges::count(formats, given) > 0)
+        throw UsageError(fmt::format("this command writes only {} files, but the output ends in {}", suffix, given));
+    return output;
+}
+
+void printInputs(const ShardedModel& source, const ShardedModel* target)
+{
+    printLine("Read:");
+    printLine((target ? "  Source: " : "  ") + inputsText(source));
+    if (target)
+        printLine("  Target: " + inputsText(*target));
+}
+
+Json inputsJson(const ShardedModel& source, const ShardedModel* target)
+{
+    const auto sideJson = [](const ShardedModel& model) {
+        const Checkpoint* saved = model.checkpoint.get();
+        Json side{{"strategy", strategyPlaces(model)},
+                  {"weights", saved ? Json(saved->path.string()) : Json()},
+                  {"step", saved && !saved->step.empty() ? Json(saved->step) : Json()},
+                  {"not_read", Json::array()}};
+        for (const Path& path : saved ? std::span(saved->unread) : std::span<const Path>())
+            side["not_read"].push_back(path.string());
+        return side;
+    };
+    return {{"source", sideJson(source)}, {"target", target ? sideJson(*target) : Json()}};
+}
+
+void printResult(const Arguments& arguments, const CheckResult& result, const ShardedModel& source,
+                 const ShardedModel* target, const std::string& verdict, const Json& extra)
 {
     if (arguments.has(jsonOption)) {
-        beginAnswer().members(extra).key("not_checked").value(result.notChecked);
-        endAnswer(result.findings);
-        return statusOf(result.findings);
+        beginAnswer().members(extra).members({{"inputs", inputsJson(source, target)},
+                                              {"excluded", result.excluded},
+                                              {"not_checked", result.notChecked}});
+        return endAnswer(result.findings);
     }
     constexpr Index shownPerCode = 8;
     std::map<std::string, Index> perCode;
@@ -65,6 +120,7 @@ ExitStatus printResult(const Arguments& arguments, const CheckResult& result, co
             printLine();
         }
     }
+    printInputs(source, target);
     printLine("Not checked:");
     for (const std::string& sentence : result.notChecked)
         printLine("  " + sentence);
@@ -74,7 +130,6 @@ ExitStatus printResult(const Arguments& arguments, const CheckResult& result, co
     printLine();
     printLine(fmt::format("{}, {}, {}. {}", count(Severity::Error), count(Severity::Warning), count(Severity::Note),
                           verdict));
-    return statusOf(result.findings);
 }
 
 } // namespace shardscope

@@ -2,24 +2,41 @@
 
 #include "app/console.h"
 #include "core/check/check.h"
+#include "core/check/exclusions.h"
+#include "core/checkpoint/checkpoint.h"
 
 namespace shardscope {
 
 // What the subcommands that read whole runs have in common.
 
-/// Opens PATH, with --weights if that is given.
+/// Empty without --step.
+TrainingStep stepArgument(const Arguments& arguments);
+
+/// Opens PATH, with --weights and --step if they are given.
 std::shared_ptr<const ShardedModel> openSource(const Arguments& arguments);
+
+/// The same for a command that reads values. Throws unless there are weights.
+std::shared_ptr<const ShardedModel> openSourceWithWeights(const Arguments& arguments);
+
 /// Opens TARGET or --target. If the target is a guess, it says so on standard error.
 ShardedModel openTargetArgument(const Arguments& arguments, const Option& option, const ShardedModel& source);
+
 /// Opens both sides, and compares them.
 std::shared_ptr<const ModelPair> openPair(const Arguments& arguments, const Option& target);
 
-/// What was wrong while reading either side.
-std::vector<Finding> readersFindings(const ModelPair& pair);
+/// --exclude and --weights-only.
+TensorFilter filterArgument(const Arguments& arguments);
 
-/// Prints the findings, what was not checked, and a closing line that ends with `verdict`.
-/// With --json it prints the findings, what was not checked, and the members of `extra`.
-ExitStatus printResult(const Arguments& arguments, const CheckResult& result, const std::string& verdict,
-                       const Json& extra);
+/// The value of --output. A file's suffix must not promise another format than the one that is written.
+Path outputArgument(const Arguments& arguments, std::string_view suffix);
+
+// Every report says which files it read. `target` may be null.
+void printInputs(const ShardedModel& source, const ShardedModel* target);
+Json inputsJson(const ShardedModel& source, const ShardedModel* target);
+
+/// Prints the findings, what was read, what was not checked, and a closing line that ends with `verdict`.
+/// With --json it prints the members of `extra` instead of that line.
+void printResult(const Arguments& arguments, const CheckResult& result, const ShardedModel& source,
+                 const ShardedModel* target, const std::string& verdict, const Json& extra);
 
 } // namespace shardscope

@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "app/runs.h"
+#include "core/layout/shape_gap.h"
 #include <algorithm>
 
 namespace shardscope {
@@ -99,7 +101,8 @@ void printSlicesJson(const SlicesInput& input)
     Json head{{"name", input.name.empty() ? Json() : Json(input.name)},
               {"shape", tensor.shape ? Json(*tensor.shape) : Json()},
               {"dtype", tensor.dtype ? Json(tensor.dtype->name) : Json()},
-              {"notes", notes}};
+              {"notes", notes},
+              {"inputs", input.model ? inputsJson(*input.model, nullptr) : Json()}};
     for (const Layout& layout : input.layouts)
         head["layouts"].push_back(layoutJson(layout, tensor));
     JsonWriter& json = beginAnswer().members(head).key("ranks").beginList();
@@ -108,7 +111,7 @@ void printSlicesJson(const SlicesInput& input)
             writeRank(json, layout, tensor.shape, rank);
     }
     json.end();
-    endAnswer();
+    input.findings.empty() ? endAnswer() : endAnswer(input.findings);
 }
 
 std::string blockText(const Layout& layout, const Piece& piece, std::size_t dim, Position position)
@@ -117,7 +120,8 @@ std::string blockText(const Layout& layout, const Piece& piece, std::size_t dim,
         return "all";
     if (piece.block)
         return fmt::format("block {} of {}", piece.block->index, piece.block->count);
-    return fmt::format("{} {} of {}", layout.listedLength(dim) ? "uneven block" : "strided piece",
+    return fmt::format("{} {} of {}",
+                       layout.listedLength(dim) && layout.dims()[dim][0].bands == 1 ? "uneven block" : "strided piece",
                        layout.pieceAt(dim, position), layout.parts(dim));
 }
 
@@ -210,9 +214,13 @@ void printSlicesText(const SlicesInput& input)
     std::vector notes = input.notes;
     if (!input.tensor.shape)
         notes.emplace_back("The shape is unknown. Pass --shape to see ranges.");
-    if (!notes.empty())
+    else
+        std::ranges::move(paddingNotes(input.layouts.front(), *input.tensor.shape), std::back_inserter(notes));
+    if (!notes.empty() || input.model)
         printLine();
     std::ranges::for_each(notes, printLine);
+    if (input.model)
+        printInputs(*input.model, nullptr);
 }
 
 ExitStatus runSlices(const Arguments& arguments)
@@ -222,7 +230,8 @@ ExitStatus runSlices(const Arguments& arguments)
         printSlicesJson(input);
     else
         printSlicesText(input);
-    return Fine;
+    reportFindings(input.findings);
+    return statusOf(input.findings);
 }
 
 std::vector<Option> slicesCommandOptions()

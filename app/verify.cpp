@@ -2,6 +2,7 @@
 #include "app/runs.h"
 #include "core/base/text.h"
 
+#include <algorithm>
 #include <fmt/format.h>
 
 namespace shardscope {
@@ -13,21 +14,31 @@ ExitStatus runVerify(const Arguments& arguments)
 {
     arguments.required(targetOption);
     const Path targetWeights = arguments.required(targetWeightsOption);
-    const auto source = openSource(arguments);
-    if (!source->checkpoint)
-        arguments.required(weightsOption);
-    const auto [result, tensors, bytes] = verifyOutput(*source, openTargetArgument(arguments, targetOption, *source),
-                                                       targetWeights, byName, terminalProgress());
-    return printResult(arguments, result,
-                       fmt::format("{} equal, bit for bit. Read {}.", countText(tensors, "tensor is", "tensors are"),
-                                   bytesText(bytes)),
-                       {{"tensors_equal", tensors}, {"bytes_read", totalJson(bytes)}});
+    const auto source = openSourceWithWeights(arguments);
+    const ShardedModel target = openOutput(*source, openTargetArgument(arguments, targetOption, *source), targetWeights,
+                                           byName, terminalProgress());
+    const Verification done = verifyConversion(*source, target, byName, filterArgument(arguments), terminalProgress());
+    const bool verified = !hasErrors(done.result.findings);
+    const bool unconfirmed = std::ranges::count(done.result.findings, "shape-unconfirmed", &Finding::code) > 0;
+    const std::string verdict =
+        verified ? fmt::format("{} equal, bit for bit{}.", countText(done.tensors, "tensor is", "tensors are"),
+                               unconfirmed ? ", but they may be only one rank's slices" : "")
+                 : fmt::format("The conversion is NOT verified. No difference was found in {}.",
+                               countText(done.tensors, "tensor"));
+    printResult(arguments, done.result, *source, &target, fmt::format("{} Read {}.", verdict, bytesText(done.bytes)),
+                {{"verified", verified},
+                 {"tensors_equal", done.tensors},
+                 {"bytes_read", totalJson(done.bytes)},
+                 {"left_out", done.leftOut},
+                 {"only_in_output", done.onlyInOutput}});
+    return statusOf(done.result.findings);
 }
 
 const bool verifyRegistered = registerCommand({
     .name = "verify",
     .summary = "Check that a converted checkpoint holds the same values as its source",
-    .options = {pathOption, weightsOption, targetOption, targetWeightsOption, jsonOption},
+    .options = {pathOption, weightsOption, stepOption, targetOption, targetWeightsOption, excludeOption,
+                weightsOnlyOption, jsonOption},
     .run = runVerify,
 });
 

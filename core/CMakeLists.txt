@@ -5,3 +5,13 @@ target_include_directories(shardscope_core SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR
 target_link_libraries(shardscope_core PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ZLIB::ZLIB)
 target_precompile_headers(shardscope_core PRIVATE ${SHARDSCOPE_COMMON_HEADERS} <nlohmann/json.hpp>)
 shardscope_compile_by_folder(shardscope_core)
+
+# The manual's tables are the only list of finding codes.
+set(manual ${PROJECT_SOURCE_DIR}/docs/findings.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${manual})
+file(READ ${manual} text)
+string(REGEX MATCHALL "\n\\| `[a-z`, -]+\\|" first_columns "${text}")
+string(REGEX MATCHALL "[a-z-]+" codes "${first_columns}")
+list(JOIN codes "\",\n\"" codes)
+file(CONFIGURE OUTPUT finding_codes.inc CONTENT "\"${codes}\"\n")
+target_include_directories(shardscope_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,5 +1,8 @@
 #include "app/desktop/drawing.h"
 
+#include "app/options.h"
+#include "app/plan_input.h"
+#include "app/runs.h"
 #include <QLoggingCategory>
 
 namespace shardscope {
@@ -33,6 +36,12 @@ void loadAndWait(Workspace& workspace, const std::function<void()>& load)
     workspace.document().jobs().wait();
     if (failure)
         throw InputError(*failure);
+}
+
+Sources sourcesArgument(const Arguments& arguments)
+{
+    return {arguments.required(pathOption), arguments.text(targetArgument).value_or(""),
+            arguments.text(weightsOption).value_or(""), dtypeArgument(arguments), stepArgument(arguments)};
 }
 
 } // namespace shardscope

@@ -10,6 +10,7 @@
 
 #include <fmt/format.h>
 
+#include "app/runs.h"
 #include <algorithm>
 
 namespace shardscope {
@@ -37,20 +38,34 @@ QSize sizeArgument(const Arguments& arguments, bool animation)
     return size;
 }
 
-std::string pageNames()
+std::optional<std::string> pageArgument(const Arguments& arguments)
 {
     std::vector<std::string> names;
     for (const PageKind& kind : pageKinds())
         names.push_back(kind.name);
-    return fmt::format("{}", fmt::join(names, ", "));
+    return arguments.choice(pageOption, names);
 }
 
 const Theme& themeArgument(const Arguments& arguments)
 {
-    const std::string name = lowerCase(arguments.text(themeOption).value_or("light"));
-    if (name != "light" && name != "dark")
-        throw UsageError(fmt::format("--theme takes light or dark, not \"{}\"", name));
-    return name == "dark" ? darkTheme() : lightTheme();
+    return arguments.choice(themeOption, {"light", "dark"}) == "dark" ? darkTheme() : lightTheme();
+}
+
+/// It reads a copy, so that an option which turns out not to apply still gets its warning.
+void refuseInvalidValues(const Arguments& given)
+{
+    const Arguments arguments = Arguments(given);
+    sizeArgument(arguments, false);
+    themeArgument(arguments);
+    pageArgument(arguments);
+    formArgument(arguments);
+    plannerArgument(arguments);
+    dtypeArgument(arguments);
+    stepArgument(arguments);
+    tensorTypeArgument(arguments, shapeOption);
+    tensorTypeArgument(arguments, toShapeOption);
+    arguments.real(timeOption);
+    arguments.integer(rankOption);
 }
 
 /// The layouts come from where `slices` and `plan` take them, so that the three agree, in their errors too.
@@ -58,6 +73,7 @@ void showTensor(const Arguments& arguments, Document& document, Viewpoint& viewp
 {
     if (arguments.has(fromOption) || arguments.has(toOption) || arguments.has(targetArgument)) {
         const PlanInput input = readPlanInput(arguments);
+        reportFindings(input.findings);
         document.show(shownTensorOf(input.request, input.dtype, input.name));
         viewpoint.page = "redistribute";
         viewpoint.planner = input.request.planner;
@@ -67,8 +83,10 @@ void showTensor(const Arguments& arguments, Document& document, Viewpoint& viewp
     }
     const SlicesInput input = readSlicesInput(arguments);
     ShownTensor shownTensor{.name = input.name, .tensor = input.tensor, .source = Side::of(input.layouts.front())};
-    if (const auto dtype = arguments.text(dtypeOption))
-        shownTensor.tensor.dtype = parseDType(*dtype);
+    shownTensor.notes = input.notes;
+    reportFindings(input.findings);
+    if (const auto dtype = dtypeArgument(arguments))
+        shownTensor.tensor.dtype = dtype;
     if (document.source())
         shownTensor.source = {input.layouts, document.source()->stages.count, document.source()->stages.devicesEach};
     document.show(std::move(shownTensor));
@@ -82,11 +100,11 @@ void load(const Arguments& arguments, Workspace& workspace, bool animation)
                                                [&](const Option* option) { return arguments.has(*option); });
     if (!oneTensor && !arguments.has(pathOption))
         throw UsageError("give a PATH, --layout, or --from and --to");
-    if (const auto path = arguments.text(pathOption))
-        loadAndWait(workspace, [&] {
-            workspace.open(
-                {*path, arguments.text(targetArgument).value_or(""), arguments.text(weightsOption).value_or("")});
-        });
+    if (arguments.text(pathOption))
+        loadAndWait(workspace, [&] { workspace.open(sourcesArgument(Arguments(arguments))); });
+    // A scene or a graph has no use for a target, weights, a step or a type.
+    if (!document.sources().source.empty())
+        sourcesArgument(arguments);
     if (const auto slide = arguments.integer(slideOption)) {
         if (*slide < 1 || *slide > std::ssize(workspace.scene().slides))
             throw UsageError(fmt::format("--slide is {}, but there are {}", *slide,
@@ -94,15 +112,22 @@ void load(const Arguments& arguments, Workspace& workspace, bool animation)
         loadAndWait(workspace, [&] { workspace.showSlide(*slide - 1); });
     }
     Viewpoint viewpoint = document.viewpoint();
-    viewpoint.rank = arguments.integer(rankOption).value_or(viewpoint.rank);
     if (oneTensor)
         showTensor(arguments, document, viewpoint);
     else if (workspace.scene().slides.empty() && document.source())
         viewpoint.page = document.target() ? "convert" : "overview";
-    viewpoint.page = lowerCase(arguments.text(pageOption).value_or(animation ? "redistribute" : viewpoint.page));
+    viewpoint.page = pageArgument(arguments).value_or(animation ? "redistribute" : viewpoint.page);
+    if (viewpoint.page == "redistribute"
+        && (arguments.has(plannerOption) || formArgument(arguments) != MindSporeForm())) {
+        viewpoint.planner = arguments.has(plannerOption) ? plannerArgument(arguments) : viewpoint.planner;
+        viewpoint.form = formArgument(arguments);
+    }
     loadAndWait(workspace, [&] { document.setViewpoint(viewpoint); });
-    if (const auto caption = arguments.text(captionOption))
-        document.setCaption(*caption);
+    if (const std::optional<Index> ranks = oneTensor ? std::nullopt : workspace.currentPage().rankCount();
+        ranks && arguments.has(rankOption)) {
+        checkRank(arguments.integer(rankOption), *ranks, "the picture");
+        loadAndWait(workspace, [&] { document.selectRank(*arguments.integer(rankOption)); });
+    }
 }
 
 ExitStatus runRender(const Arguments& arguments)
@@ -113,13 +138,8 @@ ExitStatus runRender(const Arguments& arguments)
         throw UsageError(
             fmt::format("the output must end in .png, .svg, .pdf, .gif or .csv, but it is \"{}\"", output.string()));
     const bool animation = pictureFormatOf(output) == "gif";
-    const QSize size = sizeArgument(arguments, animation);
-    const Theme& theme = themeArgument(arguments);
-    const auto time = arguments.real(timeOption);
-    if (const auto page = arguments.text(pageOption);
-        page && std::ranges::count(pageKinds(), lowerCase(*page), &PageKind::name) == 0)
-        throw UsageError(fmt::format("--page takes one of {}, not \"{}\"", pageNames(), *page));
-
+    refuseInvalidValues(arguments);
+    const Theme& theme = table ? lightTheme() : themeArgument(arguments);
     const auto application = startQt(false);
     applyTheme(theme);
     Workspace workspace;
@@ -127,6 +147,8 @@ ExitStatus runRender(const Arguments& arguments)
     Document& document = workspace.document();
     document.inputs().refuseOverwriting(output);
     refuseOverwriting(output, std::array{Path(arguments.text(pathOption).value_or(""))});
+    if (const auto caption = table ? std::nullopt : arguments.text(captionOption))
+        document.setCaption(*caption);
     const Figure first = workspace.figure(0);
     if (first.failure)
         throw InputError(*first.failure);
@@ -134,10 +156,13 @@ ExitStatus runRender(const Arguments& arguments)
     if (!table) {
         // A scene that plays has been running while it loaded; its saved time is the one that repeats.
         const auto& slides = workspace.scene().slides;
+        const auto time =
+            workspace.currentKind().name == "redistribute" && !animation ? arguments.real(timeOption) : std::nullopt;
         const double shownTime = time.value_or(slides.empty() ? 0 : slides[workspace.slideIndex()].time);
         document.player().seek(shownTime);
         writeFigure(
-            output, [&](double at) { return workspace.figure(at); }, shownTime, size, theme, terminalProgress());
+            output, [&](double at) { return workspace.figure(at); }, shownTime, sizeArgument(arguments, animation),
+            theme, terminalProgress());
     } else if (const auto rows = workspace.currentPage().table()) {
         writeCsv(output, *rows, terminalProgress());
     } else {

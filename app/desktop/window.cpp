@@ -54,9 +54,8 @@ ExitStatus describeWithoutDisplay(const std::optional<Sources>& asked)
 ExitStatus runWindow(const Arguments& arguments)
 {
     std::optional<Sources> asked;
-    if (arguments.has(pathOption) || arguments.has(weightsOption))
-        asked = {arguments.required(pathOption), arguments.text(targetArgument).value_or(""),
-                 arguments.text(weightsOption).value_or("")};
+    if (arguments.has(pathOption) || arguments.has(weightsOption) || arguments.has(stepOption))
+        asked = sourcesArgument(arguments);
     if (!hasDisplay())
         return describeWithoutDisplay(asked);
     const auto application = startQt(true);
@@ -69,7 +68,7 @@ ExitStatus runWindow(const Arguments& arguments)
 
 const bool windowRegistered = registerCommand({
     .options = {described(pathOption, "A strategy file or folder, a scene, a graph or a compiler dump"), targetArgument,
-                weightsOption},
+                weightsOption, stepOption},
     .run = runWindow,
 });
 

@@ -17,6 +17,12 @@ struct DType {
     bool operator==(const DType&) const = default;
 };
 
+/// The bits of one value, where a file may pack several values into a byte. Otherwise it is 8 for each byte.
+int bitsOf(DType dtype);
+
+/// NumPy's letter for the kind of type: b, i, u, f or c. It is 0 if NumPy lacks the type.
+char numpyKind(DType dtype);
+
 /// Understands the names that MindSpore, safetensors, NumPy, JAX and PyTorch use, in any letter case.
 std::optional<DType> findDType(std::string_view spelling);
 

@@ -19,7 +19,19 @@ std::string systemReason()
     return std::generic_category().message(errno);
 }
 
+FileStamp stampIn(const struct stat& status)
+{
+    return {status.st_ino, status.st_size,
+            status.st_mtim.tv_sec % 1'000'000'000 * 1'000'000'000 + status.st_mtim.tv_nsec};
+}
+
 } // namespace
+
+FileStamp stampOf(const Path& path)
+{
+    struct stat status{};
+    return ::stat(path.c_str(), &status) == 0 ? stampIn(status) : FileStamp();
+}
 
 std::string shortPath(const Path& path)
 {
@@ -46,7 +58,7 @@ InputFile::InputFile(Path path)
                         S_ISDIR(status.st_mode) ? "is a folder, not a file"
                                                 : "is a pipe or a device. Give a regular file");
     }
-    m_size = status.st_size;
+    m_stamp = stampIn(status);
 }
 
 InputFile::~InputFile()
@@ -71,18 +83,18 @@ void InputFile::read(Index offset, std::span<char> into) const
 
 std::string InputFile::read(Index offset, Index length) const
 {
-    std::string bytes(std::max<Index>(0, std::min(length, m_size - offset)), '\0');
+    std::string bytes(std::max<Index>(0, std::min(length, size() - offset)), '\0');
     read(offset, bytes);
     return bytes;
 }
 
 std::string InputFile::readAll(Index limit) const
 {
-    if (m_size > limit)
+    if (size() > limit)
         throw fileError(
             m_path, "limit-exceeded",
-            fmt::format("has {}, but the limit for this kind of file is {}", bytesText(m_size), bytesText(limit)));
-    return read(0, m_size);
+            fmt::format("has {}, but the limit for this kind of file is {}", bytesText(size()), bytesText(limit)));
+    return read(0, size());
 }
 
 AtomicFile::AtomicFile(Path path)
@@ -92,7 +104,7 @@ AtomicFile::AtomicFile(Path path)
     std::error_code ignored;
     if (std::filesystem::exists(m_path, ignored) && !std::filesystem::is_regular_file(m_path, ignored))
         throw fileError(m_path, "file-unwritable", "cannot be written: it exists and is not a regular file");
-    m_descriptor = ::open(m_scratch.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    m_descriptor = ::open(m_scratch.path().c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (m_descriptor < 0)
         fail();
 }
@@ -100,7 +112,6 @@ AtomicFile::AtomicFile(Path path)
 AtomicFile::~AtomicFile()
 {
     ::close(m_descriptor);
-    ::unlink(m_scratch.c_str());
 }
 
 void AtomicFile::append(std::string_view bytes)
@@ -139,7 +150,7 @@ void AtomicFile::put(Index offset, std::string_view bytes)
 void AtomicFile::commit()
 {
     flush();
-    if (::fsync(m_descriptor) != 0 || ::rename(m_scratch.c_str(), m_path.c_str()) != 0)
+    if (::fsync(m_descriptor) != 0 || ::rename(m_scratch.path().c_str(), m_path.c_str()) != 0)
         fail();
 }
 

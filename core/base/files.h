@@ -3,19 +3,30 @@
 #include "core/base/finding.h"
 #include "core/base/sizes.h"
 
+#include "core/base/scratch.h"
 #include <filesystem>
 #include <string>
 #include <string_view>
 
 namespace shardscope {
 
-using Path = std::filesystem::path;
-
 /// The last two parts of a path, such as "train/strategy". They are enough to tell runs apart.
 std::string shortPath(const Path& path);
 
 /// An InputError about one file.
 InputError fileError(const Path& path, std::string code, std::string message, std::string remedy = {});
+
+/// It changes when a file or a folder is written or replaced.
+struct FileStamp {
+    std::uint64_t inode = 0;
+    Index size = 0;
+    std::int64_t nanoseconds = 0;
+
+    bool operator==(const FileStamp&) const = default;
+};
+
+/// All zero if the path does not exist.
+FileStamp stampOf(const Path& path);
 
 /// A regular file, read by position and never mapped: a mapped file that shrinks kills the process.
 /// Every failure is an InputError that names the file.
@@ -27,7 +38,8 @@ public:
     InputFile& operator=(const InputFile&) = delete;
 
     const Path& path() const { return m_path; }
-    Index size() const { return m_size; }
+    Index size() const { return m_stamp.size; }
+    const FileStamp& stamp() const { return m_stamp; }
 
     void read(Index offset, std::span<char> into) const;
     /// Up to `length` bytes; fewer only at the end of the file.
@@ -38,7 +50,7 @@ public:
 private:
     Path m_path;
     int m_descriptor;
-    Index m_size = 0;
+    FileStamp m_stamp;
 };
 
 /// Writes beside the destination and renames on commit, so the destination is never seen half written.
@@ -59,7 +71,7 @@ private:
     [[noreturn]] void fail() const;
 
     Path m_path;
-    Path m_scratch;
+    ScratchPath m_scratch;
     int m_descriptor = -1;
     Index m_end = 0;
     /// Appended bytes that are still too few to be worth a system call.

@@ -1,6 +1,7 @@
 #include "core/base/finding.h"
 
 #include <algorithm>
+#include <array>
 
 namespace shardscope {
 
@@ -15,6 +16,14 @@ std::string_view nameOf(Severity severity)
         break;
     }
     return "error";
+}
+
+bool isFindingCode(std::string_view code)
+{
+    constexpr auto codes = std::to_array<std::string_view>({
+#include "finding_codes.inc"
+    });
+    return std::ranges::find(codes, code) != codes.end();
 }
 
 bool hasErrors(const std::vector<Finding>& findings)

@@ -23,6 +23,9 @@ struct Finding {
     auto operator<=>(const Finding&) const = default;
 };
 
+/// Whether the manual lists this code.
+bool isFindingCode(std::string_view code);
+
 bool hasErrors(const std::vector<Finding>& findings);
 
 /// Input that cannot be used. A caller that knows the file or the entry catches this, adds the name, and rethrows.

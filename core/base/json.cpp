@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "core/base/text.h"
+#include <algorithm>
 #include <limits>
 
 namespace shardscope {
@@ -30,7 +32,12 @@ Json parseJson(std::string_view text)
 
 std::string jsonText(const Json& value, int indent)
 {
-    return value.dump(indent, ' ', false, Json::error_handler_t::replace);
+    std::string text = value.dump(indent, ' ', false, Json::error_handler_t::replace);
+    // JSON may hold U+FFFF and the C1 controls as they are, but a terminal should get them as escapes.
+    const bool plain = std::ranges::all_of(text, [](unsigned char byte) { return byte != 0xc2 && byte != 0xef; });
+    return plain || indent >= 0 || printable(text) == text
+               ? text
+               : value.dump(indent, ' ', true, Json::error_handler_t::replace);
 }
 
 const Json& jsonMember(const Json& object, std::string_view key, std::string_view what)

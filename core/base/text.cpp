@@ -4,9 +4,31 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <utility>
 
 namespace shardscope {
+namespace {
+
+/// The code point and its length in bytes. For text that is not UTF-8 it gives the first byte, and length 0.
+std::pair<std::uint32_t, int> firstCharacter(std::string_view text)
+{
+    const auto lead = static_cast<unsigned char>(text[0]);
+    const int length = std::countl_one(lead);
+    if (length < 2 || length > 4 || length > std::ssize(text))
+        return {lead, length == 0 ? 1 : 0};
+    std::uint32_t letter = lead & (0x7fU >> length);
+    for (const unsigned char next : text.substr(1, length - 1)) {
+        if ((next & 0xc0) != 0x80)
+            return {lead, 0};
+        letter = letter << 6 | (next & 0x3fU);
+    }
+    constexpr std::array<std::uint32_t, 3> smallest{0x80, 0x800, 0x10000};
+    const bool valid = letter >= smallest[length - 2] && letter <= 0x10ffff && (letter < 0xd800 || letter > 0xdfff);
+    return valid ? std::pair(letter, length) : std::pair<std::uint32_t, int>(lead, 0);
+}
+
+} // namespace
 
 std::string listText(std::span<const Index> values)
 {
@@ -79,19 +101,25 @@ std::string lowerCase(std::string_view text)
 std::string printable(std::string_view text)
 {
     std::string result;
-    for (std::size_t at = 0; at < text.size(); ++at) {
-        const auto byte = static_cast<unsigned char>(text[at]);
-        const auto next = static_cast<unsigned char>(at + 1 < text.size() ? text[at + 1] : 0);
-        if (byte < 0x20 || byte == 0x7f) {
-            result += fmt::format("\\x{:02x}", byte);
-        } else if (byte == 0xc2 && next >= 0x80 && next < 0xa0) { // the C1 controls, in UTF-8
-            result += fmt::format("\\x{:02x}", next);
-            ++at;
-        } else {
-            result += text[at];
-        }
+    while (!text.empty()) {
+        const auto [letter, length] = firstCharacter(text);
+        const bool steersDirection = (letter >= 0x202a && letter <= 0x202e) || (letter >= 0x2066 && letter <= 0x2069);
+        if (length == 0 || letter < 0x20 || (letter >= 0x7f && letter < 0xa0))
+            result += fmt::format("\\x{:02x}", letter);
+        else if (letter == 0xfffe || letter == 0xffff || steersDirection)
+            result += fmt::format("\\u{:04x}", letter);
+        else
+            result += text.substr(0, length);
+        text.remove_prefix(std::max(length, 1));
     }
     return result;
+}
+
+std::string someOf(std::span<const std::string> names)
+{
+    constexpr std::size_t most = 4;
+    const std::string more = names.size() > most ? fmt::format(" and {} more", numberText(names.size() - most)) : "";
+    return fmt::format("{}{}", fmt::join(names.first(std::min(most, names.size())), ", "), more);
 }
 
 } // namespace shardscope

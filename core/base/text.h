@@ -30,7 +30,11 @@ std::string fractionText(Total part, Total whole);
 
 std::string lowerCase(std::string_view text);
 
-/// Writes control characters as escapes, so that a name from a file cannot steer a terminal or break a line.
+/// "a, b, c, d and 12 more"
+std::string someOf(std::span<const std::string> names);
+
+/// Writes control characters, and bytes that are not UTF-8, as escapes. A name from a file then cannot steer a
+/// terminal, break a line or make an SVG file invalid.
 std::string printable(std::string_view text);
 
 /// True only for 0 to 9, in any locale.

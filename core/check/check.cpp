@@ -4,7 +4,9 @@
 #include "core/check/context.h"
 #include "core/model/saved_values.h"
 
+#include "core/frameworks/mindspore/rank_files.h"
 #include <fmt/format.h>
+#include <set>
 
 namespace shardscope {
 namespace {
@@ -12,7 +14,7 @@ namespace {
 CheckResult runRules(CheckContext context)
 {
     runDataRules(context);
-    if (context.source.mindspore)
+    if (context.source.mindspore || dynamic_cast<const RankFiles*>(context.source.checkpoint.get()))
         runMindSporeRules(context);
     return {context.findings.take(), std::move(context.notChecked)};
 }
@@ -22,6 +24,18 @@ CheckResult runRules(CheckContext context)
 CheckResult checkModel(const ShardedModel& model, const Progress& progress)
 {
     return runRules({.source = model, .progress = progress});
+}
+
+std::vector<Finding> checkData(const ShardedModel& model, const Progress& progress)
+{
+    std::set<std::string_view> codes{"samples-contradict-layout"};
+    for (const Finding& finding : model.findings)
+        codes.insert(finding.code);
+    std::vector<Finding> findings = checkModel(model, progress).findings;
+    std::erase_if(findings, [&](const Finding& finding) {
+        return finding.severity != Severity::Error && !codes.contains(finding.code);
+    });
+    return findings;
 }
 
 CheckResult checkConversion(const ModelPair& pair, const Progress& progress)
@@ -40,6 +54,16 @@ CheckResult checkChecksums(const ShardedModel& model, const Progress& progress)
         });
         if (!sum)
             ++without;
+        else if (sum->computed != sum->recorded && !sum->knownFlaw.empty())
+            result.findings.push_back(
+                {.code = "checksum-wrong",
+                 .severity = Severity::Warning,
+                 .file = checkpoint.files[file].string(),
+                 .message = fmt::format("records the CRC-32 {:08x}, but its contents give {:08x}. {}, so the checksum "
+                                        "says nothing about the values",
+                                        sum->recorded, sum->computed, sum->knownFlaw),
+                 .remedy = "Load the file without crc_check. To test its values, run \"shardscope verify\" with the "
+                           "source."});
         else if (sum->computed != sum->recorded)
             result.findings.push_back(
                 {.code = "checksum-wrong",

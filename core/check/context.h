@@ -29,7 +29,10 @@ struct CheckContext {
 /// Data rules ask whether the files are complete and consistent. They apply to every framework.
 void runDataRules(CheckContext& context);
 
-/// MindSpore rules ask what its own tools would do with its files. The source must be MindSpore's.
+/// Adds a sentence about the files beside a checkpoint that were not read, if there are any.
+void listUnreadFiles(const Checkpoint& checkpoint, std::vector<std::string>& notChecked);
+
+/// MindSpore rules ask what its own tools would do with its files. The source or its checkpoint must be MindSpore's.
 void runMindSporeRules(CheckContext& context);
 
 } // namespace shardscope

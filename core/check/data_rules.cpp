@@ -14,14 +14,9 @@ namespace {
 
 void addReadersFindings(CheckContext& context)
 {
-    for (const ShardedModel* model : {&context.source, context.pair ? context.pair->target.get() : nullptr}) {
-        for (Finding finding : model ? std::span(model->findings) : std::span<const Finding>()) {
-            // One stage can be looked at by itself, but a conversion needs all of them.
-            if (context.pair && finding.code == "stage-alone")
-                finding.severity = Severity::Error;
-            context.findings.add(finding);
-        }
-    }
+    for (const Finding& finding :
+         context.pair ? readersFindings(context.source, *context.pair->target) : context.source.findings)
+        context.findings.add(finding);
 }
 
 /// A gradient may lack the optimizer's own cuts.
@@ -108,11 +103,16 @@ void reportUnsaved(CheckContext& context, const Parameter& parameter)
                     .message = "has no tensor for weights that the strategy lists",
                     .remedy =
                         "Check that the weights and the strategy are from the same job, and that nothing was renamed."};
-    if (parameter.role != Role::Weight) {
+    if (!checkpoint.perRank && checkpoint.holds(parameter.name)) {
+        finding.message = "has only one rank's slices of weights that the strategy splits. They were not merged";
+        finding.remedy = "Run unified_safetensors again, with a strategy and a choice_func that include them.";
+    }
+    if (isKnownState(parameter.name)) {
         finding.code = "state-not-saved";
         finding.severity = Severity::Note;
-        finding.message = "lacks optimizer state or gradients that the strategy lists";
-        finding.remedy = "That is usual for accu_grads. Without optimizer state, training cannot resume exactly.";
+        finding.message = "lacks training state that the strategy lists";
+        finding.remedy =
+            "That is usual for accu_grads and expert_load. Without optimizer state, training cannot resume exactly.";
     }
     context.findings.add(finding, parameter.name);
 }
@@ -169,7 +169,7 @@ void checkUnpaired(CheckContext& context)
     for (const ParameterChange& change : context.pair->comparison.changes) {
         if (change.from && change.to)
             continue;
-        const bool weight = change.parameter().role == Role::Weight;
+        const bool weight = !isKnownState(change.parameter().name);
         context.findings.add(
             {.code = fmt::format("{}{}", weight ? "" : "state-", nameOf(change.change)),
              .severity = weight ? Severity::Error : Severity::Note,
@@ -193,6 +193,8 @@ void listLimits(CheckContext& context)
     if (context.pair ? std::ranges::any_of(context.pair->comparison.changes, shapeless) : source.tensorSource.empty())
         limits.emplace_back(
             "Whether the sizes divide evenly. No shapes are known: pass --weights, or use a JSON strategy.");
+    if (source.checkpoint)
+        listUnreadFiles(*source.checkpoint, limits);
     if (!source.checkpoint)
         limits.emplace_back("Whether the weights fit the strategy, and whether the strategy lacks frozen weights or "
                             "its last stages. Pass --weights to check that.");
@@ -207,6 +209,17 @@ void listLimits(CheckContext& context)
 }
 
 } // namespace
+
+void listUnreadFiles(const Checkpoint& checkpoint, std::vector<std::string>& notChecked)
+{
+    std::vector<std::string> names;
+    for (const Path& path : checkpoint.unread)
+        names.push_back(path.lexically_relative(checkpoint.path).string());
+    if (!names.empty())
+        notChecked.push_back(fmt::format(
+            "{} in {}: {}.", countText(std::ssize(names), "other file or folder", "other files and folders"),
+            shortPath(checkpoint.path), someOf(names)));
+}
 
 void runDataRules(CheckContext& context)
 {

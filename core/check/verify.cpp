@@ -9,7 +9,11 @@
 
 #include <fmt/format.h>
 
+#include "core/check/context.h"
+#include "core/layout/shape_gap.h"
+#include "core/model/names.h"
 #include <algorithm>
+#include <array>
 
 namespace shardscope {
 namespace {
@@ -27,44 +31,83 @@ Total bytesOnDisk(const Checkpoint& checkpoint)
 
 class Verifier {
 public:
-    Verifier(const ShardedModel& source, const ShardedModel& target, const Progress& progress)
+    Verifier(const ShardedModel& source, const ShardedModel& target, const TensorFilter& filter,
+             const Progress& progress)
         : m_source(source)
         , m_target(target)
         , m_sourceFiles(requireCheckpoint(source))
         , m_targetFiles(requireCheckpoint(target))
+        , m_excluded(filter, source, &target)
+        , m_progress(progress)
         , m_comparer(progress, bytesOnDisk(m_sourceFiles) + bytesOnDisk(m_targetFiles))
     {
+        for (const Parameter& parameter : target.parameters) {
+            if (parameter.role == Role::OptimizerState && isInOutput(parameter.name, &parameter))
+                m_convertedState.insert(prefixIn(parameter.name));
+        }
     }
 
     Verification run(const TensorMapping& mapping)
     {
-        for (const ShardedModel* side : {&m_source, &m_target}) {
-            for (const Finding& finding : side->findings)
-                m_findings.add(finding);
-        }
-        std::set<std::string_view> targets(m_targetFiles.names.begin(), m_targetFiles.names.end());
-        for (const Parameter& parameter : m_target.parameters)
-            targets.insert(parameter.name);
-        for (const std::string_view name : targets) {
+        checkBothSides();
+        for (const std::string& name : tensorNamesOf(m_target)) {
             const Parameter* listed = m_target.find(name);
-            reportingErrors(
-                name, [&] { verify(name, listed, listed ? mapping(*listed) : mapping({.name = std::string(name)})); });
+            reportingErrors(name, [&] { verify(name, listed, listed ? mapping(*listed) : mapping({.name = name})); });
         }
-        for (const std::string& name : m_sourceFiles.names) {
-            if (!m_used.contains(name))
-                reportingErrors(name, [&] { accountForUnused(name); });
-        }
-        return {.result = {m_findings.take(), notChecked()}, .tensors = m_equal, .bytes = m_comparer.bytesRead()};
+        for (const std::string& name : m_sourceFiles.names)
+            reportingErrors(name, [&] { accountForSource(name); });
+        Verification done{.result = {m_findings.take(), notChecked()},
+                          .tensors = m_equal,
+                          .bytes = m_comparer.bytesRead(),
+                          .leftOut = {m_leftOut.begin(), m_leftOut.end()},
+                          .onlyInOutput = m_onlyInOutput};
+        m_excluded.applyTo(done.result);
+        if (m_equal == 0 && !hasErrors(done.result.findings))
+            done.result.findings.insert(done.result.findings.begin(), {.code = "nothing-compared",
+                                                                       .file = m_targetFiles.path.string(),
+                                                                       .message = "no tensor was compared",
+                                                                       .remedy = "Exclude fewer tensors."});
+        return done;
     }
 
 private:
-    void reportingErrors(std::string_view name, const std::function<void()>& work)
+    static std::string_view prefixIn(std::string_view name) { return name.substr(0, name.find('.')); }
+
+    void checkBothSides()
+    {
+        std::set<Finding> reported;
+        for (const ShardedModel* side : {&m_source, &m_target}) {
+            for (Finding& finding : checkData(*side, m_progress)) {
+                // What the output lacks is reported tensor by tensor, where it is known whether the source has it.
+                if (side == &m_target
+                    && (finding.code == "weight-missing" || finding.code == "slice-missing"
+                        || finding.code == "weight-unlisted"))
+                    continue;
+                if (finding.code == "stage-alone")
+                    finding.severity = Severity::Error;
+                for (const std::string& name :
+                     finding.severity == Severity::Error ? finding.parameters : std::vector<std::string>())
+                    m_blamed.emplace(finding.code, name);
+                if (reported.insert(finding).second)
+                    m_findings.add(finding);
+            }
+        }
+    }
+
+    void reportingErrors(const std::string& name, const std::function<void()>& work)
     {
         try {
             work();
         } catch (const InputError& error) {
+            const std::string& code = error.finding.code;
             // Slices that do not fit have been reported while reading, with their figures.
-            if (error.finding.code != "slice-shape-wrong")
+            const bool misfit =
+                code == "slice-shape-wrong"
+                && std::ranges::any_of(std::array{code.c_str(), "type-differs", "weights-one-rank"},
+                                       [&](const char* cause) { return m_blamed.contains({cause, name}); });
+            if (code == "weight-unlisted" && isKnownState(name))
+                m_leftOut.insert(name);
+            else if (!misfit && !m_blamed.contains({code, name}))
                 m_findings.add(error.finding, name);
         }
     }
@@ -76,69 +119,117 @@ private:
                        name);
     }
 
-    void reportMissing(std::string_view name)
+    bool isTrainingState(std::string_view name) const
     {
-        report("tensor-missing", Severity::Error, m_targetFiles, name, "lacks tensors that the source holds",
-               "Run \"shardscope check --target\" on the source. It finds the usual causes, such as a missing stage.");
+        return isKnownState(name) || isCounter(name, m_source, &m_target);
     }
 
-    /// A single number without a layout, such as global_step.
-    bool isCounter(std::string_view name) const
+    bool isInOutput(std::string_view name, const Parameter* to) const
     {
-        return !m_source.find(name) && elementsIn(m_sourceFiles.firstSlice(name).region) == 1;
+        return m_targetFiles.holds(name) && (!to || to->storage != Storage::Absent);
+    }
+
+    bool isInSource(std::string_view name) const
+    {
+        const Parameter* from = m_source.find(name);
+        return m_sourceFiles.holds(name) && (!from || from->storage != Storage::Absent);
     }
 
     /// `to` is null for a tensor that the target's files hold but its model does not list.
-    void verify(std::string_view name, const Parameter* to, const std::vector<MappedPart>& parts)
+    void verify(const std::string& name, const Parameter* to, const std::vector<MappedPart>& parts)
     {
-        const auto isSaved = [&](const MappedPart& part) { return m_sourceFiles.holds(part.source); };
-        if (parts.empty() || !std::ranges::all_of(parts, isSaved)) {
-            if (to && to->role == Role::Weight)
-                report("weight-missing", Severity::Error, m_sourceFiles, name,
-                       "has no tensor for weights that the target lists",
-                       "Check that these are the weights that were converted, and that all stages are there.");
+        const bool hasSource = !parts.empty() && std::ranges::all_of(parts, [&](const MappedPart& part) {
+            return isInSource(part.source);
+        });
+        for (const MappedPart& part : hasSource ? std::span(parts) : std::span<const MappedPart>())
+            m_used[part.source].push_back(part.from);
+        if (m_excluded.contains(name))
+            return;
+        if (!hasSource)
+            return accountForSourceless(name, to);
+        const std::string& origin = parts.front().source;
+        if (!isInOutput(name, to))
+            return accountForMissing(name, origin);
+        // State that the target model lacks was copied unconverted, and nobody will load it.
+        if (!to && m_source.find(origin) && isKnownState(origin)) {
+            m_leftOut.insert(origin);
             return;
         }
-        for (const MappedPart& part : parts)
-            m_used[part.source].push_back(part.from);
-        const Parameter* from = m_source.find(parts.front().source);
-        const bool counter = isCounter(parts.front().source);
-        const bool saved = m_targetFiles.holds(name) && (!to || to->storage != Storage::Absent);
-        const bool unifiedGradient = to && to->role == Role::Gradient && !m_targetFiles.perRank;
-        // State that the target model lacks was copied unconverted, and nobody will load it.
-        const bool unwanted = !to && from && from->role != Role::Weight;
-        if (unwanted || (from && from->storage == Storage::Absent) || (!saved && (counter || unifiedGradient)))
-            return m_skipped.push_back(parts.front().source);
-        if (!saved)
-            return reportMissing(name);
+        compare(name, to, parts);
+    }
 
+    void accountForSourceless(const std::string& name, const Parameter* to)
+    {
+        const bool saved = isInOutput(name, to);
+        if (saved)
+            m_onlyInOutput.push_back(name);
+        if (isTrainingState(name) || m_blamed.contains({"weight-missing", name}))
+            return;
+        if (to)
+            report("weight-missing", Severity::Error, m_sourceFiles, name,
+                   "has no tensor for weights that the target lists",
+                   "Check that these are the weights that were converted, and that all stages are there. If the "
+                   "weights are new, pass --exclude.");
+        else
+            report("only-in-output", Severity::Warning, m_targetFiles, name,
+                   "holds tensors that the source does not have, so they were compared with nothing",
+                   "Check that the output is from this source.");
+    }
+
+    /// A whole kind of state may be left out. A gap within one kind is a loss.
+    void accountForMissing(const std::string& name, const std::string& origin)
+    {
+        const bool ofOptimizer = roleByPrefix(name) == Role::OptimizerState && !m_targetFiles.holds(name);
+        if (!isTrainingState(name) || (ofOptimizer && m_convertedState.contains(prefixIn(name))))
+            return report(
+                "tensor-missing", Severity::Error, m_targetFiles, name, "lacks tensors that the source holds",
+                "Run \"shardscope check --target\" on the source. It finds the usual causes, such as a missing stage. "
+                "If the tensors were left out on purpose, pass --exclude.");
+        m_leftOut.insert(origin);
+        if (ofOptimizer && m_target.origin == Origin::Files)
+            report("state-not-saved", Severity::Warning, m_targetFiles, name,
+                   "lacks optimizer state that the source holds and the target lists",
+                   "Training cannot resume exactly from these files. If that is intended, pass --weights-only.");
+    }
+
+    void compare(const std::string& name, const Parameter* to, const std::vector<MappedPart>& parts)
+    {
+        const Severity ofDifference = isCounter(name, m_source, &m_target) ? Severity::Warning : Severity::Error;
         const MappedTensor source(m_source, parts, isWholeTensor(parts) ? Shape() : m_targetFiles.locate(name).shape);
         const StoredTensor target = m_targetFiles.locate(name);
-        if (source.shape() != target.shape || source.dtype() != target.dtype)
+        if (const bool reshaped = source.shape() != target.shape; reshaped || source.dtype() != target.dtype)
             return m_findings.addAlike(
-                {.code = source.shape() != target.shape ? "shape-differs" : "type-differs",
-                 .severity = counter ? Severity::Warning : Severity::Error,
+                {.code = reshaped ? "shape-differs" : "type-differs",
+                 .severity = ofDifference,
                  .file = m_targetFiles.path.string(),
-                 .message = fmt::format("holds {}{}, but the source holds {}{}", target.dtype.name,
-                                        listText(target.shape), source.dtype().name, listText(source.shape())),
+                 .message = fmt::format("holds {}{}, but the source holds {}{}{}", target.dtype.name,
+                                        listText(target.shape), source.dtype().name, listText(source.shape()),
+                                        reshaped ? ". " + shapeGapText(target.shape, source.shape()) : ""),
                  .remedy = "A conversion keeps shapes and types. Check that the target's strategy lists the tensor."},
                 name);
         if (to && to->storage == Storage::Whole && m_targetFiles.perRank)
             report("weights-whole", Severity::Warning, m_targetFiles, name,
                    "every rank holds whole tensors, although the strategy splits them",
                    "These files load, but a further conversion would take the whole tensors for slices.");
-        const bool complete = checkEveryRank(target);
+        if (!target.strayRanks.empty()) {
+            m_onlyInOutput.push_back(name);
+            report("only-in-output", Severity::Warning, m_targetFiles, name,
+                   fmt::format("also holds tensors on {}, outside their stage. Those copies were not compared",
+                               namedRanks(target.strayRanks)),
+                   "The ranks of another stage do not load them.");
+        }
+        const bool complete = checkEveryRank(target, ofDifference);
         std::vector<Finding> differences = m_comparer.compare(source, target);
         m_equal += complete && differences.empty() ? 1 : 0;
+        // Each rank may sum gradients and count tokens for itself.
+        const bool perRank = isKnownState(name) && roleByPrefix(name) != Role::OptimizerState;
         for (Finding& finding : differences) {
-            // Each rank may count steps and sum gradients for itself.
-            if (counter || (finding.code == "replicas-differ" && from && from->role == Role::Gradient))
-                finding.severity = Severity::Warning;
+            finding.severity = perRank && finding.code == "replicas-differ" ? Severity::Warning : ofDifference;
             m_findings.add(finding, name);
         }
     }
 
-    bool checkEveryRank(const StoredTensor& tensor)
+    bool checkEveryRank(const StoredTensor& tensor, Severity severity)
     {
         std::vector<Rank> lacking;
         for (const std::vector<StoredSlice>* slices : {&tensor.slices, &tensor.replicas}) {
@@ -149,42 +240,49 @@ private:
         }
         std::ranges::sort(lacking);
         if (!lacking.empty())
-            report("tensor-missing", Severity::Error, m_targetFiles, tensor.name,
-                   "lacks tensors on " + namedRanks(lacking),
-                   "Convert again for these ranks. Files that were saved with remove_redundancy pass only if they "
+            report("tensor-missing", severity, m_targetFiles, tensor.name, "lacks tensors on " + namedRanks(lacking),
+                   "Convert again for these ranks. Files that were saved with remove_redundancy pass only if they all "
                    "record that.");
         return lacking.empty();
     }
 
-    /// A source tensor that no target tensor is made from.
-    void accountForUnused(const std::string& name)
+    /// Every element of a source tensor must go into the target, unless it is training state.
+    void accountForSource(const std::string& name)
     {
-        // A tensor without a layout belongs in a merged target, and in any target if the strategy has lost its stage.
-        const bool belongs =
-            !m_source.find(name) && !isCounter(name)
-            && (m_target.origin == Origin::Merged || m_sourceFiles.firstSlice(name).rank >= m_source.devices());
-        if (belongs)
-            reportMissing(name);
-        else
-            m_skipped.push_back(name);
+        if (m_excluded.contains(name) || m_blamed.contains({"weight-missing", name}))
+            return;
+        const auto used = m_used.find(name);
+        // A merged target has a place for every tensor, even one that the strategy does not list.
+        if (used == m_used.end() && isTrainingState(name) && m_target.origin != Origin::Merged) {
+            m_leftOut.insert(name);
+        } else if (used == m_used.end()) {
+            accountForMissing(name, name);
+        } else if (std::ranges::count(used->second, std::optional<Region>()) == 0) {
+            Index unused = checkedProduct(m_sourceFiles.locate(name).shape);
+            for (const std::optional<Region>& region : used->second)
+                unused -= elementsIn(*region);
+            if (unused > 0)
+                m_findings.addAlike(
+                    {.code = "tensor-missing",
+                     .file = m_targetFiles.path.string(),
+                     .message = fmt::format("has no place for {} of a source tensor", countText(unused, "element")),
+                     .remedy = "Check that both sides are the same model."},
+                    name, "part");
+        }
     }
 
     std::vector<std::string> notChecked() const
     {
         std::vector<std::string> sentences;
-        if (!m_skipped.empty())
-            sentences.push_back(fmt::format("{} of the source, such as {}. The target has no place for {}.",
-                                            countText(std::ssize(m_skipped), "tensor"), std::ranges::min(m_skipped),
-                                            m_skipped.size() == 1 ? "it" : "them"));
-        for (const auto& [name, regions] : m_used) {
-            const Parameter* parameter = m_source.find(name);
-            Index unused = parameter && parameter->tensor.shape ? checkedProduct(*parameter->tensor.shape) : 0;
-            for (const std::optional<Region>& region : regions)
-                unused -= region ? elementsIn(*region) : unused;
-            if (unused > 0)
-                sentences.push_back(
-                    fmt::format("{} of {}. The target has no place for them.", countText(unused, "element"), name));
-        }
+        if (const std::vector<std::string> names(m_leftOut.begin(), m_leftOut.end()); !names.empty())
+            sentences.push_back(fmt::format("{} of training state that the output does not use: {}.",
+                                            countText(std::ssize(names), "tensor"), someOf(names)));
+        if (!m_onlyInOutput.empty())
+            sentences.push_back(fmt::format("{} that only the output has: {}.",
+                                            countText(std::ssize(m_onlyInOutput), "tensor"), someOf(m_onlyInOutput)));
+        listUnreadFiles(m_sourceFiles, sentences);
+        if (m_targetFiles.path != m_sourceFiles.path)
+            listUnreadFiles(m_targetFiles, sentences);
         sentences.emplace_back("Whether the target model orders the rows of fused weights, such as QKV and gate/up, as "
                                "the source does. No file records that.");
         return sentences;
@@ -194,29 +292,38 @@ private:
     const ShardedModel& m_target;
     const Checkpoint& m_sourceFiles;
     const Checkpoint& m_targetFiles;
+    Exclusions m_excluded;
+    const Progress& m_progress;
     FindingList m_findings;
     ValueComparer m_comparer;
+    /// The codes and tensors of the errors that the data rules found, so that none is reported twice.
+    std::set<std::pair<std::string, std::string>> m_blamed;
+    /// The prefixes of the optimizer state that the output has.
+    std::set<std::string_view> m_convertedState;
     /// The regions of each source tensor that go into the target. No region means the whole tensor.
     std::map<std::string, std::vector<std::optional<Region>>> m_used;
-    std::vector<std::string> m_skipped;
+    NameSet m_leftOut;
+    std::vector<std::string> m_onlyInOutput;
     Index m_equal = 0;
 };
 
 } // namespace
 
 Verification verifyConversion(const ShardedModel& source, const ShardedModel& target, const TensorMapping& mapping,
-                              const Progress& progress)
+                              const TensorFilter& filter, const Progress& progress)
 {
-    return Verifier(source, target, progress).run(mapping);
+    requireTensors(source);
+    requireTensors(target);
+    return Verifier(source, target, filter, progress).run(mapping);
 }
 
-Verification verifyOutput(const ShardedModel& source, ShardedModel target, const Path& targetWeights,
-                          const TensorMapping& mapping, const Progress& progress)
+ShardedModel openOutput(const ShardedModel& source, ShardedModel target, const Path& targetWeights,
+                        const TensorMapping& mapping, const Progress& progress)
 {
     requireCheckpoint(source);
     takeSourceShapes(source, target, mapping);
     attachCheckpoint(target, targetWeights, progress);
-    return verifyConversion(source, target, mapping, progress);
+    return target;
 }
 
 } // namespace shardscope

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/check/check.h"
+#include "core/check/exclusions.h"
 
 namespace shardscope {
 
@@ -10,15 +11,21 @@ struct Verification {
     Index tensors = 0;
     /// All the bytes that were read.
     Total bytes = 0;
+    /// Training state of the source that the output does not have.
+    std::vector<std::string> leftOut;
+    /// Tensors that the output has and the source does not, or that are on ranks which should not have them.
+    std::vector<std::string> onlyInOutput;
 };
 
 /// Compares every value of the target's checkpoint with its source, bit for bit, and all replicas with each other.
-/// Both models need a checkpoint. Each byte of a sound checkpoint is read once, a chunk at a time.
+/// There is no error only if both sides pass checkData(), and every weight that is not excluded is equal on every rank
+/// that should hold it. Both models need a checkpoint. Each byte of a sound checkpoint is read once, a chunk at a time.
 Verification verifyConversion(const ShardedModel& source, const ShardedModel& target,
-                              const TensorMapping& mapping = byName, const Progress& progress = {});
+                              const TensorMapping& mapping = byName, const TensorFilter& filter = {},
+                              const Progress& progress = {});
 
-/// The same for a target whose checkpoint is still to be opened. Its files must then have the source's shapes.
-Verification verifyOutput(const ShardedModel& source, ShardedModel target, const Path& targetWeights,
-                          const TensorMapping& mapping = byName, const Progress& progress = {});
+/// Gives a target the checkpoint that was converted from `source`. Its files must then have the source's shapes.
+ShardedModel openOutput(const ShardedModel& source, ShardedModel target, const Path& targetWeights,
+                        const TensorMapping& mapping = byName, const Progress& progress = {});
 
 } // namespace shardscope

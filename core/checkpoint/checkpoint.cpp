@@ -1,8 +1,30 @@
 #include "core/checkpoint/checkpoint.h"
 
 #include <algorithm>
+#include <charconv>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <ranges>
 
 namespace shardscope {
+
+std::string trainingStepText(const TrainingStep& step)
+{
+    if (step.size() == 2)
+        return fmt::format("epoch {}, step {}", step[0], step[1]);
+    return step.empty() ? "a file with no step in its name" : fmt::format("step {}", fmt::join(step, "_"));
+}
+
+TrainingStep parseTrainingStep(std::string_view text)
+{
+    TrainingStep step;
+    for (const auto part : std::views::split(text, '_')) {
+        const auto [end, error] = std::from_chars(part.begin(), part.end(), step.emplace_back());
+        if (error != std::errc() || end != part.end() || step.back() < 0)
+            return {};
+    }
+    return step;
+}
 
 bool Checkpoint::holds(std::string_view name) const
 {

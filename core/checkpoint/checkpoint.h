@@ -5,10 +5,20 @@
 #include "core/layout/region.h"
 
 #include <functional>
+#include <map>
 
 namespace shardscope {
 
 class Checkpoint;
+
+/// When a checkpoint was saved: an epoch and a step, or one number. It is empty if that is unknown.
+using TrainingStep = std::vector<Index>;
+
+/// "epoch 1, step 10" or "step 10"
+std::string trainingStepText(const TrainingStep& step);
+
+/// Reads "10", or "1_10" for an epoch and a step. Other text gives an empty step.
+TrainingStep parseTrainingStep(std::string_view text);
 
 /// One part of a tensor in one file.
 struct StoredSlice {
@@ -32,6 +42,8 @@ struct StoredTensor {
     std::vector<StoredSlice> slices;
     /// Parts that were saved again, by other ranks or stages. Only `verify` reads these.
     std::vector<StoredSlice> replicas;
+    /// Ranks that saved a tensor of this name although they should hold none of it, ascending.
+    std::vector<Rank> strayRanks;
 };
 
 struct LostSlices {
@@ -42,6 +54,8 @@ struct LostSlices {
 struct Checksum {
     std::uint32_t recorded = 0;
     std::uint32_t computed = 0;
+    /// Set if the program that wrote the file is known to record a wrong checksum. It says so.
+    std::string knownFlaw;
 };
 
 /// Saved values: which tensors some files hold, and where. Each framework derives its own kind, which needs only
@@ -56,6 +70,13 @@ public:
     /// The folder, or the only file.
     Path path;
     std::vector<Path> files;
+    /// How the files were when their headers were read. A file that has changed since is refused.
+    std::map<Path, FileStamp> stamps;
+    /// The files and folders beside them that were not read, such as other steps and logs.
+    std::vector<Path> unread;
+    /// The step that was read, and all the steps that the folder has, ascending.
+    TrainingStep step;
+    std::vector<TrainingStep> steps;
     /// Every tensor in the files, in text order. A tensor that cannot be located is still listed.
     std::vector<std::string> names;
     /// Whether every rank saved files of its own. `ranks` then lists those whose files can be read, ascending.

@@ -8,15 +8,26 @@
 #include <algorithm>
 #include <cstring>
 #include <memory>
+#include <unistd.h>
 
 namespace shardscope {
 
-const InputFile& OpenFiles::open(const Path& path)
+const InputFile& OpenFiles::open(const Path& path, const Checkpoint& checkpoint)
 {
-    constexpr std::size_t most = 200;
-    if (m_files.size() == most && !m_files.contains(&path))
+    if (const auto known = m_files.find(&path); known != m_files.end())
+        return known->second;
+    // A quarter of the process's limit leaves room for other threads, and for the output.
+    static const std::size_t most = std::clamp<long>(::sysconf(_SC_OPEN_MAX) / 4, 1, 256);
+    if (m_files.size() == most)
         m_files.erase(std::prev(m_files.end()));
-    return m_files.try_emplace(&path, path).first->second;
+    const InputFile& file = m_files.try_emplace(&path, path).first->second;
+    if (const auto stamp = checkpoint.stamps.find(path);
+        stamp != checkpoint.stamps.end() && stamp->second != file.stamp()) {
+        m_files.erase(&path);
+        throw fileError(path, "file-changed", "has changed since it was opened",
+                        "Wait until the job has finished writing, and try again.");
+    }
+    return file;
 }
 
 void readSlice(const StoredTensor& tensor, const StoredSlice& slice, const Region& part, std::span<char> into,
@@ -26,7 +37,7 @@ void readSlice(const StoredTensor& tensor, const StoredSlice& slice, const Regio
         throw tensor.checkpoint->tensorError(
             tensor.name, "slice-missing", fmt::format("no readable file holds the slice {}", regionText(slice.region)),
             "Restore the missing files. No other file has this slice.");
-    const InputFile& file = files.open(*slice.file);
+    const InputFile& file = files.open(*slice.file, *tensor.checkpoint);
     const Index width = tensor.dtype.bytes;
     const Index stored = lengthOf(slice.extents);
     // Short runs, such as the rows of one column, are copied from a window. That saves a system call for each.

@@ -9,8 +9,8 @@ namespace shardscope {
 /// Keeps some weight files open, but never more than a process may. Each thread needs its own.
 class OpenFiles {
 public:
-    /// The path must outlive this object.
-    const InputFile& open(const Path& path);
+    /// The path must outlive this object. Throws InputError if the file has changed since the checkpoint was opened.
+    const InputFile& open(const Path& path, const Checkpoint& checkpoint);
 
 private:
     std::map<const Path*, InputFile> m_files;

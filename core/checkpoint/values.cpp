@@ -5,19 +5,61 @@
 #include "core/formats/npy.h"
 
 #include <algorithm>
+#include <fmt/format.h>
+#include <map>
 
 namespace shardscope {
+namespace {
+
+/// Replicas that a slice's own rank saved, in another file.
+std::vector<std::pair<const StoredSlice*, const StoredSlice*>> secondCopies(const StoredTensor& tensor)
+{
+    std::multimap<std::optional<Rank>, const StoredSlice*> byRank;
+    for (const StoredSlice& slice : tensor.slices)
+        byRank.emplace(slice.rank, &slice);
+    std::vector<std::pair<const StoredSlice*, const StoredSlice*>> copies;
+    for (const StoredSlice& replica : tensor.replicas) {
+        for (auto [own, end] = byRank.equal_range(replica.rank); own != end; ++own) {
+            if (replica.file != nullptr && own->second->region == replica.region)
+                copies.emplace_back(own->second, &replica);
+        }
+    }
+    return copies;
+}
+
+void requireEqualCopies(const StoredTensor& tensor, const StoredSlice& slice, const StoredSlice& copy,
+                        const Region& region, OpenFiles& files)
+{
+    const Region part = intersect(slice.region, region);
+    std::string ours(elementsIn(part) * tensor.dtype.bytes, '\0');
+    std::string theirs = ours;
+    readSlice(tensor, slice, part, ours, files);
+    readSlice(tensor, copy, part, theirs, files);
+    if (ours != theirs)
+        throw tensor.checkpoint->tensorError(
+            tensor.name, "tensor-duplicate",
+            fmt::format("{} and {} hold different copies of the tensor", shortPath(*slice.file), shortPath(*copy.file)),
+            "Move the file that does not belong to this checkpoint away.");
+}
+
+} // namespace
 
 void extractRegion(const StoredTensor& tensor, const Region& region, const Path& output, const Progress& progress)
 {
     OpenFiles files;
     AtomicFile file(output);
     file.append(npyHeader(tensor.dtype, shapeOf(region)));
+    const auto copies = secondCopies(tensor);
     std::string values;
     forEachChunk(shapeOf(region), chunkElements(tensor), [&](const Chunk& chunk) {
         progress.report("Extracting", chunk.first, elementsIn(region));
         values.resize(chunk.elements * tensor.dtype.bytes);
-        readRegion(tensor, partAt(region, chunk.region), values, files);
+        const Region part = partAt(region, chunk.region);
+        readRegion(tensor, part, values, files);
+        for (const auto& [slice, copy] : copies) {
+            if (overlaps(slice->region, part))
+                requireEqualCopies(tensor, *slice, *copy, part, files);
+        }
         file.append(values);
     });
     file.commit();

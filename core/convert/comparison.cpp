@@ -225,11 +225,8 @@ Measure Comparison::measure(std::optional<DType> assumed) const
 Comparison compare(const ShardedModel& source, const ShardedModel& target, const TensorMapping& mapping,
                    const Progress& progress)
 {
-    for (const ShardedModel* side : {&source, &target}) {
-        if (side->parameters.empty())
-            throw fileError(side->path, "strategy-empty", "lists no tensors, so there is nothing to convert",
-                            "Use the file that strategy_ckpt_save_file names.");
-    }
+    requireTensors(source);
+    requireTensors(target);
     Pairing pairing(source, target);
     for (const Parameter& to : progress.over("Comparing layouts", target.parameters))
         pairing.addTarget(to, mapping(to));

@@ -4,6 +4,7 @@
 #include "core/convert/targets.h"
 #include "core/model/flattened_maps.h"
 
+#include "core/layout/shape_gap.h"
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -23,7 +24,8 @@ void reconcile(Parameter& from, Parameter& to)
     const InputError mismatch(Finding{
         .code = "shape-differs",
         .parameters = {from.name},
-        .message = fmt::format("the source has {}, but the target has {}", describe(from), describe(to)),
+        .message = fmt::format("the source has {}, but the target has {}{}", describe(from), describe(to),
+                               differ() ? ". " + shapeGapText(*from.tensor.shape, *to.tensor.shape) : ""),
         .remedy =
             "A conversion keeps every tensor's shape. Compile both strategies from the same model configuration."});
 

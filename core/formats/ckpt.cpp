@@ -11,7 +11,7 @@
 namespace shardscope {
 namespace {
 
-/// Reads the record at `offset` up to its payload, and moves past it. A hash-table parameter gives no extents.
+/// Reads the record at `offset` up to its payload, and moves past it. A hash table counts as plain bytes.
 TensorRecord readRecord(const InputFile& file, Index& offset, Index end, Index headBytes)
 {
     const std::string head = file.read(offset, std::min(headBytes, end - offset));
@@ -31,7 +31,9 @@ TensorRecord readRecord(const InputFile& file, Index& offset, Index end, Index h
         } else if (!inTensor && key == bytesField(2)) {
             inTensor = true;
         } else if (!inTensor) {
-            break;
+            tensor.typeName = "hash table";
+            tensor.shape = {0};
+            tensor.extents.push_back({offset + cursor.offset(), offset + length});
         } else if (key == numberField(1)) {
             tensor.shape.push_back(value);
         } else if (key == bytesField(1)) {
@@ -85,7 +87,7 @@ WeightHeader readCkptHeader(const InputFile& file)
     for (Index offset = 0; offset < end;) {
         TensorRecord tensor = readRecord(file, offset, end);
         if (tensor.extents.empty())
-            continue;
+            tensor.extents.push_back({offset, offset});
         // A large tensor goes on in the next record.
         if (!tensors.empty() && tensors.back().name == tensor.name)
             tensors.back().extents.push_back(tensor.extents[0]);

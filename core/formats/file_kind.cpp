@@ -6,6 +6,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <optional>
 
 namespace shardscope {
 namespace {
@@ -41,7 +43,57 @@ FileKind kindOfNamedRecord(std::string_view head)
     }
 }
 
+std::optional<std::string> headOf(const Path& path)
+{
+    try {
+        return InputFile(path).read(0, kindBytes);
+    } catch (const InputError&) {
+        return std::nullopt;
+    }
+}
+
 } // namespace
+
+FileKind kindOfFile(const Path& path)
+{
+    const std::optional<std::string> head = headOf(path);
+    return head ? kindOf(*head) : FileKind::Unknown;
+}
+
+bool isMeantAsStrategy(const Path& path)
+{
+    const std::string head = headOf(path).value_or("");
+    std::string name = lowerCase(path.stem().string());
+    name.erase(name.find_last_not_of("0123456789_-") + 1);
+    return name.ends_with("strategy") || name.ends_with("strategy_rank")
+           || std::ranges::any_of(std::array{"current_stage", "parallel_layout_item", "parallel_strategy_item",
+                                             "state_dict_metadata", "storage_data"},
+                                  [&](const char* key) {
+                                      return head.find(fmt::format("\"{}\":", key)) != std::string::npos
+                                             || head.find(fmt::format("\"{}\" :", key)) != std::string::npos;
+                                  });
+}
+
+void refuseReplacingModelFile(const Path& output)
+{
+    std::error_code ignored;
+    if (!std::filesystem::is_regular_file(output, ignored))
+        return;
+    const std::string name = lowerCase(output.filename().string());
+    const std::string head = headOf(output).value_or("");
+    const FileKind kind = kindOf(head);
+    const auto endings = {".ckpt", ".safetensors", ".pb", ".index.json", "param_name_map.json", "_iteration.txt"};
+    // A scene or a graph may have any name.
+    const bool own =
+        head.find("\"shardscope_scene\"") != std::string::npos || head.find("\"tensors\"") != std::string::npos;
+    const bool json = (kind == FileKind::Json || name.ends_with(".json")) && !own;
+    if (std::ranges::any_of(endings, [&](const char* ending) { return name.ends_with(ending); })
+        || (json && (name == "meta.json" || name == "metadata.json" || isMeantAsStrategy(output)))
+        || (kind != FileKind::Json && kind != FileKind::Empty && kind != FileKind::Unknown))
+        throw fileError(output, "output-is-input",
+                        "is a strategy or a part of a checkpoint. Such files are never overwritten",
+                        "Choose another name.");
+}
 
 FileKind kindOf(std::string_view head)
 {

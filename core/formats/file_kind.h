@@ -12,6 +12,15 @@ inline constexpr Index kindBytes = 4096;
 /// It goes by content, because the suffix ".ckpt" is used for two unrelated formats.
 FileKind kindOf(std::string_view head);
 
+/// The kind of the file at this path. It is Unknown if the file cannot be read.
+FileKind kindOfFile(const Path& path);
+
+/// Whether the file begins like a JSON strategy, or is named like a strategy. Such a file may still be damaged.
+bool isMeantAsStrategy(const Path& path);
+
+/// Throws InputError if `output` is an existing strategy, weight or index file, even a damaged one.
+void refuseReplacingModelFile(const Path& output);
+
 /// Says what the file is instead of `expected`, such as "a strategy file".
 InputError wrongKind(std::string_view head, std::string_view expected);
 

@@ -15,8 +15,8 @@ constexpr int deepestType = 16;
 
 std::string_view stripped(std::string_view text)
 {
-    const std::size_t first = text.find_first_not_of(" \t\r");
-    return first == npos ? std::string_view() : text.substr(first, text.find_last_not_of(" \t\r") + 1 - first);
+    const std::size_t first = text.find_first_not_of(" \t\r\n");
+    return first == npos ? std::string_view() : text.substr(first, text.find_last_not_of(" \t\r\n") + 1 - first);
 }
 
 bool consume(std::string_view& text, std::string_view prefix)
@@ -91,6 +91,30 @@ IrType typeOf(std::string_view kind, std::string_view shape, int depth)
     return type;
 }
 
+bool beginsNode(std::string_view line)
+{
+    return line.starts_with('%') || line.starts_with("Return(");
+}
+
+bool continuesNode(std::string_view line)
+{
+    return !beginsNode(line) && !line.starts_with(": (") && !line.starts_with('#') && line != "}"
+           && !line.starts_with("subgraph ");
+}
+
+/// What can still be told of a node that cannot be read: its number, and the variables that it seems to use.
+IrNode salvagedNode(std::string_view text, Index line, std::string problem)
+{
+    const auto variableAt = [&](std::size_t at) { return text.substr(at, text.find_first_of("(), \r\n", at) - at); };
+    IrNode node{.line = line,
+                .number = text.starts_with('%') ? variableAt(0) : std::string_view(),
+                .callee = text.starts_with('%') ? "Unreadable" : "Return",
+                .problem = std::move(problem)};
+    for (std::size_t at = text.find('%', 1); at != npos; at = text.find('%', at + 1))
+        node.arguments.push_back(variableAt(at));
+    return node;
+}
+
 class DumpReader {
 public:
     explicit DumpReader(IrDump& dump)
@@ -106,8 +130,17 @@ public:
         for (std::size_t at = 0; at < text.size();) {
             if (++m_line % 4096 == 0)
                 progress.report("Reading the dump", static_cast<double>(at), static_cast<double>(text.size()));
-            const std::size_t end = std::min(text.find('\n', at), text.size());
+            const auto endOfLine = [&](std::size_t begin) { return std::min(text.find('\n', begin), text.size()); };
+            std::size_t end = endOfLine(at);
+            // A constant tensor can spread a node over several lines.
+            Index more = 0;
+            for (const bool node = m_open && beginsNode(stripped(text.substr(at, end - at)));
+                 node && end < text.size()
+                 && continuesNode(stripped(text.substr(end + 1, endOfLine(end + 1) - end - 1)));
+                 ++more)
+                end = endOfLine(end + 1);
             readLine(stripped(text.substr(at, end - at)));
+            m_line += more;
             at = end + 1;
         }
         if (m_dump.entry.empty())
@@ -175,7 +208,7 @@ private:
     void readBodyLine(std::string_view line)
     {
         std::vector<IrNode>& nodes = m_dump.subgraphs.back().nodes;
-        if (line.starts_with('%') || line.starts_with("Return(")) {
+        if (beginsNode(line)) {
             nodes.push_back(readNode(line));
         } else if (line == "}") {
             if (nodes.empty() || !nodes.back().number.empty() || nodes.back().arguments.empty())
@@ -193,7 +226,8 @@ private:
         const auto inBrackets = [](std::string_view text) {
             return text.size() < 2 ? text : text.substr(1, text.size() - 2);
         };
-        if (line.starts_with(": (")) {
+        // With dynamic shapes a second such line follows, with symbols for the sizes.
+        if (line.starts_with(": (") && node.argumentTypes.empty()) {
             const std::size_t arrow = line.rfind(") -> (");
             node.argumentTypes = line.substr(2, arrow == npos ? npos : arrow - 1);
             node.resultType = arrow == npos ? std::string_view() : inBrackets(line.substr(arrow + 5));
@@ -211,14 +245,15 @@ private:
         }
     }
 
-    IrNode readNode(std::string_view line) const
+    IrNode readNode(const std::string_view whole) const
     {
+        std::string_view line = whole;
         IrNode node{.line = m_line};
         if (line.starts_with('%')) {
             const std::size_t label = line.find('(');
             const std::size_t equals = line.find(") = ");
             if (equals == npos || label > equals)
-                throw m_dump.error(m_line, "this node is incomplete: it has no \" = \"");
+                return salvagedNode(whole, m_line, "this node is incomplete: it has no \" = \"");
             node.number = line.substr(0, label);
             node.label = line.substr(label + 1, equals - label - 1);
             line.remove_prefix(equals + 4);
@@ -227,7 +262,7 @@ private:
         const std::size_t open = findOutside(line, line.starts_with("$(") ? findOutside(line, 2, ")") + 1 : 0, "(");
         const std::size_t close = open == npos ? npos : findOutside(line, open + 1, ")");
         if (close == npos)
-            throw m_dump.error(m_line, "this node is incomplete: its arguments do not end");
+            return salvagedNode(whole, m_line, "this node is incomplete: its arguments do not end");
         node.callee = line.substr(0, open);
         consume(node.callee, "PrimFunc_");
         node.arguments = irItems(line.substr(open, close + 1 - open));
@@ -235,7 +270,7 @@ private:
         for (std::size_t begin = line.find('{', close); begin != npos;) {
             const std::size_t end = findOutside(line, begin + 1, "}");
             if (end == npos)
-                throw m_dump.error(m_line, "this node is incomplete: its attributes do not end");
+                return salvagedNode(whole, m_line, "this node is incomplete: its attributes do not end");
             if (std::string_view name = line.substr(begin, end - begin); consume(name, "{instance name:"))
                 node.instance = name;
             else

@@ -55,6 +55,8 @@ struct IrNode {
     std::string_view scope;
     /// The innermost frame outside MindSpore's own package, if there is one, as it follows "# In file".
     std::string_view frame;
+    /// Set if the node cannot be read. Its arguments are then a guess.
+    std::string problem;
 
     /// The value from the first dictionary that has the key. Empty if none has it.
     std::string_view attribute(std::string_view key) const;

@@ -5,16 +5,12 @@
 
 namespace shardscope {
 
-bool numpyHas(DType dtype)
-{
-    return !dtype.opaque && dtype.name != "bf16" && dtype.name != "i4" && !dtype.name.starts_with("f8");
-}
-
 std::string npyType(DType dtype)
 {
     if (dtype.opaque)
         return fmt::format("|V{}", dtype.bytes);
-    return fmt::format("{}{}{}", dtype.bytes == 1 ? '|' : '<', numpyHas(dtype) ? dtype.name[0] : 'u', dtype.bytes);
+    return fmt::format("{}{}{}", dtype.bytes == 1 ? '|' : '<', numpyKind(dtype) != 0 ? numpyKind(dtype) : 'u',
+                       dtype.bytes);
 }
 
 std::string npyHeader(DType dtype, const Shape& shape)

@@ -10,6 +10,5 @@ namespace shardscope {
 std::string npyHeader(DType dtype, const Shape& shape);
 /// NumPy's name for the type, such as "<f4".
 std::string npyType(DType dtype);
-bool numpyHas(DType dtype);
 
 } // namespace shardscope

@@ -13,7 +13,9 @@ namespace shardscope {
 
 WeightFile WeightReader::read(const Path& path)
 {
+    FileStamp stamp;
     WeightFile result = readingFile(path, [&](const InputFile& file) -> WeightFile {
+        stamp = file.stamp();
         const std::string head = file.read(0, kindBytes);
         const FileKind kind = kindOf(head);
         if (kind == FileKind::Safetensors)
@@ -24,6 +26,7 @@ WeightFile WeightReader::read(const Path& path)
         return {.header = share(readCkptHeader(file)), .crc = recordedCkptCrc(file)};
     });
     result.path = path;
+    result.stamp = stamp;
     return result;
 }
 
@@ -76,7 +79,15 @@ std::uint32_t computeCrc(const WeightFile& weights, const std::function<void(dou
     for (const TensorRecord& tensor :
          weights.header->safetensors ? std::span(weights.header->tensors) : std::span<const TensorRecord>()) {
         add(tensor.name);
-        addRange(tensor.extents.front());
+        const char kind = numpyKind(tensor.dtype);
+        if (!tensor.shape.empty() || (kind != 'i' && kind != 'u')) {
+            addRange(tensor.extents.front());
+            continue;
+        }
+        // For an integer scalar of value n, MindSpore sums n zero bytes.
+        const std::string value = file.read(tensor.extents.front().begin, tensor.dtype.bytes);
+        const auto zeros = static_cast<z_off_t>(std::clamp(elementValue(tensor.dtype, value.data()), 0.0, 1e18));
+        crc = crc32_combine(crc ^ 0xffffffff, 0, zeros) ^ 0xffffffff;
     }
     return static_cast<std::uint32_t>(crc);
 }

@@ -16,6 +16,7 @@ struct WeightFile {
     std::shared_ptr<const WeightHeader> header;
     /// The CRC-32 that the file records, if any.
     std::optional<std::uint32_t> crc;
+    FileStamp stamp;
 };
 
 /// Reads the headers of many weight files. A file's format is told by its content, not by its suffix.

@@ -33,11 +33,18 @@ void settleType(TensorRecord& tensor)
         throw damagedFile(fmt::format("gives {} the impossible shape {}", tensor.name, listText(tensor.shape)));
     const Index elements = checkedProduct(tensor.shape);
     const Index bytes = lengthOf(tensor.extents);
-    if (const std::optional<DType> known = findDType(tensor.typeName)) {
+    const std::optional<DType> known = findDType(tensor.typeName);
+    if (known && bytes == Total{elements} * known->bytes) {
         tensor.dtype = *known;
-        if (const Total expected = Total{elements} * known->bytes; bytes != expected)
-            throw damagedFile(fmt::format("has {} for {}, but {}{} takes {}", countText(bytes, "byte"), tensor.name,
-                                          known->name, listText(tensor.shape), numberText(expected)));
+        return;
+    }
+    if (known && Total{bytes} * 8 != Total{elements} * bitsOf(*known))
+        throw damagedFile(fmt::format("has {} for {}, but {}{} takes {}", countText(bytes, "byte"), tensor.name,
+                                      known->name, listText(tensor.shape), numberText(Total{elements} * known->bytes)));
+    // Several values share a byte. The last dimension then counts bytes, as PyTorch's shapes do.
+    if (known && Total{tensor.shape.back()} * bitsOf(*known) % 8 == 0) {
+        tensor.shape.back() = static_cast<Index>(Total{tensor.shape.back()} * bitsOf(*known) / 8);
+        tensor.dtype = findDType(fmt::format("{}x2", known->name)).value_or(DType{.bytes = 1, .opaque = true});
         return;
     }
     constexpr Index widest = 1 << 20; // a text is one long element

@@ -39,7 +39,7 @@ struct WeightHeader {
 };
 
 /// Sets the record's type from its name, and throws InputError if its bytes do not fit its shape.
-/// An unknown type becomes opaque. If its elements are not whole bytes, its shape becomes its number of bytes.
+/// An unknown type becomes opaque. If its elements are not whole bytes, its shape counts bytes instead.
 void settleType(TensorRecord& tensor);
 
 InputError damagedFile(std::string message);

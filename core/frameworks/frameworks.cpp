@@ -14,7 +14,10 @@ namespace {
 /// The first that claims a path opens it. MindSpore comes last and claims everything, so it explains what is wrong with
 /// a path that nobody can read.
 constexpr std::array frameworks{
-    Framework{"MindSpore", [](const Path&) { return true; }, openMindSporeRun, attachRankFiles},
+    Framework{"MindSpore", [](const Path&) { return true; }, openMindSporeRun,
+              [](ShardedModel& model, const Path& path, const Progress& progress) {
+                  attachRankFiles(model, path, {}, progress);
+              }},
 };
 
 const Framework& frameworkOf(const Path& path)

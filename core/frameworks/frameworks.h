@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/checkpoint/checkpoint.h"
 #include "core/model/sharded_model.h"
 
 namespace shardscope {
@@ -8,6 +9,8 @@ struct OpenRequest {
     Path path;
     /// The checkpoint to attach. Without it, a framework looks for one in `path`.
     std::optional<Path> weights;
+    /// Empty for the newest step. One number is the step of any epoch.
+    TrainingStep step;
 };
 
 /// How one framework's files are opened. Each framework is a subfolder here, and a row in frameworks.cpp.

@@ -1,4 +1,6 @@
 #include "core/frameworks/model_pair.h"
+#include <algorithm>
+#include <set>
 
 namespace shardscope {
 
@@ -24,6 +26,19 @@ const Finding* ModelPair::errorOf(const ParameterChange& change) const
     if (!predicted)
         return change.mismatch();
     return predicted->refusal ? &*predicted->refusal : predicted->silentError ? &*predicted->silentError : nullptr;
+}
+
+std::vector<Finding> readersFindings(const ShardedModel& source, const ShardedModel& target)
+{
+    std::vector<Finding> findings = source.findings;
+    const std::set known(findings.begin(), findings.end());
+    std::ranges::copy_if(target.findings, std::back_inserter(findings),
+                         [&](const Finding& finding) { return !known.contains(finding); });
+    for (Finding& finding : findings) {
+        if (finding.code == "stage-alone")
+            finding.severity = Severity::Error;
+    }
+    return findings;
 }
 
 } // namespace shardscope

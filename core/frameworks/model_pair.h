@@ -23,4 +23,8 @@ struct ModelPair {
     const Finding* errorOf(const ParameterChange& change) const;
 };
 
+/// What was wrong while reading either side of a conversion. One stage can be looked at by itself, but a conversion
+/// needs all stages, so that warning becomes an error.
+std::vector<Finding> readersFindings(const ShardedModel& source, const ShardedModel& target);
+
 } // namespace shardscope

@@ -78,7 +78,7 @@ private:
         std::optional<std::tuple<bool, Index, std::size_t>> best;
         for (const std::size_t index : candidates) {
             const Collective& each = m_analysis.collectives[index];
-            if (primitiveName(each.kind) != primitive
+            if (primitiveName(each.kind) != primitive || !compiled.group.membersKnown()
                 || groupOf(m_source.graph, each, m_source.rank) != compiled.group.ranks)
                 continue;
             const std::tuple rating(each.bytes
@@ -141,7 +141,7 @@ std::vector<CollectiveRow> compiledCollectives(const GraphSource& source, const 
         CollectiveRow entry{.primitive = each.primitive,
                             .pass = each.pass(),
                             .group = each.group.text(),
-                            .groupSize = std::ssize(each.group.ranks),
+                            .groupSize = each.group.size,
                             .dtype = each.dtype,
                             .received = each.received,
                             .runs = each.runs,

@@ -14,6 +14,12 @@ struct GraphModel {
     Analysis analysis;
     /// Empty without a validate dump.
     std::vector<CollectiveRow> compiled;
+
+    /// A dump says which weights are trained, and how the optimizer shards them, only for its own stage.
+    bool knowsGradientsOf(Rank rank) const
+    {
+        return !source->fromDumps || graph->stageOf(rank) == source->graph.stageOf(source->rank);
+    }
 };
 
 /// What the Graph page explains. At most one of `tensor`, `collective` and `cell` is set.

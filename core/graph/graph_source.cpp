@@ -170,7 +170,7 @@ std::vector<const DumpedGroup*> groupsOf(const GraphSource& source)
     for (const CompiledCollective& collective :
          source.compiled ? std::span(*source.compiled) : std::span<const CompiledCollective>())
         groups.push_back(&collective.group);
-    std::erase_if(groups, [](const DumpedGroup* group) { return group->ranks.empty(); });
+    std::erase_if(groups, [](const DumpedGroup* group) { return !group->membersKnown(); });
     return groups;
 }
 
@@ -255,6 +255,34 @@ void adoptPartitioning(GraphSource& source, const std::vector<std::optional<Tens
         cutData(RepeatSide::Left);
 }
 
+void reportUnreadableNodes(GraphSource& source, const IrDump& dump)
+{
+    for (const IrSubgraph& subgraph : dump.subgraphs) {
+        for (const IrNode& node : subgraph.nodes) {
+            if (!node.problem.empty())
+                source.findings.push_back(dump.error(node.line, node.problem).finding);
+        }
+    }
+}
+
+void noteUnknownMembers(GraphSource& source, const IrDump& validate)
+{
+    const auto unknown = [](const CompiledCollective& each) {
+        return !each.group.membersKnown() && !each.group.ranks.empty();
+    };
+    const auto first = std::ranges::find_if(*source.compiled, unknown);
+    if (first != source.compiled->end())
+        source.findings.push_back(
+            {.code = "group-members-unknown",
+             .severity = Severity::Note,
+             .file = validate.path.string(),
+             .message = fmt::format("the members of the groups of {} are unknown. Line {}, for example, lists {} for a "
+                                    "group of {}, as a dry run does",
+                                    countText(std::ranges::count_if(*source.compiled, unknown), "collective"),
+                                    first->line, countText(std::ssize(first->group.ranks), "rank"), first->group.size),
+             .remedy = "The sizes and the bytes are right. Only the dump of a real run lists the members."});
+}
+
 void readDumps(GraphSource& source, const GraphOptions& options, const Progress& progress)
 {
     std::error_code ignored;
@@ -284,8 +312,10 @@ void readDumps(GraphSource& source, const GraphOptions& options, const Progress&
             source.findings.push_back(error.finding);
         }
     }
-    for (const auto& [pass, dump] : dumps)
+    for (const auto& [pass, dump] : dumps) {
         source.files.push_back(dump.path);
+        reportUnreadableNodes(source, dump);
+    }
     source.title = (isFolder(source.path) ? folder.parent_path().filename() / folder.filename()
                                           : folder.filename() / absolute.filename())
                        .string();
@@ -299,10 +329,13 @@ void readDumps(GraphSource& source, const GraphOptions& options, const Progress&
     ImportedGraph imported =
         dumps.contains(Pass::Begin) ? importGraph(dumps.at(Pass::Begin), progress) : ImportedGraph();
     source.graph = std::move(imported.graph);
+    std::ranges::move(imported.findings, std::back_inserter(source.findings));
     if (dumps.contains(Pass::Begin) && dumps.contains(Pass::End))
-        source.partitioning = readPartitioning(dumps.at(Pass::End), imported.rootScope);
-    if (dumps.contains(Pass::Validate))
+        source.partitioning = readPartitioning(dumps.at(Pass::End), imported.rootScope, source.findings);
+    if (dumps.contains(Pass::Validate)) {
         source.compiled = readCompiledCollectives(dumps.at(Pass::Validate), source.graph, imported.rootScope);
+        noteUnknownMembers(source, dumps.at(Pass::Validate));
+    }
     if (dumps.contains(Pass::Begin) && !compile.contains(Pass::End))
         source.findings.push_back(
             {.code = "end-dump-missing",

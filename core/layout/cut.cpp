@@ -23,8 +23,11 @@ Ranges Cut::keep(const Ranges& held, Index coordinate) const
     }
     const Range all{0, lengthOf(held)};
     Ranges places;
-    for (Index band = 0; band < bands; ++band)
-        append(places, chunk(chunk(all, bands, band), axis.size, coordinate));
+    Range band;
+    for (Index number = 0; number < bands; ++number) {
+        band = rule == Rule::Banded ? Range{band.end, band.end + sizes[number]} : chunk(all, bands, number);
+        append(places, chunk(band, axis.size, coordinate));
+    }
     // Most cuts are the first of their dimension, where the places are the ranges themselves.
     if (held.size() == 1 && held.front().begin == 0)
         return places;

@@ -12,6 +12,7 @@ struct Cut {
         Even, ///< the length must divide
         Ceiling, ///< pieces of ceil(length / size); the last may be short or empty
         Listed, ///< `sizes` gives each piece; only as a dimension's first cut
+        Banded, ///< `sizes` gives each band, as for q, k and v in one weight; only as a dimension's first cut
     };
 
     SubAxis axis;

@@ -23,6 +23,8 @@ bool trimTo(std::vector<Digit>& digits, std::size_t at, Index wanted)
 /// Passes the cut's bands among the local digits and gives the next ones to its axis.
 bool applyCut(std::vector<Digit>& digits, const Cut& cut)
 {
+    if (cut.rule == Cut::Rule::Banded)
+        return false;
     Index bands = cut.bands;
     Index parts = cut.axis.size;
     for (std::size_t at = 0; parts > 1; ++at) {

@@ -47,6 +47,8 @@ std::string howItCuts(const Cut& cut)
 {
     if (cut.rule == Cut::Rule::Listed)
         return fmt::format("into {}", listText(cut.sizes));
+    if (cut.rule == Cut::Rule::Banded)
+        return fmt::format("{} ways within each of the bands {}", cut.axis.size, listText(cut.sizes));
     return fmt::format("{} ways{}", cut.axis.size,
                        cut.bands == 1 ? "" : fmt::format(" within each of {} bands", cut.bands));
 }

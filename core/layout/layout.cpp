@@ -11,9 +11,29 @@
 namespace shardscope {
 namespace {
 
+void validateBandSizes(const Cuts& cuts, const Cut& cut, std::size_t dim)
+{
+    const Total total = std::accumulate(cut.sizes.begin(), cut.sizes.end(), Total{0});
+    if (&cut != &cuts.front() || cut.bands < 2 || cut.bands != std::ssize(cut.sizes) || std::ranges::min(cut.sizes) < 1
+        || total > std::numeric_limits<Index>::max())
+        throw InputError("manual-split-invalid",
+                         fmt::format("the bands {} cannot split dimension {}", listText(cut.sizes), dim),
+                         "Give two or more positive lengths, in the first cut of the dimension.");
+    for (const Index size : cut.sizes) {
+        if (size % cut.axis.size != 0)
+            throw InputError(
+                "size-indivisible",
+                fmt::format("a band of length {} does not divide evenly over {} (bands {} of dimension {})", size,
+                            countText(cut.axis.size, "device"), listText(cut.sizes), dim),
+                "Split the dimension over fewer devices.");
+    }
+}
+
 void validateListedSizes(const Cuts& cuts, std::size_t dim)
 {
     for (const Cut& cut : cuts) {
+        if (cut.rule == Cut::Rule::Banded)
+            validateBandSizes(cuts, cut, dim);
         if (cut.rule != Cut::Rule::Listed)
             continue;
         const Total total = std::accumulate(cut.sizes.begin(), cut.sizes.end(), Total{0});
@@ -171,7 +191,7 @@ Position Layout::firstHolder(Index slice) const
 std::optional<Index> Layout::listedLength(std::size_t dim) const
 {
     const Cuts& cuts = m_dims[dim];
-    if (cuts.empty() || cuts[0].rule != Cut::Rule::Listed)
+    if (cuts.empty() || cuts[0].sizes.empty())
         return std::nullopt;
     return std::accumulate(cuts[0].sizes.begin(), cuts[0].sizes.end(), Index{0});
 }

@@ -52,7 +52,7 @@ public:
     /// The lowest position that holds the slice.
     Position firstHolder(Index slice) const;
 
-    /// If the sizes of the dimension's pieces are listed, their sum.
+    /// If the sizes of the dimension's pieces or bands are listed, their sum.
     std::optional<Index> listedLength(std::size_t dim) const;
     /// The smallest length that all cuts of the dimension divide, or its listed length.
     Index grain(std::size_t dim) const;

@@ -28,13 +28,16 @@ std::set<Index> localLengths(const Layout& layout, const Shape& shape, std::size
     for (const Cut& cut : layout.dims()[dim]) {
         std::set<Index> next;
         for (const Index length : lengths) {
-            if (cut.rule == Cut::Rule::Listed) {
+            if (!cut.sizes.empty()) {
                 if (length != layout.grain(dim))
-                    throw InputError(
-                        "manual-split-invalid",
-                        fmt::format("the manual split {} adds up to {}, but dimension {} of shape {} has {}",
-                                    listText(cut.sizes), layout.grain(dim), dim, listText(shape), length));
-                next.insert(cut.sizes.begin(), cut.sizes.end());
+                    throw InputError("manual-split-invalid",
+                                     fmt::format("the {} {} add up to {}, but dimension {} of shape {} has {}",
+                                                 cut.bands > 1 ? "bands" : "sizes of the manual split",
+                                                 listText(cut.sizes), layout.grain(dim), dim, listText(shape), length));
+                if (cut.rule == Cut::Rule::Banded)
+                    next.insert(length / cut.axis.size);
+                else
+                    next.insert(cut.sizes.begin(), cut.sizes.end());
             } else if (length % (cut.bands * cut.axis.size) == 0) {
                 next.insert(length / cut.axis.size);
             } else if (cut.rule == Cut::Rule::Even) {

@@ -13,7 +13,8 @@ namespace {
 
 const Cut* listedRows(const Layout& layout)
 {
-    return layout.tensorRank() > 0 && layout.listedLength(0) ? layout.dims()[0].data() : nullptr;
+    return layout.tensorRank() > 0 && layout.listedLength(0) && layout.dims()[0][0].bands == 1 ? layout.dims()[0].data()
+                                                                                               : nullptr;
 }
 
 double shareOf(const Layout& layout, Position position)

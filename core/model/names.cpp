@@ -80,6 +80,12 @@ Role roleByPrefix(std::string_view name)
     return std::ranges::find(states, prefix) != states.end() ? Role::OptimizerState : Role::Weight;
 }
 
+bool isKnownState(std::string_view name)
+{
+    const std::string_view last = name.substr(name.rfind('.') + 1);
+    return roleByPrefix(name) != Role::Weight || last == "expert_load" || last == "fi_accu";
+}
+
 void assignRoles(ShardedModel& model)
 {
     // Per prefix, how many names repeat another parameter's; -1 once one does not.

@@ -25,6 +25,10 @@ std::string patternOf(std::string_view name);
 /// The role that a known prefix gives a name: "adam_m.w" is optimizer state, and "accu_grads.w" is a gradient.
 Role roleByPrefix(std::string_view name);
 
+/// Whether the name is known to be training state: it has a known prefix, or is a statistic of an expert router. A
+/// role can be a guess, so only this may excuse a missing tensor.
+bool isKnownState(std::string_view name);
+
 /// Sets every parameter's role. An unknown prefix marks optimizer state if it has two or more names, each the prefix
 /// plus another parameter's name.
 void assignRoles(ShardedModel& model);

@@ -1,9 +1,12 @@
 #include "core/model/saved_values.h"
+#include "core/formats/file_kind.h"
 
 namespace shardscope {
 
 const Checkpoint& requireCheckpoint(const ShardedModel& model)
 {
+    if (model.checkpointError)
+        throw InputError(*model.checkpointError);
     if (!model.checkpoint)
         throw fileError(model.path, "weights-not-found", "has no weights attached",
                         "Pass their folder with --weights.");
@@ -35,6 +38,7 @@ StoredTensor locateTensor(const ShardedModel& model, std::string_view name)
 
 void refuseInputAsOutput(const ShardedModel& model, const Path& output)
 {
+    refuseReplacingModelFile(output);
     refuseOverwriting(output, model.files);
     if (model.checkpoint)
         refuseOverwriting(output, model.checkpoint->files);

@@ -13,7 +13,7 @@ void requireStored(const Parameter& parameter, const Checkpoint& checkpoint);
 /// Where the tensor's values are. Throws InputError, also for a name that the checkpoint lacks.
 StoredTensor locateTensor(const ShardedModel& model, std::string_view name);
 
-/// Throws InputError if `output` is one of the model's files, or one of its checkpoint's.
+/// Throws InputError if `output` is one of the model's files, or any other strategy or weight file.
 void refuseInputAsOutput(const ShardedModel& model, const Path& output);
 
 } // namespace shardscope

@@ -49,6 +49,13 @@ const Parameter* ShardedModel::find(std::string_view name) const
     return found != parameters.end() && found->name == name ? &*found : nullptr;
 }
 
+void requireTensors(const ShardedModel& model)
+{
+    if (model.parameters.empty())
+        throw fileError(model.path, "strategy-empty", "lists no tensors, so there is nothing to convert",
+                        "Use the file that strategy_ckpt_save_file names.");
+}
+
 const Parameter& requireParameter(const ShardedModel& model, std::string_view name)
 {
     if (const Parameter* parameter = model.find(name))

@@ -101,6 +101,8 @@ struct ShardedModel {
     std::vector<Parameter> parameters;
     /// Null without saved values.
     std::shared_ptr<const Checkpoint> checkpoint;
+    /// Why the saved values in the model's folder could not be opened. It is also among the findings.
+    std::optional<Finding> checkpointError;
     /// What only MindSpore's files have, such as operators and groups. Null for other frameworks.
     std::shared_ptr<const MindSporeRun> mindspore;
     /// What was wrong while reading. The rest of the model is still usable.
@@ -114,6 +116,9 @@ struct ShardedModel {
     /// Null if no parameter has that name.
     const Parameter* find(std::string_view name) const;
 };
+
+/// Throws InputError if the model lists no tensors, as a file of operators does.
+void requireTensors(const ShardedModel& model);
 
 /// Throws InputError, with similar names, if no parameter has that name.
 const Parameter& requireParameter(const ShardedModel& model, std::string_view name);

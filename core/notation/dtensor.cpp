@@ -33,10 +33,50 @@ void readPrintedSizes(Scanner& in, Shape& sizes, std::vector<std::string>& names
     });
 }
 
+/// A printed mesh gives, for each axis, how many ranks apart its neighbours are.
+std::vector<Rank> readStridedOrder(Reading& reading, const Shape& sizes)
+{
+    Scanner& in = reading.in;
+    const std::size_t offset = in.offset();
+    Shape strides;
+    in.list([&] {
+        // An axis of size 1 may have an empty tuple. One that was flattened from distant axes has several strides.
+        const Shape own = in.atList() ? in.integers() : Shape{in.integer()};
+        if (own.size() > 1)
+            in.fail(offset, "these strides do not say which ranks the mesh has",
+                    "Print mesh.mesh, and paste it as in DeviceMesh('cpu', [[0, 2], [1, 3]]).");
+        strides.push_back(own.empty() ? 1 : own[0]);
+    });
+    if (strides.size() != sizes.size()
+        || std::ranges::any_of(strides, [](Index stride) { return stride < 0 || stride > limits::devices; }))
+        in.fail(offset, fmt::format("expected one stride for each of the mesh's {}",
+                                    countText(std::ssize(sizes), "axis", "axes")));
+    in.blame(offset, [&] { Mesh::unnamed(sizes); });
+    std::vector<SubAxis> axes;
+    for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
+        if (sizes[axis] > 1)
+            axes.push_back({.stride = std::max<Index>(1, strides[axis]), .size = sizes[axis]});
+    }
+    return groupAlong(0, axes);
+}
+
 bool readDTensorMesh(Reading& reading)
 {
     Scanner& in = reading.in;
+    // Older errors end in "@ mesh: (2, 4)".
+    if (Scanner ahead = in; ahead.takeWord("mesh") && ahead.take(":") && ahead.at("(")) {
+        Shape sizes;
+        std::vector<std::string> names;
+        readPrintedSizes(ahead, sizes, names);
+        reading.setMesh(in.offset(), sizes, names);
+        in = ahead;
+        return true;
+    }
     if (in.takeCall("DTensor")) {
+        in.takeKey("local_tensor");
+        // A scalar is printed as a bare number.
+        if (Scanner value = in; value.atInteger() || (value.takeCall("tensor") && value.atInteger()))
+            reading.setShape(in.offset(), {});
         in.skipValue();
         in.expect(",");
         in.takeKey("device_mesh");
@@ -49,27 +89,38 @@ bool readDTensorMesh(Reading& reading)
     std::vector<std::string> names;
     std::vector<std::string_view> parameters{"device_type", takesSizes ? "mesh_shape" : "mesh", "mesh_dim_names"};
     if (!takesSizes && in.atList())
-        parameters = {in.at("(") ? "printed" : "mesh", "device_type"};
-    readArguments(in, parameters, [&](std::string_view name) {
+        parameters = {in.at("(") ? "printed" : "mesh", "device_type", "listed"};
+    bool strided = false;
+    readArguments(reading, parameters, [&](std::string_view name) {
         if (name == "printed")
             readPrintedSizes(in, devices.shape, names);
         else if (name == "mesh_shape")
             devices.shape = in.integers();
         else if (name == "mesh")
-            devices = readDeviceArray(in);
+            devices = readDeviceArray(reading);
         else if (name == "mesh_dim_names")
             names = readNames(in);
-        else
+        else if (name != "stride" && name != "listed")
             return false;
+        // With TORCH_DISTRIBUTED_DEBUG=DETAIL the ranks follow, as "Mesh: [[0, 1], [2, 3]]".
+        if (name == "listed" && !(in.takeWord("Mesh") && in.take(":")))
+            in.expected(R"-(")")-");
+        if (name == "stride" || name == "listed") {
+            strided = name == "stride";
+            devices.order = strided ? readStridedOrder(reading, devices.shape) : readDevicesFor(reading, devices.shape);
+        }
         return true;
     });
     if (devices.shape.empty())
         in.fail(offset, "this mesh has no sizes");
     reading.setMesh(offset, devices.shape, names, devices.order);
+    if (strided && std::ranges::max(devices.order) >= std::ssize(devices.order))
+        reading.notes.emplace_back("The strides show a part of a larger mesh. The text does not say where that part "
+                                   "begins, so Shardscope guesses rank 0.");
     return true;
 }
 
-enum class Kind { Shard, Partial, Replicate };
+enum class Kind { Shard, Partial, MaskPartial, NormPartial, Replicate };
 
 /// Takes a placement's name and its opening bracket. The short forms can be run together: RP(sum)_S(0, 2).
 std::optional<Kind> takeKind(Scanner& in)
@@ -82,7 +133,26 @@ std::optional<Kind> takeKind(Scanner& in)
         return Kind::Shard;
     if (in.takeCall("Partial") || in.takeCall("_Partial") || in.take("P("))
         return Kind::Partial;
+    if (in.takeCall("_MaskPartial") || in.takeCall("MaskPartial") || in.take("MaskP(") || in.take("_MaskP("))
+        return Kind::MaskPartial;
+    if (in.takeCall("_NormPartial") || in.take("NormP(") || in.take("_NormP("))
+        return Kind::NormPartial;
     return in.take("R") ? std::optional(Kind::Replicate) : std::nullopt;
+}
+
+/// The pieces of a norm are combined by their largest or smallest value, or as a sum of powers.
+std::string readNormReduction(Reading& reading)
+{
+    Scanner& in = reading.in;
+    const std::size_t begin = in.offset();
+    in.itemsUntil(")", [&] { in.skipValue(); });
+    const std::string_view arguments = in.textFrom(begin);
+    if (arguments.find("inf") != std::string_view::npos)
+        return arguments.find("-inf") != std::string_view::npos ? "min" : "max";
+    const std::string note = "The partial values are norms. What is summed is their powers, such as their squares.";
+    if (std::ranges::count(reading.notes, note) == 0)
+        reading.notes.push_back(note);
+    return "sum";
 }
 
 Placement readPlacement(Reading& reading)
@@ -92,12 +162,20 @@ Placement readPlacement(Reading& reading)
     const auto kind = takeKind(in);
     if (!kind)
         in.expected("a placement: Shard(0), Replicate(), Partial() or _StridedShard(0, split_factor=2)");
-    if (kind == Kind::Partial) {
-        in.takeKey("reduce_op");
-        placement.reduction = in.at(")") ? "sum" : reading.reduction();
+    if (kind == Kind::NormPartial) {
+        placement.reduction = readNormReduction(reading);
+    } else if (kind == Kind::Partial || kind == Kind::MaskPartial) {
+        const bool named =
+            in.takeKey("reduce_op") || (kind == Kind::Partial ? !in.at(")") : Reading::isReduction(in.word()));
+        placement.reduction = named ? reading.reduction() : "sum";
+        // The mask of an embedding says which terms are zero, not who holds them.
+        while (kind == Kind::MaskPartial && !in.at(")") && !in.atEnd() && !in.at("]") && !in.at("}")) {
+            in.take(",");
+            in.skipValue();
+        }
         in.expect(")");
     } else if (kind == Kind::Shard) {
-        readArguments(in, {"dim", "sf"}, [&](std::string_view name) {
+        readArguments(reading, {"dim", "sf"}, [&](std::string_view name) {
             if (name == "dim")
                 placement.dim = in.integer();
             else if (name == "sf" || name == "split_factor")
@@ -172,41 +250,112 @@ bool atPlacement(const Reading& reading, Scanner in)
     const std::string_view word = in.word();
     if (Scanner call = in; !word.starts_with('R') || call.takeCall("Replicate"))
         return takeKind(in).has_value();
-    return !reading.hasAxis(word) && word.find_first_not_of("RSP_") == std::string_view::npos;
+    return !reading.hasAxis(word)
+           && (word.find_first_not_of("RSP_") == std::string_view::npos || word.ends_with("MaskP")
+               || word.ends_with("NormP"));
+}
+
+/// A list, or short forms that are run together.
+std::vector<Placement> readPlacements(Reading& reading)
+{
+    Scanner& in = reading.in;
+    std::vector<Placement> placements;
+    in.oneOrList([&] {
+        do {
+            placements.push_back(readPlacement(reading));
+        } while (in.at("R") || atPlacement(reading, in));
+    });
+    return placements;
+}
+
+/// "(ShardOrderEntry(tensor_dim=0, mesh_dims=(1, 0)),)" lists the axes that split a dimension, major first.
+void readShardOrder(Reading& reading, std::vector<Placement>& placements)
+{
+    Scanner& in = reading.in;
+    // Strided shards express the order already.
+    const bool strided = std::ranges::any_of(placements, [](const Placement& each) { return each.splitFactor > 1; });
+    if (in.takeWord("None"))
+        return;
+    in.list([&] {
+        if (!in.takeCall("ShardOrderEntry"))
+            in.expected("ShardOrderEntry");
+        readArguments(reading, {"tensor_dim", "mesh_dims"}, [&](std::string_view name) {
+            const std::size_t offset = in.offset();
+            Index turn = 0;
+            for (const Index axis : name == "mesh_dims" ? in.integers() : Shape()) {
+                if (axis < 0 || axis >= std::ssize(placements))
+                    in.fail(offset, fmt::format("there is no placement {}", axis));
+                placements[axis].turn = strided ? 0 : turn++;
+            }
+            in.skipValue();
+            return true;
+        });
+    });
+}
+
+/// What repr() prints of a DTensorSpec.
+Layout readSpecRepr(Reading& reading, std::size_t offset)
+{
+    Scanner& in = reading.in;
+    std::vector<Placement> placements;
+    readArguments(reading, {"mesh", "placements", "tensor_meta", "shard_order"}, [&](std::string_view name) {
+        if (name == "mesh")
+            return readDTensorMesh(reading);
+        if (name == "placements")
+            placements = readPlacements(reading);
+        else if (name == "shard_order")
+            readShardOrder(reading, placements);
+        else if (name != "tensor_meta")
+            return false;
+        else if (in.takeCall("TensorMeta"))
+            readArguments(reading, {"shape", "stride", "dtype"},
+                          [&](std::string_view key) { return readTensorArgument(reading, key); });
+        else
+            in.skipValue();
+        return true;
+    });
+    reading.requireMesh();
+    return layoutOf(reading, offset, placements);
+}
+
+/// "Spec(f32[8, 8](S(0)R))", or in older releases "Spec(S(0)R on (8, 8))", after the first bracket.
+std::vector<Placement> readShortSpec(Reading& reading)
+{
+    Scanner& in = reading.in;
+    if (!in.atList() && !atPlacement(reading, in)) {
+        if (in.takeWord("unknown")) {
+            in.takeWord("shape");
+        } else {
+            in.blame(in.offset(), [&] { reading.tensor.dtype = parseDType(in.name("an element type")); });
+            readTensorArgument(reading, "shape");
+        }
+    }
+    std::vector<Placement> placements = readPlacements(reading);
+    if (in.takeWord("on") && !(in.takeWord("unknown") && in.takeWord("shape")))
+        readTensorArgument(reading, "shape");
+    in.expect(")");
+    return placements;
 }
 
 std::optional<Layout> readDTensorText(Reading& reading)
 {
     Scanner& in = reading.in;
     const std::size_t offset = in.offset();
+    if (in.takeCall("DTensorSpec"))
+        return readSpecRepr(reading, offset);
     Scanner ahead = in;
     const bool isSpec = ahead.takeCall("Spec");
-    const bool isList = !isSpec && (ahead.take("[") || ahead.take("("));
+    if (!isSpec && !ahead.take("["))
+        ahead.take("(");
     if (!isSpec && !atPlacement(reading, ahead))
         return std::nullopt;
     reading.requireMesh();
     if (isSpec) {
         in = ahead;
-        in.blame(in.offset(), [&] { reading.tensor.dtype = parseDType(in.name("an element type")); });
-        const std::size_t shapeOffset = in.offset();
-        reading.setShape(shapeOffset, in.integers());
-        in.expect("(");
+        return layoutOf(reading, offset, readShortSpec(reading));
     }
-    std::vector<Placement> placements;
-    const auto readOne = [&] { placements.push_back(readPlacement(reading)); };
-    if (isList) {
-        in.list(readOne);
-    } else {
-        do {
-            readOne();
-        } while (in.at("R") || atPlacement(reading, in));
-    }
-    if (isSpec) {
-        in.expect(")");
-        in.expect(")");
-    } else {
-        in.take(")"); // the end of a printed DTensor
-    }
+    const std::vector<Placement> placements = readPlacements(reading);
+    in.take(")"); // the end of a printed DTensor
     return layoutOf(reading, offset, placements);
 }
 
@@ -215,6 +364,8 @@ std::optional<Layout> readDTensorText(Reading& reading)
 Cuts inMeshOrder(const Layout& layout, std::size_t dim)
 {
     Cuts cuts = layout.dims()[dim];
+    if (!cuts.empty() && cuts[0].rule == Cut::Rule::Banded)
+        throw Inexpressible(fmt::format("a strided shard has equal bands, but dimension {} lists its own", dim));
     if (std::ranges::is_sorted(cuts, std::greater(), &Cut::axis))
         return cuts;
     const std::vector<Digit> digits = digitsOfDimension(layout, dim);

@@ -50,22 +50,6 @@ std::optional<Tiles> dealOut(std::vector<SubAxis> axes, const Shape& grid)
     return tiles;
 }
 
-std::vector<Rank> readIota(Scanner& in)
-{
-    const std::size_t offset = in.offset();
-    Mesh source;
-    in.blame(offset, [&] { source = Mesh::unnamed(in.integers()); });
-    std::vector<Index> unmoved(source.axes().size());
-    std::iota(unmoved.begin(), unmoved.end(), 0);
-    const std::size_t permutationOffset = in.offset();
-    const std::vector<Index> permutation = in.takeWord("T") ? in.integers() : unmoved;
-    if (permutation.size() != unmoved.size() || !std::ranges::is_permutation(permutation, unmoved))
-        in.fail(permutationOffset, fmt::format("T must list each of {} once", listText(unmoved)));
-    std::vector<SubAxis> axes(permutation.size());
-    std::ranges::transform(permutation, axes.begin(), [&](Index axis) { return source.subAxis(axis); });
-    return groupAlong(0, axes);
-}
-
 std::vector<Rank> readIds(Scanner& in)
 {
     if (in.take("<="))
@@ -148,10 +132,13 @@ Layout readTiled(Reading& reading)
 Layout readMaximal(Reading& reading)
 {
     Scanner& in = reading.in;
-    if (!in.takeKey("device"))
+    const bool bracketed = in.take("[");
+    if (!in.takeKey(bracketed ? "device_id" : "device"))
         in.expected(R"("device=")");
     const std::size_t offset = in.offset();
     const Rank device = in.integer();
+    if (bracketed)
+        in.expect("]");
     if (reading.mesh && !reading.mesh->positionOf(device))
         in.fail(offset, fmt::format("the mesh has no device {}", device));
     reading.setMesh(offset, {1}, {"device"}, {device});
@@ -170,7 +157,7 @@ Layout readBody(Reading& reading)
     refuseUnplaced(in);
     if (in.takeKey("devices"))
         return readTiled(reading);
-    if (in.takeWord("maximal"))
+    if (in.takeWord("maximal") || in.takeWord("maximal_mesh"))
         return readMaximal(reading);
     Scanner ahead = in;
     const bool unreduced = ahead.takeWord("unreduced");
@@ -189,6 +176,9 @@ std::optional<Layout> readHloText(Reading& reading)
         return std::nullopt;
     const bool inTuple = in.take("{");
     Layout layout = readBody(reading);
+    // A shard group only asks the compiler to treat some tensors alike.
+    if (in.takeWord("shard_as") || in.takeWord("shard_like"))
+        in.integer();
     in.take(",");
     if (in.takeKey("metadata"))
         in.skipValue();
@@ -243,6 +233,22 @@ std::string printHloText(const Layout& layout, const TensorType& tensor)
 }
 
 } // namespace
+
+std::vector<Rank> readIota(Scanner& in)
+{
+    const std::size_t offset = in.offset();
+    Mesh source;
+    in.blame(offset, [&] { source = Mesh::unnamed(in.integers()); });
+    std::vector<Index> unmoved(source.axes().size());
+    std::iota(unmoved.begin(), unmoved.end(), 0);
+    const std::size_t permutationOffset = in.offset();
+    const std::vector<Index> permutation = in.takeWord("T") ? in.integers() : unmoved;
+    if (permutation.size() != unmoved.size() || !std::ranges::is_permutation(permutation, unmoved))
+        in.fail(permutationOffset, fmt::format("T must list each of {} once", listText(unmoved)));
+    std::vector<SubAxis> axes(permutation.size());
+    std::ranges::transform(permutation, axes.begin(), [&](Index axis) { return source.subAxis(axis); });
+    return groupAlong(0, axes);
+}
 
 const Notation hlo{"HLO", nullptr, readHloText, printHloText};
 

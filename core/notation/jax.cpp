@@ -16,8 +16,33 @@ bool atPrintedAxis(Scanner in)
     return in.at(":");
 }
 
+/// What mesh.shape prints: OrderedDict([('x', 2)]), or OrderedDict({'x': 2}) since Python 3.12.
+bool readMeshShape(Reading& reading)
+{
+    Scanner& in = reading.in;
+    const std::size_t offset = in.offset();
+    if (!in.takeCall("OrderedDict"))
+        return false;
+    Shape sizes;
+    std::vector<std::string> names;
+    const auto readAxis = [&](std::string_view between) {
+        names.push_back(in.name("an axis"));
+        in.expect(between);
+        sizes.push_back(in.integer());
+    };
+    if (in.take("{"))
+        in.itemsUntil("}", [&] { readAxis(":"); });
+    else
+        in.list([&] { in.list([&] { readAxis(","); }); });
+    in.expect(")");
+    reading.setMesh(offset, sizes, names);
+    return true;
+}
+
 bool readJaxMesh(Reading& reading)
 {
+    if (readMeshShape(reading))
+        return true;
     Scanner& in = reading.in;
     const std::size_t offset = in.offset();
     const bool takesSizes = in.takeCall("make_mesh") || in.takeCall("AbstractMesh");
@@ -30,17 +55,20 @@ bool readJaxMesh(Reading& reading)
         in.expect(":");
         devices.shape.push_back(in.integer());
     }
-    readArguments(in, {takesSizes ? "axis_sizes" : "devices", "axis_names", "axis_types"}, [&](std::string_view name) {
-        if (name == "axis_sizes" || name == "axis_shapes")
-            devices.shape = in.integers();
-        else if (name == "axis_names")
-            names = readNames(in);
-        else if (!takesSizes && (name == "devices" || name == "device_ids"))
-            devices = readDeviceArray(in);
-        else
-            return false;
-        return true;
-    });
+    readArguments(reading, {takesSizes ? "axis_sizes" : "devices", "axis_names", "axis_types"},
+                  [&](std::string_view name) {
+                      if (name == "axis_sizes" || name == "axis_shapes")
+                          devices.shape = in.integers();
+                      else if (name == "axis_names")
+                          names = readNames(in);
+                      else if (!takesSizes && (name == "devices" || name == "device_ids"))
+                          devices = readDeviceArray(reading);
+                      else if (name == "devices")
+                          devices.order = readDevicesFor(reading, devices.shape);
+                      else
+                          return false;
+                      return true;
+                  });
     reading.setMesh(offset, devices.shape, names, devices.order);
     return true;
 }
@@ -69,6 +97,9 @@ std::optional<Layout> readSpec(Reading& reading)
     if (!ahead.takeCall("P") && !ahead.takeCall("PartitionSpec"))
         return std::nullopt;
     const Mesh& mesh = reading.requireMesh();
+    // P(sum) is a placement of DTensor.
+    if (const std::string_view word = ahead.word(); Reading::isReduction(word) && !reading.hasAxis(word))
+        return std::nullopt;
     in = ahead;
     std::vector<Cuts> dims;
     std::vector<SubAxis> unreduced;
@@ -93,7 +124,7 @@ Layout readNamedSharding(Reading& reading)
     Scanner& in = reading.in;
     const std::size_t offset = in.offset();
     std::optional<Layout> layout;
-    readArguments(in, {"mesh", "spec"}, [&](std::string_view name) {
+    readArguments(reading, {"mesh", "spec"}, [&](std::string_view name) {
         if (name == "mesh" && !layout)
             return readJaxMesh(reading); // or else a variable, for a mesh that came first
         if (name == "spec") {
@@ -134,7 +165,13 @@ std::optional<Layout> readType(Reading& reading)
     Scanner& in = reading.in;
     Scanner ahead = in;
     const bool wrapped = ahead.takeCall("ShapedArray");
+    ahead.take("~"); // a weak type
     const auto dtype = findDType(ahead.takePath());
+    // As in key<fry> and float32<host>.
+    while (dtype && ahead.take("<")) {
+        ahead.takePath();
+        ahead.take(">");
+    }
     const std::size_t offset = ahead.offset();
     if (!dtype || !ahead.take("["))
         return std::nullopt;
@@ -153,7 +190,7 @@ std::optional<Layout> readType(Reading& reading)
     const std::vector<SubAxis> unreduced = readTypeSuffix(reading);
     if (wrapped) {
         in.take(",");
-        readArguments(in, {}, [](std::string_view) { return false; });
+        readArguments(reading, {}, [](std::string_view) { return false; });
     }
     return Layout(mesh, std::move(dims), unreduced);
 }

@@ -22,7 +22,7 @@ bool readMindSporeMesh(Reading& reading)
     Shape sizes;
     std::vector<std::string> aliases;
     std::vector<Rank> ranks;
-    readArguments(in, {"device_matrix", "alias_name", "rank_list"}, [&](std::string_view name) {
+    readArguments(reading, {"device_matrix", "alias_name", "rank_list"}, [&](std::string_view name) {
         if (name == "device_matrix")
             sizes = in.integers();
         else if (name == "alias_name")
@@ -30,7 +30,7 @@ bool readMindSporeMesh(Reading& reading)
         else if (name != "rank_list")
             in.fail(in.offset(), fmt::format("Layout has no argument {:.80}", name));
         else if (!in.takeWord("None"))
-            ranks = readDeviceArray(in).order;
+            ranks = readDeviceArray(reading).order;
         return true;
     });
     if (sizes.empty() || aliases.empty())

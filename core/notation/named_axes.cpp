@@ -14,12 +14,13 @@ namespace shardscope {
 namespace notation {
 namespace {
 
-bool atAxisSize(Scanner in)
+/// In a log, a word with a colon is a label.
+bool atAxisSize(Scanner in, bool pasted)
 {
     if (!in.atName() || atAssignment(in))
         return false;
     in.name("an axis");
-    return in.at("=") || in.at(":");
+    return in.at("=") || (in.at(":") && !pasted);
 }
 
 bool readNamedMesh(Reading& reading)
@@ -28,7 +29,7 @@ bool readNamedMesh(Reading& reading)
     const std::size_t offset = in.offset();
     std::vector<std::string> names;
     Shape sizes;
-    for (; atAxisSize(in); in.take(",")) {
+    for (; atAxisSize(in, reading.pasted); in.take(",")) {
         if (isOptionKey(in.word()))
             in.fail(in.offset(), fmt::format("{} belongs after the split", in.word()),
                     "For an axis of that name, put it in quotes.");
@@ -84,7 +85,11 @@ Cut readCut(Reading& reading)
     } else if (in.take(",")) {
         if (!in.takeKey("bands"))
             in.expected(R"("bands=")");
-        cut.bands = in.integer();
+        if (in.atList() && cut.rule == Cut::Rule::Even) {
+            cut.rule = Cut::Rule::Banded;
+            cut.sizes = in.integers();
+        }
+        cut.bands = cut.rule == Cut::Rule::Banded ? std::ssize(cut.sizes) : in.integer();
     }
     in.expect(")");
     return cut;
@@ -148,6 +153,8 @@ std::string cutText(const Mesh& typed, const Cut& cut)
     std::string axis = typed.nameOf(cut.axis);
     if (cut.rule == Cut::Rule::Listed)
         return fmt::format("sizes({}, [{}])", axis, fmt::join(cut.sizes, ", "));
+    if (cut.rule == Cut::Rule::Banded)
+        return fmt::format("even({}, bands=[{}])", axis, fmt::join(cut.sizes, ", "));
     const std::string_view rule = cut.rule == Cut::Rule::Even ? "even" : "ceil";
     if (cut.bands != 1)
         return fmt::format("{}({}, bands={})", rule, axis, cut.bands);

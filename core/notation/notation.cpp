@@ -14,7 +14,7 @@ using namespace notation;
 /// In the order of menus.
 constexpr std::array allNotations{&namedAxes, &strategyEntry, &mindSpore, &jax, &hlo, &shardy, &dTensor};
 /// Where two notations begin alike, the one that asks for more comes first.
-constexpr std::array byPrecedence{&strategyEntry, &jax, &hlo, &shardy, &dTensor, &mindSpore, &namedAxes};
+constexpr std::array byPrecedence{&megatron, &strategyEntry, &jax, &hlo, &shardy, &dTensor, &mindSpore, &namedAxes};
 
 bool takeAssignment(Scanner& in)
 {
@@ -26,12 +26,8 @@ bool takeAssignment(Scanner& in)
 
 void readMesh(Reading& reading)
 {
-    const auto readAny = [&] {
-        return std::ranges::any_of(byPrecedence,
-                                   [&](const Notation* each) { return each->readMesh && each->readMesh(reading); });
-    };
     const Scanner start = reading.in;
-    if (!readAny() && !(takeAssignment(reading.in) && readAny()))
+    if (!readAnyMesh(reading) && !(takeAssignment(reading.in) && readAnyMesh(reading)))
         reading.in = start;
     else if (!reading.in.take(","))
         reading.in.take(";");
@@ -40,12 +36,10 @@ void readMesh(Reading& reading)
 Layout readSplit(Reading& reading)
 {
     do {
-        for (const Notation* each : byPrecedence) {
-            if (auto layout = each->read(reading)) {
-                readOptions(reading);
-                reading.in.expectEnd();
-                return *std::move(layout);
-            }
+        if (auto layout = readAnyLayout(reading)) {
+            readOptions(reading);
+            reading.in.expectEnd();
+            return *std::move(layout);
         }
     } while (takeAssignment(reading.in));
     if (reading.mesh)
@@ -54,16 +48,29 @@ Layout readSplit(Reading& reading)
                         "The spellings of MindSpore, JAX, HLO, Shardy and DTensor are read too.");
 }
 
-ParsedLayout finish(Reading& reading)
+/// Reads the text as a layout and nothing else. Failing that, it looks for a layout within the text.
+ParsedLayout readLayout(const Reading& start, const std::function<void(Reading&)>& readMore = {})
 {
-    Layout layout = readSplit(reading);
-    return {withOptions(std::move(layout), reading.options), reading.tensor};
-}
-
-ParsedLayout readLayout(Reading reading)
-{
-    readMesh(reading);
-    return finish(reading);
+    Reading reading = start;
+    Layout layout;
+    try {
+        readMesh(reading);
+        layout = readSplit(reading);
+    } catch (const ParseError& strict) {
+        try {
+            if (std::optional<ParsedLayout> found = readPastedText(start))
+                return *std::move(found);
+        } catch (const ParseError& lenient) {
+            // The reading that got further knows better what is wrong.
+            if (lenient.offset >= strict.offset)
+                throw;
+        }
+        throw;
+    }
+    if (readMore)
+        readMore(reading);
+    return {
+        .layout = withOptions(std::move(layout), reading.options), .tensor = reading.tensor, .notes = reading.notes};
 }
 
 ParsedLayout readFields(const LayoutFields& fields, std::optional<Index> tensorRank, const std::optional<Shape>& shape)
@@ -74,21 +81,27 @@ ParsedLayout readFields(const LayoutFields& fields, std::optional<Index> tensorR
         return readLayout({split, tensorRank, shape});
     } catch (const ParseError&) { // NOLINT(bugprone-empty-catch)
     }
-    Reading reading(Scanner(fields.mesh, "mesh"), tensorRank, shape);
-    readMesh(reading);
+
+    const Reading start(Scanner(fields.mesh, "mesh"), tensorRank, shape);
+    Reading reading = start;
+    try {
+        readMesh(reading);
+    } catch (const ParseError&) {
+        return readLayout(start);
+    }
     if (!reading.in.atEnd())
-        return finish(reading);
+        return readLayout(start);
     if (!reading.mesh && split.atList())
         reading.in.expected("a mesh such as dp=2, tp=4");
+
     reading.in = split;
     reading.meshIsCallable = false;
-    readMesh(reading);
-    Layout layout = readSplit(reading);
-    reading.in = Scanner(fields.optimizer, "optimizer");
-    if (!reading.in.atEnd())
-        readOptimizerShards(reading);
-    reading.in.expectEnd();
-    return {withOptions(std::move(layout), reading.options), reading.tensor};
+    return readLayout(reading, [&](Reading& rest) {
+        rest.in = Scanner(fields.optimizer, "optimizer");
+        if (!rest.in.atEnd())
+            readOptimizerShards(rest);
+        rest.in.expectEnd();
+    });
 }
 
 std::optional<Index> rankOf(const TensorType& type)
@@ -98,14 +111,29 @@ std::optional<Index> rankOf(const TensorType& type)
 
 } // namespace
 
-ParsedLayout parseLayout(std::string_view text, std::optional<Index> tensorRank)
+bool notation::readAnyMesh(Reading& reading)
 {
-    return readLayout({Scanner(text), tensorRank, {}});
+    return std::ranges::any_of(byPrecedence,
+                               [&](const Notation* each) { return each->readMesh && each->readMesh(reading); });
 }
 
-ParsedLayout parseLayout(std::string_view text, const TensorType& known)
+std::optional<Layout> notation::readAnyLayout(Reading& reading)
 {
-    return readLayout({Scanner(text), rankOf(known), known.shape});
+    for (const Notation* each : byPrecedence) {
+        if (auto layout = each->read(reading))
+            return layout;
+    }
+    return std::nullopt;
+}
+
+ParsedLayout parseLayout(std::string_view text, std::optional<Index> tensorRank, const Mesh* mesh)
+{
+    return readLayout({Scanner(text), tensorRank, {}, mesh});
+}
+
+ParsedLayout parseLayout(std::string_view text, const TensorType& known, const Mesh* mesh)
+{
+    return readLayout({Scanner(text), rankOf(known), known.shape, mesh});
 }
 
 ParsedLayout parseFields(const LayoutFields& fields, std::optional<Index> tensorRank)

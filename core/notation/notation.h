@@ -29,19 +29,24 @@ public:
 struct ParsedLayout {
     Layout layout;
     TensorType tensor;
+    /// Set if the text describes a change, as XLA's warnings do. `layout` is then the source.
+    std::optional<Layout> target;
+    /// Sentences on what was assumed or passed over. Show them.
+    std::vector<std::string> notes;
 };
 
-/// Reads any notation. Some notations may leave out trailing dimensions; those are added up to `tensorRank`. Throws
-/// ParseError for bad text, and InputError for an invalid layout.
-ParsedLayout parseLayout(std::string_view text, std::optional<Index> tensorRank = {});
+/// Reads any notation, alone or within a line of a log. `mesh` stands in if the text names none. Some notations may
+/// leave out trailing dimensions; those are added up to `tensorRank`. Throws ParseError for bad text, and InputError
+/// for an invalid layout.
+ParsedLayout parseLayout(std::string_view text, std::optional<Index> tensorRank = {}, const Mesh* mesh = nullptr);
 /// Use this if the shape is known. HLO and Shardy can split a length unevenly over several axes, and that needs a
 /// different Layout from the even split. The result's tensor type is still only what the text says.
-ParsedLayout parseLayout(std::string_view text, const TensorType& known);
+ParsedLayout parseLayout(std::string_view text, const TensorType& known, const Mesh* mesh = nullptr);
 /// The simplest text that parses back to the same owners. A MindSpore spelling also keeps its conversion. The text does
 /// not include the pipeline stage.
 std::string layoutText(const Layout& layout);
 
-/// "bf16[8, 8]", "[8, 8]", "8,8", "8x8", "bf16" or nothing. Throws like parseLayout.
+/// "bf16[8, 8]", "[8, 8]", "8,8", "8x8", "bf16", "tensor<8x8xbf16>" or nothing. Throws like parseLayout.
 TensorType parseTensorType(std::string_view text);
 std::string tensorTypeText(const TensorType& type);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/notation/notation.h"
 #include "core/notation/reading.h"
 #include "core/notation/tiles.h"
 
@@ -28,8 +29,24 @@ extern const Notation jax;
 extern const Notation hlo;
 extern const Notation shardy;
 extern const Notation dTensor;
+/// It is only read.
+extern const Notation megatron;
 
 // What one notation borrows from another.
+
+/// These two try every notation.
+bool readAnyMesh(Reading& reading);
+std::optional<Layout> readAnyLayout(Reading& reading);
+
+/// Finds the layout, its mesh and its tensor within other text, such as a warning or a line of MLIR. Gives nothing if
+/// the text has no known form, or looks like a layout with a typing mistake.
+std::optional<ParsedLayout> readPastedText(const Reading& start);
+
+/// Reads "tensor<8x8xf32>", if it comes next. A dynamic shape stays unknown.
+std::optional<TensorType> readMlirType(Scanner& in);
+
+/// Reads "[2,4]T(1,0)": the numbers from 0 up, reshaped and transposed.
+std::vector<Rank> readIota(Scanner& in);
 
 /// Whether `variable =` comes next, as in code and logs, rather than `axis=2`.
 bool atAssignment(Scanner in);

@@ -1,13 +1,21 @@
 #pragma once
 
+#include "core/notation/reading.h"
 #include "core/notation/scanner.h"
 
 namespace shardscope::notation {
 
 /// Reads the arguments of a call, up to and including ")". Positional arguments get their names from `parameters`.
-/// `argument` reads one value, or returns false if the value says nothing about the layout.
-void readArguments(Scanner& in, const std::vector<std::string_view>& parameters,
+/// `argument` reads one value, or returns false to pass over it. That gets a note, unless the argument is known to say
+/// nothing about the layout.
+void readArguments(Reading& reading, const std::vector<std::string_view>& parameters,
                    const std::function<bool(std::string_view name)>& argument);
+
+/// Reads the value of "shape" or "dtype" into the reading's tensor. Returns false for any other name.
+bool readTensorArgument(Reading& reading, std::string_view name);
+
+/// A tuple of integers, perhaps within torch.Size(…).
+Shape readSizes(Scanner& in);
 
 /// A tuple of strings, a single one, or None.
 std::vector<std::string> readNames(Scanner& in);
@@ -19,7 +27,9 @@ struct DeviceArray {
 };
 
 /// Nested lists, and the usual ways to make them with `range`, NumPy, JAX and PyTorch.
-DeviceArray readDeviceArray(Scanner& in);
+DeviceArray readDeviceArray(Reading& reading);
+/// The same for the devices that fill a mesh of this shape. Gives their order.
+std::vector<Rank> readDevicesFor(Reading& reading, const Shape& shape);
 
 /// "(a, b)", "(a,)" or "()"
 std::string tupleText(const std::vector<std::string>& items);

@@ -9,10 +9,13 @@
 
 namespace shardscope::notation {
 
-Reading::Reading(Scanner text, std::optional<Index> knownRank, std::optional<Shape> knownShape)
+constexpr std::array reductions{"sum", "avg", "min", "max", "product", "band", "bor", "bxor"};
+
+Reading::Reading(Scanner text, std::optional<Index> knownRank, std::optional<Shape> knownShape, const Mesh* standIn)
     : in(text)
     , tensorRank(knownRank)
     , shape(std::move(knownShape))
+    , otherMesh(standIn)
 {
 }
 
@@ -32,8 +35,10 @@ void Reading::setMesh(std::size_t offset, const Shape& sizes, const std::vector<
     });
 }
 
-const Mesh& Reading::requireMesh() const
+const Mesh& Reading::requireMesh()
 {
+    if (!mesh && otherMesh)
+        mesh = otherMesh->startingAt(0);
     if (!mesh)
         in.fail(in.offset(), "this layout names no mesh", "Put one first, as in: x=2, y=4 P('x', None)");
     return *mesh;
@@ -120,13 +125,17 @@ std::vector<SubAxis> Reading::claimedSet()
     return axes;
 }
 
+bool Reading::isReduction(std::string_view name)
+{
+    return std::ranges::find(reductions, name) != reductions.end();
+}
+
 std::string Reading::reduction()
 {
-    constexpr std::array known{"sum", "avg", "min", "max", "product", "band", "bor", "bxor"};
     const std::size_t offset = in.offset();
     std::string name = lowerCase(in.name("a reduction"));
-    if (std::ranges::find(known, name) == known.end())
-        in.fail(offset, "this is not a known reduction", fmt::format("Use one of {}.", fmt::join(known, ", ")));
+    if (!isReduction(name))
+        in.fail(offset, "this is not a known reduction", fmt::format("Use one of {}.", fmt::join(reductions, ", ")));
     return name;
 }
 

@@ -32,13 +32,20 @@ public:
     /// What the text itself says of the tensor.
     TensorType tensor;
     Options options;
+    /// Stands in if the text names no mesh.
+    const Mesh* otherMesh = nullptr;
+    /// Set if text around the layout is passed over. A variable could then be anything.
+    bool pasted = false;
+    /// Sentences on what was assumed or passed over.
+    std::vector<std::string> notes;
 
-    Reading(Scanner text, std::optional<Index> knownRank, std::optional<Shape> knownShape);
+    Reading(Scanner text, std::optional<Index> knownRank, std::optional<Shape> knownShape,
+            const Mesh* standIn = nullptr);
 
     /// `offset` is where the mesh's text begins. Without names, the axes get those of Mesh::unnamed.
     void setMesh(std::size_t offset, const Shape& sizes, const std::vector<std::string>& names = {},
                  std::vector<Rank> order = {});
-    const Mesh& requireMesh() const;
+    const Mesh& requireMesh();
     void setShape(std::size_t offset, Shape named);
 
     bool hasAxis(std::string_view name) const;
@@ -52,6 +59,7 @@ public:
     void claim(std::size_t offset, SubAxis axis);
     /// Reads `{item, …}`.
     std::vector<SubAxis> claimedSet();
+    static bool isReduction(std::string_view name);
     /// Reads the name of a reduction, such as "sum".
     std::string reduction();
 

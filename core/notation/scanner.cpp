@@ -251,6 +251,13 @@ std::vector<Index> Scanner::integers()
     return values;
 }
 
+void Scanner::skipToken()
+{
+    const std::string_view rest = m_text.substr(m_at);
+    const auto digits = static_cast<std::size_t>(std::ranges::find_if_not(rest, isDigit) - rest.begin());
+    moveTo(m_at + std::max({word().size(), digits, characterAt(m_text, m_at).bytes.size()}));
+}
+
 void Scanner::skipValue()
 {
     for (Index depth = 0; !atEnd();) {

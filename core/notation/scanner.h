@@ -50,6 +50,10 @@ public:
     /// A list, or a single item without brackets.
     void oneOrList(const std::function<void()>& item);
     std::vector<Index> integers();
+    /// Passes over one word, number or other character. Quotes mean nothing here.
+    void skipToken();
+    /// The text from this offset up to the next token.
+    std::string_view textFrom(std::size_t begin) const { return m_text.substr(begin, m_at - begin); }
     /// Passes over everything up to the next comma or closing bracket that is not nested or quoted.
     void skipValue();
 

@@ -41,6 +41,8 @@ bool readShardyMesh(Reading& reading)
         in.expect("{");
         in.itemsUntil("}", [&] { in.skipValue(); });
     }
+    if (in.takeCall("loc"))
+        in.itemsUntil(")", [&] { in.skipValue(); });
     return true;
 }
 
@@ -157,7 +159,14 @@ void readShardyAxes(Reading& reading)
     std::vector<Rank> order;
     if (Scanner ahead = in; ahead.take(",") && ahead.takeKey("device_ids")) {
         in = ahead;
-        order = in.integers();
+        // XLA can print them as a transposed count, in round brackets.
+        if (ahead.take("(") && ahead.at("[")) {
+            in = ahead;
+            order = readIota(in);
+            in.expect(")");
+        } else {
+            order = in.integers();
+        }
     }
     reading.setMesh(offset, sizes, names, order);
 }

@@ -122,8 +122,11 @@ Tiles evenTilesOf(const Layout& layout, const TensorType& tensor)
 std::vector<Digit> digitsOfDimension(const Layout& layout, std::size_t dim)
 {
     Cuts cuts;
-    for (const Cut& cut : layout.dims()[dim])
+    for (const Cut& cut : layout.dims()[dim]) {
+        if (cut.rule == Cut::Rule::Banded)
+            throw inBands(dim);
         cuts.push_back({.axis = cut.axis, .bands = cut.bands});
+    }
     const Layout vector(layout.mesh(), {cuts});
     auto digits = digitsOf(Sharding(vector, vector.smallestShape()));
     if (!digits)

@@ -10,6 +10,7 @@
 
 #include <fmt/format.h>
 
+#include "core/layout/shape_gap.h"
 #include <algorithm>
 #include <array>
 
@@ -74,9 +75,10 @@ Plan emptyPlan(const PlanRequest& request)
               .targetFirstRank = request.to.mesh().firstRank()};
     if (plan.source.elements() != plan.target.elements())
         throw InputError("shape-mismatch",
-                         fmt::format("the source's shape {} has {}, but the target's shape {} has {}", listText(shape),
-                                     countText(plan.source.elements(), "element"), listText(plan.target.shape()),
-                                     numberText(plan.target.elements())),
+                         fmt::format("the source's shape {} has {}, but the target's shape {} has {}. {}",
+                                     listText(shape), countText(plan.source.elements(), "element"),
+                                     listText(plan.target.shape()), numberText(plan.target.elements()),
+                                     shapeGapText(shape, plan.target.shape())),
                          "A redistribution may reshape a tensor, but the number of elements must stay the same.");
     validateSums(request.from, request.to);
     plan.start = plan.source;

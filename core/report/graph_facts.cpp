@@ -17,9 +17,15 @@ using Why = Collective::Why;
 
 void addCompiledTotals(Facts& facts, const GraphModel& model)
 {
-    std::map<std::string, std::pair<Index, Total>> kinds;
+    struct Figures {
+        Index count = 0;
+        Index unknown = 0;
+        Total received = 0;
+    };
+    std::map<std::string, Figures> kinds;
     for (const CollectiveRow& row : model.compiled) {
-        auto& [count, received] = kinds[row.primitive];
+        auto& [count, unknown, received] = kinds[row.primitive];
+        unknown += row.received ? 0 : 1;
         ++count;
         received += row.received.value_or(0) * row.runs;
     }
@@ -27,7 +33,11 @@ void addCompiledTotals(Facts& facts, const GraphModel& model)
         .paragraph(fmt::format("The collectives of rank {}, and the bytes that it receives from them in one step:",
                                model.source->rank));
     for (const auto& [kind, figures] : kinds)
-        facts.code(fmt::format("{:>2} {:<13} {}", figures.first, kind, bytesText(figures.second)));
+        facts.code(fmt::format("{:>2} {:<13} {}", figures.count, kind,
+                               figures.unknown == figures.count
+                                   ? "unknown"
+                                   : bytesText(figures.received)
+                                         + (figures.unknown > 0 ? fmt::format(" + {} unknown", figures.unknown) : "")));
 }
 
 void addDerivedTotals(Facts& facts, const GraphModel& model, Rank rank)
@@ -42,8 +52,15 @@ void addDerivedTotals(Facts& facts, const GraphModel& model, Rank rank)
     });
     facts.heading("From the strategies")
         .value(fmt::format("Rank {} receives in the forward pass", rank), bytesText(forward))
-        .value("For the weights' gradients it receives", bytesText(gradients))
+        .value("For the weights' gradients it receives",
+               model.knowsGradientsOf(rank) ? bytesText(gradients) : "unknown")
         .value("MindSpore's score", numberText(static_cast<Total>(std::round(model.analysis.score().total()))));
+    if (!model.knowsGradientsOf(rank))
+        facts.warning(fmt::format("The dumps are from rank {}, which is in another stage. So the gradients and the "
+                                  "optimizer sharding of rank {} are "
+                                  "unknown, and the forward pass leaves out the gathering of weights. Open the dumps "
+                                  "of a rank of stage {} to see them.",
+                                  model.source->rank, rank, stage));
     if (unscored > 0)
         facts.paragraph(
             fmt::format("The score leaves out {} whose formula is not known.", countText(unscored, "operator")));
@@ -138,11 +155,6 @@ public:
             .value("The rank passes in",
                    bytesOrUnknown(compiled.bytes) + (compiled.dtype ? fmt::format(" of {}", compiled.dtype->name) : ""))
             .value("The rank receives", bytesOrUnknown(compiled.received));
-        if (compiled.bytes && compiled.resultBytes
-            && (compiled.primitive == "AllGather" || compiled.primitive == "ReduceScatter")
-            && std::max(*compiled.bytes, *compiled.resultBytes)
-                   != std::min(*compiled.bytes, *compiled.resultBytes) * std::ssize(compiled.group.ranks))
-            facts.warning("The shapes do not fit the group that the dump lists. The bytes here follow the shapes.");
         if (compiled.runs > 1)
             facts.paragraph(fmt::format(
                 "This collective runs {} times in a step, because its subgraph is called that often.", compiled.runs));
@@ -279,7 +291,8 @@ Facts graphSummary(const GraphModel& model, Rank rank)
     // An invalid operator has no collectives, so the totals would be too low.
     if (!graph.operators.empty() && model.analysis.valid())
         addDerivedTotals(facts, model, rank % graph.devices());
-    if (source.partitioning && graph == source.graph && model.analysis.valid()
+    if (source.partitioning && graph == source.graph && model.knowsGradientsOf(rank % graph.devices())
+        && model.analysis.valid()
         && std::ranges::count(model.analysis.findings, "compiler-differs", &Finding::code) == 0)
         facts.paragraph(
             fmt::format("These collectives, gradient groups and weight slices agree with the compiler's in {}.",

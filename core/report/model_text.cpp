@@ -3,7 +3,11 @@
 #include "core/base/text.h"
 #include "core/layout/explain.h"
 
+#include "core/checkpoint/checkpoint.h"
+#include <algorithm>
 #include <fmt/format.h>
+#include <map>
+#include <ranges>
 
 namespace shardscope {
 namespace {
@@ -58,6 +62,29 @@ std::string summaryText(const ShardedModel& model)
     return text;
 }
 
+std::vector<std::string> strategyPlaces(const ShardedModel& model)
+{
+    std::map<Path, std::vector<const Path*>> byFolder;
+    for (const Path& file : model.files)
+        byFolder[file.parent_path()].push_back(&file);
+    std::vector<std::string> places;
+    for (const auto& [folder, files] : byFolder | std::views::reverse)
+        places.push_back((files.size() == 1 ? *files.front() : folder).string());
+    return places;
+}
+
+std::string inputsText(const ShardedModel& model)
+{
+    std::string text = model.files.empty() ? model.path.string() : someOf(strategyPlaces(model));
+    if (model.files.size() > 1)
+        text += fmt::format(" ({})", countText(model.files.size(), "file"));
+    if (const Checkpoint* saved = model.checkpoint.get())
+        text += fmt::format(", and the weights in {} ({}{})", saved->path.string(),
+                            saved->step.empty() ? "" : trainingStepText(saved->step) + "; ",
+                            countText(saved->files.size(), "file"));
+    return text;
+}
+
 std::string sourcesText(const ShardedModel& model)
 {
     if (model.origin == Origin::Guess)
@@ -66,7 +93,11 @@ std::string sourcesText(const ShardedModel& model)
         return model.origin == Origin::Merged ? "One device holds every tensor whole." : "From a saved scene.";
     const MindSporeRun& run = runOf(model);
     const bool oneKind = model.mindspore && (run.groups.empty() || run.format == StrategyFormat::Groups);
-    const std::string files = countText(model.files.size(), oneKind ? nounOf(run.format) : "file");
+    std::vector<std::string> places = strategyPlaces(model);
+    std::ranges::transform(places, places.begin(), shortPath);
+    const std::string files =
+        fmt::format("{}{}{}", countText(model.files.size(), oneKind ? nounOf(run.format) : "file"),
+                    model.files.size() == 1 ? ", " : " in ", someOf(places));
     if (model.parameters.empty())
         return fmt::format("From {}. This kind of file lists no tensors.", files);
     if (model.tensorSource.empty())

@@ -9,7 +9,13 @@ const MindSporeRun& runOf(const ShardedModel& model);
 
 /// "8 devices in 2 stages of 4, 48 tensors, 10 operators"
 std::string summaryText(const ShardedModel& model);
-/// "From 8 protobuf files, with shapes and types from the weights in run/checkpoint."
+/// Where the layouts were read: each folder, or the file if it is the only one in its folder.
+std::vector<std::string> strategyPlaces(const ShardedModel& model);
+
+/// "run/strategy (8 files), and the weights in run/checkpoint (epoch 1, step 10; 8 files)"
+std::string inputsText(const ShardedModel& model);
+
+/// "From 8 protobuf files in run/strategy, with shapes and types from the weights in run/checkpoint."
 std::string sourcesText(const ShardedModel& model);
 
 /// "f32[8, 8]", "[8, 8]" or "unknown"

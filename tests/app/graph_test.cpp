@@ -143,7 +143,7 @@ class GraphCommandTest : public QObject {
         QCOMPARE(fmt::format("{}", fmt::join(forward, ", ")), fmt::format("{}", fmt::join(facts.forward, ", ")));
 
         const Json whole = runProgram({"graph", dumps, "--json"}).json();
-        QCOMPARE(whole["findings"].dump(), std::string("[]"));
+        QCOMPARE(codesOf(whole), std::string(devices == 32 ? "group-members-unknown " : ""));
         QCOMPARE(whole["devices"].get<int>(), devices);
         QCOMPARE(whole["rank"].get<int>(), rank);
     }
@@ -281,6 +281,61 @@ private slots:
         const Run foreign = runProgram({"graph", scratch.write("llvm.ir", "\n; ModuleID = 'a.c'\n"), "--json"});
         QCOMPARE(codesOf(foreign.json()), std::string("dump-foreign "));
         QVERIFY(says(foreign.output, "line 2"));
+    }
+
+    void readsNodesOverSeveralLinesAndSymbolicShapes()
+    {
+        const Scratch scratch;
+        const auto answer = [&](const std::string& text) {
+            Json json = runProgram({"graph", scratch.write("a.ir", text), "--devices", "8", "--json"}).json();
+            for (Json& collective : json["compiled_collectives"])
+                collective.erase("line");
+            return json.dump();
+        };
+        for (const char* pass : {"begin", "validate"}) {
+            const std::string text = readText(dumpIn(blocks, pass));
+            const std::string broken = std::regex_replace(text, std::regex("(primitive_attrs:)"), "$1\n  ");
+            QVERIFY(broken != text);
+            QCOMPARE(answer(std::regex_replace(broken, std::regex("\n +# (Scope|Fullname)"),
+                                               "\n  : (S:[s1, 8]) -> (S:[s1])$&")),
+                     answer(text));
+        }
+    }
+
+    void keepsTheRestOfADumpWithADamagedNode()
+    {
+        const Scratch scratch;
+        std::string text = readText(dumpIn(blocks, "begin"));
+        const auto answer = [&] {
+            return runProgram({"graph", scratch.write("a.ir", text), "--devices", "8", "--json"}).json();
+        };
+        const Json sound = answer();
+        text.insert(text.find('(', text.rfind("= PrimFunc_MatMul", text.rfind("in_strategy"))), "(((");
+        const Json damaged = answer();
+        QVERIFY(codesOf(damaged).find("dump-invalid") != std::string::npos);
+        QCOMPARE(damaged["operators"].size(), sound["operators"].size() - 1);
+        QCOMPARE(damaged["not_analysed"].size(), sound["not_analysed"].size() + 1);
+    }
+
+    void readsTheDumpOfAMixtureOfExperts()
+    {
+        REQUIRE_SHARED();
+        const Run run = runProgram({"graph", sharedPath("samples/models/qwen3_moe/train_dp2_tp2_ep4/ir")});
+        QVERIFY2(run.status == 0 && !says(run.messages, "warning:") && says(run.output, "10 AlltoAllV     unknown"),
+                 run.messages.c_str());
+    }
+
+    void saysWhatADumpDoesNotCover()
+    {
+        REQUIRE_SHARED();
+        const Path dumps = sharedPath("samples/mindformers/qwen3/train/ir");
+        const Run run = runProgram({"graph", dumps, "--rank", "16"});
+        QVERIFY(says(run.output, "are unknown") && !says(run.output, "no collective")
+                && !says(run.output, "agree with"));
+        const Json compiled = runProgram({"graph", dumps, "--json"}).json()["compiled_collectives"];
+        QCOMPARE(std::ranges::count_if(
+                     compiled, [](const Json& each) { return each["group"].size() == 32 && each["group_size"] == 4; }),
+                 2);
     }
 
     void readsADumpSavedOnWindows()

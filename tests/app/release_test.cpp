@@ -30,6 +30,21 @@ std::string firstBreak(const Json& released, const Json& actual, const std::stri
     return {};
 }
 
+/// An answer may name more that it did not check. One that had errors may find further errors.
+Json withoutAdditions(Json answer, const Json& released)
+{
+    if (released.contains("not_checked") && answer["not_checked"].size() > released["not_checked"].size())
+        answer["not_checked"].get_ref<Json::array_t&>().resize(released["not_checked"].size());
+    const auto hasFinding = [&](const char* key, const Json& value) {
+        return std::ranges::any_of(released["findings"], [&](const Json& finding) { return finding[key] == value; });
+    };
+    if (released.contains("findings") && hasFinding("severity", "error"))
+        std::erase_if(answer["findings"].get_ref<Json::array_t&>(), [&](const Json& finding) {
+            return finding["severity"] == "error" && !hasFinding("code", finding["code"]);
+        });
+    return answer;
+}
+
 /// Findings of equal severity come in no promised order.
 Json withSortedFindings(Json answer)
 {
@@ -66,7 +81,8 @@ private slots:
             const Json answer = run.output.empty() ? Json() : parseJson(replaced(run.output, output, "OUTPUT"));
             for (const std::string& broken :
                  {firstBreak(record["status"], run.status, "status"),
-                  firstBreak(withSortedFindings(record["answer"]), withSortedFindings(answer), "answer")})
+                  firstBreak(withSortedFindings(record["answer"]),
+                             withSortedFindings(withoutAdditions(answer, record["answer"])), "answer")})
                 breaks += broken.empty() ? "" : fmt::format("{}: {}\n", command, broken);
         }
         QVERIFY2(breaks.empty(), breaks.c_str());

@@ -162,7 +162,7 @@ private slots:
             if (flawedRuns.contains(run["name"]))
                 continue;
             const ShardedModel model = openModel({sample(run["strategy"]), sample(run["weights"])});
-            const RankFiles wholes(sample(run["whole"]));
+            const RankFiles wholes(sample(run["whole"]), {});
             for (const Parameter& parameter : model.parameters) {
                 const FileRecord whole = wholes.recordsOf(parameter.name).at(0);
                 const std::string values = valuesOf(whole);

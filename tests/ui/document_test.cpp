@@ -71,6 +71,40 @@ private slots:
         QVERIFY(opened);
     }
 
+    void noticesChangedFiles()
+    {
+        Driver user;
+        const Scratch& scratch = user.scratch();
+        const auto writeRun = [&](const std::string& folder, const std::vector<Entry>& entries) {
+            scratch.write(folder + "/strategy/rank_0.ckpt", strategyProto(entries));
+            writeRanks(scratch, folder + "/checkpoint", slicesOf(entries));
+        };
+        writeRun("job/run", rowSplit);
+        user.open({scratch.path("job/run")});
+        const auto rows = [&] { return user.document().source()->parameters[0].tensor.shape.value_or(Shape{0})[0]; };
+
+        writeRanks(scratch, "job/run/checkpoint", slicesOf({{"w", rowSplit[0].layout, {8, 4}}}));
+        QTRY_COMPARE_WITH_TIMEOUT(rows(), 8, 60'000);
+        scratch.write("job/run/strategy/rank_2.ckpt", strategyProto({{"x", rowSplit[0].layout, {4, 4}, 1}}));
+        QTRY_COMPARE_WITH_TIMEOUT(user.document().source()->stages.count, 2, 60'000);
+        writeRun("next/run", {{"w", rowSplit[0].layout, {6, 4}}});
+        std::filesystem::rename(scratch.path("job"), scratch.path("old"));
+        std::filesystem::rename(scratch.path("next"), scratch.path("job"));
+        QTRY_COMPARE_WITH_TIMEOUT(rows(), 6, 60'000);
+    }
+
+    void aPastedWarningFillsBothSides()
+    {
+        Driver user;
+        user.trigger("Redistribute");
+        user.type(
+            "From",
+            "rematerialization: cannot go from sharding {devices=[2,1]0,1} to {devices=[1,2]0,1} for %x = f16[3,4]");
+        QCOMPARE(user.field("Tensor"), "f16[6, 4]");
+        QCOMPARE(user.document().shownTensor().target.layouts.at(0).sliceGrid(), (Shape{1, 2}));
+        QVERIFY(user.label("Field error").contains("one device's block"));
+    }
+
     void aFailedReloadRemembersTheWeights()
     {
         Driver user;

@@ -15,6 +15,7 @@ const QDir& unpacked()
         if (!folder.isValid())
             throw fileError(corePath(QDir::tempPath()), "file-unwritable",
                             "cannot unpack the bundled examples here: " + folder.errorString().toStdString());
+        static const ScratchPath removedOnSignal(corePath(folder.path()));
         const QDir made(folder.path());
         for (const char* part : {":/examples", ":/graphs", ":/lessons"}) {
             for (QDirIterator files(part, QDir::Files, QDirIterator::Subdirectories); files.hasNext();) {

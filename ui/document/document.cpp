@@ -6,7 +6,10 @@
 #include "core/notation/notation.h"
 #include "ui/text.h"
 
+#include "core/formats/file_kind.h"
 #include <algorithm>
+#include <map>
+#include <set>
 
 namespace shardscope {
 namespace {
@@ -36,6 +39,30 @@ const Parameter* openingParameter(const ShardedModel& model)
             best = &model.parameters[at];
     }
     return best;
+}
+
+/// A folder's stamp changes when a file in it comes or goes.
+FileWatch::Stamps stampsOf(const Sources& sources, const ShardedModel* source, const ShardedModel* target)
+{
+    std::map<Path, FileStamp> stamps;
+    std::set<Path> paths{sources.source, sources.weights};
+    for (const ShardedModel* model : {source, target}) {
+        if (!model || model->files.empty())
+            continue;
+        paths.insert(model->path);
+        for (const Path& file : model->files)
+            paths.insert({file, file == model->path ? file : file.parent_path()});
+        if (const Checkpoint* saved = model->checkpoint.get()) {
+            stamps.insert(saved->stamps.begin(), saved->stamps.end());
+            // A new iteration is a folder beside this one.
+            paths.insert({saved->path, saved->steps.empty() ? saved->path : saved->path.parent_path()});
+            for (const Path& file : saved->files)
+                paths.insert(file == saved->path ? file : file.parent_path());
+        }
+    }
+    for (const Path& path : paths)
+        stamps.emplace(path, stampOf(path));
+    return {stamps.begin(), stamps.end()};
 }
 
 } // namespace
@@ -76,12 +103,10 @@ private:
 Document::Document()
     : m_shownTensor(firstTensor())
 {
-    // A job rewrites its ranks' files one after another; wait until it has finished.
-    m_settling.setSingleShot(true);
-    m_settling.setInterval(300);
-    connect(&m_watcher, &QFileSystemWatcher::fileChanged, &m_settling, qOverload<>(&QTimer::start));
-    connect(&m_watcher, &QFileSystemWatcher::directoryChanged, &m_settling, qOverload<>(&QTimer::start));
-    connect(&m_settling, &QTimer::timeout, this, &Document::reload);
+    m_reloadLater.setSingleShot(true);
+    m_reloadLater.setInterval(300);
+    connect(&m_reloadLater, &QTimer::timeout, this, &Document::reload);
+    connect(&m_watch, &FileWatch::changed, this, &Document::reload);
     connect(&m_jobs, &Jobs::failed, this, &Document::failed);
     connect(&m_undo, &QUndoStack::cleanChanged, this, [this](bool clean) {
         if (clean)
@@ -98,13 +123,13 @@ Document::~Document()
 void Document::open(const Sources& sources, const std::function<void()>& opened)
 {
     const Path attached = sources.source == m_sources.source ? m_sources.weights : Path();
-    const auto read = [this, sources, attached, opened](const Progress& progress) -> Jobs::Outcome {
+    const auto read = [this, sources, attached, opened, before = inputs()](const Progress& progress) -> Jobs::Outcome {
         Sources kept = sources;
         std::optional<Finding> leftOut;
         std::shared_ptr<const ShardedModel> source;
         try {
             if (!sources.weights.empty())
-                source = makeLarge<ShardedModel>(openModel({sources.source, sources.weights}, progress));
+                source = makeLarge<ShardedModel>(openModel({sources.source, sources.weights, sources.step}, progress));
         } catch (const InputError& error) {
             if (!attached.empty() && attached != sources.weights)
                 throw;
@@ -113,7 +138,7 @@ void Document::open(const Sources& sources, const std::function<void()>& opened)
             kept.weights = attached;
         }
         if (!source)
-            source = makeLarge<ShardedModel>(openModel({sources.source}, progress));
+            source = makeLarge<ShardedModel>(openModel({sources.source, {}, sources.step}, progress));
         std::shared_ptr<const ShardedModel> target;
 
         try {
@@ -122,6 +147,8 @@ void Document::open(const Sources& sources, const std::function<void()>& opened)
         } catch (const InputError& error) {
             leftOut = error.finding;
         }
+        const bool keepsTarget = !target && !kept.target.empty() && before.source && kept.source == before.source->path;
+        FileWatch::Stamps stamps = stampsOf(kept, source.get(), keepsTarget ? before.target.get() : target.get());
         return [=, this]() mutable {
             const bool sameSource = kept.source == m_sources.source;
             if (!target && !kept.target.empty()) {
@@ -129,11 +156,11 @@ void Document::open(const Sources& sources, const std::function<void()>& opened)
                 kept.target = sameSource ? m_sources.target : "";
             }
             if (!sameSource)
-                m_settling.stop();
+                m_reloadLater.stop();
             m_sources = kept;
             adopt(source, target);
             check();
-            watch();
+            m_watch.watch(std::move(stamps));
             emit filesOpened();
             if (leftOut)
                 emit failed(*leftOut);
@@ -141,16 +168,13 @@ void Document::open(const Sources& sources, const std::function<void()>& opened)
                 opened();
         };
     };
-    m_jobs.run("open", this, read, [this](const Finding& finding) {
-        watch();
-        emit failed(finding);
-    });
+    m_jobs.run("open", this, read);
 }
 
 void Document::openTarget(const std::string& target)
 {
     if (!m_sources.source.empty()) {
-        open({m_sources.source, target, m_sources.weights, m_sources.dtype});
+        open({m_sources.source, target, m_sources.weights, m_sources.dtype, m_sources.step});
     } else if (!m_source) {
         emit failed({.code = "source-missing",
                      .message = "a target needs a source to compare with",
@@ -178,10 +202,16 @@ void Document::attachWeights(const Path& weights)
         open({m_sources.source, m_sources.target, weights, m_sources.dtype});
 }
 
+void Document::selectStep(const TrainingStep& step)
+{
+    if (!m_sources.source.empty())
+        open({m_sources.source, m_sources.target, m_sources.weights, m_sources.dtype, step});
+}
+
 void Document::reload()
 {
     if (m_jobs.busy("open"))
-        m_settling.start();
+        m_reloadLater.start();
     else if (!m_sources.source.empty())
         open(m_sources);
 }
@@ -193,7 +223,7 @@ void Document::setModel(std::shared_ptr<const ShardedModel> source, std::shared_
     m_sources = {};
     adopt(std::move(source), std::move(target));
     compare([] {});
-    watch();
+    m_watch.watch({});
 }
 
 void Document::adopt(std::shared_ptr<const ShardedModel> source, std::shared_ptr<const ShardedModel> target)
@@ -250,30 +280,9 @@ void Document::check()
     });
 }
 
-void Document::watch()
-{
-    // Ranks write together, so a few of a large job's files tell as much as all.
-    constexpr std::size_t mostFiles = 64;
-    if (const QStringList watched = m_watcher.files() + m_watcher.directories(); !watched.isEmpty())
-        m_watcher.removePaths(watched);
-    for (const auto& model : {m_source, m_target}) {
-        if (!model || model->files.empty())
-            continue;
-        std::vector<Path> paths(model->files.begin(), model->files.begin() + std::min(mostFiles, model->files.size()));
-        paths.push_back(model->path);
-        for (const Path& path : paths) {
-            // The folder tells when a file that is gone comes back.
-            std::error_code ignored;
-            const Path present =
-                std::filesystem::exists(path, ignored) ? path : std::filesystem::absolute(path, ignored).parent_path();
-            if (std::filesystem::exists(present, ignored))
-                m_watcher.addPath(qtPath(present));
-        }
-    }
-}
-
 void OpenInputs::refuseOverwriting(const Path& path) const
 {
+    refuseReplacingModelFile(path);
     for (const auto& model : {source, target}) {
         if (model)
             refuseInputAsOutput(*model, path);

@@ -5,7 +5,8 @@
 #include "ui/document/jobs.h"
 #include "ui/document/player.h"
 
-#include <QFileSystemWatcher>
+#include "core/checkpoint/checkpoint.h"
+#include "ui/document/file_watch.h"
 #include <QUndoStack>
 
 namespace shardscope {
@@ -17,6 +18,8 @@ struct Sources {
     Path weights;
     /// Assumed for the tensors whose type the files do not name.
     std::optional<DType> dtype;
+    /// Empty for the newest.
+    TrainingStep step;
 
     bool operator==(const Sources&) const = default;
 };
@@ -78,6 +81,8 @@ public:
     void openTarget(const std::string& target);
     /// Keeps the source and the target.
     void attachWeights(const Path& weights);
+    /// Empty for the newest step.
+    void selectStep(const TrainingStep& step);
     /// Waits while something else is being opened, since the user asked for that last.
     void reload();
     /// A model that has no files, as in a scene; its findings are taken as they are.
@@ -121,7 +126,6 @@ private:
     /// Compares the source with the target, if there is one, and then calls `next`.
     void compare(const std::function<void()>& next);
     void check();
-    void watch();
     void apply(ShownTensor shownTensor, std::string caption);
 
     Sources m_sources;
@@ -138,8 +142,9 @@ private:
     Viewpoint m_viewpoint;
     QUndoStack m_undo;
     Player m_player;
-    QFileSystemWatcher m_watcher;
-    QTimer m_settling;
+    FileWatch m_watch;
+    /// Tries again while something else is being opened.
+    QTimer m_reloadLater;
     Jobs m_jobs;
 };
 

@@ -13,6 +13,14 @@ std::vector<PageKind>& registry()
 
 } // namespace
 
+std::optional<Index> Page::rankCount() const
+{
+    const ShownTensor& tensor = m_document.shownTensor();
+    const Index ofModel = m_document.source() ? m_document.source()->devices() : 0;
+    return std::max({ofModel, tensor.source.stages * tensor.source.devicesPerStage,
+                     tensor.target.stages * tensor.target.devicesPerStage});
+}
+
 void Page::setStatus(const QString& status)
 {
     if (std::exchange(m_status, status) != status)

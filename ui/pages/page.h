@@ -24,6 +24,8 @@ public:
     /// What is shown, for export and presentation. `time` is that of the plan.
     virtual Figure figure(double time) const = 0;
     virtual std::optional<Table> table() const { return std::nullopt; }
+    /// How many ranks can be selected. By default, those of the larger side. None if the page shows no rank.
+    virtual std::optional<Index> rankCount() const;
 
     /// Opens a path that the page's kind claims. Failures go to Document::failed.
     virtual void open(const Path&) {}

@@ -29,13 +29,6 @@ ShownTensor withTensor(const Document& document, const TensorType& tensor)
     return shownTensor;
 }
 
-void adoptLayout(Side& side, TensorType& tensor, const ParsedLayout& parsed)
-{
-    side = side.replacedBy(parsed.layout);
-    tensor.shape = parsed.tensor.shape ? parsed.tensor.shape : tensor.shape;
-    tensor.dtype = parsed.tensor.dtype ? parsed.tensor.dtype : tensor.dtype;
-}
-
 void requireFit(const Side& side, const std::optional<Shape>& shape)
 {
     for (const Layout& layout : side.layouts) [[maybe_unused]]
@@ -78,7 +71,7 @@ Field* TensorFields::addField(const QString& label, const QString& placeholder, 
     connect(field->edit(), &QLineEdit::textEdited, this, [this, field] { commit(field); });
     // What was pasted whole is spread over the fields once the user is done with it.
     connect(field->edit(), &QLineEdit::returnPressed, this, [this] {
-        if (m_error->text().isEmpty())
+        if (m_blamed == nullptr)
             refresh();
     });
     return field;
@@ -95,32 +88,43 @@ void TensorFields::blame(Field* field, const std::function<void()>& read)
     read();
 }
 
+void TensorFields::adoptLayout(Side& side, TensorType& tensor, const ParsedLayout& parsed)
+{
+    side = side.replacedBy(parsed.layout);
+    tensor.shape = parsed.tensor.shape ? parsed.tensor.shape : tensor.shape;
+    tensor.dtype = parsed.tensor.dtype ? parsed.tensor.dtype : tensor.dtype;
+    for (const std::string& note : parsed.notes)
+        m_notes << shown(note);
+}
+
 void TensorFields::refresh()
 {
     if (m_committing)
         return;
     write(m_document.shownTensor());
     m_blamed = nullptr;
-    showError({});
+    showMessage({});
 }
 
 void TensorFields::commit(Field* edited)
 {
     try {
         m_blamed = edited;
+        m_notes.clear();
         ShownTensor shownTensor = read(edited);
         m_blamed = nullptr;
-        showError({});
+        showMessage(m_notes.join(' '));
         m_committing = true;
         m_document.edit(std::move(shownTensor), edited->edit()->objectName().toLower());
         m_committing = false;
     } catch (const InputError& error) {
-        showError(sentenceOf(error.finding));
+        showMessage(sentenceOf(error.finding));
     }
 }
 
-void TensorFields::showError(const QString& message)
+void TensorFields::showMessage(const QString& message)
 {
+    setTone(m_error, m_blamed != nullptr ? "error" : "muted");
     m_error->setText(message);
     m_error->setVisible(!message.isEmpty());
     for (Field* field : m_fields)
@@ -211,7 +215,16 @@ ShownTensor ChangeFieldsRow::read(Field* edited)
     });
     if (m_from->text() != m_written[0] || !shownTensor.source.written)
         blame(m_from, [&] {
-            adoptLayout(shownTensor.source, shownTensor.tensor, parseLayout(m_from->text(), shownTensor.tensor));
+            const auto& to = shownTensor.target.layouts;
+            const ParsedLayout parsed =
+                parseLayout(m_from->text(), shownTensor.tensor, to.empty() ? nullptr : &to.front().mesh());
+            adoptLayout(shownTensor.source, shownTensor.tensor, parsed);
+            // A warning of XLA names both sides and the tensor.
+            if (parsed.target && edited == m_from) {
+                shownTensor.toShape.reset();
+                m_tensor->setText(tensorTypeText(shownTensor.tensor));
+                m_to->setText(layoutText(*parsed.target));
+            }
         });
     if (m_to->edit()->text().trimmed().isEmpty()) {
         shownTensor.target = {};
@@ -219,9 +232,11 @@ ShownTensor ChangeFieldsRow::read(Field* edited)
         blame(m_to, [&] {
             const auto& shape = shownTensor.toShape ? shownTensor.toShape : shownTensor.tensor.shape;
             const auto& from = shownTensor.source.layouts;
-            const ParsedLayout parsed = shape || from.empty() ? parseLayout(m_to->text(), TensorType{.shape = shape})
-                                                              : parseLayout(m_to->text(), from.front().tensorRank());
-            shownTensor.target = shownTensor.target.replacedBy(parsed.layout);
+            const Mesh* mesh = from.empty() ? nullptr : &from.front().mesh();
+            const ParsedLayout parsed = shape || from.empty()
+                                            ? parseLayout(m_to->text(), TensorType{.shape = shape}, mesh)
+                                            : parseLayout(m_to->text(), from.front().tensorRank(), mesh);
+            shownTensor.target = shownTensor.target.replacedBy(parsed.target.value_or(parsed.layout));
         });
     }
     blame(edited, [&] {

@@ -26,18 +26,23 @@ protected:
     /// Runs `read`, and lays an InputError that it throws at this field's door.
     void blame(Field* field, const std::function<void()>& read);
 
+    void adoptLayout(Side& side, TensorType& tensor, const ParsedLayout& parsed);
+
     virtual void write(const ShownTensor& shownTensor) = 0;
     /// Throws InputError.
     virtual ShownTensor read(Field* edited) = 0;
 
 private:
     void commit(Field* edited);
-    void showError(const QString& message);
+    /// An error if a field is blamed, and otherwise a note.
+    void showMessage(const QString& message);
 
     Document& m_document;
     QHBoxLayout* m_row;
     QLabel* m_error;
     QList<Field*> m_fields;
+    /// On how the fields were read.
+    QStringList m_notes;
     Field* m_blamed = nullptr;
     bool m_committing = false;
 };

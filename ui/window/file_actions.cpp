@@ -14,6 +14,8 @@
 #include <QMessageBox>
 #include <QSettings>
 #include <QThread>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace shardscope {
 namespace {
@@ -92,6 +94,27 @@ void FileActions::askForDegrees()
                                                                    : "dp=2,tp=4,pp=1");
     if (!degrees.isEmpty())
         m_document.openTarget(degrees.toStdString());
+}
+
+void FileActions::askForStep()
+{
+    const Checkpoint* saved = m_document.source() ? m_document.source()->checkpoint.get() : nullptr;
+    QStringList steps{"Newest"};
+    for (const TrainingStep& step : saved != nullptr ? saved->steps : std::vector<TrainingStep>())
+        steps.insert(1, shown(fmt::format("{}", fmt::join(step, "_"))));
+    bool accepted = false;
+    const QString text =
+        QInputDialog::getItem(m_window, "Training step",
+                              "Read the weights of this step, such as 100, or 2_100 with its epoch:", steps, 0, true,
+                              &accepted)
+            .trimmed();
+    const TrainingStep step = parseTrainingStep(text.toStdString());
+    if (accepted && step.empty() && text != steps.front())
+        emit m_document.failed({.code = "step-not-found",
+                                .message = fmt::format("\"{}\" is not a step", text.toStdString()),
+                                .remedy = "Type a number."});
+    else if (accepted)
+        m_document.selectStep(step);
 }
 
 void FileActions::remember(const Sources& sources)

@@ -20,6 +20,7 @@ public:
     void openAs(Role role, const Path& path);
     void browse(Role role, bool folder);
     void askForDegrees();
+    void askForStep();
     void fillRecentMenu(QMenu* menu);
 
     /// Whether there is no unsaved work, or the user has saved it or let it go.

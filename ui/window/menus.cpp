@@ -27,6 +27,7 @@ void MainWindow::addFileMenu()
     QMenu* recent = menu->addMenu("Open &recent");
     connect(recent, &QMenu::aboutToShow, this, [this, recent] { m_files->fillRecentMenu(recent); });
     addCommand(menu, "Attach &weights…", tr("Ctrl+Shift+W"), [this] { m_files->browse(Weights, true); });
+    addCommand(menu, "Training ste&p…", {}, [this] { m_files->askForStep(); });
     addCommand(menu, "Re&load", tr("Ctrl+R"), [&document] { document.reload(); });
     m_openMenu->addActions(menu->actions());
 

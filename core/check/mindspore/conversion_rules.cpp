@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "core/model/names.h"
 #include <algorithm>
 
 namespace shardscope {
@@ -19,7 +20,7 @@ bool isSplit(const Parameter& parameter)
 void checkSourceOnly(CheckContext& context, const Parameter& parameter)
 {
     Finding finding{.file = context.pair->target->path.string()};
-    if (parameter.role != Role::Weight) {
+    if (isKnownState(parameter.name)) {
         finding.code = "state-only-in-source";
         finding.severity = Severity::Note;
         finding.message =
@@ -44,7 +45,7 @@ void checkTargetOnly(CheckContext& context, const Parameter& parameter)
     const auto* weights = dynamic_cast<const RankFiles*>(context.source.checkpoint.get());
     const bool saved = weights && weights->holderCount(parameter.name, {0, context.source.devices()}) > 0;
     Finding finding{.file = context.source.path.string()};
-    if (parameter.role != Role::Weight && !saved) {
+    if (isKnownState(parameter.name) && !saved) {
         finding.code = "state-only-in-target";
         finding.severity = Severity::Note;
         finding.message = "lacks optimizer state or gradients that the target has, so the output has none";

@@ -78,6 +78,9 @@ private:
         std::set<Index> described;
         for (const Parameter& parameter : m_source.parameters)
             described.insert(parameter.stages.front().stage);
+        // An index lists every file, and a rank may have had nothing to save.
+        if (m_weights.choice.index)
+            return;
         std::vector<Rank> missing;
         for (Rank rank = 0; rank < m_source.devices(); ++rank) {
             if (described.contains(m_source.stages.stageOf(rank)) && !std::ranges::binary_search(m_weights.ranks, rank)
@@ -121,12 +124,12 @@ private:
             }
             m_context.findings.add(surplus);
         }
-        if (m_weights.mixesContainers)
+        if (m_weights.choice.mixesContainers)
             m_context.findings.add(finding("containers-mixed", m_context.errorIfConverting(),
                                            "has both .ckpt and .safetensors files, which transform_checkpoints refuses",
                                            "Move one kind to another folder."));
-        if (m_weights.steps)
-            checkSteps(m_weights.steps->read.filename().string(), m_weights.steps->converted.filename().string());
+        if (const auto& steps = m_weights.choice.amongSteps)
+            checkSteps(steps->read.filename().string(), steps->converted.filename().string());
     }
 
     void checkSteps(const std::string& read, const std::string& converted)
@@ -134,12 +137,13 @@ private:
         if (read == converted)
             return m_context.findings.add(
                 finding("steps-several", Severity::Note,
-                        fmt::format("has several training steps per rank. Shardscope reads the step of {}", read),
-                        "To use another step, give it a folder of its own."));
+                        fmt::format("has several training steps. Shardscope reads the step of {}", read),
+                        "To read another step, pass --step."));
         Finding wrong = finding(
             "step-not-newest", m_context.errorIfConverting(),
-            fmt::format("has several training steps per rank, and transform_checkpoints takes {} rather than {}. For "
-                        ".ckpt files it picks the last name in text order, with no warning (seen in MindSpore 2.10)",
+            fmt::format("has several training steps per rank, and transform_checkpoints takes {} rather than {}. It "
+                        "picks the highest numbers, or for .ckpt files the last name in text order, with no warning "
+                        "(seen in MindSpore 2.10)",
                         converted, read),
             "Put the step that you want in a folder of its own.");
         for (const Parameter& parameter : m_source.parameters) {

@@ -38,26 +38,6 @@ Index devicesOf(const MindSporeLayout& written)
     return devices;
 }
 
-/// The device count of most entries; of the first where there is a tie.
-Index usualDevices(const StrategyFile& file)
-{
-    std::map<Index, Index> votes;
-    Index usual = 0;
-    for (const LayoutRecord& record : file.layouts) {
-        const Index devices = record.entry->written ? devicesOf(*record.entry->written) : 0;
-        if (devices > 0 && ++votes[devices] > votes[usual])
-            usual = devices;
-    }
-    return std::max<Index>(usual, 1);
-}
-
-bool isMerged(const StrategyFile& file)
-{
-    return file.format == StrategyFormat::Metadata || std::ranges::any_of(file.layouts, [](const LayoutRecord& record) {
-               return splitStagePrefix(record.name).first.has_value();
-           });
-}
-
 /// The optimizer state of a manually split table has the table's uneven rows, although its entry does not list them.
 /// JSON gives both a row count that depends on the rank that wrote the file.
 void completeManualSplits(std::vector<LayoutRecord>& records)
@@ -388,6 +368,25 @@ private:
 };
 
 } // namespace
+
+Index usualDevices(const StrategyFile& file)
+{
+    std::map<Index, Index> votes;
+    Index usual = 0;
+    for (const LayoutRecord& record : file.layouts) {
+        const Index devices = record.entry->written ? devicesOf(*record.entry->written) : 0;
+        if (devices > 0 && ++votes[devices] > votes[usual])
+            usual = devices;
+    }
+    return std::max<Index>(usual, 1);
+}
+
+bool isMerged(const StrategyFile& file)
+{
+    return file.format == StrategyFormat::Metadata || std::ranges::any_of(file.layouts, [](const LayoutRecord& record) {
+               return splitStagePrefix(record.name).first.has_value();
+           });
+}
 
 void assembleLayouts(ShardedModel& model, MindSporeRun& run, std::vector<ReadFile> files, const Progress& progress)
 {

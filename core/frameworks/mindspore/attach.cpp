@@ -7,7 +7,9 @@
 
 #include <fmt/format.h>
 
+#include "core/layout/shape_gap.h"
 #include <algorithm>
+#include <set>
 
 namespace shardscope {
 namespace {
@@ -38,6 +40,12 @@ public:
                 if ((parameter.role == Role::Weight) == weightsPass)
                     attach(parameter);
             }
+        }
+        for (const std::string& name : m_weights.names) {
+            const bool unconfirmed = m_weights.choice.wholeness != Wholeness::Whole || m_weights.isLeftOver(name);
+            if (!m_weights.perRank && unconfirmed && m_model.devices() > 1 && !m_model.find(name)
+                && m_weights.firstSlice(name).region.size() > 1)
+                doubtShape(name);
         }
         return m_findings.take();
     }
@@ -93,9 +101,7 @@ private:
         if (!parameter.isValid())
             return;
         const auto groups = groupsOf(parameter);
-        // Unifying leaves one rank's gradients among the whole tensors.
-        if (groups.empty()
-            || (!m_weights.perRank && parameter.role == Role::Gradient && !isWhole(parameter, groups[0].second))) {
+        if (groups.empty() || isUnmerged(parameter, groups[0].second)) {
             parameter.storage = Storage::Absent;
             if (const Parameter* weight = weightOf(parameter); weight && !parameter.tensor.shape)
                 adoptShape(parameter, *weight->tensor.shape);
@@ -116,7 +122,7 @@ private:
             parameter.storage = Storage::Misfit;
             Finding finding = error.finding;
             finding.file = m_weights.path.string();
-            if (finding.code != "type-differs") {
+            if (finding.code != "type-differs" && finding.code != "weights-one-rank") {
                 finding.code = "slice-shape-wrong";
                 finding.remedy = "The weights were saved with another strategy, or were converted wrongly. Use the "
                                  "strategy file that the same job wrote.";
@@ -137,10 +143,29 @@ private:
         return weight && weight->tensor.shape && weight->storage != Storage::Misfit ? weight : nullptr;
     }
 
-    bool isWhole(const Parameter& parameter, const FileGroup& group) const
+    /// Unifying leaves rank 0's slices of some tensors among the whole ones.
+    bool isUnmerged(const Parameter& parameter, const FileGroup& group) const
     {
+        if (m_weights.perRank || (parameter.role != Role::Gradient && !m_weights.isLeftOver(parameter.name)))
+            return false;
         const Parameter* weight = weightOf(parameter);
-        return group.tensor->shape == (weight ? weight : &parameter)->tensor.shape;
+        if (const std::optional<Shape>& whole = (weight ? weight : &parameter)->tensor.shape)
+            return checkedProduct(group.tensor->shape) != checkedProduct(*whole);
+        return parameter.stages.front().layout->sliceCount() > 1;
+    }
+
+    /// Nothing in a file says whether its tensors are whole.
+    void doubtShape(std::string_view name)
+    {
+        m_findings.add(
+            {.code = "shape-unconfirmed",
+             .severity = Severity::Warning,
+             .file = m_weights.path.string(),
+             .message =
+                 "may hold only one rank's slices. Shardscope guesses that its tensors are whole, but neither the "
+                 "strategy nor the files confirm their shapes",
+             .remedy = "Pass the folder that holds all ranks' files, or use a JSON strategy, which has the shapes."},
+            name);
     }
 
     void adoptShape(Parameter& parameter, const Shape& shape)
@@ -168,6 +193,17 @@ private:
         const Parameter* weight = parameter.role == Role::Gradient ? weightOf(parameter) : nullptr;
         const std::optional<Shape> known =
             parameter.tensor.shape || !weight ? parameter.tensor.shape : weight->tensor.shape;
+        if (!known && !m_weights.perRank && layout().sliceCount() > 1) {
+            if (m_weights.choice.wholeness == Wholeness::OneRank)
+                throw InputError("weights-one-rank",
+                                 fmt::format("is one rank's file. It holds {}, which is one of {} slices",
+                                             listText(local), layout().sliceCount()),
+                                 "Pass the folder that holds all ranks' files.");
+            if (m_weights.choice.wholeness == Wholeness::Unknown) {
+                doubtShape(parameter.name);
+                parameter.notes.emplace_back("The shape is a guess. The weight file may hold only one rank's slice.");
+            }
+        }
         const Shape shape = known.value_or(m_savedWhole ? local : shapeFromSlice(layout(), local));
         try {
             m_resolver.setTrueShape(parameter, shape);
@@ -224,11 +260,14 @@ private:
                 expected[dim] = lengthOf(layout.rangesAt(dim, shape[dim], *layout.mesh().positionOf(file.rank)));
             if (stored.shape == expected || (checkedProduct(shape) == 1 && checkedProduct(stored.shape) == 1))
                 continue;
-            throw InputError("", fmt::format("holds shape {}{}, but its part of the tensor {} should be {}",
-                                             listText(stored.shape), shareText(stored.shape, shape), listText(shape),
-                                             expected == shape ? "all of it"
-                                                               : fmt::format("{}, one of {} slices", listText(expected),
-                                                                             layout.sliceCount())));
+            throw InputError(
+                "",
+                fmt::format("holds shape {}{}, but its part of the tensor {} should be {}{}", listText(stored.shape),
+                            shareText(stored.shape, shape), listText(shape),
+                            expected == shape
+                                ? "all of it"
+                                : fmt::format("{}, one of {} slices", listText(expected), layout.sliceCount()),
+                            shareText(stored.shape, shape).empty() ? ". " + shapeGapText(stored.shape, expected) : ""));
         }
     }
 
@@ -251,12 +290,20 @@ private:
 
 } // namespace
 
-void attachRankFiles(ShardedModel& model, const Path& weights, const Progress& progress)
+void attachRankFiles(ShardedModel& model, const Path& weights, const TrainingStep& step, const Progress& progress)
 {
-    const auto files = std::make_shared<RankFiles>(weights, progress);
+    const auto files = std::make_shared<RankFiles>(weights, step, progress);
+    // The strategy may lie among the weights.
+    std::set<Path> read(model.files.begin(), model.files.end());
+    for (const Path& file : model.files)
+        read.insert(file.parent_path());
+    std::erase_if(files->unread, [&](const Path& path) { return read.contains(path); });
     std::ranges::copy(files->findings, std::back_inserter(model.findings));
     std::ranges::move(Attacher(model, *files).run(progress), std::back_inserter(model.findings));
     model.tensorSource = "shapes and types from the weights in " + shortPath(files->path);
+    if (!files->step.empty())
+        model.tensorSource += fmt::format(" ({})", trainingStepText(files->step));
+    model.checkpointError.reset();
     files->placeBy(model);
     model.checkpoint = files;
 }

@@ -1,221 +1,300 @@
 #include "core/frameworks/mindspore/file_choice.h"
-
 #include "core/base/folders.h"
 #include "core/base/text.h"
 #include "core/formats/file_kind.h"
 #include "core/frameworks/mindspore/file_names.h"
-
-#include <fmt/format.h>
-
+#include "core/frameworks/mindspore/step_choice.h"
 #include <algorithm>
+#include <fmt/format.h>
+#include <ranges>
 #include <set>
 
 namespace shardscope {
 namespace {
 
-/// The epoch and the step; empty where a name has none.
-using TrainingStep = std::vector<Index>;
+constexpr std::string_view trackerName = "latest_checkpointed_iteration.txt";
 
-/// In a rank's folder a damaged file counts too, so that it is reported. Elsewhere ".ckpt" may as well be a strategy.
+bool holdsWeights(FileKind kind)
+{
+    return kind == FileKind::WeightProto || kind == FileKind::Safetensors || kind == FileKind::Encrypted;
+}
+
+/// A damaged file counts too, so that it is reported. But a damaged ".ckpt" may as well be a strategy.
 bool isWeightFile(const Path& path)
 {
     const std::string suffix = lowerCase(path.extension().string());
     if (suffix != ".ckpt")
         return suffix == ".safetensors";
-    FileKind kind = FileKind::Unknown;
-    try {
-        kind = kindOf(InputFile(path).read(0, kindBytes));
-    } catch (const InputError&) { // NOLINT(bugprone-empty-catch): reading it reports the cause
+    const FileKind kind = kindOfFile(path);
+    if (kind != FileKind::Unknown && kind != FileKind::Empty)
+        return holdsWeights(kind);
+    const NumberedName name(path);
+    return name.hasEpochAndStep()
+           || (rankOfFolder(path.parent_path()) && name.pattern.find("strategy") == std::string::npos);
+}
+
+bool hasWeightFiles(const Path& folder)
+{
+    return std::ranges::any_of(listFolder(folder).files, isWeightFile);
+}
+
+bool isFolder(const Path& path)
+{
+    std::error_code ignored;
+    return std::filesystem::is_directory(path, ignored);
+}
+
+/// Null if the listing has no such file, in any letter case.
+const Path* fileEndingIn(const Listing& listing, std::string_view ending)
+{
+    const auto found = std::ranges::find_if(
+        listing.files, [&](const Path& file) { return lowerCase(file.filename().string()).ends_with(ending); });
+    return found == listing.files.end() ? nullptr : &*found;
+}
+
+std::optional<Index> iterationOf(const Path& folder)
+{
+    const NumberedName name(folder.has_filename() ? folder : folder.parent_path());
+    return name.pattern == "iteration_#" && !folder.has_extension() ? std::optional(name.numbers[0]) : std::nullopt;
+}
+
+std::map<TrainingStep, Path> iterationsIn(const Listing& listing)
+{
+    std::map<TrainingStep, Path> iterations;
+    for (const Path& inner : listing.folders) {
+        if (const auto number = iterationOf(inner); number && hasWeightFiles(inner))
+            iterations.emplace(TrainingStep{*number}, inner);
     }
-    if (kind == FileKind::Unknown || kind == FileKind::Empty)
-        return rankOfFolder(path.parent_path())
-               && lowerCase(path.stem().string()).find("strategy") == std::string::npos;
-    return kind == FileKind::WeightProto || kind == FileKind::Safetensors || kind == FileKind::Encrypted;
-}
-
-std::vector<Path> weightFilesIn(const Listing& listing)
-{
-    std::vector<Path> files;
-    std::ranges::copy_if(listing.files, std::back_inserter(files), isWeightFile);
-    return files;
-}
-
-/// The two numbers of "…-<first><separator><second>", which may be followed by a word.
-std::vector<Index> trailingPair(const Path& path, char separator)
-{
-    const std::string stem = path.stem().string();
-    const std::vector<Index> numbers = numbersIn(stem);
-    const std::string shape = stem.substr(0, stem.find_last_of("0123456789") + 1);
-    const std::size_t middle = shape.find_last_not_of("0123456789");
-    if (numbers.size() < 2 || shape[middle] != separator)
-        return {};
-    const std::size_t start = shape.find_last_not_of("0123456789", middle - 1);
-    if (start == std::string::npos || start + 1 == middle || shape[start] != '-')
-        return {};
-    return {numbers.end() - 2, numbers.end()};
-}
-
-TrainingStep stepOf(const Path& path)
-{
-    return trailingPair(path, '_');
-}
-
-/// MindFormers' "…-<rank>-<world size>.safetensors", or a name with "rank" in it.
-std::optional<Rank> rankOfFile(const Path& path)
-{
-    if (const std::vector<Index> pair = trailingPair(path, '-'); !pair.empty() && pair[0] < pair[1])
-        return pair[0];
-    return lowerCase(path.stem().string()).find("rank") != std::string::npos ? rankInName(path) : std::nullopt;
-}
-
-/// Whether the file is one of several that belong together, rather than one of several steps.
-bool isPart(const Path& path)
-{
-    return path.stem().string().find("_part") != std::string::npos || !trailingPair(path, '-').empty();
+    return iterations;
 }
 
 bool hasRankFolders(const Listing& listing)
 {
-    return std::ranges::any_of(listing.folders, [](const Path& folder) {
-        return rankOfFolder(folder) && std::ranges::any_of(listFolder(folder).files, isWeightFile);
-    });
+    return std::ranges::any_of(listing.folders,
+                               [](const Path& inner) { return rankOfFolder(inner) && hasWeightFiles(inner); });
 }
 
-/// The folder itself or, where MindFormers keeps one per iteration, the newest.
-std::optional<Path> checkpointAt(const Path& folder)
+bool isCheckpointFolder(const Path& folder)
 {
     const Listing listing = listFolder(folder);
-    if (hasRankFolders(listing) || std::ranges::any_of(listing.files, isWeightFile))
-        return folder;
-    for (auto inner = listing.folders.rbegin(); inner != listing.folders.rend(); ++inner) {
-        if (inner->filename().string().starts_with("iteration_")
-            && std::ranges::any_of(listFolder(*inner).files, isWeightFile))
-            return *inner;
-    }
-    return std::nullopt;
+    return hasRankFolders(listing) || !iterationsIn(listing).empty()
+           || std::ranges::any_of(listing.files, isWeightFile);
 }
 
-FilesByRank listWeights(RankFiles& weights)
+/// The weight files of one folder. The other entries are noted as unread.
+std::vector<Path> takeWeightFiles(FileChoice& choice, const Listing& listing)
+{
+    std::vector<Path> files;
+    for (const Path& file : listing.files) {
+        if (isWeightFile(file))
+            files.push_back(file);
+        else if (holdsWeights(kindOfFile(file)))
+            choice.aside.push_back(file);
+        else if (file.filename() != "meta.json" && file.filename() != trackerName)
+            choice.unread.push_back(file);
+    }
+    return files;
+}
+
+void chooseInRankFolders(FileChoice& choice, const Listing& listing)
+{
+    for (const Path& file : takeWeightFiles(choice, listing))
+        choice.aside.push_back(file);
+    for (const Path& folder : listing.folders) {
+        const std::optional<Rank> rank = rankOfFolder(folder);
+        if (!rank || !hasWeightFiles(folder)) {
+            choice.unread.push_back(folder);
+            continue;
+        }
+        if (choice.files.contains(*rank))
+            throw fileError(choice.path, "weights-ambiguous",
+                            fmt::format("has two folders for rank {}: {} and {}", *rank,
+                                        choice.files[*rank][0].parent_path().filename().string(),
+                                        folder.filename().string()),
+                            "Move one of them away.");
+        const Listing inner = listFolder(folder);
+        choice.files[*rank] = takeWeightFiles(choice, inner);
+        std::ranges::copy(inner.folders, std::back_inserter(choice.unread));
+    }
+}
+
+void chooseByIndex(FileChoice& choice, const std::vector<Path>& files)
+{
+    const WeightIndex& index = *choice.index;
+    std::erase(choice.unread, index.path);
+    for (const auto& [name, rank] : index.files)
+        choice.files[rank].push_back(choice.path / name);
+    for (const Path& file : files) {
+        if (!choice.perRank && file.filename() == "hyper_param.safetensors" && !index.files.contains(file.filename()))
+            choice.files[0].push_back(file);
+        else if (!index.files.contains(file.filename()))
+            choice.aside.push_back(file);
+    }
+}
+
+/// One name such as "lora_rank_8" is no rank. A step after the rank, or other ranks beside it, show that it is.
+std::optional<Rank> rankOfFile(const Path& file, const std::vector<Path>& neighbours)
+{
+    const NumberedName name(file);
+    if (name.isIterationFile())
+        return name.numbers.rbegin()[1];
+    const auto isRankZero = [](const Path& other) { return NumberedName(other).rank() == 0; };
+    return name.rank() && (name.hasEpochAndStep() || std::ranges::any_of(neighbours, isRankZero)) ? name.rank()
+                                                                                                  : std::nullopt;
+}
+
+void chooseInOneFolder(FileChoice& choice, const Listing& listing, const Progress& progress)
+{
+    const std::vector<Path> files = takeWeightFiles(choice, listing);
+    std::ranges::copy(listing.folders, std::back_inserter(choice.unread));
+    if (const Path* metadata = fileEndingIn(listing, "metadata.json"); metadata && isMeantAsStrategy(*metadata)) {
+        if (WeightIndex index = readStorageData(*metadata, progress); !index.files.empty()) {
+            choice.index = std::move(index);
+            return chooseByIndex(choice, files);
+        }
+    }
+    for (const std::string_view ending : {"param_name_map.json", ".safetensors.index.json"}) {
+        if (const Path* map = fileEndingIn(listing, ending)) {
+            choice.perRank = false;
+            choice.index = readNameMap(*map);
+            return chooseByIndex(choice, files);
+        }
+    }
+    if (const std::optional<Rank> rank = rankOfFolder(choice.path)) {
+        choice.files[*rank] = files;
+        return;
+    }
+    choice.perRank = std::ranges::any_of(files, [&](const Path& file) { return rankOfFile(file, files).has_value(); });
+    for (const Path& file : files) {
+        if (const std::optional<Rank> rank = choice.perRank ? rankOfFile(file, files) : 0)
+            choice.files[*rank].push_back(file);
+        else
+            choice.aside.push_back(file);
+    }
+    const auto isWholePart = [](const Path& file) {
+        const std::string pattern = NumberedName(file).pattern;
+        return pattern == "part#" || pattern.ends_with("-#-of-#");
+    };
+    if (std::ranges::none_of(files, isWholePart) && !fileEndingIn(listing, "config.json"))
+        choice.wholeness = Wholeness::Unknown;
+}
+
+/// A converter writes whole tensors to rank_0 too, so that folder alone proves nothing.
+bool isOneRanksFile(const Path& path)
 {
     std::error_code ignored;
-    if (!std::filesystem::is_directory(weights.path, ignored)) {
-        weights.perRank = false;
-        return {{0, {weights.path}}};
-    }
-    const std::optional<Path> folder = findWeights(weights.path);
-    if (!folder)
-        throw fileError(weights.path, "weights-not-found", "is a folder with no weight files in it",
-                        "Give the folder that holds rank_0, rank_1 and so on, or a folder of unified safetensors.");
-    weights.path = *folder;
-    const Listing listing = listFolder(*folder);
-    FilesByRank byRank;
-    for (const Path& inner : listing.folders) {
-        const std::optional<Rank> rank = rankOfFolder(inner);
-        if (std::vector<Path> files = rank ? weightFilesIn(listFolder(inner)) : std::vector<Path>(); !files.empty())
-            byRank[*rank] = std::move(files);
-    }
-    if (!byRank.empty())
-        return byRank;
-    const std::vector<Path> files = weightFilesIn(listing);
-    if (const std::optional<Rank> rank = rankOfFolder(*folder / "" == *folder ? folder->parent_path() : *folder))
-        return {{*rank, files}};
-    weights.perRank = std::ranges::all_of(files, [](const Path& path) { return rankOfFile(path).has_value(); });
-    for (const Path& path : files)
-        byRank[weights.perRank ? *rankOfFile(path) : 0].push_back(path);
-    return byRank;
+    const Path file = std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+    const Path folder = file.parent_path();
+    const NumberedName name(file);
+    if (const std::optional<Rank> rank = rankOfFolder(folder))
+        return rank > 0 || name.hasEpochAndStep() || isFolder(folder.parent_path() / "rank_1");
+    return rankOfFile(file, name.rank() ? listFolder(folder).files : std::vector<Path>()).has_value();
 }
 
-std::string stepText(const TrainingStep& step)
+void warnOfFilesSetAside(FileChoice& choice)
 {
-    return step.empty() ? "a file with no step in its name" : fmt::format("epoch {}, step {}", step[0], step[1]);
-}
-
-/// The newest step that every rank has, if there is one. Reports ranks whose newest steps differ.
-std::optional<TrainingStep> commonStep(RankFiles& weights, const FilesByRank& byRank)
-{
-    std::map<TrainingStep, std::set<Rank>> holders;
-    std::map<TrainingStep, std::vector<Rank>> newest;
-    for (const auto& [rank, files] : byRank) {
-        TrainingStep latest;
-        for (const Path& path : files) {
-            holders[stepOf(path)].insert(rank);
-            latest = std::max(latest, stepOf(path));
-        }
-        newest[latest].push_back(rank);
-    }
-    std::optional<TrainingStep> common;
-    for (const auto& [step, ranks] : holders) {
-        if (ranks.size() == byRank.size())
-            common = step;
-    }
-    if (newest.size() > 1) {
-        const auto& [early, behind] = *newest.begin();
-        const auto& [late, ahead] = *newest.rbegin();
-        weights.findings.push_back(
-            fileError(weights.path, "steps-disagree",
-                      fmt::format("the ranks' newest files are from different steps: {} on rank{} {}, but {} on {}. "
-                                  "MindSpore would mix them, with no warning",
-                                  stepText(early), behind.size() == 1 ? "" : "s", ranksText(behind), stepText(late),
-                                  ranksText(ahead)),
-                      common
-                          ? fmt::format("All ranks have {}, so Shardscope reads that step. Move the other files away.",
-                                        stepText(*common))
-                          : "No step is complete. Restore the missing files, or go back to an earlier checkpoint.")
-                .finding);
-        if (!common)
-            weights.error = weights.findings.back();
-    }
-    return common;
-}
-
-void keepOneStep(RankFiles& weights, FilesByRank& byRank)
-{
-    const std::optional<TrainingStep> common = commonStep(weights, byRank);
-    std::set<Path> suffixes;
-    for (auto& [rank, files] : byRank) {
-        for (const Path& path : files)
-            suffixes.insert(path.extension());
-        if (files.size() == 1 || std::ranges::all_of(files, isPart))
-            continue;
-        const Path read = *std::ranges::max_element(files.rbegin(), files.rend(), {}, [&](const Path& path) {
-            return std::pair(stepOf(path) == common, stepOf(path));
-        });
-        std::erase_if(files, [&](const Path& path) { return path.extension() != read.extension(); });
-        // For .ckpt MindSpore takes the last name in text order, where step 9 comes after step 10.
-        const Path converted =
-            read.extension() == ".ckpt" ? std::ranges::max(files) : std::ranges::max(files, {}, stepOf);
-        if (files.size() > 1 && (!weights.steps || weights.steps->read == weights.steps->converted))
-            weights.steps = {.read = read, .converted = stepOf(converted) == stepOf(read) ? read : converted};
-        files = {read};
-    }
-    weights.mixesContainers = suffixes.size() > 1;
+    std::vector<std::string> names;
+    for (const Path& file : choice.aside)
+        names.push_back(file.lexically_relative(choice.path).string());
+    if (!names.empty())
+        choice.findings.push_back(
+            {.code = "file-not-read",
+             .severity = Severity::Warning,
+             .file = choice.path.string(),
+             .message = fmt::format("has weight files that are no part of the checkpoint, and were not read: {}",
+                                    someOf(names)),
+             .remedy = "If they belong to the checkpoint, restore their names and places. Otherwise move them away."});
+    choice.unread.insert(choice.unread.begin(), choice.aside.begin(), choice.aside.end());
 }
 
 } // namespace
 
-std::optional<Path> findWeights(const Path& folder)
+std::optional<Path> findWeights(const Path& run)
 {
-    std::error_code ignored;
-    if (!std::filesystem::is_directory(folder, ignored))
+    if (!isFolder(run))
         return std::nullopt;
-    if (auto own = checkpointAt(folder))
-        return own;
+    const Listing listing = listFolder(run);
+    if (hasRankFolders(listing) || !iterationsIn(listing).empty())
+        return run;
     // Beside its own checkpoints a run may have converted ones, which its strategy does not describe.
-    for (const std::string_view name : {"checkpoint", "checkpoints", "weights", "ckpt", "checkpoint_network"}) {
-        if (auto inner =
-                std::filesystem::is_directory(folder / name, ignored) ? checkpointAt(folder / name) : std::nullopt)
-            return inner;
+    for (const auto& names :
+         {std::set<std::string>{"checkpoint"}, {"checkpoints", "weights", "ckpt"}, {"checkpoint_network"}}) {
+        std::vector<std::string> found;
+        for (const Path& folder : listing.folders) {
+            if (names.contains(lowerCase(folder.filename().string())) && isCheckpointFolder(folder))
+                found.push_back(folder.filename().string());
+        }
+        if (found.size() > 1)
+            throw fileError(run, "weights-ambiguous", "has several folders of weights: " + someOf(found),
+                            "Choose one with --weights.");
+        if (!found.empty())
+            return run / found[0];
     }
-    return std::nullopt;
+    return std::ranges::any_of(listing.files, isWeightFile) ? std::optional(run) : std::nullopt;
 }
 
-FilesByRank chooseFiles(RankFiles& weights)
+Path iterationIn(const Path& folder, const TrainingStep& asked)
 {
-    weights.perRank = true;
-    FilesByRank byRank = listWeights(weights);
-    if (weights.perRank || !stepOf(byRank[0].front()).empty())
-        keepOneStep(weights, byRank);
-    return byRank;
+    const Listing listing = listFolder(folder);
+    const std::map<TrainingStep, Path> iterations = iterationsIn(listing);
+    if (iterations.empty() || hasRankFolders(listing))
+        return folder;
+    const auto steps = std::views::keys(iterations);
+    const Path* tracker = fileEndingIn(listing, trackerName);
+    if (!asked.empty())
+        return iterations.at(findStep(folder, {steps.begin(), steps.end()}, asked));
+    if (!tracker)
+        return iterations.rbegin()->second;
+    const TrainingStep latest{readLatestIteration(*tracker)};
+    if (!iterations.contains(latest))
+        throw fileError(*tracker, "step-not-found",
+                        fmt::format("names iteration {}, but no folder has its weights. The folder has {}", latest[0],
+                                    stepsText({steps.begin(), steps.end()})),
+                        "Restore the folder, or choose an iteration with --step.");
+    return iterations.at(latest);
+}
+
+FileChoice chooseFiles(const Path& path, const TrainingStep& asked, const Progress& progress)
+{
+    FileChoice choice{.path = path};
+    if (!isFolder(path)) {
+        choice.files = {{0, {path}}};
+        choice.perRank = false;
+        choice.wholeness = isOneRanksFile(path) ? Wholeness::OneRank : Wholeness::Unknown;
+        keepOneStep(choice, asked);
+        return choice;
+    }
+    const std::optional<Path> folder = isCheckpointFolder(path) ? path : findWeights(path);
+    if (!folder)
+        throw fileError(path, "weights-not-found", "is a folder with no weight files in it",
+                        "Give the folder that holds rank_0, rank_1 and so on, or a folder of unified safetensors.");
+    choice.path = iterationIn(*folder, asked);
+    const Listing listing = listFolder(choice.path);
+    if (hasRankFolders(listing))
+        chooseInRankFolders(choice, listing);
+    else
+        chooseInOneFolder(choice, listing, progress);
+
+    if (const std::optional<Index> iteration = iterationOf(choice.path)) {
+        choice.steps = {choice.step = {*iteration}};
+        if (!asked.empty())
+            findStep(choice.path, choice.steps, asked);
+    } else {
+        keepOneStep(choice, asked);
+    }
+    if (choice.path != *folder) {
+        const Listing outer = listFolder(*folder);
+        const std::map<TrainingStep, Path> iterations = iterationsIn(outer);
+        const auto steps = std::views::keys(iterations);
+        choice.steps.assign(steps.begin(), steps.end());
+        std::ranges::remove_copy(outer.folders, std::back_inserter(choice.unread), choice.path);
+        for (const Path& file : takeWeightFiles(choice, outer))
+            choice.aside.push_back(file);
+        if (iterations.size() > 1)
+            choice.amongSteps = {choice.path, choice.path};
+    }
+    warnOfFilesSetAside(choice);
+    return choice;
 }
 
 } // namespace shardscope

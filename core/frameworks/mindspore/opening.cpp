@@ -1,91 +1,17 @@
-#include "core/base/folders.h"
 #include "core/base/natural_order.h"
 #include "core/base/text.h"
 #include "core/formats/file_kind.h"
 #include "core/frameworks/mindspore/assembly.h"
 #include "core/frameworks/mindspore/file_choice.h"
-#include "core/frameworks/mindspore/file_names.h"
 
 #include <fmt/format.h>
 
+#include "core/frameworks/mindspore/strategy_choice.h"
 #include <algorithm>
 #include <set>
 
 namespace shardscope {
 namespace {
-
-/// Reads files, and parses each distinct content once: the ranks of a stage write the same bytes.
-class StrategyReader {
-public:
-    void read(const Path& path, const Progress& progress)
-    {
-        readingFile(path, [&](const InputFile& file) {
-            const std::string head = file.read(0, kindBytes);
-            const FileKind kind = kindOf(head);
-            if (kind != FileKind::StrategyProto && kind != FileKind::Json && kind != FileKind::GroupInfo)
-                throw wrongKind(head, "a strategy file");
-            const std::string bytes = file.readAll(limits::strategyBytes);
-            const std::pair key(bytes.size(), std::hash<std::string>()(bytes));
-            if (!m_places.contains(key)) {
-                StrategyFile content = parseStrategyFile(bytes, progress);
-                if (content.layouts.empty() && content.operators.empty() && content.groups.empty())
-                    throw InputError("strategy-empty", "is a strategy file with no layouts",
-                                     "MindSpore writes layouts only in semi_auto_parallel and auto_parallel mode.");
-                m_places[key] = files.size();
-                files.push_back({.content = std::move(content)});
-            }
-            files[m_places[key]].paths.push_back(path);
-        });
-    }
-
-    std::vector<ReadFile> files;
-
-private:
-    std::map<std::pair<std::size_t, std::size_t>, std::size_t> m_places;
-};
-
-/// A folder may hold anything beside its strategy files. Only a file that is named like one must be readable.
-void readFolder(const Path& folder, StrategyReader& reader, ShardedModel& model, const Progress& progress)
-{
-    const std::vector<Path> paths = listFolder(folder).files;
-    for (const Path& path : paths) {
-        progress.report("Reading strategy files", &path - paths.data(), paths.size());
-        const std::string suffix = lowerCase(path.extension().string());
-        const bool namedLikeOne = (suffix == ".ckpt" || suffix == ".json" || suffix == ".pb");
-        try {
-            reader.read(path, paths.size() == 1 ? progress : Progress{.stop = progress.stop});
-        } catch (const InputError& error) {
-            const bool otherKind = error.finding.code == "file-wrong-kind" || error.finding.code == "file-encrypted";
-            if (namedLikeOne && (!otherKind || lowerCase(path.stem().string()).find("strategy") != std::string::npos))
-                model.findings.push_back(error.finding);
-        }
-    }
-}
-
-/// A run's output has its strategy files at the top, or in folders named for them, or in one folder per rank, or as
-/// the metadata beside its weights.
-void readRun(const Path& folder, StrategyReader& reader, ShardedModel& model, const Progress& progress)
-{
-    const auto hasLayouts = [&] {
-        return std::ranges::any_of(reader.files, [](const ReadFile& file) { return !file.content.layouts.empty(); });
-    };
-    const auto named = [](const Path& path, std::string_view word) {
-        return lowerCase(path.filename().string()).find(word) != std::string::npos;
-    };
-    readFolder(folder, reader, model, progress);
-    const std::vector<Path> folders = listFolder(folder).folders;
-    // Of several, such as strategy and strategy_json, the first is the run's own.
-    if (const auto own = std::ranges::find_if(folders, [&](const Path& path) { return named(path, "strateg"); });
-        own != folders.end())
-        readFolder(*own, reader, model, progress);
-    const bool found = hasLayouts();
-    for (const Path& path : folders) {
-        if (named(path, "group") || (!found && rankOfFolder(path)))
-            readFolder(path, reader, model, progress);
-    }
-    if (const auto weights = hasLayouts() ? std::nullopt : findWeights(folder); weights && *weights != folder)
-        readFolder(*weights, reader, model, progress);
-}
 
 /// A file without layouts says little about the job's size: this is the least that fits what it lists.
 void takeSizeFromListings(ShardedModel& model, const MindSporeRun& run)
@@ -201,31 +127,25 @@ void assemble(ShardedModel& model, std::vector<ReadFile> files, const Progress& 
 
 ShardedModel openMindSporeRun(const OpenRequest& request, const Progress& progress)
 {
-    const auto& [path, weights] = request;
+    const auto& [path, weights, step] = request;
     ShardedModel model{.path = path};
-    StrategyReader reader;
-    std::error_code ignored;
-    if (std::filesystem::is_directory(path, ignored))
-        readRun(path, reader, model, progress);
-    else
-        reader.read(path, progress);
-    if (reader.files.empty() && !model.findings.empty())
-        throw InputError(model.findings.front());
-    if (reader.files.empty())
-        throw fileError(path, "strategy-not-found",
-                        findWeights(path) ? "holds weights but no strategy file"
-                                          : "is a folder with no strategy file in it",
-                        "Open the file that strategy_ckpt_save_file names, or the folder of those files. Pass a folder "
-                        "of weights with --weights.");
-    assemble(model, std::move(reader.files), progress);
+    assemble(model, readStrategyFiles(request, model.findings, progress), progress);
     if (weights) {
-        attachRankFiles(model, *weights, progress);
-    } else if (const auto found = model.parameters.empty() ? std::nullopt : findWeights(path)) {
-        try {
-            attachRankFiles(model, *found, progress);
-        } catch (const InputError& error) {
-            model.findings.push_back(error.finding);
-        }
+        attachRankFiles(model, *weights, step, progress);
+        return model;
+    }
+    try {
+        if (const auto found = model.parameters.empty() ? std::nullopt : findWeights(path))
+            attachRankFiles(model, *found, step, progress);
+        else if (!step.empty())
+            model.findings.push_back({.code = "option-unused",
+                                      .severity = Severity::Warning,
+                                      .file = path.string(),
+                                      .message = "--step does not apply, because there are no weights",
+                                      .remedy = "Pass their folder with --weights."});
+    } catch (const InputError& error) {
+        model.findings.push_back(error.finding);
+        model.checkpointError = error.finding;
     }
     return model;
 }

@@ -1,10 +1,12 @@
 #include "core/frameworks/mindspore/rank_files.h"
 
-#include "core/frameworks/mindspore/file_choice.h"
 #include "core/layout/sharding.h"
 #include "core/model/saved_values.h"
 
+#include "core/base/text.h"
+#include "core/frameworks/mindspore/file_names.h"
 #include <algorithm>
+#include <set>
 
 namespace shardscope {
 
@@ -14,10 +16,17 @@ std::span<const WeightFile> FileGroup::within(Range ranks) const
             std::ranges::lower_bound(files, ranks.end, {}, &WeightFile::rank)};
 }
 
-RankFiles::RankFiles(const Path& weights, const Progress& progress)
+RankFiles::RankFiles(const Path& weights, const TrainingStep& asked, const Progress& progress)
+    : choice(chooseFiles(weights, asked, progress))
+    , findings(choice.findings)
 {
-    path = weights;
-    const FilesByRank byRank = chooseFiles(*this);
+    path = choice.path;
+    perRank = choice.perRank;
+    unread = choice.unread;
+    step = choice.step;
+    steps = choice.steps;
+    error = choice.error;
+    const FilesByRank& byRank = choice.files;
     WeightReader reader;
     std::optional<Finding> firstFailure;
     for (const auto& [rank, paths] : byRank) {
@@ -37,6 +46,75 @@ RankFiles::RankFiles(const Path& weights, const Progress& progress)
     if (weightFiles.empty())
         throw InputError(*firstFailure);
     indexFiles();
+    m_deduplicated =
+        (choice.index && choice.index->deduplicated)
+        || std::ranges::all_of(weightFiles, [](const WeightFile& file) { return file.header->deduplicated; });
+    FindingList found;
+    checkCopies(found, progress);
+    checkNameMap(found);
+    std::ranges::move(found.take(), std::back_inserter(findings));
+}
+
+void RankFiles::checkCopies(FindingList& found, const Progress& progress)
+{
+    if (weightFiles.size() == ranks.size())
+        return;
+    // Samples of some copies are enough to open the files. Extracting and verifying compare all their bytes.
+    Index samplesLeft = 20'000;
+    for (const std::string& name : progress.over("Looking for copies", names)) {
+        const std::vector<FileRecord> records = allRecordsOf(name, allRanks);
+        for (std::size_t at = 1; at < records.size(); ++at) {
+            const std::span pair = std::span(records).subspan(at - 1, 2);
+            const Rank rank = pair[0].file->rank;
+            if (pair[1].file->rank != rank)
+                continue;
+            m_hasCopies = true;
+            const bool differ = pair[0].tensor->type() != pair[1].tensor->type()
+                                || pair[0].tensor->shape != pair[1].tensor->shape
+                                || (samplesLeft-- > 0 && compareSamples(pair) == Likeness::Different);
+            // The files of one save may all have the counters.
+            if (!differ && checkedProduct(pair[0].tensor->shape) == 1)
+                continue;
+            std::vector<std::string> holders;
+            for (const FileRecord& record : allRecordsOf(name, {rank, rank + 1}))
+                holders.push_back(record.file->path.lexically_relative(path).string());
+            found.addAlike({.code = "tensor-duplicate",
+                            .severity = differ ? Severity::Error : Severity::Warning,
+                            .file = path.string(),
+                            .message = fmt::format("has {} copies of the same tensors in {}",
+                                                   differ ? "different" : "several", someOf(holders)),
+                            .remedy = perRank ? "Keep one save in each rank's folder, or choose a step with --step."
+                                              : "If these files are from different ranks, move each into a folder "
+                                                "rank_N. Otherwise name one file."},
+                           name);
+            if (differ)
+                break;
+        }
+    }
+}
+
+void RankFiles::checkNameMap(FindingList& found) const
+{
+    if (!choice.index || perRank)
+        return;
+    Finding finding{.code = "index-wrong",
+                    .file = choice.index->path.string(),
+                    .message = "lists tensors that are not in the file that it names",
+                    .remedy = "The index and the files are from different conversions. Convert again."};
+    const auto isIn = [&](std::string_view name, const std::string& file) {
+        return std::ranges::any_of(allRecordsOf(name, allRanks),
+                                   [&](const FileRecord& record) { return record.file->path.filename() == file; });
+    };
+    for (const auto& [name, file] : choice.index->tensors) {
+        if (!isIn(name, file))
+            found.add(finding, name);
+    }
+    finding.severity = Severity::Warning;
+    finding.message = "does not list tensors that its files hold. MindSpore's loader skips them, with no warning";
+    for (const std::string& name : names) {
+        if (isLeftOver(name) && !isIn(name, "hyper_param.safetensors"))
+            found.add(finding, name);
+    }
 }
 
 void RankFiles::indexFiles()
@@ -52,8 +130,10 @@ void RankFiles::indexFiles()
             m_tensors[tensor.name].groups.push_back({&tensor, {first, end}});
         first = end;
     }
-    for (const WeightFile& file : weightFiles)
+    for (const WeightFile& file : weightFiles) {
         files.push_back(file.path);
+        stamps.emplace(file.path, file.stamp);
+    }
     for (const auto& [name, tensor] : m_tensors)
         names.emplace_back(name);
 }
@@ -73,30 +153,37 @@ std::span<const FileGroup> RankFiles::groupsOf(std::string_view name) const
     return found == m_tensors.end() ? std::span<const FileGroup>() : found->second.groups;
 }
 
-std::vector<FileRecord> RankFiles::recordsOf(std::string_view name, Range holders) const
+std::vector<FileRecord> RankFiles::allRecordsOf(std::string_view name, Range holders) const
 {
     std::vector<FileRecord> records;
     for (const FileGroup& group : groupsOf(name)) {
         for (const WeightFile& file : group.within(holders))
             records.push_back({&file, group.tensor});
     }
-    const auto rankOf = [](const FileRecord& record) { return record.file->rank; };
-    std::ranges::stable_sort(records, {}, rankOf);
-    records.erase(std::ranges::unique(records, {}, rankOf).begin(), records.end());
+    std::ranges::stable_sort(records, {}, &FileRecord::rank);
+    return records;
+}
+
+std::vector<FileRecord> RankFiles::recordsOf(std::string_view name, Range holders) const
+{
+    std::vector<FileRecord> records = allRecordsOf(name, holders);
+    records.erase(std::ranges::unique(records, {}, &FileRecord::rank).begin(), records.end());
     return records;
 }
 
 Index RankFiles::holderCount(std::string_view name, Range holders) const
 {
+    if (m_hasCopies)
+        return std::ssize(recordsOf(name, holders));
     Index count = 0;
     for (const FileGroup& group : groupsOf(name))
         count += std::ssize(group.within(holders));
     return count;
 }
 
-bool RankFiles::markedDeduplicated() const
+bool RankFiles::isLeftOver(std::string_view name) const
 {
-    return std::ranges::any_of(weightFiles, [](const WeightFile& file) { return file.header->deduplicated; });
+    return choice.index && !perRank && !choice.index->tensors.contains(name);
 }
 
 StoredSlice RankFiles::sliceOf(const FileRecord& record, Region region) const
@@ -110,7 +197,7 @@ StoredSlice RankFiles::sliceOf(const FileRecord& record, Region region) const
 StoredTensor RankFiles::locate(std::string_view name) const
 {
     const std::optional<Parameter>& parameter = m_tensors.at(name).parameter;
-    const std::vector<FileRecord> records = recordsOf(name);
+    const std::vector<FileRecord> records = allRecordsOf(name, allRanks);
     const TensorRecord& first = *records.front().tensor;
     StoredTensor tensor{.checkpoint = this, .name = std::string(name), .dtype = first.type(), .shape = first.shape};
     if (parameter) {
@@ -130,42 +217,64 @@ StoredTensor RankFiles::locate(std::string_view name) const
     if (parameter && perRank) {
         for (const StageLayout& entry : parameter->stages)
             addStage(tensor, *parameter, entry);
+        for (const FileRecord& record : records) {
+            if (!parameter->inStage(m_stages.stageOf(record.rank())))
+                tensor.strayRanks.push_back(record.rank());
+        }
         return tensor;
     }
     for (const FileRecord& record : records)
         (tensor.slices.empty() ? tensor.slices : tensor.replicas).push_back(sliceOf(record, wholeRegion(tensor.shape)));
+    if (perRank && !m_deduplicated)
+        addLostReplicas(tensor, records);
     return tensor;
+}
+
+/// A tensor without a layout belongs on every rank of each stage that has it.
+void RankFiles::addLostReplicas(StoredTensor& tensor, std::span<const FileRecord> records) const
+{
+    std::set<Index> stages;
+    for (const FileRecord& record : records)
+        stages.insert(m_stages.stageOf(record.rank()));
+    for (const Index stage : stages) {
+        for (Rank rank = m_stages.firstRank(stage); stage < m_stages.count && rank < m_stages.firstRank(stage + 1);
+             ++rank) {
+            if (!std::ranges::binary_search(records, rank, {}, &FileRecord::rank))
+                tensor.replicas.push_back({.region = wholeRegion(tensor.shape), .rank = rank});
+        }
+    }
 }
 
 /// The slices come from the lowest stage that has files, and each from the lowest rank that saved it.
 void RankFiles::addStage(StoredTensor& tensor, const Parameter& parameter, const StageLayout& entry) const
 {
     const Range holders = m_stages.ranksOf(entry.stage);
-    const std::vector<FileRecord> records = recordsOf(parameter.name, holders);
+    const std::vector<FileRecord> records = allRecordsOf(parameter.name, holders);
     const Layout whole(entry.layout->mesh(), std::vector<Cuts>(tensor.shape.size()));
     const Sharding sharding(parameter.storage == Storage::Whole ? whole : *entry.layout, tensor.shape);
-    std::vector<bool> taken(sharding.layout().sliceCount(), records.empty() || !tensor.slices.empty());
-    if (!taken.front())
+    const bool givesSlices = !records.empty() && tensor.slices.empty();
+    if (givesSlices)
         tensor.dtype = records.front().tensor->type();
-    const auto add = [&](Rank rank, const FileRecord* record, bool replicaExpected) {
+    std::vector<bool> taken(sharding.layout().sliceCount());
+    const auto add = [&](Rank rank, const FileRecord* record) {
         const Position position = sharding.mesh().positionOf(rank).value_or(0);
         const Index slice = sharding.layout().sliceAt(position);
-        if (!taken[slice] || replicaExpected)
-            (taken[slice] ? tensor.replicas : tensor.slices)
+        // With remove_redundancy a stage saves each slice once. An index may leave a slice to another stage.
+        const bool leftOut = m_deduplicated && (taken[slice] || (choice.index && !givesSlices));
+        if (record || !leftOut)
+            (givesSlices && !taken[slice] ? tensor.slices : tensor.replicas)
                 .push_back(record ? sliceOf(*record, sharding.regionAt(position))
                                   : StoredSlice{.region = sharding.regionAt(position), .rank = rank});
         taken[slice] = true;
     };
     std::vector<bool> saved(holders.length());
     for (const FileRecord& record : records) {
-        add(record.file->rank, &record, true);
-        saved[record.file->rank - holders.begin] = true;
+        add(record.rank(), &record);
+        saved[record.rank() - holders.begin] = true;
     }
-    // With remove_redundancy, ranks leave their replicas out on purpose.
-    const bool everyRankSaves = !markedDeduplicated();
     for (Rank rank = holders.begin; rank < holders.end; ++rank) {
         if (!saved[rank - holders.begin])
-            add(rank, nullptr, everyRankSaves);
+            add(rank, nullptr);
     }
 }
 
@@ -201,7 +310,11 @@ LostSlices RankFiles::lostSlices(std::string_view name) const
 std::optional<Checksum> RankFiles::checksumOf(std::size_t file, const std::function<void(double)>& report) const
 {
     const WeightFile& weights = weightFiles[file];
-    return weights.crc ? std::optional(Checksum{*weights.crc, computeCrc(weights, report)}) : std::nullopt;
+    if (!weights.crc)
+        return std::nullopt;
+    const bool unified = !perRank && (choice.index || NumberedName(weights.path).pattern == "part#");
+    return Checksum{*weights.crc, computeCrc(weights, report),
+                    unified ? "unified_safetensors copies the checksum of a source rank's file into its output" : ""};
 }
 
 Likeness compareSamples(std::span<const FileRecord> records)

@@ -3,6 +3,8 @@
 #include "core/formats/weight_file.h"
 #include "core/model/sharded_model.h"
 
+#include "core/frameworks/mindspore/file_choice.h"
+#include "core/model/finding_list.h"
 #include <limits>
 
 namespace shardscope {
@@ -11,6 +13,8 @@ namespace shardscope {
 struct FileRecord {
     const WeightFile* file = nullptr;
     const TensorRecord* tensor = nullptr;
+
+    Rank rank() const { return file->rank; }
 };
 
 /// Files that have the same record of a tensor: the same shape, at the same place. By ascending rank.
@@ -29,22 +33,14 @@ public:
 
     /// Reads a folder of rank_N folders, a folder of MindFormers' or unified safetensors, or one file of whole tensors.
     /// Throws InputError if no file can be read.
-    explicit RankFiles(const Path& weights, const Progress& progress = {});
+    RankFiles(const Path& weights, const TrainingStep& asked, const Progress& progress = {});
 
-    /// Of the newest step that all ranks have. Parallel to `files`.
+    /// Which files were chosen, and why.
+    FileChoice choice;
+    /// Parallel to `files`.
     std::vector<WeightFile> weightFiles;
     /// The ranks that have a file which cannot be read, ascending.
     std::vector<Rank> unreadableRanks;
-
-    /// The file that Shardscope reads, and the one that transform_checkpoints would take.
-    struct StepChoice {
-        Path read;
-        Path converted;
-    };
-    /// Set if a rank's folder has several steps.
-    std::optional<StepChoice> steps;
-    /// Whether there are both .ckpt and .safetensors files.
-    bool mixesContainers = false;
     /// What was wrong while reading.
     std::vector<Finding> findings;
 
@@ -56,7 +52,10 @@ public:
     std::vector<FileRecord> recordsOf(std::string_view name, Range holders = allRanks) const;
     /// How many of these ranks have the tensor.
     Index holderCount(std::string_view name, Range holders) const;
-    bool markedDeduplicated() const;
+    /// Whether the index, or every file, says that replicas were left out on purpose.
+    bool markedDeduplicated() const { return m_deduplicated; }
+    /// Whether the name map of whole tensors leaves this one out. Unifying copies such tensors from rank 0, unmerged.
+    bool isLeftOver(std::string_view name) const;
 
     StoredTensor locate(std::string_view name) const override;
     StoredSlice firstSlice(std::string_view name) const override;
@@ -71,11 +70,18 @@ private:
     };
 
     void indexFiles();
+    /// Every record of the tensor, by ascending rank. A rank may have several.
+    std::vector<FileRecord> allRecordsOf(std::string_view name, Range holders) const;
+    void checkCopies(FindingList& found, const Progress& progress);
+    void checkNameMap(FindingList& found) const;
+    void addLostReplicas(StoredTensor& tensor, std::span<const FileRecord> records) const;
     StoredSlice sliceOf(const FileRecord& record, Region region) const;
     void addStage(StoredTensor& tensor, const Parameter& parameter, const StageLayout& entry) const;
 
     std::map<std::string_view, Tensor> m_tensors;
     Stages m_stages;
+    bool m_deduplicated = false;
+    bool m_hasCopies = false;
 };
 
 /// What samples of a few kilobytes show, taken from the start, the middle and the end of some records.

@@ -20,6 +20,6 @@ ShardedModel openMindSporeRun(const OpenRequest& request, const Progress& progre
 
 /// Reads the headers of the weight files, and gives the parameters their shapes, types and storage. Whatever
 /// contradicts a layout is added to the model's findings.
-void attachRankFiles(ShardedModel& model, const Path& weights, const Progress& progress);
+void attachRankFiles(ShardedModel& model, const Path& weights, const TrainingStep& step, const Progress& progress);
 
 } // namespace shardscope

@@ -124,16 +124,17 @@ CompiledCollective describe(const IrNode& node, DumpedGroup group)
                             .resultBytes = bytesOf(result),
                             .scope = std::string(node.scope),
                             .line = node.line};
+    // The shapes are right where a dry run names the world group for a smaller one.
+    if (made.bytes > 0 && made.resultBytes > 0 && (made.primitive == "AllGather" || made.primitive == "ReduceScatter"))
+        made.group.size = static_cast<Index>(std::min<Total>(
+            std::max(*made.bytes, *made.resultBytes) / std::min(*made.bytes, *made.resultBytes), limits::devices));
     if (made.isTransfer())
         made.received = made.primitive == "Send" ? std::optional<Total>(0) : made.bytes;
     for (const StepKind kind :
          {StepKind::AllGather, StepKind::AllReduce, StepKind::ReduceScatter, StepKind::AllToAll}) {
-        if (made.primitive == primitiveName(kind) && made.bytes && !made.group.ranks.empty())
-            made.received = receivedInRing(kind, *made.bytes, std::ssize(made.group.ranks));
+        if (made.primitive == primitiveName(kind) && made.bytes && made.group.size > 0)
+            made.received = receivedInRing(kind, *made.bytes, made.group.size);
     }
-    // A dry run can name the world group where the shapes show a smaller one.
-    if (made.bytes && made.resultBytes && (made.primitive == "AllGather" || made.primitive == "ReduceScatter"))
-        made.received = std::max(*made.bytes, *made.resultBytes) - std::min(*made.bytes, *made.resultBytes);
     return made;
 }
 

@@ -132,6 +132,7 @@ public:
     std::vector<std::optional<TensorId>> data;
     Index stages = 1;
     std::optional<Index> stageDevices;
+    std::set<Finding> findings;
 
 private:
     using Locals = std::unordered_map<std::string_view, Value>;
@@ -162,11 +163,12 @@ private:
                 m_progress.report("Following the calls", static_cast<double>(node.line),
                                   static_cast<double>(m_dump.subgraphs.back().nodes.back().line));
             try {
-                last = evaluate(node, locals, depth);
+                last = node.problem.empty() ? evaluate(node, locals, depth) : addUnreadable(node, locals);
             } catch (const InputError& error) {
                 if (!error.finding.file.empty())
                     throw;
-                throw m_dump.error(node.line, error.finding.message);
+                findings.insert(m_dump.error(node.line, error.finding.message).finding);
+                last = addUnreadable(node, locals);
             }
             locals[node.number] = m_labelled[{subgraph.name, node.label}] = last;
         }
@@ -235,6 +237,28 @@ private:
         return addOperator(node, arguments);
     }
 
+    /// The node stays between its neighbours, so that the operators before it are not lost.
+    Value addUnreadable(const IrNode& node, const Locals& locals)
+    {
+        GraphOperator made{.type = "Unreadable", .source = node.sourceText()};
+        for (const std::string_view argument : node.arguments) {
+            if (const auto local = locals.find(argument); local != locals.end())
+                appendTensors(made.inputs, local->second);
+            else if (const auto variable = m_variables.find(argument.substr(1)); variable != m_variables.end())
+                appendTensors(made.inputs, variable->second);
+        }
+        std::vector<IrType> outputs{{.isTensor = true}};
+        bool isTuple = false;
+        try {
+            if (IrType result = parseIrType(node.resultType); result.isTensor || !result.items.empty()) {
+                isTuple = result.isTuple;
+                outputs = isTuple ? result.items : std::vector{result};
+            }
+        } catch (const InputError&) { // NOLINT(bugprone-empty-catch): its shape stays unknown
+        }
+        return addTraced(std::move(made), node, std::move(outputs), isTuple);
+    }
+
     static Index stageOf(const IrNode& node)
     {
         const Index stage = irInteger(node.attribute("stage")).value_or(0);
@@ -257,6 +281,7 @@ private:
         for (const Value& argument : arguments)
             appendTensors(made.inputs, argument);
         readSharding(made, node);
+        keepTensorLayouts(made, arguments);
         const Rule* rule = findRule(made.type);
         const std::vector<std::string_view> names = rule ? rule->argumentNames() : std::vector<std::string_view>();
         for (std::size_t index = 0; index < std::min(names.size(), arguments.size()); ++index) {
@@ -266,7 +291,24 @@ private:
         // The shape that a Reshape is given may be computed; the one that results is what counts.
         if (rule && rule->kind == Rule::Kind::Reshape && result.shape)
             made.attributes["shape"] = *result.shape;
+        return addTraced(std::move(made), node, std::move(outputs), result.isTuple);
+    }
 
+    /// in_layout may have an entry for every argument, numbers included. The graph has only the tensors.
+    static void keepTensorLayouts(GraphOperator& made, const std::vector<Value>& arguments)
+    {
+        if (made.inLayouts.size() <= made.inputs.size() || made.inLayouts.size() > arguments.size())
+            return;
+        std::vector<Layout> kept;
+        for (std::size_t index = 0; index < made.inLayouts.size(); ++index) {
+            if (arguments[index].tensor)
+                kept.push_back(made.inLayouts[index]);
+        }
+        made.inLayouts = std::move(kept);
+    }
+
+    Value addTraced(GraphOperator made, const IrNode& node, std::vector<IrType> outputs, bool isTuple)
+    {
         const OperatorId id = traced.add(std::move(made), outputs.size());
         nodes.push_back(&node);
         std::vector<Value> values;
@@ -276,7 +318,7 @@ private:
             traced.tensors[tensor].dtype = outputs[output].dtype;
             values.push_back({.tensor = tensor});
         }
-        return result.isTuple ? tupleOf(std::move(values)) : values[0];
+        return isTuple ? tupleOf(std::move(values)) : values[0];
     }
 
     void readSharding(GraphOperator& made, const IrNode& node)
@@ -499,6 +541,7 @@ ImportedGraph importGraph(const IrDump& begin, const Progress& progress)
     const Tracer tracer(begin, progress);
     ImportedGraph imported = StageBuilder(tracer).imported;
     imported.stageDevices = tracer.stageDevices ? tracer.stageDevices : devicesBetweenStages(begin);
+    imported.findings.assign(tracer.findings.begin(), tracer.findings.end());
     return imported;
 }
 

@@ -14,6 +14,8 @@ struct ImportedGraph {
     std::vector<std::optional<TensorId>> data;
     /// The wrapping cells that the operators' scopes leave out.
     std::string rootScope;
+    /// About nodes that cannot be read. They stay in the graph, with no rule.
+    std::vector<Finding> findings;
 };
 
 /// The forward pass of one micro-batch, from a step_parallel_begin dump. Throws InputError with the line.

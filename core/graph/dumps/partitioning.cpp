@@ -139,11 +139,16 @@ private:
                 rest.push_back(&inserted);
         }
         for (const Partitioning::Inserted* inserted : rest) {
-            if (std::ranges::none_of(byScope, [&](auto& cell) { return match(*inserted, cell.second); }))
-                differ(fmt::format(
-                    "line {}: the compiler inserted {} over ranks {}{}{}, which Shardscope's rules do not predict{}",
-                    inserted->line, inserted->primitive, inserted->group.text(), inserted->scope.empty() ? "" : " in ",
-                    dottedName(cellsOf(inserted->scope)), gapIn(inserted->scope)));
+            if (std::ranges::any_of(byScope, [&](auto& cell) { return match(*inserted, cell.second); }))
+                continue;
+            const std::string gap = gapIn(inserted->scope);
+            differ(fmt::format(
+                "line {}: the compiler inserted {} over ranks {}{}{}, which Shardscope's rules do not predict{}",
+                inserted->line, inserted->primitive, inserted->group.text(), inserted->scope.empty() ? "" : " in ",
+                dottedName(cellsOf(inserted->scope)), gap));
+            // Nothing was predicted for an operator that is not analysed, so the two do not disagree.
+            if (!gap.empty())
+                findings.back().severity = Severity::Note;
         }
         for (const auto& [scope, list] : byScope) {
             for (const auto& [collective, group, matched] : list) {
@@ -206,7 +211,7 @@ private:
 bool DumpedGroup::is(const std::vector<Rank>& group, Index devices) const
 {
     if (!ranks.empty())
-        return ranks == group;
+        return membersKnown() ? ranks == group : std::ssize(group) == size;
     if (world)
         return std::ssize(group) == devices;
     // MindSpore's wheels hash with libstdc++, as this program does.
@@ -217,7 +222,7 @@ bool DumpedGroup::is(const std::vector<Rank>& group, Index devices) const
 std::string DumpedGroup::text() const
 {
     if (!ranks.empty())
-        return ranksText(ranks);
+        return membersKnown() ? ranksText(ranks) : fmt::format("{} (members unknown)", countText(size, "rank"));
     return world ? "all" : name;
 }
 
@@ -232,10 +237,12 @@ DumpedGroup groupOfNode(const IrNode& node)
     std::ranges::sort(group.ranks);
     if (!group.ranks.empty() && (group.ranks.front() < 0 || group.ranks.back() >= limits::devices))
         group.ranks.clear();
+    const Index stated = irInteger(node.attribute("rank_size")).value_or(0);
+    group.size = stated > 0 && stated <= limits::devices ? stated : std::ssize(group.ranks);
     return group;
 }
 
-Partitioning readPartitioning(const IrDump& end, std::string_view rootScope)
+Partitioning readPartitioning(const IrDump& end, std::string_view rootScope, std::vector<Finding>& findings)
 {
     Partitioning result{.path = end.path};
     for (const IrParameter& parameter : end.parameters)
@@ -246,7 +253,7 @@ Partitioning readPartitioning(const IrDump& end, std::string_view rootScope)
             try {
                 readNode(result, node, forward.contains(&subgraph), rootScope);
             } catch (const InputError& error) {
-                throw end.error(node.line, error.finding.message);
+                findings.push_back(end.error(node.line, error.finding.message).finding);
             }
         }
     }

@@ -11,8 +11,11 @@ struct DumpedGroup {
     std::string name;
     /// Empty where only the name is given.
     std::vector<Rank> ranks;
+    /// 0 if it is unknown. A dry run can list all ranks for a smaller group.
+    Index size = 0;
     bool world = false;
 
+    bool membersKnown() const { return !ranks.empty() && std::ssize(ranks) == size; }
     bool is(const std::vector<Rank>& group, Index devices) const;
     std::string text() const;
 };
@@ -44,8 +47,8 @@ struct Partitioning {
     std::map<std::string, Parameter, std::less<>> parameters;
 };
 
-/// Scopes are given within `rootScope`.
-Partitioning readPartitioning(const IrDump& end, std::string_view rootScope);
+/// Scopes are given within `rootScope`. Nodes that cannot be read are added to `findings`.
+Partitioning readPartitioning(const IrDump& end, std::string_view rootScope, std::vector<Finding>& findings);
 
 /// A warning for each collective, gradient group and parameter slice on which the analysis and the compiler differ.
 std::vector<Finding> differencesFrom(const Partitioning& compiler, const Graph& graph, const Analysis& analysis,

@@ -65,7 +65,8 @@ struct Job {
         try {
             const ShardedModel opened = open();
             if (verifying)
-                return verifyOutput(opened, openOther(opened), writeRanks(scratch, "converted", converted))
+                return verifyConversion(
+                           opened, openOutput(opened, openOther(opened), writeRanks(scratch, "converted", converted)))
                     .result.findings;
             return (useTarget ? checkConversion(pairWith(opened)) : checkModel(opened)).findings;
         } catch (const InputError& error) {
@@ -408,7 +409,7 @@ std::vector<Case> weightCases()
         {"state-not-saved",
          note,
          {"adam_m.w"},
-         "optimizer state",
+         "training state",
          [=](Job& job, bool fault) {
              for (auto& [rank, tensors] : job.saved)
                  drop(tensors, fault ? "adam_m.w" : "");
@@ -751,9 +752,10 @@ private slots:
                                             stop.request_stop();
                                     },
                                 .stop = stop.get_token()};
-        QVERIFY_THROWS_EXCEPTION(Cancelled,
-                                 verifyOutput(source, job.openOther(source),
-                                              writeRanks(job.scratch, "out", job.converted), byName, progress));
+        QVERIFY_THROWS_EXCEPTION(Cancelled, verifyConversion(source,
+                                                             openOutput(source, job.openOther(source),
+                                                                        writeRanks(job.scratch, "out", job.converted)),
+                                                             byName, {}, progress));
     }
 };
 

@@ -264,8 +264,8 @@ private slots:
             return target.name == "qkv" ? std::vector<MappedPart>{{.source = "q", .from = box({0, 2}, {0, 3})}}
                                         : byName(target);
         });
-        QVERIFY(result.notChecked.at(0).starts_with("1 tensor of the source, such as kv"));
-        QVERIFY(result.notChecked.at(1).starts_with("6 elements of q"));
+        QCOMPARE(codesOf(result), "tensor-missing kv, tensor-missing q");
+        QVERIFY(result.findings[1].message.find("6 elements") != std::string::npos);
     }
 
     void isShownInEveryReport()

@@ -344,6 +344,16 @@ private slots:
         QCOMPARE(value("f16", 0x7bff), 65504.0);
         QCOMPARE(value("f16", 0x0001), std::ldexp(1.0, -24));
         QCOMPARE(value("f8e4m3", 0x7e), 448.0);
+        // These are from the ml_dtypes package.
+        QCOMPARE(value("F8_E4M3FNUZ", 0xff), -240.0);
+        QCOMPARE(value("float8_e5m2fnuz", 0x3c), 0.5);
+        QCOMPARE(value("float8_e4m3b11fnuz", 0xfe), -28.0);
+        QCOMPARE(value("float8_e3m4", 0x3c), 1.75);
+        QCOMPARE(value("F8_E8M0", 0x81), 4.0);
+        QCOMPARE(value("float6_e3m2fn", 0x3f), -28.0);
+        QCOMPARE(value("float4_e2m1fn", 0x0f), -6.0);
+        QVERIFY(std::isnan(value("f8e4m3fnuz", 0x80)) && std::isnan(value("float8_e4m3", 0xfe)));
+        QCOMPARE(value("f64", 0xc004000000000000), -2.5);
         QCOMPARE(value("i16", 0xfffe), -2.0);
         QCOMPARE(npyHeader(parseDType("bf16"), {3}).size(), 128);
         QVERIFY(npyHeader(parseDType("bf16"), {3})

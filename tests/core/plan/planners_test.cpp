@@ -281,6 +281,20 @@ private slots:
     void collectivePlansDoWithStrides() { QCOMPARE(checkPlanner(Planner::Collective, {.irregular = true}), ""); }
     void directPlansDo() { QCOMPARE(checkPlanner(Planner::Direct, {}), ""); }
     void directPlansDoWithUnevenShards() { QCOMPARE(checkPlanner(Planner::Direct, {.irregular = true}), ""); }
+    void plansDoWithUnequalBands()
+    {
+        const auto layout = [](const char* text) { return parseLayout(text).layout; };
+        const std::array layouts{
+            layout("a=2, b=2 (even(b, bands=[8, 4, 4]), a)"), layout("a=2, b=2 ((even(a, bands=[4, 12]), b), None)"),
+            layout("a=4 (even(a, bands=[8, 4, 4]), None)"), layout("a=4 (a, None)"), layout("a=2 (None, None)")};
+        for (const Layout& from : layouts) {
+            for (const Layout& to : layouts) {
+                const Plan plan = makePlan({.from = from, .to = to, .shape = Shape{16, 4}});
+                const Array whole = counting({16, 4});
+                QVERIFY(plan.verified() && merge(execute(plan, split(whole, plan.source)), plan.target) == whole);
+            }
+        }
+    }
     void directPlansDoWithSums() { QCOMPARE(checkPlanner(Planner::Direct, {.sums = true, .irregular = true}), ""); }
 
     void comparesOnAllMatrixPairs()

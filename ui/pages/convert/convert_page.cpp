@@ -23,6 +23,10 @@ public:
 
     void refresh(Document::Changes changes) override;
     Figure figure(double time) const override;
+    std::optional<Index> rankCount() const override
+    {
+        return document().target() ? std::optional(document().target()->devices()) : std::nullopt;
+    }
     std::optional<Table> table() const override;
 
 private:

@@ -73,6 +73,10 @@ public:
 
     void refresh(Document::Changes changes) override;
     Figure figure(double time) const override;
+    std::optional<Index> rankCount() const override
+    {
+        return m_model ? std::optional(m_model->graph->devices()) : std::nullopt;
+    }
     std::optional<Table> table() const override { return fullCollectiveTable(m_table->collectives()); }
     void open(const Path& path) override { m_graph.open(path); }
     std::function<std::string()> savedState() const override

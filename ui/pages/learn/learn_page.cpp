@@ -105,6 +105,8 @@ public:
         outer->addWidget(scroller);
     }
 
+    std::optional<Index> rankCount() const override { return std::nullopt; }
+
     void refresh(Document::Changes) override {}
 
     Figure figure(double) const override

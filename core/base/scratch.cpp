@@ -1,0 +1,78 @@
+#include "core/base/scratch.h"
+#include <atomic>
+#include <csignal>
+#include <mutex>
+#include <semaphore.h>
+#include <set>
+#include <thread>
+
+namespace shardscope {
+namespace {
+
+/// A signal handler may do almost nothing, so it wakes a thread that does the removing.
+class ScratchRegistry {
+public:
+    /// It is never destroyed, because its thread runs until the program ends.
+    static ScratchRegistry& instance()
+    {
+        static auto* registry = new ScratchRegistry;
+        return *registry;
+    }
+
+    std::mutex mutex;
+    std::set<const Path*> paths;
+
+private:
+    ScratchRegistry()
+    {
+        ::sem_init(&s_arrived, 0, 0);
+        std::thread([this] { removeOnSignal(); }).detach();
+        struct sigaction action{};
+        action.sa_flags = SA_RESTART;
+        action.sa_handler = [](int signal) {
+            s_signal = signal;
+            ::sem_post(&s_arrived);
+        };
+        for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+            // A signal that is ignored, as under nohup, stays ignored.
+            if (struct sigaction old{}; ::sigaction(signal, nullptr, &old) == 0 && old.sa_handler != SIG_IGN)
+                ::sigaction(signal, &action, nullptr);
+        }
+    }
+
+    void removeOnSignal()
+    {
+        while (::sem_wait(&s_arrived) != 0) {}
+        // Other threads wait for this lock before they begin or end a file.
+        const std::scoped_lock lock(mutex);
+        std::error_code ignored;
+        for (const Path* path : paths)
+            std::filesystem::remove_all(*path, ignored);
+        std::signal(s_signal, SIG_DFL);
+        std::raise(s_signal);
+    }
+
+    static inline sem_t s_arrived;
+    static inline std::atomic<int> s_signal;
+};
+
+} // namespace
+
+ScratchPath::ScratchPath(Path path)
+    : m_path(std::move(path))
+{
+    ScratchRegistry& registry = ScratchRegistry::instance();
+    const std::scoped_lock lock(registry.mutex);
+    registry.paths.insert(&m_path);
+}
+
+ScratchPath::~ScratchPath()
+{
+    ScratchRegistry& registry = ScratchRegistry::instance();
+    const std::scoped_lock lock(registry.mutex);
+    std::error_code ignored;
+    std::filesystem::remove_all(m_path, ignored);
+    registry.paths.erase(&m_path);
+}
+
+} // namespace shardscope

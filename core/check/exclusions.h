@@ -1,0 +1,40 @@
+#pragma once
+
+#include "core/check/check.h"
+#include <set>
+#include <string>
+#include <vector>
+
+namespace shardscope {
+
+/// The tensors that the user leaves out on purpose.
+struct TensorFilter {
+    /// As in a shell: "lm_head.*". A weight's known state is left out with it.
+    std::vector<std::string> globs;
+    /// Leaves out all training state.
+    bool weightsOnly = false;
+};
+
+using NameSet = std::set<std::string, std::less<>>;
+
+/// The names that a model lists, and those in its checkpoint.
+NameSet tensorNamesOf(const ShardedModel& model);
+
+/// Whether a tensor is a single number that neither model lists, such as global_step. `target` may be null.
+bool isCounter(std::string_view name, const ShardedModel& source, const ShardedModel* target);
+
+class Exclusions {
+public:
+    /// `target` may be null.
+    Exclusions(const TensorFilter& filter, const ShardedModel& source, const ShardedModel* target);
+
+    bool contains(std::string_view name) const { return m_names.contains(name); }
+    /// Takes the excluded tensors out of the findings, and lists them as not checked.
+    void applyTo(CheckResult& result) const;
+
+private:
+    NameSet m_names;
+    std::vector<std::string> m_unmatched;
+};
+
+} // namespace shardscope
