@@ -61,7 +61,7 @@ std::string numberText(Total number)
     std::string digits = fmt::format("{}", number);
     const Index sign = number < 0 ? 1 : 0;
     for (Index at = std::ssize(digits) - 3; at > sign; at -= 3)
-        digits.insert(at, ",");
+        digits.insert(at, 1, ',');
     return digits;
 }
 
