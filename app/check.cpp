@@ -75,8 +75,8 @@ ExitStatus runCheck(const Arguments& arguments)
 const bool checkRegistered = registerCommand({
     .name = "check",
     .summary = "Find what is wrong with a strategy, its weights, or their conversion to a target",
-    .options = {pathOption, weightsOption, stepOption, targetOption, crcOption, excludeOption, weightsOnlyOption,
-                failOnOption, ignoreOption, jsonOption},
+    .options = {pathOption, weightsOption, stepOption, configOption, targetOption, crcOption, excludeOption,
+                weightsOnlyOption, failOnOption, ignoreOption, jsonOption},
     .run = runCheck,
 });
 

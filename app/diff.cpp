@@ -20,7 +20,9 @@ void printDiff(const std::shared_ptr<const ConversionReport>& report)
 void writeDiff(JsonWriter& json, const ConversionReport& report)
 {
     const auto side = [](const ShardedModel& model) {
-        return Json{{"devices", model.devices()}, {"stages", model.stages.count}};
+        Json object = degreesMembers(model);
+        object.update({{"devices", model.devices()}, {"stages", model.stages.count}});
+        return object;
     };
     const ShardedModel& target = *report.pair->target;
     json.members({{"source", side(*report.pair->source)},
@@ -46,7 +48,7 @@ void writeDiff(JsonWriter& json, const ConversionReport& report)
 ExitStatus runDiff(const Arguments& arguments)
 {
     const auto report = std::make_shared<const ConversionReport>(openPair(arguments, targetArgument));
-    const std::vector<Finding> findings = readersFindings(*report->pair->source, *report->pair->target);
+    const std::vector<Finding> findings = report->pair->findings();
     if (arguments.has(jsonOption)) {
         writeDiff(beginAnswer(), *report);
         endAnswer(findings);
@@ -62,7 +64,7 @@ ExitStatus runDiff(const Arguments& arguments)
 const bool diffRegistered = registerCommand({
     .name = "diff",
     .summary = "Show which tensors change their layout or their stage between two strategies",
-    .options = {pathOption, targetArgument, weightsOption, stepOption, jsonOption},
+    .options = {pathOption, targetArgument, weightsOption, stepOption, configOption, jsonOption},
     .run = runDiff,
 });
 

@@ -5,6 +5,7 @@
 #include "core/formats/npy.h"
 #include "core/model/saved_values.h"
 
+#include "core/convert/forms.h"
 #include <algorithm>
 #include <fmt/format.h>
 
@@ -32,6 +33,8 @@ std::vector<Finding> findingsBeforeExtracting(const Arguments& arguments, const 
         if (finding.severity == Severity::Error && std::ranges::count(result.findings, finding) == 0)
             result.findings.insert(result.findings.begin(), finding);
     }
+    if (target && orderTest(source, *target)(name))
+        result.findings.emplace_back(rowOrderError(source, *target)).parameters = {name};
     // These two say nothing about the tensors that they do not name.
     std::erase_if(result.findings, [&](const Finding& finding) {
         return (finding.code == "weight-unlisted" || finding.code == "shape-unconfirmed")
@@ -100,7 +103,7 @@ ExitStatus runExtract(const Arguments& arguments)
 const bool extractRegistered = registerCommand({
     .name = "extract",
     .summary = "Write one tensor, or one target rank's slice of it, to a .npy file",
-    .options = {pathOption, weightsOption, stepOption, paramOption, targetOption,
+    .options = {pathOption, weightsOption, stepOption, configOption, paramOption, targetOption,
                 described(excludeOption, "Go on despite errors in these other tensors"),
                 described(rankOption, "The target rank whose slice to write"),
                 described(outputOption, "The .npy file to write"), jsonOption},

@@ -176,6 +176,7 @@ Json graphJson(const GraphModel& model, Rank rank, const std::optional<Choices>&
                 {"devices", model.graph->devices()},
                 {"stages", model.graph->stages},
                 {"rank", rank},
+                {"degrees", model.degrees ? degreesJson(model.degrees->degrees) : Json()},
                 {"gradients_known", model.knowsGradientsOf(rank)},
                 {"score", operatorScoreJson(model.analysis.score())}};
     addOperators(object, model);
@@ -183,6 +184,12 @@ Json graphJson(const GraphModel& model, Rank rank, const std::optional<Choices>&
     addCollectives(object, model, rank);
     if (model.source->compiled) {
         addCompiled(object, *model.source->compiled);
+        object["compiled_traffic"] = Json::array();
+        for (const auto& [axis, dtype, bytes, unknown] : trafficByAxis(model.compiled))
+            object["compiled_traffic"].push_back({{"axis", axis.empty() ? Json() : Json(axis)},
+                                                  {"dtype", dtype.empty() ? Json() : Json(dtype)},
+                                                  {"received", totalJson(bytes)},
+                                                  {"unknown", unknown}});
         object["compiled_rank"] = model.source->rank;
     }
     if (choices) {

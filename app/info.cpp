@@ -3,18 +3,19 @@
 #include "core/report/model_report.h"
 #include "core/report/model_text.h"
 
+#include "app/inputs.h"
+#include "core/formats/strategy_writer.h"
+#include "core/frameworks/mindspore/strategy_output.h"
+#include "core/model/saved_values.h"
+#include "core/report/finding_text.h"
+#include <algorithm>
+#include <cmath>
 #include <fmt/format.h>
 
 namespace shardscope {
 namespace {
 
-Json mapJson(const MindSporeLayout& written)
-{
-    Json map = Json::array();
-    for (const std::vector<Index>& axes : written.tensorMap)
-        map.push_back(written.nested || axes.size() != 1 ? Json(axes) : Json(axes[0]));
-    return map;
-}
+const Option allOption{"--all", "", "List every tensor and operator, instead of folding the layers"};
 
 Json parameterJson(const Parameter& parameter)
 {
@@ -25,7 +26,7 @@ Json parameterJson(const Parameter& parameter)
                 {"shape", parameter.tensor.shape ? Json(*parameter.tensor.shape) : Json()},
                 {"dtype", parameter.tensor.dtype ? Json(parameter.tensor.dtype->name) : Json()},
                 {"dev_matrix", written ? Json(written->devMatrix) : Json()},
-                {"tensor_map", written ? mapJson(*written) : Json()},
+                {"tensor_map", written ? tensorMapJson(*written) : Json()},
                 {"valid", first.layout != nullptr}};
     for (const StageLayout& entry : parameter.stages)
         object["stages"].push_back(entry.stage);
@@ -50,7 +51,7 @@ Json operatorJson(const OperatorStrategy& op)
     for (const OperatorLayout& layout : op.layouts)
         object[layout.output ? "out_layouts" : "in_layouts"].push_back({{"position", layout.position},
                                                                         {"dev_matrix", layout.written.devMatrix},
-                                                                        {"tensor_map", mapJson(layout.written)},
+                                                                        {"tensor_map", tensorMapJson(layout.written)},
                                                                         {"alias_name", layout.axisNames},
                                                                         {"interleaved_parallel", layout.interleaved}});
     return object;
@@ -62,26 +63,60 @@ Json groupJson(const RankGroup& group)
         {"name", group.standIns ? Json() : Json(group.name)}, {"ranks", group.ranks}, {"stand_ins", group.standIns}};
 }
 
-void printInfoJson(const ShardedModel& model)
+Json memoryJson(const MemoryUse& use)
 {
-    beginAnswer()
+    Json stages = use.measure.inBytes() ? Json::array() : Json();
+    for (std::size_t stage = 0; use.measure.inBytes() && stage < use.perDevice.size(); ++stage) {
+        const auto bytes = [&](Role role) {
+            return totalJson(static_cast<Total>(std::round(use.perDevice[stage][role])));
+        };
+        stages.push_back({{"stage", stage},
+                          {"weights", bytes(Role::Weight)},
+                          {"state", bytes(Role::OptimizerState)},
+                          {"gradients", bytes(Role::Gradient)}});
+    }
+    return stages;
+}
+
+JsonWriter& beginInfoJson(const ShardedModel& model, const MemoryUse& use, Json inputs)
+{
+    return beginAnswer()
         .members({{"devices", model.devices()},
                   {"stages", model.stages.count},
                   {"devices_per_stage", model.stages.devicesEach},
                   {"files", model.files.size()},
-                  {"inputs", inputsJson(model, nullptr)}})
+                  {"inputs", std::move(inputs)},
+                  {"model_type", model.configuration && !model.configuration->modelType.empty()
+                                     ? Json(model.configuration->modelType)
+                                     : Json()},
+                  {"parameter_count", use.parameters ? totalJson(*use.parameters) : Json()},
+                  {"guess", model.guess.empty() ? Json() : Json(model.guess)},
+                  {"memory", memoryJson(use)},
+                  {"notes", use.caveats}})
+        .members(degreesMembers(model))
         .list("parameters", model.parameters, parameterJson)
         .list("operators", runOf(model).operators, operatorJson)
         .list("groups", runOf(model).groups, groupJson);
-    endAnswer(model.findings);
 }
 
-void printInfo(const std::shared_ptr<const ShardedModel>& model)
+void printSentence(const std::string& sentence)
 {
-    const MemoryUse use = memoryUseOf(*model);
-    printLine(fmt::format("{}: {}", model->path.string(), summaryText(*model)));
-    printLine(sourcesText(*model));
-    printTable(compactParameterTable(model, use.measure));
+    if (!sentence.empty())
+        printLine(asSentence(sentence));
+}
+
+void printInfo(const std::shared_ptr<const ShardedModel>& model, const MemoryUse& use, bool all)
+{
+    printLine(headlineText(*model, use));
+    for (const std::string& sentence : {sizesText(*model), optimizerText(*model), sourcesText(*model)})
+        printSentence(sentence);
+    if (use.measure.inBytes()) {
+        printTable(memoryTable(*model, use), {}, all ? limits::devices : 16);
+        std::ranges::for_each(use.caveats, printLine);
+    }
+
+    const Index mostRows = all ? limits::entries : model->parameters.empty() ? 400 : 72;
+    printTable(all ? parameterTable(model, use.measure) : foldedParameterTable(*model), {}, mostRows);
     std::map<std::string, Index> notes;
     for (const Parameter& parameter : model->parameters) {
         for (const std::string& note : parameter.allNotes())
@@ -89,30 +124,91 @@ void printInfo(const std::shared_ptr<const ShardedModel>& model)
     }
     for (const auto& [note, count] : notes)
         printLine(fmt::format("* {} ({})", note, countText(count, "tensor")));
-    if (use.measure.inBytes()) {
-        printTable(memoryTable(*model, use));
-        if (const std::string caveat = use.measure.caveat(); !caveat.empty())
-            printLine(caveat);
+    printSentence(all ? "" : stateText(*model));
+
+    constexpr Index fewRows = 8;
+    for (const auto& [table, noun] : {std::pair(operatorTable(model), "operator"), {groupTable(model), "group"}}) {
+        if (all || model->parameters.empty() || table.count <= fewRows)
+            printTable(table, {}, mostRows);
+        else
+            printLine(fmt::format("Not shown: {}. --all lists everything.", countText(table.count, noun)));
     }
-    printTable(operatorTable(model));
-    printTable(groupTable(model));
-    reportFindings(model->findings);
+}
+
+/// The type that the user gives replaces those of a configuration, but not those of real tensors.
+std::shared_ptr<const ShardedModel> withoutConfiguredTypes(const ShardedModel& configured)
+{
+    const auto model = std::make_shared<ShardedModel>(configured);
+    for (Parameter& parameter : model->parameters)
+        parameter.tensor.dtype = parameter.typeConfigured ? std::nullopt : parameter.tensor.dtype;
+    if (std::ranges::all_of(model->parameters, [](const Parameter& parameter) {
+            return parameter.tensor.dtype || !parameter.tensor.shape;
+        }))
+        model->findings.push_back(
+            {.code = "option-unused",
+             .severity = Severity::Warning,
+             .message = "--dtype does not apply, because no tensor has a known shape and an unknown type",
+             .remedy = "Leave the option out."});
+    return model;
+}
+
+/// The strategy file to write, if one is asked for.
+std::optional<std::pair<Path, StrategyFormat>> strategyOutput(const Arguments& arguments)
+{
+    const std::optional<Path> path = arguments.text(outputOption);
+    if (!path)
+        return std::nullopt;
+    if (path->extension() != ".json" && path->extension() != ".ckpt")
+        throw UsageError(fmt::format("MindSpore tells a strategy's format by its suffix, so the output must end in "
+                                     ".ckpt or .json, but it is \"{}\"",
+                                     path->string()));
+    return std::pair(*path, path->extension() == ".json" ? StrategyFormat::Json : StrategyFormat::Protobuf);
 }
 
 ExitStatus runInfo(const Arguments& arguments)
 {
-    const auto model = openSource(arguments);
-    if (arguments.has(jsonOption))
-        printInfoJson(*model);
-    else
-        printInfo(model);
-    return statusOf(model->findings);
+    const std::optional<DType> assumed = dtypeArgument(arguments);
+    const auto output = strategyOutput(arguments);
+    const auto source = openSource(arguments);
+    auto model = arguments.has(targetArgument) ? std::make_shared<const ShardedModel>(openTarget(
+                                                     arguments.required(targetArgument), *source, terminalProgress()))
+                                               : source;
+    const Json inputs = inputsJson(*source, model == source ? nullptr : model.get());
+    const bool ofTarget = model != source;
+    model = assumed ? withoutConfiguredTypes(*model) : model;
+    const std::vector<Finding> findings = ofTarget || output ? readersFindings(*source, *model) : model->findings;
+
+    const bool writes = output && !hasErrors(findings);
+    if (writes) {
+        refuseInputAsOutput(*source, output->first);
+        refuseInputAsOutput(*model, output->first);
+        writeFile(output->first, strategyBytesOf(*model, output->second));
+    }
+    const MemoryUse use = memoryUseOf(*model, assumed);
+    if (arguments.has(jsonOption)) {
+        beginInfoJson(*model, use, inputs).key("file").value(writes ? Json(output->first.string()) : Json());
+        endAnswer(findings);
+        return statusOf(findings);
+    }
+    printInfo(model, use, arguments.has(allOption));
+    reportFindings(findings);
+    if (writes)
+        printLine(fmt::format("Wrote the strategy of {} to {}", countText(std::ssize(model->parameters), "tensor"),
+                              output->first.string()));
+    else if (output)
+        printMessage("No strategy was written, because of the errors.");
+    return statusOf(findings);
 }
 
 const bool infoRegistered = registerCommand({
     .name = "info",
-    .summary = "List the devices, stages, tensors and operators of a strategy",
-    .options = {pathOption, weightsOption, stepOption, jsonOption},
+    .summary = "Show a model's degrees, memory and tensors, or predict them for other degrees",
+    .options = {pathOption, described(targetArgument, "Show this instead: degrees such as dp=2,tp=8,pp=1, or a YAML"),
+                weightsOption, stepOption, configOption,
+                described(dtypeOption, "The type of the tensors that no strategy or weight file gives one. The default "
+                                       "is the configuration's, or f32"),
+                described(outputOption, "Also write the layouts as a strategy file for MindSpore: .ckpt or .json"),
+                allOption, jsonOption},
     .run = runInfo,
 });
 

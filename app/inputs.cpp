@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "core/layout/shape_gap.h"
+#include "core/model/held_units.h"
 #include <algorithm>
 
 namespace shardscope {
@@ -38,6 +39,7 @@ SlicesInput inputFromFile(const Arguments& arguments, const TensorType& given, s
                       .rank = rank,
                       .notes = parameter.allNotes(),
                       .model = opened};
+    input.bands = bandsOf(model, name, input.tensor.shape);
     if (given.dtype)
         input.tensor.dtype = given.dtype;
     addModelRemarks(model, "strategy", name, input.notes, input.findings);
@@ -56,6 +58,16 @@ TensorType tensorTypeArgument(const Arguments& arguments, const Option& option)
         if (error.finding.code != "text-invalid" && error.finding.code != "dtype-unknown")
             throw;
         throw UsageError(fmt::format("{} takes sizes such as 8,8 or bf16[8,8]: {}", option.name, error.what()));
+    }
+}
+
+std::optional<DType> dtypeArgument(const Arguments& arguments)
+{
+    try {
+        const auto name = arguments.text(dtypeOption);
+        return name ? std::optional(parseDType(*name)) : std::nullopt;
+    } catch (const InputError& error) {
+        throw UsageError(fmt::format("--dtype: {}. {}", error.what(), error.finding.remedy));
     }
 }
 
@@ -94,13 +106,8 @@ ParsedLayout layoutArgument(const Arguments& arguments, const Option& option, co
 
 std::vector<Option> slicesOptions()
 {
-    return {pathOption,
-            weightsOption,
-            stepOption,
-            paramOption,
-            layoutOption,
-            shapeOption,
-            described(rankOption, "Show only this rank")};
+    return {pathOption,  weightsOption, stepOption,  configOption,
+            paramOption, layoutOption,  shapeOption, described(rankOption, "Show only this rank")};
 }
 
 SlicesInput readSlicesInput(const Arguments& arguments)

@@ -9,6 +9,8 @@ namespace shardscope {
 /// The tensor type in an option such as --shape; an empty one if it was not given. Throws UsageError for bad text.
 TensorType tensorTypeArgument(const Arguments& arguments, const Option& option);
 
+/// Throws UsageError for an unknown type.
+std::optional<DType> dtypeArgument(const Arguments& arguments);
 /// The layout in an option such as --layout, with what the text and `given` say of the tensor. `mesh` stands in if the
 /// text names none. Throws InputError for bad text, and where the two disagree on the shape or it does not fit.
 ParsedLayout layoutArgument(const Arguments& arguments, const Option& option, const TensorType& given,
@@ -31,11 +33,13 @@ struct SlicesInput {
     /// Sentences on what the file leaves open about the parameter.
     std::vector<std::string> notes;
     std::vector<Finding> findings;
+    /// What the rows and columns stand for, if that is known.
+    std::vector<Bands> bands;
     /// Null for a layout from text.
     std::shared_ptr<const ShardedModel> model;
 };
 
-/// PATH, --weights, --step, --param, --layout, --shape and --rank.
+/// PATH, --weights, --step, --config, --param, --layout, --shape and --rank.
 std::vector<Option> slicesOptions();
 SlicesInput readSlicesInput(const Arguments& arguments);
 

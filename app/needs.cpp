@@ -46,7 +46,7 @@ ExitStatus runNeeds(const Arguments& arguments)
     checkRank(rank, target.devices(), "the target");
 
     NeedsReport needs(*pair, pair->comparison.measure());
-    std::vector<Finding> findings = readersFindings(*pair->source, target);
+    std::vector<Finding> findings = pair->findings();
     std::ranges::copy_if(needs.refusals(), std::back_inserter(findings), [&](const Finding& refusal) {
         return std::ranges::count(findings, refusal.code, &Finding::code) == 0;
     });
@@ -71,7 +71,7 @@ ExitStatus runNeeds(const Arguments& arguments)
 const bool needsRegistered = registerCommand({
     .name = "needs",
     .summary = "List the source ranks whose files each target rank needs",
-    .options = {pathOption, targetArgument, weightsOption, stepOption,
+    .options = {pathOption, targetArgument, weightsOption, stepOption, configOption,
                 described(rankOption, "Show only this target rank, with the files that can replace lost ones"),
                 jsonOption},
     .run = runNeeds,

@@ -7,17 +7,20 @@ namespace shardscope {
 // The options that several commands take.
 
 inline const Option jsonOption{"--json", "", "Print one JSON object and nothing else"};
-inline const Option pathOption{"PATH", "", "A strategy file, a folder of them, or a run's output folder"};
+inline const Option pathOption{
+    "PATH", "", "A strategy file, a run's output folder, a YAML, a config.json, or a folder of whole tensors"};
 inline const Option weightsOption{"--weights", "DIR",
                                   "The run's weights: a folder of rank_N folders, or of whole tensors"};
 inline const Option stepOption{
     "--step", "N", "The training step of the weights, such as 100, or 2_100 with its epoch. The default is the newest"};
+inline const Option configOption{"--config", "FILE",
+                                 "The model's MindFormers YAML or config.json. The default is the one in PATH"};
 inline const Option excludeOption{
     "--exclude", "GLOB",
     "Leave out these tensors and their state, such as \"lm_head.*\". It can be given several times", true};
 inline const Option weightsOnlyOption{"--weights-only", "", "Leave out optimizer state, gradients and counters"};
 inline const Option targetArgument{
-    "TARGET", "", "The target's strategy, \"merged\" for whole tensors, or degrees such as dp=2,tp=8,pp=1 for a guess"};
+    "TARGET", "", "The target's strategy or YAML, \"merged\" for whole tensors, or degrees such as dp=2,tp=8,pp=1"};
 inline const Option targetOption{"--target", "PATH", targetArgument.help};
 inline const Option paramOption{"--param", "NAME", "The name of the tensor"};
 inline const Option shapeOption{"--shape", "8,8", "The tensor's shape. It may include the type: bf16[8,8]"};

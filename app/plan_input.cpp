@@ -9,6 +9,7 @@
 
 #include "app/runs.h"
 #include "core/base/text.h"
+#include "core/convert/forms.h"
 #include <algorithm>
 #include <array>
 
@@ -108,6 +109,11 @@ PlanInput planFromFiles(const Arguments& arguments, const TensorType& given, std
                     .target = other};
     if (conversion.refusal && !planner)
         input.notes.push_back(fmt::format("{}. This is the direct plan instead.", conversion.refusal->message));
+    if (orderTest(source, target)(name)) {
+        Finding& finding = input.findings.emplace_back(rowOrderError(source, target));
+        finding.severity = Severity::Warning;
+        finding.parameters = {name};
+    }
     addRemarks(input, source, "source");
     addRemarks(input, target, "target");
     return input;
@@ -136,22 +142,13 @@ MindSporeForm formArgument(const Arguments& arguments)
     return form;
 }
 
-std::optional<DType> dtypeArgument(const Arguments& arguments)
-{
-    try {
-        const auto name = arguments.text(dtypeOption);
-        return name ? std::optional(parseDType(*name)) : std::nullopt;
-    } catch (const InputError& error) {
-        throw UsageError(fmt::format("--dtype: {}. {}", error.what(), error.finding.remedy));
-    }
-}
-
 std::vector<Option> planOptions()
 {
     return {pathOption,
             targetArgument,
             weightsOption,
             stepOption,
+            configOption,
             paramOption,
             fromOption,
             toOption,

@@ -37,7 +37,6 @@ struct PlanInput {
 // These three throw UsageError for a value that is not known.
 std::optional<Planner> plannerArgument(const Arguments& arguments);
 MindSporeForm formArgument(const Arguments& arguments);
-std::optional<DType> dtypeArgument(const Arguments& arguments);
 
 /// PATH, TARGET, --weights, --step, --param, --from, --to, --shape, --to-shape, --dtype, --planner, --rank and
 /// MindSpore's forms.

@@ -25,8 +25,10 @@ TrainingStep stepArgument(const Arguments& arguments)
 
 std::shared_ptr<const ShardedModel> openSource(const Arguments& arguments)
 {
-    return std::make_shared<const ShardedModel>(openModel(
-        {arguments.required(pathOption), arguments.text(weightsOption), stepArgument(arguments)}, terminalProgress()));
+    return std::make_shared<const ShardedModel>(
+        openModel({arguments.required(pathOption), arguments.text(weightsOption), stepArgument(arguments),
+                   arguments.text(configOption)},
+                  terminalProgress()));
 }
 
 std::shared_ptr<const ShardedModel> openSourceWithWeights(const Arguments& arguments)
@@ -73,6 +75,12 @@ Path outputArgument(const Arguments& arguments, std::string_view suffix)
     return output;
 }
 
+Json degreesMembers(const ShardedModel& model)
+{
+    return {{"degrees", model.degrees ? degreesJson(*model.degrees) : Json()},
+            {"degrees_from", !model.degrees ? Json() : Json(model.job ? "config" : "inferred")}};
+}
+
 void printInputs(const ShardedModel& source, const ShardedModel* target)
 {
     printLine("Read:");
@@ -86,6 +94,7 @@ Json inputsJson(const ShardedModel& source, const ShardedModel* target)
     const auto sideJson = [](const ShardedModel& model) {
         const Checkpoint* saved = model.checkpoint.get();
         Json side{{"strategy", strategyPlaces(model)},
+                  {"config", model.configuration ? Json(model.configuration->path().string()) : Json()},
                   {"weights", saved ? Json(saved->path.string()) : Json()},
                   {"step", saved && !saved->step.empty() ? Json(saved->step) : Json()},
                   {"not_read", Json::array()}};

@@ -12,7 +12,7 @@ namespace shardscope {
 /// Empty without --step.
 TrainingStep stepArgument(const Arguments& arguments);
 
-/// Opens PATH, with --weights and --step if they are given.
+/// Opens PATH, with --weights, --step and --config if they are given.
 std::shared_ptr<const ShardedModel> openSource(const Arguments& arguments);
 
 /// The same for a command that reads values. Throws unless there are weights.
@@ -29,6 +29,9 @@ TensorFilter filterArgument(const Arguments& arguments);
 
 /// The value of --output. A file's suffix must not promise another format than the one that is written.
 Path outputArgument(const Arguments& arguments, std::string_view suffix);
+
+/// The members "degrees" and "degrees_from".
+Json degreesMembers(const ShardedModel& model);
 
 // Every report says which files it read. `target` may be null.
 void printInputs(const ShardedModel& source, const ShardedModel* target);

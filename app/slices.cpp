@@ -7,6 +7,8 @@
 
 #include "app/runs.h"
 #include "core/layout/shape_gap.h"
+#include "core/model/held_units.h"
+#include "core/report/model_text.h"
 #include <algorithm>
 
 namespace shardscope {
@@ -45,8 +47,15 @@ std::string absence(const SlicesInput& input)
                        input.name.empty() ? "this tensor" : input.name, fmt::join(holders, " and "));
 }
 
-void writeRank(JsonWriter& json, const Layout& layout, const std::optional<Shape>& shape, Rank rank)
+/// The heads or experts that the rank stores. Empty if that is unknown.
+std::string unitsAt(const SlicesInput& input, const Layout& layout, Position position)
 {
+    return input.bands.empty() ? "" : unitsText(input.bands, Sharding(layout, *input.tensor.shape).regionAt(position));
+}
+
+void writeRank(JsonWriter& json, const SlicesInput& input, const Layout& layout, Rank rank)
+{
+    const std::optional<Shape>& shape = input.tensor.shape;
     const Position position = *layout.mesh().positionOf(rank);
     std::vector<Piece> pieces(layout.dims().size());
     for (std::size_t dim = 0; dim < pieces.size(); ++dim)
@@ -71,7 +80,10 @@ void writeRank(JsonWriter& json, const Layout& layout, const std::optional<Shape
         else
             json.value(nullptr);
     }
-    json.end().end();
+    json.end();
+    if (const std::string units = unitsAt(input, layout, position); !units.empty())
+        json.key("units").value(units);
+    json.end();
 }
 
 Json layoutJson(const Layout& layout, const TensorType& tensor)
@@ -108,7 +120,7 @@ void printSlicesJson(const SlicesInput& input)
     JsonWriter& json = beginAnswer().members(head).key("ranks").beginList();
     for (const Layout& layout : input.layouts) {
         for (const Rank rank : listedRanks(layout, input.rank))
-            writeRank(json, layout, tensor.shape, rank);
+            writeRank(json, input, layout, rank);
     }
     json.end();
     input.findings.empty() ? endAnswer() : endAnswer(input.findings);
@@ -125,8 +137,9 @@ std::string blockText(const Layout& layout, const Piece& piece, std::size_t dim,
                        layout.pieceAt(dim, position), layout.parts(dim));
 }
 
-std::vector<std::string> rankRow(const Layout& layout, const std::optional<Shape>& shape, Rank rank)
+std::vector<std::string> rankRow(const SlicesInput& input, const Layout& layout, Rank rank)
 {
+    const std::optional<Shape>& shape = input.tensor.shape;
     const Position position = *layout.mesh().positionOf(rank);
     Region region;
     std::vector<std::string> blocks;
@@ -141,10 +154,11 @@ std::vector<std::string> rankRow(const Layout& layout, const std::optional<Shape
         row.push_back(listText(shapeOf(region)));
     if (layout.replicas() > 1)
         row.push_back(ranksText(layout.replicaGroup(position)));
+    row.push_back(unitsAt(input, layout, position));
     return row;
 }
 
-void printRanks(const Layout& layout, const std::optional<Shape>& shape, const std::vector<Rank>& ranks)
+void printRanks(const SlicesInput& input, const Layout& layout, const std::vector<Rank>& ranks)
 {
     constexpr std::size_t mostRows = 64;
     constexpr std::size_t firstRows = 16;
@@ -152,16 +166,17 @@ void printRanks(const Layout& layout, const std::optional<Shape>& shape, const s
     for (const MeshAxis& axis : layout.mesh().axes())
         axes.push_back(axis.name);
     std::vector<std::vector<std::string>> rows{{"rank", fmt::format("({})", fmt::join(axes, ", ")), "holds"}};
-    if (shape)
+    if (input.tensor.shape)
         rows[0].emplace_back("local shape");
     if (layout.replicas() > 1)
         rows[0].emplace_back("same on ranks");
+    rows[0].emplace_back(unitsAt(input, layout, 0).empty() ? "" : "that is");
     const bool abbreviated = ranks.size() > mostRows;
     for (const Rank rank : std::span(ranks).first(abbreviated ? firstRows : ranks.size()))
-        rows.push_back(rankRow(layout, shape, rank));
+        rows.push_back(rankRow(input, layout, rank));
     if (abbreviated) {
         rows.push_back({"…"});
-        rows.push_back(rankRow(layout, shape, ranks.back()));
+        rows.push_back(rankRow(input, layout, ranks.back()));
     }
     printColumns(rows);
     if (abbreviated)
@@ -205,13 +220,23 @@ void printSlicesText(const SlicesInput& input)
             printLine();
         printLine(slicesHeading(input, layout));
         printLine();
-        printRanks(layout, input.tensor.shape, ranks);
+        printRanks(input, layout, ranks);
+        if (!input.bands.empty()) {
+            for (const std::string& sentence :
+                 {heldUnitsText(input.bands, Sharding(layout, *input.tensor.shape), ranks.front()),
+                  rowOrderText(input.bands)}) {
+                if (!sentence.empty())
+                    printLine(sentence);
+            }
+        }
         printLine();
         printSpellings(layout, input.tensor);
     }
     if (first)
         return printLine(absence(input));
     std::vector notes = input.notes;
+    if (const std::string origin = input.model ? axisNamesText(*input.model) : ""; !origin.empty())
+        notes.push_back(origin);
     if (!input.tensor.shape)
         notes.emplace_back("The shape is unknown. Pass --shape to see ranges.");
     else

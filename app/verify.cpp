@@ -2,6 +2,7 @@
 #include "app/runs.h"
 #include "core/base/text.h"
 
+#include "core/convert/forms.h"
 #include <algorithm>
 #include <fmt/format.h>
 
@@ -15,9 +16,10 @@ ExitStatus runVerify(const Arguments& arguments)
     arguments.required(targetOption);
     const Path targetWeights = arguments.required(targetWeightsOption);
     const auto source = openSourceWithWeights(arguments);
-    const ShardedModel target = openOutput(*source, openTargetArgument(arguments, targetOption, *source), targetWeights,
-                                           byName, terminalProgress());
-    const Verification done = verifyConversion(*source, target, byName, filterArgument(arguments), terminalProgress());
+    ShardedModel target = openTargetArgument(arguments, targetOption, *source);
+    const TensorMapping mapping = mappingBetween(*source, target, true);
+    target = openOutput(*source, std::move(target), targetWeights, mapping, terminalProgress());
+    const Verification done = verifyConversion(*source, target, mapping, filterArgument(arguments), terminalProgress());
     const bool verified = !hasErrors(done.result.findings);
     const bool unconfirmed = std::ranges::count(done.result.findings, "shape-unconfirmed", &Finding::code) > 0;
     const std::string verdict =
@@ -37,7 +39,7 @@ ExitStatus runVerify(const Arguments& arguments)
 const bool verifyRegistered = registerCommand({
     .name = "verify",
     .summary = "Check that a converted checkpoint holds the same values as its source",
-    .options = {pathOption, weightsOption, stepOption, targetOption, targetWeightsOption, excludeOption,
+    .options = {pathOption, weightsOption, stepOption, configOption, targetOption, targetWeightsOption, excludeOption,
                 weightsOnlyOption, jsonOption},
     .run = runVerify,
 });

@@ -76,12 +76,16 @@ QString styleSheetOf(const Theme& theme)
         QPushButton[tone=menu] { padding-right: 22px; }
         QToolButton { background: transparent; border: 1px solid transparent; border-radius: 5px; padding: 2px 5px; }
         QToolButton::menu-indicator { image: none; }
+        #chip { background: @card; border-radius: 9px; padding: 0 8px; }
+        #chip[tone=good] { background: @goodFill; color: @good; }
+        #chip[tone=warning] { background: @warningFill; color: @warning; }
+        #chip[tone=error] { background: @errorFill; color: @error; }
         #primary { background: @accent; }
         #primary:focus { border-color: @text; }
         #primary:disabled { background: @border; }
         #segments { background: @card; border: 1px solid @border; border-radius: 6px; }
         #segments QToolButton:!checked { color: @muted; }
-        QTabBar::tab { color: @muted; background: transparent; padding: 9px 16px; border-bottom: 3px solid transparent; }
+        QTabBar::tab { color: @muted; background: transparent; padding: 9px 13px; border-bottom: 3px solid transparent; }
         QTabBar::tab:selected { color: @accent; border-bottom-color: @accent; }
         QTabBar::tab:hover:!selected { color: @text; }
         QAbstractScrollArea { border: none; }
@@ -107,6 +111,8 @@ QString styleSheetOf(const Theme& theme)
     // Longer names come first, since they begin like the shorter ones.
     const std::initializer_list<std::pair<const char*, QColor>> colours{
         {"@accentFill", theme.accentFill},
+        {"@goodFill", mix(theme.panel, theme.good, 0.13)},
+        {"@warningFill", mix(theme.panel, theme.warning, 0.13)},
         {"@errorFill", mix(theme.panel, theme.error, 0.12)},
         {"@accent", theme.accent},
         {"@error", theme.error},

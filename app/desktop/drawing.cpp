@@ -1,5 +1,6 @@
 #include "app/desktop/drawing.h"
 
+#include "app/inputs.h"
 #include "app/options.h"
 #include "app/plan_input.h"
 #include "app/runs.h"
@@ -40,8 +41,12 @@ void loadAndWait(Workspace& workspace, const std::function<void()>& load)
 
 Sources sourcesArgument(const Arguments& arguments)
 {
-    return {arguments.required(pathOption), arguments.text(targetArgument).value_or(""),
-            arguments.text(weightsOption).value_or(""), dtypeArgument(arguments), stepArgument(arguments)};
+    return {arguments.required(pathOption),
+            arguments.text(targetArgument).value_or(""),
+            arguments.text(weightsOption).value_or(""),
+            dtypeArgument(arguments),
+            stepArgument(arguments),
+            arguments.text(configOption).value_or("")};
 }
 
 } // namespace shardscope

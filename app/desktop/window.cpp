@@ -54,7 +54,8 @@ ExitStatus describeWithoutDisplay(const std::optional<Sources>& asked)
 ExitStatus runWindow(const Arguments& arguments)
 {
     std::optional<Sources> asked;
-    if (arguments.has(pathOption) || arguments.has(weightsOption) || arguments.has(stepOption))
+    if (arguments.has(pathOption) || arguments.has(weightsOption) || arguments.has(stepOption)
+        || arguments.has(configOption))
         asked = sourcesArgument(arguments);
     if (!hasDisplay())
         return describeWithoutDisplay(asked);
@@ -67,8 +68,9 @@ ExitStatus runWindow(const Arguments& arguments)
 }
 
 const bool windowRegistered = registerCommand({
-    .options = {described(pathOption, "A strategy file or folder, a scene, a graph or a compiler dump"), targetArgument,
-                weightsOption, stepOption},
+    .options = {described(pathOption,
+                          "A strategy file or folder, a configuration, weights, a scene, a graph or a compiler dump"),
+                targetArgument, weightsOption, stepOption, configOption},
     .run = runWindow,
 });
 

@@ -82,6 +82,16 @@ std::string jsonString(const Json& value, std::string_view what)
     return value.get<std::string>();
 }
 
+void overlay(Json& base, const Json& over)
+{
+    for (const auto& [key, value] : over.items()) {
+        if (value.is_object() && base[key].is_object())
+            overlay(base[key], value);
+        else
+            base[key] = value;
+    }
+}
+
 Json findingJson(const Finding& finding)
 {
     return {{"code", finding.code},

@@ -27,6 +27,9 @@ Index jsonInteger(const Json& value, std::string_view what);
 std::vector<Index> jsonIntegers(const Json& value, std::string_view what);
 std::string jsonString(const Json& value, std::string_view what);
 
+/// Puts the members of `over` into `base`. Two objects under one key are merged in the same way.
+void overlay(Json& base, const Json& over);
+
 Json findingJson(const Finding& finding);
 
 } // namespace shardscope

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "core/convert/forms.h"
 #include <algorithm>
 
 namespace shardscope {
@@ -153,6 +154,8 @@ void checkShapesMatch(CheckContext& context)
 {
     if (!context.pair)
         return;
+    if (context.pair->comparison.rowOrder)
+        context.findings.add(*context.pair->comparison.rowOrder);
     for (const ParameterChange& change : context.pair->comparison.changes) {
         // Invalid entries, and slices that do not fit, have been reported while reading.
         if (change.mismatch() && change.from->isValid() && change.to->isValid()
@@ -201,9 +204,10 @@ void listLimits(CheckContext& context)
     else
         limits.emplace_back("The saved values, apart from a few samples. \"shardscope verify\" reads them all, and "
                             "\"shardscope check --crc\" tests the saved checksums.");
-    if (context.pair)
-        limits.emplace_back("The order of rows inside fused weights, such as QKV and gate/up. It often differs between "
-                            "training and inference, and no file records it.");
+    if (const auto doubt = context.pair ? rowOrderDoubt(source, *context.pair->target) : std::nullopt)
+        limits.push_back(*doubt);
+    if (source.origin == Origin::Guess)
+        limits.emplace_back("Whether the compiler would choose the predicted layouts of the source.");
     if (context.pair && context.pair->target->origin == Origin::Guess)
         limits.emplace_back("Whether the compiler would choose the guessed layouts.");
 }
@@ -213,6 +217,7 @@ void listLimits(CheckContext& context)
 void listUnreadFiles(const Checkpoint& checkpoint, std::vector<std::string>& notChecked)
 {
     std::vector<std::string> names;
+    names.reserve(checkpoint.unread.size());
     for (const Path& path : checkpoint.unread)
         names.push_back(path.lexically_relative(checkpoint.path).string());
     if (!names.empty())

@@ -26,11 +26,7 @@ bool isCounter(std::string_view name, const ShardedModel& source, const ShardedM
     for (const ShardedModel* model : {&source, target}) {
         if (!model || !model->checkpoint || !model->checkpoint->holds(name))
             continue;
-        // A number that belongs to a layer, such as "attention.scale", is a frozen weight.
-        const std::string_view last = name.substr(name.rfind('.') + 1);
-        const bool counts = last == name || last.ends_with("step") || last.starts_with("num_") || last.ends_with("_num")
-                            || last.starts_with("learning_rate") || last == "loss_scale" || last == "scale_sense";
-        return counts && elementsIn(model->checkpoint->firstSlice(name).region) == 1;
+        return isCounterName(name) && elementsIn(model->checkpoint->firstSlice(name).region) == 1;
     }
     return false;
 }

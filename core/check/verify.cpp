@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 
 #include "core/check/context.h"
+#include "core/convert/forms.h"
 #include "core/layout/shape_gap.h"
 #include "core/model/names.h"
 #include <algorithm>
@@ -38,6 +39,7 @@ public:
         , m_sourceFiles(requireCheckpoint(source))
         , m_targetFiles(requireCheckpoint(target))
         , m_excluded(filter, source, &target)
+        , m_ordersDiffer(orderTest(source, target))
         , m_progress(progress)
         , m_comparer(progress, bytesOnDisk(m_sourceFiles) + bytesOnDisk(m_targetFiles))
     {
@@ -145,6 +147,8 @@ private:
             m_used[part.source].push_back(part.from);
         if (m_excluded.contains(name))
             return;
+        if (isWholeTensor(parts) && m_ordersDiffer(name) && isInOutput(name, to))
+            return m_findings.add(rowOrderError(m_source, m_target), name);
         if (!hasSource)
             return accountForSourceless(name, to);
         const std::string& origin = parts.front().source;
@@ -283,8 +287,8 @@ private:
         listUnreadFiles(m_sourceFiles, sentences);
         if (m_targetFiles.path != m_sourceFiles.path)
             listUnreadFiles(m_targetFiles, sentences);
-        sentences.emplace_back("Whether the target model orders the rows of fused weights, such as QKV and gate/up, as "
-                               "the source does. No file records that.");
+        if (const std::optional<std::string> doubt = rowOrderDoubt(m_source, m_target))
+            sentences.push_back(*doubt);
         return sentences;
     }
 
@@ -293,6 +297,7 @@ private:
     const Checkpoint& m_sourceFiles;
     const Checkpoint& m_targetFiles;
     Exclusions m_excluded;
+    std::function<bool(std::string_view)> m_ordersDiffer;
     const Progress& m_progress;
     FindingList m_findings;
     ValueComparer m_comparer;

@@ -5,6 +5,8 @@
 #include "core/layout/digits.h"
 #include "core/model/names.h"
 
+#include "core/convert/forms.h"
+#include "core/model/parallelism.h"
 #include <algorithm>
 #include <array>
 #include <map>
@@ -74,7 +76,9 @@ private:
             if (!from.written() || !to.written() || !from.mesh().inRankOrder() || !to.mesh().inRankOrder())
                 return {.tensor = {.shape = conversion.request.shape},
                         .pair = std::make_shared<const LayoutPair>(pairOf(conversion))};
-            auto& pair = m_pairs[{*from.written(), *to.written(), conversion.refusal.has_value()}];
+            // Experts may have the same spelling as other weights, but they have other axes.
+            auto& pair = m_pairs[{*from.written(), *to.written(), conversion.refusal.has_value(),
+                                  belongsToExperts(target.name)}];
             if (!pair)
                 pair = std::make_shared<const LayoutPair>(pairOf(conversion));
             return {.tensor = {.shape = conversion.request.shape}, .pair = pair};
@@ -86,11 +90,13 @@ private:
     using Entries = std::tuple<const void*, const void*, std::optional<Shape>, const void*, const void*,
                                std::optional<Shape>, std::string_view>;
     std::map<Entries, std::shared_ptr<const Match>> m_matches;
-    std::map<std::tuple<MindSporeLayout, MindSporeLayout, bool>, std::shared_ptr<const LayoutPair>> m_pairs;
+    std::map<std::tuple<MindSporeLayout, MindSporeLayout, bool, bool>, std::shared_ptr<const LayoutPair>> m_pairs;
 };
 
 Change classify(const ParameterChange& change)
 {
+    if (change.misordered)
+        return Change::Rearranged;
     if (!change.pair())
         return change.mismatch() ? Change::Incompatible : Change::Rearranged;
     if (!change.pair()->same)
@@ -124,6 +130,7 @@ public:
         : m_source(source)
         , m_target(target)
         , m_used(source.parameters.size())
+        , m_ordersDiffer(orderTest(source, target))
     {
         m_changes.reserve(std::max(source.parameters.size(), target.parameters.size()));
     }
@@ -141,6 +148,7 @@ public:
             ParameterChange change{.from = m_sources.front(), .to = &to, .targetStage = entry.stage};
             change.match =
                 isWholeTensor(parts) ? m_cache.between(*change.from, to, entry) : matchOfParts(parts, m_sources, to);
+            change.misordered = isWholeTensor(parts) && m_ordersDiffer(to.name);
             change.change = classify(change);
             m_changes.push_back(std::move(change));
         }
@@ -183,13 +191,15 @@ private:
                              .from = from,
                              .to = to,
                              .targetStage = only.stages.front().stage,
-                             .match = m_cache.lacking(known.stages.front().layout ? known.tensor : TensorType())});
+                             .match = m_cache.lacking(known.stages.front().layout ? known.tensor : TensorType()),
+                             .misordered = roleByPrefix(only.name) == Role::Weight && m_ordersDiffer(only.name)});
     }
 
     const ShardedModel& m_source;
     const ShardedModel& m_target;
     std::vector<ParameterChange> m_changes;
     std::vector<bool> m_used;
+    std::function<bool(std::string_view)> m_ordersDiffer;
     std::vector<const Parameter*> m_sources;
     std::size_t m_next = 0;
     MatchCache m_cache;
@@ -230,7 +240,17 @@ Comparison compare(const ShardedModel& source, const ShardedModel& target, const
     Pairing pairing(source, target);
     for (const Parameter& to : progress.over("Comparing layouts", target.parameters))
         pairing.addTarget(to, mapping(to));
-    return {source, target, std::move(pairing).finish()};
+    Comparison comparison{source, target, std::move(pairing).finish()};
+    for (const ParameterChange& change : comparison.changes) {
+        if (change.misordered && !comparison.rowOrder)
+            comparison.rowOrder = rowOrderError(source, target);
+        if (change.misordered && change.targetStage == change.parameter().stages.front().stage)
+            comparison.rowOrder->parameters.push_back(change.parameter().name);
+    }
+    if (comparison.rowOrder)
+        std::ranges::stable_partition(comparison.rowOrder->parameters,
+                                      [](const std::string& name) { return roleByPrefix(name) == Role::Weight; });
+    return comparison;
 }
 
 } // namespace shardscope

@@ -40,6 +40,8 @@ struct ParameterChange {
     const Parameter* to = nullptr;
     Index targetStage = 0;
     std::shared_ptr<const Match> match;
+    /// The two sides order the tensor's rows differently, and the mapping does not reorder them.
+    bool misordered = false;
 
     const TensorType& tensor() const { return match->tensor; }
     const LayoutPair* pair() const { return match->pair.get(); }
@@ -57,6 +59,8 @@ struct Comparison {
     const ShardedModel& target;
     /// In the natural order of their parameters' names.
     std::vector<ParameterChange> changes;
+    /// Names the misordered tensors, if there are any.
+    std::optional<Finding> rowOrder;
 
     /// The unit in which these changes can be added up. `assumed` is the type of tensors whose type is unknown.
     Measure measure(std::optional<DType> assumed = {}) const;

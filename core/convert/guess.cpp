@@ -1,281 +1,355 @@
 #include "core/convert/guess.h"
-
+#include "core/base/natural_order.h"
 #include "core/base/text.h"
+#include "core/convert/staging.h"
+#include "core/convert/targets.h"
+#include "core/formats/file_kind.h"
+#include "core/model/description.h"
 #include "core/model/finding_list.h"
 #include "core/model/flattened_maps.h"
 #include "core/model/names.h"
-
-#include <fmt/format.h>
-
+#include "core/model/parallelism.h"
 #include <algorithm>
-#include <charconv>
+#include <fmt/format.h>
 #include <numeric>
-#include <set>
 
 namespace shardscope {
 namespace {
 
-InputError badDegrees(std::string message)
+/// MindSpore's default.
+constexpr Index usualThreshold = 64 << 10;
+
+Degrees degreesOf(const ShardedModel& model)
 {
-    return {"degrees-invalid", std::move(message),
-            "Write degrees like dp=2,tp=8,pp=1. Add op=N for optimizer sharding over N ranks, or op=1 for none."};
+    return model.degrees ? *model.degrees : likeliestDegrees(model);
 }
 
-/// What a layout is in terms of degrees.
-struct Reading {
-    std::optional<std::size_t> tensorDim;
-    Index optimizerShards = 1;
-    /// Why it is none of those; empty if it is.
-    std::string_view doubt;
+/// How one weight is divided, before optimizer sharding.
+struct Tiling {
+    Mesh mesh;
+    Shape map;
 };
 
 class Guesser {
 public:
-    Guesser(const ShardedModel& source, const Degrees& degrees)
+    Guesser(const ShardedModel& source, const Job& job, std::optional<Index> askedShards)
         : m_source(source)
-        , m_sourceTensor(sourceTensorDegree())
-        , m_data(degrees.data.value_or(source.stages.devicesEach / m_sourceTensor))
-        , m_tensor(degrees.tensor.value_or(m_sourceTensor))
-        , m_stages(degrees.pipeline.value_or(source.stages.count))
-        , m_optimizer(degrees.optimizer)
+        , m_before(degreesOf(source))
+        , m_job(job)
+        , m_degrees(job.degrees)
+        , m_askedShards(askedShards)
+        , m_staging(source, job, m_findings)
+        , m_target{.origin = Origin::Guess,
+                   .stages = {m_degrees.pp, m_degrees.stageDevices()},
+                   .configuration = source.configuration,
+                   .architecture = source.architecture,
+                   .job = job,
+                   .shardsGradients = job.shardsGradients,
+                   .tensorSource = source.tensorSource}
     {
-        if (Total{m_data} * m_tensor * m_stages > limits::devices)
-            throw InputError("limit-exceeded",
-                             fmt::format("dp={}, tp={} and pp={} need more devices than the limit of {}", m_data,
-                                         m_tensor, m_stages, numberText(limits::devices)));
-        if (m_optimizer && m_data % *m_optimizer != 0)
-            throw badDegrees(fmt::format("op={} does not divide dp={}", *m_optimizer, m_data));
-        std::vector<MeshAxis> axes{{"dp", m_data}, {"tp", m_tensor}};
-        // As in a strategy file, axes of size 1 are left out.
-        std::erase_if(axes, [](const MeshAxis& axis) { return axis.size == 1; });
-        m_mesh = Mesh(axes.empty() ? std::vector<MeshAxis>{{"dp", 1}} : axes);
+        setDegrees(m_target, m_degrees);
+        m_target.architecture = m_target.architecture && m_target.architecture->form == Form::HuggingFace
+                                    ? std::nullopt
+                                    : m_target.architecture;
+        if (serves() && m_degrees.pp > 1 && m_degrees.dp > 1)
+            throw degreesError("inference with both dp and pp orders its ranks in a way that Shardscope cannot show");
+        const Shape all{m_degrees.dp, m_degrees.cp, m_degrees.tp};
+        const bool keepsOnes = m_target.architecture && !m_target.architecture->family->legacy && !serves();
+        Shape sizes;
+        std::ranges::copy_if(all, std::back_inserter(sizes), [&](Index size) { return size > 1 || keepsOnes; });
+        m_dense = namedMesh(sizes.empty() ? Shape{1} : sizes, m_degrees, false);
     }
 
     ShardedModel run(const Progress& progress)
     {
-        const std::string degrees = fmt::format("dp={},tp={},pp={}", m_data, m_tensor, m_stages);
-        m_target = {.origin = Origin::Guess,
-                    .path = degrees + (m_optimizer ? fmt::format(",op={}", *m_optimizer) : ""),
-                    .stages = {m_stages, m_mesh.size()},
-                    .tensorSource = m_source.tensorSource,
-                    .guess = fmt::format("A guess, not a compiled strategy. The source looks like dp={}, tp={}, pp={}. "
-                                         "This target is laid out for dp={}, tp={}, pp={}.",
-                                         m_source.stages.devicesEach / m_sourceTensor, m_sourceTensor,
-                                         m_source.stages.count, m_data, m_tensor, m_stages)};
-        if (m_stages != m_source.stages.count && m_stages > 1)
-            numberLayers();
         m_target.parameters.reserve(m_source.parameters.size());
-        for (const Parameter& parameter : progress.over("Guessing layouts", m_source.parameters)) {
+        std::vector<std::size_t> lackingGradients;
+        for (const Parameter& parameter : progress.over("Laying out tensors", m_source.parameters)) {
             // Gradients are accumulated, and so listed, only in pipelines.
-            if (parameter.role != Role::Gradient || m_stages > 1 || m_source.stages.count == 1)
-                addGuess(parameter);
+            if (parameter.role == Role::Gradient && m_degrees.pp == 1 && m_source.stages.count > 1)
+                continue;
+            const std::optional<Weight> weight =
+                m_target.architecture ? m_target.architecture->find(parameter.weightName()) : std::nullopt;
+            if (weight && m_degrees.pp > 1 && m_source.stages.count == 1 && parameter.role == Role::Weight
+                && m_source.find("adam_m." + parameter.name) && !m_source.find("accu_grads." + parameter.name))
+                lackingGradients.push_back(m_target.parameters.size());
+            add(parameter, weight);
         }
+        for (const std::size_t at : lackingGradients) {
+            Parameter gradient = m_target.parameters[at];
+            gradient.name = "accu_grads." + gradient.name;
+            gradient.role = Role::Gradient;
+            m_target.parameters.push_back(std::move(gradient));
+        }
+        checkEntryCount(m_target.parameters.size());
+        if (!lackingGradients.empty())
+            sortByName(m_target.parameters, progress);
+
         m_target.findings = m_findings.take();
+        m_target.degrees->op = optimizerDegree(m_target, m_degrees);
+        m_target.guess =
+            m_guessed
+                ? fmt::format(
+                      "A guess, not a compiled strategy. The source looks like {}. This target is laid out for {}.",
+                      m_before.text(), m_degrees.text())
+                : fmt::format("A prediction, not a compiled strategy. It follows MindFormers' rules for {}.",
+                              m_degrees.text());
         return std::move(m_target);
     }
 
 private:
-    /// Tensor parallelism takes neighbouring ranks, so it is the innermost axis by which most weights are split.
-    Index sourceTensorDegree() const
+    bool serves() const { return m_target.architecture && m_target.architecture->form == Form::Inference; }
+
+    Mesh expertMesh() const
     {
-        std::map<Index, Index> votes;
-        for (const Parameter& parameter : m_source.parameters) {
-            const Layout* layout = parameter.stages.front().layout.get();
-            for (const Cuts& cuts : layout ? std::span(layout->dims()) : std::span<const Cuts>()) {
-                for (const Cut& cut : cuts)
-                    votes[cut.axis.size] += cut.axis.stride == 1 && !cut.byOptimizer ? 1 : 0;
-            }
-        }
-        const auto most = std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; });
-        return most == votes.end() || most->second == 0 ? 1 : most->first;
+        return namedMesh({m_degrees.stageDevices() / m_degrees.ep, m_degrees.ep}, m_degrees, true);
     }
 
-    Reading read(const Layout& layout) const
+    bool cutsVocabulary(Site site) const
     {
-        Reading reading;
-        if (!layout.mesh().inRankOrder())
-            reading.doubt = "the source's ranks are not in mesh order";
-        for (std::size_t dim = 0; dim < layout.dims().size(); ++dim) {
-            for (const Cut& cut : layout.dims()[dim]) {
-                const bool foldedIn =
-                    !m_source.marksOptimizerCuts && dim == 0 && cut.axis.stride >= m_sourceTensor
-                    && (reading.tensorDim || std::ranges::none_of(layout.dims()[0], [](const Cut& other) {
-                            return other.axis.stride == 1;
-                        }));
-                if (cut.bands != 1 || cut.rule != Cut::Rule::Even)
-                    reading.doubt = "the source is split manually or by field";
-                else if (cut.byOptimizer || foldedIn)
-                    reading.optimizerShards *= cut.axis.size;
-                else if (cut.axis == SubAxis{.stride = 1, .size = m_sourceTensor})
-                    reading.tensorDim = dim;
-                else
-                    reading.doubt = "the source is split along an axis other than tp, as experts are";
-            }
-        }
-        if (m_sourceTensor == 1 && m_tensor > 1 && layout.tensorRank() > 1)
-            reading.doubt = "the source has no tensor parallelism, so nothing shows which dimension tp would split";
-        return reading;
+        const Architecture& architecture = *m_target.architecture;
+        if (!architecture.family->legacy)
+            return site == Site::Head || m_degrees.tp > 1;
+        return (!m_job.keepsVocabularyWhole || m_degrees.pp > 1)
+               && architecture[Setting::Vocabulary] % m_degrees.tp == 0;
     }
 
-    /// The size to record: -1 for all replicas, 0 for none.
-    Index optimizerSize(const Parameter& parameter, const Layout& layout, const Reading& reading) const
+    Tiling tilingOf(const Weight& weight) const
     {
-        const Index replicas = reading.tensorDim ? m_data : m_data * m_tensor;
-        constexpr double threshold = 64 << 10; // MindSpore's default, in bytes
-        const std::optional<Shape>& shape = parameter.tensor.shape;
-        const bool large =
-            shape ? 4 * static_cast<double>(checkedProduct(*shape)) >= threshold : layout.tensorRank() > 1;
-        Index shards = 1;
-        if (m_optimizer && (reading.optimizerShards > 1 || (large && parameter.role != Role::Gradient)))
-            shards = *m_optimizer;
-        else if (reading.optimizerShards > 1)
-            shards = layout.replicas() == 1 ? replicas : std::gcd(reading.optimizerShards, replicas);
-        // The compiler leaves a tile alone whose rows do not divide.
-        if (shards == 1 || layout.tensorRank() == 0
-            || (shape && shape->front() % (shards * (reading.tensorDim == 0 ? m_tensor : 1)) != 0))
+        const WeightRow& row = *weight.row;
+        Tiling tiling{m_dense, Shape(m_target.architecture->shapeFormula(weight).size(), -1)};
+        // Without its 1s, a device matrix may have no axis for tp.
+        const Index tp = m_dense.axes().back().name == "tp" ? 0 : -1;
+        if (row.site == Site::Embedding || row.site == Site::Head) {
+            tiling.map[0] = cutsVocabulary(row.site) ? tp : -1;
+        } else if (row.split == Split::Rows || row.split == Split::Columns) {
+            tiling.map[row.split == Split::Rows ? 0 : 1] = tp;
+        } else if (row.split == Split::Experts && serves()) {
+            // The devices that ep leaves over cut each expert's width.
+            tiling.mesh = Mesh({{"ep", m_degrees.ep}, {"etp", m_degrees.stageDevices() / m_degrees.ep}});
+            tiling.map = row.pieces.size() > 1 ? Shape{1, -1, 0} : Shape{1, 0, -1};
+        } else if (row.split == Split::Count) {
+            tiling.mesh = namedMesh({m_degrees.stageDevices()}, m_degrees, false);
+        } else if (row.split != Split::Whole && !serves()) {
+            tiling.mesh = expertMesh();
+            tiling.map[0] = row.split == Split::Experts ? 0 : -1;
+        }
+        return tiling;
+    }
+
+    /// None if the source's layout does not show how the weight is divided. That is reported.
+    std::optional<Tiling> guessedTiling(const Parameter& parameter, SplitByDegrees split, Parameter& guess)
+    {
+        m_guessed = true;
+        const Layout* layout = parameter.stages.front().layout.get();
+        const bool ofExperts = belongsToExperts(parameter.name);
+        const auto [before, after] =
+            ofExperts ? std::pair(m_before.ep, m_degrees.ep) : std::pair(m_before.tp, m_degrees.tp);
+        if (!layout)
+            split.doubt = "the source's entry is invalid";
+        else if (before == 1 && after > 1 && layout->tensorRank() > 1)
+            split.doubt = ofExperts
+                              ? "the source has no expert parallelism, so nothing shows which dimension ep would split"
+                              : "the source has no tensor parallelism, so nothing shows which dimension tp would split";
+        if (split.doubt.empty()) {
+            Tiling tiling{ofExperts ? expertMesh() : m_dense, Shape(layout->tensorRank(), -1)};
+            if (split.dim && after > 1)
+                tiling.map[*split.dim] = 0;
+            return tiling;
+        }
+        const auto error = std::make_shared<const Finding>(
+            Finding{.code = "guess-unsound",
+                    .severity = Severity::Warning,
+                    .message = fmt::format("cannot infer the target layout: {}", split.doubt),
+                    .remedy = "Compile the target and open its strategy. A dry run is enough."});
+        for (const Index stage : m_staging.stagesOf(parameter, std::nullopt))
+            guess.stages.push_back({.stage = stage, .error = error});
+        m_findings.add(*error, parameter.name);
+        return std::nullopt;
+    }
+
+    /// The size to record: -1 for all replicas, 0 for none. `before` is the parameter in the source.
+    Index optimizerSize(const Parameter& before, const std::optional<Shape>& shape, const Tiling& tiling,
+                        const WeightRow* row) const
+    {
+        if (tiling.map.empty() || serves() || (row && (!row->trained || !row->optimizerShards)))
             return 0;
-        return shards == replicas ? -1 : shards;
+        const Index tile = tiling.mesh.axes().back().size;
+        const Index replicas = m_degrees.stageDevices() / (std::ranges::count(tiling.map, 0) > 0 ? tile : 1);
+        const Layout* layout = before.stages.front().layout.get();
+        const Index earlier =
+            layout ? splitByDegrees(m_source, *layout, m_before, belongsToExperts(before.name)).optimizerShards : 1;
+        const Total bytes = shape ? Total{checkedProduct(*shape)} * m_job.dtype.value_or(parseDType("f32")).bytes : 0;
+        const bool large = shape ? bytes >= m_job.thresholdBytes.value_or(usualThreshold) : tiling.map.size() > 1;
+
+        Index size = 0;
+        if (m_job.thresholdBytes)
+            size = large ? m_job.optimizerSize : 0;
+        else if (m_askedShards && (earlier > 1 || (large && before.role != Role::Gradient)))
+            size = *m_askedShards == replicas && !row ? -1 : row ? m_job.optimizerSize : *m_askedShards;
+        else if (earlier > 1)
+            size =
+                layout->replicas() == 1 || std::gcd(earlier, replicas) == replicas ? -1 : std::gcd(earlier, replicas);
+
+        // The compiler leaves a tile alone whose replicas or rows do not divide.
+        const Index shards = size == -1 ? replicas : std::min(size, replicas);
+        if (shards <= 1 || replicas % shards != 0
+            || (shape && shape->front() % (shards * (tiling.map[0] == 0 ? tile : 1)) != 0))
+            return 0;
+        return size == -1 ? -1 : shards;
     }
 
-    void numberLayers()
-    {
-        for (const Parameter& parameter : m_source.parameters) {
-            if (const auto layer = layerOfName(parameter.weightName()))
-                ++m_stacks[layer->stack][layer->number];
-        }
-        // Shorter lists of modules, such as a head's, are placed like parameters outside the layers.
-        const auto longest =
-            std::ranges::max_element(m_stacks, {}, [](const auto& stack) { return stack.second.size(); });
-        const Index layers = longest == m_stacks.end() ? 0 : std::ssize(longest->second);
-        if (layers < m_stages)
-            throw badDegrees(fmt::format("pp={} needs a layer for every stage, but the tensors' names show only {}",
-                                         m_stages, countText(layers, "layer")));
-        std::erase_if(m_stacks, [&](const auto& stack) { return std::ssize(stack.second) < layers; });
-        for (auto& [name, stack] : m_stacks) {
-            Index place = 0;
-            for (auto& [layer, stage] : stack)
-                stage = place++ * m_stages / layers;
-        }
-        if (layers % m_stages != 0)
-            m_findings.add({.code = "guess-stages-uneven",
-                            .severity = Severity::Warning,
-                            .message = fmt::format(
-                                "{} do not divide evenly over {} stages. The guess gives some stages one more layer",
-                                countText(layers, "layer"), m_stages),
-                            .remedy = "In the real job, set an offset that says which stages those are."});
-    }
-
-    std::set<Index> stagesOf(const Parameter& parameter) const
-    {
-        const std::string_view name = parameter.weightName();
-        if (const auto layer = m_stacks.empty() ? std::nullopt : layerOfName(name);
-            layer && m_stacks.contains(layer->stack))
-            return {m_stacks.at(layer->stack).at(layer->number)};
-        // Outside the layers a parameter stays at its end of the pipeline. Without one, only embeddings come first.
-        std::set<Index> stages;
-        for (const StageLayout& entry : parameter.stages) {
-            const bool first = m_source.stages.count > 1 ? 2 * entry.stage < m_source.stages.count - 1
-                                                         : lowerCase(name).find("embed") != std::string::npos;
-            stages.insert(m_stages == m_source.stages.count ? entry.stage : first ? 0 : m_stages - 1);
-        }
-        return stages;
-    }
-
-    void addGuess(const Parameter& parameter)
+    void add(const Parameter& parameter, std::optional<Weight> weight)
     {
         const Layout* layout = parameter.stages.front().layout.get();
-        Reading reading = layout ? read(*layout) : Reading{.doubt = "the source's entry is invalid"};
-        Parameter& guess = m_target.parameters.emplace_back(
-            Parameter{.name = parameter.name, .tensor = parameter.tensor, .role = parameter.role});
-        if (!reading.doubt.empty()) {
-            const auto error = std::make_shared<const Finding>(
-                Finding{.code = "guess-unsound",
-                        .severity = Severity::Warning,
-                        .message = fmt::format("cannot infer the target layout: {}", reading.doubt),
-                        .remedy = "Compile the target and open its strategy. A dry run is enough."});
-            for (const Index stage : stagesOf(parameter))
-                guess.stages.push_back({.stage = stage, .error = error});
-            return m_findings.add(*error, parameter.name);
-        }
-        Shape map(layout->tensorRank(), -1);
-        if (reading.tensorDim && m_tensor > 1)
-            map[*reading.tensorDim] = 0;
-        const auto written = m_spellings.share(
-            MindSporeLayout::flat(m_mesh.sizes(), map).withOptimizerShards(optimizerSize(parameter, *layout, reading)));
-        for (const Index stage : stagesOf(parameter)) {
-            auto& mesh = m_meshes[stage];
+        // Other optimizers keep state of other shapes.
+        if (weight && layout && layout->tensorRank() != std::ssize(m_target.architecture->shapeFormula(*weight)))
+            weight.reset();
+        Parameter& guess = m_target.parameters.emplace_back(Parameter{.name = parameter.name,
+                                                                      .tensor = parameter.tensor,
+                                                                      .role = parameter.role,
+                                                                      .typeConfigured = parameter.typeConfigured});
+        if (weight && serves() && m_target.architecture->shapeOf(*weight))
+            guess.tensor.shape = m_target.architecture->shapeOf(*weight);
+        const std::optional<Tiling> tiling =
+            weight
+                ? tilingOf(*weight)
+                : guessedTiling(parameter,
+                                layout ? splitByDegrees(m_source, *layout, m_before, belongsToExperts(parameter.name))
+                                       : SplitByDegrees(),
+                                guess);
+        if (!tiling)
+            return;
+
+        const Parameter* own = weight ? m_source.find(parameter.weightName()) : nullptr;
+        const auto written =
+            m_spellings.share(MindSporeLayout::flat(tiling->mesh.sizes(), tiling->map)
+                                  .withOptimizerShards(optimizerSize(own ? *own : parameter, guess.tensor.shape,
+                                                                     *tiling, weight ? weight->row : nullptr)));
+        for (const Index stage : m_staging.stagesOf(parameter, weight)) {
+            auto& mesh = m_meshes[{stage, tiling->mesh.axes().back().name, tiling->mesh.axes().size()}];
             if (!mesh)
-                mesh = std::make_shared<const Mesh>(m_mesh.startingAt(stage * m_mesh.size()));
+                mesh = std::make_shared<const Mesh>(tiling->mesh.startingAt(m_target.stages.firstRank(stage)));
             guess.stages.push_back(m_resolver.resolveEntry(written, stage, mesh->firstRank(), mesh));
         }
-        if (parameter.tensor.shape)
-            m_resolver.setRecordedShape(guess, *parameter.tensor.shape);
+        if (guess.tensor.shape)
+            m_resolver.setRecordedShape(guess, Shape(*guess.tensor.shape));
         if (const auto& error = guess.stages.front().error)
             m_findings.add(*error, parameter.name);
     }
 
     const ShardedModel& m_source;
-    const Index m_sourceTensor;
-    const Index m_data;
-    const Index m_tensor;
-    const Index m_stages;
-    const std::optional<Index> m_optimizer;
-    Mesh m_mesh;
-    std::map<Index, std::shared_ptr<const Mesh>> m_meshes;
-    /// Per stack of layers, each layer's stage.
-    std::map<std::string_view, std::map<Index, Index>> m_stacks;
+    const Degrees m_before;
+    const Job& m_job;
+    const Degrees& m_degrees;
+    const std::optional<Index> m_askedShards;
+    FindingList m_findings;
+    Staging m_staging;
     ShardedModel m_target;
+    Mesh m_dense;
+    /// Whether any tensor was laid out without a table.
+    bool m_guessed = false;
+    std::map<std::tuple<Index, std::string, std::size_t>, std::shared_ptr<const Mesh>> m_meshes;
     Spellings m_spellings;
     EntryResolver m_resolver;
-    FindingList m_findings;
 };
+
+void applyAsked(Job& job, const AskedDegrees& asked)
+{
+    const Degrees own = job.degrees;
+    job.degrees = {asked.dp.value_or(own.dp), asked.cp.value_or(own.cp), asked.tp.value_or(own.tp),
+                   asked.pp.value_or(own.pp), asked.ep.value_or(own.ep)};
+    validateDegrees(job.degrees);
+    if (job.degrees.pp != own.pp || asked.rounds) {
+        job.offsets.reset();
+        job.rounds = asked.rounds.value_or(1);
+        job.turnsBack = false;
+    }
+    if (asked.offsets) {
+        job.offsets = asked.offsets;
+        job.rounds = asked.rounds.value_or(asked.offsets->size() > 1 ? std::ssize(*asked.offsets) : job.rounds);
+    }
+    const Index replicas = job.degrees.dp * job.degrees.cp;
+    if (asked.op && replicas % *asked.op != 0)
+        throw degreesError(
+            fmt::format("op={} does not divide {}={}", *asked.op, job.degrees.cp > 1 ? "dp × cp" : "dp", replicas));
+    if (asked.op)
+        job.optimizerSize = *asked.op == 1 ? 0 : *asked.op == replicas ? -1 : *asked.op;
+}
+
+std::string askedText(const Degrees& degrees, const AskedDegrees& asked)
+{
+    std::string text = fmt::format("dp={},tp={},pp={}", degrees.dp, degrees.tp, degrees.pp);
+    for (const auto& [name, shown, value] : {std::tuple("cp", degrees.cp > 1, degrees.cp),
+                                             {"ep", degrees.ep > 1, degrees.ep},
+                                             {"op", asked.op.has_value(), asked.op.value_or(0)},
+                                             {"interleave", asked.rounds.has_value(), asked.rounds.value_or(0)}})
+        text += shown ? fmt::format(",{}={}", name, value) : "";
+    return asked.offsets ? fmt::format("{},offset={}", text, asked.offsets->empty() ? "0" : jsonText(*asked.offsets))
+                         : text;
+}
 
 } // namespace
 
-Degrees parseDegrees(std::string_view text)
+ShardedModel guessTarget(const ShardedModel& source, const AskedDegrees& asked, const Progress& progress)
 {
-    constexpr std::string_view spaces = " \t\r\n";
-    const std::string lower = lowerCase(text);
-    std::string_view rest = lower;
-    const auto skip = [&](std::string_view letters) {
-        rest.remove_prefix(std::min(rest.find_first_not_of(letters), rest.size()));
-    };
-    Degrees degrees;
-    const std::map<std::string_view, std::optional<Index>*> places{{"dp", &degrees.data},
-                                                                   {"data_parallel", &degrees.data},
-                                                                   {"tp", &degrees.tensor},
-                                                                   {"mp", &degrees.tensor},
-                                                                   {"model_parallel", &degrees.tensor},
-                                                                   {"pp", &degrees.pipeline},
-                                                                   {"pipeline_stage", &degrees.pipeline},
-                                                                   {"op", &degrees.optimizer}};
-    for (skip(", \t\r\n"); !rest.empty(); skip(",; \t\r\n")) {
-        const std::string_view name = rest.substr(0, rest.find_first_of("=, \t"));
-        const auto place = places.find(name);
-        if (place == places.end())
-            throw badDegrees(fmt::format("cannot guess a layout for \"{:.40}\". Use dp, tp, pp or op", name));
-        if (*place->second)
-            throw badDegrees(fmt::format("{} is given twice", name));
-        rest.remove_prefix(name.size());
-        skip(spaces);
-        const bool assigned = rest.starts_with('=');
-        rest.remove_prefix(assigned ? 1 : 0);
-        skip(spaces);
-        const std::string_view digits = rest.substr(0, rest.find_first_of(",; \t\r\n"));
-        Index degree = 0;
-        const char* stop = std::from_chars(digits.data(), digits.data() + digits.size(), degree).ptr;
-        if (!assigned || stop != digits.data() + digits.size() || degree < 1 || degree > limits::devices)
-            throw badDegrees(fmt::format("{} must be a whole number from 1 to {}, not \"{:.40}\"", name,
-                                         numberText(limits::devices), digits));
-        *place->second = degree;
-        rest.remove_prefix(digits.size());
-    }
-    return degrees;
+    const std::optional<Job> configured = source.configuration ? source.configuration->job : std::nullopt;
+    // Whole tensors have no layouts that could contradict their configuration.
+    Job job = source.job                           ? *source.job
+              : configured && !source.devicesKnown ? *configured
+                                                   : Job{.degrees = degreesOf(source)};
+    if (!source.job && source.architecture && job.degrees.tp > 1)
+        job.keepsVocabularyWhole = std::ranges::none_of(source.parameters, [&](const Parameter& parameter) {
+            const std::optional<Weight> weight = source.architecture->find(parameter.name);
+            const Layout* layout = parameter.stages.front().layout.get();
+            return weight && weight->row->site == Site::Embedding && layout && layout->tiles().sliceCount() > 1;
+        });
+    applyAsked(job, asked);
+
+    std::optional<ShardedModel> listed;
+    if (source.parameters.empty() && source.configuration)
+        requireComplete(*source.configuration);
+    if (source.architecture && source.architecture->form == Form::HuggingFace && !source.devicesKnown)
+        listed = listedTensors(source, Form::Training, job);
+    const ShardedModel& tensors = listed ? *listed : source;
+    if (job.degrees.ep > 1 && std::ranges::none_of(tensors.parameters, belongsToExperts, &Parameter::name))
+        throw degreesError(
+            fmt::format("ep={} needs experts, but no tensor of the model belongs to one", job.degrees.ep));
+
+    ShardedModel target = Guesser(tensors, job, asked.op).run(progress);
+    target.path = askedText(job.degrees, asked);
+    checkDegrees(target);
+    return target;
 }
 
-ShardedModel guessTarget(const ShardedModel& source, const Degrees& degrees, const Progress& progress)
+ShardedModel predictedModel(const std::shared_ptr<const Configuration>& configuration, const ShardedModel* source,
+                            const Progress& progress)
 {
-    return Guesser(source, degrees).run(progress);
+    const Job& job = *configuration->job;
+    const bool listed = configuration->isComplete();
+    if (!listed && !source)
+        requireComplete(*configuration);
+    ShardedModel model = namingFile(configuration->path(), [&] {
+        if (listed)
+            return Guesser(listedTensors({.configuration = configuration, .architecture = configuration->architecture},
+                                         configuration->architecture->form, job),
+                           job, {})
+                .run(progress);
+        ShardedModel tensors = *source;
+        if (tensors.architecture && tensors.architecture->form != Form::HuggingFace)
+            tensors.architecture = tensors.architecture->inForm(job.trains ? Form::Training : Form::Inference);
+        std::erase_if(tensors.parameters,
+                      [&](const Parameter& parameter) { return !job.trains && parameter.role != Role::Weight; });
+        return Guesser(tensors, job, {}).run(progress);
+    });
+    model.path = configuration->path();
+    model.configuration = configuration;
+    for (Finding& finding : model.findings)
+        finding.file = model.path.string();
+    if (listed)
+        std::ranges::copy(configuration->doubts, std::back_inserter(model.findings));
+    checkDegrees(model);
+    return model;
 }
 
 } // namespace shardscope

@@ -4,20 +4,15 @@
 
 namespace shardscope {
 
-/// Degrees of parallelism. Those that are left out stay as in the source.
-struct Degrees {
-    std::optional<Index> data;
-    std::optional<Index> tensor;
-    std::optional<Index> pipeline;
-    /// Over how many data-parallel ranks the optimizer shards; 1 for none.
-    std::optional<Index> optimizer;
-};
+// Weights of a known family are laid out by the family's table. Others are guessed from their layouts in the source. If
+// that is not possible, they get invalid entries and a warning. Impossible degrees throw InputError.
 
-/// Reads "dp=2,tp=8,pp=1", optionally with op=N. Throws InputError.
-Degrees parseDegrees(std::string_view text);
+/// The source's model with other degrees. Hugging Face's tensors become those of training.
+ShardedModel guessTarget(const ShardedModel& source, const AskedDegrees& asked, const Progress& progress = {});
 
-/// The layouts that the source's model would probably get with other degrees. If a layout cannot be inferred, the
-/// parameter gets an invalid entry, and the findings get a warning.
-ShardedModel guessTarget(const ShardedModel& source, const Degrees& degrees, const Progress& progress = {});
+/// The model that a YAML's job compiles to. Without all sizes, the tensors are those of `source`, which may be null.
+/// Throws InputError.
+ShardedModel predictedModel(const std::shared_ptr<const Configuration>& configuration,
+                            const ShardedModel* source = nullptr, const Progress& progress = {});
 
 } // namespace shardscope

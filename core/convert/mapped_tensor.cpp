@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 
 namespace shardscope {
 namespace {
@@ -25,6 +26,28 @@ Region reshapedPlaces(const Region& places, const Shape& oldShape, const Shape& 
     return result;
 }
 
+/// `values` is a matrix with this many rows. It goes in square blocks, so that both sides stay in the cache.
+void transpose(std::span<const char> values, Index rows, std::span<char> into, Index width)
+{
+    constexpr Index block = 32;
+    const Index columns = std::ssize(values) / width / rows;
+    const auto turn = [&](auto bytes) {
+        for (Index first = 0; first < rows; first += block) {
+            for (Index column = 0; column < columns; ++column) {
+                for (Index row = first; row < std::min(first + block, rows); ++row)
+                    std::memcpy(&into[(column * rows + row) * bytes], &values[(row * columns + column) * bytes], bytes);
+            }
+        }
+    };
+    // With a constant width, each copy is one instruction.
+    if (width == 2)
+        turn(std::integral_constant<Index, 2>());
+    else if (width == 4)
+        turn(std::integral_constant<Index, 4>());
+    else
+        turn(width);
+}
+
 } // namespace
 
 MappedTensor::MappedTensor(const ShardedModel& source, const std::vector<MappedPart>& parts, const Shape& targetShape)
@@ -42,7 +65,8 @@ MappedTensor::MappedTensor(const ShardedModel& source, const std::vector<MappedP
         shapes.push_back(tensor.shape);
         m_parts.push_back({.source = std::move(tensor),
                            .from = part.from.value_or(wholeRegion(shapes.back())),
-                           .to = part.to.value_or(wholeRegion(m_shape))});
+                           .to = part.to.value_or(wholeRegion(m_shape)),
+                           .transposed = part.transposed});
     }
     if (!isWholeTensor(parts))
         checkParts(parts, shapes, m_shape);
@@ -56,17 +80,27 @@ Index MappedTensor::chunkElements() const
 void MappedTensor::read(const Region& region, std::span<char> into, OpenFiles& files, const SourceVisitor& visit) const
 {
     std::vector<char> scratch;
-    for (const auto& [source, from, to] : m_parts) {
+    std::vector<char> unturned;
+    for (const auto& [source, from, to, transposed] : m_parts) {
         if (!overlaps(to, region))
             continue;
         const Region wanted = intersect(to, region);
-        const Region origin = partAt(from, reshapedPlaces(placesIn(to, wanted), shapeOf(to), shapeOf(from)));
+        Region places = placesIn(to, wanted);
+        Shape shape = shapeOf(to);
+        if (transposed) {
+            std::ranges::reverse(places);
+            std::ranges::reverse(shape);
+        }
+        const Region origin = partAt(from, reshapedPlaces(places, shape, shapeOf(from)));
         const bool fills = wanted == region;
         scratch.resize(fills ? 0 : elementsIn(wanted) * dtype().bytes);
         const std::span<char> values = fills ? into : scratch;
-        readRegion(source, origin, values, files);
+        unturned.resize(transposed ? values.size() : 0);
+        readRegion(source, origin, transposed ? unturned : values, files);
         if (visit)
-            visit(source, origin, values);
+            visit(source, origin, transposed ? unturned : values);
+        if (transposed)
+            transpose(unturned, lengthOf(wanted.back()), values, dtype().bytes);
         if (!fills)
             scatter(values, wanted, into, region, dtype().bytes);
     }

@@ -27,6 +27,7 @@ private:
         StoredTensor source;
         Region from;
         Region to;
+        bool transposed;
     };
 
     Shape m_shape;

@@ -30,7 +30,7 @@ std::vector<MappedPart> byName(const Parameter& target)
 
 bool isWholeTensor(const std::vector<MappedPart>& parts)
 {
-    return parts.size() == 1 && !parts.front().from && !parts.front().to;
+    return parts.size() == 1 && !parts.front().from && !parts.front().to && !parts.front().transposed;
 }
 
 void checkParts(const std::vector<MappedPart>& parts, const std::vector<Shape>& sourceShapes, const Shape& targetShape)
@@ -44,7 +44,8 @@ void checkParts(const std::vector<MappedPart>& parts, const std::vector<Shape>& 
         const Shape& sourceShape = sourceShapes[filled.size()];
         const Region from = part.from.value_or(wholeRegion(sourceShape));
         const Region to = part.to.value_or(wholeRegion(targetShape));
-        if (!liesWithin(from, sourceShape) || !liesWithin(to, targetShape) || squeezedShape(from) != squeezedShape(to))
+        if (!liesWithin(from, sourceShape) || !liesWithin(to, targetShape)
+            || squeezedShape(part.transposed ? Region(from.rbegin(), from.rend()) : from) != squeezedShape(to))
             throw mismatch(fmt::format("{} of {}, which has shape {}, does not fit {} of a target of shape {}",
                                        regionText(from), part.source, listText(sourceShape), regionText(to),
                                        listText(targetShape)));

@@ -7,12 +7,14 @@
 namespace shardscope {
 
 /// Some elements of one source tensor, and their place in a target tensor. The two regions have equal shapes, apart
-/// from dimensions of length 1.
+/// from dimensions of length 1 and from transposing.
 struct MappedPart {
     std::string source;
     /// No region means the whole tensor.
     std::optional<Region> from;
     std::optional<Region> to;
+    /// The rows of `from` become the columns of `to`.
+    bool transposed = false;
 };
 
 /// Says which source elements make a target tensor. The parts' `to` regions are disjoint and cover the target.

@@ -10,6 +10,10 @@ Parameter wholeTensor(const Parameter& source);
 /// A model in which one device holds every tensor of the source whole.
 ShardedModel mergedTarget(const ShardedModel& source);
 
+/// The whole tensors that the model has in another form, with AdamW's state where the job trains them. The model needs
+/// only its configuration and architecture. Throws InputError unless all sizes are known.
+ShardedModel listedTensors(const ShardedModel& model, Form form, const Job& job = {});
+
 /// Gives the target the shapes of its source, so that the target's files must match those shapes.
 /// A shape that does not fit is added to the target's findings.
 void takeSourceShapes(const ShardedModel& source, ShardedModel& target, const TensorMapping& mapping);

@@ -77,6 +77,8 @@ struct StrategyFile {
     Index saveCounter = 0;
     /// Written by MindSpore 1.2.0 or earlier.
     bool lacksOptimizerFields = false;
+    /// Written by MindFormers' inference model, not by the compiler.
+    bool ofInference = false;
     std::vector<LayoutRecord> layouts;
     std::vector<OperatorStrategy> operators;
     std::vector<RankGroup> groups;

@@ -142,8 +142,10 @@ private:
         // MindFormers writes its inference files itself, and puts the tile's shape where a manual split belongs.
         std::optional<Shape> shape;
         if (m_file.saveCounter == 0 && !hasOffsets && !written.splitRows.empty()
-            && written.splitRows.size() == written.tensorMap.size())
+            && written.splitRows.size() == written.tensorMap.size()) {
             shape = shapeOfTiles(std::exchange(written.splitRows, {}), written);
+            m_file.ofInference = true;
+        }
         return {.written = m_spellings.share(std::move(written)), .shape = std::move(shape)};
     }
 

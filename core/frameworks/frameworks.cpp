@@ -5,6 +5,7 @@
 #include "core/convert/targets.h"
 #include "core/frameworks/mindspore/run.h"
 
+#include "core/model/description.h"
 #include <algorithm>
 #include <array>
 
@@ -41,7 +42,15 @@ ShardedModel openTarget(const std::string& target, const ShardedModel& source, c
     if (target.find('=') != std::string::npos && target.find('/') == std::string::npos
         && !std::filesystem::exists(target, ignored))
         return guessTarget(source, parseDegrees(target), progress);
-    return openModel({target}, progress);
+    if (isConfigurationFile(target)) {
+        const auto configuration =
+            std::make_shared<const Configuration>(readConfiguration(target, {source.configuration.get()}));
+        if (configuration->job)
+            return predictedModel(configuration, &source, progress);
+    }
+    ShardedModel opened = openModel({target}, progress);
+    takeSourceSizes(source, opened);
+    return opened;
 }
 
 void attachCheckpoint(ShardedModel& model, const Path& path, const Progress& progress)

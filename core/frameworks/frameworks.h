@@ -11,6 +11,8 @@ struct OpenRequest {
     std::optional<Path> weights;
     /// Empty for the newest step. One number is the step of any epoch.
     TrainingStep step;
+    /// A YAML or a config.json. Without it, a folder's own is used.
+    std::optional<Path> config;
 };
 
 /// How one framework's files are opened. Each framework is a subfolder here, and a row in frameworks.cpp.
@@ -27,7 +29,7 @@ struct Framework {
 
 ShardedModel openModel(const OpenRequest& request, const Progress& progress = {});
 
-/// Reads what the command line calls TARGET: a path, "merged", or degrees such as "dp=2,tp=8,pp=1" to guess from.
+/// Reads what the command line calls TARGET: a path, a YAML, "merged", or degrees such as "dp=2,tp=8,pp=1".
 ShardedModel openTarget(const std::string& target, const ShardedModel& source, const Progress& progress = {});
 
 /// For a model that is still being opened, such as a merged target whose saved values are to be verified.

@@ -1,4 +1,5 @@
 #include "core/frameworks/model_pair.h"
+#include "core/convert/forms.h"
 #include <algorithm>
 #include <set>
 
@@ -8,11 +9,19 @@ ModelPair::ModelPair(std::shared_ptr<const ShardedModel> from, std::shared_ptr<c
                      const TensorMapping& mapping, const Progress& progress)
     : source(std::move(from))
     , target(std::move(to))
-    , comparison(compare(*source, *target, mapping, progress))
+    , comparison(compare(*source, *target, mapping ? mapping : mappingBetween(*source, *target, false), progress))
 {
     // Merged and guessed targets have MindSpore's spellings too.
     if (source->mindspore && (target->mindspore || target->origin == Origin::Merged || target->origin == Origin::Guess))
         prediction = predictMindSpore(comparison, progress);
+}
+
+std::vector<Finding> ModelPair::findings() const
+{
+    std::vector<Finding> all = readersFindings(*source, *target);
+    if (comparison.rowOrder)
+        all.emplace_back(*comparison.rowOrder).severity = Severity::Warning;
+    return all;
 }
 
 const PairPrediction* ModelPair::predictionFor(const ParameterChange& change) const
@@ -22,6 +31,8 @@ const PairPrediction* ModelPair::predictionFor(const ParameterChange& change) co
 
 const Finding* ModelPair::errorOf(const ParameterChange& change) const
 {
+    if (change.misordered)
+        return &*comparison.rowOrder;
     const PairPrediction* predicted = predictionFor(change);
     if (!predicted)
         return change.mismatch();

@@ -7,9 +7,10 @@ namespace shardscope {
 
 /// A source and a target, compared once for everything that shows or checks their conversion. It keeps both alive.
 struct ModelPair {
+    /// Without a mapping, tensors of one name are paired, and others through their family's table.
     /// Throws InputError if a side has no tensors.
     ModelPair(std::shared_ptr<const ShardedModel> from, std::shared_ptr<const ShardedModel> to,
-              const TensorMapping& mapping = byName, const Progress& progress = {});
+              const TensorMapping& mapping = {}, const Progress& progress = {});
 
     std::shared_ptr<const ShardedModel> source;
     std::shared_ptr<const ShardedModel> target;
@@ -17,6 +18,8 @@ struct ModelPair {
     /// None unless MindSpore's converter could be given both sides.
     std::optional<Prediction> prediction;
 
+    /// What was wrong while reading, and a warning about tensors whose rows have other orders.
+    std::vector<Finding> findings() const;
     /// Null without a prediction, and for a change that has no pair of layouts.
     const PairPrediction* predictionFor(const ParameterChange& change) const;
     /// Why the entries do not fit, or else what MindSpore would refuse or get wrong. Null if there is nothing.

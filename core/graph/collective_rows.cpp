@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 
 namespace shardscope {
@@ -23,6 +24,11 @@ const std::string& placeOf(const Graph& graph, const Collective& collective)
 {
     const bool ofParameter = collective.why == Why::Optimizer || collective.why == Why::Gradient;
     return ofParameter ? graph.tensors[collective.tensor].name : graph.operators[collective.at].name;
+}
+
+bool isOfExperts(std::string_view place)
+{
+    return place.find(".experts") != std::string_view::npos;
 }
 
 /// Past the Casts, to the operator that the parameter is for.
@@ -70,6 +76,19 @@ public:
         return among(m_byCell[compiled.cell], compiled, mirrored ? compiled.forwardPrimitive : compiled.primitive);
     }
 
+    /// For a group whose members are unknown: the axes of the cell's derived collectives of that size, if they all
+    /// agree.
+    std::vector<SubAxis> likelyAxes(const CompiledCollective& compiled)
+    {
+        std::set<std::vector<SubAxis>> candidates;
+        for (const std::size_t index : m_byCell[compiled.cell]) {
+            if (const std::vector<SubAxis>& axes = m_analysis.collectives[index].axes;
+                groupSize(axes) == compiled.group.size)
+                candidates.insert(axes);
+        }
+        return candidates.size() == 1 ? *candidates.begin() : std::vector<SubAxis>();
+    }
+
 private:
     /// A cell can have several that fit. They are taken in turn, those of the right size first.
     std::optional<std::size_t> among(const std::vector<std::size_t>& candidates, const CompiledCollective& compiled,
@@ -102,7 +121,8 @@ private:
 
 } // namespace
 
-std::vector<CollectiveRow> derivedCollectives(const Graph& graph, const Analysis& analysis, Rank rank)
+std::vector<CollectiveRow> derivedCollectives(const Graph& graph, const Analysis& analysis, Rank rank,
+                                              const std::optional<GraphDegrees>& degrees)
 {
     std::vector<CollectiveRow> entries;
     std::map<std::pair<Index, std::vector<SubAxis>>, std::string> groups;
@@ -122,12 +142,16 @@ std::vector<CollectiveRow> derivedCollectives(const Graph& graph, const Analysis
              .place = placeOf(graph, each),
              .layer = layerAt(graph, each.at),
              .at = each.at,
-             .derived = entries.size()});
+             .derived = entries.size(),
+             .axis = !degrees ? ""
+                     : send   ? "pp"
+                              : degrees->nameOf(each.axes, isOfExperts(placeOf(graph, each)))});
     }
     return entries;
 }
 
-std::vector<CollectiveRow> compiledCollectives(const GraphSource& source, const Analysis& analysis)
+std::vector<CollectiveRow> compiledCollectives(const GraphSource& source, const Analysis& analysis,
+                                               const std::optional<GraphDegrees>& degrees)
 {
     const Graph& graph = source.graph;
     std::map<std::string_view, OperatorId> firstInCell;
@@ -162,9 +186,31 @@ std::vector<CollectiveRow> compiledCollectives(const GraphSource& source, const 
             entry.place = each.scope;
         if (entry.layer.empty())
             entry.layer = entry.at ? layerAt(graph, *entry.at) : "outside the model";
+        if (degrees && each.isTransfer())
+            entry.axis = "pp";
+        else if (degrees && each.group.membersKnown())
+            entry.axis = degrees->nameOf(each.group.ranks, isOfExperts(entry.place));
+        else if (degrees)
+            entry.axis = degrees->nameOf(matcher.likelyAxes(each), isOfExperts(entry.place));
         entries.push_back(std::move(entry));
     }
     return entries;
+}
+
+std::vector<AxisTraffic> trafficByAxis(const std::vector<CollectiveRow>& entries)
+{
+    std::vector<AxisTraffic> totals;
+    for (const CollectiveRow& entry : entries) {
+        const std::string_view dtype = entry.dtype.value_or(DType()).name;
+        auto own = std::ranges::find_if(
+            totals, [&](const AxisTraffic& total) { return total.axis == entry.axis && total.dtype == dtype; });
+        own = own == totals.end() ? totals.insert(own, {entry.axis, dtype}) : own;
+        own->bytes += entry.received.value_or(0) * entry.runs;
+        own->unknown += entry.received ? 0 : 1;
+    }
+    std::erase_if(totals, [](const AxisTraffic& total) { return total.bytes == 0 && total.unknown == 0; });
+    std::ranges::stable_sort(totals, std::greater(), &AxisTraffic::bytes);
+    return totals;
 }
 
 CollectiveTotals totalsOf(const std::vector<CollectiveRow>& entries, std::size_t mostLayers)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/graph/graph_degrees.h"
 #include "core/graph/graph_source.h"
 
 namespace shardscope {
@@ -24,13 +25,33 @@ struct CollectiveRow {
     /// An index into Analysis::collectives. For a compiled collective, it is the derived one that explains it or its
     /// forward counterpart.
     std::optional<std::size_t> derived;
+    /// The degree whose group it runs in, such as "tp". Empty if that is unknown.
+    std::string axis;
+
+    /// "tp: 0, 1, 2, 3"
+    std::string groupText() const { return axis.empty() ? group : axis + ": " + group; }
 };
 
 /// Parallel to Analysis::collectives. Groups are those of `rank`, or in other stages those of the stage's first rank.
-std::vector<CollectiveRow> derivedCollectives(const Graph& graph, const Analysis& analysis, Rank rank);
+std::vector<CollectiveRow> derivedCollectives(const Graph& graph, const Analysis& analysis, Rank rank,
+                                              const std::optional<GraphDegrees>& degrees = {});
 
 /// Parallel to GraphSource::compiled. `analysis` is that of the source's graph, edited or not.
-std::vector<CollectiveRow> compiledCollectives(const GraphSource& source, const Analysis& analysis);
+std::vector<CollectiveRow> compiledCollectives(const GraphSource& source, const Analysis& analysis,
+                                               const std::optional<GraphDegrees>& degrees = {});
+
+/// What one device receives in a step along one axis, in one element type.
+struct AxisTraffic {
+    /// Empty where the axis or the type is unknown.
+    std::string axis;
+    std::string_view dtype;
+    Total bytes = 0;
+    /// The collectives whose shapes are dynamic, and which `bytes` leaves out.
+    Index unknown = 0;
+};
+
+/// The largest first.
+std::vector<AxisTraffic> trafficByAxis(const std::vector<CollectiveRow>& entries);
 
 /// What one device receives in a step, by layer and by primitive. Layers are in the order of the graph.
 struct CollectiveTotals {

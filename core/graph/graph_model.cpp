@@ -1,4 +1,5 @@
 #include "core/graph/graph_model.h"
+#include "core/notation/notation.h"
 
 namespace shardscope {
 
@@ -8,8 +9,15 @@ GraphModel::GraphModel(std::shared_ptr<const GraphSource> from, std::shared_ptr<
     , graph(std::move(edited))
     , analysis(analyse(*source, *graph, progress))
 {
+    if (source->fromDumps)
+        degrees = degreesOf(*graph, analysis);
     if (source->compiled)
-        compiled = compiledCollectives(*source, analysis);
+        compiled = compiledCollectives(*source, analysis, degrees);
+}
+
+std::string GraphModel::meshText(const Mesh& mesh) const
+{
+    return degrees ? degrees->meshText(mesh) : fieldsOf(Layout(mesh, {})).mesh;
 }
 
 } // namespace shardscope

@@ -12,8 +12,13 @@ struct GraphModel {
     std::shared_ptr<const GraphSource> source;
     std::shared_ptr<const Graph> graph;
     Analysis analysis;
+    /// Only dumps have them. A graph file is about no job.
+    std::optional<GraphDegrees> degrees;
     /// Empty without a validate dump.
     std::vector<CollectiveRow> compiled;
+
+    /// The operator's device matrix, with the degrees beside its axes.
+    std::string meshText(const Mesh& mesh) const;
 
     /// A dump says which weights are trained, and how the optimizer shards them, only for its own stage.
     bool knowsGradientsOf(Rank rank) const

@@ -372,8 +372,17 @@ bool isGraphPath(const Path& path)
     }
 }
 
+std::optional<Path> dumpsOfRun(const Path& run)
+{
+    const bool isStrategy = !isFolder(run) || lowerCase(run.filename().string()).starts_with("strategy");
+    const Path folder = (isStrategy ? run.parent_path() : run) / "ir";
+    return dumpFolderIn(folder, {}) ? std::optional(folder) : std::nullopt;
+}
+
 GraphSource openGraph(const Path& path, const GraphOptions& options, const Progress& progress)
 {
+    if (const auto dumps = isFolder(path) && !isGraphPath(path) ? dumpsOfRun(path) : std::nullopt)
+        return openGraph(*dumps, options, progress);
     GraphSource source{.path = path, .title = path.filename().string(), .fromDumps = isDump(path)};
     try {
         if (source.fromDumps) {

@@ -32,6 +32,9 @@ struct GraphOptions {
 /// Whether openGraph() should open the path: a dump, a folder with dumps, or JSON with "operators" and "tensors".
 bool isGraphPath(const Path& path);
 
+/// The folder "ir" of a run, given the run's folder or its strategy. None if it has no dumps. It never throws.
+std::optional<Path> dumpsOfRun(const Path& run);
+
 /// Opens a graph file, a compiler dump with the others of its compile, or a folder of dumps. Throws InputError.
 GraphSource openGraph(const Path& path, const GraphOptions& options = {}, const Progress& progress = {});
 

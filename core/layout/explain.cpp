@@ -58,8 +58,7 @@ void explainDimension(const Sharding& sharding, bool shapeKnown, std::size_t dim
 {
     const Cuts& cuts = sharding.layout().dims()[dim];
     const Index length = sharding.shape()[dim];
-    const bool matrix = sharding.shape().size() == 2;
-    const std::string_view unit = !matrix ? "elements" : dim == 0 ? "rows" : "columns";
+    const std::string_view unit = dimensionNoun(dim, sharding.layout().tensorRank());
     if (cuts.empty())
         paragraphs.push_back(fmt::format("Dim {} is not cut.", dim));
     Ranges held{{0, length}};
@@ -182,19 +181,43 @@ std::string splitText(const Layout& layout)
     if (layout.sliceCount() == 1)
         return layout.mesh().size() == 1 ? "whole"
                                          : fmt::format("whole on {} devices", numberText(layout.mesh().size()));
-    Index optimizerShards = 1;
     std::string manner;
     for (const Cut& cut : layout.dims()[0]) {
-        optimizerShards *= cut.byOptimizer ? cut.axis.size : 1;
+
         if (cut.rule == Cut::Rule::Listed)
             manner = " of " + listText(cut.sizes) + " rows";
         else if (cut.bands > 1)
             manner = fmt::format(" in {} bands", cut.bands);
     }
-    if (optimizerShards > 1)
-        manner += fmt::format(" (optimizer ÷{})", optimizerShards);
+    if (layout.optimizerShards() > 1)
+        manner += fmt::format(" (optimizer ÷{})", layout.optimizerShards());
     return fmt::format("{} slices{}{}", fmt::join(layout.sliceGrid(), "×"), manner,
                        layout.replicas() > 1 ? ", " + countText(layout.replicas(), "replica") : "");
+}
+
+std::string_view dimensionNoun(std::size_t dim, Index tensorRank)
+{
+    return tensorRank != 2 ? "elements" : dim == 0 ? "rows" : "columns";
+}
+
+std::string cutsText(const Layout& layout)
+{
+    std::vector<std::string> parts;
+    std::vector<SubAxis> optimizerAxes;
+    for (std::size_t dim = 0; dim < layout.dims().size(); ++dim) {
+        std::vector<SubAxis> axes;
+        for (const Cut& cut : layout.dims()[dim])
+            (cut.byOptimizer ? optimizerAxes : axes).push_back(cut.axis);
+        if (!axes.empty())
+            parts.push_back(
+                fmt::format("{} ÷{} by {}",
+                            layout.tensorRank() == 2 ? std::string(dimensionNoun(dim, 2)) : fmt::format("dim {}", dim),
+                            groupSize(axes), namesOf(layout.mesh(), axes)));
+    }
+    if (!optimizerAxes.empty())
+        parts.push_back(
+            fmt::format("optimizer ÷{} by {}", groupSize(optimizerAxes), namesOf(layout.mesh(), optimizerAxes)));
+    return parts.empty() ? "whole" : fmt::format("{}", fmt::join(parts, ", "));
 }
 
 std::vector<std::string> explainSlice(const Sharding& sharding, bool shapeKnown, Position position)

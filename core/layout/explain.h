@@ -36,6 +36,10 @@ std::string slicesText(const Layout& layout);
 /// The same for a table: "4×1 slices, 2 replicas" or "whole on 8 devices".
 std::string splitText(const Layout& layout);
 
+/// The same by the axes' names: "rows ÷4 by tp, optimizer ÷2 by dp", or "whole".
+std::string cutsText(const Layout& layout);
+/// "rows" or "columns" for a matrix, and otherwise "elements".
+std::string_view dimensionNoun(std::size_t dim, Index tensorRank);
 /// Why the position holds what it does, in paragraphs with the actual figures.
 std::vector<std::string> explainSlice(const Sharding& sharding, bool shapeKnown, Position position);
 

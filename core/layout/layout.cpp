@@ -150,6 +150,24 @@ Shape Layout::sliceGrid() const
     return strategy;
 }
 
+Index Layout::optimizerShards() const
+{
+    Index shards = 1;
+    for (const Cuts& cuts : m_dims) {
+        for (const Cut& cut : cuts)
+            shards *= cut.byOptimizer ? cut.axis.size : 1;
+    }
+    return shards;
+}
+
+Layout Layout::tiles() const
+{
+    std::vector<Cuts> dims = m_dims;
+    for (Cuts& cuts : dims)
+        std::erase_if(cuts, [](const Cut& cut) { return cut.byOptimizer; });
+    return {m_mesh, std::move(dims), m_partialAxes, m_reduction};
+}
+
 Index Layout::sliceCount() const
 {
     Index slices = 1;

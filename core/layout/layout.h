@@ -45,6 +45,10 @@ public:
     /// The number of pieces of each dimension.
     Shape sliceGrid() const;
     Index sliceCount() const;
+    /// Into how many shards the optimizer cuts each tile.
+    Index optimizerShards() const;
+    /// The layout in which the devices compute: the same, without the optimizer's cuts.
+    Layout tiles() const;
     /// Which piece of the dimension the position holds: its coordinates along the dimension's cuts, as one number.
     Index pieceAt(std::size_t dim, Position position) const;
     /// Which slice the position holds: the row-major place of its pieces in sliceGrid().

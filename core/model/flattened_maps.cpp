@@ -95,6 +95,16 @@ StageLayout EntryResolver::resolveEntry(const std::shared_ptr<const MindSporeLay
     return entry;
 }
 
+std::shared_ptr<const Layout> EntryResolver::respell(const StageLayout& entry, MindSporeLayout written)
+{
+    const Mesh& own = entry.layout->mesh();
+    std::shared_ptr<const Mesh>& mesh = m_meshes[entry.layout];
+    if (!mesh && own.inRankOrder() && own.sizes() == written.devMatrix
+        && own != Mesh::unnamed(written.devMatrix).startingAt(own.firstRank()))
+        mesh = std::make_shared<const Mesh>(own);
+    return resolveEntry(m_spellings.share(std::move(written)), entry.stage, own.firstRank(), mesh).layout;
+}
+
 std::shared_ptr<const Finding> EntryResolver::misfit(const std::shared_ptr<const Layout>& layout, const Shape& shape)
 {
     const auto [known, isNew] = m_misfits.try_emplace({layout, shape});
@@ -123,7 +133,7 @@ void EntryResolver::join(Parameter& parameter, const Joins& joins)
             axes.insert(axes.end(), nested.tensorMap[*dim + 1].begin(), nested.tensorMap[*dim + 1].end());
             nested.tensorMap.erase(nested.tensorMap.begin() + *dim + 1);
         }
-        entry.layout = resolveEntry(m_spellings.share(nested), entry.stage, entry.layout->mesh().firstRank()).layout;
+        entry.layout = respell(entry, nested);
     }
     if (parameter.tensor.shape)
         parameter.tensor.shape = joinedShape(*parameter.tensor.shape, joins);

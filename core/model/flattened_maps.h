@@ -15,6 +15,8 @@ public:
     StageLayout resolveEntry(const std::shared_ptr<const MindSporeLayout>& written, Index stage, Rank firstRank,
                              const std::shared_ptr<const Mesh>& mesh = {});
 
+    /// Another spelling for a valid entry, on the same mesh with the same axis names.
+    std::shared_ptr<const Layout> respell(const StageLayout& entry, MindSporeLayout written);
     /// Gives the parameter the shape that its file records. An entry that does not fit the shape becomes invalid.
     void setRecordedShape(Parameter& parameter, const Shape& shape);
     /// Gives the parameter its true shape, and regroups a flattened map. Throws InputError if the shape does not fit.
@@ -30,6 +32,7 @@ private:
     std::shared_ptr<const Finding> misfit(const std::shared_ptr<const Layout>& layout, const Shape& shape);
 
     Spellings m_spellings;
+    std::map<std::shared_ptr<const Layout>, std::shared_ptr<const Mesh>> m_meshes;
     std::map<std::tuple<std::shared_ptr<const MindSporeLayout>, Rank, std::shared_ptr<const Mesh>>, StageLayout>
         m_entries;
     std::map<std::pair<std::shared_ptr<const Layout>, Shape>, std::shared_ptr<const Finding>> m_misfits;

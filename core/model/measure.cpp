@@ -9,8 +9,13 @@
 
 namespace shardscope {
 
+DType usualType()
+{
+    return parseDType("f32");
+}
+
 Measure::Measure(std::optional<DType> assumed)
-    : m_assumed(assumed.value_or(parseDType("f32")))
+    : m_assumed(assumed.value_or(usualType()))
 {
 }
 

@@ -4,11 +4,13 @@
 
 namespace shardscope {
 
+/// f32, in which MindSpore keeps trained weights. It is assumed wherever no file gives a type.
+DType usualType();
+
 /// The unit in which a model's tensors are added up: bytes, or whole tensors if no shape is known.
 class Measure {
 public:
-    /// `assumed` is the type of tensors whose type is unknown. The default is f32, in which MindSpore keeps trained
-    /// weights.
+    /// `assumed` is the type of tensors whose type is unknown. The default is usualType().
     explicit Measure(std::optional<DType> assumed = {});
 
     /// Call it for every tensor before you measure any.

@@ -28,13 +28,39 @@ double shareOf(const Layout& layout, Position position)
            / static_cast<double>(*layout.listedLength(0));
 }
 
+/// How many times its listed slice a rank really holds.
+double unshardedFactor(const ShardedModel& model, const Parameter& parameter, const Layout& layout)
+{
+    return parameter.role == Role::Gradient && !model.shardsGradients ? static_cast<double>(layout.optimizerShards())
+                                                                      : 1;
+}
+
+std::optional<Total> parameterCount(const ShardedModel& model)
+{
+    Total count = 0;
+    for (const Parameter& parameter : model.parameters) {
+        if (parameter.role != Role::Weight || isKnownState(parameter.name))
+            continue;
+        if (!parameter.tensor.shape || !parameter.isValid())
+            return std::nullopt;
+        // A router's bias is adjusted by a rule, not trained.
+        const bool isBias = parameter.name.ends_with("_bias");
+        const std::optional<Weight> weight =
+            isBias && model.architecture ? model.architecture->find(parameter.name) : std::nullopt;
+        count += weight && !weight->row->trained ? 0 : checkedProduct(*parameter.tensor.shape);
+    }
+    return count > 0 ? std::optional(count) : std::nullopt;
+}
+
 } // namespace
 
-double largestShare(const Layout& layout)
+double largestShare(const ShardedModel& model, const Parameter& parameter, const Layout& layout)
 {
     const Cut* blocks = listedRows(layout);
-    return shareOf(
-        layout, blocks ? (std::ranges::max_element(blocks->sizes) - blocks->sizes.begin()) * blocks->axis.stride : 0);
+    return unshardedFactor(model, parameter, layout)
+           * shareOf(layout,
+                     blocks ? (std::ranges::max_element(blocks->sizes) - blocks->sizes.begin()) * blocks->axis.stride
+                            : 0);
 }
 
 MemoryUse memoryUseOf(const ShardedModel& model, std::optional<DType> assumed)
@@ -43,14 +69,17 @@ MemoryUse memoryUseOf(const ShardedModel& model, std::optional<DType> assumed)
     for (const Parameter& parameter : model.parameters)
         use.measure.count(parameter.tensor);
     std::map<Shape, Index> meshes;
+    bool countsUnsharded = false;
     for (const Parameter& parameter : model.parameters) {
         for (const StageLayout& entry : parameter.stages) {
             if (!entry.layout)
                 continue;
             const double amount = use.measure.of(parameter.tensor);
 
-            use.perDevice[entry.stage][parameter.role] += amount * largestShare(*entry.layout);
-            use.stored += amount * static_cast<double>(entry.layout->replicas());
+            use.perDevice[entry.stage][parameter.role] += amount * largestShare(model, parameter, *entry.layout);
+            const double factor = unshardedFactor(model, parameter, *entry.layout);
+            countsUnsharded = countsUnsharded || factor > 1;
+            use.stored += factor * amount * static_cast<double>(entry.layout->replicas());
 
             if (&entry == parameter.stages.data()) {
                 use.model[parameter.role] += amount;
@@ -61,6 +90,12 @@ MemoryUse memoryUseOf(const ShardedModel& model, std::optional<DType> assumed)
     for (const auto& [sizes, parameters] : meshes)
         use.meshes.push_back({sizes, parameters});
     std::ranges::stable_sort(use.meshes, std::greater(), &MeshUse::parameters);
+    use.parameters = parameterCount(model);
+    if (const std::string caveat = use.measure.caveat(); !caveat.empty())
+        use.caveats.push_back(caveat);
+    if (countsUnsharded)
+        use.caveats.emplace_back("The strategy lists accu_grads as optimizer shards, but ranks hold them unsharded "
+                                 "unless gradient_accumulation_shard is on. They are counted unsharded.");
     return use;
 }
 
@@ -75,7 +110,8 @@ RoleAmounts storedOn(const ShardedModel& model, const Measure& measure, Rank ran
     for (const Parameter& parameter : model.parameters) {
         const StageLayout* entry = parameter.inStage(model.stages.stageOf(rank));
         if (const auto position = entry && entry->layout ? entry->layout->mesh().positionOf(rank) : std::nullopt)
-            amounts[parameter.role] += measure.of(parameter.tensor) * shareOf(*entry->layout, *position);
+            amounts[parameter.role] += measure.of(parameter.tensor) * shareOf(*entry->layout, *position)
+                                       * unshardedFactor(model, parameter, *entry->layout);
     }
     return amounts;
 }
@@ -85,13 +121,17 @@ std::vector<Redundancy> redundancyOf(const ShardedModel& model, const Measure& m
     std::unordered_map<std::string, Redundancy> kinds;
     for (const Parameter& parameter : model.parameters) {
         for (const StageLayout& entry : parameter.stages) {
-            if (!entry.layout || entry.layout->replicas() == 1)
+            const Index replicas =
+                entry.layout
+                    ? entry.layout->replicas() * static_cast<Index>(unshardedFactor(model, parameter, *entry.layout))
+                    : 1;
+            if (replicas == 1)
                 continue;
             const std::string pattern = patternOf(parameter.weightName());
             Redundancy& kind = kinds[pattern];
             if (kind.pattern.empty() || (parameter.role == Role::Weight && roleByPrefix(kind.example) != Role::Weight))
-                kind = {pattern, parameter.name, entry.layout->replicas(), kind.amount};
-            kind.amount += measure.of(parameter.tensor) * static_cast<double>(entry.layout->replicas() - 1);
+                kind = {pattern, parameter.name, replicas, kind.amount};
+            kind.amount += measure.of(parameter.tensor) * static_cast<double>(replicas - 1);
         }
     }
     std::vector<Redundancy> largest(std::min(most, kinds.size()));

@@ -34,6 +34,11 @@ struct MemoryUse {
     /// The device matrices in use, the most common first.
     std::vector<MeshUse> meshes;
 
+    /// The numbers in the weights, without statistics and state. None if a weight's shape is unknown.
+    std::optional<Total> parameters;
+    /// Sentences on what the amounts assume or leave out.
+    std::vector<std::string> caveats;
+
     double fullest() const;
 };
 
@@ -56,8 +61,8 @@ std::vector<Redundancy> redundancyOf(const ShardedModel& model, const Measure& m
 
 MemoryUse memoryUseOf(const ShardedModel& model, std::optional<DType> assumed = {});
 
-/// The share of the tensor on the device that holds most of it.
-double largestShare(const Layout& layout);
+/// The share of the tensor that the device with most of it really holds. `layout` is one of the parameter's.
+double largestShare(const ShardedModel& model, const Parameter& parameter, const Layout& layout);
 
 /// The other ranks that hold the same slice of every parameter, so that their weight files can replace this rank's.
 std::vector<Rank> standInsFor(const ShardedModel& model, Rank rank);

@@ -86,6 +86,13 @@ bool isKnownState(std::string_view name)
     return roleByPrefix(name) != Role::Weight || last == "expert_load" || last == "fi_accu";
 }
 
+bool isCounterName(std::string_view name)
+{
+    const std::string_view last = name.substr(name.rfind('.') + 1);
+    return last == name || last.ends_with("step") || last.starts_with("num_") || last.ends_with("_num")
+           || last.starts_with("learning_rate") || last == "loss_scale" || last == "scale_sense";
+}
+
 void assignRoles(ShardedModel& model)
 {
     // Per prefix, how many names repeat another parameter's; -1 once one does not.

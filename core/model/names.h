@@ -29,6 +29,10 @@ Role roleByPrefix(std::string_view name);
 /// role can be a guess, so only this may excuse a missing tensor.
 bool isKnownState(std::string_view name);
 
+/// Whether a tensor of one element with this name counts steps or sets a rate. A number that belongs to a layer, such
+/// as "attention.scale", is a frozen weight instead.
+bool isCounterName(std::string_view name);
+
 /// Sets every parameter's role. An unknown prefix marks optimizer state if it has two or more names, each the prefix
 /// plus another parameter's name.
 void assignRoles(ShardedModel& model);

@@ -40,6 +40,8 @@ void refuseInputAsOutput(const ShardedModel& model, const Path& output)
 {
     refuseReplacingModelFile(output);
     refuseOverwriting(output, model.files);
+    if (model.configuration)
+        refuseOverwriting(output, model.configuration->files);
     if (model.checkpoint)
         refuseOverwriting(output, model.checkpoint->files);
 }

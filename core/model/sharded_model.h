@@ -6,6 +6,7 @@
 #include "core/layout/layout.h"
 #include "core/layout/tensor_type.h"
 
+#include "core/family/configuration.h"
 #include <memory>
 
 namespace shardscope {
@@ -53,6 +54,8 @@ struct Parameter {
     Storage storage = Storage::Unknown;
     /// The shape and the map look flattened, but only the true shape can tell. See flattened_maps.h.
     bool mayBeFlattened = false;
+    /// The element type is the configuration's. No strategy or weight file gives it.
+    bool typeConfigured = false;
 
     /// For state, the name of its weight: "w" for "adam_m.w". For a weight, its own name.
     std::string_view weightName() const;
@@ -81,7 +84,7 @@ enum class Origin {
     Files,
     Scene,
     Merged, ///< made from another model: one device holds every tensor whole
-    Guess, ///< made from another model, for other degrees of parallelism
+    Guess, ///< laid out by rules and not by the compiler, from a configuration or from another model
 };
 
 /// Which device holds what: all parameters with their layouts. A model never changes once it is open.
@@ -105,6 +108,16 @@ struct ShardedModel {
     std::optional<Finding> checkpointError;
     /// What only MindSpore's files have, such as operators and groups. Null for other frameworks.
     std::shared_ptr<const MindSporeRun> mindspore;
+    /// Null without a YAML or a config.json.
+    std::shared_ptr<const Configuration> configuration;
+    /// What the tensors are. None for an unknown family.
+    std::optional<Architecture> architecture;
+    /// None if the layouts fit no degrees.
+    std::optional<Degrees> degrees;
+    /// The settings that gave the degrees. None if the degrees are inferred from the layouts.
+    std::optional<Job> job;
+    /// Strategies list accu_grads with their weights' optimizer sharding. Ranks hold them so only if this is set.
+    bool shardsGradients = false;
     /// What was wrong while reading. The rest of the model is still usable.
     std::vector<Finding> findings;
     /// Where shapes and types come from, such as "shapes from the strategy". Empty if there are none.

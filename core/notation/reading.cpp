@@ -67,6 +67,10 @@ std::size_t Reading::axisPlace()
     const auto found = std::ranges::find(axes, name, &MeshAxis::name);
     if (found != axes.end())
         return found - axes.begin();
+    // An axis that has a name still answers to the number that a tensor map gives it.
+    const Mesh numbered = Mesh::unnamed(mesh->sizes());
+    if (const auto same = std::ranges::find(numbered.axes(), name, &MeshAxis::name); same != numbered.axes().end())
+        return same - numbered.axes().begin();
     std::vector<std::string> names(axes.size());
     std::ranges::transform(axes, names.begin(), &MeshAxis::name);
     in.fail(offset, fmt::format("the mesh has no axis {:.80}", inQuotes(name)),

@@ -12,6 +12,8 @@ struct Cluster {
     double networkSpeed = 25;
     /// In microseconds, for each step in which anything is sent.
     double latency = 10;
+    /// Of one device, in GiB.
+    double memory = 64;
 
     bool operator==(const Cluster&) const = default;
 };

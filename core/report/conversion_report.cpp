@@ -18,6 +18,8 @@ std::string titleOf(const ModelPair& pair, const ParameterChange& change)
     constexpr std::array titles{"Other split",        "Other stage",  "Rearranged", "Only in the source",
                                 "Only in the target", "Incompatible", "Same"};
     const std::string plain = titles[static_cast<std::size_t>(change.change)];
+    if (change.misordered)
+        return "Other row order";
     if (const Finding* mismatch = change.mismatch())
         return mismatch->code == "guess-unsound"      ? "Cannot be guessed"
                : mismatch->code == "size-indivisible" ? "Does not divide"

@@ -83,10 +83,11 @@ public:
     {
     }
 
-    void addChildren(const Branch& branch, std::size_t parent)
+    /// `copies` is how many names the numbers above this branch stand for.
+    void addChildren(const Branch& branch, std::size_t parent, Total copies = 1)
     {
         for (const auto& child : branch.children)
-            add(*child, parent);
+            add(*child, parent, copies);
     }
 
     /// Gathers the rows of an overlong list into runs, so that no list is too long to scroll through or to lay out.
@@ -136,7 +137,7 @@ private:
     void addKind(const std::vector<std::size_t>& members, std::string label, bool alone, Index repeats,
                  std::size_t parent)
     {
-        if (!alone)
+        if (!alone && !numbersOf(members.front()).empty())
             label += fmt::format(" ({}{})", numbersOf(members.front()),
                                  members.size() > 1 ? "…" + numbersOf(members.back()) : "");
         const Index count = members.size() > 1 && (!alone || repeats > 0) ? std::ssize(members) : 0;
@@ -148,7 +149,7 @@ private:
         }
     }
 
-    void add(const Branch& first, std::size_t parent)
+    void add(const Branch& first, std::size_t parent, Total copies)
     {
         const Branch* branch = &first;
         std::string label = branch->label();
@@ -159,15 +160,16 @@ private:
             label += "." + branch->label();
             repeats = branch->numbers.size() > 1 ? std::max<Index>(1, repeats) * std::ssize(branch->numbers) : repeats;
         }
+        copies = std::min<Total>(copies * std::max<Index>(1, repeats), limits::entries + 1);
         std::map<std::size_t, const std::vector<std::size_t>*> inOrder;
         for (const auto& [kind, members] : branch->kinds)
             inOrder[members.front()] = &members;
         for (const auto& [lowest, members] : inOrder)
-            addKind(*members, label, inOrder.size() == 1, repeats, parent);
+            addKind(*members, label, inOrder.size() == 1 && std::ssize(*members) == copies, repeats, parent);
         if (branch->state && !branch->children.empty())
             addChildren(*branch, attach({.label = label + ".*", .count = branch->below, .closed = true}, parent));
         else if (!branch->children.empty())
-            addChildren(*branch, attach({.label = label, .count = repeats}, parent));
+            addChildren(*branch, attach({.label = label, .count = repeats}, parent), copies);
     }
 
     const ShardedModel& m_model;

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace shardscope {
 namespace {
@@ -17,27 +18,28 @@ using Why = Collective::Why;
 
 void addCompiledTotals(Facts& facts, const GraphModel& model)
 {
-    struct Figures {
-        Index count = 0;
-        Index unknown = 0;
-        Total received = 0;
-    };
-    std::map<std::string, Figures> kinds;
-    for (const CollectiveRow& row : model.compiled) {
-        auto& [count, unknown, received] = kinds[row.primitive];
-        unknown += row.received ? 0 : 1;
-        ++count;
-        received += row.received.value_or(0) * row.runs;
-    }
+    const std::vector<AxisTraffic> totals = trafficByAxis(model.compiled);
+    Total all = 0;
+    for (const AxisTraffic& total : totals)
+        all += total.bytes;
+    const bool exact = std::ranges::none_of(totals, &AxisTraffic::unknown);
     facts.heading("The compiled program")
-        .paragraph(fmt::format("The collectives of rank {}, and the bytes that it receives from them in one step:",
-                               model.source->rank));
-    for (const auto& [kind, figures] : kinds)
-        facts.code(fmt::format("{:>2} {:<13} {}", figures.count, kind,
-                               figures.unknown == figures.count
-                                   ? "unknown"
-                                   : bytesText(figures.received)
-                                         + (figures.unknown > 0 ? fmt::format(" + {} unknown", figures.unknown) : "")));
+        .paragraph(fmt::format("Rank {} receives {}{} in one step, from {}. By axis and type:", model.source->rank,
+                               exact ? "" : "at least ", bytesText(all),
+                               countText(std::ssize(model.compiled), "collective")));
+    for (const auto& [axis, dtype, bytes, unknown] : totals)
+        facts.code(fmt::format("{:<7} {:<4} {}{}", axis.empty() ? "unknown" : axis, dtype, bytesText(bytes),
+                               unknown > 0 ? fmt::format(" + {} of unknown size", unknown) : ""));
+
+    const auto received = [](const CollectiveRow* row) { return row->received.value_or(0) * row->runs; };
+    std::vector<const CollectiveRow*> largest(model.compiled.size());
+    std::ranges::transform(model.compiled, largest.begin(), [](const CollectiveRow& row) { return &row; });
+    std::ranges::stable_sort(largest, std::greater(), received);
+    facts.heading("The largest collectives");
+    for (const CollectiveRow* row : largest | std::views::take(5))
+        facts.value(fmt::format("{}{}, {}, in {}", row->primitive, row->axis.empty() ? "" : " over " + row->axis,
+                                row->pass, row->place),
+                    bytesOrUnknown(row->received ? std::optional(received(row)) : std::nullopt));
 }
 
 void addDerivedTotals(Facts& facts, const GraphModel& model, Rank rank)
@@ -198,7 +200,7 @@ private:
         const OperatorPlacement& placement = *m_analysis.operators[id].placement;
         if (m_analysis.operators[id].defaulted)
             facts.paragraph("This operator has no strategy, so MindSpore splits it along the batch.");
-        facts.value("Device matrix", fieldsOf(Layout(placement.mesh, {})).mesh);
+        facts.value("Device matrix", m_model.meshText(placement.mesh));
         for (const auto& [role, shardings] :
              {std::pair("Input", &placement.inputs), std::pair("Output", &placement.outputs)}) {
             for (std::size_t index = 0; index < std::min(mostListed, shardings->size()); ++index) {
@@ -277,6 +279,13 @@ Facts graphSummary(const GraphModel& model, Rank rank)
     if (source.devicesGuessed && graph.stages == source.graph.stages)
         facts.warning(
             "The dumps do not state the number of devices. This is the smallest number that fits. Set the real one.");
+    if (model.degrees)
+        facts.value("Degrees", model.degrees->degrees.text() + (model.degrees->inferred ? " (inferred)" : ""));
+    if (!model.compiled.empty()) {
+        addCompiledTotals(facts, model);
+        if (!graph.operators.empty())
+            facts.heading("The graph");
+    }
     std::string operators = numberText(std::ssize(graph.operators));
     for (const auto& [status, words] : {std::pair(Status::NotAnalysed, "not analysed"), {Status::Invalid, "invalid"}}) {
         if (const auto count = std::ranges::count(model.analysis.operators, status, &OperatorAnalysis::status))
@@ -286,8 +295,6 @@ Facts graphSummary(const GraphModel& model, Rank rank)
         facts.value("Operators", operators);
     if (graph.stages.size() > 1)
         facts.value("Devices per stage", listText(graph.stages));
-    if (source.compiled)
-        addCompiledTotals(facts, model);
     // An invalid operator has no collectives, so the totals would be too low.
     if (!graph.operators.empty() && model.analysis.valid())
         addDerivedTotals(facts, model, rank % graph.devices());

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 namespace shardscope {
 namespace {
@@ -20,9 +21,9 @@ using Why = Collective::Why;
 void forEachInStage(const GraphModel& model, Rank rank,
                     const std::function<void(const Collective&, const std::string&)>& visit)
 {
-    for (const CollectiveRow& row : derivedCollectives(*model.graph, model.analysis, rank)) {
+    for (const CollectiveRow& row : derivedCollectives(*model.graph, model.analysis, rank, model.degrees)) {
         if (const Collective& each = model.analysis.collectives[*row.derived]; each.stage == model.graph->stageOf(rank))
-            visit(each, row.group);
+            visit(each, row.groupText());
     }
 }
 
@@ -42,7 +43,7 @@ Table graphOperatorTable(const GraphModel& model)
                             result.placement
                                 ? strategyText(result.placement->strategy) + (result.defaulted ? " by default" : "")
                                 : "from its neighbours",
-                            result.placement ? fieldsOf(Layout(result.placement->mesh, {})).mesh : "",
+                            result.placement ? model.meshText(result.placement->mesh) : "",
                             held ? listText(held->largestLocalShape()) : ""});
         }
     }
@@ -109,12 +110,14 @@ Table graphParameterTable(const GraphModel& model, Rank rank)
 
 Table compiledTable(const GraphModel& model)
 {
-    std::vector<CompiledCollective> compiled = model.source->compiled.value_or(std::vector<CompiledCollective>());
-    std::ranges::stable_sort(compiled, std::greater(), &CompiledCollective::received);
+    std::vector<std::size_t> order(model.compiled.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater(), [&](std::size_t at) { return model.compiled[at].received; });
     TextRows rows;
-    for (const CompiledCollective& each : compiled) {
+    for (const std::size_t at : order) {
+        const CompiledCollective& each = (*model.source->compiled)[at];
         const std::string cell = dottedName(cellsOf(each.cell));
-        rows.push_back({each.primitive, std::string(each.pass()), each.group.text(),
+        rows.push_back({each.primitive, std::string(each.pass()), model.compiled[at].groupText(),
                         std::string(each.dtype.value_or(DType{"unknown"}).name), bytesOrUnknown(each.bytes),
                         bytesOrUnknown(each.received), numberText(each.runs), cell.empty() ? each.scope : cell});
     }
@@ -151,7 +154,7 @@ Table collectiveTable(const CollectiveRows& rows)
                         {"Receives", 19, received,
                          [=](Index row) { return static_cast<double>(at(row).received.value_or(-1) * at(row).runs); }},
                         {"Pass", 17, [=](Index row) { return std::string(at(row).pass); }},
-                        {"Group", 15, [=](Index row) { return at(row).group; }},
+                        {"Group", 15, [=](Index row) { return at(row).groupText(); }},
                         {"Place", 30, [=](Index row) { return at(row).place; }}}};
 }
 
@@ -168,7 +171,8 @@ Table fullCollectiveTable(const CollectiveRows& rows)
                         {"group size", 1, [=](Index row) { return std::to_string(at(row).groupSize); }},
                         {"dtype", 1, [=](Index row) { return std::string(at(row).dtype.value_or(DType()).name); }},
                         {"place", 1, [=](Index row) { return at(row).place; }},
-                        {"layer", 1, [=](Index row) { return at(row).layer; }}}};
+                        {"layer", 1, [=](Index row) { return at(row).layer; }},
+                        {"axis", 1, [=](Index row) { return at(row).axis; }}}};
 }
 
 } // namespace shardscope

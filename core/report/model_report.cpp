@@ -6,9 +6,21 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "core/report/folding.h"
 #include <algorithm>
+#include <set>
 
 namespace shardscope {
+namespace {
+
+bool isLaidOutLikeWeight(const ShardedModel& model, const Parameter& parameter)
+{
+    const Parameter* weight = parameter.role == Role::Weight ? nullptr : model.find(parameter.weightName());
+    return weight && weight->role == Role::Weight && parameter.isValid()
+           && std::ranges::equal(weight->stages, parameter.stages, {}, &StageLayout::layout, &StageLayout::layout);
+}
+
+} // namespace
 
 std::vector<KeyFigure> keyFigures(const ShardedModel& model, const MemoryUse& use)
 {
@@ -79,7 +91,7 @@ Table parameterTable(const std::shared_ptr<const ShardedModel>& model, const Mea
         return spelling != nullptr ? text(*spelling) : "";
     };
     const auto perDevice = [=](Index row) {
-        return layout(row) != nullptr ? measure.of(at(row).tensor) * largestShare(*layout(row)) : 0;
+        return layout(row) != nullptr ? measure.of(at(row).tensor) * largestShare(*model, at(row), *layout(row)) : 0;
     };
     const auto replicas = [=](Index row) { return layout(row) != nullptr ? layout(row)->replicas() : 0; };
     return {
@@ -105,34 +117,62 @@ Table parameterTable(const std::shared_ptr<const ShardedModel>& model, const Mea
         .error = [=](Index row) { return layout(row) != nullptr ? "" : at(row).stages.front().error->message; }};
 }
 
-Table compactParameterTable(const std::shared_ptr<const ShardedModel>& model, const Measure& measure)
+Table foldedParameterTable(const ShardedModel& model)
 {
-    const auto listed = std::make_shared<std::vector<Index>>();
-    const auto prefixes = std::make_shared<std::map<Index, std::string>>();
-    for (const Parameter& parameter : model->parameters) {
-        const Parameter* weight = parameter.role == Role::Weight ? nullptr : model->find(parameter.weightName());
-        if (weight && weight->role == Role::Weight
-            && std::ranges::equal(weight->stages, parameter.stages, {}, &StageLayout::layout, &StageLayout::layout)) {
-            std::string& text = (*prefixes)[weight - model->parameters.data()];
-            text += (text.empty() ? "" : ", ") + parameter.name.substr(0, parameter.name.find('.'));
-        } else {
-            listed->push_back(&parameter - model->parameters.data());
+    const std::vector<FoldNode> nodes = foldParameters(model);
+    std::vector<std::vector<std::string>> rows;
+    const auto add = [&](const auto& self, const FoldNode& node, const std::string& indent) -> void {
+        const std::string label =
+            indent + node.label + (node.count > 0 && !node.closed ? fmt::format(" ×{}", node.count) : "");
+        if (!node.parameter) {
+            rows.push_back({label, "", "", ""});
+            const std::size_t before = rows.size();
+            for (const std::size_t child : node.children)
+                self(self, nodes[child], indent + "  ");
+            rows.resize(rows.size() == before ? before - 1 : rows.size());
+            return;
+        }
+        std::set<Index> stages;
+        bool listed = false;
+        bool noted = false;
+        for (std::size_t at = 0; at < std::max<std::size_t>(1, node.children.size()); ++at) {
+            const Parameter& member =
+                model.parameters[*(node.children.empty() ? node : nodes[node.children[at]]).parameter];
+            for (const StageLayout& entry : member.stages)
+                stages.insert(entry.stage);
+            listed = listed || !isLaidOutLikeWeight(model, member);
+            noted = noted || !member.allNotes().empty();
+        }
+        const Parameter& first = model.parameters[*node.parameter];
+        const Layout* layout = first.stages.front().layout.get();
+        if (listed)
+            rows.push_back({label + (noted ? " *" : ""), tensorText(first.tensor),
+                            ranksText(std::vector(stages.begin(), stages.end())),
+                            layout ? cutsText(*layout) : "invalid"});
+    };
+    for (const std::size_t child : nodes.front().children)
+        add(add, nodes[child], "");
+    Table table = tableOf({"Tensor", "Shape", "Stage", "Split"}, std::move(rows));
+    if (!model.devicesKnown)
+        table.columns.resize(2);
+    else if (model.stages.count == 1)
+        table.columns.erase(table.columns.begin() + 2);
+    return table;
+}
+
+std::string stateText(const ShardedModel& model)
+{
+    std::set<std::string> prefixes;
+    Index count = 0;
+    for (const Parameter& parameter : model.parameters) {
+        if (isLaidOutLikeWeight(model, parameter)) {
+            prefixes.insert(parameter.name.substr(0, parameter.name.find('.')));
+            ++count;
         }
     }
-    std::vector<Table::Column> columns = parameterTable(model, measure).columns;
-    // The Split column gives the replicas too, and the memory table follows.
-    columns.resize(columns.size() - 2);
-    columns.front().text = [model](Index row) {
-        return model->parameters[row].name + (model->parameters[row].allNotes().empty() ? "" : " *");
-    };
-    if (!prefixes->empty())
-        columns.push_back(
-            {"Also for", 1, [prefixes](Index row) { return prefixes->contains(row) ? prefixes->at(row) : ""; }});
-    Table table{.count = std::ssize(*listed)};
-    for (const Table::Column& column : columns)
-        table.columns.push_back(
-            {column.title, 1, [listed, text = column.text](Index row) { return text((*listed)[row]); }});
-    return table;
+    return count == 0 ? ""
+                      : fmt::format("Not shown: {} of state with their weights' layouts ({}).",
+                                    countText(count, "tensor"), someOf(std::vector(prefixes.begin(), prefixes.end())));
 }
 
 Table operatorTable(const std::shared_ptr<const ShardedModel>& model)

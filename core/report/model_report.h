@@ -29,9 +29,11 @@ std::vector<MemoryRow> memoryRows(const ShardedModel& model, const MemoryUse& us
 Table memoryTable(const ShardedModel& model, const MemoryUse& use);
 
 Table parameterTable(const std::shared_ptr<const ShardedModel>& model, const Measure& measure);
-/// A shorter table for the terminal. State that is laid out like its weight is named in the weight's row, and a star
-/// marks a row that has notes.
-Table compactParameterTable(const std::shared_ptr<const ShardedModel>& model, const Measure& measure);
+/// The parameter tree as a table, with similar layers folded into one row. State has rows only where it is laid out
+/// unlike its weight. A star marks a row that has notes.
+Table foldedParameterTable(const ShardedModel& model);
+/// Says which state that table leaves out. Empty if there is none.
+std::string stateText(const ShardedModel& model);
 Table operatorTable(const std::shared_ptr<const ShardedModel>& model);
 Table groupTable(const std::shared_ptr<const ShardedModel>& model);
 

@@ -38,6 +38,16 @@ std::string_view nounOf(StrategyFormat format)
     return "group-info file";
 }
 
+std::string devicesText(const ShardedModel& model)
+{
+    std::string text = countText(model.devices(), "device");
+    if (!model.devicesKnown)
+        text = model.parameters.empty() ? "at least " + text : "an unknown number of devices";
+    if (model.stages.count > 1)
+        text += fmt::format(" in {} stages of {}", model.stages.count, numberText(model.stages.devicesEach));
+    return text;
+}
+
 } // namespace
 
 const MindSporeRun& runOf(const ShardedModel& model)
@@ -46,13 +56,80 @@ const MindSporeRun& runOf(const ShardedModel& model)
     return model.mindspore ? *model.mindspore : none;
 }
 
+std::string degreesText(const ShardedModel& model)
+{
+    return model.degrees ? model.degrees->text() + (model.job ? "" : " (inferred)") : "";
+}
+
+std::string axisNamesText(const ShardedModel& model)
+{
+    if (!model.guess.empty() || model.job || !model.marksOptimizerCuts || !model.mindspore)
+        return model.guess;
+    return model.degrees
+               ? fmt::format("The file does not name its axes. The names are inferred: its layouts look like {}.",
+                             model.degrees->text())
+               : "The file does not name its axes. Here ax0 is the rightmost axis, which the tensor map calls 0.";
+}
+
+std::string headlineText(const ShardedModel& model, const MemoryUse& use)
+{
+    std::vector<std::string> parts;
+    if (model.architecture && !model.architecture->recognised)
+        parts.emplace_back(model.architecture->family->title);
+    else if (model.configuration && !model.configuration->modelType.empty())
+        parts.push_back(fmt::format("{:.40}", model.configuration->modelType));
+    if (const auto count = static_cast<double>(use.parameters.value_or(0)); count >= 1e6) {
+        const auto [unit, letter] = count >= 999.5e9   ? std::pair(1e12, 'T')
+                                    : count >= 999.5e6 ? std::pair(1e9, 'B')
+                                                       : std::pair(1e6, 'M');
+        parts.push_back(fmt::format("{:.3g} {} parameters", count / unit, letter));
+    } else if (use.parameters) {
+        parts.push_back(countText(*use.parameters, "parameter"));
+    } else if (!model.parameters.empty()) {
+        parts.push_back(countText(std::ssize(model.parameters), "tensor"));
+    }
+    if (model.degrees)
+        parts.push_back(countText(model.devices(), "device") + " = " + degreesText(model));
+    else if (model.devicesKnown || (model.parameters.empty() && !model.configuration))
+        parts.push_back(devicesText(model));
+    else if (!model.parameters.empty())
+        parts.emplace_back("whole tensors");
+    return fmt::format("{}", fmt::join(parts, " · "));
+}
+
+std::string optimizerText(const ShardedModel& model)
+{
+    if (!model.degrees || model.degrees->op == 1)
+        return {};
+    return fmt::format("The optimizer shards weights and state {} ways over {}.", model.degrees->op,
+                       model.degrees->cp > 1 ? "dp and cp" : "dp");
+}
+
+std::string sizesText(const ShardedModel& model)
+{
+    std::vector<std::string> parts;
+    const auto add = [&](Setting setting, std::string_view noun) {
+        if (model.architecture && (*model.architecture)[setting] > 0)
+            parts.push_back(noun.ends_with(' ') ? fmt::format("{}{}", noun, numberText((*model.architecture)[setting]))
+                                                : countText((*model.architecture)[setting], noun));
+    };
+    add(Setting::Layers, "layer");
+    add(Setting::PredictionLayers, "prediction layer");
+    add(Setting::Hidden, "hidden size ");
+    add(Setting::Heads, "attention head");
+    if (model.architecture && (*model.architecture)[Setting::KvRank] == 0)
+        add(Setting::KvHeads, "KV head");
+    add(Setting::Experts, "expert");
+    add(Setting::Vocabulary, "vocabulary ");
+    return fmt::format("{}{}", fmt::join(parts, ", "),
+                       !parts.empty() && model.architecture->recognised ? " (read from the tensors)" : "");
+}
+
 std::string summaryText(const ShardedModel& model)
 {
-    std::string text = countText(model.devices(), "device");
-    if (!model.devicesKnown)
-        text = model.parameters.empty() ? "at least " + text : "an unknown number of devices";
-    if (model.stages.count > 1)
-        text += fmt::format(" in {} stages of {}", model.stages.count, numberText(model.stages.devicesEach));
+    std::string text = devicesText(model);
+    if (model.degrees && model.devices() > 1)
+        text += fmt::format(" ({}{})", model.degrees->text(), model.job ? "" : ", inferred");
     for (const auto& [count, noun] : {std::pair(model.parameters.size(), "tensor"),
                                       {runOf(model).operators.size(), "operator"},
                                       {runOf(model).groups.size(), "group"}}) {
@@ -78,6 +155,9 @@ std::string inputsText(const ShardedModel& model)
     std::string text = model.files.empty() ? model.path.string() : someOf(strategyPlaces(model));
     if (model.files.size() > 1)
         text += fmt::format(" ({})", countText(model.files.size(), "file"));
+    if (model.configuration && model.configuration->path() != model.path
+        && (model.origin == Origin::Files || model.mindspore))
+        text += ", the configuration " + model.configuration->path().string();
     if (const Checkpoint* saved = model.checkpoint.get())
         text += fmt::format(", and the weights in {} ({}{})", saved->path.string(),
                             saved->step.empty() ? "" : trainingStepText(saved->step) + "; ",
@@ -91,17 +171,24 @@ std::string sourcesText(const ShardedModel& model)
         return model.guess;
     if (model.origin != Origin::Files)
         return model.origin == Origin::Merged ? "One device holds every tensor whole." : "From a saved scene.";
+    const std::string configured = model.configuration ? shortPath(model.configuration->path()) : "";
+    if (model.files.empty() && !model.checkpoint)
+        return fmt::format("From {}.", configured);
+    if (model.files.empty())
+        return fmt::format("From the weights in {}{}.", shortPath(model.checkpoint->path),
+                           configured.empty() ? "" : ", and " + configured);
     const MindSporeRun& run = runOf(model);
     const bool oneKind = model.mindspore && (run.groups.empty() || run.format == StrategyFormat::Groups);
     std::vector<std::string> places = strategyPlaces(model);
     std::ranges::transform(places, places.begin(), shortPath);
-    const std::string files =
-        fmt::format("{}{}{}", countText(model.files.size(), oneKind ? nounOf(run.format) : "file"),
-                    model.files.size() == 1 ? ", " : " in ", someOf(places));
+    const std::string files = fmt::format(
+        "{}{}{}", countText(model.files.size(), oneKind ? nounOf(run.format) : "file"),
+        model.files.size() == 1 ? ", " : " in ", someOf(places) + (configured.empty() ? "" : ", and " + configured));
     if (model.parameters.empty())
         return fmt::format("From {}. This kind of file lists no tensors.", files);
     if (model.tensorSource.empty())
-        return fmt::format("From {}. The strategy has no shapes; the weights would give them.", files);
+        return fmt::format("From {}. The strategy has no shapes. The weights or a configuration would give them.",
+                           files);
     return fmt::format("From {}, with {}.", files, model.tensorSource);
 }
 

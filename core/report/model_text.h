@@ -1,12 +1,23 @@
 #pragma once
 
 #include "core/frameworks/mindspore/run.h"
+#include "core/model/memory.h"
 
 namespace shardscope {
 
 /// The model's operators and groups. Both lists are empty for a model of another framework.
 const MindSporeRun& runOf(const ShardedModel& model);
 
+/// "dp 4 × tp 2", followed by " (inferred)" unless the degrees were given. Empty if there are none.
+std::string degreesText(const ShardedModel& model);
+/// Says that the names of the axes, or the layouts themselves, are not from a file. Empty if they are.
+std::string axisNamesText(const ShardedModel& model);
+/// "Qwen3 · 32.8 B parameters · 64 devices = dp 4 × tp 8 × pp 2". It leaves out what is unknown.
+std::string headlineText(const ShardedModel& model, const MemoryUse& use);
+/// "The optimizer shards weights and state 4 ways over dp." Empty without optimizer sharding.
+std::string optimizerText(const ShardedModel& model);
+/// "64 layers, hidden size 5,120, 64 attention heads, 8 KV heads". Empty if no size is known.
+std::string sizesText(const ShardedModel& model);
 /// "8 devices in 2 stages of 4, 48 tensors, 10 operators"
 std::string summaryText(const ShardedModel& model);
 /// Where the layouts were read: each folder, or the file if it is the only one in its folder.

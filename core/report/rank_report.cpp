@@ -4,6 +4,9 @@
 #include "core/notation/notation.h"
 #include "core/report/finding_text.h"
 
+#include "core/model/held_units.h"
+#include "core/report/model_text.h"
+#include <algorithm>
 #include <fmt/format.h>
 
 namespace shardscope {
@@ -26,12 +29,17 @@ void addSpelling(Facts& facts, const MindSporeLayout& written)
         facts.code("split rows  " + listText(written.splitRows));
 }
 
-void addSlice(Facts& facts, const Sharding& sharding, Amounts amounts, Position position)
+void addSlice(Facts& facts, const Sharding& sharding, Amounts amounts, std::span<const Bands> bands, Position position)
 {
     const Layout& layout = sharding.layout();
     const Region region = sharding.regionAt(position);
     amounts.tensorElements = sharding.elements();
     facts.aside = coordinatesText(sharding.mesh(), position);
+    for (const std::string& sentence :
+         {heldUnitsText(bands, sharding, sharding.mesh().rankAt(position)), rowOrderText(bands)}) {
+        if (!sentence.empty())
+            facts.paragraph(sentence);
+    }
     facts.value("Holds", sliceText(region, sharding.shape(), amounts.shapeKnown));
     if (amounts.shapeKnown)
         facts.value("Local shape",
@@ -65,14 +73,14 @@ Facts sliceFacts(const PlacedTensor& tensor, Rank rank)
     if (tensor.error)
         facts.warning(findingText(*tensor.error));
     if (const auto position = sharding ? sharding->mesh().positionOf(rank) : std::nullopt)
-        addSlice(facts, *sharding, tensor.amounts, *position);
+        addSlice(facts, *sharding, tensor.amounts, tensor.bands, *position);
     else if (sharding)
         addAbsence(facts, tensor, rank);
     if (const auto spelled = tensor.written || !sharding ? tensor.written : spellForMindSpore(sharding->layout()))
         addSpelling(facts.heading(tensor.written ? "As written in the file" : "In MindSpore's terms"), *spelled);
-    if (tensor.written && sharding)
-        facts.paragraph(
-            "The file does not name its axes. Here ax0 is the rightmost axis, which the tensor map calls 0.");
+    if (const std::string origin = tensor.written && sharding && tensor.model ? axisNamesText(*tensor.model) : "";
+        !origin.empty() && std::ranges::count(tensor.notes, origin) == 0)
+        facts.paragraph(origin);
     if (!tensor.amounts.shapeKnown && sharding)
         facts.paragraph("The shape is unknown, so slices are shown as fractions. Type the shape into the Tensor field "
                         "to see real sizes.");
@@ -109,6 +117,7 @@ Facts planFacts(const Plan& plan, Rank rank, std::vector<Rank> needed, std::vect
 Table stepTable(const Plan& plan, const Amounts& amounts)
 {
     std::vector<std::vector<std::string>> rows;
+    rows.reserve(plan.steps.size());
     for (const Step& step : plan.steps)
         rows.push_back({std::to_string(rows.size() + 1), std::string(nameOf(step.kind)), std::to_string(step.groupSize),
                         amounts.text(step.traffic.received), amounts.text(step.traffic.busiest),

@@ -22,6 +22,10 @@ struct PlacedTensor {
     /// The file's own spelling, if the layout is from one of MindSpore's files.
     std::optional<MindSporeLayout> written;
     std::span<const std::string> notes;
+    /// What the rows and columns stand for, if that is known.
+    std::span<const Bands> bands;
+    /// The model that the tensor is from, or null.
+    const ShardedModel* model = nullptr;
 };
 
 /// What the rank holds, which other ranks hold the same, and why.

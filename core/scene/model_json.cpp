@@ -8,6 +8,7 @@
 
 #include <fmt/format.h>
 
+#include "core/scene/description_json.h"
 #include <algorithm>
 #include <fmt/ranges.h>
 #include <map>
@@ -219,6 +220,7 @@ void writeModel(JsonWriter& json, const ShardedModel& model, const std::vector<F
                                 {"devices_known", model.devicesKnown},
                                 {"guess", model.guess},
                                 {"tensor_source", model.tensorSource}});
+    json.members(descriptionJson(model));
     std::vector<StageLayout> entries;
     std::map<std::tuple<Index, const void*, const void*, const void*>, std::size_t> known;
     json.list("parameters", progress.over("Saving", model.parameters), [&](const Parameter& parameter) {
@@ -303,6 +305,7 @@ ShardedModel ModelReader::finish(const Json& json, const Progress& progress) &&
         lookUpEntries(parameter, m_entries);
     sortByName(model.parameters, progress);
     assignRoles(model);
+    readDescription(json, model);
     return model;
 }
 

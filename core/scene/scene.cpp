@@ -150,7 +150,8 @@ Cluster clusterFromJson(const Json& json)
                 jsonCount(json.value("devices_per_host", Json(usual.devicesPerHost)), "devices_per_host", 1),
             .hostSpeed = numberOr(json, "host_speed", usual.hostSpeed, 0.1),
             .networkSpeed = numberOr(json, "network_speed", usual.networkSpeed, 0.1),
-            .latency = numberOr(json, "latency", usual.latency, 0)};
+            .latency = numberOr(json, "latency", usual.latency, 0),
+            .memory = numberOr(json, "memory", usual.memory, 0.001)};
 }
 
 Viewpoint viewpointFromJson(const Json& json)
@@ -254,7 +255,8 @@ Json slideJson(const Slide& slide)
         json["cluster"] = {{"devices_per_host", cluster.devicesPerHost},
                            {"host_speed", cluster.hostSpeed},
                            {"network_speed", cluster.networkSpeed},
-                           {"latency", cluster.latency}};
+                           {"latency", cluster.latency},
+                           {"memory", cluster.memory}};
     if (viewpoint.plane)
         json["plane"] = *viewpoint.plane;
     if (viewpoint.planner)

@@ -9,11 +9,11 @@ namespace shardscope {
 namespace {
 
 /// A round step that gives about `ticks` ticks; a power of two where the unit is binary.
-double tickStep(double highest, double ticks, Unit unit)
+double tickStep(double highest, double ticks, ChartUnit unit)
 {
     const double rough = highest / ticks;
-    if (unit != Unit::Plain)
-        return std::max(unit == Unit::Bytes ? 1.0 : 0.0, std::exp2(std::ceil(std::log2(rough))));
+    if (unit != ChartUnit::Plain)
+        return std::max(unit == ChartUnit::Bytes ? 1.0 : 0.0, std::exp2(std::ceil(std::log2(rough))));
     const double decade = std::pow(10, std::floor(std::log10(rough)));
     return decade * (rough <= decade ? 1 : rough <= 2 * decade ? 2 : rough <= 5 * decade ? 5 : 10);
 }

@@ -21,7 +21,7 @@ public:
         QStringList categories;
         /// With several there is a legend.
         QList<Series> series;
-        Unit unit = Unit::Plain;
+        ChartUnit unit = ChartUnit::Plain;
         bool stacked = true;
         /// Lying bars run from the top down and carry their totals.
         bool lying = false;

@@ -9,11 +9,11 @@
 
 namespace shardscope {
 
-QString amountText(double amount, Unit unit)
+QString amountText(double amount, ChartUnit unit)
 {
-    if (unit == Unit::Bytes)
+    if (unit == ChartUnit::Bytes)
         return shown(bytesText(static_cast<Total>(std::round(amount))));
-    if (unit == Unit::Fraction && amount > 0 && amount < 1 && std::abs(1 / amount - std::round(1 / amount)) < 1e-6)
+    if (unit == ChartUnit::Fraction && amount > 0 && amount < 1 && std::abs(1 / amount - std::round(1 / amount)) < 1e-6)
         return QString("1/%1").arg(1 / amount, 0, 'f', 0);
     return shown(roundedText(amount));
 }

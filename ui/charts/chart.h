@@ -9,9 +9,9 @@ class QCustomPlot;
 namespace shardscope {
 
 /// How a chart writes its numbers.
-enum class Unit { Plain, Bytes, Fraction };
+enum class ChartUnit { Plain, Bytes, Fraction };
 
-QString amountText(double amount, Unit unit);
+QString amountText(double amount, ChartUnit unit);
 
 /// A QCustomPlot in the current theme. Its header is slow to compile, so only this folder includes it.
 class Chart : public QWidget {

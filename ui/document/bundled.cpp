@@ -53,10 +53,9 @@ const std::vector<Example>& exampleModels()
 {
     static const std::vector<Example> models{
         {.title = "Llama-style model, from training to inference",
-         .sources = {bundledPath("examples/llama/train.json"),
-                     bundledPath("examples/llama/infer.json").string(),
-                     {},
-                     findDType("bf16")}},
+         .sources = {.source = bundledPath("examples/llama/train.json"),
+                     .target = bundledPath("examples/llama/infer.json").string(),
+                     .config = bundledPath("examples/llama/train.yaml")}},
         {.title = "A broken strategy file", .sources = {bundledPath("examples/broken/strategy.json")}},
     };
     return models;

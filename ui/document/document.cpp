@@ -7,6 +7,8 @@
 #include "ui/text.h"
 
 #include "core/formats/file_kind.h"
+#include "core/model/measure.h"
+#include "core/model/names.h"
 #include <algorithm>
 #include <map>
 #include <set>
@@ -21,15 +23,18 @@ ShownTensor firstTensor()
             .target = Side::of(parseLayout("dp=2, tp=4 (dp, tp)").layout)};
 }
 
-/// The weight that is split most, since that makes the most telling first picture. Of a huge model a sample
+/// A layer's weight that is split most, since that makes the most telling first picture. Of a huge model a sample
 /// is enough.
 const Parameter* openingParameter(const ShardedModel& model)
 {
     const auto interest = [](const Parameter& parameter) {
         const auto& layout = parameter.stages.front().layout;
         const auto& shape = parameter.tensor.shape;
-        return std::tuple(layout != nullptr, parameter.role == Role::Weight, layout ? layout->sliceCount() : 0,
-                          layout && layout->tensorRank() == 2, shape && !shape->empty() ? shape->front() : 0);
+        return std::tuple(layout != nullptr, parameter.role == Role::Weight, layerOfName(parameter.name).has_value(),
+                          layout ? layout->sliceCount() : 0, layout && layout->tensorRank() == 2,
+                          parameter.name.find("qkv") != std::string::npos
+                              || parameter.name.find(".wq.") != std::string::npos,
+                          shape && !shape->empty() ? shape->front() : 0);
     };
     constexpr Index mostConsidered = 20'000;
     const Index count = std::ssize(model.parameters);
@@ -47,9 +52,12 @@ FileWatch::Stamps stampsOf(const Sources& sources, const ShardedModel* source, c
     std::map<Path, FileStamp> stamps;
     std::set<Path> paths{sources.source, sources.weights};
     for (const ShardedModel* model : {source, target}) {
-        if (!model || model->files.empty())
+        if (!model)
             continue;
-        paths.insert(model->path);
+        if (model->configuration)
+            paths.insert(model->configuration->files.begin(), model->configuration->files.end());
+        if (!model->files.empty())
+            paths.insert(model->path);
         for (const Path& file : model->files)
             paths.insert({file, file == model->path ? file : file.parent_path()});
         if (const Checkpoint* saved = model->checkpoint.get()) {
@@ -124,12 +132,14 @@ void Document::open(const Sources& sources, const std::function<void()>& opened)
 {
     const Path attached = sources.source == m_sources.source ? m_sources.weights : Path();
     const auto read = [this, sources, attached, opened, before = inputs()](const Progress& progress) -> Jobs::Outcome {
+        const std::optional<Path> config = sources.config.empty() ? std::nullopt : std::optional(sources.config);
         Sources kept = sources;
         std::optional<Finding> leftOut;
         std::shared_ptr<const ShardedModel> source;
         try {
             if (!sources.weights.empty())
-                source = makeLarge<ShardedModel>(openModel({sources.source, sources.weights, sources.step}, progress));
+                source = makeLarge<ShardedModel>(
+                    openModel({sources.source, sources.weights, sources.step, config}, progress));
         } catch (const InputError& error) {
             if (!attached.empty() && attached != sources.weights)
                 throw;
@@ -138,7 +148,7 @@ void Document::open(const Sources& sources, const std::function<void()>& opened)
             kept.weights = attached;
         }
         if (!source)
-            source = makeLarge<ShardedModel>(openModel({sources.source, {}, sources.step}, progress));
+            source = makeLarge<ShardedModel>(openModel({sources.source, {}, sources.step, config}, progress));
         std::shared_ptr<const ShardedModel> target;
 
         try {
@@ -174,7 +184,7 @@ void Document::open(const Sources& sources, const std::function<void()>& opened)
 void Document::openTarget(const std::string& target)
 {
     if (!m_sources.source.empty()) {
-        open({m_sources.source, target, m_sources.weights, m_sources.dtype, m_sources.step});
+        open({m_sources.source, target, m_sources.weights, m_sources.dtype, m_sources.step, m_sources.config});
     } else if (!m_source) {
         emit failed({.code = "source-missing",
                      .message = "a target needs a source to compare with",
@@ -199,13 +209,21 @@ void Document::attachWeights(const Path& weights)
                      .message = "weights need the strategy that they were saved with",
                      .remedy = "Open the strategy first."});
     else
-        open({m_sources.source, m_sources.target, weights, m_sources.dtype});
+        open({m_sources.source, m_sources.target, weights, m_sources.dtype, {}, m_sources.config});
+}
+
+void Document::attachConfiguration(const Path& config)
+{
+    if (m_sources.source.empty())
+        open({config});
+    else
+        open({m_sources.source, m_sources.target, m_sources.weights, m_sources.dtype, m_sources.step, config});
 }
 
 void Document::selectStep(const TrainingStep& step)
 {
     if (!m_sources.source.empty())
-        open({m_sources.source, m_sources.target, m_sources.weights, m_sources.dtype, step});
+        open({m_sources.source, m_sources.target, m_sources.weights, m_sources.dtype, step, m_sources.config});
 }
 
 void Document::reload()
@@ -252,7 +270,7 @@ void Document::compare(const std::function<void()>& next)
     if (!m_target)
         return next();
     const auto work = [this, next, source = m_source, target = m_target](const Progress& progress) -> Jobs::Outcome {
-        return [this, next, pair = makeLarge<ModelPair>(source, target, byName, progress)] {
+        return [this, next, pair = makeLarge<ModelPair>(source, target, TensorMapping(), progress)] {
             m_pair = pair;
             emit changed(PairChanged);
             next();
@@ -303,10 +321,10 @@ void Document::selectParameter(const std::string& name)
         if (!m_source)
             return;
         ShownTensor shownTensor = shownTensorOf(*m_source, m_target.get(), name);
-        if (!shownTensor.tensor.dtype && m_sources.dtype) {
-            shownTensor.tensor.dtype = m_sources.dtype;
-            shownTensor.notes.push_back("The files name no element type, so " + std::string(m_sources.dtype->name)
-                                        + " is assumed.");
+        if (!shownTensor.tensor.dtype && (m_sources.dtype || shownTensor.tensor.shape)) {
+            shownTensor.tensor.dtype = m_sources.dtype.value_or(usualType());
+            shownTensor.notes.push_back("The files name no element type, so "
+                                        + std::string(shownTensor.tensor.dtype->name) + " is assumed.");
         }
         show(std::move(shownTensor));
     } catch (const InputError& error) {

@@ -20,6 +20,8 @@ struct Sources {
     std::optional<DType> dtype;
     /// Empty for the newest.
     TrainingStep step;
+    /// Empty for the source's own configuration.
+    Path config;
 
     bool operator==(const Sources&) const = default;
 };
@@ -81,6 +83,7 @@ public:
     void openTarget(const std::string& target);
     /// Keeps the source and the target.
     void attachWeights(const Path& weights);
+    void attachConfiguration(const Path& config);
     /// Empty for the newest step.
     void selectStep(const TrainingStep& step);
     /// Waits while something else is being opened, since the user asked for that last.

@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 
 #include <charconv>
+#include <utility>
 
 namespace shardscope {
 namespace {
@@ -19,7 +20,7 @@ void appendLine(std::string& csv, const std::vector<std::string>& cells)
         std::string text = printable(cell);
         if (const auto first = text.find_first_not_of(' ');
             first != std::string::npos && first == text.find_first_of("=+-@") && !isNumber(text))
-            text.insert(0, "'");
+            text.insert(text.begin(), '\'');
         const bool quoted = text.find_first_of(",;\"") != std::string::npos;
         csv += &cell == cells.data() ? "" : ",";
         csv += quoted ? "\"" : "";

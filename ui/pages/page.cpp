@@ -1,5 +1,6 @@
 #include "ui/pages/page.h"
 
+#include <QHBoxLayout>
 #include <algorithm>
 
 namespace shardscope {
@@ -19,6 +20,32 @@ std::optional<Index> Page::rankCount() const
     const Index ofModel = m_document.source() ? m_document.source()->devices() : 0;
     return std::max({ofModel, tensor.source.stages * tensor.source.devicesPerStage,
                      tensor.target.stages * tensor.target.devicesPerStage});
+}
+
+QGridLayout* Page::gridBeside(QWidget* inspector)
+{
+    m_inspector = inspector;
+    auto* grid = new QGridLayout;
+    auto* row = new QHBoxLayout(this);
+    row->setContentsMargins(12, 10, 10, 10);
+    row->setSpacing(10);
+    row->addLayout(grid, 77);
+    row->addWidget(inspector, 23);
+    grid->setSpacing(10);
+    return grid;
+}
+
+void Page::setInspectorWanted(bool wanted)
+{
+    m_inspectorWanted = wanted;
+    setInspectorUseful(m_inspectorUseful);
+}
+
+void Page::setInspectorUseful(bool useful)
+{
+    m_inspectorUseful = useful;
+    if (m_inspector != nullptr)
+        m_inspector->setVisible(useful && m_inspectorWanted);
 }
 
 void Page::setStatus(const QString& status)

@@ -4,6 +4,7 @@
 #include "ui/document/document.h"
 #include "ui/export/figure.h"
 
+#include <QGridLayout>
 #include <QWidget>
 
 namespace shardscope {
@@ -34,6 +35,9 @@ public:
     /// Throws InputError.
     virtual void restoreState(const std::string&) {}
 
+    bool hasInspector() const { return m_inspector != nullptr; }
+    void setInspectorWanted(bool wanted);
+
     /// For the status bar; where empty, that describes the model.
     const QString& status() const { return m_status; }
 
@@ -43,14 +47,21 @@ signals:
 protected:
     Document& document() const { return m_document; }
     void setStatus(const QString& status);
+    /// Puts the inspector at the right, where the user can hide it. Returns the layout for the rest of the page.
+    QGridLayout* gridBeside(QWidget* inspector);
+    /// An inspector that has nothing to explain is hidden too.
+    void setInspectorUseful(bool useful);
 
 private:
     Document& m_document;
     QString m_status;
+    QWidget* m_inspector = nullptr;
+    bool m_inspectorWanted = true;
+    bool m_inspectorUseful = true;
 };
 
 struct PageKind {
-    /// Tabs are in this order.
+    /// Tabs are in this order. A line divides them at each hundred.
     int order = 0;
     /// For --page and scenes: "layout".
     std::string name;
@@ -60,6 +71,8 @@ struct PageKind {
     bool hasSidebar = true;
     /// Whether a path is of a kind that this page opens. It is called on any thread, and never throws.
     bool (*claims)(const Path&) = nullptr;
+    /// Whether the parameter tree is shown until the user hides it.
+    bool opensWithTree = true;
 };
 
 /// Each page's file registers it, by initialising a constant with this.

@@ -144,6 +144,25 @@ double drawBadge(QPainter& painter, const QPointF& right, const QString& text, c
     return width;
 }
 
+void paintStageBracket(QPainter& painter, double left, std::pair<double, double> span, Index stage, bool selected,
+                       const Theme& theme)
+{
+    const auto [top, bottom] = span;
+    const QColor ink = selected ? theme.text : theme.muted;
+    const Font font = selected ? Font::LabelStrong : Font::Label;
+    for (const QRectF& stroke : {QRectF(left + 20, top, 1, bottom - top - 1), QRectF(left + 20, top, 4, 1),
+                                 QRectF(left + 20, bottom - 2, 4, 1)})
+        painter.fillRect(stroke, selected ? theme.muted : theme.faint);
+    if (const QString name = QString("stage %1").arg(stage); textWidth(name, font) < bottom - top) {
+        const SavedPainter saved(painter);
+        painter.translate(left, bottom);
+        painter.rotate(-90);
+        drawLabel(painter, {0, 0, bottom - top, 17}, Qt::AlignHCenter, name, font, ink);
+    } else if (bottom - top >= 11) {
+        drawLabel(painter, {left - 2, top, 20, bottom - top}, Qt::AlignRight, QString::number(stage), Font::Small, ink);
+    }
+}
+
 void drawStripes(QPainter& painter, const QRectF& box, double opacity)
 {
     const SavedPainter saved(painter);

@@ -2,6 +2,7 @@
 
 #include "ui/theme.h"
 
+#include "core/base/sizes.h"
 #include <QPainter>
 
 namespace shardscope {
@@ -39,6 +40,9 @@ void drawLine(QPainter& painter, const QLineF& line, const QPen& pen);
 void drawDot(QPainter& painter, const QPointF& centre, double radius, const QColor& colour);
 /// A pill with its right edge's middle at `right`. Returns its width.
 double drawBadge(QPainter& painter, const QPointF& right, const QString& text, const QColor& fill, const QColor& ink);
+/// A bracket from the top to the bottom of a pipeline stage, with the stage's name if that fits. It is 26 wide.
+void paintStageBracket(QPainter& painter, double left, std::pair<double, double> span, Index stage, bool selected,
+                       const Theme& theme);
 /// Marks addends of a partial sum.
 void drawStripes(QPainter& painter, const QRectF& box, double opacity = 1);
 

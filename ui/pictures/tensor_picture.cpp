@@ -5,6 +5,7 @@
 #include "ui/pictures/tensor_rulers.h"
 #include "ui/text.h"
 
+#include "ui/pictures/band_marks.h"
 #include <algorithm>
 
 namespace shardscope {
@@ -38,8 +39,9 @@ Rank holderBeside(const LaidOutTensor& tensor, Position holder, std::optional<Ra
 
 } // namespace
 
-TensorPicture::TensorPicture(std::shared_ptr<const LaidOutTensor> tensor, QImage values)
+TensorPicture::TensorPicture(std::shared_ptr<const LaidOutTensor> tensor, std::vector<Bands> bands, QImage values)
     : m_tensor(std::move(tensor))
+    , m_bands(std::move(bands))
     , m_values(std::move(values))
 {
 }
@@ -61,7 +63,10 @@ double TensorPicture::deepestZoom(const View& view) const
     };
     const Index finest =
         std::max(across(plane.rowDim(), plane.facetRows()), across(plane.columnDim(), plane.facetColumns()));
-    return std::max(4.0, static_cast<double>(finest) / 2);
+    const Index units = m_bands.empty() || !plane.rowDim() || !m_bands[*plane.rowDim()].hasUnits()
+                            ? 0
+                            : plane.rows() / m_bands[*plane.rowDim()].bands.front().width;
+    return std::max({4.0, static_cast<double>(finest) / 2, static_cast<double>(units) / 12});
 }
 
 void TensorPicture::paint(QPainter& painter, const View& view) const
@@ -115,6 +120,7 @@ void TensorPicture::paintFacet(QPainter& painter, Index facet, const Placement& 
                                     indexAt(visible.right() - whole.left(), whole.width(), plane.columns()) + 1}};
     const double finest = 2.5;
     const bool numbers = !valued && tensor.numbersFit(whole);
+    std::vector<std::pair<ColouredTensor::Tile, QRectF>> labels;
     const bool partial = !tensor.owners().layout().partialAxes().empty();
     tensor.forEachTile(
         patch, finest * static_cast<double>(plane.rows()) / whole.height(),
@@ -135,9 +141,15 @@ void TensorPicture::paintFacet(QPainter& painter, Index facet, const Placement& 
             if (numbers)
                 tensor.paintNumbers(painter, tile, full.adjusted(0, headed ? 18 : 0, 0, 0));
             if (headed || !numbers)
-                paintTileLabel(painter, tensor, tile, headed ? QRectF(full.topLeft(), QSizeF(full.width(), 19)) : box,
-                               valued);
+                labels.emplace_back(tile, headed ? QRectF(full.topLeft(), QSizeF(full.width(), 19)) : box);
         });
+    for (const auto& [dim, along] : {std::pair(plane.rowDim(), Qt::Vertical), {plane.columnDim(), Qt::Horizontal}}) {
+        if (dim && *dim < m_bands.size() && !valued && !numbers)
+            paintBands(painter, m_bands[*dim], along, whole, visible,
+                       along == Qt::Vertical ? visible.width() > 190 : !m_bands[0].hasUnits());
+    }
+    for (const auto& [tile, box] : labels)
+        paintTileLabel(painter, tensor, tile, box, valued);
 }
 
 void TensorPicture::paintTileLabel(QPainter& painter, const ColouredTensor& tensor, const ColouredTensor::Tile& tile,
@@ -191,18 +203,24 @@ Hit TensorPicture::hitTest(const QPointF& point, const View& view) const
         const QRectF box = plane.facetBox(facet, placed.content, facetHeader(plane, placed.content));
         if (!box.contains(point))
             continue;
-        const Position holder =
-            tensor.holderOf(plane.elementAt(facet, indexAt(point.y() - box.top(), box.height(), plane.rows()),
-                                            indexAt(point.x() - box.left(), box.width(), plane.columns())));
+        const std::vector<Index> element =
+            plane.elementAt(facet, indexAt(point.y() - box.top(), box.height(), plane.rows()),
+                            indexAt(point.x() - box.left(), box.width(), plane.columns()));
+        const Position holder = tensor.holderOf(element);
         const Layout& layout = tensor.owners().layout();
         const Rank rank = holderBeside(*m_tensor, holder, view.selected);
         const Index others = groupSize(sharingAxes(layout)) - 1;
-        return {.item = rank,
+        Hit hit{.item = rank,
                 .lines = {
                     QString("slice %1   %2")
                         .arg(layout.sliceAt(holder))
                         .arg(shown(sliceText(tensor.owners().regionAt(holder), plane.shape(), plane.shapeKnown()))),
                     QString("on rank %1").arg(rank) + (others > 0 ? " and " + shown(countText(others, "other")) : "")}};
+        for (std::size_t dim = 0; dim < m_bands.size(); ++dim) {
+            if (m_bands[dim].hasUnits())
+                hit.lines << stripeText(m_bands[dim].stripeAt(element[dim]));
+        }
+        return hit;
     }
     return {};
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/family/bands.h"
 #include "ui/pictures/laid_out_tensor.h"
 #include "ui/pictures/picture.h"
 
@@ -9,7 +10,9 @@ namespace shardscope {
 class TensorPicture : public Picture {
 public:
     /// `values`, if there are any, is a heat map of the first facet, and takes the place of its colours.
-    explicit TensorPicture(std::shared_ptr<const LaidOutTensor> tensor, QImage values = {});
+    /// `bands` say what the rows and columns stand for, if that is known.
+    explicit TensorPicture(std::shared_ptr<const LaidOutTensor> tensor, std::vector<Bands> bands = {},
+                           QImage values = {});
 
     void paint(QPainter& painter, const View& view) const override;
     Hit hitTest(const QPointF& point, const View& view) const override;
@@ -24,6 +27,7 @@ private:
                         const QRectF& box, bool valued) const;
 
     std::shared_ptr<const LaidOutTensor> m_tensor;
+    std::vector<Bands> m_bands;
     QImage m_values;
 };
 

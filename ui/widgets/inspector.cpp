@@ -70,7 +70,7 @@ Inspector::Inspector()
 {
     setObjectName("panel");
     setAccessibleName("Inspector");
-    setMinimumWidth(252);
+    setMinimumWidth(236);
     setMaximumWidth(360);
     setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Expanding);
     m_title->setMinimumHeight(24);

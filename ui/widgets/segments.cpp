@@ -13,18 +13,25 @@ Segments::Segments(const QStringList& choices)
     auto* row = new QHBoxLayout(this);
     row->setContentsMargins(1, 1, 1, 1);
     row->setSpacing(0);
+    setChoices(choices);
+    connect(&m_buttons, &QButtonGroup::idClicked, this, &Segments::chosen);
+}
+
+void Segments::setChoices(const QStringList& choices)
+{
+    qDeleteAll(m_buttons.buttons());
     for (const QString& choice : choices) {
         auto* button = new QToolButton;
         button->setObjectName(choice);
-        button->setText(choice);
+        button->setText(QString(choice).replace('&', "&&"));
         button->setFont(fontOf(Font::Label));
         button->setCheckable(true);
         button->setSizePolicy(QSizePolicy::Minimum, QSizePolicy::Preferred);
-        m_buttons.addButton(button, row->count());
-        row->addWidget(button);
+        m_buttons.addButton(button, static_cast<int>(m_buttons.buttons().size()));
+        layout()->addWidget(button);
     }
-    setCurrent(0);
-    connect(&m_buttons, &QButtonGroup::idClicked, this, &Segments::chosen);
+    if (!choices.isEmpty())
+        setCurrent(0);
 }
 
 void Segments::setCurrent(int index)

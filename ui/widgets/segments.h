@@ -14,6 +14,8 @@ public:
 
     int current() const { return m_buttons.checkedId(); }
     void setCurrent(int index);
+    /// The first becomes the current one.
+    void setChoices(const QStringList& choices);
 
 signals:
     /// Only for the user's own choice.

@@ -69,17 +69,21 @@ void FileActions::openAs(Role role, const Path& path)
         open({path});
     else if (role == Role::Target)
         m_document.openTarget(path.string());
-    else
+    else if (role == Role::Weights)
         m_document.attachWeights(path);
+    else
+        m_document.attachConfiguration(path);
 }
 
 void FileActions::browse(Role role, bool folder)
 {
-    const QString title = QStringList{"Open", "Open target", "Attach weights"}[static_cast<int>(role)];
-    const QString path = folder ? QFileDialog::getExistingDirectory(m_window, title, lastFolder())
-                                : QFileDialog::getOpenFileName(
-                                      m_window, title, lastFolder(),
-                                      "Strategies, scenes, graphs and dumps (*.ckpt *.json *.pb *.ir);;All files (*)");
+    const QString title =
+        QStringList{"Open", "Open target", "Attach weights", "Attach configuration"}[static_cast<int>(role)];
+    const QString path =
+        folder ? QFileDialog::getExistingDirectory(m_window, title, lastFolder())
+               : QFileDialog::getOpenFileName(
+                     m_window, title, lastFolder(),
+                     "Models, scenes and graphs (*.ckpt *.json *.yaml *.yml *.safetensors *.pb *.ir);;All files (*)");
     if (path.isEmpty())
         return;
     QSettings().setValue("folder", QFileInfo(path).path());
@@ -89,7 +93,7 @@ void FileActions::browse(Role role, bool folder)
 void FileActions::askForDegrees()
 {
     const QString degrees = QInputDialog::getText(
-        m_window, "What if", "Guess a target from the source's layouts, for these degrees:", QLineEdit::Normal,
+        m_window, "What if", "Lay out the model for these degrees (dp, tp, pp, ep, cp, op):", QLineEdit::Normal,
         m_document.target() && !m_document.target()->guess.empty() ? QString::fromStdString(m_document.sources().target)
                                                                    : "dp=2,tp=4,pp=1");
     if (!degrees.isEmpty())
@@ -125,7 +129,8 @@ void FileActions::remember(const Sources& sources)
                       : Path();
     if (bundled)
         return;
-    const QStringList entry{rememberable(sources.source), rememberable(sources.target), rememberable(sources.weights)};
+    const QStringList entry{rememberable(sources.source), rememberable(sources.target), rememberable(sources.weights),
+                            rememberable(sources.config)};
     QVariantList recent = QSettings().value("recent").toList();
     recent.removeIf([&](const QVariant& other) { return other.toStringList().value(0) == entry[0]; });
     recent.prepend(entry);
@@ -138,7 +143,10 @@ void FileActions::fillRecentMenu(QMenu* menu)
     menu->setToolTipsVisible(true);
     for (const QVariant& stored : QSettings().value("recent").toList()) {
         const QStringList entry = stored.toStringList();
-        const Sources sources{corePath(entry.value(0)), corePath(entry.value(1)).string(), corePath(entry.value(2))};
+        const Sources sources{.source = corePath(entry.value(0)),
+                              .target = corePath(entry.value(1)).string(),
+                              .weights = corePath(entry.value(2)),
+                              .config = corePath(entry.value(3))};
         QString name = shortName(sources.source) + (sources.target.empty() ? "" : "  →  " + shortName(sources.target));
         menu->addAction(name.replace('&', "&&"), this, [this, sources] { open(sources); })
             ->setToolTip(literalTooltip({entry.value(0)}));

@@ -11,7 +11,7 @@ class FileActions : public QObject {
     Q_OBJECT
 
 public:
-    enum class Role { Source, Target, Weights };
+    enum class Role { Source, Target, Weights, Configuration };
 
     FileActions(Workspace& workspace, QWidget* window);
 

@@ -11,36 +11,9 @@
 #include <QScreen>
 #include <QSettings>
 #include <QStatusBar>
+#include <ranges>
 
 namespace shardscope {
-namespace {
-
-QToolButton* fileButton(const QString& name, QMenu* menu)
-{
-    auto* button = new QToolButton;
-    button->setObjectName(name);
-    button->setAccessibleName(name);
-    button->setFont(fontOf(Font::Label));
-    button->setPopupMode(QToolButton::InstantPopup);
-    button->setMenu(menu);
-    return button;
-}
-
-void nameFile(QToolButton* button, const std::shared_ptr<const ShardedModel>& model, const QString& typed,
-              const QString& hint)
-{
-    QString name = hint;
-    if (model)
-        name = !model->guess.empty() ? (typed.isEmpty() ? shortName(model->path) : typed) + " (a guess)"
-                                     : shortName(model->path);
-    button->setText(button->objectName() + "   "
-                    + button->fontMetrics().elidedText(name, Qt::ElideMiddle, 150).replace('&', "&&") + " ▾");
-    button->setToolTip(literalTooltip({!model                 ? "Drop a file or a folder here"
-                                       : model->guess.empty() ? qtPath(model->path)
-                                                              : shown(model->guess)}));
-}
-
-} // namespace
 
 MainWindow::MainWindow()
     : m_theme(new ThemeChoice(this))
@@ -48,16 +21,19 @@ MainWindow::MainWindow()
     , m_files(new FileActions(*m_workspace, this))
     , m_messages(new MessageBar)
     , m_caption(new CaptionBar(*m_workspace))
-    , m_tabs(new QTabBar)
+    , m_tabs(new PageTabs)
     , m_rank(new QSpinBox)
     , m_filter(new QLineEdit)
-    , m_sidebar(new QSplitter(Qt::Vertical))
+    , m_sidebar(new QWidget)
+    , m_problems(new ProblemsPanel(m_workspace->document()))
+    , m_chip(new ProblemsChip(m_workspace->document()))
+    , m_rows(new QSplitter(Qt::Vertical))
     , m_columns(new QSplitter)
     , m_openMenu(new QMenu(this))
     , m_targetMenu(new QMenu("&Target", this))
 {
-    m_source = fileButton("Source", m_openMenu);
-    m_target = fileButton("Target", m_targetMenu);
+    m_source = new FileButton("Source", m_openMenu);
+    m_target = new FileButton("Target", m_targetMenu);
     setWindowIcon(QIcon(":/icon.svg"));
     setAcceptDrops(true);
     addFileMenu();
@@ -75,7 +51,9 @@ MainWindow::MainWindow()
     auto* column = new QVBoxLayout(central);
     column->addWidget(makeHeader());
     column->addWidget(horizontalRule());
-    column->addWidget(m_columns, 1);
+    m_rows->addWidget(m_columns);
+    m_rows->addWidget(m_problems);
+    column->addWidget(m_rows, 1);
     pageColumn->addWidget(m_messages);
     pageColumn->addWidget(m_caption);
     pageColumn->addWidget(m_workspace, 1);
@@ -84,6 +62,8 @@ MainWindow::MainWindow()
         layout->setSpacing(0);
     }
     setCentralWidget(central);
+    statusBar()->addWidget(m_chip);
+    statusBar()->setContentsMargins(8, 0, 0, 0);
     statusBar()->addWidget(makeStatusLine(*m_workspace), 1);
     statusBar()->setSizeGripEnabled(false);
     statusBar()->setFont(fontOf(Font::Label));
@@ -91,20 +71,25 @@ MainWindow::MainWindow()
     resize(QSize(1440, 880).boundedTo(screen()->availableSize()));
     m_columns->setStretchFactor(1, 1);
     m_columns->setSizes({250, 1000});
-    m_sidebar->setStretchFactor(0, 7);
-    m_sidebar->setStretchFactor(1, 3);
-    m_sidebar->setSizes({680, 320});
+    m_rows->setStretchFactor(0, 1);
+    m_rows->setSizes({1000, 190});
     const QSettings settings;
     restoreGeometry(settings.value("window").toByteArray());
     m_columns->restoreState(settings.value("columns").toByteArray());
-    m_sidebar->restoreState(settings.value("sidebar").toByteArray());
-    for (QSplitter* splitter : {m_columns, m_sidebar}) {
+    m_rows->restoreState(settings.value("rows").toByteArray());
+    for (QSplitter* splitter : {m_columns, m_rows}) {
         splitter->setHandleWidth(1);
         splitter->setChildrenCollapsible(false);
     }
 
     Document& document = m_workspace->document();
-    connect(&document, &Document::changed, this, &MainWindow::follow);
+    connect(&document, &Document::changed, this, [this](Document::Changes changes) {
+        if (changes.testFlag(Document::FindingsChanged))
+            followFindings();
+        follow();
+    });
+    connect(m_chip, &QToolButton::clicked, m_problemsShown, &QAction::trigger);
+    connect(m_problemsShown, &QAction::triggered, this, [this] { m_drawerOpenedItself = false; });
     connect(m_workspace, &Workspace::sceneChanged, this, &MainWindow::follow);
     connect(&document, &Document::failed, m_messages, &MessageBar::showFinding);
     connect(&document, &Document::filesOpened, m_messages, &QWidget::hide);
@@ -122,6 +107,8 @@ MainWindow::~MainWindow()
     delete findChild<QWidget*>("Presentation");
     delete m_caption;
     delete m_sidebar;
+    delete m_problems;
+    delete m_chip;
 }
 
 QWidget* MainWindow::makeHeader()
@@ -129,12 +116,6 @@ QWidget* MainWindow::makeHeader()
     Document& document = m_workspace->document();
     auto* open = new QPushButton("Open…");
     connect(open, &QPushButton::clicked, this, [this] { m_files->browse(FileActions::Role::Source, false); });
-    m_tabs->setAccessibleName("Pages");
-    m_tabs->setDrawBase(false);
-    m_tabs->setExpanding(false);
-    m_tabs->setUsesScrollButtons(false);
-    for (const PageKind& kind : pageKinds())
-        m_tabs->addTab(kind.title);
     connect(m_tabs, &QTabBar::currentChanged, this,
             [&document](int index) { document.showPage(pageKinds()[index].name); });
     m_rank->setObjectName("Rank");
@@ -142,19 +123,22 @@ QWidget* MainWindow::makeHeader()
     m_rank->setToolTip("Go to rank (Ctrl+G)");
     m_rank->setPrefix("rank ");
     m_rank->setFont(fontOf(Font::Label));
-    m_rank->setFixedWidth(100);
+    m_rank->setFixedWidth(92);
     m_rank->setKeyboardTracking(false);
     connect(m_rank, &QSpinBox::valueChanged, &document, &Document::goToRank);
 
     auto* header = new QWidget;
     auto* row = new QHBoxLayout(header);
     row->setContentsMargins(12, 0, 8, 0);
+    row->setSpacing(4);
     row->addWidget(open);
+    row->addWidget(paneButton(m_treeShown, ":/icons/left-pane.svg", Qt::ToolButtonTextBesideIcon));
     row->addStretch(1);
     row->addWidget(m_tabs, 0, Qt::AlignBottom);
     row->addStretch(2);
     for (QWidget* widget : std::initializer_list<QWidget*>{m_rank, m_source, m_target})
         row->addWidget(widget);
+    row->addWidget(paneButton(m_inspectorShown, ":/icons/right-pane.svg", Qt::ToolButtonIconOnly));
     return header;
 }
 
@@ -167,14 +151,11 @@ QWidget* MainWindow::makeSidebar()
     m_filter->setClearButtonEnabled(true);
     connect(m_filter, &QLineEdit::textChanged, tree, &ParameterTree::setFilter);
     connect(m_filter, &QLineEdit::returnPressed, tree, &ParameterTree::enter);
-    auto* parameters = new QWidget;
-    auto* column = new QVBoxLayout(parameters);
+    auto* column = new QVBoxLayout(m_sidebar);
     column->setContentsMargins(8, 10, 8, 0);
     column->addWidget(m_filter);
     column->addWidget(tree);
-    m_sidebar->addWidget(parameters);
-    m_sidebar->addWidget(new ProblemsPanel(m_workspace->document()));
-    m_sidebar->setMinimumWidth(200);
+    m_sidebar->setMinimumWidth(170);
     return m_sidebar;
 }
 
@@ -187,18 +168,52 @@ void MainWindow::follow()
     const QSignalBlocker quietRank(m_rank);
     m_tabs->setCurrentIndex(static_cast<int>(&kind - pageKinds().data()));
     const auto devices = [](const Side& side) { return side.stages * side.devicesPerStage; };
-    m_rank->setMaximum(static_cast<int>(kind.hasSidebar
-                                            ? std::max(devices(shownTensor.source), devices(shownTensor.target))
-                                            : limits::devices)
-                       - 1);
+    m_rank->setMaximum(
+        static_cast<int>(
+            kind.hasSidebar
+                ? std::max({devices(shownTensor.source), devices(shownTensor.target),
+                            document.source() && kind.name == "overview" ? document.source()->devices() : 1})
+                : limits::devices)
+        - 1);
     m_rank->setValue(static_cast<int>(document.viewpoint().rank));
     // A lesson or a scene without a model has nothing to list.
-    m_sidebar->setVisible(kind.hasSidebar && (document.source() || m_workspace->scene().slides.empty()));
-    nameFile(m_source, document.source(), {}, "none");
-    nameFile(m_target, document.target(), shown(document.sources().target), "drop a file to compare");
+    const bool ofModel = kind.hasSidebar && (document.source() || m_workspace->scene().slides.empty());
+    m_treeShown->setEnabled(ofModel);
+    m_treeShown->setChecked(
+        ofModel && QSettings().value("tree/" + QString::fromStdString(kind.name), kind.opensWithTree).toBool());
+    m_sidebar->setVisible(m_treeShown->isChecked());
+    m_inspectorShown->setEnabled(m_workspace->currentPage().hasInspector());
+    m_workspace->currentPage().setInspectorWanted(m_inspectorShown->isChecked());
+    m_problemsShown->setEnabled(ofModel && document.source());
+    m_chip->setVisible(m_problemsShown->isEnabled());
+    m_chip->setOpen(m_problemsShown->isChecked());
+    m_problems->setVisible(m_problemsShown->isEnabled() && m_problemsShown->isChecked());
+    // The other pages do not show the model, so its name would mislead there.
+    m_source->showModel(document.source().get(), {}, "none");
+    m_target->showModel(document.target().get(), shown(document.sources().target), "none");
+    for (FileButton* button : {m_source, m_target})
+        button->setVisible(kind.hasSidebar);
     const QString name =
         shownTensor.name.empty() || !kind.hasSidebar ? "" : shown(shownTensor.name).left(200).remove("[*]") + " – ";
     setWindowTitle(name + "Shardscope[*]");
+}
+
+void MainWindow::followFindings()
+{
+    const Document& document = m_workspace->document();
+    std::vector<Finding> errors;
+    for (const Finding& finding : document.findings() | std::views::take(20)) {
+        if (finding.severity == Severity::Error)
+            errors.push_back({.code = finding.code, .file = finding.file, .message = finding.message});
+    }
+    // Reading finds only some of the errors, so an open drawer waits for the check.
+    if ((errors.empty() && !document.checked()) || errors == m_announced)
+        return;
+    if (errors.empty() ? m_drawerOpenedItself : !m_problemsShown->isChecked()) {
+        m_problemsShown->setChecked(!errors.empty());
+        m_drawerOpenedItself = !errors.empty();
+    }
+    m_announced = std::move(errors);
 }
 
 void MainWindow::closeEvent(QCloseEvent* event)
@@ -207,7 +222,7 @@ void MainWindow::closeEvent(QCloseEvent* event)
     QSettings settings;
     settings.setValue("window", saveGeometry());
     settings.setValue("columns", m_columns->saveState());
-    settings.setValue("sidebar", m_sidebar->saveState());
+    settings.setValue("rows", m_rows->saveState());
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event)

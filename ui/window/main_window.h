@@ -5,6 +5,8 @@
 #include "ui/window/parameter_tree.h"
 #include "ui/window/theme_choice.h"
 
+#include "ui/window/header_parts.h"
+#include "ui/window/problems_panel.h"
 #include <QMainWindow>
 #include <QSpinBox>
 #include <QSplitter>
@@ -31,6 +33,7 @@ private:
     QWidget* makeHeader();
     QWidget* makeSidebar();
     void follow();
+    void followFindings();
 
     // In menus.cpp.
     QAction* addCommand(QMenu* menu, const QString& text, const QKeySequence& key, const std::function<void()>& run);
@@ -46,15 +49,25 @@ private:
     FileActions* m_files;
     MessageBar* m_messages;
     CaptionBar* m_caption;
-    QTabBar* m_tabs;
+    PageTabs* m_tabs;
     QSpinBox* m_rank;
-    QToolButton* m_source;
-    QToolButton* m_target;
+    FileButton* m_source;
+    FileButton* m_target;
     QLineEdit* m_filter;
-    QSplitter* m_sidebar;
+    QWidget* m_sidebar;
+    ProblemsPanel* m_problems;
+    ProblemsChip* m_chip;
+    QSplitter* m_rows;
     QSplitter* m_columns;
     QMenu* m_openMenu;
     QMenu* m_targetMenu;
+    QAction* m_treeShown = nullptr;
+    QAction* m_inspectorShown = nullptr;
+    QAction* m_problemsShown = nullptr;
+    /// The errors for which the drawer last opened by itself. The same errors do not open it again.
+    std::vector<Finding> m_announced;
+    /// Whether the drawer is open only because of those errors.
+    bool m_drawerOpenedItself = false;
 };
 
 } // namespace shardscope

@@ -6,6 +6,7 @@
 
 #include <QActionGroup>
 #include <QKeyEvent>
+#include <QSettings>
 
 namespace shardscope {
 
@@ -19,21 +20,23 @@ QAction* MainWindow::addCommand(QMenu* menu, const QString& text, const QKeySequ
 
 void MainWindow::addFileMenu()
 {
-    using enum FileActions::Role;
+    using Role = FileActions::Role;
     Document& document = m_workspace->document();
     QMenu* menu = menuBar()->addMenu("&File");
-    addCommand(menu, "&Open…", QKeySequence::Open, [this] { m_files->browse(Source, false); });
-    addCommand(menu, "Open &folder…", tr("Ctrl+Shift+O"), [this] { m_files->browse(Source, true); });
+    addCommand(menu, "&Open…", QKeySequence::Open, [this] { m_files->browse(Role::Source, false); });
+    addCommand(menu, "Open &folder…", tr("Ctrl+Shift+O"), [this] { m_files->browse(Role::Source, true); });
     QMenu* recent = menu->addMenu("Open &recent");
     connect(recent, &QMenu::aboutToShow, this, [this, recent] { m_files->fillRecentMenu(recent); });
-    addCommand(menu, "Attach &weights…", tr("Ctrl+Shift+W"), [this] { m_files->browse(Weights, true); });
+    addCommand(menu, "Attach &weights…", tr("Ctrl+Shift+W"), [this] { m_files->browse(Role::Weights, true); });
+    addCommand(menu, "Attach &configuration…", {}, [this] { m_files->browse(Role::Configuration, false); });
     addCommand(menu, "Training ste&p…", {}, [this] { m_files->askForStep(); });
     addCommand(menu, "Re&load", tr("Ctrl+R"), [&document] { document.reload(); });
     m_openMenu->addActions(menu->actions());
 
     menu->addMenu(m_targetMenu);
-    addCommand(m_targetMenu, "Open target &file…", tr("Ctrl+T"), [this] { m_files->browse(Target, false); });
-    addCommand(m_targetMenu, "Open target f&older…", tr("Ctrl+Shift+T"), [this] { m_files->browse(Target, true); });
+    addCommand(m_targetMenu, "Open target &file…", tr("Ctrl+T"), [this] { m_files->browse(Role::Target, false); });
+    addCommand(m_targetMenu, "Open target f&older…", tr("Ctrl+Shift+T"),
+               [this] { m_files->browse(Role::Target, true); });
     addCommand(m_targetMenu, "&What if: other degrees…", tr("Ctrl+D"), [this] { m_files->askForDegrees(); });
     addCommand(m_targetMenu, "&Merged: whole tensors", {}, [&document] { document.openTarget("merged"); });
     addCommand(m_targetMenu, "&No target", {}, [&document] { document.openTarget({}); });
@@ -71,6 +74,8 @@ void MainWindow::addEditMenu()
     addCommand(menu, "&Find", QKeySequence::Find, [this] {
         auto* own = m_workspace->currentPage().findChild<QLineEdit*>("Search");
         QLineEdit* field = own != nullptr ? own : m_filter;
+        if (own == nullptr && !m_treeShown->isChecked())
+            m_treeShown->trigger();
         field->setFocus();
         field->selectAll();
     });
@@ -84,6 +89,21 @@ void MainWindow::addViewMenu()
         addCommand(menu, kind.title, tr("Ctrl+%1").arg(menu->actions().size() + 1),
                    [&document, name = kind.name] { document.showPage(name); });
     menu->addSeparator();
+    m_treeShown = addCommand(menu, "Para&meters", tr("Ctrl+B"), [this] {
+        QSettings().setValue("tree/" + QString::fromStdString(m_workspace->currentKind().name),
+                             m_treeShown->isChecked());
+        follow();
+    });
+    m_inspectorShown = addCommand(menu, "I&nspector", tr("Ctrl+I"), [this] {
+        QSettings().setValue("inspector", m_inspectorShown->isChecked());
+        follow();
+    });
+    m_problemsShown = addCommand(menu, "Pro&blems", tr("Ctrl+J"), [this] { follow(); });
+    for (QAction* action : {m_treeShown, m_inspectorShown, m_problemsShown})
+        action->setCheckable(true);
+    m_inspectorShown->setChecked(QSettings().value("inspector", true).toBool());
+    menu->addSeparator();
+
     // The picture that has the focus, or else all of the page's.
     const auto onPictures = [this](const std::function<void(Canvas&)>& act) {
         return [this, act] {
@@ -170,6 +190,8 @@ void MainWindow::keyPressEvent(QKeyEvent* event)
         m_workspace->document().player().toggle();
     else if (event->key() == Qt::Key_PageDown || event->key() == Qt::Key_PageUp)
         m_workspace->showSlide(m_workspace->slideIndex() + (event->key() == Qt::Key_PageDown ? 1 : -1));
+    else if (event->key() == Qt::Key_Escape && m_messages->isHidden() && m_problemsShown->isChecked())
+        m_problemsShown->trigger();
     else if (event->key() == Qt::Key_Escape)
         m_messages->hide();
     else

@@ -74,12 +74,32 @@ QString titleOf(const Finding& finding)
 
 } // namespace
 
+ProblemsChip::ProblemsChip(Document& document)
+    : m_document(document)
+{
+    setObjectName("chip");
+    setAccessibleName("Problem count");
+    setToolTip("Show or hide the problems (Ctrl+J)");
+    setFont(fontOf(Font::LabelStrong));
+    setFixedHeight(20);
+}
+
+void ProblemsChip::setOpen(bool open)
+{
+    const std::vector<Finding>& findings = m_document.findings();
+    const QString count = shown(problemCount(findings));
+    const QString notes = findings.empty() ? "" : ", " + shown(countText(std::ssize(findings), "note"));
+    setText((!count.isEmpty()       ? count
+             : m_document.checked() ? "✓ No errors" + notes
+                                    : "Problems" + notes)
+            + (open ? "  ▾" : "  ▴"));
+    setTone(this, hasErrors(findings) ? "error" : !count.isEmpty() ? "warning" : m_document.checked() ? "good" : "");
+}
+
 ProblemsPanel::ProblemsPanel(Document& document)
     : m_document(document)
-    , m_count(plainLabel({}, Font::Label))
     , m_list(new QListWidget)
 {
-    m_count->setObjectName("Problem count");
     m_list->setObjectName("Problems");
     m_list->setAccessibleName("Problems");
     m_list->setItemDelegate(new FindingDelegate(m_list));
@@ -89,16 +109,10 @@ ProblemsPanel::ProblemsPanel(Document& document)
     m_list->setBatchSize(20);
     m_list->setVerticalScrollMode(QAbstractItemView::ScrollPerPixel);
     m_list->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-    auto* header = new QHBoxLayout;
-    header->setContentsMargins(8, 0, 8, 0);
-    header->addWidget(plainLabel("Problems", Font::Title), 1);
-    header->addWidget(m_count);
     auto* column = new QVBoxLayout(this);
-    column->setContentsMargins(6, 10, 4, 2);
-    column->setSpacing(4);
-    column->addLayout(header);
+    column->setContentsMargins(8, 6, 6, 2);
     column->addWidget(m_list);
-
+    setMinimumHeight(70);
     for (const auto chosen : {&QListWidget::clicked, &QListWidget::activated})
         connect(m_list, chosen, this, [this](const QModelIndex& index) { showFinding(index.row()); });
     connect(&document, &Document::changed, this, [this](Document::Changes changes) {
@@ -136,15 +150,20 @@ void ProblemsPanel::list()
     for (const std::string& sentence : m_document.notChecked())
         unchecked << shown(sentence);
     if (!unchecked.isEmpty())
-        add("Not checked", unchecked.join('\n'))->setData(SeverityRole, static_cast<int>(Severity::Note));
-
-    const QString count = shown(problemCount(findings));
-    m_count->setText(count.isEmpty() && m_document.checked() ? "no errors" : count);
-    setTone(m_count, hasErrors(findings) ? "error" : count.isEmpty() ? "good" : "warning");
+        add(QString("Not checked: %1 %2").arg(unchecked.size()).arg(m_notCheckedOpen ? "▾" : "▸"),
+            m_notCheckedOpen ? unchecked.join('\n') : "")
+            ->setData(SeverityRole, static_cast<int>(Severity::Note));
+    if (m_list->count() == 0)
+        add("Nothing was found while reading.", {});
 }
 
 void ProblemsPanel::showFinding(int row)
 {
+    if (row == m_list->count() - 1 && !m_document.notChecked().empty()) {
+        m_notCheckedOpen = !m_notCheckedOpen;
+        list();
+        return m_list->setCurrentRow(row);
+    }
     if (row >= std::min<Index>(mostListed, std::ssize(m_document.findings())) || !m_document.source())
         return;
     const auto findings = m_document.sharedFindings();

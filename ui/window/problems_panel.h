@@ -4,10 +4,24 @@
 
 #include <QLabel>
 #include <QListWidget>
+#include <QToolButton>
 
 namespace shardscope {
 
-/// The findings, with cause and remedy. Choosing one shows its parameter; choosing it again, its next.
+/// How many problems there are, as a button in the status bar.
+class ProblemsChip : public QToolButton {
+public:
+    explicit ProblemsChip(Document& document);
+
+    /// Turns its arrow.
+    void setOpen(bool open);
+
+private:
+    Document& m_document;
+};
+
+/// A drawer with the findings, their causes and remedies. Choosing one shows its parameter; choosing it again, its
+/// next.
 class ProblemsPanel : public QWidget {
 public:
     explicit ProblemsPanel(Document& document);
@@ -17,7 +31,7 @@ private:
     void showFinding(int row);
 
     Document& m_document;
-    QLabel* m_count;
+    bool m_notCheckedOpen = false;
     QListWidget* m_list;
 };
 

@@ -105,14 +105,14 @@ void Workspace::openOnPage(const Path& path, const std::string& name)
 
 void Workspace::openModel(const Sources& sources)
 {
-    m_document.open(sources, [this] {
+    m_document.open(sources, [this, first = !m_document.source()] {
         setScene({});
         if (m_document.shownTensor().edited && m_document.source()->find(m_document.shownTensor().name) != nullptr)
             m_document.selectParameter(m_document.shownTensor().name);
         m_document.undoStack().clear();
         const auto& parameters = m_document.source()->parameters;
-        if (!currentKind().hasSidebar || parameters.empty())
-            m_document.showPage(parameters.empty() ? "overview" : "layout");
+        if (!currentKind().hasSidebar || parameters.empty() || first)
+            m_document.showPage("overview");
         emit opened(m_document.sources());
     });
 }

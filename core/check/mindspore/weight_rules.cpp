@@ -210,7 +210,9 @@ private:
     /// that axis splits the tensor. One weight of each layout is enough to show it.
     void checkSamples(const Parameter& parameter, const Layout& layout)
     {
-        if (!m_sampled.insert(&layout).second)
+        const std::optional<Weight> weight =
+            m_source.architecture ? m_source.architecture->find(parameter.name) : std::nullopt;
+        if ((weight && m_source.architecture->isShuffled(*weight->row)) || !m_sampled.insert(&layout).second)
             return;
         const auto recordAt = [&](Position position) {
             const Rank rank = layout.mesh().rankAt(position);

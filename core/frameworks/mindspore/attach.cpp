@@ -228,10 +228,7 @@ private:
             const MindSporeLayout& written = *entry.layout->written();
             if (written.optShardSize == 0)
                 return false;
-            entry.layout = m_resolver
-                               .resolveEntry(m_spellings.share(written.withOptimizerShards(0)), entry.stage,
-                                             entry.layout->mesh().firstRank())
-                               .layout;
+            entry.layout = m_resolver.respell(entry, written.withOptimizerShards(0));
         }
         if (shapeFromSlice(*corrected.front().layout, local) != parameter.tensor.shape)
             return false;
@@ -284,7 +281,6 @@ private:
     const RankFiles& m_weights;
     bool m_savedWhole = false;
     EntryResolver m_resolver;
-    Spellings m_spellings;
     FindingList m_findings;
 };
 

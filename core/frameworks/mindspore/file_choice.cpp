@@ -194,6 +194,7 @@ bool isOneRanksFile(const Path& path)
 void warnOfFilesSetAside(FileChoice& choice)
 {
     std::vector<std::string> names;
+    names.reserve(choice.aside.size());
     for (const Path& file : choice.aside)
         names.push_back(file.lexically_relative(choice.path).string());
     if (!names.empty())

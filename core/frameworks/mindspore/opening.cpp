@@ -6,7 +6,11 @@
 
 #include <fmt/format.h>
 
+#include "core/convert/guess.h"
+#include "core/convert/targets.h"
+#include "core/frameworks/mindspore/configuration_choice.h"
 #include "core/frameworks/mindspore/strategy_choice.h"
+#include "core/model/description.h"
 #include <algorithm>
 #include <set>
 
@@ -83,7 +87,7 @@ void addRemarks(MindSporeRun& run, const std::vector<ReadFile>& files)
 
 void assemble(ShardedModel& model, std::vector<ReadFile> files, const Progress& progress)
 {
-    MindSporeRun run{.format = files.front().content.format};
+    MindSporeRun run{.format = files.front().content.format, .serves = files.front().content.ofInference};
     std::vector<ReadFile> withLayouts;
     std::vector<OperatorStrategy> graphOperators;
     std::set<RankGroup> groups;
@@ -123,17 +127,11 @@ void assemble(ShardedModel& model, std::vector<ReadFile> files, const Progress& 
     model.mindspore = std::make_shared<const MindSporeRun>(std::move(run));
 }
 
-} // namespace
-
-ShardedModel openMindSporeRun(const OpenRequest& request, const Progress& progress)
+void attachWeights(ShardedModel& model, const OpenRequest& request, const Progress& progress)
 {
-    const auto& [path, weights, step] = request;
-    ShardedModel model{.path = path};
-    assemble(model, readStrategyFiles(request, model.findings, progress), progress);
-    if (weights) {
-        attachRankFiles(model, *weights, step, progress);
-        return model;
-    }
+    const auto& [path, weights, step, config] = request;
+    if (weights)
+        return attachRankFiles(model, *weights, step, progress);
     try {
         if (const auto found = model.parameters.empty() ? std::nullopt : findWeights(path))
             attachRankFiles(model, *found, step, progress);
@@ -147,6 +145,75 @@ ShardedModel openMindSporeRun(const OpenRequest& request, const Progress& progre
         model.findings.push_back(error.finding);
         model.checkpointError = error.finding;
     }
+}
+
+/// A model of which there is only a configuration. A YAML's strategy is predicted.
+ShardedModel openConfigured(const OpenRequest& request, const std::shared_ptr<const Configuration>& configuration,
+                            const Progress& progress)
+{
+    const bool predicts = configuration->job && lowerCase(request.path.extension().string()) != ".json";
+    ShardedModel model{.devicesKnown = predicts, .configuration = configuration};
+    if (!configuration->architecture && !configuration->modelType.empty()) {
+        model.findings.push_back(unknownFamily(*configuration, Severity::Warning));
+        if (predicts) {
+            model.job = configuration->job;
+            model.degrees = model.job->degrees;
+            model.stages = {model.degrees->pp, model.degrees->stageDevices()};
+        }
+    } else if (predicts) {
+        model = predictedModel(configuration, nullptr, progress);
+        model.mindspore = std::make_shared<const MindSporeRun>();
+    } else {
+        model = listedTensors(model, configuration->job || !configuration->architecture
+                                         ? Form::HuggingFace
+                                         : configuration->architecture->form);
+        model.origin = Origin::Files;
+        model.findings = configuration->doubts;
+    }
+    model.path = request.path;
+    attachWeights(model, request, progress);
+    return model;
+}
+
+/// Whether the weights at this path are meant as whole tensors, which need no strategy.
+bool holdsWholeTensors(const Path& weights, const TrainingStep& step, const Progress& progress)
+{
+    const FileChoice choice = chooseFiles(weights, step, progress);
+    return !choice.perRank && choice.wholeness != Wholeness::OneRank;
+}
+
+} // namespace
+
+ShardedModel openMindSporeRun(const OpenRequest& request, const Progress& progress)
+{
+    ShardedModel model{.path = request.path};
+    const auto configuration = [&] { return chooseConfiguration(request, model.findings); };
+    if (isConfigurationFile(request.path))
+        return openConfigured(request, configuration(), progress);
+    if (const FileKind kind = kindOfFile(request.path); (kind == FileKind::Safetensors || kind == FileKind::WeightProto)
+                                                        && !request.weights
+                                                        && holdsWholeTensors(request.path, request.step, progress))
+        return openWholeTensors(request, request.path, progress);
+
+    try {
+        assemble(model, readStrategyFiles(request, model.findings, progress), progress);
+    } catch (const InputError& error) {
+        if (error.finding.code != "strategy-not-found")
+            throw;
+        const std::optional<Path> weights = request.weights ? request.weights : findWeights(request.path);
+        if (weights && !request.weights && holdsWholeTensors(*weights, request.step, progress))
+            return openWholeTensors(request, *weights, progress);
+        const std::shared_ptr<const Configuration> own = configuration();
+        if (!own && !model.findings.empty()) {
+            model.findings.front().severity = Severity::Error;
+            throw InputError(model.findings.front());
+        }
+        if (!own || (weights && !own->job && !request.weights))
+            throw;
+        return openConfigured(request, own, progress);
+    }
+    attachWeights(model, request, progress);
+    describeModel(model, configuration(), model.mindspore->serves, progress);
     return model;
 }
 

@@ -6,6 +6,7 @@
 #include "core/base/text.h"
 #include "core/frameworks/mindspore/file_names.h"
 #include <algorithm>
+#include <fmt/format.h>
 #include <set>
 
 namespace shardscope {

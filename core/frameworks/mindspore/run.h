@@ -8,6 +8,8 @@ namespace shardscope {
 /// What MindSpore's files say besides the layouts of parameters.
 struct MindSporeRun {
     StrategyFormat format = StrategyFormat::Protobuf;
+    /// The strategy is that of MindFormers' inference.
+    bool serves = false;
     std::vector<OperatorStrategy> operators;
     /// From group-info files.
     std::vector<RankGroup> groups;
@@ -15,8 +17,12 @@ struct MindSporeRun {
     std::vector<Finding> remarks;
 };
 
-/// Reads a strategy file of any supported kind, a folder of such files, or a run's output folder with its weights.
+/// Reads a strategy file of any supported kind, a folder of such files, a run's output folder with its weights, a
+/// configuration, or whole tensors.
 ShardedModel openMindSporeRun(const OpenRequest& request, const Progress& progress);
+
+/// Whole tensors without a strategy: a Hugging Face folder, a unified folder or one file.
+ShardedModel openWholeTensors(const OpenRequest& request, const Path& weights, const Progress& progress);
 
 /// Reads the headers of the weight files, and gives the parameters their shapes, types and storage. Whatever
 /// contradicts a layout is added to the model's findings.

@@ -222,7 +222,7 @@ bool DumpedGroup::is(const std::vector<Rank>& group, Index devices) const
 std::string DumpedGroup::text() const
 {
     if (!ranks.empty())
-        return membersKnown() ? ranksText(ranks) : fmt::format("{} (members unknown)", countText(size, "rank"));
+        return membersKnown() ? ranksText(ranks) : countText(size, "rank");
     return world ? "all" : name;
 }
 

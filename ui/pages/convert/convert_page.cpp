@@ -71,19 +71,16 @@ ConvertPage::ConvertPage(Document& document)
     , m_membersPanel(new Panel("Parameters", m_members))
     , m_readsPanel(new Panel("Reads", m_reads))
     , m_inspector(new Inspector)
-    , m_grid(new QGridLayout(this))
+    , m_grid(gridBeside(m_inspector))
 {
     m_guess->setObjectName("Guess");
     m_guess->setWordWrap(true);
     m_guess->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     m_membersPanel->setNote("double-click to animate");
-    m_grid->setContentsMargins(12, 10, 10, 10);
-    m_grid->setSpacing(10);
     m_grid->addWidget(makeTargetRow(), 0, 0, 1, 2);
     m_grid->addWidget(m_groupsPanel, 1, 0, 1, 2);
     m_grid->addWidget(m_membersPanel, 2, 0);
     m_grid->addWidget(m_readsPanel, 2, 1);
-    m_grid->addWidget(m_inspector, 0, 2, 3, 1);
     for (Panel* panel : {m_groupsPanel, m_membersPanel, m_readsPanel})
         panel->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
 
@@ -183,9 +180,10 @@ void ConvertPage::showReport(std::shared_ptr<const ConversionReport> report, std
     m_readsPicture = std::move(reads);
     m_group = -1;
     const bool compared = m_report != nullptr;
-    for (QWidget* part : std::array<QWidget*, 3>{m_groupsPanel, m_membersPanel, m_inspector})
+    setInspectorUseful(compared);
+    for (Panel* part : {m_groupsPanel, m_membersPanel})
         part->setVisible(compared);
-    for (const auto& [column, stretch] : {std::pair(0, compared ? 32 : 0), {1, 45}, {2, compared ? 23 : 0}})
+    for (const auto& [column, stretch] : {std::pair(0, compared ? 32 : 0), {1, 45}})
         m_grid->setColumnStretch(column, stretch);
     m_grid->removeWidget(m_readsPanel);
     m_grid->addWidget(m_readsPanel, 2, compared ? 1 : 0, 1, compared ? 1 : 2);

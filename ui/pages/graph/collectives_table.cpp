@@ -14,7 +14,7 @@ BarChart::Data collectiveBars(const std::vector<CollectiveRow>& entries, bool by
 {
     constexpr std::size_t mostLayers = 200;
     const CollectiveTotals totals = totalsOf(entries, mostLayers);
-    BarChart::Data data{.unit = Unit::Bytes, .lying = !byLayer || totals.layers.size() <= 14};
+    BarChart::Data data{.unit = ChartUnit::Bytes, .lying = !byLayer || totals.layers.size() <= 14};
     for (const std::string& name : byLayer ? totals.layers : totals.primitives)
         data.categories << shown(name);
     if (!byLayer)

@@ -22,6 +22,7 @@
 #include <QStringListModel>
 #include <QUndoCommand>
 
+#include "ui/document/bundled.h"
 #include <algorithm>
 #include <functional>
 
@@ -78,15 +79,24 @@ public:
         return m_model ? std::optional(m_model->graph->devices()) : std::nullopt;
     }
     std::optional<Table> table() const override { return fullCollectiveTable(m_table->collectives()); }
-    void open(const Path& path) override { m_graph.open(path); }
+    void open(const Path& path) override
+    {
+        m_run = document().sources().source;
+        m_graph.open(path);
+    }
     std::function<std::string()> savedState() const override
     {
         return m_graph.savedState(m_view->outlineView(), m_selection.at);
     }
-    void restoreState(const std::string& state) override { m_graph.restore(state); }
+    void restoreState(const std::string& state) override
+    {
+        m_run = document().sources().source;
+        m_graph.restore(state);
+    }
 
 private:
     void layOut();
+    void showExample();
     void connectControls();
     void showModel(const std::optional<OutlineView>& firstView, std::optional<OperatorId> selected);
     void applyDevices();
@@ -106,6 +116,8 @@ private:
     void play(const PlanRequest& change, TensorId tensor, Index stage);
     void playSelection();
 
+    /// The run whose dumps were last looked for.
+    Path m_run;
     GraphView* m_view = new GraphView(document().jobs());
     Panel* m_graphPanel = new Panel({}, m_view);
     Field* m_search = new Field("Search", "by name");
@@ -197,13 +209,9 @@ void GraphPage::layOut()
         splitter->setStyleSheet("QSplitter::handle { background: transparent; }");
         splitter->setSizes({5000, 5000});
     }
-    middle->setMinimumWidth(280);
-    left->setMinimumWidth(400);
-    auto* row = new QHBoxLayout(this);
-    row->setContentsMargins(12, 10, 10, 10);
-    row->setSpacing(10);
-    row->addWidget(columns, 79);
-    row->addWidget(column(m_inspector, m_play), 21);
+    middle->setMinimumWidth(270);
+    left->setMinimumWidth(390);
+    gridBeside(column(m_inspector, m_play))->addWidget(columns);
 }
 
 void GraphPage::connectControls()
@@ -275,10 +283,22 @@ void GraphPage::connectControls()
     }
 }
 
+void GraphPage::showExample()
+{
+    // A graph that the user opened stays, but not the dumps of another run.
+    if (!m_model || (m_model->source->fromDumps && m_model->source->path.filename() == "ir"))
+        m_graph.restore(R"({"example": "two-MatMuls.json", "selected": "second"})");
+}
+
 void GraphPage::refresh(Document::Changes changes)
 {
-    if (!m_model && !m_graph.isLoading() && !m_view->failure()) {
-        m_graph.restore(R"({"example": "two-MatMuls.json", "selected": "second"})");
+    const Path& run = document().sources().source;
+    if (!run.empty() && std::exchange(m_run, run) != run) {
+        document().jobs().run("graph", this, [this, run](const Progress&) -> Jobs::Outcome {
+            return [this, dumps = dumpsOfRun(run)] { dumps ? m_graph.open(*dumps) : showExample(); };
+        });
+    } else if (!m_model && !m_graph.isLoading() && !m_view->failure() && !document().jobs().busy("graph")) {
+        showExample();
     } else if (m_model && changes.testFlag(Document::RankChanged)) {
         m_mesh->setSelected(m_operands ? std::optional(m_operands->nearest(document().viewpoint().rank))
                                        : std::nullopt);
@@ -300,7 +320,7 @@ void GraphPage::showModel(const std::optional<OutlineView>& firstView, std::opti
     m_allToAll->setChecked(model->graph->allToAll);
     m_devices->edit()->setText(QString::number(model->graph->devices()));
     m_devices->setInvalid(false);
-    m_graphPanel->setTitle(shown(model->source->title));
+    m_graphPanel->setTitle((isBundled(model->source->path) ? "Example: " : "") + shown(model->source->title));
     m_graphPanel->setNote("blue: communication");
     m_origin->setVisible(model->source->compiled && !model->graph->operators.empty());
     if (firstView) {
@@ -449,8 +469,8 @@ void GraphPage::showCollectives()
                        rank = document().viewpoint().rank](const Progress&) -> Jobs::Outcome {
         const CollectiveRows collectives =
             compiled ? CollectiveRows(model, &model->compiled)
-                     : makeLarge<std::vector<CollectiveRow>>(
-                           derivedCollectives(*model->graph, model->analysis, rank % model->graph->devices()));
+                     : makeLarge<std::vector<CollectiveRow>>(derivedCollectives(
+                           *model->graph, model->analysis, rank % model->graph->devices(), model->degrees));
         return [this, collectives, compiled, byLayer = collectiveBars(*collectives, true),
                 byKind = collectiveBars(*collectives, false)] {
             m_table->setCollectives(collectives);
@@ -517,8 +537,8 @@ void GraphPage::play(const PlanRequest& change, TensorId tensor, Index stage)
         change.from.mesh().size() == change.to.mesh().size() && graph.firstRank(stage) % graph.stages[stage] == 0
             ? graph.firstRank(stage)
             : 0;
-    request.from = change.from.startingAt(first);
-    request.to = change.to.startingAt(first);
+    request.from = (m_model->degrees ? m_model->degrees->named(change.from) : change.from).startingAt(first);
+    request.to = (m_model->degrees ? m_model->degrees->named(change.to) : change.to).startingAt(first);
     if (request.toShape == request.shape)
         request.toShape.reset();
     const bool gathersCast =
@@ -560,7 +580,7 @@ Figure GraphPage::figure(double) const
     return figure;
 }
 
-const bool graphRegistered = registerPage({.order = 50,
+const bool graphRegistered = registerPage({.order = 130,
                                            .name = "graph",
                                            .title = "Graph",
                                            .make = [](Document& document) -> Page* { return new GraphPage(document); },

@@ -136,8 +136,9 @@ void StrategyEditor::showChoices(Choices choices)
     const std::size_t count = choices.ranked.size();
     const std::size_t place = std::ranges::find_if(choices.ranked, isCurrent) - choices.ranked.begin();
     const bool scored = count > 0 && choices.ranked[0].score;
-    BarChart::Data data{
-        .series = {{scored ? "score" : "received"}}, .unit = scored ? Unit::Plain : Unit::Bytes, .lying = true};
+    BarChart::Data data{.series = {{scored ? "score" : "received"}},
+                        .unit = scored ? ChartUnit::Plain : ChartUnit::Bytes,
+                        .lying = true};
     int current = -1;
     m_choices.clear();
     for (Choice& choice : choices.ranked) {

@@ -13,6 +13,7 @@
 #include "ui/widgets/panel.h"
 #include "ui/widgets/segments.h"
 
+#include "core/model/held_units.h"
 #include <QClipboard>
 #include <QGuiApplication>
 #include <QMenu>
@@ -32,6 +33,11 @@ public:
 
 private:
     const Side& side() const;
+    /// The model of the side that is shown, or null.
+    const ShardedModel* model() const
+    {
+        return (&side() == &document().shownTensor().target ? document().target() : document().source()).get();
+    }
     TensorType tensorType() const;
     void fillCopyMenu(QMenu* menu);
     void draw();
@@ -51,6 +57,7 @@ private:
     Inspector* m_inspector;
     std::shared_ptr<const LaidOutTensor> m_tensor;
     std::optional<Finding> m_failure;
+    std::vector<Bands> m_bands;
     QString m_valueScale;
     std::pair<bool, std::optional<PlaneDims>> m_drawnFor;
 };
@@ -84,14 +91,11 @@ LayoutPage::LayoutPage(Document& document)
     m_tensorPanel->addTool(m_plane);
     m_devicesPanel->addTool(m_sides);
 
-    auto* grid = new QGridLayout(this);
-    grid->setContentsMargins(12, 10, 10, 10);
-    grid->setSpacing(10);
+    QGridLayout* grid = gridBeside(m_inspector);
     grid->addWidget(m_fields, 0, 0, 1, 2);
     grid->addWidget(m_tensorPanel, 1, 0);
     grid->addWidget(m_devicesPanel, 1, 1);
-    grid->addWidget(m_inspector, 0, 2, 2, 1);
-    for (const auto& [column, stretch] : {std::pair(0, 30), {1, 47}, {2, 23}})
+    for (const auto& [column, stretch] : {std::pair(0, 34), {1, 43}})
         grid->setColumnStretch(column, stretch);
     grid->setRowStretch(1, 1);
     for (Panel* panel : {m_tensorPanel, m_devicesPanel})
@@ -184,10 +188,13 @@ void LayoutPage::showTensor(const std::shared_ptr<const LaidOutTensor>& tensor)
         m_tensor && m_tensor->around({}).owners().mesh().sizes() == tensor->around({}).owners().mesh().sizes();
     m_tensor = tensor;
     m_failure.reset();
+    const TensorPlane& plane = tensor->around({}).plane();
+    m_bands = model() && plane.shapeKnown() ? bandsOf(*model(), document().shownTensor().name, plane.shape())
+                                            : std::vector<Bands>();
     const auto devices = std::make_shared<MeshPicture>(tensor);
     m_devicesPanel->setNote(devices->note());
     m_devices->setPicture(devices);
-    m_partition->setPicture(std::make_shared<TensorPicture>(tensor));
+    m_partition->setPicture(std::make_shared<TensorPicture>(tensor, m_bands));
     m_partition->fit();
     if (!sameMesh)
         m_devices->fit();
@@ -210,7 +217,7 @@ void LayoutPage::drawValues()
                 heat = HeatMap(sampleValues(locateTensor(*source, name), *plane.rowDim(), plane.columnDim(), samples,
                                             samples, progress))] {
             m_valueScale = heat.scale;
-            m_partition->setPicture(std::make_shared<TensorPicture>(tensor, heat.image));
+            m_partition->setPicture(std::make_shared<TensorPicture>(tensor, m_bands, heat.image));
             showRank();
         };
     };
@@ -242,7 +249,9 @@ void LayoutPage::showRank()
                                       .sharding = m_tensor ? &m_tensor->around(rank).owners() : nullptr,
                                       .amounts = m_tensor ? m_tensor->amounts() : Amounts(),
                                       .written = side().written,
-                                      .notes = document().shownTensor().notes},
+                                      .notes = document().shownTensor().notes,
+                                      .bands = m_bands,
+                                      .model = model()},
                                      rank));
 }
 
@@ -265,6 +274,8 @@ Figure LayoutPage::figure(double) const
                      m_partition->painter()},
                     {"Devices", m_devicesPanel->note(), {0.34, 0, 0.66, 1}, m_devices->painter()}};
     figure.legend = {{Mark::Blocks, "a colour per slice"}};
+    if (const std::string held = heldUnitsText(m_bands, tensor.owners(), rank); !held.empty())
+        figure.subtitle += ". " + shown(held);
     if (const auto holder = m_tensor->holder(rank))
         figure.legend.append(
             {Mark::Outline, QString("rank %1 holds %2")
@@ -307,7 +318,7 @@ std::optional<Table> LayoutPage::table() const
 }
 
 const bool layoutRegistered =
-    registerPage({.order = 20, .name = "layout", .title = "Layout", .make = [](Document& document) -> Page* {
+    registerPage({.order = 100, .name = "layout", .title = "Layout", .make = [](Document& document) -> Page* {
                       return new LayoutPage(document);
                   }});
 

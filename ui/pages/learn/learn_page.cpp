@@ -129,7 +129,7 @@ private:
     static constexpr const char* welcome = "See who holds what, and what moves when that changes";
 };
 
-const bool learnRegistered = registerPage({.order = 90,
+const bool learnRegistered = registerPage({.order = 200,
                                            .name = "learn",
                                            .title = "Learn",
                                            .make = [](Document& document) -> Page* { return new LearnPage(document); },

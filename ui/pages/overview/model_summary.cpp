@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "ui/text.h"
 
+#include "ui/document/jobs.h"
 #include <fmt/format.h>
 
 namespace shardscope {
@@ -10,9 +11,9 @@ namespace {
 
 constexpr std::size_t mostLyingBars = 6;
 
-Unit unitOf(const Measure& measure)
+ChartUnit unitOf(const Measure& measure)
 {
-    return measure.inBytes() ? Unit::Bytes : Unit::Plain;
+    return measure.inBytes() ? ChartUnit::Bytes : ChartUnit::Plain;
 }
 
 BarChart::Data memoryBars(const ShardedModel& model, const MemoryUse& use, Index ranksPerBar)
@@ -52,6 +53,8 @@ ModelSummary::ModelSummary(std::shared_ptr<const ShardedModel> opened, std::opti
     , memory(memoryBars(*model, use, ranksPerBar))
     , meshes(meshBars(use))
     , replicated{.series = {{"in extra replicas"}}, .unit = unitOf(use.measure), .lying = true}
+    , outline(makeLarge<ModelOutline>(model))
+    , axes(jobAxesOf(*model))
     , parameters(parameterTable(model, use.measure))
     , operators(operatorTable(model))
     , groups(groupTable(model))

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/report/job_axes.h"
+#include "core/report/model_outline.h"
 #include "ui/charts/bar_chart.h"
 #include "ui/pictures/key_figures.h"
 
@@ -19,6 +21,8 @@ struct ModelSummary {
     BarChart::Data replicated;
     /// A parameter of each bar of `replicated`.
     std::vector<std::string> replicatedExamples;
+    std::shared_ptr<const ModelOutline> outline;
+    std::vector<JobAxis> axes;
     Table parameters;
     Table operators;
     Table groups;

@@ -24,9 +24,9 @@ QString titleOf(Planner planner)
     return QStringList{"MindSpore", "Collective", "Direct"}[static_cast<int>(planner)];
 }
 
-Unit unitOf(const Amounts& amounts)
+ChartUnit unitOf(const Amounts& amounts)
 {
-    return !amounts.shapeKnown ? Unit::Fraction : amounts.dtype ? Unit::Bytes : Unit::Plain;
+    return !amounts.shapeKnown ? ChartUnit::Fraction : amounts.dtype ? ChartUnit::Bytes : ChartUnit::Plain;
 }
 
 PlannerComparison::PlannerComparison(Document& document)
@@ -129,8 +129,9 @@ void PlannerComparison::showResults(const std::vector<Result>& results, const Am
         const CostScore& score = plan->score->search;
         remarks << QString("MindSpore's score (only for ranking, not in bytes): forward %1, backward %2, computation "
                            "%3, memory %4.")
-                       .arg(amountText(score.forward, Unit::Plain), amountText(score.backward, Unit::Plain),
-                            amountText(score.computation, Unit::Plain), amountText(score.memory, Unit::Plain));
+                       .arg(amountText(score.forward, ChartUnit::Plain), amountText(score.backward, ChartUnit::Plain),
+                            amountText(score.computation, ChartUnit::Plain),
+                            amountText(score.memory, ChartUnit::Plain));
     }
     m_remarks->setText(remarks.join('\n'));
     m_chart->setData(std::move(data));

@@ -13,7 +13,7 @@ inline constexpr std::array allPlanners{Planner::MindSpore, Planner::Collective,
 
 /// "MindSpore", "Collective" or "Direct"
 QString titleOf(Planner planner);
-Unit unitOf(const Amounts& amounts);
+ChartUnit unitOf(const Amounts& amounts);
 
 /// What the subject's change costs by each planner: bytes received, largest block, steps and estimated time.
 class PlannerComparison : public QWidget {

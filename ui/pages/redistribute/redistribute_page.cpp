@@ -127,15 +127,10 @@ void RedistributePage::arrange()
     m_inspector->addSection("This rank's operators", m_operators);
     m_inspector->addSection("Settings", new PlanSettings(document()));
 
-    auto* grid = new QGridLayout(this);
-    grid->setContentsMargins(12, 10, 10, 10);
-    grid->setSpacing(10);
+    QGridLayout* grid = gridBeside(m_inspector);
     grid->addWidget(m_fields, 0, 0);
     grid->addWidget(flowPanel, 1, 0);
     grid->addWidget(m_stackPanel, 2, 0);
-    grid->addWidget(m_inspector, 0, 1, 3, 1);
-    grid->setColumnStretch(0, 77);
-    grid->setColumnStretch(1, 23);
     grid->setRowStretch(1, 65);
     grid->setRowStretch(2, 35);
     m_stackPanel->setMaximumHeight(330);
@@ -359,7 +354,7 @@ std::optional<Table> RedistributePage::table() const
 }
 
 const bool redistributeRegistered = registerPage(
-    {.order = 30, .name = "redistribute", .title = "Redistribute", .make = [](Document& document) -> Page* {
+    {.order = 110, .name = "redistribute", .title = "Redistribute", .make = [](Document& document) -> Page* {
          return new RedistributePage(document);
      }});
 

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "core/family/families.h"
+#include <string>
+
+namespace shardscope {
+
+/// One model has other names, shapes and row orders in each form.
+enum class Form { HuggingFace, Training, Inference };
+
+/// One tensor of a family's model.
+struct Weight {
+    const WeightRow* row = nullptr;
+    /// -1 outside the layers. Prediction layers count from 0 again.
+    Index layer = -1;
+    bool predicts = false;
+    /// In Hugging Face's form, which piece of the row the tensor is, and of which expert.
+    std::size_t piece = 0;
+    Index expert = 0;
+
+    auto operator<=>(const Weight&) const = default;
+};
+
+/// What the tensors of a model are: a family, with sizes, in one form. Some sizes may be unknown.
+struct Architecture {
+    const Family* family = nullptr;
+    Settings settings;
+    Form form = Form::Training;
+    /// Into how many tiles tp cuts a weight, and the width of an expert. Some row orders depend on that.
+    Index tiles = 1;
+    Index expertTiles = 1;
+    /// True if the family and the sizes were read from the tensors' names and shapes, with no configuration.
+    bool recognised = false;
+
+    /// The setting, or else the family's usual value. A setting that has neither is 0.
+    Index operator[](Setting setting) const;
+    Architecture inForm(Form other) const;
+    bool applies(const WeightRow& row) const;
+    bool hasExperts() const;
+
+    /// The settings that weights() and their shapes need, but that are unknown.
+    std::set<Setting> lacking() const;
+    /// All tensors, without optimizer state. Throws InputError past the limit of entries.
+    std::vector<Weight> weights() const;
+    std::string nameOf(const Weight& weight) const;
+    /// It goes by the name alone, so the model need not have that layer or that row.
+    std::optional<Weight> find(std::string_view name) const;
+
+    std::vector<Formula> shapeFormula(const Weight& weight) const;
+    /// None if a size is unknown.
+    std::optional<Shape> shapeOf(const Weight& weight) const;
+    /// One for each dimension; none at all if a size is unknown, or the tiles do not divide it.
+    std::vector<Bands> bandsOf(const Weight& weight) const;
+    /// The dimension along which the pieces are joined.
+    std::size_t bandedDim(const WeightRow& row) const;
+    /// Whether the row's bands are ordered within each tile, so that the order depends on tp.
+    bool isTiled(const WeightRow& row) const;
+    /// Whether rows are moved in a way that bandsOf() does not describe.
+    bool isShuffled(const WeightRow& row) const;
+
+private:
+    std::optional<Weight> findExactly(std::string_view name) const;
+};
+
+} // namespace shardscope

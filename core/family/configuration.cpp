@@ -1,0 +1,324 @@
+#include "core/family/configuration.h"
+#include "core/base/text.h"
+#include "core/formats/file_kind.h"
+#include "core/formats/yaml.h"
+#include <algorithm>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+namespace shardscope {
+namespace {
+
+/// The value at a path such as "parallel.pipeline_config". Null where a key is absent or has no value.
+const Json* valueAt(const Json& root, std::string_view keys)
+{
+    const Json* value = &root;
+    for (std::size_t begin = 0; value && begin < keys.size();) {
+        if (!value->is_object())
+            throw InputError(
+                "config-invalid",
+                fmt::format("{} must have keys, but is {:.60}", keys.substr(0, begin - 1), jsonText(*value)),
+                "Put a space after each colon, and indent the keys below their section.");
+        const std::size_t end = std::min(keys.find('.', begin), keys.size());
+        value = optionalMember(*value, keys.substr(begin, end - begin));
+        begin = end + 1;
+    }
+    return value;
+}
+
+Index countAt(const Json& root, std::string_view keys, Index usual, Index least = 1)
+{
+    const Json* value = valueAt(root, keys);
+    return value ? configuredCount(*value, keys, least, limits::devices) : usual;
+}
+
+bool switchAt(const Json& root, std::string_view keys, bool usual)
+{
+    const Json* value = valueAt(root, keys);
+    return value ? configuredSwitch(*value, keys) : usual;
+}
+
+std::string textAt(const Json& root, std::string_view keys)
+{
+    const Json* value = valueAt(root, keys);
+    return value ? jsonString(*value, keys) : "";
+}
+
+std::optional<DType> typeAt(const Json& model, std::initializer_list<std::string_view> keys)
+{
+    for (const std::string_view key : keys) {
+        if (const std::string name = textAt(model, key); !name.empty() && name != "auto")
+            return parseDType(name);
+    }
+    return std::nullopt;
+}
+
+Json readConfigJson(const Path& path)
+{
+    Json object = namingFile(path, [&] { return parseJson(InputFile(path).readAll(limits::configurationBytes)); });
+    if (!object.is_object() || !optionalMember(object, "model_type"))
+        throw fileError(path, "config-invalid", "has no model_type, so the kind of model is unknown",
+                        "Give the config.json of a Hugging Face model, or a MindFormers YAML.");
+    // The error must name this file, not the YAML that it is merged into.
+    namingFile(path, [&] { return configurationOf(path, {}, object); });
+    return object;
+}
+
+Job jobOf(const Json& yaml, const Json& model, bool legacy)
+{
+    const auto degree = [&](std::string_view key) {
+        return switchAt(yaml, "use_parallel", true) ? countAt(yaml, fmt::format("parallel_config.{}", key), 1) : 1;
+    };
+    const auto sharding = [](std::string_view key) {
+        return fmt::format("parallel.parallel_optimizer_config.{}", key);
+    };
+    const std::string mode = lowerCase(textAt(yaml, "run_mode"));
+    const bool trains = mode != "predict" && mode != "eval";
+    const Json* offsets = valueAt(model, "offset");
+    Job job{.degrees = {degree("data_parallel"), degree("context_parallel"), degree("model_parallel"),
+                        degree("pipeline_stage"), degree("expert_parallel")},
+            .rounds = switchAt(yaml, "parallel.pipeline_config.pipeline_interleave", false)
+                          ? countAt(model, "pp_interleave_num", 1)
+                          : 1,
+            .offsets = offsets ? parseOffsets(*offsets) : std::vector<Shape>(),
+            .turnsBack = lowerCase(textAt(yaml, "parallel.pipeline_config.pipeline_scheduler")) == "zero_bubble_v",
+            .optimizerSize = trains && switchAt(yaml, "parallel.enable_parallel_optimizer", false)
+                                 ? countAt(yaml, sharding("optimizer_weight_shard_size"), -1, -1)
+                                 : 0,
+            .thresholdBytes = 1024 * countAt(yaml, sharding("parallel_optimizer_threshold"), 64, 0),
+            .shardsGradients = switchAt(yaml, sharding("gradient_accumulation_shard"), false),
+            .keepsVocabularyWhole = switchAt(yaml, "parallel_config.vocab_emb_dp", true),
+            .listsUntrained = !trains || !switchAt(yaml, "parallel.strategy_ckpt_config.only_trainable_params", true),
+            .trains = trains,
+            .dtype = typeAt(model, {"params_dtype", "param_init_type"})};
+    validateDegrees(job.degrees);
+    if (legacy && !job.dtype)
+        job.dtype = parseDType("f16");
+    return job;
+}
+
+/// The sizes that follow from others.
+void deriveSizes(Architecture& architecture, const Json& model, bool ofYaml)
+{
+    using enum Setting;
+    Settings& settings = architecture.settings;
+    for (const auto& usual : architecture.family->usual) {
+        // Without a YAML, only the tensors' names can tell whether they are fused.
+        if (ofYaml || usual.first != FusedLatent)
+            settings.insert(usual);
+    }
+    for (const Setting part : {TiedHead, QkvBias, OutputBias, PredictionLayers})
+        settings.emplace(part, 0);
+    if (ofYaml)
+        settings.emplace(Fused, 0);
+    if (!settings.contains(Heads) || !settings.contains(Hidden))
+        return;
+    settings.emplace(KvHeads, settings[Heads]);
+    settings.emplace(HeadSize, std::max<Index>(1, settings[Hidden] / settings[Heads]));
+    if (settings[Heads] % settings[KvHeads] != 0)
+        throw InputError("config-invalid",
+                         fmt::format("{} cannot share {} evenly", countText(settings[Heads], "attention head"),
+                                     countText(settings[KvHeads], "KV head")),
+                         "Make num_attention_heads a multiple of num_key_value_heads.");
+    if (architecture.family->legacy && ofYaml) {
+        const Json* factor = valueAt(model, "ffn_dim_multiplier");
+        if (factor && (!factor->is_number() || *factor <= 0 || *factor > 1000))
+            throw InputError(
+                "config-invalid",
+                fmt::format("ffn_dim_multiplier must be a positive number, but is {:.60}", jsonText(*factor)),
+                "Correct the value.");
+        const auto wide =
+            static_cast<Index>((factor ? factor->get<double>() + 0.01 : 1) * static_cast<double>(4 * settings[Hidden]));
+        const Index step = countAt(model, "multiple_of", 256);
+        settings.emplace(MlpWidth, std::clamp<Index>(ceilDiv(2 * wide / 3, step) * step, 1, limits::modelSize));
+    }
+}
+
+void addDoubt(Configuration& configuration, Severity severity, std::string message, std::string remedy)
+{
+    configuration.doubts.push_back(
+        {"prediction-incomplete", severity, configuration.path().string(), {}, std::move(message), std::move(remedy)});
+}
+
+void takeStandardSizes(Configuration& configuration)
+{
+    std::vector<std::string> taken;
+    for (const auto& [setting, value] : configuration.architecture->family->standard) {
+        if (configuration.architecture->settings.emplace(setting, value).second)
+            taken.push_back(fmt::format("{} {}", keyOf(setting), value));
+    }
+    if (!taken.empty())
+        addDoubt(configuration, Severity::Note,
+                 fmt::format("leaves out some sizes, so MindFormers' defaults are used: {}", fmt::join(taken, ", ")),
+                 "If the model has other sizes, pass its config.json with --config.");
+}
+
+/// Keys that add, remove or move tensors in ways that the families' tables do not know.
+void listUnknownParts(Configuration& configuration, const Json& yaml)
+{
+    std::vector<std::string> keys;
+    for (const char* key : {"pet_config", "quantization_config", "add_bias_linear", "mlp_bias", "pipeline_stage",
+                            "experimental_attention_variant"}) {
+        if (const Json* value = valueAt(configuration.model, key); value && *value != false && !value->empty())
+            keys.emplace_back(key);
+    }
+    if (configuration.job && countAt(yaml, "moe_config.expert_num", 1) > 1
+        && configuration.architecture->family->legacy)
+        keys.emplace_back("moe_config");
+    if (configuration.job && configuration.job->trains) {
+        const std::string optimizer = textAt(yaml, "optimizer.type");
+        if (!optimizer.empty()
+            && (lowerCase(optimizer).find("adamw") == std::string::npos
+                || lowerCase(optimizer).find("pma") != std::string::npos))
+            keys.push_back("the optimizer " + optimizer);
+    }
+    if (!keys.empty())
+        addDoubt(
+            configuration, Severity::Warning,
+            fmt::format(
+                "uses {}. Shardscope cannot predict how that changes the tensors, and shows the plain model with AdamW",
+                someOf(keys)),
+            "Compile the job and open its strategy. A dry run is enough.");
+}
+
+Configuration interpret(Configuration configuration, const Json& yaml, const Json& sizes)
+{
+    const bool ofYaml = yaml.is_object();
+    const Json* section = ofYaml ? valueAt(yaml, "model.model_config") : nullptr;
+    section = section || !ofYaml ? section : valueAt(yaml, "model");
+    const Json own = section && section->is_object() ? *section : Json::object();
+    configuration.model = sizes.is_object() ? sizes : Json::object();
+    configuration.model.update(own);
+    const Json& model = configuration.model;
+
+    const bool legacy = ofYaml && switchAt(yaml, "use_legacy", !yaml.contains("parallelism"));
+    configuration.modelType = textAt(model, legacy && own.contains("type") ? "type" : "model_type");
+    configuration.dtype = typeAt(model, {"dtype", "torch_dtype"});
+    if (ofYaml && !yaml.contains("parallelism"))
+        configuration.job = jobOf(yaml, model, legacy);
+    const Family* family = findFamily(configuration.modelType);
+    if (!family)
+        return configuration;
+
+    const Form form = !ofYaml                                           ? Form::HuggingFace
+                      : configuration.job && !configuration.job->trains ? Form::Inference
+                                                                        : Form::Training;
+    Architecture& architecture = configuration.architecture.emplace(Architecture{family}.inForm(form));
+    // One at a time, because the two may use different keys for one size.
+    readSettings(sizes, architecture.settings);
+    readSettings(own, architecture.settings);
+    if (ofYaml && configuration.missingFolder.empty())
+        takeStandardSizes(configuration);
+    deriveSizes(architecture, model, ofYaml);
+    if (configuration.job && !architecture.hasExperts())
+        configuration.job->degrees.ep = 1;
+    listUnknownParts(configuration, yaml);
+    return configuration;
+}
+
+} // namespace
+
+bool isYamlName(const Path& path)
+{
+    const std::string suffix = lowerCase(path.extension().string());
+    return suffix == ".yaml" || suffix == ".yml";
+}
+
+bool isConfigurationFile(const Path& path)
+{
+    std::error_code ignored;
+    if (std::filesystem::is_directory(path, ignored))
+        return false;
+    if (isYamlName(path) || lowerCase(path.filename().string()) == "config.json")
+        return true;
+    try {
+        return kindOfFile(path) == FileKind::Json && !isMeantAsStrategy(path)
+               && parseJson(InputFile(path).readAll(limits::configurationBytes)).contains("model_type");
+    } catch (const InputError&) {
+        return false;
+    }
+}
+
+Configuration configurationOf(const Path& path, const Json& yaml, const Json& sizes)
+{
+    return interpret({.files = {path}}, yaml, sizes);
+}
+
+Configuration readConfiguration(const Path& path, SizesFrom sizes)
+{
+    std::error_code ignored;
+    if (std::filesystem::is_directory(path, ignored))
+        return readConfiguration(path / "config.json");
+    if (!isYamlName(path) && (kindOfFile(path) == FileKind::Json || lowerCase(path.extension().string()) == ".json"))
+        return configurationOf(path, {}, readConfigJson(path));
+
+    Configuration configuration;
+    const Json yaml = readYamlWithBases(path, configuration.files);
+    return namingFile(path, [&] {
+        if (std::ranges::none_of(std::array{"model", "parallel_config", "pretrained_model_dir"},
+                                 [&](const char* key) { return yaml.contains(key); }))
+            throw InputError(
+                "file-wrong-kind",
+                "is no MindFormers configuration: it has no model, parallel_config or pretrained_model_dir",
+                "Give the YAML that the job is started with.");
+        const std::string folder = textAt(yaml, "pretrained_model_dir");
+        Json base;
+        for (const Path& candidate : {path.parent_path() / folder / "config.json", Path(folder) / "config.json"}) {
+            if (!folder.empty() && base.is_null() && !(sizes.other && sizes.preferred)
+                && std::filesystem::exists(candidate, ignored)) {
+                base = readConfigJson(candidate);
+                configuration.files.push_back(candidate);
+            }
+        }
+        if (base.is_null() && sizes.other) {
+            base = sizes.other->model;
+            // The other job's pipeline is not this one's.
+            for (const char* key : {"offset", "pp_interleave_num"})
+                base.erase(key);
+            configuration.files.insert(configuration.files.end(), sizes.other->files.begin(), sizes.other->files.end());
+        } else if (base.is_null()) {
+            configuration.missingFolder = folder;
+        }
+        return interpret(configuration, yaml, base);
+    });
+}
+
+void requireComplete(const Configuration& configuration)
+{
+    if (configuration.isComplete())
+        return;
+    std::vector<std::string_view> keys;
+    for (const Setting setting :
+         configuration.architecture ? configuration.architecture->lacking() : std::set<Setting>())
+        keys.push_back(keyOf(setting));
+    if (!configuration.architecture && !configuration.modelType.empty())
+        throw InputError(unknownFamily(configuration, Severity::Error));
+    throw fileError(
+        configuration.path(), "config-incomplete",
+        fmt::format(
+            "{}gives no {}",
+            configuration.missingFolder.empty()
+                ? ""
+                : fmt::format("names the pretrained_model_dir \"{}\", which has no config.json. The YAML itself ",
+                              configuration.missingFolder),
+            keys.empty() ? "model_type" : fmt::format("{}", fmt::join(keys, ", "))),
+        isYamlName(configuration.path()) ? "Pass the model's config.json with --config." : "Add what is missing.");
+}
+
+Finding unknownFamily(const Configuration& configuration, Severity severity)
+{
+    std::vector<std::string_view> known;
+    for (const Family& family : families())
+        known.push_back(family.modelType);
+    return {"family-unknown",
+            severity,
+            configuration.path().string(),
+            {},
+            fmt::format(
+                "describes a model of type \"{:.60}\", whose tensors, heads and row orders Shardscope does not know",
+                configuration.modelType),
+            fmt::format("Open a strategy or the weights to see the tensors. The known types are {}.",
+                        fmt::join(known, ", "))};
+}
+
+} // namespace shardscope

@@ -1,0 +1,78 @@
+#pragma once
+
+#include "core/base/dtype.h"
+#include "core/base/json.h"
+#include "core/layout/mesh.h"
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace shardscope {
+
+/// Degrees of parallelism. From slowest to fastest, ranks run through pp, dp, cp and tp.
+struct Degrees {
+    Index dp = 1;
+    Index cp = 1;
+    Index tp = 1;
+    Index pp = 1;
+    /// It adds no devices: the experts are divided over each run of ep neighbouring ranks.
+    Index ep = 1;
+    /// Into how many shards the optimizer cuts a tile of tp.
+    Index op = 1;
+
+    Index stageDevices() const { return dp * cp * tp; }
+    Index devices() const { return stageDevices() * pp; }
+    /// "dp 4 × tp 4 × pp 2, ep 4". It leaves out degrees of 1.
+    std::string text() const;
+    /// The axes of the whole job, without those of size 1. One device has the axis dp.
+    Mesh mesh() const;
+    /// The name of an axis within a stage, such as "tp", "ep" or "dp_cp". Empty if it is none of the job's.
+    std::string nameOf(SubAxis axis, bool ofExperts) const;
+
+    bool operator==(const Degrees&) const = default;
+};
+
+/// An object with the keys dp, cp, tp, pp, ep and op.
+Json degreesJson(const Degrees& degrees);
+
+/// How a job lays out a model. The defaults are MindFormers'.
+struct Job {
+    Degrees degrees;
+    /// How often the layers go round the stages.
+    Index rounds = 1;
+    /// For each round and stage, how many layers it has more than an even share. Without them the layers stay in their
+    /// stages, or are spread as evenly as possible.
+    std::optional<std::vector<Shape>> offsets;
+    /// The second round goes from the last stage back to the first, which then has the head.
+    bool turnsBack = false;
+    /// 0 for no optimizer sharding, and -1 for sharding over all replicas.
+    Index optimizerSize = 0;
+    /// Smaller weights are not sharded. Without it, a weight that is sharded in the source stays so.
+    std::optional<Index> thresholdBytes;
+    bool shardsGradients = false;
+    /// A legacy model without a pipeline keeps its embedding and head whole.
+    bool keepsVocabularyWhole = true;
+    bool listsUntrained = true;
+    bool trains = true;
+    /// The type in which the weights are kept.
+    std::optional<DType> dtype;
+};
+
+/// What the user asks for, as in "dp=2,tp=8,pp=1". Whatever is left out stays as in the source.
+struct AskedDegrees {
+    std::optional<Index> dp, cp, tp, pp, ep, op, rounds;
+    std::optional<std::vector<Shape>> offsets;
+};
+
+/// Throws InputError.
+AskedDegrees parseDegrees(std::string_view text);
+InputError degreesError(std::string message);
+
+/// Reads 0, a list of numbers, or a list of such lists. Throws InputError.
+std::vector<Shape> parseOffsets(const Json& value);
+/// Throws InputError if the degrees need too many devices, or contradict each other.
+void validateDegrees(const Degrees& degrees);
+/// The stage of each layer. Throws InputError if the offsets do not fit.
+std::vector<Index> stagesOfLayers(const Job& job, Index layers);
+
+} // namespace shardscope

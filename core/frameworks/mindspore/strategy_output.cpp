@@ -1,0 +1,39 @@
+#include "core/frameworks/mindspore/strategy_output.h"
+#include "core/formats/strategy_writer.h"
+#include <fmt/format.h>
+
+namespace shardscope {
+
+std::string strategyBytesOf(const ShardedModel& model, StrategyFormat format)
+{
+    requireTensors(model);
+    if (model.architecture && model.architecture->form == Form::Inference)
+        throw fileError(model.path, "strategy-unwritable", "describes inference, which has no use for a strategy file",
+                        "MindFormers' inference loads whole Hugging Face or unified tensors, and cuts them itself.");
+    if (!model.devicesKnown)
+        throw fileError(model.path, "strategy-unwritable", "has whole tensors, and no strategy",
+                        "Add degrees such as dp=2,tp=8,pp=1, or a YAML.");
+
+    StrategyFile file{.format = format};
+    // Merging takes a file's stage from its first operator, and refuses a file without one.
+    if (model.stages.count == 1)
+        file.operators.push_back({.name = "Shardscope"});
+    for (const Parameter& parameter : model.parameters) {
+        for (const StageLayout& entry : parameter.stages) {
+            const Layout& layout = requireLayout(parameter, entry);
+            const std::optional<MindSporeLayout> written =
+                entry.written && !entry.regrouped() ? *entry.written : spellForMindSpore(layout);
+            if (!written || (!layout.mesh().inRankOrder() && layout.optimizerShards() == 1))
+                throw InputError(Finding{.code = "strategy-unwritable",
+                                         .parameters = {parameter.name},
+                                         .message = "a strategy file cannot express this tensor's layout"});
+            file.layouts.push_back(
+                {model.stages.count == 1 ? parameter.name : fmt::format("{}-{}", entry.stage, parameter.name),
+                 std::make_shared<const LayoutEntry>(LayoutEntry{
+                     .written = std::make_shared<const MindSporeLayout>(*written), .shape = parameter.tensor.shape})});
+        }
+    }
+    return strategyFileBytes(file);
+}
+
+} // namespace shardscope

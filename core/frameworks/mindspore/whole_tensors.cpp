@@ -1,0 +1,56 @@
+#include "core/base/natural_order.h"
+#include "core/frameworks/mindspore/configuration_choice.h"
+#include "core/frameworks/mindspore/rank_files.h"
+#include "core/frameworks/mindspore/run.h"
+#include "core/model/description.h"
+#include "core/model/names.h"
+#include <algorithm>
+
+namespace shardscope {
+
+ShardedModel openWholeTensors(const OpenRequest& request, const Path& weights, const Progress& progress)
+{
+    const auto files = std::make_shared<RankFiles>(weights, request.step, progress);
+    ShardedModel model{.path = request.path,
+                       .devicesKnown = false,
+                       .findings = files->findings,
+                       .tensorSource = "shapes and types from the weights in " + shortPath(files->path)};
+    for (const std::string& name : progress.over("Listing tensors", files->names)) {
+        const TensorRecord& record = *files->groupsOf(name).front().tensor;
+        // Unifying copies one rank's gradients without joining them. Counters are no part of the model.
+        const Index elements = checkedProduct(record.shape);
+        if (roleByPrefix(name) == Role::Gradient || elements == 0 || (elements == 1 && isCounterName(name)))
+            continue;
+        const DType dtype = record.type();
+        model.parameters.push_back({.name = name,
+                                    .tensor = {dtype.opaque ? std::nullopt : std::optional(dtype), record.shape},
+                                    .stages = {wholeEntry(std::ssize(record.shape))},
+                                    .storage = Storage::Slices});
+    }
+    sortByName(model.parameters, progress);
+    assignRoles(model);
+    files->placeBy(model);
+    model.checkpoint = files;
+    describeModel(model, chooseConfiguration(request, model.findings), false, progress);
+    for (const Path& file : model.configuration ? std::span(model.configuration->files) : std::span<const Path>())
+        std::erase(files->unread, file);
+
+    Finding doubt{.code = "shape-unconfirmed",
+                  .severity = Severity::Warning,
+                  .file = files->path.string(),
+                  .message = "may hold only one rank's slices. Shardscope guesses that its tensors are whole, but no "
+                             "index or configuration confirms their shapes",
+                  .remedy = "Pass the model's configuration with --config, or open the job's strategy and pass the "
+                            "weights with --weights."};
+    for (const Parameter& parameter : model.parameters) {
+        const bool confirmed = model.architecture && model.configuration && model.configuration->isComplete()
+                               && model.architecture->find(parameter.weightName());
+        if (!confirmed && (files->choice.wholeness != Wholeness::Whole || files->isLeftOver(parameter.name)))
+            doubt.parameters.push_back(parameter.name);
+    }
+    if (!doubt.parameters.empty())
+        model.findings.push_back(std::move(doubt));
+    return model;
+}
+
+} // namespace shardscope

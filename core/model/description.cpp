@@ -1,0 +1,164 @@
+#include "core/model/description.h"
+#include "core/base/text.h"
+#include "core/model/contradictions.h"
+#include "core/model/parallelism.h"
+#include "core/model/recognition.h"
+#include <algorithm>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+namespace shardscope {
+namespace {
+
+std::optional<Architecture> architectureOf(const ShardedModel& model, bool serves)
+{
+    const Configuration* configuration = model.configuration.get();
+    const bool known = configuration && configuration->architecture;
+    if (configuration && !known && !configuration->modelType.empty())
+        return std::nullopt;
+    std::optional<Architecture> found = recogniseNames(model, known ? configuration->architecture->family : nullptr);
+    if (!found)
+        return std::nullopt;
+    Architecture architecture = (known ? *configuration->architecture : *found)
+                                    .inForm(serves && found->form == Form::Training ? Form::Inference : found->form);
+    completeFromTensors(architecture, model);
+    return architecture;
+}
+
+/// The configuration's degrees where they fit the layouts, and otherwise those that can be inferred.
+void findDegrees(ShardedModel& model)
+{
+    const std::optional<Job> job = model.configuration ? model.configuration->job : std::nullopt;
+    if (!model.devicesKnown || model.parameters.empty()) {
+        // Whole tensors that were joined from tiles have the row orders of that job.
+        if (job && model.architecture)
+            model.architecture->tiles = job->degrees.tp;
+        return;
+    }
+    Degrees degrees = likeliestDegrees(model, job ? job->degrees.cp : 1);
+    if (job && !contradictsJob(model, degrees, *job))
+        model.job = job;
+    else if (job)
+        degrees = likeliestDegrees(model);
+    if (model.job || explainsMost(model, degrees))
+        setDegrees(model, degrees);
+}
+
+std::string divisorsText(Index count)
+{
+    std::vector<Index> divisors;
+    for (Index divisor = 1; divisor <= std::min<Index>(count, 1024); ++divisor) {
+        if (count % divisor == 0)
+            divisors.push_back(divisor);
+    }
+    return fmt::format("{}", fmt::join(std::span(divisors).first(std::min<std::size_t>(divisors.size(), 10)), ", "));
+}
+
+} // namespace
+
+void setDegrees(ShardedModel& model, const Degrees& degrees)
+{
+    model.degrees = degrees;
+    if (!model.architecture)
+        return;
+    model.architecture->tiles = degrees.tp;
+    model.architecture->expertTiles = std::max<Index>(1, degrees.stageDevices() / degrees.ep);
+}
+
+void checkDegrees(ShardedModel& model)
+{
+    if (!model.architecture || !model.degrees)
+        return;
+    const Architecture& architecture = *model.architecture;
+    struct Rule {
+        Setting size;
+        const char* code;
+        const char* noun;
+    };
+    for (const auto& [size, code, noun] : {Rule{Setting::Heads, "heads-indivisible", "attention head"},
+                                           Rule{Setting::KvHeads, "kv-heads-indivisible", "KV head"},
+                                           Rule{Setting::Vocabulary, "vocabulary-indivisible", "token"},
+                                           Rule{Setting::Experts, "experts-indivisible", "expert"}}) {
+        const auto [name, degree] =
+            size == Setting::Experts ? std::pair("ep", model.degrees->ep) : std::pair("tp", model.degrees->tp);
+        const Index count = architecture[size];
+        // Inference repeats KV heads, and a legacy model leaves such a vocabulary whole.
+        if (count % degree == 0
+            || (size == Setting::KvHeads && architecture.form == Form::Inference && degree % count == 0)
+            || (size == Setting::Vocabulary && architecture.family->legacy)
+            || std::ranges::count(model.findings, code, &Finding::code) > 0)
+            continue;
+        Finding finding{
+            .code = code,
+            .file = model.path.string(),
+            .message = fmt::format("{}={} does not divide the {}{}{}", name, degree, countText(count, noun),
+                                   size == Setting::Vocabulary ? " of the vocabulary" : "",
+                                   architecture.recognised ? " that the tensors' shapes show" : ""),
+            .remedy = fmt::format("MindFormers refuses such a job. Choose {} from {}.", name, divisorsText(count))};
+        for (const Parameter& parameter : model.parameters) {
+            const std::optional<Weight> weight =
+                parameter.role == Role::Weight ? architecture.find(parameter.name) : std::nullopt;
+            const auto uses = [&](const Formula& length) { return length.unknownsIn({}).contains(size); };
+            if (weight && weight->row->split != Split::Whole && weight->row->split != Split::Router
+                && weight->row->trained && std::ranges::any_of(architecture.shapeFormula(*weight), uses))
+                finding.parameters.push_back(parameter.name);
+        }
+        if (!finding.parameters.empty())
+            model.findings.insert(model.findings.begin(), std::move(finding));
+    }
+}
+
+void takeConfiguredType(Parameter& parameter, std::optional<DType> ofWeights)
+{
+    if (parameter.tensor.dtype || !ofWeights
+        || (parameter.storage != Storage::Unknown && parameter.storage != Storage::Absent))
+        return;
+    parameter.tensor.dtype = parameter.role == Role::OptimizerState ? parseDType("f32") : ofWeights;
+    parameter.typeConfigured = true;
+}
+
+void describeModel(ShardedModel& model, std::shared_ptr<const Configuration> configuration, bool serves,
+                   const Progress& progress)
+{
+    model.configuration = std::move(configuration);
+    model.architecture = architectureOf(model, serves);
+    findDegrees(model);
+    if (model.configuration && !model.parameters.empty())
+        fitToConfiguration(model, progress);
+    if (model.degrees)
+        nameAxes(model, progress);
+    // The compiler has accepted these degrees, so sizes that were only recognised must not refute them.
+    if (model.architecture && !model.architecture->recognised)
+        checkDegrees(model);
+
+    const std::optional<Job> job = model.configuration ? model.configuration->job : std::nullopt;
+    model.shardsGradients = model.job && model.job->shardsGradients;
+    for (Parameter& parameter : model.parameters) {
+        takeConfiguredType(parameter, job && model.architecture ? job->dtype : std::nullopt);
+        if (parameter.role == Role::Gradient && parameter.storage == Storage::Slices
+            && parameter.stages.front().layout->optimizerShards() > 1)
+            model.shardsGradients = true;
+    }
+}
+
+void takeSourceSizes(const ShardedModel& source, ShardedModel& target)
+{
+    if (!source.architecture || !target.architecture || !target.architecture->recognised)
+        return;
+    Architecture& own = *target.architecture;
+    const Architecture& known = *source.architecture;
+    const auto agrees = [&](const auto& setting) {
+        return isSwitch(setting.first) || own.form == Form::Inference || !known.settings.contains(setting.first)
+               || known[setting.first] == setting.second;
+    };
+    if (!recogniseNames(target, known.family) || !std::ranges::all_of(own.settings, agrees))
+        return;
+    own.family = known.family;
+    own.recognised = known.recognised;
+    for (const auto& [setting, value] : known.settings)
+        own.settings[setting] = isSwitch(setting) && own.settings.contains(setting) ? own.settings[setting] : value;
+    if (!known.recognised)
+        checkDegrees(target);
+}
+
+} // namespace shardscope

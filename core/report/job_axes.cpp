@@ -1,0 +1,49 @@
+#include "core/report/job_axes.h"
+#include "core/base/text.h"
+#include <algorithm>
+#include <fmt/format.h>
+
+namespace shardscope {
+
+std::string JobAxis::membersText(Rank rank) const
+{
+    if (axis.stride == 1 && axis.size > 2)
+        return fmt::format("ranks {}-{}", memberOf(rank, 0), memberOf(rank, axis.size - 1));
+    if (axis.size > 4)
+        return fmt::format("ranks {}, {}, …, {}", memberOf(rank, 0), memberOf(rank, 1), memberOf(rank, axis.size - 1));
+    return namedRanks(groupAlong(rank, std::span(&axis, 1)));
+}
+
+Index JobAxis::hostsOf(Rank rank, Index devicesPerHost) const
+{
+    return axis.stride >= devicesPerHost
+               ? axis.size
+               : memberOf(rank, axis.size - 1) / devicesPerHost - memberOf(rank, 0) / devicesPerHost + 1;
+}
+
+std::string hostsText(Index hosts)
+{
+    return hosts == 1 ? "stays inside one host" : "crosses " + countText(hosts, "host");
+}
+
+std::vector<JobAxis> jobAxesOf(const ShardedModel& model)
+{
+    std::vector<JobAxis> axes;
+    if (const std::optional<Degrees>& degrees = model.degrees) {
+        const bool trains = !model.architecture || model.architecture->form != Form::Inference;
+        axes = {{"tp", {1, degrees->tp}, "sends in every layer"},
+                {"ep", {1, degrees->ep}, "sends tokens to experts"},
+                {"cp", {degrees->tp, degrees->cp}, "sends in every attention"},
+                {"dp", {degrees->cp * degrees->tp, degrees->dp}, trains ? "sends once a step" : ""}};
+    } else if (const auto valid = std::ranges::find_if(model.parameters, &Parameter::isValid);
+               valid != model.parameters.end()) {
+        const Mesh& mesh = valid->stages.front().layout->mesh();
+        for (std::size_t axis = mesh.axes().size(); mesh.inRankOrder() && axis-- > 0;)
+            axes.push_back({mesh.axes()[axis].name, mesh.subAxis(axis)});
+    }
+    axes.push_back({"pp", {model.stages.devicesEach, model.stages.count}, "sends per micro-batch"});
+    std::erase_if(axes, [](const JobAxis& each) { return each.axis.size == 1; });
+    return axes;
+}
+
+} // namespace shardscope

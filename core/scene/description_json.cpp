@@ -1,0 +1,65 @@
+#include "core/scene/description_json.h"
+#include "core/model/description.h"
+#include "core/scene/model_json.h"
+#include <algorithm>
+#include <array>
+#include <fmt/format.h>
+
+namespace shardscope {
+namespace {
+
+/// In the order of Form.
+constexpr auto formNames = std::to_array<std::string_view>({"hugging_face", "training", "inference"});
+
+Architecture architectureFromJson(const Json& json)
+{
+    const auto member = [&](const char* key) -> const Json& { return jsonMember(json, key, "the architecture"); };
+    const Family* family = findFamily(jsonString(member("family"), "family"));
+    const auto* const form = std::ranges::find(formNames, jsonString(member("form"), "form"));
+    if (!family || form == formNames.end())
+        throw InputError("scene-invalid", "the model's family or form is unknown",
+                         "Open the scene with the release that saved it.");
+    Architecture architecture{.family = family,
+                              .form = static_cast<Form>(form - formNames.begin()),
+                              .tiles = jsonCount(member("tiles"), "tiles", 1),
+                              .recognised = member("recognised") == true};
+    readSettings(member("settings"), architecture.settings);
+    return architecture;
+}
+
+} // namespace
+
+Json descriptionJson(const ShardedModel& model)
+{
+    Json json{{"degrees", model.degrees ? degreesJson(*model.degrees) : Json()},
+              {"degrees_given", model.job.has_value()},
+              {"shards_gradients", model.shardsGradients}};
+    if (const std::optional<Architecture>& architecture = model.architecture)
+        json["architecture"] = {{"family", architecture->family->modelType},
+                                {"form", formNames[static_cast<std::size_t>(architecture->form)]},
+                                {"tiles", architecture->tiles},
+                                {"recognised", architecture->recognised},
+                                {"settings", settingsJson(architecture->settings)}};
+    return json;
+}
+
+void readDescription(const Json& json, ShardedModel& model)
+{
+    if (!json.contains("degrees"))
+        return describeModel(model, nullptr);
+    if (const Json* architecture = optionalMember(json, "architecture"))
+        model.architecture = architectureFromJson(*architecture);
+    model.shardsGradients = json.value("shards_gradients", Json()) == true;
+    if (json["degrees"].is_null())
+        return;
+    const auto degree = [&](const char* key) { return jsonCount(jsonMember(json["degrees"], key, "degrees"), key, 1); };
+    const Degrees degrees{degree("dp"), degree("cp"), degree("tp"), degree("pp"), degree("ep"), degree("op")};
+    if (Total{degrees.dp} * degrees.cp * degrees.tp != model.stages.devicesEach || degrees.pp != model.stages.count
+        || model.stages.devicesEach % degrees.ep != 0)
+        throw InputError("scene-invalid", fmt::format("the degrees {} do not fit the model's devices", degrees.text()));
+    setDegrees(model, degrees);
+    if (json.value("degrees_given", Json()) == true)
+        model.job = Job{.degrees = degrees, .shardsGradients = model.shardsGradients};
+}
+
+} // namespace shardscope

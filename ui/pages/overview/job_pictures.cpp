@@ -1,0 +1,147 @@
+#include "ui/pages/overview/job_pictures.h"
+#include "core/base/text.h"
+#include "ui/pictures/cluster_picture.h"
+#include "ui/pictures/memory_picture.h"
+#include "ui/pictures/model_picture.h"
+#include "ui/text.h"
+#include <QGridLayout>
+#include <algorithm>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+namespace shardscope {
+
+JobPictures::JobPictures(Document& document)
+    : m_document(document)
+{
+    m_axes->setToolTip("Colour the groups of this axis");
+    m_perHost->setRange(1, 1024);
+    m_perHost->setSuffix(" a host");
+    m_capacity->setDecimals(0);
+    m_capacity->setRange(1, 99999);
+    m_capacity->setPrefix("of ");
+    m_capacity->setSuffix(" GiB");
+    for (const auto& [box, name] : {std::pair<QAbstractSpinBox*, const char*>(m_perHost, "Devices per host"),
+                                    {m_capacity, "Capacity of a device"}}) {
+        box->setObjectName(name);
+        box->setAccessibleName(name);
+        box->setToolTip(name);
+        box->setFont(fontOf(Font::Label));
+        box->setKeyboardTracking(false);
+        box->setFixedSize(box == m_perHost ? 72 : 86, 24);
+    }
+    m_clusterPanel->addTool(m_perHost);
+    m_clusterPanel->addTool(m_axes);
+    m_memoryPanel->addTool(m_capacity);
+    m_memory->setFocusPolicy(Qt::NoFocus);
+
+    auto* grid = new QGridLayout(this);
+    grid->setContentsMargins({});
+    grid->setSpacing(10);
+    grid->addWidget(m_modelPanel, 0, 0);
+    grid->addWidget(m_clusterPanel, 0, 1);
+    grid->addWidget(m_memoryPanel, 1, 0, 1, 2);
+    grid->setColumnStretch(0, 52);
+    grid->setColumnStretch(1, 48);
+    grid->setRowStretch(0, 1);
+    for (Panel* panel : {m_modelPanel, m_clusterPanel})
+        panel->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Expanding);
+
+    const auto selectWeight = [this](Index item) {
+        const Parameter& parameter = m_summary->model->parameters[item];
+        // The selection keeps its place within the stage.
+        const Stages& stages = m_summary->model->stages;
+        const Rank rank = m_document.viewpoint().rank;
+        m_document.selectParameter(parameter.name);
+        if (parameter.inStage(stages.stageOf(m_document.viewpoint().rank)) == nullptr)
+            m_document.selectRank(stages.firstRank(parameter.stages.front().stage) + rank % stages.devicesEach);
+    };
+    connect(m_model, &Canvas::picked, this, selectWeight);
+    connect(m_model, &Canvas::activated, this, [this, selectWeight](Index item) {
+        selectWeight(item);
+        m_document.showPage("layout");
+    });
+    for (Canvas* canvas : {m_cluster, m_memory})
+        connect(canvas, &Canvas::picked, &document, &Document::selectRank);
+    connect(m_cluster, &Canvas::activated, &document, &Document::goToRank);
+    connect(&document, &Document::rankSought, m_cluster, [this] { m_cluster->reveal(m_document.viewpoint().rank); });
+    connect(m_axes, &Segments::chosen, this, &JobPictures::showCluster);
+    connect(m_perHost, &QSpinBox::valueChanged, this, &JobPictures::applyCluster);
+    connect(m_capacity, &QDoubleSpinBox::valueChanged, this, &JobPictures::applyCluster);
+}
+
+void JobPictures::applyCluster()
+{
+    Viewpoint viewpoint = m_document.viewpoint();
+    viewpoint.cluster.devicesPerHost = m_perHost->value();
+    viewpoint.cluster.memory = m_capacity->value();
+    m_document.setViewpoint(viewpoint);
+}
+
+void JobPictures::showSummary(std::shared_ptr<const ModelSummary> summary)
+{
+    m_summary = std::move(summary);
+    QStringList names;
+    for (const JobAxis& axis : m_summary->axes)
+        names << shown(axis.name);
+    m_axes->setChoices(names);
+    if (names.contains("dp"))
+        m_axes->setCurrent(static_cast<int>(names.indexOf("dp")));
+    m_axes->setVisible(names.size() > 1);
+    m_perHost->setVisible(m_summary->model->devicesKnown);
+    m_capacity->setVisible(m_summary->use.measure.inBytes());
+    m_memoryPanel->setNote(shown(fmt::format("{}", fmt::join(m_summary->use.caveats, " "))));
+    showCluster();
+    m_cluster->fit();
+    showSelection();
+}
+
+void JobPictures::showCluster()
+{
+    if (m_summary->model->devicesKnown)
+        m_cluster->setPicture(std::make_shared<ClusterPicture>(m_summary->model->stages, m_summary->axes,
+                                                               std::max(0, m_axes->current())));
+    else
+        m_cluster->setMessage("These tensors are whole, so they are on no devices yet. To lay them out, press Ctrl+D "
+                              "and type degrees such as dp=2,tp=4.");
+}
+
+void JobPictures::showSelection()
+{
+    const ShardedModel& model = *m_summary->model;
+    const Viewpoint& viewpoint = m_document.viewpoint();
+    const Rank rank = viewpoint.rank % model.devices();
+    const Parameter* named = model.find(m_document.shownTensor().name);
+    const Parameter* weight = named != nullptr ? model.find(named->weightName()) : nullptr;
+    m_model->setPicture(std::make_shared<ModelPicture>(m_summary->outline, rank, m_document.shownTensor().name));
+    m_model->setSelected(weight != nullptr ? std::optional(weight - model.parameters.data()) : std::nullopt);
+    m_modelPanel->setNote(model.devicesKnown ? QString("solid: what rank %1 computes with").arg(rank) : "");
+
+    const QSignalBlocker quietHosts(m_perHost);
+    const QSignalBlocker quietCapacity(m_capacity);
+    m_perHost->setValue(static_cast<int>(viewpoint.cluster.devicesPerHost));
+    m_capacity->setValue(viewpoint.cluster.memory);
+    m_cluster->setDevicesPerHost(viewpoint.cluster.devicesPerHost);
+    m_clusterPanel->setNote(
+        model.devicesKnown ? shown(countText(ceilDiv(model.devices(), viewpoint.cluster.devicesPerHost), "host")) : "");
+    const auto memory = std::make_shared<MemoryPicture>(model, m_summary->use, viewpoint.cluster.memory * (1 << 30));
+    m_memory->setFixedHeight(memory->bestHeight());
+    m_memory->setPicture(memory);
+    for (Canvas* canvas : {m_cluster, m_memory})
+        canvas->setSelected(rank);
+}
+
+QList<Figure::Part> JobPictures::parts() const
+{
+    const double upper = 1 - (m_memory->height() + 58) / 580.0;
+    const QString colours =
+        m_summary->axes.empty() ? "" : ", a colour per " + shown(m_summary->axes[m_axes->current()].name) + " group";
+    return {{"Model", m_modelPanel->note(), {0, 0, 0.52, upper}, m_model->painter()},
+            {"Cluster", m_clusterPanel->note() + colours, {0.52, 0, 0.48, upper}, m_cluster->painter()},
+            {m_memoryPanel->title(),
+             shown(m_summary->use.measure.caveat()),
+             {0, upper, 1, 1 - upper},
+             m_memory->painter()}};
+}
+
+} // namespace shardscope

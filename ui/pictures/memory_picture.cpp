@@ -1,0 +1,145 @@
+#include "ui/pictures/memory_picture.h"
+#include "ui/pictures/painting.h"
+#include "ui/text.h"
+#include <algorithm>
+#include <array>
+
+namespace shardscope {
+namespace {
+
+constexpr Index mostMemoryRows = 4;
+constexpr double memoryFooter = 17;
+
+struct RoleLook {
+    Role role;
+    const char* name;
+    const char* brief;
+    /// From the text's colour to the panel's.
+    double fade;
+};
+
+constexpr std::array roleLooks{RoleLook{Role::Weight, "weights", "weights", 0.16},
+                               RoleLook{Role::Gradient, "gradients", "gradients", 0.42},
+                               RoleLook{Role::OptimizerState, "optimizer state", "state", 0.76}};
+
+QColor roleColour(const RoleLook& look, const Theme& theme)
+{
+    return mix(mix(theme.text, theme.accent, 0.25), theme.panel, look.fade);
+}
+
+} // namespace
+
+MemoryPicture::MemoryPicture(const ShardedModel& model, const MemoryUse& use, double capacity)
+    : m_measure(use.measure)
+    , m_devices(model.devices())
+    , m_ranksPerRow(model.stages.devicesEach * ceilDiv(model.stages.count, mostMemoryRows))
+    , m_rows(memoryRows(model, use, m_ranksPerRow))
+    , m_fullest(use.fullest())
+    , m_capacity(use.measure.inBytes() ? capacity : 0)
+{
+    if (model.stages.count == 1)
+        m_rows.front().label = model.devicesKnown ? "a device" : "whole";
+}
+
+int MemoryPicture::bestHeight() const
+{
+    return static_cast<int>(m_rows.size()) * (m_rows.size() > 2 ? 21 : 27) + static_cast<int>(memoryFooter) + 4;
+}
+
+double MemoryPicture::scaleEnd() const
+{
+    // A model that would be a sliver of the capacity gets a scale of its own.
+    const double withLabels = std::max(1e-9, 1.35 * m_fullest);
+    return m_fullest < m_capacity / 25 ? withLabels : std::max(m_capacity, withLabels);
+}
+
+QRectF MemoryPicture::barOf(std::size_t row, const View& view) const
+{
+    const double label = textWidth(shown(m_rows.back().label), Font::LabelStrong) + 14;
+    const double pitch = std::min(44.0, (view.frame.height() - memoryFooter) / static_cast<double>(m_rows.size()));
+    return {view.frame.left() + label, view.frame.top() + pitch * static_cast<double>(row),
+            view.frame.width() - label - 4, pitch - 3};
+}
+
+void MemoryPicture::paintBar(QPainter& painter, const RoleAmounts& amounts, const QRectF& bar, const Theme& theme) const
+{
+    const auto text = [&](double amount) { return shown(m_measure.text(amount)); };
+    drawRounded(painter, bar, 3, theme.card);
+    double left = bar.left();
+    for (const RoleLook& look : roleLooks) {
+        const QRectF part(left, bar.top(), bar.width() * amounts[look.role] / scaleEnd(), bar.height());
+        if (amounts[look.role] == 0)
+            continue;
+        const QColor fill = roleColour(look, theme);
+        painter.fillRect(part.adjusted(0, 0, part.width() > 3 ? -1 : 0, 0), fill);
+        const QString amount = text(amounts[look.role]);
+        drawLabel(painter, part.adjusted(8, 0, 0, 0), Qt::AlignLeft,
+                  firstThatFits({look.name + ("  " + amount), look.brief + ("  " + amount), amount}, Font::Label,
+                                part.width() - 12),
+                  Font::Label, inkOn(fill));
+        left = part.right();
+    }
+    const bool fits = m_capacity == 0 || amounts.total() <= m_capacity;
+    const QString total = text(amounts.total()) + " in all";
+    const double limit = bar.left() + bar.width() * m_capacity / scaleEnd();
+    const double start =
+        fits && limit < bar.right() && left + textWidth(total, Font::LabelStrong) + 12 > limit ? limit : left;
+    const QRectF rest(start + 8, bar.top(), bar.right() - start - 16, bar.height());
+    drawLabel(painter, rest, Qt::AlignLeft, total, Font::LabelStrong, fits ? theme.text : theme.error);
+    const QString gap = text(std::abs(m_capacity - amounts.total()));
+    if (m_capacity > 0)
+        drawLabel(painter, rest, Qt::AlignRight,
+                  firstThatFits(fits ? QStringList{gap + " left for activations", gap + " left"}
+                                     : QStringList{gap + " too much"},
+                                Font::Label, rest.width() - textWidth(total, Font::LabelStrong) - 12),
+                  Font::Label, fits ? theme.muted : theme.error);
+}
+
+void MemoryPicture::paint(QPainter& painter, const View& view) const
+{
+    const Theme& theme = *view.theme;
+    for (std::size_t row = 0; row < m_rows.size(); ++row) {
+        const QRectF bar = barOf(row, view);
+        const bool own = view.selected && static_cast<std::size_t>(*view.selected / m_ranksPerRow) == row;
+        drawLabel(painter, {view.frame.left(), bar.top(), bar.left() - view.frame.left(), bar.height()}, Qt::AlignLeft,
+                  shown(m_rows[row].label), own ? Font::LabelStrong : Font::Label, own ? theme.text : theme.muted);
+        paintBar(painter, m_rows[row].amounts, bar, theme);
+    }
+    const QRectF last = barOf(m_rows.size() - 1, view);
+    QRectF footer(last.left(), last.bottom() + 3, last.width(), memoryFooter - 2);
+    for (const RoleLook& look : roleLooks) {
+        if (std::ranges::none_of(m_rows, [&](const MemoryRow& row) { return row.amounts[look.role] > 0; }))
+            continue;
+        painter.fillRect(QRectF(footer.left(), footer.top() + 3, 9, 9), roleColour(look, theme));
+        drawLabel(painter, footer.adjusted(13, 0, 0, 0), Qt::AlignLeft, look.name, Font::Small, theme.muted);
+        footer.setLeft(footer.left() + textWidth(look.name, Font::Small) + 26);
+    }
+    if (m_capacity == 0)
+        return;
+    const bool onScale = m_capacity <= scaleEnd();
+    const double limit = last.left() + last.width() * std::min(1.0, m_capacity / scaleEnd());
+    const QString label = "capacity " + shown(m_measure.text(m_capacity)) + (onScale ? "" : ", far to the right →");
+    if (onScale)
+        drawLine(painter, {limit, view.frame.top() - 1, limit, last.bottom() + 3}, QPen(theme.text, 1.5, Qt::DashLine));
+    footer.setRight(std::clamp(limit + textWidth(label, Font::Small) / 2,
+                               std::min(footer.right(), footer.left() + textWidth(label, Font::Small)),
+                               footer.right()));
+    drawLabel(painter, footer, Qt::AlignRight, label, Font::Small, theme.text);
+}
+
+Hit MemoryPicture::hitTest(const QPointF& point, const View& view) const
+{
+    for (std::size_t row = 0; row < m_rows.size(); ++row) {
+        if (point.y() > barOf(row, view).bottom() + 2)
+            continue;
+        Hit hit{.item = static_cast<Index>(row) * m_ranksPerRow + view.selected.value_or(0) % m_ranksPerRow,
+                .lines = {shown(m_rows[row].label)}};
+        hit.item = std::min(*hit.item, m_devices - 1);
+        for (const RoleLook& look : roleLooks)
+            hit.lines << look.name + (": " + shown(m_measure.text(m_rows[row].amounts[look.role])));
+        return hit;
+    }
+    return {};
+}
+
+} // namespace shardscope

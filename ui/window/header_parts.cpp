@@ -1,0 +1,91 @@
+#include "ui/window/header_parts.h"
+#include "ui/pages/page.h"
+#include "ui/text.h"
+#include "ui/theme.h"
+#include <QAction>
+#include <QPainter>
+#include <algorithm>
+
+namespace shardscope {
+
+PageTabs::PageTabs()
+{
+    setAccessibleName("Pages");
+    setDrawBase(false);
+    setExpanding(false);
+    setUsesScrollButtons(false);
+    for (const PageKind& kind : pageKinds())
+        addTab(kind.title);
+}
+
+void PageTabs::paintEvent(QPaintEvent* event)
+{
+    QTabBar::paintEvent(event);
+    QPainter painter(this);
+    for (int tab = 1; tab < count(); ++tab) {
+        if (pageKinds()[tab].order / 100 != pageKinds()[tab - 1].order / 100)
+            painter.fillRect(tabRect(tab).left(), height() / 2 - 9, 1, 16, currentTheme().faint);
+    }
+}
+
+FileButton::FileButton(const QString& role, QMenu* menu)
+{
+    setObjectName(role);
+    setAccessibleName(role);
+    setFont(fontOf(Font::Label));
+    setPopupMode(QToolButton::InstantPopup);
+    setSizePolicy(QSizePolicy::Maximum, QSizePolicy::Fixed);
+    setMenu(menu);
+}
+
+void FileButton::showModel(const ShardedModel* model, const QString& typed, const QString& hint)
+{
+    const bool guessed = model != nullptr && !model->guess.empty();
+    m_name = model == nullptr ? hint
+             : !guessed       ? shortName(model->path)
+                              : (typed.isEmpty() || typed.contains('/') ? shortName(model->path) : typed)
+                                    + (model->guess.starts_with("A guess") ? " (a guess)" : " (predicted)");
+    setToolTip(literalTooltip(model == nullptr ? QStringList{"Drop a file or a folder here"}
+                              : guessed        ? QStringList{qtPath(model->path), shown(model->guess)}
+                                               : QStringList{qtPath(model->path)}));
+    updateGeometry();
+    fitName();
+}
+
+QSize FileButton::minimumSizeHint() const
+{
+    return {fontMetrics().horizontalAdvance(objectName() + " ▾") + 18, QToolButton::sizeHint().height()};
+}
+
+QSize FileButton::sizeHint() const
+{
+    return minimumSizeHint() + QSize(std::min(170, fontMetrics().horizontalAdvance("   " + m_name) + 2), 0);
+}
+
+void FileButton::resizeEvent(QResizeEvent*)
+{
+    fitName();
+}
+
+void FileButton::fitName()
+{
+    const int room = width() - minimumSizeHint().width() - fontMetrics().horizontalAdvance("   ");
+    const bool fits = room >= std::min(40, fontMetrics().horizontalAdvance(m_name));
+    setText(objectName()
+            + (fits ? "   " + fontMetrics().elidedText(m_name, Qt::ElideMiddle, room).replace('&', "&&") : "") + " ▾");
+}
+
+QToolButton* paneButton(QAction* action, const QString& icon, Qt::ToolButtonStyle style)
+{
+    auto* button = new QToolButton;
+    action->setIcon(QIcon(icon));
+    action->setIconVisibleInMenu(false);
+    action->setToolTip(QString("Show or hide: %1 (%2)").arg(action->iconText(), action->shortcut().toString()));
+    button->setDefaultAction(action);
+    button->setToolButtonStyle(style);
+    button->setAccessibleName(action->iconText());
+    button->setFixedHeight(28);
+    return button;
+}
+
+} // namespace shardscope
