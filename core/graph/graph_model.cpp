@@ -9,7 +9,7 @@ GraphModel::GraphModel(std::shared_ptr<const GraphSource> from, std::shared_ptr<
     , graph(std::move(edited))
     , analysis(analyse(*source, *graph, progress))
 {
-    if (source->fromDumps)
+    if (source->fromDumps || source->compiled)
         degrees = degreesOf(*graph, analysis);
     if (source->compiled)
         compiled = compiledCollectives(*source, analysis, degrees);

@@ -94,8 +94,8 @@ MemoryUse memoryUseOf(const ShardedModel& model, std::optional<DType> assumed)
     if (const std::string caveat = use.measure.caveat(); !caveat.empty())
         use.caveats.push_back(caveat);
     if (countsUnsharded)
-        use.caveats.emplace_back("The strategy lists accu_grads as optimizer shards, but ranks hold them unsharded "
-                                 "unless gradient_accumulation_shard is on. They are counted unsharded.");
+        use.caveats.emplace_back(
+            "The strategy lists accu_grads as sharded, but ranks hold them unsharded. They are counted unsharded.");
     return use;
 }
 

@@ -29,22 +29,32 @@ std::string titleOf(const ModelPair& pair, const ParameterChange& change)
 
 std::vector<ChangeGroup> groupChanges(const ModelPair& pair, const Measure& measure)
 {
-    std::map<const Layout*, std::string> texts;
-    const auto textOf = [&](const Layout* layout) -> const std::string& {
-        std::string& text = texts[layout];
-        if (text.empty())
-            text = layout ? splitText(*layout) : "no layout";
-        return text;
+    // How a layout splits: by its slices, and by its axes.
+    using Texts = std::pair<std::string, std::string>;
+    std::map<const Layout*, Texts> texts{{nullptr, {"no layout", "no layout"}}};
+    const Texts none{"none", "none"};
+    const auto textsOf = [&](const Layout* layout, const ShardedModel& side) -> const Texts& {
+        const auto [known, isNew] = texts.try_emplace(layout);
+        if (isNew)
+            known->second = {splitText(*layout),
+                             side.degrees && layout->sliceCount() > 1 ? cutsText(*layout) : splitText(*layout)};
+        return known->second;
     };
-    const std::string none = "none";
-    std::map<std::tuple<Change, std::string_view, std::string_view, std::string_view>, ChangeGroup> groups;
+    using View = std::string_view;
+    std::map<std::tuple<Change, View, View, View, View, View>, ChangeGroup> groups;
     for (const ParameterChange& change : pair.comparison.changes) {
-        const std::string& from = change.from ? textOf(change.fromLayout()) : none;
-        const std::string& to = change.to ? textOf(change.toLayout()) : none;
+        const auto& [from, fromByAxes] = change.from ? textsOf(change.fromLayout(), *pair.source) : none;
+        const auto& [to, toByAxes] = change.to ? textsOf(change.toLayout(), *pair.target) : none;
         const Finding* error = pair.errorOf(change);
-        ChangeGroup& group = groups[{change.change, from, to, error ? std::string_view(error->code) : ""}];
+        ChangeGroup& group = groups[{change.change, from, to, error ? View(error->code) : "", fromByAxes, toByAxes}];
         if (group.members.empty())
-            group = {.change = change.change, .from = from, .to = to, .error = error, .title = titleOf(pair, change)};
+            group = {.change = change.change,
+                     .from = from,
+                     .to = to,
+                     .fromByAxes = fromByAxes,
+                     .toByAxes = toByAxes,
+                     .error = error,
+                     .title = titleOf(pair, change)};
         group.members.push_back(&change);
         group.amount += measure.of(change.tensor());
     }
@@ -114,11 +124,11 @@ Table changeGroupTable(const std::shared_ptr<const ConversionReport>& report)
                 .columns = {{"Change", 23, [=](Index row) { return at(row).title; }},
                             {.title = "Source",
                              .weight = 33,
-                             .text = [=](Index row) { return at(row).from; },
+                             .text = [=](Index row) { return at(row).fromByAxes; },
                              .layout = [=](Index row) { return at(row).members.front()->fromLayout(); }},
                             {.title = "Target",
                              .weight = 33,
-                             .text = [=](Index row) { return at(row).to; },
+                             .text = [=](Index row) { return at(row).toByAxes; },
                              .layout = [=](Index row) { return at(row).members.front()->toLayout(); }},
                             {"Tensors", 9, [=](Index row) { return numberText(entries(row)); },
                              [=](Index row) { return static_cast<double>(entries(row)); }}},

@@ -11,6 +11,9 @@ struct ChangeGroup {
     /// How each side splits them, or "none".
     std::string from;
     std::string to;
+    /// The same by the names of the axes, where a side's degrees are known.
+    std::string fromByAxes;
+    std::string toByAxes;
     std::vector<const ParameterChange*> members;
     /// The size of the whole tensors, in the report's measure.
     double amount = 0;

@@ -40,6 +40,21 @@ void addCompiledTotals(Facts& facts, const GraphModel& model)
         facts.value(fmt::format("{}{}, {}, in {}", row->primitive, row->axis.empty() ? "" : " over " + row->axis,
                                 row->pass, row->place),
                     bytesOrUnknown(row->received ? std::optional(received(row)) : std::nullopt));
+
+    std::map<std::string, std::vector<CollectiveRow>> kinds;
+    for (const CollectiveRow& row : model.compiled)
+        kinds[row.primitive].push_back(row);
+    facts.heading("By kind");
+    for (const auto& [kind, rows] : kinds) {
+        Total bytes = 0;
+        for (const CollectiveRow& row : rows)
+            bytes += received(&row);
+        const auto unknown = std::ranges::count_if(rows, [](const CollectiveRow& row) { return !row.received; });
+        facts.code(fmt::format("{:>2} {:<13} {}", rows.size(), kind,
+                               unknown == std::ssize(rows)
+                                   ? "unknown"
+                                   : bytesText(bytes) + (unknown > 0 ? fmt::format(" + {} unknown", unknown) : "")));
+    }
 }
 
 void addDerivedTotals(Facts& facts, const GraphModel& model, Rank rank)

@@ -154,7 +154,7 @@ Table collectiveTable(const CollectiveRows& rows)
                         {"Receives", 19, received,
                          [=](Index row) { return static_cast<double>(at(row).received.value_or(-1) * at(row).runs); }},
                         {"Pass", 17, [=](Index row) { return std::string(at(row).pass); }},
-                        {"Group", 15, [=](Index row) { return at(row).groupText(); }},
+                        {"Group", 15, [=](Index row) { return at(row).axis.empty() ? at(row).group : at(row).axis; }},
                         {"Place", 30, [=](Index row) { return at(row).place; }}}};
 }
 

@@ -13,7 +13,7 @@
 namespace shardscope {
 namespace {
 
-constexpr std::size_t mostInSection = 4;
+constexpr std::size_t mostInSection = 5;
 
 std::optional<Weight> weightOf(const ShardedModel& model, std::string_view name)
 {

@@ -56,9 +56,18 @@ const MindSporeRun& runOf(const ShardedModel& model)
     return model.mindspore ? *model.mindspore : none;
 }
 
+std::string guessWord(const ShardedModel& model)
+{
+    return model.guess.starts_with("A prediction") ? "predicted" : "a guess";
+}
+
 std::string degreesText(const ShardedModel& model)
 {
-    return model.degrees ? model.degrees->text() + (model.job ? "" : " (inferred)") : "";
+    return model.degrees ? model.degrees->text()
+                               + (!model.job            ? " (inferred)"
+                                  : model.guess.empty() ? ""
+                                                        : " (" + guessWord(model) + ")")
+                         : "";
 }
 
 std::string axisNamesText(const ShardedModel& model)

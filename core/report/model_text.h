@@ -8,7 +8,9 @@ namespace shardscope {
 /// The model's operators and groups. Both lists are empty for a model of another framework.
 const MindSporeRun& runOf(const ShardedModel& model);
 
-/// "dp 4 × tp 2", followed by " (inferred)" unless the degrees were given. Empty if there are none.
+/// For a model that no compiler laid out: "predicted" if all its tensors follow a family's table, or else "a guess".
+std::string guessWord(const ShardedModel& model);
+/// "dp 4 × tp 2", with " (inferred)" or " (predicted)" where that applies. Empty if there are no degrees.
 std::string degreesText(const ShardedModel& model);
 /// Says that the names of the axes, or the layouts themselves, are not from a file. Empty if they are.
 std::string axisNamesText(const ShardedModel& model);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <QRegularExpression>
 #include <algorithm>
 
 using namespace shardscope;
@@ -30,11 +31,11 @@ std::string firstBreak(const Json& released, const Json& actual, const std::stri
     return {};
 }
 
-/// An answer may name more that it did not check. One that had errors may find further errors.
+/// The list of what was not checked may change. An answer that had errors may find further errors.
 Json withoutAdditions(Json answer, const Json& released)
 {
-    if (released.contains("not_checked") && answer["not_checked"].size() > released["not_checked"].size())
-        answer["not_checked"].get_ref<Json::array_t&>().resize(released["not_checked"].size());
+    if (released.contains("not_checked"))
+        answer["not_checked"].get_ref<Json::array_t&>().resize(released["not_checked"].size(), "");
     const auto hasFinding = [&](const char* key, const Json& value) {
         return std::ranges::any_of(released["findings"], [&](const Json& finding) { return finding[key] == value; });
     };
@@ -78,7 +79,14 @@ private slots:
             for (std::string& argument : arguments)
                 argument = replaced(argument, "OUTPUT", output);
             const Run run = runProgram(arguments, dataPath(""));
-            const Json answer = run.output.empty() ? Json() : parseJson(replaced(run.output, output, "OUTPUT"));
+            std::string text = replaced(run.output, output, "OUTPUT");
+            // The release numbered a file's axes, which now have their names.
+            if (jsonText(record["answer"]).find("ax0") != std::string::npos)
+                text = QString::fromStdString(text)
+                           .replace(QRegularExpression("\\bdp\\b(?!\":)"), "ax1")
+                           .replace(QRegularExpression("\\btp\\b(?!\":)"), "ax0")
+                           .toStdString();
+            const Json answer = text.empty() ? Json() : parseJson(text);
             for (const std::string& broken :
                  {firstBreak(record["status"], run.status, "status"),
                   firstBreak(withSortedFindings(record["answer"]),

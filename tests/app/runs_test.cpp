@@ -237,8 +237,10 @@ private slots:
         QVERIFY(!differing.empty() && std::ranges::all_of(differing, [](const std::string& name) {
             return name.starts_with("accu_grads.");
         }));
-        QCOMPARE(runProgram({"check", qwen + "train", "--target", qwen + "infer", "--json"}).json()["findings"].size(),
-                 1);
+        const Json findings =
+            runProgram({"check", qwen + "train", "--target", qwen + "infer", "--json"}).json()["findings"];
+        QCOMPARE(findings.size(), 2);
+        QCOMPARE(findings[0]["code"].get<std::string>(), "row-order-differs");
         QCOMPARE(
             jsonText(runProgram({"needs", qwen + "train", qwen + "infer", "--json"}).json()["ranks"][1]["mindspore"]),
             "[1,5,9,13,17,21,25,29]");

@@ -7,6 +7,9 @@
 #include <benchmark/benchmark.h>
 #include <fmt/format.h>
 
+#include "core/convert/guess.h"
+#include "ui/pictures/cluster_picture.h"
+#include "ui/pictures/model_picture.h"
 #include <chrono>
 #include <cmath>
 #include <numbers>
@@ -105,12 +108,30 @@ ShardedModel modelOf(const Layout& layout, const std::optional<Shape>& shape)
                 {.name = "w", .tensor = {.shape = shape}, .stages = {{.layout = std::make_shared<Layout>(layout)}}}}};
 }
 
-Shown shownOf(std::string_view name, const PlanRequest& change)
+/// DeepSeek-V3 in 16 stages. `axis` chooses the groups that are coloured.
+std::shared_ptr<const Picture> overviewOf(std::string_view name, Index devices, Index axis)
+{
+    const Json yaml{
+        {"use_legacy", false},
+        {"parallel_config",
+         {{"data_parallel", devices / 128}, {"model_parallel", 8}, {"pipeline_stage", 16}, {"expert_parallel", 64}}},
+        {"model", {{"model_config", {{"model_type", "deepseek_v3"}, {"num_hidden_layers", 64}}}}}};
+    const auto model = std::make_shared<const ShardedModel>(
+        predictedModel(std::make_shared<const Configuration>(configurationOf("run.yaml", yaml, {}))));
+    if (name == "model")
+        return std::make_shared<ModelPicture>(std::make_shared<const ModelOutline>(model), 0,
+                                              "decoder.layers.3.mlp.experts.weight1");
+    return std::make_shared<ClusterPicture>(model->stages, jobAxesOf(*model), axis);
+}
+
+Shown shownOf(std::string_view name, const PlanRequest& change, Index kind)
 {
     if (name == "tensor")
         return {std::make_shared<TensorPicture>(laidOut(change.from, change.shape))};
     if (name == "mesh")
         return {std::make_shared<MeshPicture>(laidOut(change.from, change.shape))};
+    if (name == "model" || name == "cluster")
+        return {overviewOf(name, change.from.mesh().size(), kind)};
     if (name == "reads") {
         const ShardedModel source = modelOf(change.from, change.shape);
         const ShardedModel target = modelOf(change.to, change.shape);
@@ -132,7 +153,7 @@ Shown shownOf(std::string_view name, const PlanRequest& change)
 /// Goes once through a motion, with one picture on the whole screen. The time is that of the average frame.
 void frame(benchmark::State& state, std::string_view name, Motion motion)
 {
-    const auto [picture, steps] = shownOf(name, changeOf(state.range(0), state.range(1)));
+    const auto [picture, steps] = shownOf(name, changeOf(state.range(0), state.range(1)), state.range(1));
     QImage image = emptyScreen();
     // A plan that is not playing stands in the middle of a step, where it has most to draw.
     View view{.frame = image.rect(), .selected = 0, .time = std::floor(steps / 2) - 0.5, .devicesPerHost = 8};
@@ -168,7 +189,7 @@ const bool framesRegistered = [] {
             ->ArgsProduct({{16384, 131072}, benchmark::CreateDenseRange(0, ChangeCount - 1, 1)})
             ->Iterations(60);
     };
-    for (const char* name : {"tensor", "mesh", "flow", "reads"}) {
+    for (const char* name : {"tensor", "mesh", "flow", "reads", "model", "cluster"}) {
         add("pan", name, Motion::Pan);
         add("zoom", name, Motion::Zoom);
         add("hover", name, Motion::Hover);

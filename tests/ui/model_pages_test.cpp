@@ -62,7 +62,7 @@ private slots:
     {
         Driver driver;
         show(driver, "overview");
-        QVERIFY(driver.find<Canvas>("Key figures").message().startsWith("Open a strategy"));
+        QVERIFY(driver.find<Canvas>("Overview hint").message().startsWith("Open a strategy"));
         QVERIFY(driver.workspace().currentPage().figure(0).failure.has_value());
         driver.open({writeJob(driver.scratch()).source});
         show(driver, "convert");
@@ -74,6 +74,7 @@ private slots:
         Driver driver;
         driver.open(writeJob(driver.scratch()));
         show(driver, "overview");
+        driver.click("Tables");
         auto& entries = driver.find<TableView>("Entries");
         const QAbstractItemModelTester tester(entries.model());
         const auto tiles = dynamic_cast<const KeyFigures&>(*driver.find<Canvas>("Key figures").picture()).figures();

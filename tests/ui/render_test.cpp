@@ -100,7 +100,7 @@ private slots:
         const Run run = runProgram({}, scratch.path());
         QCOMPARE(run.status, 0);
         QVERIFY(run.messages.starts_with("There is no display"));
-        QVERIFY(run.output.starts_with("llama/train.json: 8 devices, 117 tensors"));
+        QVERIFY(run.output.starts_with("llama/train.json: 8 devices (dp 2 × tp 4), 117 tensors"));
         QCOMPARE(QImage(qt(scratch.path("shardscope-example.png"))).size(), QSize(1600, 900));
     }
 };

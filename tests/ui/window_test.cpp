@@ -69,11 +69,13 @@ private slots:
         Driver user;
         const QAbstractItemModelTester tester(user.find<QTreeView>("Parameters").model());
         user.open(llama());
-        QVERIFY_CONTAINS(user.label("Status"), "8 devices, 117 tensors");
+        QCOMPARE(user.document().viewpoint().page, "overview");
+        user.trigger("Layout");
+        QVERIFY_CONTAINS(user.label("Status"), "8 devices (dp 2 × tp 4, inferred), 117 tensors");
         QVERIFY(rowCalled(user, "layers.{0…3}").isValid());
         QVERIFY(rowCalled(user, "adam_m.*").isValid());
         clickRow(user, "wq.weight");
-        QCOMPARE(user.field("Tensor"), "[4096, 4096]");
+        QCOMPARE(user.field("Tensor"), "f32[4096, 4096]");
         user.pick("Device mesh", 5);
         QVERIFY_CONTAINS(user.facts(), "[1536:2048, 0:4096]");
         QVERIFY_CONTAINS(user.facts(), "Rank 5 is in row 1, column 1");
@@ -211,11 +213,12 @@ private slots:
         Driver user;
         const Path file = user.scratch().write("run/s.json", strategyWith("w", "[0, -1]"));
         user.open({file});
+        user.trigger("Layout");
         user.scratch().write("run/s.json", strategyWith("w", "[-1, 0]"));
-        QTRY_COMPARE_WITH_TIMEOUT(user.field("Split"), "(None, ax0)", 60'000);
+        QTRY_COMPARE_WITH_TIMEOUT(user.field("Split"), "(None, tp)", 60'000);
         std::filesystem::remove(file);
         QTRY_VERIFY_WITH_TIMEOUT(user.message().contains("No such file"), 60'000);
-        QCOMPARE(user.field("Split"), "(None, ax0)");
+        QCOMPARE(user.field("Split"), "(None, tp)");
         user.scratch().write("run/s.json", strategyWith("w", "[1, 0]"));
         QTRY_COMPARE_WITH_TIMEOUT(user.field("Split"), "(ax1, ax0)", 60'000);
         QCOMPARE(user.message(), "");
@@ -391,6 +394,7 @@ private slots:
         REQUIRE_SHARED();
         Driver user;
         user.open({sharedPath("samples/runs/dp2_tp4/strategy"), {}, sharedPath("samples/runs/dp2_tp4/weights")});
+        user.trigger("Layout");
         const QImage colours = user.find<Canvas>("Tensor partition").grab().toImage();
         user.click("Values");
         QCOMPARE(user.message(), "");

@@ -56,6 +56,7 @@ const std::vector<Example>& exampleModels()
          .sources = {.source = bundledPath("examples/llama/train.json"),
                      .target = bundledPath("examples/llama/infer.json").string(),
                      .config = bundledPath("examples/llama/train.yaml")}},
+        {.title = "Qwen3-32B on 64 devices, from its YAML", .sources = {bundledPath("examples/qwen3/run.yaml")}},
         {.title = "A broken strategy file", .sources = {bundledPath("examples/broken/strategy.json")}},
     };
     return models;

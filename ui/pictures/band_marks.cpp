@@ -28,7 +28,8 @@ void paintBands(QPainter& painter, const Bands& bands, Qt::Orientation along, co
     const double scale = (down ? whole.height() : whole.width()) / static_cast<double>(bands.length());
     const auto pixels = [&](Index rows) { return scale * static_cast<double>(rows); };
     const auto runOf = [&](const Band& band) { return band.count / bands.groups * band.width; };
-    if (pixels(bands.length() / bands.groups) < 4 * static_cast<double>(bands.bands.size()))
+    if (pixels(bands.bands.size() > 1 ? bands.length() / bands.groups : bands.bands.front().width)
+        < 5 * static_cast<double>(bands.bands.size()))
         return;
 
     const double end = down ? visible.bottom() : visible.right();
@@ -37,32 +38,38 @@ void paintBands(QPainter& painter, const Bands& bands, Qt::Orientation along, co
          place < bands.length() && origin + pixels(place) < end;) {
         Stripe stripe = bands.stripeAt(place);
         const Band& band = *std::ranges::find(bands.bands, stripe.unit, &Band::unit);
-        QString text = stripeText(stripe);
-        if (pixels(band.width) < 5) {
-            const Index first =
-                stripe.range.begin - stripe.number * band.repeats % (band.count / bands.groups) * band.width;
+        QString numbers = QString::number(stripe.number);
+        if (pixels(band.width) < (labelled ? (down ? 14 : 26) : 5)
+            && (bands.bands.size() > 1 || pixels(band.width) < 5)) {
+            const Index each = band.count / bands.groups;
+            const Index first = stripe.range.begin - stripe.number * band.repeats % each * band.width;
             stripe.range = {first, std::max(place + 1, first + runOf(band))};
-            text = shown(labelOf(stripe.unit));
+            numbers =
+                each == 1
+                    ? numbers
+                    : QString("%1–%2").arg(stripe.number / each * each).arg((stripe.number / each + 1) * each - 1);
         }
         const double from = origin + pixels(stripe.range.begin);
         const QRectF box = visible
                            & (down ? QRectF(whole.left(), from, whole.width(), pixels(stripe.range.length()))
                                    : QRectF(from, whole.top(), pixels(stripe.range.length()), whole.height()));
-        if (const double lightness = lightnessOf(stripe.unit); lightness > 0)
-            painter.fillRect(box, QColor(255, 255, 255, qRound(255 * lightness)));
+        // Where slices have shades of their own, the units get a grey strip instead.
+        const QRectF strip(box.topLeft(),
+                           down ? QSizeF(std::min(66.0, 0.3 * box.width()), box.height()) : QSizeF(box.width(), 17));
+        const QColor grey = mix(QColor(0x39425a), Qt::white, 1.3 * lightnessOf(stripe.unit));
+        painter.fillRect(labelled ? strip : box,
+                         labelled ? grey : QColor(255, 255, 255, qRound(255 * lightnessOf(stripe.unit))));
         if (stripe.range.begin > 0)
             painter.fillRect(QRectF(box.topLeft() - (down ? QPointF(0, 1) : QPointF(1, 0)),
-                                    down ? QSizeF(box.width(), 1) : QSizeF(1, box.height())),
+                                    down ? QSizeF((labelled ? strip : box).width(), 1)
+                                         : QSizeF(1, (labelled ? strip : box).height())),
                              QColor(255, 255, 255, 110));
-        const QString fitting = labelled && box.height() >= 14 ? firstThatFits({text, QString::number(stripe.number)},
-                                                                               Font::Small, box.width() - 14)
-                                                               : QString();
-        if (!fitting.isEmpty() && !text.isEmpty()) {
-            const QRectF chip(box.left() + 3, down ? box.center().y() - 6 : box.top() + 3,
-                              textWidth(fitting, Font::Small) + 8, 12);
-            painter.fillRect(chip, QColor(255, 255, 255, 190));
-            drawLabel(painter, chip, Qt::AlignHCenter, fitting, Font::Small, lightTheme().text);
-        }
+        const QString label = shown(labelOf(stripe.unit).empty() ? nounOf(stripe.unit) : labelOf(stripe.unit));
+        if (labelled && strip.height() >= 12)
+            drawLabel(painter, strip, Qt::AlignHCenter,
+                      firstThatFits({label + ' ' + numbers, bands.bands.size() > 1 ? label : numbers}, Font::Small,
+                                    strip.width() - 3),
+                      Font::Small, inkOn(grey));
         place = stripe.range.end;
     }
 }

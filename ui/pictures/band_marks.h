@@ -11,7 +11,8 @@ QString stripeText(const Stripe& stripe);
 double lightnessOf(Unit unit);
 
 /// Marks the units of one dimension on a tensor that is already painted in `whole`. Units that are too thin are drawn
-/// as the runs of their bands, and those only if they can be seen. Labels lie along the leading edge.
+/// as the runs of their bands, and those only if they can be seen. With `labelled`, the marks form a strip along the
+/// leading edge.
 void paintBands(QPainter& painter, const Bands& bands, Qt::Orientation along, const QRectF& whole,
                 const QRectF& visible, bool labelled);
 

@@ -16,6 +16,13 @@ constexpr double rackGap = 0.6;
 constexpr double largestPitch = 104;
 constexpr int clusterHues = 8;
 
+/// Each axis has its own kind of line, which its description repeats.
+QPen groupPen(std::size_t axis, bool chosen, const Theme& theme)
+{
+    constexpr std::array styles{Qt::SolidLine, Qt::DotLine, Qt::DashLine, Qt::DashDotLine, Qt::DashDotDotLine};
+    return chosen ? QPen(theme.text, 2) : QPen(theme.muted, 1.1, styles[axis % styles.size()]);
+}
+
 double countOf(Index count)
 {
     return static_cast<double>(count);
@@ -196,6 +203,10 @@ void ClusterPicture::paintHeadings(QPainter& painter, const Grid& grid, const Vi
             if (box.width() > 0)
                 painter.fillRect(QRectF(box.left(), box.bottom(), box.width(), 1), theme.faint);
         }
+        // The headings may be bare numbers.
+        if (const double width = grid.rackPitch() * countOf(each / perRack); width >= 12 && width < 110)
+            drawLabel(painter, {visible.right() + 4, visible.top() - 20, 50, 16}, Qt::AlignLeft,
+                      byStage ? "stage" : "host", Font::Small, theme.muted);
         return;
     }
     if (const JobAxis* inner = m_axes.empty() ? nullptr : m_axes.data();
@@ -237,8 +248,7 @@ void ClusterPicture::paintGroup(QPainter& painter, const Grid& grid, std::size_t
     if (!chosen && side < 18)
         return;
     const double inset = side >= 24 ? side * (chosen ? 0.05 : 0.09) : 0;
-    const QPen pen(chosen ? view.theme->text : view.theme->muted, chosen ? 1.6 : 1,
-                   chosen ? Qt::SolidLine : Qt::DashLine);
+    const QPen pen = groupPen(axis, chosen, *view.theme);
     const Index stride = along.axis.stride;
     const Index perRack = grid.rowsPerRack * grid.width;
     // Neighbours in a row or a column share one outline.
@@ -266,17 +276,17 @@ void ClusterPicture::paintGroup(QPainter& painter, const Grid& grid, std::size_t
 void ClusterPicture::paintCallouts(QPainter& painter, const Grid& grid, const View& view) const
 {
     const Theme& theme = *view.theme;
-    const double pitch = std::min(118.0, view.frame.height() / countOf(std::ssize(m_axes)));
+    const double pitch = std::min(118.0, (view.frame.height() - 14) / countOf(std::ssize(m_axes)));
     const double left = std::min(grid.placed.area.right(), grid.placed.content.right()) + 18;
     const double used = pitch >= 84 ? 76 : pitch >= 60 ? 58 : 36;
-    double top = view.frame.center().y() - (pitch * countOf(std::ssize(m_axes) - 1) + used) / 2;
+    double top = view.frame.center().y() + 7 - (pitch * countOf(std::ssize(m_axes) - 1) + used) / 2;
     for (const JobAxis& axis : m_axes) {
         const bool chosen = &axis == &m_axes[m_coloured];
         const auto line = [&](double offset) { return QRectF(left, top + offset, view.frame.right() - left, 17); };
         const QString title = shown(axis.name) + " group";
         drawLabel(painter, line(0), Qt::AlignLeft, title, Font::Strong, theme.text);
         drawRounded(painter, {left + textWidth(title, Font::Strong) + 8, top + 4.5, 16, 9}, 3, Qt::NoBrush,
-                    QPen(chosen ? theme.text : theme.muted, chosen ? 1.6 : 1, chosen ? Qt::SolidLine : Qt::DashLine));
+                    groupPen(&axis - m_axes.data(), chosen, theme));
         const QString members = shown(axis.membersText(*view.selected));
         if (used > 36)
             drawLabel(painter, line(18), Qt::AlignLeft,

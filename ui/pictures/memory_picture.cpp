@@ -66,6 +66,7 @@ void MemoryPicture::paintBar(QPainter& painter, const RoleAmounts& amounts, cons
     const auto text = [&](double amount) { return shown(m_measure.text(amount)); };
     drawRounded(painter, bar, 3, theme.card);
     double left = bar.left();
+    QStringList unlabelled;
     for (const RoleLook& look : roleLooks) {
         const QRectF part(left, bar.top(), bar.width() * amounts[look.role] / scaleEnd(), bar.height());
         if (amounts[look.role] == 0)
@@ -73,25 +74,31 @@ void MemoryPicture::paintBar(QPainter& painter, const RoleAmounts& amounts, cons
         const QColor fill = roleColour(look, theme);
         painter.fillRect(part.adjusted(0, 0, part.width() > 3 ? -1 : 0, 0), fill);
         const QString amount = text(amounts[look.role]);
-        drawLabel(painter, part.adjusted(8, 0, 0, 0), Qt::AlignLeft,
-                  firstThatFits({look.name + ("  " + amount), look.brief + ("  " + amount), amount}, Font::Label,
-                                part.width() - 12),
-                  Font::Label, inkOn(fill));
+        const QString label = firstThatFits({look.name + ("  " + amount), look.brief + ("  " + amount), amount},
+                                            Font::Label, part.width() - 12);
+        drawLabel(painter, part.adjusted(8, 0, 0, 0), Qt::AlignLeft, label, Font::Label, inkOn(fill));
+        if (label.isEmpty())
+            unlabelled << look.brief + (' ' + amount);
         left = part.right();
     }
     const bool fits = m_capacity == 0 || amounts.total() <= m_capacity;
     const QString total = text(amounts.total()) + " in all";
     const double limit = bar.left() + bar.width() * m_capacity / scaleEnd();
     const double start =
-        fits && limit < bar.right() && left + textWidth(total, Font::LabelStrong) + 12 > limit ? limit : left;
-    const QRectF rest(start + 8, bar.top(), bar.right() - start - 16, bar.height());
+        fits && m_capacity > 0 && limit < bar.right() && left + textWidth(total, Font::LabelStrong) + 12 > limit ? limit
+                                                                                                                 : left;
+    QRectF rest(start + 8, bar.top(), bar.right() - start - 16, bar.height());
     drawLabel(painter, rest, Qt::AlignLeft, total, Font::LabelStrong, fits ? theme.text : theme.error);
+    rest.setLeft(rest.left() + textWidth(total, Font::LabelStrong) + 8);
+    const QString small =
+        unlabelled.isEmpty() ? "" : firstThatFits({'(' + unlabelled.join(", ") + ')'}, Font::Label, rest.width() - 100);
+    drawLabel(painter, rest, Qt::AlignLeft, small, Font::Label, theme.muted);
     const QString gap = text(std::abs(m_capacity - amounts.total()));
     if (m_capacity > 0)
         drawLabel(painter, rest, Qt::AlignRight,
                   firstThatFits(fits ? QStringList{gap + " left for activations", gap + " left"}
                                      : QStringList{gap + " too much"},
-                                Font::Label, rest.width() - textWidth(total, Font::LabelStrong) - 12),
+                                Font::Label, rest.width() - textWidth(small, Font::Label) - 8),
                   Font::Label, fits ? theme.muted : theme.error);
 }
 

@@ -13,13 +13,14 @@ constexpr double stageGap = 14;
 
 bool continues(const ModelOutline::Block& before, const ModelOutline::Block& block)
 {
-    return before.stage == block.stage && before.kind == block.kind && block.number;
+    return before.stage == block.stage && before.kind == block.kind && block.number
+           && before.number == *block.number - 1;
 }
 
 /// Without a stack, the only block fills the picture.
 double stackWidth(const ModelOutline& outline, const QRectF& frame)
 {
-    return outline.blocks.size() == 1 ? 0 : std::clamp(frame.width() * 0.3, 138.0, 230.0);
+    return outline.blocks.size() == 1 ? 0 : std::clamp(frame.width() * 0.3, 150.0, 230.0);
 }
 
 /// The weight whose tiles a block's row shows: the first that is cut.
@@ -48,7 +49,7 @@ ModelPicture::Stack ModelPicture::stackIn(const QRectF& frame) const
     const std::vector<ModelOutline::Block>& blocks = m_outline->blocks;
     const double width = stackWidth(*m_outline, frame);
     const double left = frame.left() + (m_outline->model->stages.count > 1 ? 28 : 0);
-    Stack stack{.cells = QRectF(left + 68, frame.top() + stackHeader, frame.left() + width - 22 - left - 68,
+    Stack stack{.cells = QRectF(left + 76, frame.top() + stackHeader, frame.left() + width - 20 - left - 76,
                                 frame.height() - stackHeader - 4),
                 .labelsLeft = left};
 
@@ -112,16 +113,17 @@ void ModelPicture::paintStackLabels(QPainter& painter, const Stack& stack, const
                                 : first == last ? QString::number(*block.number)
                                                 : QString("%1–%2").arg(*block.number).arg(*blocks[last].number);
         const QString kind = shown(block.kind) + (first == last ? "" : "s");
-        const QString line = firstThatFits({(kind + ' ' + numbers).trimmed(), numbers}, Font::Label, width);
-        const bool twoLines = line == numbers && stack.bottoms[last] - stack.tops[first] >= 34;
-        if (middle - 7 < free)
+        const Font font = stages.count > 4 ? Font::Small : Font::Label;
+        const QString line = firstThatFits({(kind + ' ' + numbers).trimmed(), numbers}, font, width);
+        const bool twoLines = block.number && line == numbers && stack.bottoms[last] - stack.tops[first] >= 34;
+        if (middle - 6 < free)
             continue;
         if (twoLines)
-            drawLabel(painter, {stack.labelsLeft, middle - 16, width, 16}, Qt::AlignRight, kind, Font::Label,
+            drawLabel(painter, {stack.labelsLeft, middle - 16, width, 16}, Qt::AlignRight, kind, font,
                       view.theme->text);
         drawLabel(painter, {stack.labelsLeft, middle - (twoLines ? 0 : 8), width, 16}, Qt::AlignRight,
-                  line.isEmpty() ? kind : line, Font::Label, view.theme->text);
-        free = middle + 7;
+                  line.isEmpty() ? kind : line, font, view.theme->text);
+        free = middle + 6;
     }
     for (std::size_t first = 0, last = 0; first < blocks.size() && stages.count > 1; first = ++last) {
         while (last + 1 < blocks.size() && blocks[last + 1].stage == blocks[first].stage)

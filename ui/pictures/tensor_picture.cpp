@@ -145,8 +145,7 @@ void TensorPicture::paintFacet(QPainter& painter, Index facet, const Placement& 
         });
     for (const auto& [dim, along] : {std::pair(plane.rowDim(), Qt::Vertical), {plane.columnDim(), Qt::Horizontal}}) {
         if (dim && *dim < m_bands.size() && !valued && !numbers)
-            paintBands(painter, m_bands[*dim], along, whole, visible,
-                       along == Qt::Vertical ? visible.width() > 190 : !m_bands[0].hasUnits());
+            paintBands(painter, m_bands[*dim], along, whole, visible, true);
     }
     for (const auto& [tile, box] : labels)
         paintTileLabel(painter, tensor, tile, box, valued);

@@ -1,4 +1,5 @@
 #include "ui/window/header_parts.h"
+#include "core/report/model_text.h"
 #include "ui/pages/page.h"
 #include "ui/text.h"
 #include "ui/theme.h"
@@ -36,6 +37,10 @@ FileButton::FileButton(const QString& role, QMenu* menu)
     setPopupMode(QToolButton::InstantPopup);
     setSizePolicy(QSizePolicy::Maximum, QSizePolicy::Fixed);
     setMenu(menu);
+    // The tabs must not move when it is hidden.
+    QSizePolicy policy = sizePolicy();
+    policy.setRetainSizeWhenHidden(true);
+    setSizePolicy(policy);
 }
 
 void FileButton::showModel(const ShardedModel* model, const QString& typed, const QString& hint)
@@ -43,8 +48,8 @@ void FileButton::showModel(const ShardedModel* model, const QString& typed, cons
     const bool guessed = model != nullptr && !model->guess.empty();
     m_name = model == nullptr ? hint
              : !guessed       ? shortName(model->path)
-                              : (typed.isEmpty() || typed.contains('/') ? shortName(model->path) : typed)
-                                    + (model->guess.starts_with("A guess") ? " (a guess)" : " (predicted)");
+                              : (typed.isEmpty() || typed.contains('/') ? shortName(model->path) : typed) + " ("
+                                    + shown(guessWord(*model)) + ')';
     setToolTip(literalTooltip(model == nullptr ? QStringList{"Drop a file or a folder here"}
                               : guessed        ? QStringList{qtPath(model->path), shown(model->guess)}
                                                : QStringList{qtPath(model->path)}));

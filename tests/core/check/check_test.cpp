@@ -14,7 +14,7 @@ namespace {
 using Ranks = std::map<Rank, std::vector<Tensor>>;
 
 /// A healthy conversion from 2 × 2 devices to 4, which each case then changes.
-struct Job {
+struct TestJob {
     Scratch scratch;
     std::vector<Entry> source{{"w", flatLayout({2, 2}, {0, -1}), {8, 4}},
                               {"adam_m.w", flatLayout({2, 2}, {0, -1}), {8, 4}},
@@ -81,7 +81,7 @@ struct Case {
     Severity severity;
     std::vector<std::string> parameters;
     std::string figures;
-    std::function<void(Job&, bool faulty)> arrange;
+    std::function<void(TestJob&, bool faulty)> arrange;
 };
 
 constexpr Severity error = Severity::Error;
@@ -96,7 +96,7 @@ Entry inStage(Index stage, const std::string& name)
 Case ofEntry(const std::string& code, const std::string& figures, const MindSporeLayout& faulty,
              const Shape& shape = {8, 4})
 {
-    return {code, error, {"x"}, figures, [=](Job& job, bool fault) {
+    return {code, error, {"x"}, figures, [=](TestJob& job, bool fault) {
                 job.onlyStrategy();
                 job.json = true;
                 job.source.push_back(fault ? Entry{"x", faulty, shape}
@@ -104,22 +104,23 @@ Case ofEntry(const std::string& code, const std::string& figures, const MindSpor
             }};
 }
 
-Case ofBytes(const std::string& code, const std::string& figures, const std::function<std::string(const Job&)>& bytes)
+Case ofBytes(const std::string& code, const std::string& figures,
+             const std::function<std::string(const TestJob&)>& bytes)
 {
-    return {code, error, {}, figures, [=](Job& job, bool fault) {
+    return {code, error, {}, figures, [=](TestJob& job, bool fault) {
                 job.write("s.ckpt", fault ? bytes(job) : strategyProto(job.source));
             }};
 }
 
 Case ofText(const std::string& code, const std::string& figures, const std::string& text)
 {
-    return ofBytes(code, figures, [=](const Job&) { return text; });
+    return ofBytes(code, figures, [=](const TestJob&) { return text; });
 }
 
 Case ofEdit(const std::string& code, const std::string& figures, const std::function<void(Json&)>& edit,
             std::vector<std::string> parameters = {"b"})
 {
-    return {code, error, std::move(parameters), figures, [=](Job& job, bool fault) {
+    return {code, error, std::move(parameters), figures, [=](TestJob& job, bool fault) {
                 Json file = parseJson(strategyJson(job.source));
                 if (fault)
                     edit(file);
@@ -154,9 +155,10 @@ std::vector<Case> fileCases()
         ofText("json-invalid", "line 1", "{\"current_stage\": 1,, }"),
         ofText("strategy-empty", "no layouts", "\x08\x01"),
         ofText("limit-exceeded", "64", "{\"a\":" + std::string(100, '[')),
-        ofBytes("file-wrong-kind", "holds weights", [](const Job& job) { return checkpointProto(job.saved.at(0)); }),
+        ofBytes("file-wrong-kind", "holds weights",
+                [](const TestJob& job) { return checkpointProto(job.saved.at(0)); }),
         ofBytes("file-truncated", "record 7",
-                [](const Job& job) {
+                [](const TestJob& job) {
                     const std::string bytes = strategyProto(job.source);
                     return bytes.substr(0, bytes.size() - 3);
                 }),
@@ -170,19 +172,19 @@ std::vector<Case> fileCases()
          error,
          {"x"},
          "no dev_matrix",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              job.write("s.ckpt", strategyProto(job.source) + (fault ? "\x1a\x03\x0a\x01x" : ""));
          }},
         {"file-unreadable",
          error,
          {},
          "No such file",
-         [](Job& job, bool fault) { job.path = fault ? job.scratch.path("none").string() : ""; }},
+         [](TestJob& job, bool fault) { job.path = fault ? job.scratch.path("none").string() : ""; }},
         {"strategy-not-found",
          error,
          {},
          "no strategy",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              job.writeFolder({{"notes.txt", "hello"},
                               {"a.ckpt", fault ? checkpointProto(job.saved[0]) : strategyProto(job.source)}});
          }},
@@ -190,22 +192,24 @@ std::vector<Case> fileCases()
          warning,
          {},
          "1.2.0",
-         [](Job& job, bool fault) { job.write("s.ckpt", strategyProto(job.source, {.optimizerFields = !fault})); }},
+         [](TestJob& job, bool fault) { job.write("s.ckpt", strategyProto(job.source, {.optimizerFields = !fault})); }},
         {"strategy-overwritten",
          note,
          {},
          "above 2",
-         [](Job& job, bool fault) { job.write("s.ckpt", strategyProto(job.source, {.saveCounter = fault ? 4 : 2})); }},
+         [](TestJob& job, bool fault) {
+             job.write("s.ckpt", strategyProto(job.source, {.saveCounter = fault ? 4 : 2}));
+         }},
         {"suffix-wrong",
          error,
          {},
          "is JSON",
-         [](Job& job, bool fault) { job.write(fault ? "s.ckpt" : "s.json", strategyJson(job.source)); }},
+         [](TestJob& job, bool fault) { job.write(fault ? "s.ckpt" : "s.json", strategyJson(job.source)); }},
         {"formats-mixed",
          warning,
          {},
          "different format",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              job.writeFolder(
                  {{"r_0.ckpt", strategyProto(job.source)},
                   {fault ? "r_1.json" : "r_1.ckpt", fault ? strategyJson(job.source) : strategyProto(job.source)}});
@@ -214,7 +218,7 @@ std::vector<Case> fileCases()
          error,
          {"b"},
          "1 entry of stage 0",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              const std::string first = strategyProto(job.source);
              job.source[2].layout = flatLayout({4}, {fault ? 0 : -1});
              job.writeFolder({{"rank_0.ckpt", first}, {"rank_1.ckpt", strategyProto(job.source)}});
@@ -223,7 +227,7 @@ std::vector<Case> fileCases()
          error,
          {},
          "stage 1",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              job.onlyStrategy();
              job.write("s.ckpt", strategyProto({inStage(0, "a"), inStage(fault ? 2 : 1, "c")}, {.merged = true}));
          }},
@@ -231,7 +235,7 @@ std::vector<Case> fileCases()
          warning,
          {},
          "only stage 1",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              job.onlyStrategy();
              job.source = {inStage(fault ? 1 : 0, "a")};
          }},
@@ -239,7 +243,7 @@ std::vector<Case> fileCases()
          warning,
          {},
          "claim stage 0",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              job.writeFolder({{"rank_0.ckpt", strategyProto({inStage(0, "a")})},
                               {"rank_2.ckpt", strategyProto({inStage(fault ? 0 : 1, "c")})}});
          }},
@@ -247,7 +251,7 @@ std::vector<Case> fileCases()
          error,
          {},
          "0, 4",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              job.writeFolder(
                  {{"s.ckpt", strategyProto(job.source)}, {"group.pb", groupInfo({0, fault ? 4 : 2}, {0, 2})}});
          }},
@@ -270,7 +274,7 @@ std::vector<Case> entryCases()
          error,
          {"b"},
          "different layouts",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              job.onlyStrategy();
              job.source.push_back({fault ? "b" : "c", flatLayout({4}, {0})});
          }},
@@ -278,7 +282,7 @@ std::vector<Case> entryCases()
          warning,
          {"a-b"},
          "\"-\"",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              job.onlyStrategy();
              job.source[2].name = fault ? "a-b" : "a_b";
          }},
@@ -286,7 +290,7 @@ std::vector<Case> entryCases()
          error,
          {"0-a"},
          "two stage prefixes",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              job.onlyStrategy();
              job.write("s.ckpt", strategyProto({inStage(0, fault ? "0-a" : "a")}, {.merged = true}));
          }},
@@ -294,7 +298,7 @@ std::vector<Case> entryCases()
          warning,
          {"a"},
          "up to 2.5",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              job.onlyStrategy();
              job.source = {{"a", flatLayout(Shape(fault ? 0 : 1, 1), {-1})}};
          }},
@@ -302,7 +306,7 @@ std::vector<Case> entryCases()
          warning,
          {"w", "adam_m.w"},
          "step is 1",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              job.onlyStrategy();
              job.setWeight(
                  with(job.source[0].layout.withOptimizerShards(-1), &MindSporeLayout::optShardStep, fault ? 1 : 2));
@@ -311,7 +315,7 @@ std::vector<Case> entryCases()
          warning,
          {"adam_m.w"},
          "1×2 slices",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              job.onlyStrategy();
              job.source[1].layout = fault ? flatLayout({2, 2}, {-1, 0}) : flatLayout({2, 1, 2}, {0, 1});
          }},
@@ -323,7 +327,7 @@ std::vector<Case> weightCases()
     const auto drop = [](std::vector<Tensor>& tensors, const std::string& name) {
         std::erase_if(tensors, [&](const Tensor& tensor) { return tensor.name == name; });
     };
-    const auto addGradients = [](Job& job) {
+    const auto addGradients = [](TestJob& job) {
         job.setWeight(job.source[0].layout.withOptimizerShards(-1));
         job.source.push_back({"accu_grads.w", job.source[0].layout, {8, 4}});
         job.targetText = "merged";
@@ -334,17 +338,21 @@ std::vector<Case> weightCases()
          error,
          {},
          "no weight files",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              job.scratch.write("saved/log.txt", "");
              if (fault)
                  job.saved.clear();
          }},
-        {"rank-file-missing", error, {}, "rank 3 of 4", [](Job& job, bool fault) { job.saved.erase(fault ? 3 : -1); }},
+        {"rank-file-missing",
+         error,
+         {},
+         "rank 3 of 4",
+         [](TestJob& job, bool fault) { job.saved.erase(fault ? 3 : -1); }},
         {"slice-missing",
          error,
          {"w", "adam_m.w"},
          "[4:8, 0:4]",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              job.saved.erase(fault ? 1 : -1);
              job.saved.erase(fault ? 3 : -1);
          }},
@@ -352,7 +360,7 @@ std::vector<Case> weightCases()
          error,
          {"late"},
          "rank 4",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              if (fault)
                  job.saved[4] = {{"late", {2}, {1, 2}}};
          }},
@@ -360,31 +368,35 @@ std::vector<Case> weightCases()
          error,
          {},
          "step 20",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              writeRanks(job.scratch, "saved", fault ? Ranks{{1, job.saved[1]}} : Ranks(), "net-1_20.ckpt");
          }},
         {"steps-several",
          note,
          {},
          "net-1_20.ckpt",
-         [](Job& job, bool fault) { writeRanks(job.scratch, "saved", fault ? job.saved : Ranks(), "net-1_20.ckpt"); }},
+         [](TestJob& job, bool fault) {
+             writeRanks(job.scratch, "saved", fault ? job.saved : Ranks(), "net-1_20.ckpt");
+         }},
         {"step-not-newest",
          error,
          {"b", "w", "adam_m.w"},
          "takes net-1_9.ckpt rather than net-1_10.ckpt",
-         [](Job& job, bool fault) { writeRanks(job.scratch, "saved", fault ? job.saved : Ranks(), "net-1_9.ckpt"); }},
+         [](TestJob& job, bool fault) {
+             writeRanks(job.scratch, "saved", fault ? job.saved : Ranks(), "net-1_9.ckpt");
+         }},
         {"containers-mixed",
          error,
          {},
          "both",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              writeRanks(job.scratch, "saved", fault ? job.saved : Ranks(), "net-1_10.safetensors");
          }},
         {"slice-shape-wrong",
          error,
          {"w", "adam_m.w"},
          "[2, 4], one of 4 slices",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              job.json = true;
              job.saved = slicesOf(fault ? job.target : job.source);
          }},
@@ -392,17 +404,17 @@ std::vector<Case> weightCases()
          error,
          {"b"},
          "rank 2 holds i32",
-         [](Job& job, bool fault) { job.saved[2][2].type = fault ? "Int32" : "Float32"; }},
+         [](TestJob& job, bool fault) { job.saved[2][2].type = fault ? "Int32" : "Float32"; }},
         {"samples-contradict-layout",
          warning,
          {"w"},
          "ranks 0 and 2 should hold the same slice",
-         [](Job& job, bool fault) { job.saved = slicesOf(fault ? job.target : job.source); }},
+         [](TestJob& job, bool fault) { job.saved = slicesOf(fault ? job.target : job.source); }},
         {"weight-missing",
          error,
          {"b"},
          "no tensor",
-         [=](Job& job, bool fault) {
+         [=](TestJob& job, bool fault) {
              for (auto& [rank, tensors] : job.saved)
                  drop(tensors, fault ? "b" : "");
          }},
@@ -410,7 +422,7 @@ std::vector<Case> weightCases()
          note,
          {"adam_m.w"},
          "training state",
-         [=](Job& job, bool fault) {
+         [=](TestJob& job, bool fault) {
              for (auto& [rank, tensors] : job.saved)
                  drop(tensors, fault ? "adam_m.w" : "");
          }},
@@ -418,12 +430,12 @@ std::vector<Case> weightCases()
          error,
          {"b"},
          "refuses",
-         [=](Job& job, bool fault) { drop(job.saved[0], fault ? "b" : ""); }},
+         [=](TestJob& job, bool fault) { drop(job.saved[0], fault ? "b" : ""); }},
         {"weights-whole",
          error,
          {"w", "adam_m.w"},
          "integrated_save",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              // Slices that are all zeros are equal on every rank as well.
              for (auto& [rank, tensors] : job.saved) {
                  for (const std::size_t at : {0, 1})
@@ -435,7 +447,7 @@ std::vector<Case> weightCases()
          error,
          {"frozen"},
          "[1, 2]",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              for (auto& [rank, tensors] : job.saved)
                  tensors.push_back(fault ? Tensor{"frozen", {1, 2}, {1, static_cast<float>(rank >> 1)}}
                                          : Tensor{"global_step", {1}, {7}});
@@ -444,7 +456,7 @@ std::vector<Case> weightCases()
          note,
          {"frozen"},
          "no layout",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              for (auto& [rank, tensors] : job.saved)
                  tensors.push_back(fault ? Tensor{"frozen", {1, 2}, {1, 2}} : Tensor{"global_step", {}, {7}});
          }},
@@ -452,7 +464,7 @@ std::vector<Case> weightCases()
          error,
          {"accu_grads.w"},
          "too many rows",
-         [=](Job& job, bool fault) {
+         [=](TestJob& job, bool fault) {
              addGradients(job);
              std::vector<Entry> held = job.source;
              held.back().layout = held.back().layout.withOptimizerShards(fault ? 0 : -1);
@@ -462,7 +474,7 @@ std::vector<Case> weightCases()
          note,
          {"accu_grads.w"},
          "by default",
-         [=](Job& job, bool fault) {
+         [=](TestJob& job, bool fault) {
              addGradients(job);
              job.useWeights = !fault;
          }},
@@ -473,7 +485,7 @@ std::vector<Case> conversionCases()
 {
     const auto ofSource = [](const std::string& code, const std::string& figures, const MindSporeLayout& faulty,
                              const MindSporeLayout& healthy) {
-        return Case{code, error, {"w", "adam_m.w"}, figures, [=](Job& job, bool fault) {
+        return Case{code, error, {"w", "adam_m.w"}, figures, [=](TestJob& job, bool fault) {
                         job.setWeight(fault ? faulty : healthy);
                         job.source[2].layout = flatLayout(healthy.devMatrix, {-1});
                         job.resave();
@@ -491,7 +503,7 @@ std::vector<Case> conversionCases()
          error,
          {"b"},
          "4 to 6",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              job.source = {job.source[2]};
              job.target = {{"b", flatLayout({fault ? 6 : 8}, {-1}), {4}}};
              job.resave();
@@ -500,7 +512,7 @@ std::vector<Case> conversionCases()
          error,
          {"c"},
          "target rank 1",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              job.source = {inStage(0, "a"), {"c", flatLayout({2}, {fault ? -1 : 0}), {4}}};
              job.target = {{"a", flatLayout({1}, {-1}), {4}}, {"c", flatLayout({1}, {-1}), {4}, 1}};
              job.resave();
@@ -509,7 +521,7 @@ std::vector<Case> conversionCases()
          error,
          {"w", "adam_m.w"},
          "[0, 1, -1]",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              job.setWeight(twoAxes());
              job.resave();
              job.json = fault;
@@ -518,7 +530,7 @@ std::vector<Case> conversionCases()
          warning,
          {"w", "adam_m.w"},
          "look flattened",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              job.setWeight(fault ? twoAxes() : flatLayout({2, 2}, {1, 0}));
              job.json = true;
              job.useWeights = false;
@@ -528,17 +540,17 @@ std::vector<Case> conversionCases()
          error,
          {"b"},
          "[4], but the target has shape [8]",
-         [](Job& job, bool fault) { job.target[2].shape = {fault ? 8 : 4}; }},
+         [](TestJob& job, bool fault) { job.target[2].shape = {fault ? 8 : 4}; }},
         {"only-in-source",
          error,
          {"w"},
          "one rank's slice",
-         [](Job& job, bool fault) { job.target.erase(job.target.begin(), job.target.begin() + (fault ? 2 : 0)); }},
+         [](TestJob& job, bool fault) { job.target.erase(job.target.begin(), job.target.begin() + (fault ? 2 : 0)); }},
         {"only-in-target",
          error,
          {"x"},
          "leaves them out",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              if (fault)
                  job.target.push_back({"x", flatLayout({4}, {0}), {4}});
          }},
@@ -546,12 +558,14 @@ std::vector<Case> conversionCases()
          note,
          {"adam_m.w"},
          "without converting",
-         [](Job& job, bool fault) { job.target.erase(job.target.begin() + 1, job.target.begin() + (fault ? 2 : 1)); }},
+         [](TestJob& job, bool fault) {
+             job.target.erase(job.target.begin() + 1, job.target.begin() + (fault ? 2 : 1));
+         }},
         {"state-only-in-target",
          note,
          {"adam_v.w"},
          "has none",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              if (fault)
                  job.target.push_back({"adam_v.w", job.target[0].layout, {8, 4}});
          }},
@@ -559,12 +573,12 @@ std::vector<Case> conversionCases()
          error,
          {},
          "\"ep\"",
-         [](Job& job, bool fault) { job.targetText = fault ? "ep=2" : " DP = 1 , tp=4 "; }},
+         [](TestJob& job, bool fault) { job.targetText = fault ? "ep=2" : " DP = 1 , tp=4 "; }},
         {"guess-unsound",
          warning,
          {"w", "adam_m.w"},
          "no tensor parallelism",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              job.setWeight(flatLayout({4}, {-1, -1}));
              job.resave();
              job.targetText = fault ? "dp=2,tp=2" : "dp=2";
@@ -573,7 +587,7 @@ std::vector<Case> conversionCases()
          warning,
          {},
          "3 layers",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              job.source = {inStage(0, "h.0.w"), inStage(0, "h.1.w"), inStage(0, "h.2.w")};
              job.resave();
              job.targetText = fault ? "pp=2" : "pp=3";
@@ -588,7 +602,7 @@ std::vector<Case> verifyCases()
          error,
          {"w"},
          "rank 2 holds [4:6, 0:4] and has -1 at [5, 1]",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              if (fault)
                  job.converted[2][0].values[5] = -1;
          }},
@@ -596,19 +610,19 @@ std::vector<Case> verifyCases()
          error,
          {"w"},
          "in another order: rank 1",
-         [](Job& job, bool fault) { std::swap(job.converted[1][0], job.converted[fault ? 3 : 1][0]); }},
+         [](TestJob& job, bool fault) { std::swap(job.converted[1][0], job.converted[fault ? 3 : 1][0]); }},
         {"values-misplaced",
          error,
          {"w"},
          "in other places",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              std::swap(job.converted[0][0].values[0], job.converted[0][0].values[fault ? 1 : 0]);
          }},
         {"replicas-differ",
          error,
          {"w"},
          "rank 3 holds [4:8, 0:4] and has -1 at [4, 0], where its replica, rank 1,",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              if (fault)
                  job.saved[3][0].values[0] = -1;
          }},
@@ -616,22 +630,22 @@ std::vector<Case> verifyCases()
          error,
          {"b"},
          "replicas of the target disagree: rank 0",
-         [](Job& job, bool fault) { job.converted[0][2].values[3] += fault ? 1 : 0; }},
+         [](TestJob& job, bool fault) { job.converted[0][2].values[3] += fault ? 1 : 0; }},
         {"tensor-missing",
          error,
          {"b"},
          "on rank 1",
-         [](Job& job, bool fault) { job.converted[1].resize(fault ? 2 : 3); }},
+         [](TestJob& job, bool fault) { job.converted[1].resize(fault ? 2 : 3); }},
         {"slice-shape-wrong",
          error,
          {"w", "adam_m.w"},
          "one of 2 slices",
-         [](Job& job, bool fault) { job.converted = slicesOf(fault ? job.source : job.target); }},
+         [](TestJob& job, bool fault) { job.converted = slicesOf(fault ? job.source : job.target); }},
         {"values-differ",
          error,
          {"scales"},
          "at [1]",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              for (auto& [rank, tensors] : job.saved)
                  tensors.push_back({"scales", {2}, {1, 2}, "FutureFloat32"});
              for (auto& [rank, tensors] : job.converted)
@@ -641,7 +655,7 @@ std::vector<Case> verifyCases()
          error,
          {"b"},
          "i32[4]",
-         [](Job& job, bool fault) {
+         [](TestJob& job, bool fault) {
              for (auto& [rank, tensors] : job.converted)
                  tensors[2].type = fault ? "Int32" : "Float32";
          }},
@@ -663,11 +677,11 @@ std::string failuresOf(const std::vector<Case>& cases, bool verifying = false)
     const std::string manualText = readText(sourcePath("docs/findings.md"));
     std::string failures;
     for (const Case& test : cases) {
-        Job healthy;
+        TestJob healthy;
         test.arrange(healthy, false);
         if (const auto noise = healthy.findings(verifying); !noise.empty())
             failures += fmt::format("the healthy twin of {} gives {}", test.code, listed(noise));
-        Job faulty;
+        TestJob faulty;
         test.arrange(faulty, true);
         const std::vector<Finding> findings = faulty.findings(verifying);
         const auto found = std::ranges::find(findings, test.code, &Finding::code);
@@ -701,7 +715,7 @@ private slots:
 
     void aMissingFileNamesItsStandInAndMattersOnlyIfRead()
     {
-        Job job;
+        TestJob job;
         job.saved.erase(3);
         job.targetText = "merged";
         const std::vector<Finding> findings = job.findings(false);
@@ -717,7 +731,7 @@ private slots:
         const std::string trailer = "crc_num" + std::string(6, '\0') + "\xb7\x4b\x8b\x6f";
         for (std::string bytes :
              {checkpointProto(tensors) + trailer, safetensors(tensors, {{"crc_num", "153774453"}})}) {
-            Job job;
+            TestJob job;
             job.useWeights = false;
             const auto findings = [&] {
                 ShardedModel model = job.open();
@@ -732,7 +746,7 @@ private slots:
 
     void saysWhatItCannotCheck()
     {
-        Job job;
+        TestJob job;
         job.useWeights = false;
         job.target[0].layout = flatLayout({4}, {-1, 0});
         const std::string text =
@@ -743,7 +757,7 @@ private slots:
 
     void verifyCanBeCancelled()
     {
-        Job job;
+        TestJob job;
         const ShardedModel source = job.open();
         std::stop_source stop;
         const Progress progress{.listener =

@@ -106,7 +106,7 @@ std::vector<MappedPart> fusing(const Parameter& target)
 }
 
 /// A right conversion, which a test may then damage. No slicing is a grid.
-struct Job {
+struct TestJob {
     Scratch scratch;
     std::vector<SavedTensor> from{
         {"q",
@@ -189,7 +189,7 @@ private slots:
 
     void passesCheck()
     {
-        const Job job;
+        const TestJob job;
         QCOMPARE(codesOf(checkModel(*job.source())), "");
         const CheckResult result = checkConversion({job.source(), job.target(), fusing});
         QCOMPARE(codesOf(result), "");
@@ -200,7 +200,7 @@ private slots:
 
     void checkFindsLostSlicesAndWrongMappings()
     {
-        Job job;
+        TestJob job;
         const auto files = job.sourceFiles();
         files->stored["q"].slices[1].file = nullptr;
         QCOMPARE(codesOf(checkModel(*modelOf(files))), "slice-missing q");
@@ -211,7 +211,7 @@ private slots:
 
     void extractsATensorAndAPartOfIt()
     {
-        const Job job;
+        const TestJob job;
         const auto source = job.source();
         const auto extracted = [&](const char* name, const Region& region) {
             extractRegion(locateTensor(*source, name), region, job.scratch.path("x.npy"));
@@ -224,7 +224,7 @@ private slots:
 
     void passesVerify()
     {
-        const Job job;
+        const TestJob job;
         const Verification verified = verifyConversion(*job.source(), *job.target(), fusing);
         QCOMPARE(codesOf(verified.result), "");
         QCOMPARE(verified.tensors, 2);
@@ -235,7 +235,7 @@ private slots:
     void verifyFindsEveryWrongValue()
     {
         for (Index element = 0; element < 24; ++element) {
-            Job job;
+            TestJob job;
             job.to[0].values[element] = -1;
             const CheckResult result = job.verify();
             QCOMPARE(codesOf(result), "values-differ qkv");
@@ -247,7 +247,7 @@ private slots:
 
     void verifyFindsAnotherRowOrderAndADamagedReplica()
     {
-        Job job;
+        TestJob job;
         const auto files = job.sourceFiles();
         writeFile(*files->stored["q"].replicas[0].file, "slice" + bytesOf({105, 108, 0}));
         QCOMPARE(codesOf(verifyConversion(*modelOf(files), *job.target(), fusing).result), "replicas-differ qkv");
@@ -258,7 +258,7 @@ private slots:
 
     void verifyNamesWhatNoTargetUses()
     {
-        Job job;
+        TestJob job;
         job.to[0] = {"qkv", {2, 3}, counting(100, 6), {box({0, 2}, {0, 3})}};
         const CheckResult result = job.verify([](const Parameter& target) {
             return target.name == "qkv" ? std::vector<MappedPart>{{.source = "q", .from = box({0, 2}, {0, 3})}}
@@ -270,7 +270,7 @@ private slots:
 
     void isShownInEveryReport()
     {
-        const Job job;
+        const TestJob job;
         const auto pair = std::make_shared<const ModelPair>(job.source(), job.target(), fusing);
         const auto report = std::make_shared<const ConversionReport>(pair);
         QCOMPARE(summaryText(*pair->source), "an unknown number of devices, 3 tensors");

@@ -118,7 +118,7 @@ private slots:
         writeRanks(scratch, "run/checkpoint", slicesOf({first, last}));
         for (const char* path : {"run", "run/strategy", "run/strategy/merged_ckpt_strategy.ckpt"}) {
             const ShardedModel model = openModel({scratch.path(path)});
-            QCOMPARE(summaryText(model), "4 devices in 2 stages of 2, 1 tensor, 2 operators");
+            QCOMPARE(summaryText(model), "4 devices in 2 stages of 2 (tp 2 × pp 2, inferred), 1 tensor, 2 operators");
             QVERIFY(model.findings.empty());
             QCOMPARE(model.parameters[0].stages[1].layout->mesh().firstRank(), 2);
             QCOMPARE(tensorText(model.parameters[0].tensor), path == std::string("run") ? "f32[4]" : "unknown");
@@ -442,7 +442,7 @@ private slots:
                 {fmt::format("h.{}.w", layer), flatLayout({2, 2}, {0, -1}).withOptimizerShards(-1), {16, 8}});
         const ShardedModel source = openedJson(entries);
         const ShardedModel guess = openTarget("dp=4,tp=4,pp=2", source);
-        QCOMPARE(summaryText(guess), "32 devices in 2 stages of 16, 7 tensors");
+        QCOMPARE(summaryText(guess), "32 devices in 2 stages of 16 (dp 4 × tp 4 × pp 2), 7 tensors");
         QVERIFY(guess.guess.starts_with("A guess"));
         QCOMPARE(heldBy(*guess.find("embed.w"), 5), "[4:8, 0:8]");
         QCOMPARE(heldBy(*guess.find("h.1.w"), 5), "[5:6, 0:8]");

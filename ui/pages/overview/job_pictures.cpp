@@ -16,7 +16,7 @@ JobPictures::JobPictures(Document& document)
 {
     m_axes->setToolTip("Colour the groups of this axis");
     m_perHost->setRange(1, 1024);
-    m_perHost->setSuffix(" a host");
+    m_perHost->setSuffix(" per host");
     m_capacity->setDecimals(0);
     m_capacity->setRange(1, 99999);
     m_capacity->setPrefix("of ");
@@ -28,7 +28,7 @@ JobPictures::JobPictures(Document& document)
         box->setToolTip(name);
         box->setFont(fontOf(Font::Label));
         box->setKeyboardTracking(false);
-        box->setFixedSize(box == m_perHost ? 72 : 86, 24);
+        box->setFixedSize(box == m_perHost ? 84 : 86, 24);
     }
     m_clusterPanel->addTool(m_perHost);
     m_clusterPanel->addTool(m_axes);

@@ -101,12 +101,10 @@ void OverviewPage::showSummary(std::shared_ptr<const ModelSummary> summary)
     const ShardedModel* model = m_summary ? m_summary->model.get() : nullptr;
     m_headline->setText(model != nullptr ? shown(headlineText(*model, m_summary->use)) : "No model is open");
     const QString sizes = model != nullptr ? shown(sizesText(*model)) : "";
-    m_details->setText(model == nullptr ? ""
-                                        : QStringList{shown(model->guess), sizes.isEmpty() ? "" : sizes + '.',
-                                                      shown(optimizerText(*model))}
-                                              .join(' ')
-                                              .simplified());
-    setTone(m_details, model != nullptr && !model->guess.empty() ? "warning" : "muted");
+    m_details->setText(
+        model == nullptr
+            ? ""
+            : QStringList{sizes.isEmpty() ? "" : sizes + '.', shown(optimizerText(*model))}.join(' ').simplified());
     m_details->setVisible(!m_details->text().isEmpty());
     setStatus(model != nullptr ? shown(sourcesText(*model)) : "");
     if (m_summary)
