@@ -90,6 +90,7 @@ void showTensor(const Arguments& arguments, Document& document, Viewpoint& viewp
     if (document.source())
         shownTensor.source = {input.layouts, document.source()->stages.count, document.source()->stages.devicesEach};
     document.show(std::move(shownTensor));
+    viewpoint.page = "layout";
     viewpoint.rank = input.rank.value_or(input.layouts.front().mesh().rankAt(0));
 }
 

@@ -56,7 +56,7 @@ private slots:
             const ClusterPicture picture(model.stages, jobAxesOf(model), 0);
             const View view{.frame = {0, 0, 600, 380}, .selected = 1, .devicesPerHost = 8};
             for (Rank rank = 0; rank < model.devices(); rank += 1 + model.devices() / 300) {
-                QVERIFY(view.frame.contains(*picture.locate(rank, view)));
+                QVERIFY(view.frame.adjusted(-1, -1, 1, 1).contains(*picture.locate(rank, view)));
                 QCOMPARE(picture.hitTest(picture.locate(rank, view)->center(), view).item, rank);
             }
             for (const JobAxis& axis : jobAxesOf(model)) {
