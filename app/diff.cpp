@@ -30,8 +30,8 @@ void writeDiff(JsonWriter& json, const ConversionReport& report)
                   {"inputs", inputsJson(*report.pair->source, &target)}});
     if (target.origin == Origin::Guess)
         json.key("guess").value(target.guess);
-    if (const std::string caveat = report.measure.caveat(); !caveat.empty())
-        json.key("notes").value(Json::array({caveat}));
+    const std::string caveat = report.measure.caveat();
+    json.key("notes").value(caveat.empty() ? Json::array() : Json::array({caveat}));
     json.key("groups").beginList();
     for (const ChangeGroup& group : report.groups)
         json.beginObject()

@@ -53,7 +53,7 @@ std::shared_ptr<const ModelPair> openPair(const Arguments& arguments, const Opti
     arguments.required(target);
     const auto source = openSource(arguments);
     return std::make_shared<const ModelPair>(
-        source, std::make_shared<const ShardedModel>(openTargetArgument(arguments, target, *source)), byName,
+        source, std::make_shared<const ShardedModel>(openTargetArgument(arguments, target, *source)), TensorMapping(),
         terminalProgress());
 }
 

@@ -57,7 +57,9 @@ InputError oneSided(const ShardedModel& source, const Parameter& parameter, bool
     Finding finding{.code = inSource ? "only-in-source" : "only-in-target",
                     .parameters = {parameter.name},
                     .message = fmt::format("the {} has no layout for this tensor", inSource ? "target" : "source")};
-    if (source.mindspore) {
+    if (!source.mindspore && source.architecture) {
+        finding.remedy = "The two sides may name and join their tensors differently. \"shardscope diff\" pairs them.";
+    } else if (source.mindspore) {
         finding.message += inSource ? ". MindSpore would copy one rank's slice into each target file, unconverted"
                                     : ". If the weight files hold the tensor, MindSpore would copy one rank's slice "
                                       "unconverted. Otherwise MindSpore would leave it out";

@@ -187,6 +187,10 @@ private:
             size = large ? m_job.optimizerSize : 0;
         else if (m_askedShards && (earlier > 1 || (large && before.role != Role::Gradient)))
             size = *m_askedShards == replicas && !row ? -1 : row ? m_job.optimizerSize : *m_askedShards;
+        else if (earlier > 1 && row)
+            size = m_before.op == 1 || m_before.op == m_before.dp * m_before.cp
+                       ? -1
+                       : std::gcd(m_before.op, m_degrees.dp * m_degrees.cp);
         else if (earlier > 1)
             size =
                 layout->replicas() == 1 || std::gcd(earlier, replicas) == replicas ? -1 : std::gcd(earlier, replicas);

@@ -165,6 +165,15 @@ void listUnknownParts(Configuration& configuration, const Json& yaml)
     if (configuration.job && countAt(yaml, "moe_config.expert_num", 1) > 1
         && configuration.architecture->family->legacy)
         keys.emplace_back("moe_config");
+    const Json* degrees = configuration.job ? valueAt(yaml, "parallel_config") : nullptr;
+    for (const Json section = degrees ? *degrees : Json::object(); const auto& item : section.items()) {
+        const auto known = {"data_parallel",   "model_parallel",   "context_parallel",
+                            "expert_parallel", "use_seq_parallel", "pipeline_stage"};
+        const std::string key = lowerCase(item.key());
+        if ((key.ends_with("_parallel") || key.ends_with("_parallel_size") || key.starts_with("pipeline_stage"))
+            && std::ranges::count(known, item.key()) == 0)
+            keys.push_back("the unknown key parallel_config." + item.key());
+    }
     if (configuration.job && configuration.job->trains) {
         const std::string optimizer = textAt(yaml, "optimizer.type");
         if (!optimizer.empty()

@@ -21,7 +21,7 @@ namespace {
 InputError yamlError(const YAML::Mark& mark, std::string_view message)
 {
     return {"yaml-invalid", fmt::format("line {}, column {}: {}", mark.line + 1, mark.column + 1, message),
-            "Correct the YAML. Indent with spaces, and put a space after each colon."};
+            "Correct the YAML. Indent with plain spaces, not tabs, and put a plain space after each colon."};
 }
 
 /// What YAML 1.1 makes of text without quotes.
@@ -197,7 +197,11 @@ Json readWithBases(const Path& path, std::vector<Path> chain, std::vector<Path>&
 
 Json parseYaml(std::string_view text)
 {
-    std::istringstream stream{std::string(text)};
+    // YAML takes a lone CR for the end of a line, but yaml-cpp does not.
+    std::string lines(text);
+    for (std::size_t at = lines.find('\r'); at != std::string::npos; at = lines.find('\r', at + 1))
+        lines[at] = lines[at + 1] == '\n' ? '\r' : '\n';
+    std::istringstream stream(lines);
     YamlBuilder builder;
     try {
         YAML::Parser parser(stream);

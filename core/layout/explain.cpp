@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <fmt/ranges.h>
 
@@ -214,9 +215,17 @@ std::string cutsText(const Layout& layout)
                             layout.tensorRank() == 2 ? std::string(dimensionNoun(dim, 2)) : fmt::format("dim {}", dim),
                             groupSize(axes), namesOf(layout.mesh(), axes)));
     }
+    // Which factor of an axis the optimizer takes is a detail, so whole axes are named.
+    std::vector<SubAxis> touched;
+    for (std::size_t axis = 0; axis < layout.mesh().axes().size(); ++axis) {
+        const SubAxis whole = layout.mesh().subAxis(axis);
+        if (whole.size > 1 && std::ranges::any_of(optimizerAxes, [&](SubAxis part) {
+                return part.stride < whole.stride * whole.size && whole.stride < part.stride * part.size;
+            }))
+            touched.push_back(whole);
+    }
     if (!optimizerAxes.empty())
-        parts.push_back(
-            fmt::format("optimizer ÷{} by {}", groupSize(optimizerAxes), namesOf(layout.mesh(), optimizerAxes)));
+        parts.push_back(fmt::format("optimizer ÷{} by {}", groupSize(optimizerAxes), namesOf(layout.mesh(), touched)));
     return parts.empty() ? "whole" : fmt::format("{}", fmt::join(parts, ", "));
 }
 

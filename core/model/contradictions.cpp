@@ -13,13 +13,14 @@ namespace {
 
 Finding contradiction(const ShardedModel& model, Severity severity, std::string message, std::string remedy = {})
 {
-    return {"config-contradicts",
-            severity,
-            model.configuration->path().string(),
-            {},
-            std::move(message),
-            remedy.empty() ? "Check that the configuration is this model's. Pass the right one with --config."
-                           : std::move(remedy)};
+    const std::vector<Path>& files = model.configuration->files;
+    if (remedy.empty())
+        remedy = fmt::format("{}Check that the configuration is this model's. Pass the right one with --config.",
+                             files.size() > 1 && !isYamlName(files.back())
+                                 ? fmt::format("The YAML takes sizes from {}. ", shortPath(files.back()))
+                                 : "");
+    return {"config-contradicts", severity,         model.configuration->path().string(), {},
+            std::move(message),   std::move(remedy)};
 }
 
 bool lacksStages(const ShardedModel& model)

@@ -136,6 +136,8 @@ std::string sizesText(const ShardedModel& model)
 
 std::string summaryText(const ShardedModel& model)
 {
+    if (!model.devicesKnown && model.architecture)
+        return countText(std::ssize(model.parameters), "whole tensor");
     std::string text = devicesText(model);
     if (model.degrees && model.devices() > 1)
         text += fmt::format(" ({}{})", model.degrees->text(), model.job ? "" : ", inferred");

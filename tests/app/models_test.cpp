@@ -73,6 +73,14 @@ private slots:
         QCOMPARE(runProgram({"info", job("qwen3-biases"), "-o", scratch.path("target.txt")}).status, 2);
     }
 
+    void diffPairsHuggingFaceWithTraining()
+    {
+        const Path config = sourcePath("tests/fuzz/seeds/config_json/moe.json");
+        const Run run = runProgram({"diff", config, "tp=2,ep=2"});
+        QVERIFY2(has(run.output, "Rearranged") && !has(run.output, "Only in the source"), run.output.c_str());
+        QCOMPARE(runProgram({"check", config, "--target", "tp=2,ep=2"}).status, 0);
+    }
+
     void slicesNameAxesAndHeads()
     {
         const Run run = runProgram(

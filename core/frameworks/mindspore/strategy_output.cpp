@@ -15,9 +15,9 @@ std::string strategyBytesOf(const ShardedModel& model, StrategyFormat format)
                         "Add degrees such as dp=2,tp=8,pp=1, or a YAML.");
 
     StrategyFile file{.format = format};
-    // Merging takes a file's stage from its first operator, and refuses a file without one.
-    if (model.stages.count == 1)
-        file.operators.push_back({.name = "Shardscope"});
+    // Merging takes a file's stage from its first operator, and converting refuses a source without operators.
+    for (Index stage = 0; stage < model.stages.count; ++stage)
+        file.operators.push_back({.name = fmt::format("Stage{}", stage), .stage = stage});
     for (const Parameter& parameter : model.parameters) {
         for (const StageLayout& entry : parameter.stages) {
             const Layout& layout = requireLayout(parameter, entry);

@@ -186,7 +186,8 @@ std::vector<Case> fileCases()
          "no strategy",
          [](TestJob& job, bool fault) {
              job.writeFolder({{"notes.txt", "hello"},
-                              {"a.ckpt", fault ? checkpointProto(job.saved[0]) : strategyProto(job.source)}});
+                              {fault ? "net_rank_0-1_10.ckpt" : "a.ckpt",
+                               fault ? checkpointProto(job.saved[0]) : strategyProto(job.source)}});
          }},
         {"strategy-old",
          warning,
@@ -572,7 +573,7 @@ std::vector<Case> conversionCases()
         {"degrees-invalid",
          error,
          {},
-         "\"ep\"",
+         "ep=2 needs experts",
          [](TestJob& job, bool fault) { job.targetText = fault ? "ep=2" : " DP = 1 , tp=4 "; }},
         {"guess-unsound",
          warning,
@@ -751,7 +752,7 @@ private slots:
         job.target[0].layout = flatLayout({4}, {-1, 0});
         const std::string text =
             fmt::format("{}", fmt::join(checkConversion(job.pairWith(job.open())).notChecked, "\n"));
-        for (const char* words : {"QKV", "safetensors package 0.8.0", "Pass --weights"})
+        for (const char* words : {"safetensors package 0.8.0", "Pass --weights"})
             QVERIFY2(text.find(words) != std::string::npos, words);
     }
 

@@ -145,6 +145,17 @@ private slots:
                  30'532'122'624);
     }
 
+    void namesWhatThePredictionLeavesOut()
+    {
+        const Scratch scratch;
+        scratch.write("config.json", qwenSizes);
+        const ShardedModel model =
+            openModel({scratch.write("run.yaml", "use_legacy: False\rpretrained_model_dir: .\roptimizer: {type: "
+                                                 "Muon}\rparallel_config: {tensor_parallel: 2}")});
+        QVERIFY(model.findings.front().message.starts_with(
+            "uses the unknown key parallel_config.tensor_parallel, the optimizer Muon"));
+    }
+
     void anUnknownFamilyOpensWithItsDegrees()
     {
         const ShardedModel model = openModel({Scratch().write(
