@@ -203,11 +203,27 @@ private:
         return size == -1 ? -1 : shards;
     }
 
+    /// Whether the source shows that the table is wrong about this tensor. A model may have a family's names but other
+    /// cuts, and an optimizer may keep state of other shapes.
+    bool defiesTable(const Weight& weight, const Layout& layout, const SplitByDegrees& split) const
+    {
+        if (layout.tensorRank() != std::ssize(m_target.architecture->shapeFormula(weight)))
+            return true;
+        const Split listed = weight.row->split;
+        if (serves() || m_before.tp == 1
+            || (listed != Split::Whole && listed != Split::Rows && listed != Split::Columns))
+            return false;
+        if (!split.dim)
+            return !split.doubt.empty() || (listed != Split::Whole && weight.layer >= 0);
+        return listed == Split::Whole || *split.dim != m_target.architecture->bandedDim(*weight.row);
+    }
+
     void add(const Parameter& parameter, std::optional<Weight> weight)
     {
         const Layout* layout = parameter.stages.front().layout.get();
-        // Other optimizers keep state of other shapes.
-        if (weight && layout && layout->tensorRank() != std::ssize(m_target.architecture->shapeFormula(*weight)))
+        const SplitByDegrees split =
+            layout ? splitByDegrees(m_source, *layout, m_before, belongsToExperts(parameter.name)) : SplitByDegrees();
+        if (weight && layout && defiesTable(*weight, *layout, split))
             weight.reset();
         Parameter& guess = m_target.parameters.emplace_back(Parameter{.name = parameter.name,
                                                                       .tensor = parameter.tensor,
@@ -215,13 +231,7 @@ private:
                                                                       .typeConfigured = parameter.typeConfigured});
         if (weight && serves() && m_target.architecture->shapeOf(*weight))
             guess.tensor.shape = m_target.architecture->shapeOf(*weight);
-        const std::optional<Tiling> tiling =
-            weight
-                ? tilingOf(*weight)
-                : guessedTiling(parameter,
-                                layout ? splitByDegrees(m_source, *layout, m_before, belongsToExperts(parameter.name))
-                                       : SplitByDegrees(),
-                                guess);
+        const std::optional<Tiling> tiling = weight ? tilingOf(*weight) : guessedTiling(parameter, split, guess);
         if (!tiling)
             return;
 

@@ -35,7 +35,7 @@ std::optional<Architecture> recogniseNames(const ShardedModel& model, const Fami
         names.push_back(model.parameters[at].weightName());
 
     std::optional<Architecture> best;
-    Index most = (std::ssize(names) - 1) / 2;
+    Index most = std::max<Index>(3, std::ssize(names) / 2);
     for (const Family& family : only ? std::span(only, 1) : families()) {
         for (const Form form : {Form::Training, Form::HuggingFace}) {
             const Architecture candidate{.family = &family, .form = form, .recognised = true};

@@ -5,7 +5,7 @@
 namespace shardscope {
 
 /// The family and the form whose names most weights have. `only` restricts the choice to one family.
-/// None unless at least half of the names match. The result has no settings yet.
+/// None unless more than half of the names match, and at least four. The result has no settings yet.
 std::optional<Architecture> recogniseNames(const ShardedModel& model, const Family* only = nullptr);
 
 /// Adds the settings that the architecture lacks, as far as the tensors' names and shapes determine them.

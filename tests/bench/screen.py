@@ -8,8 +8,8 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-# A stretch of the eighth hue, which the window's built-in layout of four slices does not use.
-EIGHTH_SLICE = bytes([0x3A, 0x53, 0xC4, 0xFF]) * 40
+# A stretch of the eighth hue, as pale as the Overview page draws another rank's tile. An empty window has none.
+EIGHTH_SLICE = bytes([0xB0, 0xBA, 0xE7, 0xFF]) * 40
 
 
 class Screen:

@@ -67,7 +67,7 @@ struct PageKind {
     std::string name;
     QString title;
     Page* (*make)(Document&) = nullptr;
-    /// Whether the parameters and the problems are shown beside it.
+    /// Whether it is about the open model, so that the model's parameters and problems can be shown with it.
     bool hasSidebar = true;
     /// Whether a path is of a kind that this page opens. It is called on any thread, and never throws.
     bool (*claims)(const Path&) = nullptr;

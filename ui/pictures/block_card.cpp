@@ -138,8 +138,14 @@ QRectF BlockCard::paintMatrix(QPainter& painter, const Matrix& matrix, const QRe
     const auto gapped = [](const QRectF& tile) {
         return tile.adjusted(0, 0, tile.width() >= 7 ? -2 : 0, tile.height() >= 7 ? -2 : 0);
     };
-    if (layout.sliceCount() > mostTiles)
+    // Strided tiles interleave, which only the Layout page draws.
+    const bool strided = std::ranges::any_of(layout.dims()[0], [](const Cut& cut) { return cut.bands > 1; });
+    if (layout.sliceCount() > mostTiles || strided)
         painter.fillRect(whole, theme.border);
+    if (strided) {
+        drawLabel(painter, whole, Qt::AlignHCenter, "strided", Font::Small, theme.text);
+        return {};
+    }
     for (Index slice = 0; slice < layout.sliceCount() && layout.sliceCount() <= mostTiles; ++slice)
         painter.fillRect(gapped(tileAt(layout.firstHolder(slice))),
                          mix(QColor(colours.at(layout.firstHolder(slice))), theme.panel, 0.6));

@@ -109,6 +109,8 @@ void ModelPicture::paintStackLabels(QPainter& painter, const Stack& stack, const
             ++last;
         const ModelOutline::Block& block = blocks[first];
         const double middle = (stack.tops[first] + stack.bottoms[last]) / 2;
+        if (middle - 6 < free)
+            continue;
         const QString numbers = !block.number   ? ""
                                 : first == last ? QString::number(*block.number)
                                                 : QString("%1–%2").arg(*block.number).arg(*blocks[last].number);
@@ -116,8 +118,6 @@ void ModelPicture::paintStackLabels(QPainter& painter, const Stack& stack, const
         const Font font = stages.count > 4 ? Font::Small : Font::Label;
         const QString line = firstThatFits({(kind + ' ' + numbers).trimmed(), numbers}, font, width);
         const bool twoLines = block.number && line == numbers && stack.bottoms[last] - stack.tops[first] >= 34;
-        if (middle - 6 < free)
-            continue;
         if (twoLines)
             drawLabel(painter, {stack.labelsLeft, middle - 16, width, 16}, Qt::AlignRight, kind, font,
                       view.theme->text);

@@ -118,6 +118,14 @@ private slots:
         QCOMPARE(openTarget("dp=1,tp=4", unknown).find("h.0.experts.w")->stages[0].layout->sliceCount(), 2);
     }
 
+    void aSourceWithOtherCutsOverridesTheTable()
+    {
+        const ShardedModel target = openTarget("tp=4", openModel({sourcePath("resources/examples/llama/infer.json")}));
+        QCOMPARE(target.find("tok_embeddings.weight")->stages[0].layout->sliceGrid(), (Shape{1, 4}));
+        QCOMPARE(target.find("lm_head.weight")->stages[0].layout->sliceGrid(), (Shape{4, 1}));
+        QVERIFY(target.guess.starts_with("A guess"));
+    }
+
     void findsDegreesThatDoNotDivide()
     {
         const ShardedModel qwen = openModel({compiledOf("qwen3-biases").parent_path()});
