@@ -166,7 +166,7 @@ Json readWithBases(const Path& path, std::vector<Path> chain, std::vector<Path>&
     const Json bases = own.value("base_config", Json());
     Json merged = Json::object();
     for (const Json& name : bases.is_array() ? bases : Json::array({bases})) {
-        if (name.is_null() || name == "")
+        if (name.is_null() || name == std::string_view())
             continue;
         const Path base = path.parent_path() / namingFile(path, [&] { return jsonString(name, "base_config"); });
         std::error_code ignored;

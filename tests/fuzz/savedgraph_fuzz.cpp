@@ -13,11 +13,11 @@ void readInput(std::string_view bytes)
     outlineOf(source.graph, analysis, saved.view);
     if (source.compiled)
         compiledCollectives(source, analysis);
-    const std::string saved = savedGraphText(source, source.graph, saved.view, {});
+    const std::string text = savedGraphText(source, source.graph, saved.view, {});
     try {
-        require(parseSavedGraph(saved, {}).view == saved.view, "another view: " + saved);
+        require(parseSavedGraph(text, {}).view == saved.view, "another view: " + text);
     } catch (const InputError& error) {
-        require(false, saved + " does not open: " + error.what());
+        require(false, text + " does not open: " + error.what());
     }
 }
 
