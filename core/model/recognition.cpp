@@ -24,23 +24,39 @@ bool solve(const Formula& formula, Index length, Settings& settings)
     return true;
 }
 
+/// "layers.12.w1" gives "layers..w1".
+std::string withoutIndices(std::string_view name)
+{
+    std::string kind;
+    for (const char letter : name) {
+        if (letter < '0' || letter > '9' || !kind.ends_with('.'))
+            kind += letter;
+    }
+    return kind;
+}
+
 } // namespace
 
 std::optional<Architecture> recogniseNames(const ShardedModel& model, const Family* only)
 {
     constexpr std::size_t enough = 4096;
-    std::vector<std::string_view> names;
+    // One name stands for all that differ from it only in the number of a layer or an expert.
+    std::map<std::string, std::vector<std::string_view>> kinds;
+    Index sampled = 0;
     // An odd step, so that the sample does not fall in with the layers.
-    for (std::size_t at = 0; at < model.parameters.size(); at += model.parameters.size() / enough | 1)
-        names.push_back(model.parameters[at].weightName());
+    for (std::size_t at = 0; at < model.parameters.size(); at += model.parameters.size() / enough | 1, ++sampled) {
+        const std::string_view name = model.parameters[at].weightName();
+        kinds[withoutIndices(name)].push_back(name);
+    }
 
     std::optional<Architecture> best;
-    Index most = std::max<Index>(3, std::ssize(names) / 2);
+    Index most = std::max<Index>(3, sampled / 2);
     for (const Family& family : only ? std::span(only, 1) : families()) {
         for (const Form form : {Form::Training, Form::HuggingFace}) {
             const Architecture candidate{.family = &family, .form = form, .recognised = true};
-            const Index matches =
-                std::ranges::count_if(names, [&](std::string_view name) { return candidate.find(name).has_value(); });
+            Index matches = 0;
+            for (const auto& [kind, names] : kinds)
+                matches += candidate.find(names.front()) ? std::ssize(names) : 0;
             if (matches > most)
                 best = candidate;
             most = std::max(most, matches);
