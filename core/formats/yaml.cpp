@@ -166,9 +166,11 @@ Json readWithBases(const Path& path, std::vector<Path> chain, std::vector<Path>&
     const Json bases = own.value("base_config", Json());
     Json merged = Json::object();
     for (const Json& name : bases.is_array() ? bases : Json::array({bases})) {
-        if (name.is_null() || name == std::string_view())
+        const std::string text =
+            name.is_null() ? "" : namingFile(path, [&] { return jsonString(name, "base_config"); });
+        if (text.empty())
             continue;
-        const Path base = path.parent_path() / namingFile(path, [&] { return jsonString(name, "base_config"); });
+        const Path base = path.parent_path() / text;
         std::error_code ignored;
         if (!std::filesystem::exists(base, ignored))
             throw fileError(path, "config-base-missing",
