@@ -103,6 +103,9 @@ MainWindow::MainWindow()
 
 MainWindow::~MainWindow()
 {
+    // Fields act when they lose the focus, which must not happen while their owners are being deleted.
+    if (QWidget* focused = focusWidget())
+        focused->clearFocus();
     // These refer to the workspace, which a splitter would otherwise delete before them.
     delete findChild<QWidget*>("Presentation");
     delete m_caption;
