@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "core/frameworks/convert_command.h"
 #include <algorithm>
 
 namespace shardscope {
@@ -50,6 +51,7 @@ ExitStatus runNeeds(const Arguments& arguments)
     std::ranges::copy_if(needs.refusals(), std::back_inserter(findings), [&](const Finding& refusal) {
         return std::ranges::count(findings, refusal.code, &Finding::code) == 0;
     });
+    offerConvert(findings, *pair->source, pair->target.get());
     if (arguments.has(jsonOption)) {
         JsonWriter& json = beginAnswer().key("inputs").value(inputsJson(*pair->source, &target));
         if (target.origin == Origin::Guess)

@@ -20,7 +20,8 @@ inline const Option excludeOption{
     "Leave out these tensors and their state, such as \"lm_head.*\". It can be given several times", true};
 inline const Option weightsOnlyOption{"--weights-only", "", "Leave out optimizer state, gradients and counters"};
 inline const Option targetArgument{
-    "TARGET", "", "The target's strategy or YAML, \"merged\" for whole tensors, or degrees such as dp=2,tp=8,pp=1"};
+    "TARGET", "",
+    "The target's strategy or YAML, degrees such as dp=2,tp=8,pp=1, or whole tensors: merged, unified or hf"};
 inline const Option targetOption{"--target", "PATH", targetArgument.help};
 inline const Option paramOption{"--param", "NAME", "The name of the tensor"};
 inline const Option shapeOption{"--shape", "8,8", "The tensor's shape. It may include the type: bf16[8,8]"};

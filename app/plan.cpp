@@ -11,6 +11,7 @@
 #include <fmt/format.h>
 
 #include "app/runs.h"
+#include "core/frameworks/convert_command.h"
 #include <algorithm>
 #include <span>
 #include <utility>
@@ -263,10 +264,15 @@ ExitStatus runPlan(const Arguments& arguments)
     auto& [input, plan, cluster, time, rank] = answer;
     input = readPlanInput(arguments);
     const std::vector<std::string> parameters(input.name.empty() ? 0 : 1, input.name);
+    const auto offerRemedies = [&answer](std::span<Finding> findings) {
+        if (answer.input.source)
+            offerConvert(findings, *answer.input.source, answer.input.target.get());
+    };
     try {
         plan = makePlan(input.request, terminalProgress());
     } catch (InputError& error) {
         error.finding.parameters = parameters;
+        offerRemedies({&error.finding, 1});
         throw;
     }
     rank = input.rank ? *input.rank - plan.targetFirstRank : plan.target.mesh().ranks().front();
@@ -274,6 +280,7 @@ ExitStatus runPlan(const Arguments& arguments)
         time = estimateTime(plan, input.dtype->bytes, clusterArgument(arguments), terminalProgress());
     if (plan.error)
         input.findings.emplace_back(*plan.error).parameters = parameters;
+    offerRemedies(input.findings);
 
     if (arguments.has(jsonOption))
         printPlanJson(answer);

@@ -10,6 +10,7 @@
 #include "app/runs.h"
 #include "core/base/text.h"
 #include "core/convert/forms.h"
+#include "core/frameworks/convert_command.h"
 #include <algorithm>
 #include <array>
 
@@ -100,8 +101,10 @@ PlanInput planFromFiles(const Arguments& arguments, const TensorType& given, std
     const ShardedModel& target = *other;
     checkRank(rank, target.devices(), "the target");
     Conversion conversion = conversionOf(source, target, name, rank, given.shape);
-    if (conversion.refusal && planner == Planner::MindSpore)
+    if (conversion.refusal && planner == Planner::MindSpore) {
+        offerConvert({&*conversion.refusal, 1}, source, &target);
         throw InputError(*conversion.refusal);
+    }
     PlanInput input{.request = std::move(conversion.request),
                     .dtype = given.dtype ? given.dtype : conversion.dtype,
                     .name = name,

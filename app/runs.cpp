@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "core/base/cast.h"
 #include "core/formats/file_kind.h"
 #include "core/model/saved_values.h"
 #include "core/report/model_text.h"
@@ -60,6 +61,15 @@ std::shared_ptr<const ModelPair> openPair(const Arguments& arguments, const Opti
 TensorFilter filterArgument(const Arguments& arguments)
 {
     return {arguments.all(excludeOption), arguments.has(weightsOnlyOption)};
+}
+
+std::optional<DType> castArgument(const Arguments& arguments)
+{
+    const std::optional<std::string> name = arguments.text(dtypeOption);
+    const std::optional<DType> dtype = name ? findDType(*name) : std::nullopt;
+    if (name && (!dtype || !isCastable(*dtype)))
+        throw UsageError(fmt::format("--dtype takes bf16, f16, f32 or f64, not \"{}\"", *name));
+    return dtype;
 }
 
 Path outputArgument(const Arguments& arguments, std::string_view suffix)

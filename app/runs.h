@@ -27,6 +27,9 @@ std::shared_ptr<const ModelPair> openPair(const Arguments& arguments, const Opti
 /// --exclude and --weights-only.
 TensorFilter filterArgument(const Arguments& arguments);
 
+/// --dtype, as a type to cast to.
+std::optional<DType> castArgument(const Arguments& arguments);
+
 /// The value of --output. A file's suffix must not promise another format than the one that is written.
 Path outputArgument(const Arguments& arguments, std::string_view suffix);
 

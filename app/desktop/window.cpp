@@ -38,7 +38,8 @@ ExitStatus describeWithoutDisplay(const std::optional<Sources>& asked)
     applyTheme(lightTheme());
     Workspace workspace;
     const Document& document = workspace.document();
-    loadAndWait(workspace, [&] { workspace.open(asked ? *asked : exampleModels().front().sources); });
+    loadAndWait(workspace,
+                [&] { workspace.open(asked ? *asked : exampleModels().front().sources, asked ? "" : "overview"); });
     for (const auto& model : {document.source(), document.target()}) {
         if (model)
             printLine(shortName(model->path).toStdString() + ": " + summaryText(*model));
@@ -61,7 +62,7 @@ ExitStatus runWindow(const Arguments& arguments)
         return describeWithoutDisplay(asked);
     const auto application = startQt(true);
     MainWindow window;
-    window.workspace().open(asked ? *asked : exampleModels().front().sources);
+    window.workspace().open(asked ? *asked : exampleModels().front().sources, asked ? "" : "overview");
     window.show();
     QApplication::exec();
     return Fine;

@@ -97,21 +97,66 @@ std::string InputFile::readAll(Index limit) const
     return read(0, size());
 }
 
+InputError unwritable(const Path& path)
+{
+    const bool full = errno == ENOSPC || errno == EDQUOT;
+    return fileError(path, "file-unwritable", fmt::format("cannot be written: {}", systemReason()),
+                     full ? "Make room on that disk, or write to another one." : "");
+}
+
+Path scratchNameIn(const Path& folder)
+{
+    return folder / fmt::format(".shardscope-{:08x}.part", std::random_device()());
+}
+
+OutputFile::OutputFile(const Path& path, Mode mode, Path shownPath)
+    : m_shownPath(std::move(shownPath))
+    , m_descriptor(::open(path.c_str(), O_WRONLY | O_CLOEXEC | (mode == New ? O_CREAT | O_EXCL : 0), 0666))
+{
+    if (m_descriptor < 0)
+        throw unwritable(m_shownPath);
+}
+
+OutputFile::~OutputFile()
+{
+    ::close(m_descriptor);
+}
+
+void OutputFile::write(Index offset, std::span<const char> bytes) const
+{
+    while (!bytes.empty()) {
+        const auto count = ::pwrite(m_descriptor, bytes.data(), bytes.size(), offset);
+        if (count < 0)
+            throw unwritable(m_shownPath);
+        offset += count;
+        bytes = bytes.subspan(count);
+    }
+}
+
+void OutputFile::startFlushing(Index offset, Index length) const
+{
+    ::sync_file_range(m_descriptor, offset, length, SYNC_FILE_RANGE_WRITE);
+}
+
+void OutputFile::flush() const
+{
+    if (::fsync(m_descriptor) != 0)
+        throw unwritable(m_shownPath);
+}
+
+void OutputFile::forgetCached() const
+{
+    ::posix_fadvise(m_descriptor, 0, 0, POSIX_FADV_DONTNEED);
+}
+
 AtomicFile::AtomicFile(Path path)
     : m_path(std::move(path))
-    , m_scratch(m_path.parent_path() / fmt::format(".shardscope-{:08x}.part", std::random_device()()))
+    , m_scratch(scratchNameIn(m_path.parent_path()))
+    , m_file(m_scratch.path(), OutputFile::New, m_path)
 {
     std::error_code ignored;
     if (std::filesystem::exists(m_path, ignored) && !std::filesystem::is_regular_file(m_path, ignored))
         throw fileError(m_path, "file-unwritable", "cannot be written: it exists and is not a regular file");
-    m_descriptor = ::open(m_scratch.path().c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (m_descriptor < 0)
-        fail();
-}
-
-AtomicFile::~AtomicFile()
-{
-    ::close(m_descriptor);
 }
 
 void AtomicFile::append(std::string_view bytes)
@@ -137,26 +182,25 @@ void AtomicFile::flush()
 
 void AtomicFile::put(Index offset, std::string_view bytes)
 {
-    while (!bytes.empty()) {
-        const auto count = ::pwrite(m_descriptor, bytes.data(), bytes.size(), offset);
-        if (count < 0)
-            fail();
-        offset += count;
-        bytes.remove_prefix(count);
-    }
-    m_end = std::max(m_end, offset);
+    m_file.write(offset, bytes);
+    m_end = std::max(m_end, offset + std::ssize(bytes));
 }
 
 void AtomicFile::commit()
 {
     flush();
-    if (::fsync(m_descriptor) != 0 || ::rename(m_scratch.path().c_str(), m_path.c_str()) != 0)
-        fail();
+    m_file.flush();
+    if (::rename(m_scratch.path().c_str(), m_path.c_str()) != 0)
+        throw unwritable(m_path);
 }
 
-void AtomicFile::fail() const
+bool liesIn(const Path& path, const Path& folder)
 {
-    throw fileError(m_path, "file-unwritable", fmt::format("cannot be written: {}", systemReason()));
+    std::error_code ignored;
+    Path above = std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+    while (above.has_relative_path() && !std::filesystem::equivalent(above, folder, ignored))
+        above = above.parent_path();
+    return above.has_relative_path();
 }
 
 void refuseOverwriting(const Path& output, std::span<const Path> inputs)

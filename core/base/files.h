@@ -53,13 +53,40 @@ private:
     FileStamp m_stamp;
 };
 
+/// A file that is written by position. Every failure is an InputError that names `shownPath`, which is where the file
+/// will be once it is complete.
+class OutputFile {
+public:
+    enum Mode { New, Existing };
+
+    OutputFile(const Path& path, Mode mode, Path shownPath);
+    ~OutputFile();
+    OutputFile(const OutputFile&) = delete;
+    OutputFile& operator=(const OutputFile&) = delete;
+
+    void write(Index offset, std::span<const char> bytes) const;
+    /// Lets the disk begin on these bytes now, so that flush() has little left to wait for.
+    void startFlushing(Index offset, Index length) const;
+    /// Waits until everything is on the disk.
+    void flush() const;
+    /// Makes the next reader get the flushed bytes from the disk, and not from memory.
+    void forgetCached() const;
+
+private:
+    Path m_shownPath;
+    int m_descriptor;
+};
+
+/// The error for a system call on this output that has just failed.
+InputError unwritable(const Path& path);
+
+/// A hidden name in the folder, for output that is not complete yet.
+Path scratchNameIn(const Path& folder);
+
 /// Writes beside the destination and renames on commit, so the destination is never seen half written.
 class AtomicFile {
 public:
     explicit AtomicFile(Path path);
-    ~AtomicFile();
-    AtomicFile(const AtomicFile&) = delete;
-    AtomicFile& operator=(const AtomicFile&) = delete;
 
     void append(std::string_view bytes);
     void writeAt(Index offset, std::string_view bytes);
@@ -68,15 +95,17 @@ public:
 private:
     void flush();
     void put(Index offset, std::string_view bytes);
-    [[noreturn]] void fail() const;
 
     Path m_path;
     ScratchPath m_scratch;
-    int m_descriptor = -1;
+    OutputFile m_file;
     Index m_end = 0;
     /// Appended bytes that are still too few to be worth a system call.
     std::string m_pending;
 };
+
+/// Whether the path is the folder or lies inside it, even through a link. The path need not exist.
+bool liesIn(const Path& path, const Path& folder);
 
 /// Throws InputError if `output` is one of the inputs, even through a link.
 void refuseOverwriting(const Path& output, std::span<const Path> inputs);

@@ -33,7 +33,9 @@ private:
             s_signal = signal;
             ::sem_post(&s_arrived);
         };
-        for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+        // Writing past the limit of `ulimit -f` then fails as on a full disk.
+        std::signal(SIGXFSZ, SIG_IGN);
+        for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU, SIGUSR1, SIGUSR2}) {
             // A signal that is ignored, as under nohup, stays ignored.
             if (struct sigaction old{}; ::sigaction(signal, nullptr, &old) == 0 && old.sa_handler != SIG_IGN)
                 ::sigaction(signal, &action, nullptr);
@@ -46,8 +48,12 @@ private:
         // Other threads wait for this lock before they begin or end a file.
         const std::scoped_lock lock(mutex);
         std::error_code ignored;
-        for (const Path* path : paths)
-            std::filesystem::remove_all(*path, ignored);
+        for (const Path* path : paths) {
+            // Under another name, no thread can add a file to the folder, or publish what is left of it.
+            const Path removed = Path(*path) += "-removed";
+            std::filesystem::rename(*path, removed, ignored);
+            std::filesystem::remove_all(removed, ignored);
+        }
         std::signal(s_signal, SIG_DFL);
         std::raise(s_signal);
     }

@@ -6,8 +6,8 @@ namespace shardscope {
 
 using Path = std::filesystem::path;
 
-/// A file or folder that must not be left behind. It is removed with this object, and also when SIGINT, SIGTERM or
-/// SIGHUP ends the program. Make this object before the file.
+/// A file or folder that must not be left behind. It is removed with this object, and also when a signal such as
+/// SIGINT or SIGTERM ends the program. Make this object before the file.
 class ScratchPath {
 public:
     explicit ScratchPath(Path path);

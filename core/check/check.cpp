@@ -4,6 +4,7 @@
 #include "core/check/context.h"
 #include "core/model/saved_values.h"
 
+#include "core/frameworks/convert_command.h"
 #include "core/frameworks/mindspore/rank_files.h"
 #include <fmt/format.h>
 #include <set>
@@ -16,7 +17,9 @@ CheckResult runRules(CheckContext context)
     runDataRules(context);
     if (context.source.mindspore || dynamic_cast<const RankFiles*>(context.source.checkpoint.get()))
         runMindSporeRules(context);
-    return {context.findings.take(), std::move(context.notChecked)};
+    CheckResult result{context.findings.take(), std::move(context.notChecked)};
+    offerConvert(result.findings, context.source, context.pair ? context.pair->target.get() : nullptr);
+    return result;
 }
 
 } // namespace
@@ -43,12 +46,14 @@ CheckResult checkConversion(const ModelPair& pair, const Progress& progress)
     return runRules({.source = *pair.source, .pair = &pair, .progress = progress});
 }
 
-CheckResult checkChecksums(const ShardedModel& model, const Progress& progress)
+CheckResult checkChecksums(const ShardedModel& model, const Progress& progress, const FileSet* only)
 {
     const Checkpoint& checkpoint = requireCheckpoint(model);
     CheckResult result;
     Index without = 0;
     for (std::size_t file = 0; file < checkpoint.files.size(); ++file) {
+        if (only && !only->contains(&checkpoint.files[file]))
+            continue;
         const std::optional<Checksum> sum = checkpoint.checksumOf(file, [&](double part) {
             progress.report("Checking checksums", static_cast<double>(file) + part, checkpoint.files.size());
         });

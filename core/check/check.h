@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/convert/source_values.h"
 #include "core/frameworks/model_pair.h"
 
 namespace shardscope {
@@ -25,6 +26,7 @@ std::vector<Finding> checkData(const ShardedModel& model, const Progress& progre
 CheckResult checkConversion(const ModelPair& pair, const Progress& progress = {});
 
 /// Reads the checkpoint's files whole, and reports each file whose contents do not match its recorded checksum.
-CheckResult checkChecksums(const ShardedModel& model, const Progress& progress = {});
+/// With `only`, it reads just those files.
+CheckResult checkChecksums(const ShardedModel& model, const Progress& progress = {}, const FileSet* only = nullptr);
 
 } // namespace shardscope

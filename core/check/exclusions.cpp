@@ -31,7 +31,8 @@ bool isCounter(std::string_view name, const ShardedModel& source, const ShardedM
     return false;
 }
 
-Exclusions::Exclusions(const TensorFilter& filter, const ShardedModel& source, const ShardedModel* target)
+Exclusions::Exclusions(const TensorFilter& filter, const ShardedModel& source, const ShardedModel* target,
+                       const TensorMapping& mapping)
     : m_unmatched(filter.globs)
 {
     if (filter.globs.empty() && !filter.weightsOnly)
@@ -50,20 +51,31 @@ Exclusions::Exclusions(const TensorFilter& filter, const ShardedModel& source, c
             || (filter.weightsOnly && (isKnownState(name) || isCounter(name, source, target))))
             m_names.insert(name);
     }
+    for (const Parameter& parameter : target&& mapping ? std::span(target->parameters) : std::span<const Parameter>()) {
+        const std::vector<MappedPart> parts = mapping(parameter);
+        if (!parts.empty() && std::ranges::all_of(parts, [&](const MappedPart& part) { return contains(part.source); }))
+            m_names.insert(parameter.name);
+    }
 }
 
-void Exclusions::applyTo(CheckResult& result) const
+void dropTensors(std::vector<Finding>& findings, const std::function<bool(const std::string&)>& isDropped)
 {
     // These findings are about the whole run. The tensors that they name are only where it shows.
     constexpr std::array<std::string_view, 3> aboutTheRun{"ranks-beyond-devices", "ranks-disagree", "step-not-newest"};
     std::vector<Finding> kept;
-    for (Finding& finding : result.findings) {
+    for (Finding& finding : findings) {
         const bool trimmed =
-            std::ranges::count(aboutTheRun, finding.code) == 0
-            && std::erase_if(finding.parameters, [&](const std::string& name) { return contains(name); }) > 0;
+            std::ranges::count(aboutTheRun, finding.code) == 0 && std::erase_if(finding.parameters, isDropped) > 0;
         if (!trimmed || !finding.parameters.empty())
             kept.push_back(std::move(finding));
     }
+    findings = std::move(kept);
+}
+
+void Exclusions::applyTo(CheckResult& result) const
+{
+    std::vector<Finding>& kept = result.findings;
+    dropTensors(kept, [&](const std::string& name) { return contains(name); });
     for (const std::string& glob : m_unmatched)
         kept.push_back({.code = "option-unused",
                         .severity = Severity::Warning,
@@ -71,7 +83,6 @@ void Exclusions::applyTo(CheckResult& result) const
                         .remedy = "A pattern must match a whole name, as in \"lm_head.*\". Put it in quotes, so that "
                                   "the shell leaves it alone."});
     std::ranges::stable_sort(kept, std::greater(), &Finding::severity);
-    result.findings = std::move(kept);
     result.excluded.assign(m_names.begin(), m_names.end());
     if (!m_names.empty())
         result.notChecked.insert(result.notChecked.begin(),

@@ -23,10 +23,14 @@ NameSet tensorNamesOf(const ShardedModel& model);
 /// Whether a tensor is a single number that neither model lists, such as global_step. `target` may be null.
 bool isCounter(std::string_view name, const ShardedModel& source, const ShardedModel* target);
 
+/// Takes these tensors out of the findings. A finding that was only about them goes too.
+void dropTensors(std::vector<Finding>& findings, const std::function<bool(const std::string&)>& isDropped);
+
 class Exclusions {
 public:
-    /// `target` may be null.
-    Exclusions(const TensorFilter& filter, const ShardedModel& source, const ShardedModel* target);
+    /// `target` may be null. A target tensor is also excluded if all its sources under the mapping are.
+    Exclusions(const TensorFilter& filter, const ShardedModel& source, const ShardedModel* target,
+               const TensorMapping& mapping = {});
 
     bool contains(std::string_view name) const { return m_names.contains(name); }
     /// Takes the excluded tensors out of the findings, and lists them as not checked.

@@ -13,12 +13,6 @@
 namespace shardscope {
 namespace {
 
-std::span<char> atLeast(std::vector<char>& buffer, Index bytes)
-{
-    buffer.resize(std::max<std::size_t>(buffer.size(), bytes));
-    return std::span(buffer).first(bytes);
-}
-
 std::uint64_t mixed(std::uint64_t bits)
 {
     bits = (bits ^ bits >> 31) * 0x9e3779b97f4a7c15;
@@ -77,16 +71,9 @@ std::string holderText(const StoredSlice& slice)
 
 } // namespace
 
-ValueComparer::ValueComparer(const Progress& progress, Total expectedBytes)
-    : m_progress(progress)
-    , m_expectedBytes(expectedBytes)
+ValueComparer::ValueComparer(ByteMeter& meter)
+    : m_meter(meter)
 {
-}
-
-void ValueComparer::count(Index bytes)
-{
-    m_bytesRead += bytes;
-    m_progress.report("Comparing values", static_cast<double>(m_bytesRead), static_cast<double>(m_expectedBytes));
 }
 
 bool ValueComparer::compareSlice(const StoredTensor& tensor, const StoredSlice& slice, const Region& region,
@@ -96,7 +83,7 @@ bool ValueComparer::compareSlice(const StoredTensor& tensor, const StoredSlice& 
     const Region part = intersect(slice.region, region);
     const std::span<char> values = atLeast(m_found, elementsIn(part) * width);
     readSlice(tensor, slice, part, values, m_files);
-    count(std::ssize(values));
+    m_meter.add(std::ssize(values));
     const char* next = values.data();
     bool equal = true;
     forEachRun(shapeOf(region), placesIn(region, part), [&](Index first, Index length) {
@@ -139,24 +126,35 @@ void ValueComparer::compareSlices(const StoredTensor& tensor, const Region& regi
     difference.soundReplica = twin != sound.end() ? *twin : nullptr;
 }
 
-std::vector<Finding> ValueComparer::compare(const MappedTensor& source, const StoredTensor& target)
+std::vector<Finding> ValueComparer::compare(const MappedTensor& source, const StoredTensor& target,
+                                            std::span<const Region> cover)
 {
     Difference inSource;
     Difference inTarget;
-    forEachChunk(target.shape, std::max(source.chunkElements(), chunkElements(target)), [&](const Chunk& chunk) {
-        const std::span<char> expected = atLeast(m_expected, chunk.elements * target.dtype.bytes);
-        source.read(chunk.region, expected, m_files,
-                    [&](const StoredTensor& tensor, const Region& region, std::span<const char> values) {
-                        count(std::ssize(values));
-                        compareSlices(tensor, region, values, true, inSource);
-                    });
-        compareSlices(target, chunk.region, expected, false, inTarget);
-    });
+    const auto fetch = [&](const StoredTensor& tensor, const Region& region, std::span<char> values) {
+        readRegion(tensor, region, values, m_files);
+        m_meter.add(std::ssize(values));
+        compareSlices(tensor, region, values, true, inSource);
+    };
+    for (const Region& whole : cover) {
+        forEachChunk(shapeOf(whole), std::max(source.chunkElements(), chunkElements(target)), [&](const Chunk& chunk) {
+            const Region region = partAt(whole, chunk.region);
+            const std::span<char> expected = atLeast(m_expected, chunk.elements * target.dtype.bytes);
+            source.assemble(region, expected, fetch);
+            compareSlices(target, region, expected, false, inTarget);
+        });
+    }
+
     const std::string damaged = "One file is damaged, or is from another step. Replace it with the file of a replica.";
     std::vector<Finding> findings;
     if (inSource.slice != nullptr)
         findings.push_back(describe(inSource, "replicas-differ", "replicas of the source disagree", damaged));
-    if (inTarget.slice != nullptr)
+    // Files that were just written have only replicas. Their values were not moved, but damaged.
+    if (inTarget.slice != nullptr && target.slices.empty())
+        findings.push_back(
+            describe(inTarget, "values-differ", "the values that were read back differ from the source",
+                     "The disk or the memory may be faulty. Convert again, to another disk if you can."));
+    else if (inTarget.slice != nullptr)
         findings.push_back(inTarget.soundReplica != nullptr
                                ? describe(inTarget, "replicas-differ", "replicas of the target disagree", damaged)
                                : diagnose(inTarget, source, target));
@@ -184,7 +182,7 @@ Finding ValueComparer::diagnose(const Difference& difference, const MappedTensor
 {
     const auto fingerprint = [&](bool ofSource) {
         return fingerprintOf(target, [&](const Chunk& chunk) {
-            count(0);
+            m_meter.add(0);
             const std::span<char> values = atLeast(m_expected, chunk.elements * target.dtype.bytes);
             if (ofSource)
                 source.read(chunk.region, values, m_files);

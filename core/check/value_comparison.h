@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/workers.h"
 #include "core/convert/mapped_tensor.h"
 
 #include <set>
@@ -9,13 +10,12 @@ namespace shardscope {
 /// Compares saved tensors chunk by chunk, and reuses its buffers and open files.
 class ValueComparer {
 public:
-    /// `expectedBytes` is only for reporting progress.
-    ValueComparer(const Progress& progress, Total expectedBytes);
+    /// The meter counts every byte that is read.
+    explicit ValueComparer(ByteMeter& meter);
 
     /// The two must have one shape and type. Gives at most one finding for the source's replicas, and one for the
-    /// target. Throws InputError if a slice is in no file.
-    std::vector<Finding> compare(const MappedTensor& source, const StoredTensor& target);
-    Total bytesRead() const { return m_bytesRead; }
+    /// target. Only the disjoint regions of `cover` are compared. Throws InputError if a slice is in no file.
+    std::vector<Finding> compare(const MappedTensor& source, const StoredTensor& target, std::span<const Region> cover);
 
 private:
     /// The slices that differ from the expected values, and the first wrong element of the lowest rank's slice.
@@ -36,11 +36,8 @@ private:
                       std::span<const char> expected, Difference& difference);
     static Finding describe(const Difference& difference, std::string code, std::string_view what, std::string remedy);
     Finding diagnose(const Difference& difference, const MappedTensor& source, const StoredTensor& target);
-    void count(Index bytes);
 
-    const Progress& m_progress;
-    Total m_expectedBytes;
-    Total m_bytesRead = 0;
+    ByteMeter& m_meter;
     OpenFiles m_files;
     std::vector<char> m_expected;
     std::vector<char> m_found;

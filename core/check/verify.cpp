@@ -11,6 +11,7 @@
 
 #include "core/check/context.h"
 #include "core/convert/forms.h"
+#include "core/frameworks/convert_command.h"
 #include "core/layout/shape_gap.h"
 #include "core/model/names.h"
 #include <algorithm>
@@ -32,16 +33,17 @@ Total bytesOnDisk(const Checkpoint& checkpoint)
 
 class Verifier {
 public:
-    Verifier(const ShardedModel& source, const ShardedModel& target, const TensorFilter& filter,
-             const Progress& progress)
+    Verifier(const ShardedModel& source, const ShardedModel& target, const TensorMapping& mapping,
+             const TensorFilter& filter, std::optional<DType> castTo, const Progress& progress)
         : m_source(source)
+        , m_values(source, castTo)
         , m_target(target)
         , m_sourceFiles(requireCheckpoint(source))
         , m_targetFiles(requireCheckpoint(target))
-        , m_excluded(filter, source, &target)
+        , m_excluded(filter, source, &target, mapping)
         , m_ordersDiffer(orderTest(source, target))
         , m_progress(progress)
-        , m_comparer(progress, bytesOnDisk(m_sourceFiles) + bytesOnDisk(m_targetFiles))
+        , m_meter(progress, "Comparing", bytesOnDisk(m_sourceFiles) + bytesOnDisk(m_targetFiles))
     {
         for (const Parameter& parameter : target.parameters) {
             if (parameter.role == Role::OptimizerState && isInOutput(parameter.name, &parameter))
@@ -60,10 +62,11 @@ public:
             reportingErrors(name, [&] { accountForSource(name); });
         Verification done{.result = {m_findings.take(), notChecked()},
                           .tensors = m_equal,
-                          .bytes = m_comparer.bytesRead(),
+                          .bytes = m_meter.done(),
                           .leftOut = {m_leftOut.begin(), m_leftOut.end()},
                           .onlyInOutput = m_onlyInOutput};
         m_excluded.applyTo(done.result);
+        offerConvert(done.result.findings, m_source, &m_target);
         if (m_equal == 0 && !hasErrors(done.result.findings))
             done.result.findings.insert(done.result.findings.begin(), {.code = "nothing-compared",
                                                                        .file = m_targetFiles.path.string(),
@@ -131,17 +134,11 @@ private:
         return m_targetFiles.holds(name) && (!to || to->storage != Storage::Absent);
     }
 
-    bool isInSource(std::string_view name) const
-    {
-        const Parameter* from = m_source.find(name);
-        return m_sourceFiles.holds(name) && (!from || from->storage != Storage::Absent);
-    }
-
     /// `to` is null for a tensor that the target's files hold but its model does not list.
     void verify(const std::string& name, const Parameter* to, const std::vector<MappedPart>& parts)
     {
         const bool hasSource = !parts.empty() && std::ranges::all_of(parts, [&](const MappedPart& part) {
-            return isInSource(part.source);
+            return isSaved(m_source, part.source);
         });
         for (const MappedPart& part : hasSource ? std::span(parts) : std::span<const MappedPart>())
             m_used[part.source].push_back(part.from);
@@ -199,7 +196,7 @@ private:
     void compare(const std::string& name, const Parameter* to, const std::vector<MappedPart>& parts)
     {
         const Severity ofDifference = isCounter(name, m_source, &m_target) ? Severity::Warning : Severity::Error;
-        const MappedTensor source(m_source, parts, isWholeTensor(parts) ? Shape() : m_targetFiles.locate(name).shape);
+        const MappedTensor source(m_values, parts, isWholeTensor(parts) ? Shape() : m_targetFiles.locate(name).shape);
         const StoredTensor target = m_targetFiles.locate(name);
         if (const bool reshaped = source.shape() != target.shape; reshaped || source.dtype() != target.dtype)
             return m_findings.addAlike(
@@ -209,7 +206,8 @@ private:
                  .message = fmt::format("holds {}{}, but the source holds {}{}{}", target.dtype.name,
                                         listText(target.shape), source.dtype().name, listText(source.shape()),
                                         reshaped ? ". " + shapeGapText(target.shape, source.shape()) : ""),
-                 .remedy = "A conversion keeps shapes and types. Check that the target's strategy lists the tensor."},
+                 .remedy = reshaped ? "A conversion keeps shapes. Check that the target's strategy lists the tensor."
+                                    : "If the weights were cast on purpose, pass their new type with --dtype."},
                 name);
         if (to && to->storage == Storage::Whole && m_targetFiles.perRank)
             report("weights-whole", Severity::Warning, m_targetFiles, name,
@@ -223,12 +221,11 @@ private:
                    "The ranks of another stage do not load them.");
         }
         const bool complete = checkEveryRank(target, ofDifference);
-        std::vector<Finding> differences = m_comparer.compare(source, target);
+        std::vector<Finding> differences = m_comparer.compare(source, target, std::array{wholeRegion(target.shape)});
         m_equal += complete && differences.empty() ? 1 : 0;
-        // Each rank may sum gradients and count tokens for itself.
-        const bool perRank = isKnownState(name) && roleByPrefix(name) != Role::OptimizerState;
         for (Finding& finding : differences) {
-            finding.severity = perRank && finding.code == "replicas-differ" ? Severity::Warning : ofDifference;
+            finding.severity =
+                mayDifferByRank(name) && finding.code == "replicas-differ" ? Severity::Warning : ofDifference;
             m_findings.add(finding, name);
         }
     }
@@ -293,6 +290,7 @@ private:
     }
 
     const ShardedModel& m_source;
+    SourceValues m_values;
     const ShardedModel& m_target;
     const Checkpoint& m_sourceFiles;
     const Checkpoint& m_targetFiles;
@@ -300,7 +298,8 @@ private:
     std::function<bool(std::string_view)> m_ordersDiffer;
     const Progress& m_progress;
     FindingList m_findings;
-    ValueComparer m_comparer;
+    ByteMeter m_meter;
+    ValueComparer m_comparer{m_meter};
     /// The codes and tensors of the errors that the data rules found, so that none is reported twice.
     std::set<std::pair<std::string, std::string>> m_blamed;
     /// The prefixes of the optimizer state that the output has.
@@ -315,11 +314,19 @@ private:
 } // namespace
 
 Verification verifyConversion(const ShardedModel& source, const ShardedModel& target, const TensorMapping& mapping,
-                              const TensorFilter& filter, const Progress& progress)
+                              const TensorFilter& filter, std::optional<DType> castTo, const Progress& progress)
 {
     requireTensors(source);
     requireTensors(target);
-    return Verifier(source, target, filter, progress).run(mapping);
+    return Verifier(source, target, mapping, filter, castTo, progress).run(mapping);
+}
+
+Verification verifyOutput(const ShardedModel& source, ShardedModel& target, const Path& targetWeights,
+                          const TensorFilter& filter, std::optional<DType> castTo, const Progress& progress)
+{
+    const TensorMapping mapping = mappingBetween(source, target, true);
+    target = openOutput(source, std::move(target), targetWeights, mapping, progress);
+    return verifyConversion(source, target, mapping, filter, castTo, progress);
 }
 
 ShardedModel openOutput(const ShardedModel& source, ShardedModel target, const Path& targetWeights,

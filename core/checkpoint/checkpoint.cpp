@@ -51,6 +51,13 @@ std::optional<Checksum> Checkpoint::checksumOf(std::size_t, const std::function<
     return std::nullopt;
 }
 
+void Checkpoint::requireUnchanged(const Path& file, const FileStamp& now) const
+{
+    if (const auto stamp = stamps.find(file); stamp != stamps.end() && stamp->second != now)
+        throw fileError(file, "file-changed", "has changed since it was opened",
+                        "Wait until the job has finished writing, and try again.");
+}
+
 InputError Checkpoint::tensorError(std::string_view name, std::string code, std::string message,
                                    std::string remedy) const
 {

@@ -24,7 +24,7 @@ TrainingStep parseTrainingStep(std::string_view text);
 struct StoredSlice {
     /// Within the whole tensor.
     Region region;
-    /// Null if the slice should have been saved, but no readable file has it.
+    /// One of the checkpoint's `files`. Null if the slice should have been saved, but no readable file has it.
     const Path* file = nullptr;
     /// The rank that saved it. None where files do not belong to ranks.
     std::optional<Rank> rank;
@@ -70,10 +70,14 @@ public:
     /// The folder, or the only file.
     Path path;
     std::vector<Path> files;
+    /// The file that lists them, if there is one.
+    Path index;
     /// How the files were when their headers were read. A file that has changed since is refused.
     std::map<Path, FileStamp> stamps;
     /// The files and folders beside them that were not read, such as other steps and logs.
     std::vector<Path> unread;
+    /// The files of the checkpoint that are missing or damaged. Each has a finding.
+    std::vector<Path> unreadable;
     /// The step that was read, and all the steps that the folder has, ascending.
     TrainingStep step;
     std::vector<TrainingStep> steps;
@@ -101,6 +105,8 @@ public:
     /// Reads `files[file]` whole, if it records a checksum. `report` gets the fraction that is done.
     virtual std::optional<Checksum> checksumOf(std::size_t file, const std::function<void(double)>& report) const;
 
+    /// Throws InputError if the file's stamp is not the one that it had when its header was read.
+    void requireUnchanged(const Path& file, const FileStamp& now) const;
     /// An InputError about one tensor of this checkpoint.
     InputError tensorError(std::string_view name, std::string code, std::string message, std::string remedy) const;
 };

@@ -55,4 +55,19 @@ void scatter(std::span<const char> values, const Region& part, std::span<char> i
     });
 }
 
+void gather(std::span<const char> values, const Region& whole, std::span<char> into, const Region& part, Index width)
+{
+    char* to = into.data();
+    forEachRun(shapeOf(whole), placesIn(whole, part), [&](Index first, Index length) {
+        std::memcpy(to, &values[first * width], length * width);
+        to += length * width;
+    });
+}
+
+std::span<char> atLeast(std::vector<char>& buffer, Index bytes)
+{
+    buffer.resize(std::max<std::size_t>(buffer.size(), bytes));
+    return std::span(buffer).first(bytes);
+}
+
 } // namespace shardscope

@@ -24,4 +24,10 @@ void forEachRun(const Shape& shape, const Region& region, const std::function<vo
 /// Copies the array of `part` to its places in the array of `whole`. Elements have `width` bytes.
 void scatter(std::span<const char> values, const Region& part, std::span<char> into, const Region& whole, Index width);
 
+/// The reverse of scatter(): copies `part` out of the array of `whole`.
+void gather(std::span<const char> values, const Region& whole, std::span<char> into, const Region& part, Index width);
+
+/// The start of the buffer, which grows if it is too short.
+std::span<char> atLeast(std::vector<char>& buffer, Index bytes);
+
 } // namespace shardscope

@@ -1,5 +1,6 @@
 #include "core/checkpoint/reading.h"
 
+#include "core/base/workers.h"
 #include "core/checkpoint/chunks.h"
 #include "core/formats/weight_header.h"
 
@@ -8,24 +9,55 @@
 #include <algorithm>
 #include <cstring>
 #include <memory>
+#include <sys/resource.h>
 #include <unistd.h>
 
 namespace shardscope {
+
+namespace {
+
+/// Each worker has inputs and outputs open, and half of the process's limit is left for the rest.
+std::size_t mostOpenFiles()
+{
+    static const std::size_t most = [] {
+        rlimit limit{};
+        ::getrlimit(RLIMIT_NOFILE, &limit);
+        // The usual soft limit of 1,024 is less than one file for each rank.
+        limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 1 << 16));
+        ::setrlimit(RLIMIT_NOFILE, &limit);
+        return std::clamp<long>(::sysconf(_SC_OPEN_MAX) / (4 * mostWorkers), 1, 4096);
+    }();
+    return most;
+}
+
+/// Files are used in turn, so closing the last one keeps most of the others useful.
+template <typename File>
+void makeRoom(std::map<const Path*, File>& files)
+{
+    if (files.size() == mostOpenFiles())
+        files.erase(std::prev(files.end()));
+}
+
+} // namespace
+
+const OutputFile& OpenFiles::openOutput(const Path& path, const Path& shownPath)
+{
+    if (!m_outputs.contains(&path))
+        makeRoom(m_outputs);
+    return m_outputs.try_emplace(&path, path, OutputFile::Existing, shownPath).first->second;
+}
 
 const InputFile& OpenFiles::open(const Path& path, const Checkpoint& checkpoint)
 {
     if (const auto known = m_files.find(&path); known != m_files.end())
         return known->second;
-    // A quarter of the process's limit leaves room for other threads, and for the output.
-    static const std::size_t most = std::clamp<long>(::sysconf(_SC_OPEN_MAX) / 4, 1, 256);
-    if (m_files.size() == most)
-        m_files.erase(std::prev(m_files.end()));
+    makeRoom(m_files);
     const InputFile& file = m_files.try_emplace(&path, path).first->second;
-    if (const auto stamp = checkpoint.stamps.find(path);
-        stamp != checkpoint.stamps.end() && stamp->second != file.stamp()) {
+    try {
+        checkpoint.requireUnchanged(path, file.stamp());
+    } catch (const InputError&) {
         m_files.erase(&path);
-        throw fileError(path, "file-changed", "has changed since it was opened",
-                        "Wait until the job has finished writing, and try again.");
+        throw;
     }
     return file;
 }
@@ -80,7 +112,7 @@ Index chunkElements(const StoredTensor& tensor)
     const Index sideBySide = std::ranges::count_if(tensor.slices, [](const StoredSlice& slice) {
         return !slice.region.empty() && !slice.region[0].empty() && slice.region[0].front().begin == 0;
     });
-    return ceilDiv(std::clamp<Index>(sideBySide << 16, 1 << 19, 64 << 20), tensor.dtype.bytes);
+    return ceilDiv(std::clamp<Index>(sideBySide << 16, 1 << 19, mostChunkBytes), tensor.dtype.bytes);
 }
 
 } // namespace shardscope

@@ -6,14 +6,17 @@
 
 namespace shardscope {
 
-/// Keeps some weight files open, but never more than a process may. Each thread needs its own.
+/// Keeps some files open, but never more than a process may. Each thread needs its own.
 class OpenFiles {
 public:
     /// The path must outlive this object. Throws InputError if the file has changed since the checkpoint was opened.
     const InputFile& open(const Path& path, const Checkpoint& checkpoint);
+    /// For a file that exists. The path must outlive this object.
+    const OutputFile& openOutput(const Path& path, const Path& shownPath);
 
 private:
     std::map<const Path*, InputFile> m_files;
+    std::map<const Path*, OutputFile> m_outputs;
 };
 
 /// Fills `into` with the values of `region`, in row-major order. Throws InputError if a slice that it needs is lost.
@@ -22,6 +25,9 @@ void readRegion(const StoredTensor& tensor, const Region& region, std::span<char
 /// The same for a part of one slice or replica.
 void readSlice(const StoredTensor& tensor, const StoredSlice& slice, const Region& part, std::span<char> into,
                OpenFiles& files);
+
+/// The most that is read at once. Each worker needs about three buffers of this size.
+inline constexpr Index mostChunkBytes = 16 << 20;
 
 /// How many elements to read at once. Chunks stay in the processor's cache, unless that would make tiny reads.
 Index chunkElements(const StoredTensor& tensor);

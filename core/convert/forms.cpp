@@ -189,7 +189,7 @@ Finding rowOrderError(const ShardedModel& source, const ShardedModel& target)
                                    cause),
             .remedy = serves ? "Do not convert to inference tiles. MindFormers' inference loads whole Hugging Face or "
                                "unified tensors, and cuts and reorders them itself."
-                             : "Keep tp and both keys as in the source, or reorder the rows."};
+                             : "Keep tp and both keys as in the source, or let Shardscope reorder the rows."};
 }
 
 std::optional<std::string> rowOrderDoubt(const ShardedModel& source, const ShardedModel& target)

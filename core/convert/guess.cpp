@@ -332,6 +332,8 @@ ShardedModel guessTarget(const ShardedModel& source, const AskedDegrees& asked, 
 
     ShardedModel target = Guesser(tensors, job, asked.op).run(progress);
     target.path = askedText(job.degrees, asked);
+    if (listed)
+        std::ranges::move(listed->findings, std::back_inserter(target.findings));
     checkDegrees(target);
     return target;
 }

@@ -2,35 +2,46 @@
 
 #include "core/checkpoint/reading.h"
 #include "core/convert/mapping.h"
+#include "core/convert/source_values.h"
 
 namespace shardscope {
 
 /// The values that a target tensor should have, read from the source's checkpoint through a mapping.
 class MappedTensor {
 public:
-    /// Gets a region of one source tensor, with its values in row-major order.
-    using SourceVisitor = std::function<void(const StoredTensor&, const Region&, std::span<const char>)>;
+    /// Fills the span with a region of one source tensor, in row-major order.
+    using Fetch = std::function<void(const StoredTensor&, const Region&, std::span<char>)>;
+
+    struct Part {
+        std::shared_ptr<const StoredTensor> source;
+        Region from;
+        Region to;
+        bool transposed = false;
+
+        /// Where in the source the elements of `region`, a part of `to`, come from.
+        Region originOf(const Region& region) const;
+        /// Where in the target the elements of `region`, a part of `from`, go.
+        Region placeOf(const Region& region) const;
+    };
 
     /// A whole source tensor keeps its own shape, which the caller may compare with the target's. Other parts must
     /// fill `targetShape`, and have one type. Throws InputError.
-    MappedTensor(const ShardedModel& source, const std::vector<MappedPart>& parts, const Shape& targetShape);
+    MappedTensor(const SourceValues& source, const std::vector<MappedPart>& parts, const Shape& targetShape);
 
     const Shape& shape() const { return m_shape; }
-    DType dtype() const { return m_parts.front().source.dtype; }
-    Index chunkElements() const;
+    DType dtype() const { return m_dtype; }
+    const std::vector<Part>& parts() const { return m_parts; }
+    /// How many elements to make at once. With `ofSource`, that is counted in the first part's source tensor.
+    Index chunkElements(bool ofSource = false) const;
 
-    /// Fills `into` with the values of a region of the target. `visit` sees what was read from each source tensor.
-    void read(const Region& region, std::span<char> into, OpenFiles& files, const SourceVisitor& visit = {}) const;
+    /// Fills `into` with the values of a region of the target. Returns how many values the cast made infinite.
+    Index assemble(const Region& region, std::span<char> into, const Fetch& fetch) const;
+    /// The same, from the source's files.
+    Index read(const Region& region, std::span<char> into, OpenFiles& files) const;
 
 private:
-    struct Part {
-        StoredTensor source;
-        Region from;
-        Region to;
-        bool transposed;
-    };
-
     Shape m_shape;
+    DType m_dtype;
     std::vector<Part> m_parts;
 };
 

@@ -6,7 +6,9 @@
 
 #include "core/base/natural_order.h"
 #include "core/model/description.h"
+#include "core/model/names.h"
 #include <algorithm>
+#include <fmt/format.h>
 
 namespace shardscope {
 
@@ -46,6 +48,16 @@ ShardedModel listedTensors(const ShardedModel& model, Form form, const Job& job)
                        .tensorSource = "shapes from the configuration"};
     Architecture& architecture = *whole.architecture;
     architecture.tiles = architecture.expertTiles = 1;
+    for (const auto& [setting, value] : architecture.family->assumed) {
+        if (form == Form::Training && architecture.settings.emplace(setting, value).second)
+            whole.findings.push_back(
+                {.code = "prediction-incomplete",
+                 .severity = Severity::Note,
+                 .file = model.configuration->path().string(),
+                 .message = fmt::format("does not say which weights the job joins, so {}: {} is assumed",
+                                        keyOf(setting), value != 0 ? "True" : "False"),
+                 .remedy = "Set that key in the job's YAML, or pass the YAML with --config."});
+    }
     for (const Weight& weight : architecture.weights()) {
         if (!weight.row->trained && !job.listsUntrained)
             continue;
@@ -64,6 +76,44 @@ ShardedModel listedTensors(const ShardedModel& model, Form form, const Job& job)
         }
     }
     sortByName(whole.parameters);
+    return whole;
+}
+
+ShardedModel unifiedTarget(const ShardedModel& source)
+{
+    const bool renames =
+        source.architecture ? source.architecture->form != Form::Training
+                            : source.configuration && !source.devicesKnown && !isYamlName(source.configuration->path());
+    ShardedModel unified = renames ? listedTensors(source, Form::Training, {.trains = false}) : mergedTarget(source);
+    unified.path = "unified";
+    std::erase_if(unified.parameters, [&](const Parameter& parameter) {
+        return parameter.role == Role::Gradient || (renames && isKnownState(parameter.name));
+    });
+    if (!unified.architecture)
+        return unified;
+    Architecture& architecture = *unified.architecture;
+    if (architecture.hasTiledRows())
+        unified.findings.push_back(
+            {.code = "row-order-differs",
+             .severity = Severity::Warning,
+             .file = source.configuration->path().string(),
+             .message = "orders fused rows by tile, but unified tensors have MindFormers' default order. They can be "
+                        "served, but this job must not load them",
+             .remedy = "To go on training with this job, pass its YAML as the target."});
+    architecture.settings.erase(Setting::ContiguousQkv);
+    architecture.settings.erase(Setting::InterleavedMlp);
+    architecture.tiles = architecture.expertTiles = 1;
+    return unified;
+}
+
+ShardedModel huggingFaceTarget(const ShardedModel& source)
+{
+    // A Hugging Face model of an unknown family can still be cast, or packed into other files.
+    const bool keeps = !source.architecture && !source.devicesKnown && source.configuration
+                       && !source.configuration->architecture && !isYamlName(source.configuration->path());
+    ShardedModel whole = keeps ? mergedTarget(source) : listedTensors(source, Form::HuggingFace);
+    whole.path = "hf";
+    std::erase_if(whole.parameters, [](const Parameter& parameter) { return parameter.role != Role::Weight; });
     return whole;
 }
 

@@ -10,6 +10,25 @@ Parameter wholeTensor(const Parameter& source);
 /// A model in which one device holds every tensor of the source whole.
 ShardedModel mergedTarget(const ShardedModel& source);
 
+/// Whole tensors with MindFormers' training names and its default row orders. Throws InputError.
+ShardedModel unifiedTarget(const ShardedModel& source);
+
+/// Whole tensors with Hugging Face's names and row orders. Throws InputError.
+ShardedModel huggingFaceTarget(const ShardedModel& source);
+
+/// A target of whole tensors, which one word names.
+struct WholeTarget {
+    std::string_view word;
+    std::string_view title;
+    ShardedModel (*make)(const ShardedModel& source);
+};
+
+inline constexpr std::array wholeTargets{
+    WholeTarget{"merged", "Merged: the same names", mergedTarget},
+    WholeTarget{"unified", "Unified: MindFormers' names", unifiedTarget},
+    WholeTarget{"hf", "Hugging Face", huggingFaceTarget},
+};
+
 /// The whole tensors that the model has in another form, with AdamW's state where the job trains them. The model needs
 /// only its configuration and architecture. Throws InputError unless all sizes are known.
 ShardedModel listedTensors(const ShardedModel& model, Form form, const Job& job = {});

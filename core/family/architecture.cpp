@@ -225,6 +225,11 @@ bool Architecture::isTiled(const WeightRow& row) const
     return form == Form::Inference || (row.tiledIf && ((*this)[row.tiledIf->setting] != 0) == row.tiledIf->on);
 }
 
+bool Architecture::hasTiledRows() const
+{
+    return std::ranges::any_of(family->rows, [&](const WeightRow& row) { return applies(row) && isTiled(row); });
+}
+
 bool Architecture::isShuffled(const WeightRow& row) const
 {
     // With expert parallelism, each rank's router has that rank's own experts first.

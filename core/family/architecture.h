@@ -55,6 +55,7 @@ struct Architecture {
     std::size_t bandedDim(const WeightRow& row) const;
     /// Whether the row's bands are ordered within each tile, so that the order depends on tp.
     bool isTiled(const WeightRow& row) const;
+    bool hasTiledRows() const;
     /// Whether rows are moved in a way that bandsOf() does not describe.
     bool isShuffled(const WeightRow& row) const;
 

@@ -250,7 +250,7 @@ bool isConfigurationFile(const Path& path)
 
 Configuration configurationOf(const Path& path, const Json& yaml, const Json& sizes)
 {
-    return interpret({.files = {path}}, yaml, sizes);
+    return interpret({.files = {path}, .pretrained = sizes}, yaml, sizes);
 }
 
 Configuration readConfiguration(const Path& path, SizesFrom sizes)
@@ -275,12 +275,13 @@ Configuration readConfiguration(const Path& path, SizesFrom sizes)
         for (const Path& candidate : {path.parent_path() / folder / "config.json", Path(folder) / "config.json"}) {
             if (!folder.empty() && base.is_null() && !(sizes.other && sizes.preferred)
                 && std::filesystem::exists(candidate, ignored)) {
-                base = readConfigJson(candidate);
+                configuration.pretrained = base = readConfigJson(candidate);
                 configuration.files.push_back(candidate);
             }
         }
         if (base.is_null() && sizes.other) {
             base = sizes.other->model;
+            configuration.pretrained = sizes.other->pretrained;
             // The other job's pipeline is not this one's.
             for (const char* key : {"offset", "pp_interleave_num"})
                 base.erase(key);

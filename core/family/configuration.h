@@ -12,6 +12,8 @@ struct Configuration {
     std::vector<Path> files;
     /// The members of config.json, under those of the YAML's model_config.
     Json model = Json::object();
+    /// The config.json alone. Null without one.
+    Json pretrained;
     /// Empty if no file names it.
     std::string modelType;
     /// None if the family is unknown. Its form is the one that the file describes.

@@ -186,17 +186,22 @@ const Settings qwenStandard{{Vocabulary, 151936}, {Hidden, 4096}, {MlpWidth, 220
                             {KvHeads, 32}};
 
 const std::vector<Family> allFamilies{
-    {"llama", "Llama", true, llama, {}, {{Vocabulary, 32000}, {Hidden, 4096}, {Layers, 32}, {Heads, 32}}},
-    {"qwen2", "Qwen2", false, joined({frame, groupedAttention, denseMlp}), {{QkvBias, 1}}, qwenStandard},
-    {"qwen3", "Qwen3", false, joined({frame, groupedAttention, headNorms, denseMlp}), {{HeadSize, 128}}, qwenStandard},
-    {"qwen3_moe", "Qwen3-MoE", false, joined({frame, groupedAttention, headNorms, routedExperts}), {},
+    {"llama", "Llama", "LlamaForCausalLM", true, llama, {},
+     {{Vocabulary, 32000}, {Hidden, 4096}, {Layers, 32}, {Heads, 32}}, {{Fused, 1}}},
+    {"qwen2", "Qwen2", "Qwen2ForCausalLM", false, joined({frame, groupedAttention, denseMlp}),
+     {{QkvBias, 1}}, qwenStandard},
+    {"qwen3", "Qwen3", "Qwen3ForCausalLM", false, joined({frame, groupedAttention, headNorms, denseMlp}),
+     {{HeadSize, 128}}, qwenStandard},
+    {"qwen3_moe", "Qwen3-MoE", "Qwen3MoeForCausalLM", false,
+     joined({frame, groupedAttention, headNorms, routedExperts}), {},
      {{Vocabulary, 151936}, {Hidden, 2048}, {Layers, 24}, {Heads, 32}, {KvHeads, 4}, {Experts, 128},
       {ActiveExperts, 8}, {ExpertWidth, 768}}},
-    {"deepseek_v3", "DeepSeek-V3", false, joined({frame, latentAttention, denseMlp, routedExperts, deepSeekExtras}),
-     {{FusedLatent, 1}},
+    {"deepseek_v3", "DeepSeek-V3", "DeepseekV3ForCausalLM", false,
+     joined({frame, latentAttention, denseMlp, routedExperts, deepSeekExtras}), {{FusedLatent, 1}},
      {{Vocabulary, 129280}, {Hidden, 7168}, {MlpWidth, 18432}, {Layers, 61}, {Heads, 128}, {Experts, 256},
       {ActiveExperts, 8}, {ExpertWidth, 2048}, {SharedExperts, 1}, {DenseLayers, 3}, {PredictionLayers, 1},
-      {QueryRank, 1536}, {KvRank, 512}, {NopeSize, 128}, {RopeSize, 64}, {ValueSize, 128}}},
+      {QueryRank, 1536}, {KvRank, 512}, {NopeSize, 128}, {RopeSize, 64}, {ValueSize, 128}},
+     {{FusedLatent, 0}}},
 };
 // clang-format on
 

@@ -61,6 +61,8 @@ struct WeightRow {
 struct Family {
     std::string_view modelType;
     std::string_view title;
+    /// The class that transformers loads the model with.
+    std::string_view modelClass;
     /// A legacy family has a device matrix without 1s, and one row order for training and inference.
     bool legacy = false;
     std::vector<WeightRow> rows;
@@ -68,6 +70,8 @@ struct Family {
     Settings usual;
     /// What MindFormers takes for sizes that a YAML leaves out.
     Settings standard;
+    /// How Hugging Face's tensors are joined for training if no YAML says.
+    Settings assumed;
 
     /// "decoder.layers."
     std::string_view layerPrefix() const { return legacy ? "model.layers." : "decoder.layers."; }

@@ -57,9 +57,14 @@ InputError wrongValue(const Json& value, std::string_view key, std::string_view 
 
 } // namespace
 
+std::span<const std::string_view> keysOf(Setting setting)
+{
+    return std::ranges::find(settingKeys(), setting, &SettingKeys::setting)->keys;
+}
+
 std::string_view keyOf(Setting setting)
 {
-    return std::ranges::find(settingKeys(), setting, &SettingKeys::setting)->keys.front();
+    return keysOf(setting).front();
 }
 
 Index configuredCount(const Json& value, std::string_view key, Index least, Index most)

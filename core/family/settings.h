@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -56,6 +57,9 @@ inline constexpr Index layers = 4096;
 
 /// The setting's usual key, such as "hidden_size".
 std::string_view keyOf(Setting setting);
+
+/// All keys that give the setting, the usual one first.
+std::span<const std::string_view> keysOf(Setting setting);
 
 /// Reads the members of a config.json or of a YAML's model_config. They replace the values in `settings`.
 /// Throws InputError, which names the key.

@@ -6,6 +6,8 @@
 #include "core/frameworks/mindspore/run.h"
 
 #include "core/model/description.h"
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 
@@ -26,19 +28,40 @@ const Framework& frameworkOf(const Path& path)
     return *std::ranges::find_if(frameworks, [&](const Framework& framework) { return framework.claims(path); });
 }
 
+/// Release 0.1 took "hf" and "unified" for paths, and could open only strategies.
+bool holdsStrategy(const Path& path, const Progress& progress)
+{
+    try {
+        return !openModel({path}, progress).files.empty();
+    } catch (const InputError&) {
+        return false;
+    }
+}
+
 } // namespace
 
 ShardedModel openModel(const OpenRequest& request, const Progress& progress)
 {
-    return frameworkOf(request.path).open(request, progress);
+    ShardedModel model = frameworkOf(request.path).open(request, progress);
+    model.arguments = {request.path.string()};
+    for (const auto& [option, value] : {std::pair("--weights", request.weights.value_or(Path()).string()),
+                                        {"--config", request.config.value_or(Path()).string()},
+                                        {"--step", fmt::format("{}", fmt::join(request.step, "_"))}}) {
+        if (!value.empty())
+            model.arguments.insert(model.arguments.end(), {option, value});
+    }
+    return model;
 }
 
 ShardedModel openTarget(const std::string& target, const ShardedModel& source, const Progress& progress)
 {
-    // A file or folder of that name is reached as ./merged.
+    // A file or folder with the name of a word is reached as ./merged.
     std::error_code ignored;
-    if (target == "merged" || (lowerCase(target) == "merged" && !std::filesystem::exists(target, ignored)))
-        return mergedTarget(source);
+    for (const auto& [word, title, make] : wholeTargets) {
+        if (target == word ? word == "merged" || !holdsStrategy(target, progress)
+                           : lowerCase(target) == word && !std::filesystem::exists(target, ignored))
+            return make(source);
+    }
     if (target.find('=') != std::string::npos && target.find('/') == std::string::npos
         && !std::filesystem::exists(target, ignored))
         return guessTarget(source, parseDegrees(target), progress);

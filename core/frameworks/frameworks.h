@@ -29,7 +29,8 @@ struct Framework {
 
 ShardedModel openModel(const OpenRequest& request, const Progress& progress = {});
 
-/// Reads what the command line calls TARGET: a path, a YAML, "merged", or degrees such as "dp=2,tp=8,pp=1".
+/// Reads what the command line calls TARGET: a path, a YAML, "merged", "unified", "hf", or degrees such as
+/// "dp=2,tp=8,pp=1".
 ShardedModel openTarget(const std::string& target, const ShardedModel& source, const Progress& progress = {});
 
 /// For a model that is still being opened, such as a merged target whose saved values are to be verified.

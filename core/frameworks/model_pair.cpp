@@ -1,5 +1,6 @@
 #include "core/frameworks/model_pair.h"
 #include "core/convert/forms.h"
+#include "core/frameworks/convert_command.h"
 #include <algorithm>
 #include <set>
 
@@ -11,9 +12,17 @@ ModelPair::ModelPair(std::shared_ptr<const ShardedModel> from, std::shared_ptr<c
     , target(std::move(to))
     , comparison(compare(*source, *target, mapping ? mapping : mappingBetween(*source, *target, false), progress))
 {
-    // Merged and guessed targets have MindSpore's spellings too.
-    if (source->mindspore && (target->mindspore || target->origin == Origin::Merged || target->origin == Origin::Guess))
-        prediction = predictMindSpore(comparison, progress);
+    if (comparison.rowOrder)
+        offerConvert({&*comparison.rowOrder, 1}, *source, target.get());
+    // Merged and guessed targets have MindSpore's spellings too. Its converter cannot rename tensors.
+    const bool merges = target->origin == Origin::Merged && target->devicesKnown;
+    if (!source->mindspore || (!target->mindspore && !merges && target->origin != Origin::Guess))
+        return;
+    prediction = predictMindSpore(comparison, progress);
+    for (auto& [layouts, predicted] : *prediction) {
+        if (std::optional<Finding>& error = predicted.refusal ? predicted.refusal : predicted.silentError)
+            offerConvert({&*error, 1}, *source, target.get());
+    }
 }
 
 std::vector<Finding> ModelPair::findings() const

@@ -86,6 +86,11 @@ bool isKnownState(std::string_view name)
     return roleByPrefix(name) != Role::Weight || last == "expert_load" || last == "fi_accu";
 }
 
+bool mayDifferByRank(std::string_view name)
+{
+    return isKnownState(name) && roleByPrefix(name) != Role::OptimizerState;
+}
+
 bool isCounterName(std::string_view name)
 {
     const std::string_view last = name.substr(name.rfind('.') + 1);

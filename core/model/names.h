@@ -29,6 +29,9 @@ Role roleByPrefix(std::string_view name);
 /// role can be a guess, so only this may excuse a missing tensor.
 bool isKnownState(std::string_view name);
 
+/// Whether replicas of this state may differ: each rank may sum gradients and count tokens for itself.
+bool mayDifferByRank(std::string_view name);
+
 /// Whether a tensor of one element with this name counts steps or sets a rate. A number that belongs to a layer, such
 /// as "attention.scale", is a frozen weight instead.
 bool isCounterName(std::string_view name);

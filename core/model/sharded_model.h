@@ -92,6 +92,8 @@ struct ShardedModel {
     Origin origin = Origin::Files;
     /// What the user opened. For a merged or guessed model it is the user's text, such as "dp=2,tp=4,pp=1".
     Path path;
+    /// What opens the model on the command line: the path and its options. Empty unless the model was opened so.
+    std::vector<std::string> arguments;
     /// The files that gave the layouts.
     std::vector<Path> files;
     Stages stages;

@@ -8,6 +8,8 @@
 
 #include <fmt/format.h>
 
+#include "core/convert/targets.h"
+#include "core/frameworks/convert_command.h"
 #include "core/scene/description_json.h"
 #include <algorithm>
 #include <fmt/ranges.h>
@@ -174,6 +176,9 @@ Index jsonCount(const Json& value, std::string_view what, Index least)
 Json savedFindingJson(Finding finding)
 {
     finding.file = shortPath(finding.file);
+    // The command has paths of the author's machine.
+    if (isConvertCommand(finding.remedy))
+        finding.remedy = "Convert with \"shardscope convert\".";
     return findingJson(finding);
 }
 
@@ -284,7 +289,8 @@ ShardedModel ModelReader::finish(const Json& json, const Progress& progress) &&
     model.tensorSource = jsonString(member("tensor_source"), "tensor_source");
     model.guess = jsonString(member("guess"), "guess");
     jsonCount(model.devices(), "the number of devices", 1);
-    const bool merged = model.path == "merged" && model.devices() == 1;
+    const bool merged =
+        std::ranges::count(wholeTargets, model.path.native(), &WholeTarget::word) > 0 && model.devices() == 1;
     model.origin = !model.guess.empty() ? Origin::Guess : merged ? Origin::Merged : Origin::Scene;
     // Release 0.1 saved neither of these keys. It knew only MindSpore, and always listed operators.
     model.devicesKnown = json.value("devices_known", Json(!model.parameters.empty())) == true;

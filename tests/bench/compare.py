@@ -4,121 +4,22 @@ import argparse
 import json
 import os
 import re
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
+from conversions import convert, convert_scaling
 from models import Model, write_chain
 from screen import Screen
+from timing import MIB, Bench, Row, Words, duration, faster, output_of, process_seconds, within
 
 LLAMA_70B = Model(layers=80, dp=128, tp=8, optimizer_shards=8)
 LLAMA_405B = replace(LLAMA_70B, layers=126)
-MIB = 1 << 20
-
-Words = list[str | Path]
-
-
-@dataclass
-class Row:
-    work: str
-    ours: str
-    reference: str
-    result: str
-    target: str
-    met: bool
-
-    def __str__(self) -> str:
-        cells = [self.work, self.ours, self.reference, self.result, self.target + ("" if self.met else ": **missed**")]
-        return f"| {' | '.join(cells)} |"
-
-
-def duration(seconds: float) -> str:
-    return f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
-
-
-def faster(work: str, ours: float, peer: str, theirs: float, target: int) -> Row:
-    ratio = theirs / ours
-    return Row(
-        work, duration(ours), f"{peer}: {duration(theirs)}", f"{ratio:,.0f}× faster", f"{target:,}×", ratio >= target
-    )
-
-
-def within(work: str, ours: float, reference: str, theirs: float, target: int) -> Row:
-    ratio = ours / theirs
-    return Row(
-        work,
-        duration(ours),
-        f"{reference}: {duration(theirs)}",
-        f"{ratio:.1f}× the time",
-        f"{target}×",
-        ratio <= target,
-    )
 
 
 def serving(model: Model, devices: int) -> Model:
     return replace(model, dp=devices // 4, tp=4, stages=1, optimizer_shards=0)
-
-
-def output_of(command: Words) -> str:
-    run = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"GLOG_v": "3"})
-    if run.returncode != 0:
-        sys.exit(f"{command[:3]} failed:\n{run.stdout[-2000:]}{run.stderr[-2000:]}")
-    return run.stdout
-
-
-def process_seconds(command: Words, runs: int = 5) -> float:
-    def once() -> float:
-        start = time.perf_counter()
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        return time.perf_counter() - start
-
-    return min(once() for _ in range(runs))
-
-
-@dataclass
-class Bench:
-    build: Path
-    mindspore: Path
-    pytorch: Path
-    scratch: Path
-
-    def program(self, *arguments: str | Path) -> Words:
-        return [self.build / "shardscope", *arguments]
-
-    def peak_bytes(self, command: Words) -> int:
-        # A child's peak would include this interpreter's own, so GNU time stands between them.
-        output_of(["time", "--format=%M", f"--output={self.scratch / 'peak'}", *command])
-        return 1024 * int((self.scratch / "peak").read_text())
-
-    def benchmarks(self, pattern: str) -> dict[str, dict[str, Any]]:
-        """The best of three repetitions of each, by name."""
-        options = [f"--benchmark_filter={pattern}", "--benchmark_format=json", "--benchmark_repetitions=3"]
-        report = json.loads(output_of([self.build / "tests/bench/shardscope_bench", *options]))
-        best: dict[str, dict[str, Any]] = {}
-        for run in (run for run in report["benchmarks"] if run["run_type"] == "iteration"):
-            run["seconds"] = run["real_time"] / 1000
-            known = best.setdefault(run["name"], run)
-            known.update({key: min(known[key], run[key]) for key in run if key.endswith("seconds")})
-        return best
-
-    def peer(self, python: Path, *arguments: str | Path) -> Words:
-        return [python, Path(__file__).with_name("peers.py"), *arguments]
-
-    def ask(self, python: Path, *arguments: str | Path) -> dict[str, Any]:
-        return json.loads(output_of(self.peer(python, *arguments)).splitlines()[-1])
-
-    def file(self, model: Model) -> Path:
-        path = self.scratch / f"{hash(model):x}.ckpt"
-        return path if path.exists() else model.write_file(path)
-
-    def folder(self, model: Model) -> Path:
-        path = self.scratch / f"{hash(model):x}"
-        return path if path.exists() else model.write_folder(path)
 
 
 def operators(bench: Bench) -> Iterator[Row]:
@@ -246,7 +147,8 @@ def scaling(bench: Bench) -> Iterator[Row]:
 
 
 def main() -> None:
-    jobs = {job.__name__: job for job in (operators, collective, needs, draw, frames, start, stalls, check, scaling)}
+    every = (operators, collective, needs, draw, frames, start, stalls, check, scaling, convert, convert_scaling)
+    jobs = {job.__name__: job for job in every}
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("rows", nargs="*", help=f"only these of {', '.join(jobs)}")
     parser.add_argument("--build", type=Path, required=True, help="the release build")

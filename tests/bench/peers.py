@@ -70,7 +70,13 @@ def draw(rows: str, columns: str, length: str) -> Result:
         return {"seconds": best_seconds(lambda: visualize_sharding(tensor)), "version": torch.__version__}
 
 
-JOBS: dict[str, Callable[..., Result]] = {job.__name__: job for job in (operator_lists, needs, read, draw)}
+def convert(weights: str, source: str, target: str, output: str) -> Result:
+    from mindspore.parallel import transform_checkpoints
+
+    return {"seconds": best_seconds(lambda: transform_checkpoints(weights, output, "net", source, target), runs=1)}
+
+
+JOBS: dict[str, Callable[..., Result]] = {job.__name__: job for job in (operator_lists, needs, read, draw, convert)}
 
 if __name__ == "__main__":
     print(json.dumps(JOBS[sys.argv[1]](*sys.argv[2:])))

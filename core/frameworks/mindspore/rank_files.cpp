@@ -24,28 +24,30 @@ RankFiles::RankFiles(const Path& weights, const TrainingStep& asked, const Progr
     path = choice.path;
     perRank = choice.perRank;
     unread = choice.unread;
+    index = choice.index ? choice.index->path : Path();
     step = choice.step;
     steps = choice.steps;
     error = choice.error;
     const FilesByRank& byRank = choice.files;
     WeightReader reader;
-    std::optional<Finding> firstFailure;
+    const std::size_t earlierFindings = findings.size();
     for (const auto& [rank, paths] : byRank) {
         progress.report("Reading weight headers", ranks.size() + unreadableRanks.size(), byRank.size());
         const std::size_t before = weightFiles.size();
-        try {
-            for (const Path& file : paths)
+        for (const Path& file : paths) {
+            try {
                 weightFiles.emplace_back(reader.read(file)).rank = rank;
-            ranks.push_back(rank);
-        } catch (const InputError& failure) {
-            weightFiles.resize(before);
-            unreadableRanks.push_back(rank);
-            findings.push_back(failure.finding);
-            firstFailure = firstFailure.value_or(failure.finding);
+            } catch (const InputError& failure) {
+                addUnreadable(file, failure.finding);
+            }
         }
+        // A rank's save counts only if it is complete. Whole tensors in other files stay usable.
+        const bool usable = !perRank || weightFiles.size() - before == paths.size();
+        weightFiles.resize(usable ? weightFiles.size() : before);
+        (usable ? ranks : unreadableRanks).push_back(rank);
     }
     if (weightFiles.empty())
-        throw InputError(*firstFailure);
+        throw InputError(findings[earlierFindings]);
     indexFiles();
     m_deduplicated =
         (choice.index && choice.index->deduplicated)
@@ -54,6 +56,19 @@ RankFiles::RankFiles(const Path& weights, const TrainingStep& asked, const Progr
     checkCopies(found, progress);
     checkNameMap(found);
     std::ranges::move(found.take(), std::back_inserter(findings));
+}
+
+void RankFiles::addUnreadable(const Path& file, Finding finding)
+{
+    unreadable.push_back(file);
+    if (choice.index) {
+        const std::string own = file.filename().string();
+        for (const auto& [name, holder] : choice.index->tensors) {
+            if (holder == own)
+                finding.parameters.push_back(name);
+        }
+    }
+    findings.push_back(std::move(finding));
 }
 
 void RankFiles::checkCopies(FindingList& found, const Progress& progress)
@@ -107,7 +122,7 @@ void RankFiles::checkNameMap(FindingList& found) const
                                    [&](const FileRecord& record) { return record.file->path.filename() == file; });
     };
     for (const auto& [name, file] : choice.index->tensors) {
-        if (!isIn(name, file))
+        if (!isIn(name, file) && std::ranges::count(unreadable, path / file) == 0)
             found.add(finding, name);
     }
     finding.severity = Severity::Warning;
@@ -190,7 +205,7 @@ bool RankFiles::isLeftOver(std::string_view name) const
 StoredSlice RankFiles::sliceOf(const FileRecord& record, Region region) const
 {
     return {.region = std::move(region),
-            .file = &record.file->path,
+            .file = &files[record.file - weightFiles.data()],
             .rank = perRank ? std::optional(record.file->rank) : std::nullopt,
             .extents = record.tensor->extents};
 }

@@ -69,6 +69,7 @@ private:
         std::optional<Parameter> parameter;
     };
 
+    void addUnreadable(const Path& file, Finding finding);
     void indexFiles();
     /// Every record of the tensor, by ascending rank. A rank may have several.
     std::vector<FileRecord> allRecordsOf(std::string_view name, Range holders) const;

@@ -4,7 +4,7 @@
 
 namespace shardscope {
 
-std::string strategyBytesOf(const ShardedModel& model, StrategyFormat format)
+std::string strategyBytesOf(const ShardedModel& model, StrategyFormat format, std::optional<Index> only)
 {
     requireTensors(model);
     if (model.architecture && model.architecture->form == Form::Inference)
@@ -16,10 +16,12 @@ std::string strategyBytesOf(const ShardedModel& model, StrategyFormat format)
 
     StrategyFile file{.format = format};
     // Merging takes a file's stage from its first operator, and converting refuses a source without operators.
-    for (Index stage = 0; stage < model.stages.count; ++stage)
+    for (Index stage = only.value_or(0); stage <= only.value_or(model.stages.count - 1); ++stage)
         file.operators.push_back({.name = fmt::format("Stage{}", stage), .stage = stage});
     for (const Parameter& parameter : model.parameters) {
         for (const StageLayout& entry : parameter.stages) {
+            if (only && entry.stage != *only)
+                continue;
             const Layout& layout = requireLayout(parameter, entry);
             const std::optional<MindSporeLayout> written =
                 entry.written && !entry.regrouped() ? *entry.written : spellForMindSpore(layout);
@@ -28,7 +30,7 @@ std::string strategyBytesOf(const ShardedModel& model, StrategyFormat format)
                                          .parameters = {parameter.name},
                                          .message = "a strategy file cannot express this tensor's layout"});
             file.layouts.push_back(
-                {model.stages.count == 1 ? parameter.name : fmt::format("{}-{}", entry.stage, parameter.name),
+                {only || model.stages.count == 1 ? parameter.name : fmt::format("{}-{}", entry.stage, parameter.name),
                  std::make_shared<const LayoutEntry>(LayoutEntry{
                      .written = std::make_shared<const MindSporeLayout>(*written), .shape = parameter.tensor.shape})});
         }

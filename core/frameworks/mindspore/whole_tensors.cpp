@@ -8,6 +8,34 @@
 
 namespace shardscope {
 
+namespace {
+
+/// Tensors that the index lists in a file that cannot be read are still part of the model, if their shapes are known.
+void addLostTensors(ShardedModel& model, const RankFiles& files, const Architecture& configured)
+{
+    const std::array forms{configured.inForm(Form::HuggingFace), configured.inForm(Form::Training)};
+    for (const Finding& finding : files.findings) {
+        const bool lost = std::ranges::count(files.unreadable, Path(finding.file)) > 0;
+        for (const std::string& name : lost ? std::span(finding.parameters) : std::span<const std::string>()) {
+            const Role role = roleByPrefix(name);
+            for (const Architecture& architecture : forms) {
+                const std::optional<Weight> weight =
+                    architecture.find(role == Role::Weight ? name : name.substr(name.find('.') + 1));
+                const std::optional<Shape> shape = weight ? architecture.shapeOf(*weight) : std::nullopt;
+                if (!shape || role == Role::Gradient || files.holds(name))
+                    continue;
+                model.parameters.push_back({.name = name,
+                                            .tensor = {.shape = shape},
+                                            .stages = {wholeEntry(std::ssize(*shape))},
+                                            .storage = Storage::Absent});
+                break;
+            }
+        }
+    }
+}
+
+} // namespace
+
 ShardedModel openWholeTensors(const OpenRequest& request, const Path& weights, const Progress& progress)
 {
     const auto files = std::make_shared<RankFiles>(weights, request.step, progress);
@@ -27,11 +55,14 @@ ShardedModel openWholeTensors(const OpenRequest& request, const Path& weights, c
                                     .stages = {wholeEntry(std::ssize(record.shape))},
                                     .storage = Storage::Slices});
     }
+    const std::shared_ptr<const Configuration> configuration = chooseConfiguration(request, model.findings);
+    if (configuration && configuration->architecture)
+        addLostTensors(model, *files, *configuration->architecture);
     sortByName(model.parameters, progress);
     assignRoles(model);
     files->placeBy(model);
     model.checkpoint = files;
-    describeModel(model, chooseConfiguration(request, model.findings), false, progress);
+    describeModel(model, configuration, false, progress);
     for (const Path& file : model.configuration ? std::span(model.configuration->files) : std::span<const Path>())
         std::erase(files->unread, file);
 

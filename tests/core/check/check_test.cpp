@@ -770,7 +770,7 @@ private slots:
         QVERIFY_THROWS_EXCEPTION(Cancelled, verifyConversion(source,
                                                              openOutput(source, job.openOther(source),
                                                                         writeRanks(job.scratch, "out", job.converted)),
-                                                             byName, {}, progress));
+                                                             byName, {}, {}, progress));
     }
 };
 

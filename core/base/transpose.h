@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/base/sizes.h"
+#include <span>
+
+namespace shardscope {
+
+/// `values` is a row-major matrix with this many rows. Elements have `width` bytes.
+void transpose(std::span<const char> values, Index rows, std::span<char> into, Index width);
+
+} // namespace shardscope

@@ -1,0 +1,103 @@
+#pragma once
+
+#include "core/checkpoint/checkpoint.h"
+#include "core/formats/weight_writer.h"
+#include "core/layout/sharding.h"
+#include "core/model/sharded_model.h"
+
+namespace shardscope {
+
+/// How the files of a conversion are arranged.
+enum class OutputForm { Ranks, Unified, HuggingFace };
+
+OutputForm outputFormOf(const ShardedModel& target);
+
+/// One of several conversions that together write one output.
+struct OutputPart {
+    Index number = 0;
+    Index count = 1;
+
+    /// Which of so many weight files this part writes. Part 0 always has the first.
+    Range shareOf(Index files) const;
+};
+
+/// The slices of one tensor in consecutive weight files.
+struct Placement {
+    Range files;
+    Sharding sharding;
+    /// The rank of the first file.
+    Rank firstRank = 0;
+
+    Region regionIn(Index file) const;
+};
+
+struct OutputTensor {
+    /// It has a shape and a type, and every stage has the layout in which ranks save the tensor.
+    Parameter parameter;
+    /// For a tensor of one element or none, the shape that the source saved. A strategy may list another.
+    std::optional<Shape> savedShape;
+    /// A single number that no strategy lists, or an empty tensor. Each file has its copy in WeightOutput::counters.
+    bool counter = false;
+    std::vector<Placement> placements;
+};
+
+struct WeightOutput {
+    /// Within the output folder.
+    Path name;
+    std::optional<Rank> rank;
+    /// Null for a file of another part.
+    std::shared_ptr<const WeightFileLayout> layout;
+    std::vector<Frame> counters;
+};
+
+/// An index, a strategy or a configuration.
+struct SmallOutput {
+    Path name;
+    std::string text;
+    /// The part that writes this weight file writes the small file too.
+    Index with = 0;
+};
+
+/// Everything that a conversion writes, apart from the values of the tensors.
+struct Output {
+    Container container = Container::Safetensors;
+    std::vector<OutputTensor> tensors;
+    /// Those of all parts.
+    std::vector<WeightOutput> weightFiles;
+    std::vector<SmallOutput> smallFiles;
+    /// The weight files of this part.
+    Range share;
+
+    bool writes(Index file) const { return file >= share.begin && file < share.end; }
+    bool writes(const OutputTensor& tensor) const;
+    /// The files of this part that the placement has slices in.
+    Range ownFiles(const Placement& placement) const;
+    /// The size of this part's weight files.
+    Total weightBytes() const;
+    /// Disjoint regions that together are all that this part needs of the tensor.
+    std::vector<Region> coverOf(const OutputTensor& tensor) const;
+    /// Gives this part's weight files their layouts. Any two placements must have the same files, or none in common.
+    void layOutFiles(std::string_view maker);
+};
+
+/// One region if the regions, which are equal or disjoint, add up to one. Otherwise each distinct region.
+std::vector<Region> joinedRegions(std::vector<Region> regions);
+
+/// A part's weight files while they are being written. The output must outlive this object.
+class UnfinishedFiles : public Checkpoint {
+public:
+    /// The files are in `scratch`. `folder` is where they will be, and is what errors name.
+    UnfinishedFiles(const Output& output, const Path& scratch, const Path& folder);
+
+    /// The files may hold only some slices, so each slice counts as a replica. Equal regions are adjacent.
+    StoredTensor locate(std::string_view name) const override;
+    /// `file` is one of `files`.
+    const Path& finalPathOf(const Path& file) const { return m_finalPaths[&file - files.data()]; }
+
+private:
+    const Output& m_output;
+    std::map<std::string_view, const OutputTensor*> m_tensors;
+    std::vector<Path> m_finalPaths;
+};
+
+} // namespace shardscope

@@ -1,0 +1,164 @@
+#include "core/formats/weight_writer.h"
+
+#include "core/base/json.h"
+#include "core/base/text.h"
+#include "core/formats/safetensors.h"
+#include "core/formats/wire.h"
+
+#include <fmt/format.h>
+#include <protozero/pbf_writer.hpp>
+
+#include <algorithm>
+
+namespace shardscope {
+namespace {
+
+struct TypeSpelling {
+    std::string_view name;
+    /// Empty where the container lacks the type.
+    std::string_view safetensors;
+    std::string_view ckpt;
+};
+
+constexpr auto typeSpellings = std::to_array<TypeSpelling>({
+    {"bf16", "BF16", "BFloat16"},
+    {"f16", "F16", "Float16"},
+    {"f32", "F32", "Float32"},
+    {"f64", "F64", "Float64"},
+    {"f8e4m3", "F8_E4M3", "Float8E4M3FN"},
+    {"f8e5m2", "F8_E5M2", "Float8E5M2"},
+    {"f8e4m3fnuz", "F8_E4M3FNUZ", ""},
+    {"f8e5m2fnuz", "F8_E5M2FNUZ", ""},
+    {"f8e8m0", "F8_E8M0", ""},
+    {"hif8", "", "HiFloat8"},
+    {"f4e2m1x2", "F4", ""},
+    {"i4", "I8", "Int4"}, // the metadata of safetensors gives the true type
+    {"i8", "I8", "Int8"},
+    {"i16", "I16", "Int16"},
+    {"i32", "I32", "Int32"},
+    {"i64", "I64", "Int64"},
+    {"u8", "U8", "UInt8"},
+    {"u16", "U16", "UInt16"},
+    {"u32", "U32", "UInt32"},
+    {"u64", "U64", "UInt64"},
+    {"c64", "C64", "Complex64"},
+    {"c128", "", "Complex128"},
+    {"bool", "BOOL", "Bool"},
+    {"str", "", "str"},
+});
+
+std::string_view spellingIn(Container container, DType dtype)
+{
+    const auto* const row = std::ranges::find(typeSpellings, dtype.name, &TypeSpelling::name);
+    return row == typeSpellings.end() ? "" : container == Container::Ckpt ? row->ckpt : row->safetensors;
+}
+
+Index bytesIn(const TensorRecord& tensor)
+{
+    return checkedProduct(checkedProduct(tensor.shape), tensor.dtype.bytes);
+}
+
+void layOutSafetensors(WeightFileLayout& file, std::string_view maker)
+{
+    std::vector<TensorRecord>& tensors = file.header.tensors;
+    // With wide types first, every tensor is aligned for readers that map the file.
+    std::ranges::stable_sort(tensors, std::greater(), [](const TensorRecord& tensor) { return tensor.dtype.bytes; });
+    Json metadata{{"format", maker}, {"written_by", "shardscope"}};
+    // MindSpore refuses a header that is not in the order of the data, so no JSON object may sort these entries.
+    std::string entries;
+    for (TensorRecord& tensor : tensors) {
+        // MindSpore reads a key that names a tensor as that tensor's type.
+        metadata.erase(tensor.name);
+        if (tensor.dtype.name == "i4")
+            metadata[tensor.name] = "Int4";
+        Shape shape = tensor.shape;
+        if (tensor.typeName == "F4" && !shape.empty())
+            shape.back() *= 2;
+        tensor.extents = {{file.size, file.size + bytesIn(tensor)}};
+        file.size = tensor.extents[0].end;
+        entries += fmt::format(R"(,{}:{{"dtype":"{}","shape":[{}],"data_offsets":[{},{}]}})", jsonText(tensor.name),
+                               tensor.typeName, fmt::join(shape, ","), tensor.extents[0].begin, file.size);
+    }
+    std::string text = fmt::format(R"({{"__metadata__":{}{}}})", jsonText(metadata), entries);
+    text.resize(ceilDiv(std::ssize(text), 8) * 8, ' ');
+    const Index length = std::ssize(text);
+    if (length > limits::safetensorsHeader)
+        throw InputError("limit-exceeded",
+                         fmt::format("a file of {} needs a header of {}, but the limit is {}",
+                                     countText(std::ssize(tensors), "tensor"), bytesText(length),
+                                     bytesText(limits::safetensorsHeader)),
+                         "Pass --format ckpt.");
+    text.insert(0, reinterpret_cast<const char*>(&length), sizeof length);
+    for (TensorRecord& tensor : tensors)
+        tensor.extents[0] = {tensor.extents[0].begin + std::ssize(text), tensor.extents[0].end + std::ssize(text)};
+    file.size += std::ssize(text);
+    file.frames.push_back({0, std::move(text)});
+}
+
+/// The start of a protobuf field that holds `head` and then `rest` more bytes.
+std::string openField(std::uint32_t number, const std::string& head, Index rest)
+{
+    std::string bytes;
+    protozero::add_varint_to_buffer(&bytes, bytesField(number));
+    protozero::add_varint_to_buffer(&bytes, head.size() + rest);
+    return bytes + head;
+}
+
+void layOutCkpt(WeightFileLayout& file)
+{
+    // A protobuf message cannot exceed 2 GiB. MindSpore cuts tensors into records of this size.
+    constexpr Index recordBytes = 512 << 20;
+    for (TensorRecord& tensor : file.header.tensors) {
+        std::string name;
+        protozero::pbf_writer(name).add_string(1, tensor.name);
+        std::string description;
+        protozero::pbf_writer fields(description);
+        for (const Index length : tensor.typeName == "str" ? Shape{0} : tensor.shape)
+            fields.add_int64(1, length);
+        fields.add_string(2, tensor.typeName);
+        for (Index left = bytesIn(tensor); left > 0 || tensor.extents.empty(); left -= recordBytes) {
+            const Index bytes = std::min(left, recordBytes);
+            const std::string head =
+                openField(1, name + openField(2, description + openField(3, "", bytes), bytes), bytes);
+            file.frames.push_back({file.size, head});
+            file.size += std::ssize(head) + bytes;
+            tensor.extents.push_back({file.size - bytes, file.size});
+        }
+    }
+}
+
+} // namespace
+
+std::string_view suffixOf(Container container)
+{
+    return container == Container::Ckpt ? ".ckpt" : ".safetensors";
+}
+
+const TensorRecord& WeightFileLayout::recordOf(std::string_view name) const
+{
+    return *std::ranges::lower_bound(header.tensors, name, {}, &TensorRecord::name);
+}
+
+bool canHold(Container container, DType dtype)
+{
+    return !spellingIn(container, dtype).empty();
+}
+
+WeightFileLayout layOutWeightFile(Container container, std::vector<TensorRecord> tensors, std::string_view maker)
+{
+    for (TensorRecord& tensor : tensors) {
+        tensor.typeName = spellingIn(container, tensor.dtype);
+        // As a reader has it: only the record keeps the name of an opaque type.
+        tensor.dtype.name = tensor.dtype.opaque ? std::string_view() : tensor.dtype.name;
+    }
+    WeightFileLayout file{
+        .header = {.safetensors = container == Container::Safetensors, .tensors = std::move(tensors)}};
+    if (file.header.safetensors)
+        layOutSafetensors(file, maker);
+    else
+        layOutCkpt(file);
+    std::ranges::sort(file.header.tensors, {}, &TensorRecord::name);
+    return file;
+}
+
+} // namespace shardscope

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "core/formats/weight_header.h"
+
+namespace shardscope {
+
+enum class Container { Safetensors, Ckpt };
+
+/// ".safetensors" or ".ckpt"
+std::string_view suffixOf(Container container);
+
+/// Bytes at a fixed place in a file.
+struct Frame {
+    Index offset = 0;
+    std::string bytes;
+};
+
+/// Where everything goes in a weight file. With it, the values can be written in any order.
+struct WeightFileLayout {
+    /// What a reader will find.
+    WeightHeader header;
+    /// All bytes that are not values.
+    std::vector<Frame> frames;
+    Index size = 0;
+
+    /// The file must have the tensor.
+    const TensorRecord& recordOf(std::string_view name) const;
+};
+
+/// Whether the container has a name for the type.
+bool canHold(Container container, DType dtype);
+
+/// Each record needs a name, a shape and a type that the container can hold. `maker` is the "format" in the metadata of
+/// safetensors: "ms" or "pt". Throws InputError if the header would be too large.
+WeightFileLayout layOutWeightFile(Container container, std::vector<TensorRecord> tensors, std::string_view maker);
+
+} // namespace shardscope

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "core/save/options.h"
+
+namespace shardscope {
+
+// The folder that a conversion writes. These throw InputError.
+
+/// Refuses a folder that lies in an input, or that has files which the conversion must not replace or mix with.
+void checkDestination(const ConvertOptions& options, const Output& output, std::span<const Path> inputFolders);
+
+/// Refuses if the folder's disk lacks room for so many bytes in so many files.
+void checkFreeSpace(const Path& folder, Total bytes, Index files);
+
+/// A hidden folder in which the output is written. Unless it is published, it goes with this object.
+class ScratchFolder {
+public:
+    explicit ScratchFolder(const ConvertOptions& options);
+
+    const Path& path() const { return m_scratch.path(); }
+    /// Makes a new file, and the folders that lead to it.
+    OutputFile create(const Path& name);
+    /// Gives the files their final names, in the order of their making. They must have been flushed.
+    void publish();
+
+private:
+    Path m_folder;
+    /// Whether the folder is new, so that one rename can publish everything.
+    bool m_atOnce;
+    bool m_replaces;
+    ScratchPath m_scratch;
+    std::vector<Path> m_names;
+};
+
+} // namespace shardscope

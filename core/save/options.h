@@ -1,0 +1,20 @@
+#pragma once
+
+#include "core/check/exclusions.h"
+#include "core/convert/output.h"
+
+namespace shardscope {
+
+/// What the user asks of a conversion, besides its source and its target.
+struct ConvertOptions {
+    Path folder;
+    Container container = Container::Safetensors;
+    /// The type that floating-point weights are cast to.
+    std::optional<DType> dtype;
+    TensorFilter filter;
+    /// None for a conversion that writes everything at once.
+    std::optional<OutputPart> part;
+    bool verifies = true;
+};
+
+} // namespace shardscope

@@ -1,0 +1,104 @@
+"""The rows for `convert`: its time against a copy of its output, its memory, and how both grow."""
+
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from checkpoints import Run, write_qwen3
+from models import COLUMN, ROW
+from timing import MIB, Bench, Row, Words, duration, output_of, within
+
+
+def seconds_writing(command: Words, output: Path) -> float:
+    """It begins with no output and with a disk that has nothing left to do."""
+    shutil.rmtree(output, ignore_errors=True)
+    os.sync()
+    start = time.perf_counter()
+    output_of(command)
+    return time.perf_counter() - start
+
+
+def converting(bench: Bench, output: Path, *arguments: str | Path) -> Words:
+    return [bench.build / "shardscope-cli", "convert", *arguments, "-o", output]
+
+
+def converting_run(bench: Bench, output: Path, files: tuple[Path, Path, Path]) -> Words:
+    return converting(bench, output, files[1], "--weights", files[0], "--target", files[2])
+
+
+def memory_row(bench: Bench, work: str, command: Words, output: Path, peer: str = "") -> Row:
+    shutil.rmtree(output, ignore_errors=True)
+    peak = bench.peak_bytes(command)
+    return Row(work, f"{peak / MIB:.0f} MiB", peer, "", "256 MiB", peak <= 256 * MIB)
+
+
+def against_copy(bench: Bench, work: str, command: Words, output: Path, peer: str = "") -> Iterator[Row]:
+    copy = bench.scratch / "copy"
+    copying: Words = ["sh", "-c", 'cp -r --reflink=never "$0" "$1" && sync -f "$1"', output, copy]
+    # The three take turns, because the speed of a disk drifts.
+    rounds = [
+        (
+            seconds_writing(command, output),
+            seconds_writing([*command, "--no-verify"], output),
+            seconds_writing(copying, copy),
+        )
+        for _ in range(3)
+    ]
+    verified, unverified, copied = map(min, zip(*rounds, strict=True))
+    shutil.rmtree(copy)
+    size = sum(file.stat().st_size for file in output.rglob("*") if file.is_file())
+    yield within(f"`convert --no-verify`, {work}, {size / 1024 / MIB:.1f} GiB", unverified, "copy", copied, 1.5)
+    yield within("The same, verified", verified, "copy", copied, 2.5)
+    yield memory_row(bench, "The same, peak memory", command, output, peer)
+
+
+def convert(bench: Bench) -> Iterator[Row]:
+    source, output, back = (bench.scratch / name for name in ("source", "output", "back"))
+    for work, tensor_map in (("row cuts", COLUMN), ("column cuts", ROW)):
+        files = Run(32, (4096, 4096), tensor_map, dp=2, tp=4).write(source, target_tp=2)
+        peer = bench.peer(bench.mindspore, "convert", *files, back)
+        theirs = bench.ask(bench.mindspore, *peer[2:])["seconds"]
+        shutil.rmtree(back)
+        summary = f"MindSpore: {bench.peak_bytes(peer) / MIB:,.0f} MiB and {duration(theirs)}"
+        shutil.rmtree(back)
+        yield from against_copy(bench, work, converting_run(bench, output, files), output, summary)
+        shutil.rmtree(source)
+
+    for work, layers, experts, degrees in (("interleaved rows", 6, 0, "tp=4"), ("experts", 2, 128, "tp=4,ep=4")):
+        there = converting(bench, output, write_qwen3(source, layers, experts), "--target", degrees)
+        yield from against_copy(bench, f"{work} from Hugging Face", there, output)
+        shutil.rmtree(source)
+        home = converting(bench, back, output, "--target", "hf")
+        yield from against_copy(bench, f"{work} to Hugging Face", home, back)
+        shutil.rmtree(back)
+
+    files = Run(1, (32768, 16384), ROW, dp=1, tp=4).write(source, target_tp=2)
+    yield memory_row(bench, "`convert`, peak memory, one tensor of 2 GiB", converting_run(bench, output, files), output)
+    shutil.rmtree(source)
+    shutil.rmtree(output)
+
+
+def convert_scaling(bench: Bench) -> Iterator[Row]:
+    source, output = bench.scratch / "source", bench.scratch / "output"
+    few_bytes = Run(16, (1024, 4096), ROW, dp=1, tp=4)
+    few_tensors = Run(2000, (64, 64), ROW, dp=1, tp=4)
+    few_ranks = Run(64, (256, 3840), ROW, dp=1, tp=128)
+    sizes = {
+        "256 MiB → 2.5 GiB": ((few_bytes, 2), (replace(few_bytes, shape=(10240, 4096)), 2)),
+        "2,000 → 20,000 tensors": ((few_tensors, 2), (replace(few_tensors, tensors=20000), 2)),
+        "128 to 96 ranks → 1,280 to 960": ((few_ranks, 96), (replace(few_ranks, tp=1280), 960)),
+    }
+    for work, pair in sizes.items():
+        times, peak = [], 0
+        for run, target_tp in pair:
+            command = converting_run(bench, output, run.write(source, target_tp))
+            times.append(min(seconds_writing(command, output) for _ in range(3)))
+            shutil.rmtree(output)
+            peak = bench.peak_bytes(command)
+            shutil.rmtree(source)
+        row = within(f"Ten times: `convert`, {work}", times[1], "a tenth", times[0], 12)
+        yield replace(row, ours=f"{row.ours}, {peak / MIB:.0f} MiB", met=row.met and peak <= 256 * MIB)
+    shutil.rmtree(output)
