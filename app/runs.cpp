@@ -140,7 +140,8 @@ void printResult(const Arguments& arguments, const CheckResult& result, const Sh
         }
     }
     printInputs(source, target);
-    printLine("Not checked:");
+    if (!result.notChecked.empty())
+        printLine("Not checked:");
     for (const std::string& sentence : result.notChecked)
         printLine("  " + sentence);
     const auto count = [&](Severity severity) {

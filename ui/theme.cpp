@@ -69,6 +69,8 @@ QString styleSheetOf(const Theme& theme)
         QComboBox::drop-down { border: none; width: 18px; }
         QComboBox::down-arrow { image: url(:/icons/chevron.svg); width: 10px; height: 10px; }
         QPushButton { background: @card; border: 1px solid @border; border-radius: 6px; padding: 5px 12px; }
+        QPushButton:default:enabled { background: @accentFill; color: @accent; border-color: @accent; }
+        QPushButton:disabled { color: @muted; }
         QPushButton:hover, QToolButton:hover { background: @accentFill; }
         QPushButton:focus, QToolButton:focus { border-color: @accent; outline: none; }
         QPushButton:checked, QToolButton:checked { background: @accentFill; color: @accent; }

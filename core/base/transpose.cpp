@@ -32,7 +32,7 @@ void transposeSquare(const char* from, Index fromStride, char* to, Index toStrid
 
 /// Does as many whole tiles as fit, and returns a tile's side.
 template <typename Element>
-Index transposeTiles(const char* values, Index rows, Index columns, char* into)
+Index transposeTiles(const char* values, Index rows, Index columns, char* into, Index stride)
 {
     constexpr Index width = sizeof(Element);
     constexpr Index side = 16 / width;
@@ -40,18 +40,16 @@ Index transposeTiles(const char* values, Index rows, Index columns, char* into)
     // whole before the next one is touched.
     constexpr Index tile = 64 / width;
     std::array<char, tile * 64> turned;
-    for (Index band = 0; band + tile <= rows; band += 8 * tile) {
+    for (Index row = 0; row + tile <= rows; row += tile) {
         for (Index column = 0; column + tile <= columns; column += tile) {
-            for (Index row = band; row + tile <= std::min(rows, band + 8 * tile); row += tile) {
-                for (Index down = 0; down < tile; down += side) {
-                    for (Index across = 0; across < tile; across += side)
-                        transposeSquare<Element>(values + ((row + down) * columns + column + across) * width,
-                                                 columns * width, &turned[across * 64 + down * width], 64,
-                                                 std::make_index_sequence<side>());
-                }
-                for (Index line = 0; line < tile; ++line)
-                    std::memcpy(into + ((column + line) * rows + row) * width, &turned[line * 64], 64);
+            for (Index down = 0; down < tile; down += side) {
+                for (Index across = 0; across < tile; across += side)
+                    transposeSquare<Element>(values + ((row + down) * columns + column + across) * width,
+                                             columns * width, &turned[across * 64 + down * width], 64,
+                                             std::make_index_sequence<side>());
             }
+            for (Index line = 0; line < tile; ++line)
+                std::memcpy(into + ((column + line) * stride + row) * width, &turned[line * 64], 64);
         }
     }
     return tile;
@@ -59,16 +57,16 @@ Index transposeTiles(const char* values, Index rows, Index columns, char* into)
 
 } // namespace
 
-void transpose(std::span<const char> values, Index rows, std::span<char> into, Index width)
+void transpose(std::span<const char> values, Index rows, std::span<char> into, Index stride, Index width)
 {
     const Index columns = std::ssize(values) / width / rows;
-    const Index tile = width == 1   ? transposeTiles<std::uint8_t>(values.data(), rows, columns, into.data())
-                       : width == 2 ? transposeTiles<std::uint16_t>(values.data(), rows, columns, into.data())
-                       : width == 4 ? transposeTiles<std::uint32_t>(values.data(), rows, columns, into.data())
+    const Index tile = width == 1   ? transposeTiles<std::uint8_t>(values.data(), rows, columns, into.data(), stride)
+                       : width == 2 ? transposeTiles<std::uint16_t>(values.data(), rows, columns, into.data(), stride)
+                       : width == 4 ? transposeTiles<std::uint32_t>(values.data(), rows, columns, into.data(), stride)
                                     : rows + 1;
     for (Index row = 0; row < rows; ++row) {
         for (Index column = row < rows - rows % tile ? columns - columns % tile : 0; column < columns; ++column)
-            std::memcpy(&into[(column * rows + row) * width], &values[(row * columns + column) * width], width);
+            std::memcpy(&into[(column * stride + row) * width], &values[(row * columns + column) * width], width);
     }
 }
 

@@ -140,7 +140,7 @@ std::vector<Finding> ValueComparer::compare(const MappedTensor& source, const St
         forEachChunk(shapeOf(whole), std::max(source.chunkElements(), chunkElements(target)), [&](const Chunk& chunk) {
             const Region region = partAt(whole, chunk.region);
             const std::span<char> expected = atLeast(m_expected, chunk.elements * target.dtype.bytes);
-            source.assemble(region, expected, fetch);
+            source.assemble(region, expected, m_buffers, fetch);
             compareSlices(target, region, expected, false, inTarget);
         });
     }

@@ -39,6 +39,7 @@ private:
 
     ByteMeter& m_meter;
     OpenFiles m_files;
+    MappedTensor::Buffers m_buffers;
     std::vector<char> m_expected;
     std::vector<char> m_found;
 };

@@ -140,7 +140,7 @@ private:
     {
         const Index width = tensor.destination.dtype.bytes;
         const std::span<char> values = atLeast(m_values, elementsIn(region) * width);
-        if (const Index count = tensor.values.assemble(region, values, fetch); count > 0)
+        if (const Index count = tensor.values.assemble(region, values, m_buffers, fetch); count > 0)
             overflows[tensor.destination.name] += count;
 
         const Region* previous = nullptr;
@@ -179,6 +179,7 @@ private:
     const UnfinishedFiles& m_files;
     ByteMeter& m_meter;
     OpenFiles m_open;
+    MappedTensor::Buffers m_buffers;
     std::vector<char> m_block;
     std::vector<char> m_values;
     std::vector<char> m_share;

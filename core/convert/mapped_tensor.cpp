@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace shardscope {
 namespace {
@@ -37,18 +38,6 @@ Region carried(const Region& region, const Region& here, const Region& there, bo
     }
     return partAt(there, reshapedPlaces(places, shape, shapeOf(there)));
 }
-
-/// A buffer whose bytes are not set first.
-struct Uninitialised {
-    explicit Uninitialised(Index size)
-        : memory(std::make_unique_for_overwrite<char[]>(size))
-        , bytes(memory.get(), size)
-    {
-    }
-
-    std::unique_ptr<char[]> memory;
-    std::span<char> bytes;
-};
 
 } // namespace
 
@@ -101,44 +90,49 @@ Index MappedTensor::chunkElements(bool ofSource) const
     return std::min(std::max(shardscope::chunkElements(*source), 32 * ranges), most);
 }
 
-Index MappedTensor::assemble(const Region& region, std::span<char> into, const Fetch& fetch) const
+Index MappedTensor::assemble(const Region& region, std::span<char> into, Buffers& buffers, const Fetch& fetch) const
 {
     Index overflows = 0;
     for (const Part& part : m_parts) {
         if (!overlaps(part.to, region))
             continue;
         const Region wanted = intersect(part.to, region);
-        const Index elements = elementsIn(wanted);
+        const Region places = placesIn(region, wanted);
         const bool casts = part.source->dtype != m_dtype;
-        const bool scatters = wanted != region;
+        // A transposed rectangle goes straight to its place.
+        const bool inPlace = part.transposed && places.size() == 2 && places[0].size() == 1 && places[1].size() == 1;
+        const bool scatters = wanted != region && !inPlace;
 
-        // Each step writes to a buffer of its own, and the last step to `into`.
+        // The steps take turns with the two buffers, and the last step writes to `into`.
         int stepsLeft = int{casts} + int{part.transposed} + int{scatters};
-        Uninitialised values(0);
-        const auto step = [&](DType dtype, const auto& work) {
-            Uninitialised next(stepsLeft > 0 ? elements * dtype.bytes : 0);
-            work(stepsLeft-- > 0 ? next.bytes : into);
-            values = std::move(next);
+        const auto next = [&](DType dtype) {
+            return stepsLeft-- > 0 ? atLeast(buffers[stepsLeft % 2], elementsIn(wanted) * dtype.bytes) : into;
         };
-        step(part.source->dtype, [&](std::span<char> next) { fetch(*part.source, part.originOf(wanted), next); });
-        if (casts)
-            step(m_dtype, [&](std::span<char> next) {
-                overflows += castValues(values.bytes, part.source->dtype, next, m_dtype);
-            });
-        if (part.transposed)
-            step(m_dtype,
-                 [&](std::span<char> next) { transpose(values.bytes, lengthOf(wanted.back()), next, m_dtype.bytes); });
+        std::span<char> values = next(part.source->dtype);
+        fetch(*part.source, part.originOf(wanted), values);
+        if (casts) {
+            const std::span<char> uncast = std::exchange(values, next(m_dtype));
+            overflows += castValues(uncast, part.source->dtype, values, m_dtype);
+        }
+        if (part.transposed) {
+            const std::span<char> unturned = std::exchange(values, next(m_dtype));
+            const Index stride = lengthOf((inPlace ? region : wanted).back());
+            const Index first = inPlace ? places[0][0].begin * stride + places[1][0].begin : 0;
+            transpose(unturned, lengthOf(wanted.back()), values.subspan(first * m_dtype.bytes), stride, m_dtype.bytes);
+        }
         if (scatters)
-            scatter(values.bytes, wanted, into, region, m_dtype.bytes);
+            scatter(values, wanted, into, region, m_dtype.bytes);
     }
     return overflows;
 }
 
 Index MappedTensor::read(const Region& region, std::span<char> into, OpenFiles& files) const
 {
-    return assemble(region, into, [&](const StoredTensor& tensor, const Region& origin, std::span<char> values) {
-        readRegion(tensor, origin, values, files);
-    });
+    Buffers buffers;
+    return assemble(region, into, buffers,
+                    [&](const StoredTensor& tensor, const Region& origin, std::span<char> values) {
+                        readRegion(tensor, origin, values, files);
+                    });
 }
 
 } // namespace shardscope

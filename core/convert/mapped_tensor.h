@@ -12,6 +12,9 @@ public:
     /// Fills the span with a region of one source tensor, in row-major order.
     using Fetch = std::function<void(const StoredTensor&, const Region&, std::span<char>)>;
 
+    /// The caller keeps them, because fresh memory for every chunk is slower than the copying.
+    using Buffers = std::array<std::vector<char>, 2>;
+
     struct Part {
         std::shared_ptr<const StoredTensor> source;
         Region from;
@@ -35,7 +38,7 @@ public:
     Index chunkElements(bool ofSource = false) const;
 
     /// Fills `into` with the values of a region of the target. Returns how many values the cast made infinite.
-    Index assemble(const Region& region, std::span<char> into, const Fetch& fetch) const;
+    Index assemble(const Region& region, std::span<char> into, Buffers& buffers, const Fetch& fetch) const;
     /// The same, from the source's files.
     Index read(const Region& region, std::span<char> into, OpenFiles& files) const;
 

@@ -1,6 +1,5 @@
 #include "core/convert/output.h"
 #include <algorithm>
-#include <ranges>
 
 namespace shardscope {
 
@@ -20,12 +19,18 @@ Range OutputPart::shareOf(Index files) const
     return {boundary(number), boundary(number + 1)};
 }
 
-Region Placement::regionIn(Index file) const
+Region OutputTensor::regionIn(const OutputPlacement& placement, Index file) const
 {
-    return sharding.regionAt(sharding.mesh().positionOf(firstRank + file - files.begin).value_or(0));
+    const Shape& shape = *parameter.tensor.shape;
+    const Rank rank = placement.firstRank + file - placement.files.begin;
+    const Position position = placement.layout->mesh().positionOf(rank).value_or(0);
+    Region region(shape.size());
+    for (std::size_t dim = 0; dim < shape.size(); ++dim)
+        region[dim] = placement.layout->rangesAt(dim, shape[dim], position);
+    return region;
 }
 
-Range Output::ownFiles(const Placement& placement) const
+Range Output::ownFiles(const OutputPlacement& placement) const
 {
     const Index begin = std::max(placement.files.begin, share.begin);
     return {begin, std::max(begin, std::min(placement.files.end, share.end))};
@@ -34,7 +39,7 @@ Range Output::ownFiles(const Placement& placement) const
 bool Output::writes(const OutputTensor& tensor) const
 {
     return std::ranges::any_of(tensor.placements,
-                               [&](const Placement& placement) { return ownFiles(placement).length() > 0; });
+                               [&](const OutputPlacement& placement) { return ownFiles(placement).length() > 0; });
 }
 
 Total Output::weightBytes() const
@@ -71,23 +76,24 @@ std::vector<Region> Output::coverOf(const OutputTensor& tensor) const
 {
     std::vector<Region> regions;
     Index stages = 0;
-    for (const Placement& placement : tensor.placements) {
+    for (const OutputPlacement& placement : tensor.placements) {
         const Range own = ownFiles(placement);
         stages += own.length() > 0 ? 1 : 0;
         // The slices of two stages may overlap without being equal.
         if (own == placement.files || stages > 1)
             return {wholeRegion(*tensor.parameter.tensor.shape)};
         for (Index file = own.begin; file < own.end; ++file)
-            regions.push_back(placement.regionIn(file));
+            regions.push_back(tensor.regionIn(placement, file));
     }
     return joinedRegions(std::move(regions));
 }
 
 void Output::layOutFiles(std::string_view maker)
 {
-    std::map<Range, std::vector<std::pair<const OutputTensor*, const Placement*>>> contents;
+    using Placed = std::pair<const OutputTensor*, const OutputPlacement*>;
+    std::map<Range, std::vector<Placed>> contents;
     for (const OutputTensor& tensor : tensors) {
-        for (const Placement& placement : tensor.placements)
+        for (const OutputPlacement& placement : tensor.placements)
             contents[ownFiles(placement)].emplace_back(&tensor, &placement);
     }
     const auto empty = std::make_shared<const WeightFileLayout>(layOutWeightFile(container, {}, maker));
@@ -96,20 +102,22 @@ void Output::layOutFiles(std::string_view maker)
     for (const auto& [own, placed] : contents) {
         // The files of a stage have one layout, unless a tensor is cut unevenly.
         std::map<std::vector<Shape>, std::shared_ptr<const WeightFileLayout>> layouts;
-        std::vector<const Placement*> uneven;
-        std::ranges::copy_if(placed | std::views::values, std::back_inserter(uneven),
-                             [](const Placement* placement) { return !placement->sharding.isEven(); });
+        std::vector<Placed> uneven;
+        std::ranges::copy_if(placed, std::back_inserter(uneven), [](const Placed& one) {
+            return !Sharding(*one.second->layout, *one.first->parameter.tensor.shape).isEven();
+        });
         for (Index file = own.begin; file < own.end; ++file) {
             std::vector<Shape> shapes(uneven.size());
             std::ranges::transform(uneven, shapes.begin(),
-                                   [&](const Placement* placement) { return shapeOf(placement->regionIn(file)); });
+                                   [&](const Placed& one) { return shapeOf(one.first->regionIn(*one.second, file)); });
             std::shared_ptr<const WeightFileLayout>& layout = layouts[shapes];
             if (!layout) {
                 std::vector<TensorRecord> records;
                 for (const auto& [tensor, placement] : placed)
-                    records.push_back({.name = tensor->parameter.name,
-                                       .dtype = *tensor->parameter.tensor.dtype,
-                                       .shape = tensor->savedShape.value_or(shapeOf(placement->regionIn(file)))});
+                    records.push_back(
+                        {.name = tensor->parameter.name,
+                         .dtype = *tensor->parameter.tensor.dtype,
+                         .shape = tensor->savedShape.value_or(shapeOf(tensor->regionIn(*placement, file)))});
                 layout =
                     std::make_shared<const WeightFileLayout>(layOutWeightFile(container, std::move(records), maker));
             }
@@ -137,10 +145,10 @@ StoredTensor UnfinishedFiles::locate(std::string_view name) const
                         .name = std::string(name),
                         .dtype = *own.parameter.tensor.dtype,
                         .shape = *own.parameter.tensor.shape};
-    for (const Placement& placement : own.counter ? std::span<const Placement>() : own.placements) {
+    for (const OutputPlacement& placement : own.counter ? std::span<const OutputPlacement>() : own.placements) {
         const Range range = m_output.ownFiles(placement);
         for (Index file = range.begin; file < range.end; ++file)
-            tensor.replicas.push_back({.region = placement.regionIn(file),
+            tensor.replicas.push_back({.region = own.regionIn(placement, file),
                                        .file = &files[file - m_output.share.begin],
                                        .rank = m_output.weightFiles[file].rank,
                                        .extents = m_output.weightFiles[file].layout->recordOf(name).extents});

@@ -22,13 +22,11 @@ struct OutputPart {
 };
 
 /// The slices of one tensor in consecutive weight files.
-struct Placement {
+struct OutputPlacement {
     Range files;
-    Sharding sharding;
+    std::shared_ptr<const Layout> layout;
     /// The rank of the first file.
     Rank firstRank = 0;
-
-    Region regionIn(Index file) const;
 };
 
 struct OutputTensor {
@@ -38,7 +36,9 @@ struct OutputTensor {
     std::optional<Shape> savedShape;
     /// A single number that no strategy lists, or an empty tensor. Each file has its copy in WeightOutput::counters.
     bool counter = false;
-    std::vector<Placement> placements;
+    std::vector<OutputPlacement> placements;
+
+    Region regionIn(const OutputPlacement& placement, Index file) const;
 };
 
 struct WeightOutput {
@@ -71,7 +71,7 @@ struct Output {
     bool writes(Index file) const { return file >= share.begin && file < share.end; }
     bool writes(const OutputTensor& tensor) const;
     /// The files of this part that the placement has slices in.
-    Range ownFiles(const Placement& placement) const;
+    Range ownFiles(const OutputPlacement& placement) const;
     /// The size of this part's weight files.
     Total weightBytes() const;
     /// Disjoint regions that together are all that this part needs of the tensor.

@@ -127,6 +127,12 @@ Json configJsonOf(const Configuration& configuration, const std::optional<Archit
               fmt::format("scales its positions with extend_method {}, but the config.json that is written does not",
                           jsonText(*method)),
               "Add rope_scaling to that file, or pass the model's config.json with --config.");
+    if (architecture && config.value("attention_bias", Json()) == true
+        && !architecture->family->usual.contains(Setting::QkvBias)
+        && (*architecture)[Setting::QkvBias] != (*architecture)[Setting::OutputBias])
+        doubt(Severity::Warning,
+              "gives biases to only some of the attention's projections, but config.json has one switch for all four",
+              "transformers will report the other biases as missing. Check that it starts them at zero.");
     return config;
 }
 

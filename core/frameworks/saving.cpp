@@ -16,8 +16,7 @@ Index bytesOfWhole(const OutputTensor& tensor)
 
 void placeWhole(OutputTensor& tensor, Index file)
 {
-    const Shape& shape = *tensor.parameter.tensor.shape;
-    tensor.placements = {{{file, file + 1}, Sharding(*wholeEntry(std::ssize(shape)).layout, shape)}};
+    tensor.placements = {{{file, file + 1}, wholeEntry(std::ssize(*tensor.parameter.tensor.shape)).layout}};
 }
 
 /// Fills files with whole tensors, in their order, and adds an index. Counters are not among them.

@@ -12,7 +12,7 @@
 namespace shardscope::notation {
 namespace {
 
-struct Placement {
+struct OutputPlacement {
     std::size_t offset = 0;
     std::optional<Index> dim;
     Index splitFactor = 1;
@@ -155,10 +155,10 @@ std::string readNormReduction(Reading& reading)
     return "sum";
 }
 
-Placement readPlacement(Reading& reading)
+OutputPlacement readPlacement(Reading& reading)
 {
     Scanner& in = reading.in;
-    Placement placement{.offset = in.offset()};
+    OutputPlacement placement{.offset = in.offset()};
     const auto kind = takeKind(in);
     if (!kind)
         in.expected("a placement: Shard(0), Replicate(), Partial() or _StridedShard(0, split_factor=2)");
@@ -194,7 +194,7 @@ Placement readPlacement(Reading& reading)
     return placement;
 }
 
-std::size_t dimensionOf(const Reading& reading, const Placement& placement)
+std::size_t dimensionOf(const Reading& reading, const OutputPlacement& placement)
 {
     const Index dim = *placement.dim;
     if (dim < 0 && !reading.tensorRank)
@@ -208,7 +208,7 @@ std::size_t dimensionOf(const Reading& reading, const Placement& placement)
     return dim < 0 ? dim + dims : dim;
 }
 
-Layout layoutOf(const Reading& reading, std::size_t offset, const std::vector<Placement>& placements)
+Layout layoutOf(const Reading& reading, std::size_t offset, const std::vector<OutputPlacement>& placements)
 {
     const Mesh& mesh = *reading.mesh;
     if (placements.size() != mesh.axes().size())
@@ -219,14 +219,14 @@ Layout layoutOf(const Reading& reading, std::size_t offset, const std::vector<Pl
                         "DTensor takes one placement per mesh axis.");
     std::vector<std::pair<Index, std::size_t>> turns;
     turns.reserve(placements.size());
-    for (const Placement& placement : placements)
+    for (const OutputPlacement& placement : placements)
         turns.emplace_back(placement.turn, turns.size());
     std::ranges::sort(turns);
     std::vector<Cuts> dims;
     std::vector<SubAxis> partialAxes;
     std::optional<std::string> reduction;
     for (const auto& [turn, place] : turns) {
-        const Placement& placement = placements[place];
+        const OutputPlacement& placement = placements[place];
         if (placement.dim) {
             const std::size_t dim = dimensionOf(reading, placement);
             dims.resize(std::max(dims.size(), dim + 1));
@@ -256,10 +256,10 @@ bool atPlacement(const Reading& reading, Scanner in)
 }
 
 /// A list, or short forms that are run together.
-std::vector<Placement> readPlacements(Reading& reading)
+std::vector<OutputPlacement> readPlacements(Reading& reading)
 {
     Scanner& in = reading.in;
-    std::vector<Placement> placements;
+    std::vector<OutputPlacement> placements;
     in.oneOrList([&] {
         do {
             placements.push_back(readPlacement(reading));
@@ -269,11 +269,12 @@ std::vector<Placement> readPlacements(Reading& reading)
 }
 
 /// "(ShardOrderEntry(tensor_dim=0, mesh_dims=(1, 0)),)" lists the axes that split a dimension, major first.
-void readShardOrder(Reading& reading, std::vector<Placement>& placements)
+void readShardOrder(Reading& reading, std::vector<OutputPlacement>& placements)
 {
     Scanner& in = reading.in;
     // Strided shards express the order already.
-    const bool strided = std::ranges::any_of(placements, [](const Placement& each) { return each.splitFactor > 1; });
+    const bool strided =
+        std::ranges::any_of(placements, [](const OutputPlacement& each) { return each.splitFactor > 1; });
     if (in.takeWord("None"))
         return;
     in.list([&] {
@@ -297,7 +298,7 @@ void readShardOrder(Reading& reading, std::vector<Placement>& placements)
 Layout readSpecRepr(Reading& reading, std::size_t offset)
 {
     Scanner& in = reading.in;
-    std::vector<Placement> placements;
+    std::vector<OutputPlacement> placements;
     readArguments(reading, {"mesh", "placements", "tensor_meta", "shard_order"}, [&](std::string_view name) {
         if (name == "mesh")
             return readDTensorMesh(reading);
@@ -319,7 +320,7 @@ Layout readSpecRepr(Reading& reading, std::size_t offset)
 }
 
 /// "Spec(f32[8, 8](S(0)R))", or in older releases "Spec(S(0)R on (8, 8))", after the first bracket.
-std::vector<Placement> readShortSpec(Reading& reading)
+std::vector<OutputPlacement> readShortSpec(Reading& reading)
 {
     Scanner& in = reading.in;
     if (!in.atList() && !atPlacement(reading, in)) {
@@ -330,7 +331,7 @@ std::vector<Placement> readShortSpec(Reading& reading)
             readTensorArgument(reading, "shape");
         }
     }
-    std::vector<Placement> placements = readPlacements(reading);
+    std::vector<OutputPlacement> placements = readPlacements(reading);
     if (in.takeWord("on") && !(in.takeWord("unknown") && in.takeWord("shape")))
         readTensorArgument(reading, "shape");
     in.expect(")");
@@ -354,7 +355,7 @@ std::optional<Layout> readDTensorText(Reading& reading)
         in = ahead;
         return layoutOf(reading, offset, readShortSpec(reading));
     }
-    const std::vector<Placement> placements = readPlacements(reading);
+    const std::vector<OutputPlacement> placements = readPlacements(reading);
     in.take(")"); // the end of a printed DTensor
     return layoutOf(reading, offset, placements);
 }

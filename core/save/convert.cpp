@@ -231,6 +231,9 @@ ConvertPlan planConversion(std::shared_ptr<const ShardedModel> source, std::shar
     plan.mapping = mappingBetween(*plan.source, *plan.target, true);
     ShardedModel shaped = *plan.target;
     shaped.checkpoint.reset();
+    // A strategy alone has no configuration. It may have taken the source's sizes.
+    if (!shaped.configuration && shaped.architecture && !shaped.architecture->recognised)
+        shaped.configuration = plan.source->configuration;
     takeSourceShapes(*plan.source, shaped, plan.mapping);
     const Exclusions excluded(plan.options.filter, *plan.source, &shaped, plan.mapping);
     TensorChoice choice = chooseTensors(*plan.source, shaped, plan.mapping, excluded, plan.options, progress);

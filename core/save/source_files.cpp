@@ -64,14 +64,15 @@ std::map<Index, const Path*> homesOf(const Output& output, const ShardedModel& s
     const SourceValues values(source);
     std::map<Index, const Path*> homes;
     for (const OutputTensor* tensor : finestFirst(output, source, mapping)) {
-        for (const Placement& placement : tensor->counter ? std::span<const Placement>() : tensor->placements) {
+        for (const OutputPlacement& placement :
+             tensor->counter ? std::span<const OutputPlacement>() : tensor->placements) {
             const Range own = output.ownFiles(placement);
             if (own.length() == 0 || homes.contains(own.begin))
                 continue;
             const MappedTensor mapped(values, mapping(tensor->parameter), *tensor->parameter.tensor.shape);
             for (Index file = own.begin; file < own.end; ++file)
                 forEachSourceSlice(
-                    mapped, placement.regionIn(file),
+                    mapped, tensor->regionIn(placement, file),
                     [&](const StoredTensor&, const StoredSlice& slice) { homes.emplace(file, slice.file); });
         }
     }
@@ -145,7 +146,7 @@ FileSet takeCounters(Output& output, const ShardedModel& source, const TensorMap
         for (const StoredSlice& replica : tensor.replicas)
             holders.emplace(replica.file, &replica);
         holders.erase(nullptr);
-        for (const Placement& placement : counter.placements) {
+        for (const OutputPlacement& placement : counter.placements) {
             const Range own = output.ownFiles(placement);
             for (Index file = own.begin; file < own.end; ++file) {
                 const auto holder = holders.find(homes[file]);

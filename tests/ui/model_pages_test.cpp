@@ -1,11 +1,16 @@
+#include "tests/support/folders.h"
 #include "tests/support/job.h"
 #include "tests/ui/support/driver.h"
 #include "ui/charts/bar_chart.h"
 #include "ui/pictures/key_figures.h"
+#include "ui/text.h"
+#include "ui/widgets/inspector.h"
 #include "ui/widgets/table_view.h"
 
 #include <QAbstractItemModelTester>
+#include <QDialog>
 #include <QHeaderView>
+#include <QPushButton>
 
 using namespace shardscope;
 using namespace shardscope::test;
@@ -58,6 +63,38 @@ class ModelPagesTest : public QObject {
     Q_OBJECT
 
 private slots:
+    void convertsAndVerifies()
+    {
+        Driver driver;
+        driver.open({dataPath("runs/train")});
+        QCOMPARE(driver.document().viewpoint().page, "overview");
+        driver.open({dataPath("runs/train"), dataPath("runs/serve/strategy")});
+        QCOMPARE(driver.document().viewpoint().page, "convert");
+        const Path out = driver.scratch().path("out");
+        const auto report = [&](const char* dialog) {
+            return static_cast<Inspector*>(driver.find<QDialog>(dialog).findChild<QFrame*>("panel"))->text();
+        };
+
+        driver.click("Convert…");
+        driver.type("Write to this new folder", qtPath(dataPath("runs/train/out")));
+        QVERIFY(report("Convert dialog").contains("inputs are never changed"));
+        QVERIFY(!driver.find<QPushButton>("Convert").isEnabled());
+        driver.type("Write to this new folder", qtPath(out));
+        QVERIFY(report("Convert dialog").contains("2 rank folders") && !std::filesystem::exists(out));
+        driver.click("Convert");
+        QVERIFY(report("Convert dialog").contains("equals the source bit for bit"));
+        QVERIFY(std::ranges::includes(tensorsIn(out), tensorsIn(dataPath("runs/serve"))));
+        driver.click("Close");
+
+        driver.click("Verify…");
+        driver.type("The converted weights", qtPath(out));
+        driver.click("Verify");
+        QVERIFY(report("Verify dialog").startsWith("✓ Verified"));
+        std::filesystem::remove_all(out / "checkpoint/rank_1");
+        driver.click("Verify");
+        QVERIFY(report("Verify dialog").startsWith("Not verified"));
+    }
+
     void emptyPagesSayWhatToDo()
     {
         Driver driver;

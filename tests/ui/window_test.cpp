@@ -69,7 +69,7 @@ private slots:
         Driver user;
         const QAbstractItemModelTester tester(user.find<QTreeView>("Parameters").model());
         user.open(llama());
-        QCOMPARE(user.document().viewpoint().page, "overview");
+        QCOMPARE(user.document().viewpoint().page, "convert");
         user.trigger("Layout");
         QVERIFY_CONTAINS(user.label("Status"), "8 devices (dp 2 × tp 4, inferred), 117 tensors");
         QVERIFY(rowCalled(user, "layers.{0…3}").isValid());

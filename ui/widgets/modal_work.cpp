@@ -7,6 +7,7 @@
 #include <QProgressDialog>
 #include <QTimer>
 
+#include "ui/widgets/labels.h"
 #include <future>
 #include <mutex>
 
@@ -26,6 +27,8 @@ void runModally(QWidget* window, const std::function<void(const Progress&)>& wor
     QProgressDialog dialog({}, "Cancel", 0, 0, window);
     dialog.setWindowModality(Qt::WindowModal);
     dialog.setAutoReset(false);
+    dialog.setMinimumWidth(420);
+    dialog.setLabel(plainLabel({}, Font::Label));
     QObject::connect(&dialog, &QProgressDialog::canceled, [&] { stop.request_stop(); });
 
     QTimer poll;

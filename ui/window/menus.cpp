@@ -4,6 +4,8 @@
 #include "ui/window/main_window.h"
 #include "ui/window/presentation.h"
 
+#include "core/convert/targets.h"
+#include "ui/text.h"
 #include <QActionGroup>
 #include <QKeyEvent>
 #include <QSettings>
@@ -38,7 +40,9 @@ void MainWindow::addFileMenu()
     addCommand(m_targetMenu, "Open target f&older…", tr("Ctrl+Shift+T"),
                [this] { m_files->browse(Role::Target, true); });
     addCommand(m_targetMenu, "&What if: other degrees…", tr("Ctrl+D"), [this] { m_files->askForDegrees(); });
-    addCommand(m_targetMenu, "&Merged: whole tensors", {}, [&document] { document.openTarget("merged"); });
+    for (const WholeTarget& whole : wholeTargets)
+        addCommand(m_targetMenu, '&' + shown(whole.title), {},
+                   [&document, &whole] { document.openTarget(std::string(whole.word)); });
     addCommand(m_targetMenu, "&No target", {}, [&document] { document.openTarget({}); });
 
     menu->addSeparator();

@@ -9,6 +9,9 @@
 #include <QBoxLayout>
 #include <QStyledItemDelegate>
 
+#include <QAction>
+#include <QApplication>
+#include <QClipboard>
 #include <algorithm>
 
 namespace shardscope {
@@ -109,6 +112,13 @@ ProblemsPanel::ProblemsPanel(Document& document)
     m_list->setBatchSize(20);
     m_list->setVerticalScrollMode(QAbstractItemView::ScrollPerPixel);
     m_list->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    auto* copy = new QAction("Copy the remedy", m_list);
+    copy->setShortcut(QKeySequence::Copy);
+    copy->setShortcutContext(Qt::WidgetShortcut);
+    connect(copy, &QAction::triggered, this,
+            [this] { QApplication::clipboard()->setText(m_list->currentIndex().data(RemedyRole).toString()); });
+    m_list->addAction(copy);
+    m_list->setContextMenuPolicy(Qt::ActionsContextMenu);
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins(8, 6, 6, 2);
     column->addWidget(m_list);

@@ -70,11 +70,11 @@ void Workspace::follow(Document::Changes changes)
     current.refresh(std::exchange(m_pages[currentKind().name].pending, {}));
 }
 
-void Workspace::open(const Sources& sources)
+void Workspace::open(const Sources& sources, const std::string& page)
 {
     emit opening();
     // Even telling a path's kind can be slow: a folder may hold a file for every rank, on a distant disk.
-    m_document.jobs().run("open", this, [this, sources](const Progress& progress) -> Jobs::Outcome {
+    m_document.jobs().run("open", this, [this, sources, page](const Progress& progress) -> Jobs::Outcome {
         const Path& path = sources.source;
         if (isSceneFile(path))
             return [this, path, scene = readLargeScene(path, progress)] { openScene(path, scene); };
@@ -82,7 +82,7 @@ void Workspace::open(const Sources& sources)
             if (kind.claims != nullptr && kind.claims(path))
                 return [this, path, name = kind.name] { openOnPage(path, name); };
         }
-        return [this, sources] { openModel(sources); };
+        return [this, sources, page] { openModel(sources, page); };
     });
 }
 
@@ -103,15 +103,17 @@ void Workspace::openOnPage(const Path& path, const std::string& name)
     emit opened({path});
 }
 
-void Workspace::openModel(const Sources& sources)
+void Workspace::openModel(const Sources& sources, const std::string& page)
 {
-    m_document.open(sources, [this, first = !m_document.source()] {
+    m_document.open(sources, [this, page, first = !m_document.source()] {
         setScene({});
         if (m_document.shownTensor().edited && m_document.source()->find(m_document.shownTensor().name) != nullptr)
             m_document.selectParameter(m_document.shownTensor().name);
         m_document.undoStack().clear();
         const auto& parameters = m_document.source()->parameters;
-        if (!currentKind().hasSidebar || parameters.empty() || first)
+        if (!page.empty() || m_document.target())
+            m_document.showPage(page.empty() ? "convert" : page);
+        else if (!currentKind().hasSidebar || parameters.empty() || first)
             m_document.showPage("overview");
         emit opened(m_document.sources());
     });

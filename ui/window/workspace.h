@@ -21,7 +21,8 @@ public:
     const PageKind& currentKind() const;
 
     /// A scene, what a page claims, or else a strategy. Failures go to Document::failed.
-    void open(const Sources& sources);
+    /// A model is shown on `page`. Without it, a source with a target is shown on Convert.
+    void open(const Sources& sources, const std::string& page = {});
 
     /// The lesson or saved screen that was opened last; it has no slides if something else was.
     const Scene& scene() const { return m_scene; }
@@ -49,7 +50,7 @@ private:
     void follow(Document::Changes changes);
     void openScene(const Path& path, const Scene& scene);
     void openOnPage(const Path& path, const std::string& name);
-    void openModel(const Sources& sources);
+    void openModel(const Sources& sources, const std::string& page);
     void setScene(Scene scene);
     void applySlide(const Slide& slide);
 

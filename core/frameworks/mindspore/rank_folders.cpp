@@ -18,9 +18,8 @@ void arrangeRankFolders(Output& output, const ShardedModel& target, const Traini
     }
     for (OutputTensor& tensor : output.tensors) {
         for (const StageLayout& entry : tensor.parameter.stages)
-            tensor.placements.push_back({target.stages.ranksOf(entry.stage),
-                                         Sharding(*entry.layout, *tensor.parameter.tensor.shape),
-                                         target.stages.firstRank(entry.stage)});
+            tensor.placements.push_back(
+                {target.stages.ranksOf(entry.stage), entry.layout, target.stages.firstRank(entry.stage)});
     }
     for (Index stage = 0; stage < target.stages.count; ++stage)
         output.smallFiles.push_back({fmt::format("strategy/ckpt_strategy_rank_{}.ckpt", target.stages.firstRank(stage)),

@@ -763,7 +763,7 @@ private slots:
         std::stop_source stop;
         const Progress progress{.listener =
                                     [&](std::string_view what, double) {
-                                        if (what == "Comparing values")
+                                        if (what.starts_with("Comparing"))
                                             stop.request_stop();
                                     },
                                 .stop = stop.get_token()};

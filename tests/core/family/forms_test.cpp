@@ -2,6 +2,8 @@
 #include "core/convert/forms.h"
 #include "core/frameworks/frameworks.h"
 #include "core/model/held_units.h"
+#include "core/save/convert.h"
+#include "tests/support/folders.h"
 #include "tests/support/job.h"
 #include "tests/support/property.h"
 #include "tests/support/support.h"
@@ -130,7 +132,7 @@ private slots:
         QCOMPARE(held("dp=4,tp=8", "input_layernorm"), "");
     }
 
-    void verifiesHuggingFaceAgainstTrainingForm()
+    void convertsAndVerifiesBetweenHuggingFaceAndTrainingForm()
     {
         const Scratch scratch;
         const Path config = scratch.write("hf/config.json", jsonText(tinyMoe));
@@ -141,6 +143,16 @@ private slots:
         scratch.write("unified/part0.safetensors", safetensors(training));
         QCOMPARE(verified({scratch.path("hf")}, scratch.path("unified")).tensors, 12);
         QCOMPARE(verified({.path = scratch.path("unified"), .config = config}, scratch.path("hf")).tensors, 18);
+
+        for (const auto& [from, to] : {std::pair("hf", "unified"), {"unified", "hf"}}) {
+            const auto source =
+                std::make_shared<const ShardedModel>(openModel({.path = scratch.path(from), .config = config}));
+            const Path out = scratch.path("converted") / to;
+            QVERIFY(runConversion(
+                        planConversion(source, std::make_shared<const ShardedModel>(openTarget(to, *source)), {out}))
+                        .verified);
+            QCOMPARE(firstDifference(tensorsIn(out), tensorsIn(scratch.path(to))), "");
+        }
 
         std::swap(training[1].values[1], training[1].values[10]);
         scratch.write("unified/part0.safetensors", safetensors(training));

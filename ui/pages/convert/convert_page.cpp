@@ -1,7 +1,9 @@
 #include "core/base/text.h"
+#include "core/convert/targets.h"
 #include "core/report/conversion_report.h"
 #include "core/report/finding_text.h"
 #include "core/report/needs_report.h"
+#include "ui/pages/convert/convert_dialog.h"
 #include "ui/pages/page.h"
 #include "ui/pictures/reads_picture.h"
 #include "ui/text.h"
@@ -11,6 +13,7 @@
 #include "ui/widgets/panel.h"
 #include "ui/widgets/table_view.h"
 
+#include <QMenu>
 #include <QPushButton>
 
 namespace shardscope {
@@ -42,6 +45,8 @@ private:
     void animate(const ParameterChange& change);
 
     Field* m_target;
+    QPushButton* m_convert = new QPushButton("Convert…");
+    QPushButton* m_verify = new QPushButton("Verify…");
     ElidedLabel* m_verdict;
     QLabel* m_guess;
     TableView* m_groups;
@@ -61,7 +66,7 @@ private:
 
 ConvertPage::ConvertPage(Document& document)
     : Page(document)
-    , m_target(new Field("Target, or what if", "a path, merged, or dp=2,tp=8,pp=1"))
+    , m_target(new Field("Target, or what if", "a path, hf, or dp=2,tp=8,pp=1"))
     , m_verdict(new ElidedLabel(Font::Strong, "", Qt::AlignRight))
     , m_guess(plainLabel({}, Font::Label, "warning"))
     , m_groups(new TableView("Changes", document.jobs()))
@@ -101,11 +106,21 @@ QWidget* ConvertPage::makeTargetRow()
 {
     auto* compare = new QPushButton("Compare");
     auto* merged = new QPushButton("Whole tensors");
-    merged->setToolTip("Compare with one device that holds every tensor whole");
+    merged->setToolTip("Make one device that holds every tensor whole the target");
+    setTone(merged, "menu");
+    merged->setMenu(new QMenu(merged));
+    for (const WholeTarget& whole : wholeTargets)
+        merged->menu()->addAction(shown(whole.title), this,
+                                  [this, &whole] { document().openTarget(std::string(whole.word)); });
     const auto apply = [this] { document().openTarget(m_target->edit()->text().trimmed().toStdString()); };
     connect(m_target->edit(), &QLineEdit::returnPressed, this, apply);
     connect(compare, &QPushButton::clicked, this, apply);
-    connect(merged, &QPushButton::clicked, this, [this] { document().openTarget("merged"); });
+    m_convert->setToolTip("Write the source's weights as the target holds them");
+    m_verify->setToolTip("Compare converted weights with the source, bit for bit");
+    connect(m_convert, &QPushButton::clicked, this,
+            [this] { openWeightsDialog(WeightsTask::Convert, document(), this); });
+    connect(m_verify, &QPushButton::clicked, this,
+            [this] { openWeightsDialog(WeightsTask::Verify, document(), this); });
     m_verdict->setObjectName("Verdict");
     m_verdict->setFixedHeight(30);
     m_verdict->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
@@ -115,15 +130,15 @@ QWidget* ConvertPage::makeTargetRow()
     grid->setContentsMargins(0, 0, 0, 0);
     grid->addWidget(m_target, 0, 0);
     int column = 0;
-    for (QPushButton* button : {compare, merged}) {
+    for (QPushButton* button : {compare, merged, m_convert, m_verify}) {
         button->setObjectName(button->text());
         button->setFixedHeight(30);
         grid->addWidget(button, 0, ++column, Qt::AlignBottom);
     }
-    grid->addWidget(m_verdict, 0, 3, Qt::AlignBottom);
-    grid->addWidget(m_guess, 1, 0, 1, 4);
+    grid->addWidget(m_verdict, 0, 5, Qt::AlignBottom);
+    grid->addWidget(m_guess, 1, 0, 1, 6);
     grid->setColumnStretch(0, 3);
-    grid->setColumnStretch(3, 2);
+    grid->setColumnStretch(5, 2);
     return row;
 }
 
@@ -147,6 +162,8 @@ void ConvertPage::compare()
     const auto target = document().target();
     m_target->setText(target ? target->path.string() : "");
     m_target->edit()->end(false);
+    for (QPushButton* button : {m_convert, m_verify})
+        button->setEnabled(source && target);
     m_guess->setVisible(target && !target->guess.empty());
     m_guess->setText(target ? shown(target->guess) : QString());
     if (!source || !target) {

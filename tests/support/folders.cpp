@@ -1,0 +1,60 @@
+#include "tests/support/folders.h"
+
+#include "core/base/text.h"
+#include "core/formats/file_kind.h"
+#include "core/formats/weight_file.h"
+#include "tests/support/support.h"
+
+namespace shardscope::test {
+namespace {
+
+std::vector<Path> pathsBelow(const Path& path)
+{
+    if (!std::filesystem::is_directory(path))
+        return {path};
+    std::vector<Path> paths;
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(path)) {
+        if (entry.is_regular_file())
+            paths.push_back(entry.path());
+    }
+    return paths;
+}
+
+} // namespace
+
+std::map<std::string, std::string> filesIn(const Path& folder)
+{
+    std::map<std::string, std::string> files;
+    for (const Path& path : pathsBelow(folder))
+        files[path.lexically_relative(folder).string()] = readText(path);
+    return files;
+}
+
+std::map<std::string, std::string> tensorsIn(const Path& path)
+{
+    std::map<std::string, std::string> tensors;
+    for (const Path& file : pathsBelow(path)) {
+        if (const FileKind kind = kindOfFile(file); kind != FileKind::Safetensors && kind != FileKind::WeightProto)
+            continue;
+        const std::string folder = file.parent_path().filename().string();
+        for (const WeightFile weights = WeightReader().read(file);
+             const TensorRecord& tensor : weights.header->tensors) {
+            std::string bytes(lengthOf(tensor.extents), '\0');
+            readExtents(InputFile(file), tensor.extents, 0, bytes);
+            tensors[(folder.starts_with("rank_") ? folder : "") + '/' + tensor.name] =
+                std::string(tensor.type().name) + listText(tensor.shape) + bytes;
+        }
+    }
+    return tensors;
+}
+
+std::string firstDifference(const std::map<std::string, std::string>& left,
+                            const std::map<std::string, std::string>& right)
+{
+    const auto [ours, theirs] = std::ranges::mismatch(left, right);
+    if (ours == left.end())
+        return theirs == right.end() ? "" : theirs->first;
+    return theirs == right.end() ? ours->first : std::min(ours->first, theirs->first);
+}
+
+} // namespace shardscope::test
