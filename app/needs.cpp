@@ -51,6 +51,8 @@ ExitStatus runNeeds(const Arguments& arguments)
     std::ranges::copy_if(needs.refusals(), std::back_inserter(findings), [&](const Finding& refusal) {
         return std::ranges::count(findings, refusal.code, &Finding::code) == 0;
     });
+    if (const auto omission = needs.omission())
+        findings.push_back(*omission);
     offerConvert(findings, *pair->source, pair->target.get());
     if (arguments.has(jsonOption)) {
         JsonWriter& json = beginAnswer().key("inputs").value(inputsJson(*pair->source, &target));

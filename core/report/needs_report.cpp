@@ -55,6 +55,18 @@ std::span<const Finding> NeedsReport::refusals() const
     return m_asked ? std::span(m_asked->refusals()) : std::span<const Finding>();
 }
 
+std::optional<Finding> NeedsReport::omission() const
+{
+    const Index count = std::ranges::count(m_pair.comparison.changes, Change::Rearranged, &ParameterChange::change);
+    if (count == 0)
+        return std::nullopt;
+    return Finding{.code = "needs-incomplete",
+                   .severity = Severity::Warning,
+                   .message = fmt::format("the files and sizes leave out {} that must be joined, split or reordered",
+                                          countText(count, "tensor")),
+                   .remedy = "Run convert with --dry-run to list every file that is read."};
+}
+
 Table NeedsReport::table(Range targets)
 {
     std::vector<std::vector<std::string>> rows;
@@ -92,6 +104,8 @@ Facts NeedsReport::facts(Rank target)
     else
         facts.paragraph(holders.empty() ? "The source has none of this rank's tensors."
                                         : "Each of these files holds a slice that this rank needs.");
+    if (const auto missing = omission())
+        facts.warning(findingText(*missing));
     if (!holders.empty())
         addStandIns(facts, *m_pair.source, holders);
     if (const std::string caveat = m_measure.caveat(); !caveat.empty())

@@ -8,6 +8,7 @@
 #include <QTimer>
 
 #include "ui/widgets/labels.h"
+#include <QProgressBar>
 #include <future>
 #include <mutex>
 
@@ -28,6 +29,7 @@ void runModally(QWidget* window, const std::function<void(const Progress&)>& wor
     dialog.setWindowModality(Qt::WindowModal);
     dialog.setAutoReset(false);
     dialog.setMinimumWidth(420);
+    dialog.findChild<QProgressBar*>()->setTextVisible(false);
     dialog.setLabel(plainLabel({}, Font::Label));
     QObject::connect(&dialog, &QProgressDialog::canceled, [&] { stop.request_stop(); });
 

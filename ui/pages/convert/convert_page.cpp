@@ -115,7 +115,8 @@ QWidget* ConvertPage::makeTargetRow()
     const auto apply = [this] { document().openTarget(m_target->edit()->text().trimmed().toStdString()); };
     connect(m_target->edit(), &QLineEdit::returnPressed, this, apply);
     connect(compare, &QPushButton::clicked, this, apply);
-    m_convert->setToolTip("Write the source's weights as the target holds them");
+    m_convert->setToolTip("Write the source's weights as the target holds them (Ctrl+K)");
+    m_convert->setShortcut(tr("Ctrl+K"));
     m_verify->setToolTip("Compare converted weights with the source, bit for bit");
     connect(m_convert, &QPushButton::clicked, this,
             [this] { openWeightsDialog(WeightsTask::Convert, document(), this); });
