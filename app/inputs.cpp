@@ -42,6 +42,7 @@ SlicesInput inputFromFile(const Arguments& arguments, const TensorType& given, s
     input.bands = bandsOf(model, name, input.tensor.shape);
     if (given.dtype)
         input.tensor.dtype = given.dtype;
+    input.tensor.names = given.names;
     addModelRemarks(model, "strategy", name, input.notes, input.findings);
     for (const StageLayout& stage : parameter.stages)
         input.layouts.push_back(requireLayout(parameter, stage));
@@ -99,6 +100,9 @@ ParsedLayout layoutArgument(const Arguments& arguments, const Option& option, co
         tensor.shape = given.shape;
     if (given.dtype)
         tensor.dtype = given.dtype;
+    DimNames names = given.names;
+    adoptNames(names, tensor.names);
+    tensor.names = names;
     if (tensor.shape)
         static_cast<void>(Sharding(parsed.layout, *tensor.shape));
     return parsed;

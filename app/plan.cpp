@@ -89,6 +89,7 @@ Json stepsJson(const PlanAnswer& answer)
                          {"received", elementsJson(plan, step.traffic.received)},
                          {"block", elementsJson(plan, step.traffic.block)},
                          {"seconds", answer.time ? Json(answer.time->stepSeconds[steps.size()]) : Json()},
+                         {"name", plainNameOf(step.kind)},
                          {"title", step.title},
                          {"text", step.text}});
     return steps;
@@ -160,7 +161,7 @@ std::string sideText(const Layout& layout)
 void printHeading(const PlanAnswer& answer)
 {
     const auto& [input, plan, cluster, time, rank] = answer;
-    const std::string type = tensorTypeText({input.dtype, input.request.shape});
+    const std::string type = tensorTypeText({input.dtype, input.request.shape, plan.names});
     printLine(fmt::format("{}{}{}{}", input.name.empty() ? "Tensor" : input.name, type.empty() ? "" : " ", type,
                           !plan.shapeKnown ? " of unknown shape"
                           : plan.target.shape() == plan.source.shape()
@@ -179,7 +180,7 @@ void printSteps(const PlanAnswer& answer)
         const Step& step = plan.steps[index];
         const std::string received =
             step.traffic.busiest == 0 ? "" : fmt::format("receives {}, ", amount(answer, step.traffic.busiest));
-        printLine(fmt::format("{:>3}  {}: a rank {}holds {}", index + 1, step.title, received,
+        printLine(fmt::format("{:>3}  {}: a rank {}holds {}", index + 1, fullNameOf(plan, step), received,
                               amount(answer, step.traffic.block)));
         printLine(fmt::format("     {}.", step.text));
     }
@@ -227,7 +228,8 @@ std::string operatorText(const Operator& op)
 void printRank(const PlanAnswer& answer)
 {
     const Plan& plan = answer.plan;
-    Facts facts = planFacts(plan, answer.rank, neededRanks(plan, answer.rank), enoughRanks(plan, answer.rank));
+    Facts facts = planFacts(plan, answer.input.dtype, answer.rank, neededRanks(plan, answer.rank),
+                            enoughRanks(plan, answer.rank));
     if (answer.hasOperators() && plan.shapeKnown) {
         for (const Operator& op : OperatorLists(plan).of(answer.rank))
             facts.value(std::string(op.name), operatorText(op));

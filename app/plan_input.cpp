@@ -53,13 +53,14 @@ PlanInput planFromText(const Arguments& arguments, const TensorType& given, cons
     ParsedLayout from = sideArgument(arguments, fromOption, given, fallback);
     if (!arguments.has(toOption) && !from.target)
         throw UsageError("give both --from and --to");
-    ParsedLayout to =
-        arguments.has(toOption)
-            ? sideArgument(arguments, toOption, {.shape = toShape ? toShape : from.tensor.shape}, &from.layout.mesh())
-            : from;
+    ParsedLayout to = arguments.has(toOption) ? sideArgument(arguments, toOption,
+                                                             {.shape = toShape ? toShape : from.tensor.shape,
+                                                              .names = toShape ? DimNames() : from.tensor.names},
+                                                             &from.layout.mesh())
+                                              : from;
     to.layout = to.target.value_or(to.layout);
     if (!from.tensor.shape && !toShape && to.tensor.shape)
-        from = sideArgument(arguments, fromOption, {given.dtype, to.tensor.shape}, fallback);
+        from = sideArgument(arguments, fromOption, {given.dtype, to.tensor.shape, given.names}, fallback);
     // Without a shape, a notation that leaves trailing dimensions out takes them from the other side.
     if (!from.tensor.shape && from.layout.tensorRank() < to.layout.tensorRank())
         from.layout = parseLayout(arguments.required(fromOption), to.layout.tensorRank(), fallback).layout;
@@ -74,7 +75,10 @@ PlanInput planFromText(const Arguments& arguments, const TensorType& given, cons
         throw InputError("rank-in-other-stage", fmt::format("rank {} holds nothing of the target, which is on ranks {}",
                                                             *rank, ranksText(mesh.ranks())));
     }
-    return {.request = {.from = from.layout, .to = to.layout, .shape = from.tensor.shape},
+    return {.request = {.from = from.layout,
+                        .to = to.layout,
+                        .shape = from.tensor.shape,
+                        .names = toShape ? from.tensor.names : to.tensor.names},
             .dtype = from.tensor.dtype ? from.tensor.dtype : to.tensor.dtype,
             .notes = from.notes};
 }
@@ -182,6 +186,7 @@ PlanInput readPlanInput(const Arguments& arguments)
         fromText ? planFromText(arguments, given, toShape, rank) : planFromFiles(arguments, given, rank, planner);
     if (toShape && !input.request.shape)
         throw UsageError("--to-shape needs the source's shape; give --shape too");
+    adoptNames(input.request.names, given.names);
     input.request.toShape = toShape;
     input.request.form = form;
     if (planner)

@@ -10,7 +10,8 @@ namespace shardscope {
 // Commands register before main() starts, so an option that two files use must be defined in a header.
 inline const Option toShapeOption{"--to-shape", "4,16", "The target's shape, if the tensor is reshaped on the way"};
 inline const Option plannerOption{
-    "--planner", "NAME", "mindspore, collective or direct. The default is mindspore, or direct if MindSpore refuses"};
+    "--planner", "NAME",
+    "mindspore, collective or direct. The default is mindspore. If that refuses, it is the other that receives less"};
 inline const Option inGraphOption{"--in-graph", "",
                                   "Show MindSpore's steps in a compiled graph, not those of checkpoint conversion"};
 inline const Option allToAllOption{"--all-to-all", "", "Like --in-graph, with enable_alltoall on"};

@@ -77,6 +77,7 @@ QString styleSheetOf(const Theme& theme)
         QPushButton::menu-indicator { image: url(:/icons/chevron.svg); width: 10px; height: 10px; subcontrol-position: right center; right: 6px; }
         QPushButton[tone=menu] { padding-right: 22px; }
         QToolButton { background: transparent; border: 1px solid transparent; border-radius: 5px; padding: 2px 5px; }
+        QToolButton[tone=axis]:!checked { background: @card; border-color: @faint; }
         QToolButton:disabled { background: transparent; }
         QToolButton::menu-indicator { image: none; }
         #chip { background: @card; border-radius: 9px; padding: 0 8px; }

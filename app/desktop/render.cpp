@@ -10,14 +10,16 @@
 
 #include <fmt/format.h>
 
+#include "app/product_input.h"
 #include "app/runs.h"
 #include <algorithm>
 
 namespace shardscope {
 namespace {
 
-const Option pageOption{"--page", "NAME", "overview, layout, redistribute, convert, graph or learn"};
+const Option pageOption{"--page", "NAME", "overview, layout, redistribute, multiply, convert, graph or learn"};
 const Option timeOption{"--time", "STEPS", "The moment of the plan: 1.5 is half-way through step 2"};
+const Option hopsOption{"--hops", "", "Play the collectives hop by hop around a ring. --time then counts hops"};
 const Option sizeOption{"--size", "WxH", "The size in pixels. The default is 1600x900, or 1200x675 for a GIF"};
 const Option themeOption{"--theme", "NAME", "light or dark"};
 const Option slideOption{"--slide", "N", "The slide of a lesson, from 1"};
@@ -94,13 +96,30 @@ void showTensor(const Arguments& arguments, Document& document, Viewpoint& viewp
     viewpoint.rank = input.rank.value_or(input.layouts.front().mesh().rankAt(0));
 }
 
+/// PATH is then the product.
+void loadProduct(const Arguments& arguments, Workspace& workspace)
+{
+    Viewpoint viewpoint{.page = pageArgument(arguments).value_or("multiply"),
+                        .rank = arguments.integer(rankOption).value_or(0),
+                        .product = {arguments.required(pathOption), arguments.required(meshOption),
+                                    arguments.text(sizesOption).value_or("")},
+                        .backward = arguments.has(backwardOption),
+                        .cheapest = arguments.has(cheapestOption)};
+    if (viewpoint.page != "multiply")
+        throw UsageError("--mesh belongs to a product, which only the multiply page shows");
+    checkRank(viewpoint.rank, parseProduct(viewpoint.product).products.front().mesh().ranks().back() + 1, "the mesh");
+    loadAndWait(workspace, [&] { workspace.document().setViewpoint(viewpoint); });
+}
+
 void load(const Arguments& arguments, Workspace& workspace, bool animation)
 {
+    if (arguments.has(meshOption))
+        return loadProduct(arguments, workspace);
     Document& document = workspace.document();
     const bool oneTensor = std::ranges::any_of(std::array{&paramOption, &layoutOption, &fromOption, &toOption},
                                                [&](const Option* option) { return arguments.has(*option); });
     if (!oneTensor && !arguments.has(pathOption))
-        throw UsageError("give a PATH, --layout, or --from and --to");
+        throw UsageError("give a PATH, --layout, --from and --to, or a product with --mesh");
     if (arguments.text(pathOption))
         loadAndWait(workspace, [&] { workspace.open(sourcesArgument(Arguments(arguments))); });
     // A scene or a graph has no use for a target, weights, a step or a type.
@@ -117,7 +136,9 @@ void load(const Arguments& arguments, Workspace& workspace, bool animation)
         showTensor(arguments, document, viewpoint);
     else if (workspace.scene().slides.empty() && document.source())
         viewpoint.page = document.target() ? "convert" : "overview";
-    viewpoint.page = pageArgument(arguments).value_or(animation ? "redistribute" : viewpoint.page);
+    viewpoint.page =
+        pageArgument(arguments).value_or(animation && viewpoint.page != "multiply" ? "redistribute" : viewpoint.page);
+    viewpoint.hopByHop = (viewpoint.page == "redistribute" && arguments.has(hopsOption)) || viewpoint.hopByHop;
     if (viewpoint.page == "redistribute"
         && (arguments.has(plannerOption) || formArgument(arguments) != MindSporeForm())) {
         viewpoint.planner = arguments.has(plannerOption) ? plannerArgument(arguments) : viewpoint.planner;
@@ -157,9 +178,9 @@ ExitStatus runRender(const Arguments& arguments)
     if (!table) {
         // A scene that plays has been running while it loaded; its saved time is the one that repeats.
         const auto& slides = workspace.scene().slides;
-        const auto time =
-            workspace.currentKind().name == "redistribute" && !animation ? arguments.real(timeOption) : std::nullopt;
-        const double shownTime = time.value_or(slides.empty() ? 0 : slides[workspace.slideIndex()].time);
+        const auto time = workspace.currentKind().plays && !animation ? arguments.real(timeOption) : std::nullopt;
+        const double shownTime =
+            time.value_or(slides.empty() ? document.player().time() : slides[workspace.slideIndex()].time);
         document.player().seek(shownTime);
         writeFigure(
             output, [&](double at) { return workspace.figure(at); }, shownTime, sizeArgument(arguments, animation),
@@ -187,6 +208,11 @@ std::vector<Option> renderOptions()
                                                         "the whole plan, or .csv for the page's table"),
                                 pageOption,
                                 timeOption,
+                                hopsOption,
+                                meshOption,
+                                sizesOption,
+                                backwardOption,
+                                cheapestOption,
                                 sizeOption,
                                 themeOption,
                                 slideOption,
@@ -200,8 +226,9 @@ std::vector<Option> renderOptions()
     return options;
 }
 
-const bool renderRegistered = registerCommand(
-    {"render", "Draw a layout, a plan, a model, a graph or a scene into a file", renderOptions(), runRender});
+const bool renderRegistered =
+    registerCommand({"render", "Draw a layout, a plan, a product, a model, a graph or a scene into a file",
+                     renderOptions(), runRender});
 
 } // namespace
 } // namespace shardscope

@@ -551,21 +551,6 @@ std::string_view nameOf(Why why)
     return names[static_cast<std::size_t>(why)];
 }
 
-Total receivedInRing(StepKind kind, Total bytes, Index group)
-{
-    switch (kind) {
-    case StepKind::AllGather:
-        return bytes * (group - 1);
-    case StepKind::AllReduce:
-        return 2 * bytes * (group - 1) / group;
-    case StepKind::ReduceScatter:
-    case StepKind::AllToAll:
-        return bytes * (group - 1) / group;
-    default:
-        return bytes;
-    }
-}
-
 std::optional<Sharding> TensorAnalysis::onOwnShape() const
 {
     return !held || held->shape() == *shape ? held : reshaped(*held, *shape);

@@ -2,6 +2,7 @@
 
 #include "core/graph/redistributions.h"
 #include "core/graph/score.h"
+#include "core/plan/ring.h"
 
 namespace shardscope {
 
@@ -83,9 +84,6 @@ struct Collective {
 std::string_view primitiveName(StepKind kind);
 /// "forward", "redistribution", …
 std::string_view nameOf(Collective::Why why);
-
-/// What a device receives, in a ring, when each of `group` devices passes in `bytes`.
-Total receivedInRing(StepKind kind, Total bytes, Index group);
 
 /// All that follows from a graph's strategies. The lists run parallel to the graph's.
 struct Analysis {

@@ -55,19 +55,20 @@ std::string howItCuts(const Cut& cut)
 }
 
 void explainDimension(const Sharding& sharding, bool shapeKnown, std::size_t dim, Position position,
-                      std::vector<std::string>& paragraphs)
+                      const DimNames& names, std::vector<std::string>& paragraphs)
 {
     const Cuts& cuts = sharding.layout().dims()[dim];
     const Index length = sharding.shape()[dim];
     const std::string_view unit = dimensionNoun(dim, sharding.layout().tensorRank());
+    const std::string name = ownNameOf(names, dim).empty() ? fmt::format("Dim {}", dim) : "The dimension " + names[dim];
     if (cuts.empty())
-        paragraphs.push_back(fmt::format("Dim {} is not cut.", dim));
+        paragraphs.push_back(name + " is not cut.");
     Ranges held{{0, length}};
     for (const Cut& cut : cuts) {
         const Index before = lengthOf(held);
         const Index coordinate = cut.axis.coordinateAt(position);
         held = cut.keep(held, coordinate);
-        const std::string what = &cut == &cuts.front() ? fmt::format("Dim {}", dim) : "That piece";
+        const std::string what = &cut == &cuts.front() ? name : "That piece";
         const std::string axis = sharding.mesh().nameOf(cut.axis);
         const std::string cutting =
             cut.byOptimizer ? fmt::format("{} is cut {} by the optimizer, over {}", what, howItCuts(cut), axis)
@@ -219,9 +220,7 @@ std::string cutsText(const Layout& layout)
     std::vector<SubAxis> touched;
     for (std::size_t axis = 0; axis < layout.mesh().axes().size(); ++axis) {
         const SubAxis whole = layout.mesh().subAxis(axis);
-        if (whole.size > 1 && std::ranges::any_of(optimizerAxes, [&](SubAxis part) {
-                return part.stride < whole.stride * whole.size && whole.stride < part.stride * part.size;
-            }))
+        if (whole.size > 1 && std::ranges::any_of(optimizerAxes, [&](SubAxis part) { return part.overlaps(whole); }))
             touched.push_back(whole);
     }
     if (!optimizerAxes.empty())
@@ -229,12 +228,13 @@ std::string cutsText(const Layout& layout)
     return parts.empty() ? "whole" : fmt::format("{}", fmt::join(parts, ", "));
 }
 
-std::vector<std::string> explainSlice(const Sharding& sharding, bool shapeKnown, Position position)
+std::vector<std::string> explainSlice(const Sharding& sharding, bool shapeKnown, Position position,
+                                      const DimNames& names)
 {
     const Layout& layout = sharding.layout();
     std::vector paragraphs{whereOnTheMesh(layout.mesh(), position)};
     for (std::size_t dim = 0; dim < layout.dims().size(); ++dim)
-        explainDimension(sharding, shapeKnown, dim, position, paragraphs);
+        explainDimension(sharding, shapeKnown, dim, position, names, paragraphs);
     if (!layout.partialAxes().empty())
         paragraphs.push_back(fmt::format(
             "The values here are partial. The real values are the {} over the {} ranks along {}.", layout.reduction(),

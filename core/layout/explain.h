@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/base/dtype.h"
 #include "core/layout/sharding.h"
+#include "core/layout/tensor_type.h"
 
 namespace shardscope {
 
@@ -41,7 +41,8 @@ std::string cutsText(const Layout& layout);
 /// "rows" or "columns" for a matrix, and otherwise "elements".
 std::string_view dimensionNoun(std::size_t dim, Index tensorRank);
 /// Why the position holds what it does, in paragraphs with the actual figures.
-std::vector<std::string> explainSlice(const Sharding& sharding, bool shapeKnown, Position position);
+std::vector<std::string> explainSlice(const Sharding& sharding, bool shapeKnown, Position position,
+                                      const DimNames& names = {});
 
 /// The ranks that share one slice through optimizer sharding; empty without it.
 std::vector<Rank> optimizerGroup(const Layout& layout, Position position);

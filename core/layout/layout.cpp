@@ -176,6 +176,19 @@ Index Layout::sliceCount() const
     return slices;
 }
 
+Layout Layout::toggled(SubAxis axis, std::size_t dim) const
+{
+    const auto overlaps = [&](SubAxis other) { return other.overlaps(axis); };
+    std::vector<Cuts> dims = m_dims;
+    for (Cuts& cuts : dims)
+        std::erase_if(cuts, [&](const Cut& cut) { return overlaps(cut.axis); });
+    if (dims.at(dim).size() == m_dims[dim].size())
+        dims[dim].push_back({.axis = axis});
+    std::vector<SubAxis> partial = m_partialAxes;
+    std::erase_if(partial, overlaps);
+    return {m_mesh, std::move(dims), std::move(partial), m_reduction};
+}
+
 Index Layout::pieceAt(std::size_t dim, Position position) const
 {
     Index piece = 0;

@@ -49,6 +49,9 @@ public:
     Index optimizerShards() const;
     /// The layout in which the devices compute: the same, without the optimizer's cuts.
     Layout tiles() const;
+    /// The same with this axis as the dimension's last cut, and nowhere else. If the axis already splits the dimension,
+    /// it is taken off instead.
+    Layout toggled(SubAxis axis, std::size_t dim) const;
     /// Which piece of the dimension the position holds: its coordinates along the dimension's cuts, as one number.
     Index pieceAt(std::size_t dim, Position position) const;
     /// Which slice the position holds: the row-major place of its pieces in sliceGrid().

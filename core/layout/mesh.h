@@ -18,6 +18,7 @@ struct SubAxis {
     Index size = 1;
 
     Index coordinateAt(Position position) const { return position / stride % size; }
+    bool overlaps(SubAxis other) const { return stride < other.stride * other.size && other.stride < stride * size; }
     auto operator<=>(const SubAxis&) const = default;
 };
 

@@ -34,6 +34,22 @@ Ranges intersect(const Ranges& left, const Ranges& right)
     return common;
 }
 
+Index numberOf(std::span<const Index> element, const Shape& shape)
+{
+    Index number = 0;
+    for (std::size_t dim = 0; dim < shape.size(); ++dim)
+        number = number * shape[dim] + element[dim];
+    return number;
+}
+
+std::vector<Index> elementNumbered(Index number, const Shape& shape)
+{
+    std::vector<Index> element(shape.size());
+    for (std::size_t dim = shape.size(); dim-- > 0; number /= shape[dim])
+        element[dim] = number % shape[dim];
+    return element;
+}
+
 Region wholeRegion(const Shape& shape)
 {
     Region region;
@@ -114,6 +130,30 @@ Region partAt(const Region& whole, const Region& places)
     for (std::size_t dim = 0; dim < whole.size(); ++dim)
         part[dim] = partAt(whole[dim], places[dim]);
     return part;
+}
+
+std::vector<Index> offsetsIn(const Region& region, const Region& part)
+{
+    std::vector<Index> offsets{0};
+    for (std::size_t dim = 0; dim < region.size(); ++dim) {
+        std::vector<Index> along;
+        Index before = 0;
+        for (const Range& stored : region[dim]) {
+            for (const Range& range : intersect(Ranges{stored}, part[dim])) {
+                for (Index at = range.begin; at < range.end; ++at)
+                    along.push_back(before + at - stored.begin);
+            }
+            before += stored.length();
+        }
+        std::vector<Index> longer;
+        longer.reserve(offsets.size() * along.size());
+        for (const Index outer : offsets) {
+            for (const Index inner : along)
+                longer.push_back(outer * before + inner);
+        }
+        offsets = std::move(longer);
+    }
+    return offsets;
 }
 
 std::string rangesText(const Ranges& ranges)

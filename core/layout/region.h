@@ -26,6 +26,10 @@ void append(Ranges& ranges, Range range);
 Index lengthOf(const Ranges& ranges);
 Ranges intersect(const Ranges& left, const Ranges& right);
 
+/// An element's row-major number, and the reverse.
+Index numberOf(std::span<const Index> element, const Shape& shape);
+std::vector<Index> elementNumbered(Index number, const Shape& shape);
+
 Region wholeRegion(const Shape& shape);
 Shape shapeOf(const Region& region);
 Index elementsIn(const Region& region);
@@ -38,6 +42,9 @@ Region placesIn(const Region& whole, const Region& part);
 /// The reverse of placesIn(): the part of `whole` that is stored at these places of its array.
 Region partAt(const Region& whole, const Region& places);
 Ranges partAt(const Ranges& whole, const Ranges& places);
+
+/// Where the elements of `part` lie in an array that stores `region`, in row-major order.
+std::vector<Index> offsetsIn(const Region& region, const Region& part);
 
 /// "0:4", "0:2 + 4:6" or "empty"; a long list is abbreviated.
 std::string rangesText(const Ranges& ranges);

@@ -33,6 +33,8 @@ struct ParsedLayout {
     std::optional<Layout> target;
     /// Sentences on what was assumed or passed over. Show them.
     std::vector<std::string> notes;
+    /// Whether the text is in the notation of another framework than MindSpore.
+    bool foreign = false;
 };
 
 /// Reads any notation, alone or within a line of a log. `mesh` stands in if the text names none. Some notations may
@@ -46,9 +48,15 @@ ParsedLayout parseLayout(std::string_view text, const TensorType& known, const M
 /// not include the pipeline stage.
 std::string layoutText(const Layout& layout);
 
-/// "bf16[8, 8]", "[8, 8]", "8,8", "8x8", "bf16", "tensor<8x8xbf16>" or nothing. Throws like parseLayout.
+/// A mesh by itself, in any notation. Throws like parseLayout.
+Mesh parseMesh(std::string_view text);
+
+/// "bf16[8, 8]", "bf16[seq=8, d=8]", "[seq, d]", "[8, 8]", "8,8", "8x8", "bf16", "tensor<8x8xbf16>" or nothing. Throws
+/// like parseLayout.
 TensorType parseTensorType(std::string_view text);
 std::string tensorTypeText(const TensorType& type);
+/// Takes the further names if there are none yet. Throws InputError if the two lists put one name in different places.
+void adoptNames(DimNames& names, const DimNames& more);
 
 /// A layout as the window's three fields show it.
 struct LayoutFields {
@@ -65,6 +73,10 @@ LayoutFields fieldsOf(const Layout& layout);
 ParsedLayout parseFields(const LayoutFields& fields, std::optional<Index> tensorRank = {});
 ParsedLayout parseFields(const LayoutFields& fields, const TensorType& known);
 
+/// The text of a split, with the names of the axes that `after` renames. An axis is renamed if it keeps its place and
+/// gets a new name.
+std::string withRenamedAxes(std::string_view split, const Mesh& before, const Mesh& after);
+
 /// A layout in one notation. Either `text` is set, or `reason` says why the notation cannot express it.
 struct Spelling {
     std::string notation;
@@ -73,7 +85,7 @@ struct Spelling {
 };
 
 /// One spelling for each notation, without the pipeline stage. A known shape must fit the layout. An unknown shape is
-/// assumed to divide evenly.
+/// assumed to divide evenly. Subscripts are listed only if the dimensions have names.
 std::vector<Spelling> spellingsOf(const Layout& layout, const TensorType& tensor);
 
 } // namespace shardscope

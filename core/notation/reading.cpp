@@ -11,10 +11,11 @@ namespace shardscope::notation {
 
 constexpr std::array reductions{"sum", "avg", "min", "max", "product", "band", "bor", "bxor"};
 
-Reading::Reading(Scanner text, std::optional<Index> knownRank, std::optional<Shape> knownShape, const Mesh* standIn)
+Reading::Reading(Scanner text, std::optional<Index> knownRank, const TensorType& known, const Mesh* standIn)
     : in(text)
     , tensorRank(knownRank)
-    , shape(std::move(knownShape))
+    , shape(known.shape)
+    , knownNames(known.names)
     , otherMesh(standIn)
 {
 }
@@ -111,6 +112,12 @@ SubAxis Reading::claimedAxis()
     const SubAxis factor{.stride = whole.stride * (whole.size / before / size), .size = size};
     claim(offset, factor);
     return factor;
+}
+
+void Reading::releaseAxes()
+{
+    m_claimed.clear();
+    m_claimedPlaces.clear();
 }
 
 void Reading::claim(std::size_t offset, SubAxis axis)

@@ -23,6 +23,8 @@ public:
     Scanner in;
     std::optional<Index> tensorRank;
     std::optional<Shape> shape;
+    /// Names that are known to be those of dimensions, so that an underscore in them begins no subscript.
+    DimNames knownNames;
 
     std::optional<Mesh> mesh;
     /// What Shardy calls the mesh, if the text declared it.
@@ -36,11 +38,12 @@ public:
     const Mesh* otherMesh = nullptr;
     /// Set if text around the layout is passed over. A variable could then be anything.
     bool pasted = false;
+    /// As in ParsedLayout.
+    bool foreign = false;
     /// Sentences on what was assumed or passed over.
     std::vector<std::string> notes;
 
-    Reading(Scanner text, std::optional<Index> knownRank, std::optional<Shape> knownShape,
-            const Mesh* standIn = nullptr);
+    Reading(Scanner text, std::optional<Index> knownRank, const TensorType& known, const Mesh* standIn = nullptr);
 
     /// `offset` is where the mesh's text begins. Without names, the axes get those of Mesh::unnamed.
     void setMesh(std::size_t offset, const Shape& sizes, const std::vector<std::string>& names = {},
@@ -55,6 +58,8 @@ public:
     std::size_t claimedPlace();
     /// Reads and claims an axis, or a factor of one: `tp` or `tp:(1)2`.
     SubAxis claimedAxis();
+    /// Lets another tensor on the same mesh use the axes again.
+    void releaseAxes();
     /// Refuses an axis that overlaps one that the layout already uses.
     void claim(std::size_t offset, SubAxis axis);
     /// Reads `{item, …}`.

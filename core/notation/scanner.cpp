@@ -315,4 +315,9 @@ std::string inQuotes(std::string_view name, char quote)
     return text + quote;
 }
 
+std::string asTyped(std::string_view name)
+{
+    return !name.empty() && Scanner(name).word() == name ? std::string(name) : inQuotes(name);
+}
+
 } // namespace shardscope::notation

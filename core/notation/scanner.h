@@ -73,5 +73,7 @@ private:
 
 /// Text that Scanner::name reads back.
 std::string inQuotes(std::string_view name, char quote = '"');
+/// The same, but an identifier stays without quotes.
+std::string asTyped(std::string_view name);
 
 } // namespace shardscope::notation

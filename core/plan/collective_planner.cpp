@@ -106,6 +106,15 @@ public:
         }
     }
 
+    /// Drops the digits that neither layout uses.
+    void keepThoseOf(const Layout& from, const Layout& to)
+    {
+        const auto idleIn = [](const Layout& layout, SubAxis digit) {
+            return std::ranges::any_of(layout.replicaAxes(), [&](SubAxis axis) { return axis.overlaps(digit); });
+        };
+        std::erase_if(m_axes, [&](SubAxis digit) { return idleIn(from, digit) && idleIn(to, digit); });
+    }
+
     Shape sizes() const
     {
         Shape all(m_axes.size());
@@ -206,8 +215,8 @@ private:
         std::size_t last = m_axes.size();
         for (const std::size_t digit : moved) {
             const SubAxis axis = m_axes[digit];
-            if (last + 1 == digit && was[last].dim == was[digit].dim && now[last].dim == now[digit].dim
-                && (!was[digit].dim || was[last].depth + 1 == was[digit].depth))
+            if (last + 1 == digit && m_axes[last].stride == axis.stride * axis.size && was[last].dim == was[digit].dim
+                && now[last].dim == now[digit].dim && (!was[digit].dim || was[last].depth + 1 == was[digit].depth))
                 moves.back().axis = {axis.stride, moves.back().axis.size * axis.size};
             else
                 moves.push_back({axis, was[digit].dim, now[digit].dim});
@@ -249,7 +258,7 @@ Shape roomOf(const Plan& plan, const Sharding& from, const Sharding& to)
 
 } // namespace
 
-void planCollectives(Plan& plan, const Progress& progress)
+void planCollectives(Plan& plan, bool usesReplicas, const Progress& progress)
 {
     const Mesh mesh = widerMesh(plan, "collectives");
     if (!inSameOrder(plan.source.mesh(), plan.target.mesh()))
@@ -267,9 +276,11 @@ void planCollectives(Plan& plan, const Progress& progress)
     Boundaries strides = stridesOf(from.layout());
     strides.merge(stridesOf(to.layout()));
     const bool nested = sizesBetween(strides).has_value();
-    const PrimeDigits digits(nested ? strides : stridesOf(to.layout()), {plan.source.mesh(), plan.target.mesh()});
+    PrimeDigits digits(nested ? strides : stridesOf(to.layout()), {plan.source.mesh(), plan.target.mesh()});
     if (!nested)
         permuteOntoDigits(plan, digits);
+    else if (!usesReplicas)
+        digits.keepThoseOf(from.layout(), to.layout());
 
     const CollectiveProblem problem{.digitSizes = digits.sizes(),
                                     .from = digits.arrangementOf(plan.stateAfter(plan.steps.size()).layout()),
@@ -286,11 +297,11 @@ void planCollectives(Plan& plan, const Progress& progress)
     }
     reshapeTo(plan, onMesh(plan.target, mesh));
     if (solution.stoppedAfter)
-        plan.notes.push_back(fmt::format("The search stopped after {} layouts, so a cheaper plan may exist.",
-                                         numberText(*solution.stoppedAfter)));
+        plan.doubt = fmt::format("The search stopped after {} layouts, so a cheaper plan may exist.",
+                                 numberText(*solution.stoppedAfter));
     else if (!nested)
-        plan.notes.emplace_back("The axes of the two meshes do not divide each other, so the plan starts by swapping "
-                                "blocks between ranks. A cheaper plan may exist.");
+        plan.doubt = "The axes of the two meshes do not divide each other, so the plan starts by swapping "
+                     "blocks between ranks. A cheaper plan may exist.";
 }
 
 } // namespace shardscope

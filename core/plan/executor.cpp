@@ -19,31 +19,6 @@ void requireShape(const Array& array, const Shape& shape)
                                                        listText(array.shape), listText(shape)));
 }
 
-/// Where the elements of `part` lie in an array that stores `region`, in row-major order.
-std::vector<Index> offsetsIn(const Region& region, const Region& part)
-{
-    std::vector<Index> offsets{0};
-    for (std::size_t dim = 0; dim < region.size(); ++dim) {
-        std::vector<Index> along;
-        Index before = 0;
-        for (const Range& stored : region[dim]) {
-            for (const Range& range : intersect(Ranges{stored}, part[dim])) {
-                for (Index at = range.begin; at < range.end; ++at)
-                    along.push_back(before + at - stored.begin);
-            }
-            before += stored.length();
-        }
-        std::vector<Index> longer;
-        longer.reserve(offsets.size() * along.size());
-        for (const Index outer : offsets) {
-            for (const Index inner : along)
-                longer.push_back(outer * before + inner);
-        }
-        offsets = std::move(longer);
-    }
-    return offsets;
-}
-
 /// The array of a region, put together from the arrays of others. Values that arrive for one element are reduced.
 class Assembly {
 public:

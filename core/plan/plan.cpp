@@ -71,6 +71,7 @@ Plan emptyPlan(const PlanRequest& request)
     Plan plan{.source = shardingOf(request.from, shape, "source"),
               .target = shardingOf(request.to, request.toShape.value_or(shape), "target"),
               .shapeKnown = request.shape.has_value(),
+              .names = request.names,
               .sourceFirstRank = request.from.mesh().firstRank(),
               .targetFirstRank = request.to.mesh().firstRank()};
     if (plan.source.elements() != plan.target.elements())
@@ -90,7 +91,7 @@ Plan emptyPlan(const PlanRequest& request)
     return plan;
 }
 
-Plan plannedBy(Planner planner, Plan plan, const PlanRequest& request, const Progress& progress = {})
+Plan plannedBy(Planner planner, Plan plan, const PlanRequest& request, const Progress& progress)
 {
     plan.planner = planner;
     if (planner == Planner::MindSpore)
@@ -98,19 +99,36 @@ Plan plannedBy(Planner planner, Plan plan, const PlanRequest& request, const Pro
     else if (planner == Planner::Direct)
         planDirectly(plan);
     else
-        planCollectives(plan, progress);
+        planCollectives(plan, request.usesReplicas, progress);
+    countCosts(plan, request.costed, progress);
     return plan;
 }
 
-Plan plannedByDefault(const Plan& empty, const PlanRequest& request)
+Plan cheaperOfTheOthers(const Plan& empty, const PlanRequest& request, const Progress& progress)
+{
+    Plan direct = plannedBy(Planner::Direct, empty, request, progress);
+    // Without sums, a direct plan fetches only what ranks lack.
+    if (empty.source.layout().partialAxes().empty())
+        return direct;
+    try {
+        Plan collective = plannedBy(Planner::Collective, empty, request, progress);
+        return collective.traffic.received < direct.traffic.received ? collective : direct;
+    } catch (const InputError&) {
+        return direct;
+    }
+}
+
+Plan plannedByDefault(const Plan& empty, const PlanRequest& request, const Progress& progress)
 {
     try {
-        return plannedBy(Planner::MindSpore, empty, request);
+        return plannedBy(request.preferred, empty, request, progress);
     } catch (const InputError& refusal) {
-        Plan plan = plannedBy(Planner::Direct, empty, request);
+        Plan plan = cheaperOfTheOthers(empty, request, progress);
         plan.refusal = refusal.finding;
-        plan.notes.insert(plan.notes.begin(),
-                          fmt::format("{}. This is the direct plan instead.", refusal.finding.message));
+        // MindSpore can add up sums. Only its planner leaves that to the operators.
+        if (request.preferred != Planner::MindSpore || empty.source.layout().partialAxes().empty())
+            plan.notes.insert(plan.notes.begin(), fmt::format("{}. This is the {} plan instead.",
+                                                              refusal.finding.message, nameOf(plan.planner)));
         return plan;
     }
 }
@@ -130,6 +148,13 @@ std::string_view nameOf(StepKind kind)
     return names[static_cast<std::size_t>(kind)];
 }
 
+std::string_view plainNameOf(StepKind kind)
+{
+    constexpr std::array names{"Reshape",     "Keep own slice", "All-gather",     "All-to-all",
+                               "Swap blocks", "All-reduce",     "Reduce-scatter", "Send"};
+    return names[static_cast<std::size_t>(kind)];
+}
+
 Index Plan::rankCount() const
 {
     const auto count = [](const Mesh& mesh) { return mesh.inRankOrder() ? mesh.size() : mesh.ranks().back() + 1; };
@@ -139,9 +164,10 @@ Index Plan::rankCount() const
 Plan makePlan(const PlanRequest& request, const Progress& progress)
 {
     const Plan empty = emptyPlan(request);
-    Plan plan =
-        request.planner ? plannedBy(*request.planner, empty, request, progress) : plannedByDefault(empty, request);
-    countCosts(plan, request.costed, progress);
+    Plan plan = request.planner ? plannedBy(*request.planner, empty, request, progress)
+                                : plannedByDefault(empty, request, progress);
+    if (!plan.doubt.empty() && plan.traffic.received != plan.lowerBound)
+        plan.notes.push_back(plan.doubt);
     describeSteps(plan);
     plan.error = findError(plan);
     return plan;

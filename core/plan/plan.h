@@ -3,6 +3,7 @@
 #include "core/base/finding.h"
 #include "core/base/progress.h"
 #include "core/layout/sharding.h"
+#include "core/layout/tensor_type.h"
 
 #include <memory>
 #include <optional>
@@ -20,6 +21,9 @@ enum class StepKind { Reshape, Slice, AllGather, AllToAll, Permute, AllReduce, R
 /// As the command line spells them: "mindspore", "all-gather".
 std::string_view nameOf(Planner planner);
 std::string_view nameOf(StepKind kind);
+
+/// In plain words: "All-gather", "Keep own slice".
+std::string_view plainNameOf(StepKind kind);
 
 /// What a step does with one axis. Dimensions are those of the step's own view of the tensor.
 struct Move {
@@ -50,7 +54,7 @@ struct Step {
     Sharding after;
     Index groupSize = 1;
     Traffic traffic;
-    /// "AllConcat dim 0"
+    /// In the planner's own terms: "AllConcat dim 0".
     std::string title;
     /// What the step does, in plain words and in the tensor's own dimensions.
     std::string text;
@@ -98,12 +102,18 @@ struct PlanRequest {
     /// Without a shape, the steps are planned on a placeholder shape.
     std::optional<Shape> shape;
     std::optional<Shape> toShape;
-    /// The default is MindSpore's planner, or the direct planner if MindSpore refuses.
+    DimNames names;
+    /// The default is `preferred`. If that refuses, it is the collective planner if that receives less than the direct
+    /// planner, and otherwise the direct planner.
     std::optional<Planner> planner;
+    Planner preferred = Planner::MindSpore;
     MindSporeForm form;
     /// If false, the slow costs are left out. Those are the lower bound, and the traffic of permutes, direct sends and
     /// gathers of uneven blocks.
     bool costed = true;
+    /// Whether the collective planner may share out work among replicas that both layouts have. That saves traffic, but
+    /// turns a textbook all-reduce into three steps.
+    bool usesReplicas = true;
 };
 
 /// On both sides of a plan, ranks count from the start of their stage. A plan has as many ranks as the larger mesh.
@@ -117,6 +127,8 @@ struct Plan {
     std::vector<Step> steps;
     /// If false, the shapes are placeholders, and only fractions of the tensor mean anything.
     bool shapeKnown = true;
+    /// Those of the source's dimensions.
+    DimNames names;
     Rank sourceFirstRank = 0;
     Rank targetFirstRank = 0;
 
@@ -127,7 +139,9 @@ struct Plan {
     std::optional<Finding> error;
     /// Sentences on what the steps do not show, such as a move between stages.
     std::vector<std::string> notes;
-    /// Why MindSpore's planner refused, if no planner was named and the direct planner was used instead.
+    /// Why a cheaper plan may exist. It becomes a note unless the plan meets the lower bound.
+    std::string doubt;
+    /// Why the preferred planner refused, if no planner was named.
     std::optional<Finding> refusal;
     /// Only MindSpore's planner has one.
     std::optional<MindSporeScore> score;

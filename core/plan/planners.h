@@ -8,7 +8,7 @@ namespace shardscope {
 // steps, or throws InputError with its reason for refusing.
 
 void planLikeMindSpore(Plan& plan, const MindSporeForm& form);
-void planCollectives(Plan& plan, const Progress& progress);
+void planCollectives(Plan& plan, bool usesReplicas, const Progress& progress);
 void planDirectly(Plan& plan);
 
 } // namespace shardscope

@@ -98,10 +98,14 @@ public:
                                partText(m_split, m_plan.target, "its "), inWords(group));
         case StepKind::AllGather:
             return fmt::format("{} exchange their {}. Each rank receives {}", groupsText(),
-                               isMatrix(m_joined, m_plan.source) ? partText(m_joined, m_plan.source, "")
-                                                                 : "parts of " + dimsText(m_joined),
+                               (isMatrix(m_joined, m_plan.source) && !isNamed(m_joined) ? "" : "parts of ")
+                                   + partText(m_joined, m_plan.source, ""),
                                group == 2 ? "one more block" : inWords(group - 1) + " more blocks");
         case StepKind::AllToAll:
+            if (isNamed(m_joined) && isNamed(m_split) && m_joined != m_split)
+                return fmt::format(
+                    "{} trade pieces, to go from split by {} to split by {}. Each rank keeps 1/{} of its block",
+                    groupsText(), partText(m_joined, m_plan.source, ""), partText(m_split, m_plan.target, ""), group);
             return fmt::format("{} trade pieces, to split {}. Each rank keeps 1/{} of its block", groupsText(),
                                m_joined == m_split
                                    ? partText(m_split, m_plan.target, "the ") + " differently"
@@ -127,10 +131,21 @@ private:
         return side.shape().size() == 2 && dims.size() == 1;
     }
 
-    /// "the rows" for a matrix, if `article` is "the ". Otherwise "dim 2".
-    static std::string partText(const std::set<std::size_t>& dims, const Sharding& side, const std::string& article)
+    /// A reshaped tensor has other dimensions than those that have the names.
+    bool isNamed(const std::set<std::size_t>& dims) const
     {
-        return isMatrix(dims, side) ? article + (dims.contains(0) ? "rows" : "columns") : dimsText(dims);
+        return m_plan.source.shape() == m_plan.target.shape()
+               && std::ranges::none_of(dims, [&](std::size_t dim) { return ownNameOf(m_plan.names, dim).empty(); });
+    }
+
+    /// The dimensions' names. Without those, "the rows" for a matrix, if `article` is "the ". Otherwise "dim 2".
+    std::string partText(const std::set<std::size_t>& dims, const Sharding& side, const std::string& article) const
+    {
+        if (!isNamed(dims))
+            return isMatrix(dims, side) ? article + (dims.contains(0) ? "rows" : "columns") : dimsText(dims);
+        std::vector<std::string> names(dims.size());
+        std::ranges::transform(dims, names.begin(), [&](std::size_t dim) { return m_plan.names[dim]; });
+        return withAnd(names);
     }
 
     /// The step's first two groups: "Ranks 0↔2, 1↔3, …"
@@ -167,7 +182,7 @@ private:
             const Index end = start * m_plan.source.shape()[dim];
             const Shape parts = *sizesBetween({view.find(start), view.upper_bound(end)});
             if (parts.size() > 1)
-                phrases.push_back(fmt::format("dim {} as {} × {}", dim,
+                phrases.push_back(fmt::format("{} as {} × {}", dimText(m_plan.names, dim),
                                               fmt::join(std::span(parts).first(parts.size() - 1), " × "),
                                               m_plan.shapeKnown ? std::to_string(parts.back()) : "the rest"));
             start = end;
@@ -230,6 +245,19 @@ void describeSteps(Plan& plan)
         plan.steps[index].title = narrator.title();
         plan.steps[index].text = narrator.sentence();
     }
+}
+
+std::string mindSporeNameOf(const Plan& plan, const Step& step)
+{
+    return plan.planner == Planner::MindSpore && step.title != plainNameOf(step.kind) && step.kind != StepKind::Send
+               ? step.title
+               : "";
+}
+
+std::string fullNameOf(const Plan& plan, const Step& step)
+{
+    const std::string second = mindSporeNameOf(plan, step);
+    return std::string(plainNameOf(step.kind)) + (second.empty() ? "" : " (" + second + ')');
 }
 
 std::string emptyPlanText(const Plan& plan)

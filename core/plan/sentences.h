@@ -8,6 +8,11 @@ namespace shardscope {
 /// Gives every step its title and its sentence. If the shape is a placeholder, they mention no sizes.
 void describeSteps(Plan& plan);
 
+/// "AllConcat dim 0". Empty for other planners, and if MindSpore uses the plain name.
+std::string mindSporeNameOf(const Plan& plan, const Step& step);
+/// "All-gather (AllConcat dim 0)"
+std::string fullNameOf(const Plan& plan, const Step& step);
+
 /// What to say of a plan that has no steps.
 std::string emptyPlanText(const Plan& plan);
 

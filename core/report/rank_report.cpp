@@ -5,6 +5,9 @@
 #include "core/report/finding_text.h"
 
 #include "core/model/held_units.h"
+#include "core/plan/dependencies.h"
+#include "core/plan/sentences.h"
+#include "core/plan/terms.h"
 #include "core/report/model_text.h"
 #include <algorithm>
 #include <fmt/format.h>
@@ -29,8 +32,11 @@ void addSpelling(Facts& facts, const MindSporeLayout& written)
         facts.code("split rows  " + listText(written.splitRows));
 }
 
-void addSlice(Facts& facts, const Sharding& sharding, Amounts amounts, std::span<const Bands> bands, Position position)
+void addSlice(Facts& facts, const PlacedTensor& tensor, Position position)
 {
+    const Sharding& sharding = *tensor.sharding;
+    const std::span<const Bands> bands = tensor.bands;
+    Amounts amounts = tensor.amounts;
     const Layout& layout = sharding.layout();
     const Region region = sharding.regionAt(position);
     amounts.tensorElements = sharding.elements();
@@ -42,15 +48,15 @@ void addSlice(Facts& facts, const Sharding& sharding, Amounts amounts, std::span
     }
     facts.value("Holds", sliceText(region, sharding.shape(), amounts.shapeKnown));
     if (amounts.shapeKnown)
-        facts.value("Local shape",
-                    tensorTypeText({amounts.dtype, shapeOf(region)}) + " · " + amounts.text(elementsIn(region)));
+        facts.value("Local shape", tensorTypeText({amounts.dtype, shapeOf(region), tensor.names}) + " · "
+                                       + amounts.text(elementsIn(region)));
     else
         facts.value("Share", amounts.text(elementsIn(region)));
     facts.value("Replicas", othersText(layout.replicaGroup(position)));
     if (const auto group = optimizerGroup(layout, position); !group.empty())
         facts.value("Optimizer group", othersText(group));
     facts.heading("Why");
-    for (const std::string& paragraph : explainSlice(sharding, amounts.shapeKnown, position))
+    for (const std::string& paragraph : explainSlice(sharding, amounts.shapeKnown, position, tensor.names))
         facts.paragraph(paragraph);
 }
 
@@ -73,7 +79,7 @@ Facts sliceFacts(const PlacedTensor& tensor, Rank rank)
     if (tensor.error)
         facts.warning(findingText(*tensor.error));
     if (const auto position = sharding ? sharding->mesh().positionOf(rank) : std::nullopt)
-        addSlice(facts, *sharding, tensor.amounts, tensor.bands, *position);
+        addSlice(facts, tensor, *position);
     else if (sharding)
         addAbsence(facts, tensor, rank);
     if (const auto spelled = tensor.written || !sharding ? tensor.written : spellForMindSpore(sharding->layout()))
@@ -89,7 +95,8 @@ Facts sliceFacts(const PlacedTensor& tensor, Rank rank)
     return facts;
 }
 
-Facts planFacts(const Plan& plan, Rank rank, std::vector<Rank> needed, std::vector<Rank> enough)
+Facts planFacts(const Plan& plan, std::optional<DType> dtype, Rank rank, std::vector<Rank> needed,
+                std::vector<Rank> enough)
 {
     for (std::vector<Rank>* ranks : {&needed, &enough}) {
         for (Rank& source : *ranks)
@@ -97,12 +104,20 @@ Facts planFacts(const Plan& plan, Rank rank, std::vector<Rank> needed, std::vect
     }
     const auto held = [&](const Sharding& sharding) {
         const auto region = sharding.regionOf(rank);
-        return region ? sliceText(*region, sharding.shape(), plan.shapeKnown) : "nothing";
+        if (!region)
+            return std::string("nothing");
+        const std::string terms =
+            termsText(termsAt(plan.source.layout(), sharding.layout(), *sharding.mesh().positionOf(rank)));
+        return sliceText(*region, sharding.shape(), plan.shapeKnown) + (terms.empty() ? "" : ", " + terms);
     };
     Facts facts{fmt::format("Target rank {}", plan.targetFirstRank + rank)};
     facts.value("Starts with", held(plan.source))
         .value(plan.verified() ? "Ends with" : "Should end with", held(plan.target));
     if (plan.target.mesh().positionOf(rank)) {
+        Total received = 0;
+        for (std::size_t step = 0; step < plan.steps.size(); ++step)
+            received += receivedBy(plan, step, rank);
+        facts.value("Receives", amountText(plan, dtype, received));
         facts.value(plan.planner == Planner::MindSpore ? "MindSpore reads" : "Reads",
                     needed.empty() ? "nothing" : namedRanks(needed));
         if (!enough.empty() && enough.size() < needed.size())

@@ -19,6 +19,7 @@ struct PlacedTensor {
     /// The sharding in the rank's stage, or else in the first stage that holds the tensor. Null without a layout.
     const Sharding* sharding = nullptr;
     Amounts amounts;
+    DimNames names;
     /// The file's own spelling, if the layout is from one of MindSpore's files.
     std::optional<MindSporeLayout> written;
     std::span<const std::string> notes;
@@ -33,7 +34,8 @@ Facts sliceFacts(const PlacedTensor& tensor, Rank rank);
 
 /// What the rank starts and ends with, and whose data it needs. All ranks count from the start of their stage, as in
 /// Plan. `needed` and `enough` are as neededRanks() and enoughRanks() give them.
-Facts planFacts(const Plan& plan, Rank rank, std::vector<Rank> needed, std::vector<Rank> enough);
+Facts planFacts(const Plan& plan, std::optional<DType> dtype, Rank rank, std::vector<Rank> needed,
+                std::vector<Rank> enough);
 
 /// One row per step.
 Table stepTable(const Plan& plan, const Amounts& amounts);

@@ -20,9 +20,10 @@ constexpr Index largestFile = Index{512} << 20;
 constexpr Index mostSlides = 200;
 
 constexpr auto slideKeys = std::to_array<std::string_view>(
-    {"caption", "page", "name", "tensor",      "to_shape",  "layout",   "target",       "notes",   "refusal",
-     "edited",  "rank", "side", "plane",       "planner",   "in_graph", "all_to_all",   "rewrite", "cluster",
-     "step",    "play", "open", "open_target", "parameter", "model",    "target_model", "pages"});
+    {"caption",      "page",    "name", "tensor",  "to_shape", "layout",      "target",    "notes",
+     "refusal",      "edited",  "rank", "side",    "plane",    "planner",     "in_graph",  "all_to_all",
+     "rewrite",      "cluster", "step", "play",    "open",     "open_target", "parameter", "model",
+     "target_model", "pages",   "hops", "product", "mesh",     "sizes",       "backward",  "cheapest"});
 
 InputError invalid(std::string message)
 {
@@ -43,8 +44,13 @@ auto inKey(std::string_view key, const Read& read)
 
 Json sideJson(const Side& side)
 {
-    if (side.layouts.size() == 1 && side.layouts[0].mesh().firstRank() == 0 && side == Side::of(side.layouts[0]))
-        return layoutText(side.layouts[0]);
+    if (side.layouts.size() == 1 && side.layouts[0].mesh().firstRank() == 0) {
+        Side plain = Side::of(side.layouts[0]);
+        plain.typed = side.typed;
+        plain.foreign = side.foreign;
+        if (side == plain)
+            return side.typed.empty() ? layoutText(side.layouts[0]) : side.typed;
+    }
     Json json{{"stages", side.stages}, {"devices_per_stage", side.devicesPerStage}, {"layouts", Json::array()}};
     for (const Layout& layout : side.layouts)
         json["layouts"].push_back({{"first_rank", layout.mesh().firstRank()}, {"layout", layoutText(layout)}});
@@ -55,20 +61,26 @@ Json sideJson(const Side& side)
     return json;
 }
 
-Side sideFromJson(const Json& json, std::string_view what, const std::optional<Shape>& shape)
+/// A layout may give the tensor's dimensions their names.
+Side sideFromJson(const Json& json, std::string_view what, TensorType& tensor)
 {
-    const auto layoutOf = [&](const Json& text) {
+    const auto parsed = [&](const Json& text) {
         const std::string spelled = jsonString(text, what);
-        return inKey(what, [&] { return parseLayout(spelled, TensorType{.shape = shape}).layout; });
+        return inKey(what, [&] {
+            ParsedLayout layout = parseLayout(spelled, tensor);
+            adoptNames(tensor.names, layout.tensor.names);
+            return layout;
+        });
     };
     if (!json.is_object())
-        return Side::of(layoutOf(json));
+        return Side().replacedBy(parsed(json), jsonString(json, what));
     Side side{.stages = jsonCount(jsonMember(json, "stages", what), "stages", 1),
               .devicesPerStage = jsonCount(jsonMember(json, "devices_per_stage", what), "devices_per_stage", 1)};
     jsonCount(side.stages * side.devicesPerStage, "the number of devices", 1);
     for (const Json& entry : jsonMember(json, "layouts", what))
-        side.layouts.push_back(layoutOf(jsonMember(entry, "layout", what))
-                                   .startingAt(jsonCount(jsonMember(entry, "first_rank", what), "first_rank", 0)));
+        side.layouts.push_back(
+            parsed(jsonMember(entry, "layout", what))
+                .layout.startingAt(jsonCount(jsonMember(entry, "first_rank", what), "first_rank", 0)));
     Index nextStage = 0;
     for (const Layout& layout : side.layouts) {
         const Index stage = layout.mesh().firstRank() / side.devicesPerStage;
@@ -103,10 +115,11 @@ ShownTensor shownTensorFromJson(const Json& json)
                             .edited = flagOf(json, "edited")};
     if (json.contains("to_shape"))
         validateShape(shownTensor.toShape.emplace(jsonIntegers(json["to_shape"], "to_shape")));
-    shownTensor.source = sideFromJson(json["layout"], "layout", shownTensor.tensor.shape);
+    shownTensor.source = sideFromJson(json["layout"], "layout", shownTensor.tensor);
+    TensorType reshaped{.shape = shownTensor.toShape};
     if (json.contains("target"))
-        shownTensor.target = sideFromJson(json["target"], "target",
-                                          shownTensor.toShape ? shownTensor.toShape : shownTensor.tensor.shape);
+        shownTensor.target =
+            sideFromJson(json["target"], "target", shownTensor.toShape ? reshaped : shownTensor.tensor);
     if (json.contains("notes"))
         shownTensor.notes = jsonStrings(json["notes"], "notes");
     if (json.contains("refusal"))
@@ -170,6 +183,11 @@ Viewpoint viewpointFromJson(const Json& json)
     }
     viewpoint.form = {flagOf(json, "in_graph"), flagOf(json, "all_to_all"), flagOf(json, "rewrite")};
     viewpoint.cluster = clusterFromJson(objectOf(json, "cluster"));
+    viewpoint.hopByHop = flagOf(json, "hops");
+    viewpoint.backward = flagOf(json, "backward");
+    viewpoint.cheapest = flagOf(json, "cheapest");
+    if (json.contains("product"))
+        viewpoint.product = {textOr(json, "product"), textOr(json, "mesh"), textOr(json, "sizes")};
     const std::string name = lowerCase(textOr(json, "planner"));
     for (const Planner planner : {Planner::MindSpore, Planner::Collective, Planner::Direct})
         viewpoint.planner = name == nameOf(planner) ? planner : viewpoint.planner;
@@ -185,7 +203,11 @@ Slide slideFromJson(const Json& json, const Path& folder)
             throw InputError("scene-invalid", fmt::format("\"{}\" is not a key of a slide", entry.key()),
                              fmt::format("The keys are {}.", fmt::join(slideKeys, ", ")));
     }
-    for (const auto& [key, needed] : {std::pair("target", "layout"), {"open_target", "open"}}) {
+    for (const auto& [key, needed] : {std::pair("target", "layout"),
+                                      {"open_target", "open"},
+                                      {"product", "mesh"},
+                                      {"mesh", "product"},
+                                      {"sizes", "product"}}) {
         if (json.contains(key) && !json.contains(needed))
             throw invalid(fmt::format("{} needs {} too", key, needed));
     }
@@ -261,8 +283,16 @@ Json slideJson(const Slide& slide)
         json["plane"] = *viewpoint.plane;
     if (viewpoint.planner)
         json["planner"] = nameOf(*viewpoint.planner);
-    if (slide.plays)
-        json["play"] = true;
+    for (const auto& [key, set] : {std::pair("play", slide.plays),
+                                   {"hops", viewpoint.hopByHop},
+                                   {"backward", viewpoint.backward},
+                                   {"cheapest", viewpoint.cheapest}}) {
+        if (set)
+            json[key] = true;
+    }
+    if (const auto& [expression, mesh, sizes] = viewpoint.product;
+        viewpoint.page == "multiply" || viewpoint.product != Viewpoint().product)
+        json.update({{"product", expression}, {"mesh", mesh}, {"sizes", sizes}});
     for (const auto& [key, text] : {std::pair("open", slide.sourceFile.string()),
                                     {"open_target", slide.targetFile},
                                     {"parameter", slide.parameter}}) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/plan/timing.h"
+#include "core/product/product.h"
 #include "core/scene/shown_tensor.h"
 
 #include <array>
@@ -8,7 +9,7 @@
 
 namespace shardscope {
 
-/// How the shown tensor is looked at. Changes to it cannot be undone.
+/// How the shown tensor is looked at, and which product is shown.
 struct Viewpoint {
     std::string page = "layout";
     /// Global.
@@ -20,6 +21,12 @@ struct Viewpoint {
     std::optional<Planner> planner;
     MindSporeForm form;
     Cluster cluster;
+    /// The Redistribute page plays collectives around a ring.
+    bool hopByHop = false;
+    /// What the Multiply page shows.
+    ProductText product = productExamples().front().text;
+    bool backward = false;
+    bool cheapest = false;
 
     bool operator==(const Viewpoint&) const = default;
 };

@@ -56,6 +56,23 @@ Side Side::replacedBy(const Layout& layout) const
             .devicesPerStage = devicesPerStage};
 }
 
+Side Side::replacedBy(const ParsedLayout& parsed, const std::string& text) const
+{
+    constexpr std::size_t longestKept = 2000;
+    Side side = replacedBy(parsed.layout);
+    side.foreign = parsed.foreign;
+    if ((!parsed.foreign && parsed.tensor.names.empty()) || parsed.target || text.size() > longestKept)
+        return side;
+    for (const std::string& whole : {text, fieldsOf(parsed.layout).mesh + ' ' + text}) {
+        try {
+            if (side.typed.empty() && parseLayout(whole, parsed.layout.tensorRank()).layout == parsed.layout)
+                side.typed = whole;
+        } catch (const InputError&) { // NOLINT(bugprone-empty-catch): the text needs more to stand by itself
+        }
+    }
+    return side;
+}
+
 ShownTensor shownTensorOf(const ShardedModel& source, const ShardedModel* target, std::string_view name,
                           const std::optional<Shape>& shape)
 {
@@ -93,7 +110,7 @@ ShownTensor shownTensorOf(const ShardedModel& source, const ShardedModel* target
 ShownTensor shownTensorOf(const PlanRequest& request, std::optional<DType> dtype, std::string name)
 {
     return {.name = std::move(name),
-            .tensor = {dtype, request.shape},
+            .tensor = {dtype, request.shape, request.names},
             .toShape = request.toShape,
             .source = Side::of(request.from),
             .target = Side::of(request.to)};
@@ -123,7 +140,10 @@ PlanRequest requestFor(const ShownTensor& shownTensor, Rank rank, std::optional<
             .to = targetLayout(shownTensor, rank),
             .shape = shownTensor.tensor.shape,
             .toShape = shownTensor.toShape,
-            .planner = shownTensor.refusal && !planner ? Planner::Direct : planner};
+            .names = shownTensor.tensor.names,
+            .planner = shownTensor.refusal && !planner ? Planner::Direct : planner,
+            .preferred =
+                shownTensor.source.foreign || shownTensor.target.foreign ? Planner::Collective : Planner::MindSpore};
 }
 
 } // namespace shardscope

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/model/sharded_model.h"
+#include "core/notation/notation.h"
 #include "core/plan/plan.h"
 
 namespace shardscope {
@@ -14,11 +15,17 @@ struct Side {
     std::optional<Finding> error;
     /// The file's own spelling, valid or not, until the layout is edited.
     std::optional<MindSporeLayout> written;
+    /// The layout as it was typed, with its mesh. Empty if layoutText() says the same.
+    std::string typed;
+    /// Whether that text is in another framework's notation.
+    bool foreign = false;
 
     /// One layout, in the stage where its mesh begins.
     static Side of(const Layout& layout);
     /// This side with another layout. The layout stays in the same stage if it has as many devices.
     Side replacedBy(const Layout& layout) const;
+    /// The same for a layout that was read from this text.
+    Side replacedBy(const ParsedLayout& parsed, const std::string& text) const;
 
     bool operator==(const Side&) const = default;
 };

@@ -122,7 +122,6 @@ private:
             time("layout: show", [&] { m_driver.document().showPage("layout"); });
             type("Tensor", "bf16[1048576, 1048576]");
             type("Split", layout);
-            time("list the notations", [&] { emit m_driver.find<QPushButton>("Copy as").menu()->aboutToShow(); });
             time("redistribute: show", [&] { m_driver.document().showPage("redistribute"); });
             time("redistribute: seek", [&] { m_driver.document().player().seek(0.6); });
         }

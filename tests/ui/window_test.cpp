@@ -134,12 +134,8 @@ private slots:
         user.type("Split", "x=2, y=4 P('y', 'x')");
         user.press(Qt::Key_Return);
         QCOMPARE(user.field("Mesh"), "x=2, y=4");
-        QMenu* menu = user.find<QPushButton>("Copy as").menu();
-        emit menu->aboutToShow();
-        for (QAction* action : menu->actions()) {
-            if (action->text().startsWith("HLO"))
-                action->trigger();
-        }
+        QCOMPARE(user.field("Split"), "P('y', 'x')");
+        user.click("Copy as HLO");
         QCOMPARE(QGuiApplication::clipboard()->text(), "{devices=[4,2]<=[2,4]T(1,0)}");
     }
 

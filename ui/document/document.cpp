@@ -381,7 +381,8 @@ void Document::apply(ShownTensor shownTensor, std::string caption)
 
 void Document::setViewpoint(const Viewpoint& viewpoint)
 {
-    if (viewpoint.planner != m_viewpoint.planner || viewpoint.form != m_viewpoint.form)
+    if (viewpoint.planner != m_viewpoint.planner || viewpoint.form != m_viewpoint.form
+        || viewpoint.hopByHop != m_viewpoint.hopByHop)
         m_player.expectPlan();
     if (std::exchange(m_viewpoint, viewpoint) != viewpoint)
         emit changed(ViewpointChanged | RankChanged);

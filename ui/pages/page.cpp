@@ -54,6 +54,12 @@ void Page::setStatus(const QString& status)
         emit statusChanged();
 }
 
+void Page::setDuration(int steps)
+{
+    if (!isHidden())
+        m_document.player().setSteps(steps);
+}
+
 bool registerPage(PageKind kind)
 {
     const auto place = std::ranges::upper_bound(registry(), kind.order, {}, &PageKind::order);

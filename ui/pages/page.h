@@ -47,6 +47,8 @@ signals:
 protected:
     Document& document() const { return m_document; }
     void setStatus(const QString& status);
+    /// Tells the player how many steps there are, unless the user has gone to another page meanwhile.
+    void setDuration(int steps);
     /// Puts the inspector at the right, where the user can hide it. Returns the layout for the rest of the page.
     QGridLayout* gridBeside(QWidget* inspector);
     /// An inspector that has nothing to explain is hidden too.
@@ -73,6 +75,8 @@ struct PageKind {
     bool (*claims)(const Path&) = nullptr;
     /// Whether the parameter tree is shown until the user hides it.
     bool opensWithTree = true;
+    /// Whether it follows the document's player.
+    bool plays = false;
 };
 
 /// Each page's file registers it, by initialising a constant with this.

@@ -1,5 +1,6 @@
 #include "ui/pages/plane_picker.h"
 
+#include "ui/text.h"
 #include "ui/theme.h"
 
 #include <QMenu>
@@ -26,7 +27,11 @@ void PlanePicker::setPlane(const TensorPlane* plane)
     if (m_tensorRank <= 2)
         return;
     m_dims = {static_cast<Index>(*plane->rowDim()), static_cast<Index>(*plane->columnDim())};
-    setText(QString("dims %1 × %2 ▾").arg(m_dims[0]).arg(m_dims[1]));
+    m_names = plane->names();
+    setText(m_names.empty()
+                ? QString("dims %1 × %2 ▾").arg(m_dims[0]).arg(m_dims[1])
+                : shown(dimText(m_names, m_dims[0]) + " × " + dimText(m_names, m_dims[1])).left(30).replace('&', "&&")
+                      + " ▾");
 }
 
 void PlanePicker::fillMenu()
@@ -36,7 +41,9 @@ void PlanePicker::fillMenu()
         menu()->addSeparator();
         for (Index dim = 0; dim < m_tensorRank; ++dim) {
             QAction* action = menu()->addAction(
-                QString("Dim %1 %2").arg(dim).arg(side == 0 ? "down" : "across"), this, [this, side, dim] {
+                (ownNameOf(m_names, dim).empty() ? QString("Dim %1").arg(dim) : shown(m_names[dim]).replace('&', "&&"))
+                    + (side == 0 ? " down" : " across"),
+                this, [this, side, dim] {
                     PlaneDims dims = m_dims;
                     dims[1 - side] = dims[1 - side] == dim ? dims[side] : dims[1 - side];
                     dims[side] = dim;

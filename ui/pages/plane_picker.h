@@ -20,6 +20,7 @@ private:
     Document& m_document;
     Index m_tensorRank = 0;
     PlaneDims m_dims{};
+    DimNames m_names;
 };
 
 } // namespace shardscope

@@ -2,7 +2,6 @@
 
 #include "core/base/text.h"
 #include "ui/text.h"
-#include "ui/widgets/labels.h"
 
 #include <QRegularExpression>
 #include <QToolButton>
@@ -35,10 +34,17 @@ void requireFit(const Side& side, const std::optional<Shape>& shape)
         const Sharding fits(layout, shape ? *shape : layout.smallestShape());
 }
 
+/// Whether the text is the side's whole layout, and so would override an edit of the mesh or of the shape.
+bool overrides(const std::string& text, const Side& side, bool shape)
+{
+    return !text.empty() && text == side.typed
+           && (!shape || parseLayout(text, side.layouts.front().tensorRank()).tensor.shape);
+}
+
 std::string textOf(const Side& side)
 {
     if (!side.layouts.empty())
-        return layoutText(side.layouts.front());
+        return side.typed.empty() ? layoutText(side.layouts.front()) : side.typed;
     return side.written
                ? "dev_matrix=" + listText(side.written->devMatrix) + " tensor_map=" + side.written->tensorMapText()
                : "";
@@ -48,38 +54,17 @@ std::string textOf(const Side& side)
 
 TensorFields::TensorFields(Document& document)
     : m_document(document)
-    , m_row(new QHBoxLayout)
-    , m_error(plainLabel({}, Font::Label, "error"))
 {
-    m_error->setObjectName("Field error");
-    m_error->setWordWrap(true);
-    m_error->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
-    m_error->hide();
-    m_row->setSpacing(8);
-    auto* column = new QVBoxLayout(this);
-    column->setContentsMargins(0, 0, 0, 0);
-    column->setSpacing(4);
-    column->addLayout(m_row);
-    column->addWidget(m_error);
 }
 
-Field* TensorFields::addField(const QString& label, const QString& placeholder, int stretch)
+Field* TensorFields::addTensorField(const QString& label, const QString& placeholder, int stretch)
 {
-    auto* field = new Field(label, placeholder);
-    m_fields << field;
-    m_row->addWidget(field, stretch);
-    connect(field->edit(), &QLineEdit::textEdited, this, [this, field] { commit(field); });
-    // What was pasted whole is spread over the fields once the user is done with it.
+    Field* field = addField(label, placeholder, stretch);
     connect(field->edit(), &QLineEdit::returnPressed, this, [this] {
         if (m_blamed == nullptr)
             refresh();
     });
     return field;
-}
-
-void TensorFields::addControl(QWidget* control)
-{
-    m_row->addWidget(control, 0, Qt::AlignBottom);
 }
 
 void TensorFields::blame(Field* field, const std::function<void()>& read)
@@ -88,9 +73,10 @@ void TensorFields::blame(Field* field, const std::function<void()>& read)
     read();
 }
 
-void TensorFields::adoptLayout(Side& side, TensorType& tensor, const ParsedLayout& parsed)
+void TensorFields::adoptLayout(Side& side, TensorType& tensor, const ParsedLayout& parsed, const std::string& text)
 {
-    side = side.replacedBy(parsed.layout);
+    side = side.replacedBy(parsed, text);
+    adoptNames(tensor.names, parsed.tensor.names);
     tensor.shape = parsed.tensor.shape ? parsed.tensor.shape : tensor.shape;
     tensor.dtype = parsed.tensor.dtype ? parsed.tensor.dtype : tensor.dtype;
     for (const std::string& note : parsed.notes)
@@ -114,31 +100,28 @@ void TensorFields::commit(Field* edited)
         ShownTensor shownTensor = read(edited);
         m_blamed = nullptr;
         showMessage(m_notes.join(' '));
+        // Another framework's layouts start with the collective planner, whatever was chosen for the last ones.
+        const auto isForeign = [](const ShownTensor& tensor) { return tensor.source.foreign || tensor.target.foreign; };
+        Viewpoint viewpoint = m_document.viewpoint();
+        if (isForeign(shownTensor) && !isForeign(m_document.shownTensor()))
+            viewpoint.planner.reset();
         m_committing = true;
+        m_document.setViewpoint(viewpoint);
         m_document.edit(std::move(shownTensor), edited->edit()->objectName().toLower());
         m_committing = false;
     } catch (const InputError& error) {
-        showMessage(sentenceOf(error.finding));
+        showMessage(sentenceOf(error.finding), m_blamed);
     }
-}
-
-void TensorFields::showMessage(const QString& message)
-{
-    setTone(m_error, m_blamed != nullptr ? "error" : "muted");
-    m_error->setText(message);
-    m_error->setVisible(!message.isEmpty());
-    for (Field* field : m_fields)
-        field->setInvalid(field == m_blamed);
 }
 
 LayoutFieldsRow::LayoutFieldsRow(Document& document)
     : TensorFields(document)
-    , m_mesh(addField("Mesh", "dp=2, tp=4", 10))
-    , m_tensor(addField("Tensor", "shape unknown", 11))
-    , m_split(addField("Split", "(tp, None)", 10))
-    , m_optimizer(addField("Optimizer shard", "none", 6))
+    , m_mesh(addTensorField("Mesh", "dp=2, tp=4", 10))
+    , m_tensor(addTensorField("Tensor", "shape unknown", 11))
+    , m_split(addTensorField("Split", "(tp, None)", 10))
+    , m_optimizer(addTensorField("Optimizer shard", "none", 6))
 {
-    m_tensor->setToolTip("An element type and a shape, such as bf16[8192, 4096]");
+    m_tensor->setToolTip("An element type and a shape, such as bf16[8192, 4096] or bf16[seq=8192, d=4096]");
     m_split->setToolTip("For each dimension, the mesh axes that split it. You can also paste a MindSpore, JAX, HLO, "
                         "Shardy or DTensor layout.");
     m_optimizer->setToolTip(
@@ -150,11 +133,39 @@ void LayoutFieldsRow::write(const ShownTensor& shownTensor)
     const bool target = showsTarget(shownTensor, document().viewpoint());
     const Side& side = target ? shownTensor.target : shownTensor.source;
     m_written = side.layouts.empty() ? LayoutFields{.split = textOf(side)} : fieldsOf(side.layouts.front());
+    m_named = side.layouts.empty() ? Mesh() : side.layouts.front().mesh();
+    if (const std::string mesh = m_written.mesh + ' '; !side.typed.empty())
+        m_written = {m_written.mesh, side.typed.substr(side.typed.starts_with(mesh) ? mesh.size() : 0)};
     m_mesh->setText(m_written.mesh);
     m_split->setText(m_written.split);
     m_optimizer->setText(m_written.optimizer);
-    m_tensor->setText(tensorTypeText(
-        {shownTensor.tensor.dtype, target && shownTensor.toShape ? shownTensor.toShape : shownTensor.tensor.shape}));
+    m_tensor->setText(tensorTypeText(target && shownTensor.toShape
+                                         ? TensorType{shownTensor.tensor.dtype, shownTensor.toShape}
+                                         : shownTensor.tensor));
+}
+
+void LayoutFieldsRow::enter(const Layout& layout)
+{
+    const auto [mesh, split, optimizer] = fieldsOf(layout);
+    m_mesh->setText(mesh);
+    m_split->setText(split);
+    m_optimizer->setText(optimizer);
+    m_named = layout.mesh();
+    // The split may have been what named the dimensions.
+    if (const ShownTensor& shownTensor = document().shownTensor(); !shownTensor.toShape)
+        m_tensor->setText(tensorTypeText(shownTensor.tensor));
+    commit(m_split);
+}
+
+void LayoutFieldsRow::followMesh()
+{
+    try {
+        const Mesh mesh = parseMesh(m_mesh->text());
+        for (Field* field : {m_split, m_optimizer})
+            field->setText(withRenamedAxes(field->text(), m_named, mesh));
+        m_named = mesh;
+    } catch (const InputError&) { // NOLINT(bugprone-empty-catch): reading all fields names the mistake
+    }
 }
 
 ShownTensor LayoutFieldsRow::read(Field* edited)
@@ -164,24 +175,34 @@ ShownTensor LayoutFieldsRow::read(Field* edited)
     ShownTensor shownTensor = withTensor(document(), tensor);
     const bool target = showsTarget(shownTensor, document().viewpoint());
     Side& side = target ? shownTensor.target : shownTensor.source;
+    if (edited != m_split && overrides(m_split->text(), side, edited == m_tensor)) {
+        const LayoutFields plain = fieldsOf(side.layouts.front());
+        m_split->setText(plain.split);
+        if (edited != m_mesh)
+            m_mesh->setText(plain.mesh);
+    }
+    if (edited == m_mesh)
+        followMesh();
     const LayoutFields fields{m_mesh->text(), m_split->text(), m_optimizer->text()};
     try {
         // Untouched fields leave the file's own layout in place, in all its stages.
         if (fields != m_written || !side.written)
-            blame(edited, [&] { adoptLayout(side, shownTensor.tensor, parseFields(fields, tensor)); });
+            blame(edited, [&] { adoptLayout(side, shownTensor.tensor, parseFields(fields, tensor), fields.split); });
     } catch (const ParseError& error) {
         blame(error.field == "mesh" ? m_mesh : error.field == "optimizer" ? m_optimizer : m_split, [] { throw; });
     }
     blame(edited, [&] { requireFit(side, shownTensor.tensor.shape); });
-    if (target && shownTensor.toShape)
+    if (target && shownTensor.toShape) {
         shownTensor.toShape = std::exchange(shownTensor.tensor.shape, document().shownTensor().tensor.shape);
+        shownTensor.tensor.names = document().shownTensor().tensor.names;
+    }
     return shownTensor;
 }
 
 ChangeFieldsRow::ChangeFieldsRow(Document& document)
     : TensorFields(document)
-    , m_tensor(addField("Tensor", "shape unknown", 6))
-    , m_from(addField("From", "dp=2, tp=4 (tp, None)", 10))
+    , m_tensor(addTensorField("Tensor", "shape unknown", 6))
+    , m_from(addTensorField("From", "dp=2, tp=4 (tp, None)", 10))
 {
     auto* swap = new QToolButton;
     swap->setObjectName("Swap");
@@ -191,7 +212,7 @@ ChangeFieldsRow::ChangeFieldsRow(Document& document)
     swap->setFixedHeight(30);
     connect(swap, &QToolButton::clicked, this, &ChangeFieldsRow::swapSides);
     addControl(swap);
-    m_to = addField("To", "whole on every device", 10);
+    m_to = addTensorField("To", "whole on every device", 10);
     m_tensor->setToolTip("Such as bf16[8, 8]. To change the shape too, write bf16[8, 8] -> [4, 16].");
 }
 
@@ -213,12 +234,14 @@ ShownTensor ChangeFieldsRow::read(Field* edited)
         shownTensor = withTensor(document(), parseTensorType(text.section(arrow, 0, 0).toStdString()));
         shownTensor.toShape = parseTensorType(text.section(arrow, 1).toStdString()).shape;
     });
+    if (edited == m_tensor && overrides(m_from->text(), shownTensor.source, true))
+        m_from->setText(layoutText(shownTensor.source.layouts.front()));
     if (m_from->text() != m_written[0] || !shownTensor.source.written)
         blame(m_from, [&] {
             const auto& to = shownTensor.target.layouts;
             const ParsedLayout parsed =
                 parseLayout(m_from->text(), shownTensor.tensor, to.empty() ? nullptr : &to.front().mesh());
-            adoptLayout(shownTensor.source, shownTensor.tensor, parsed);
+            adoptLayout(shownTensor.source, shownTensor.tensor, parsed, m_from->text());
             // A warning of XLA names both sides and the tensor.
             if (parsed.target && edited == m_from) {
                 shownTensor.toShape.reset();
@@ -233,10 +256,17 @@ ShownTensor ChangeFieldsRow::read(Field* edited)
             const auto& shape = shownTensor.toShape ? shownTensor.toShape : shownTensor.tensor.shape;
             const auto& from = shownTensor.source.layouts;
             const Mesh* mesh = from.empty() ? nullptr : &from.front().mesh();
-            const ParsedLayout parsed = shape || from.empty()
-                                            ? parseLayout(m_to->text(), TensorType{.shape = shape}, mesh)
-                                            : parseLayout(m_to->text(), from.front().tensorRank(), mesh);
-            shownTensor.target = shownTensor.target.replacedBy(parsed.target.value_or(parsed.layout));
+            ParsedLayout parsed =
+                shape || from.empty()
+                    ? parseLayout(m_to->text(),
+                                  TensorType{.shape = shape,
+                                             .names = shownTensor.toShape ? DimNames() : shownTensor.tensor.names},
+                                  mesh)
+                    : parseLayout(m_to->text(), from.front().tensorRank(), mesh);
+            parsed.layout = parsed.target.value_or(parsed.layout);
+            shownTensor.target = shownTensor.target.replacedBy(parsed, m_to->text());
+            if (!shownTensor.toShape)
+                adoptNames(shownTensor.tensor.names, parsed.tensor.names);
         });
     }
     blame(edited, [&] {
@@ -252,8 +282,10 @@ void ChangeFieldsRow::swapSides()
     if (shownTensor.target == Side() && !shownTensor.source.layouts.empty())
         shownTensor.target = Side::of(targetLayout(shownTensor, 0));
     std::swap(shownTensor.source, shownTensor.target);
-    if (shownTensor.toShape)
+    if (shownTensor.toShape) {
         std::swap(shownTensor.tensor.shape, shownTensor.toShape);
+        shownTensor.tensor.names.clear();
+    }
     document().edit(std::move(shownTensor), "the direction");
 }
 

@@ -2,45 +2,34 @@
 
 #include "core/notation/notation.h"
 #include "ui/document/document.h"
-#include "ui/widgets/field.h"
-
-#include <QBoxLayout>
-#include <QLabel>
+#include "ui/widgets/field_row.h"
 
 namespace shardscope {
 
-/// A row of fields that together spell the document's subject. Each keystroke that leaves them valid edits it; a
-/// mistake is named below them while the last good picture stays.
-class TensorFields : public QWidget {
+/// Fields that together spell the shown tensor.
+class TensorFields : public FieldRow {
 public:
     /// Shows the subject, unless the fields themselves have just changed it.
     void refresh();
-    /// At the end of the row.
-    void addControl(QWidget* control);
 
 protected:
     explicit TensorFields(Document& document);
 
     Document& document() const { return m_document; }
-    Field* addField(const QString& label, const QString& placeholder, int stretch);
+    /// Enter rewrites the fields from the shown tensor.
+    Field* addTensorField(const QString& label, const QString& placeholder, int stretch);
+    void commit(Field* edited) override;
     /// Runs `read`, and lays an InputError that it throws at this field's door.
     void blame(Field* field, const std::function<void()>& read);
 
-    void adoptLayout(Side& side, TensorType& tensor, const ParsedLayout& parsed);
+    void adoptLayout(Side& side, TensorType& tensor, const ParsedLayout& parsed, const std::string& text);
 
     virtual void write(const ShownTensor& shownTensor) = 0;
     /// Throws InputError.
     virtual ShownTensor read(Field* edited) = 0;
 
 private:
-    void commit(Field* edited);
-    /// An error if a field is blamed, and otherwise a note.
-    void showMessage(const QString& message);
-
     Document& m_document;
-    QHBoxLayout* m_row;
-    QLabel* m_error;
-    QList<Field*> m_fields;
     /// On how the fields were read.
     QStringList m_notes;
     Field* m_blamed = nullptr;
@@ -52,15 +41,22 @@ class LayoutFieldsRow : public TensorFields {
 public:
     explicit LayoutFieldsRow(Document& document);
 
+    /// As if the user had typed this layout.
+    void enter(const Layout& layout);
+
 private:
     void write(const ShownTensor& shownTensor) override;
     ShownTensor read(Field* edited) override;
+
+    void followMesh();
 
     Field* m_mesh;
     Field* m_tensor;
     Field* m_split;
     Field* m_optimizer;
     LayoutFields m_written;
+    /// The mesh whose names the split uses.
+    Mesh m_named;
 };
 
 /// Tensor, from and to.

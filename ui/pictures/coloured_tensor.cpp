@@ -1,5 +1,6 @@
 #include "ui/pictures/coloured_tensor.h"
 
+#include "ui/pictures/cell_marks.h"
 #include "ui/pictures/painting.h"
 
 #include <QPaintEngine>
@@ -34,14 +35,6 @@ std::vector<Partition::Stretch> sampledStretches(const Partition& partition, std
         stretch = next;
     }
     return sampled;
-}
-
-/// In pixels; 0 where even the smallest legible number does not fit an element.
-int numberSize(const QSizeF& element, Index elements)
-{
-    const auto digits = static_cast<double>(QString::number(elements - 1).size());
-    const double size = std::min({element.height() * 0.72, (element.width() - 2) / (0.62 * digits + 0.3), 15.0});
-    return size >= 7 ? static_cast<int>(size) : 0;
 }
 
 } // namespace
@@ -104,7 +97,8 @@ void ColouredTensor::paintEmpty(QPainter& painter, const QRectF& whole, const Th
     }
 }
 
-void ColouredTensor::paintRegion(QPainter& painter, const Region& region, const QRectF& whole, double stripes) const
+void ColouredTensor::paintRegion(QPainter& painter, const Region& region, const QRectF& whole,
+                                 std::span<const QRectF> covered) const
 {
     const double opacity = painter.opacity();
     for (const TensorPlane::Patch& patch : m_plane.patchesOf(region)) {
@@ -128,16 +122,28 @@ void ColouredTensor::paintRegion(QPainter& painter, const Region& region, const 
                     perColumn * static_cast<double>(tile.patch.columns.length()),
                     perRow * static_cast<double>(tile.patch.rows.length()));
                 painter.fillRect(tileBox, QColor(colourOf(tile.holder)));
-                // Numbers go over the stripes.
-                if (stripes > 0 && m_plane.numbered())
-                    drawStripes(painter, tileBox, stripes);
-                paintNumbers(painter, tile, tileBox);
+                paintPositions(painter, tile, tileBox, covered);
             });
         }
-        if (stripes > 0 && !m_plane.numbered())
-            drawStripes(painter, box, stripes);
         if (patch.sparse)
             painter.setOpacity(opacity);
+    }
+}
+
+void ColouredTensor::paintValues(QPainter& painter, const Region& region, const QRectF& whole, const Terms& terms,
+                                 std::span<const QRectF> covered) const
+{
+    if (terms.of == 1)
+        return paintRegion(painter, region, whole, covered);
+    const bool addsUp = terms.areListed() && m_owners.layout().reduction() == "sum";
+    const auto valueOf = [&](Index element) { return exampleSum(element, terms); };
+    for (const TensorPlane::Patch& patch : m_plane.patchesOf(region)) {
+        const QRectF box = visibleBox(m_plane.boxOf(patch, whole), whole);
+        paintTerms(painter, box, terms);
+        const bool numbered =
+            addsUp && paintCells(painter, patch, box, colourOfTerms(terms), 9 * terms.of, valueOf, covered);
+        if (!numbered && terms.isPartial())
+            drawStripes(painter, box);
     }
 }
 
@@ -155,34 +161,45 @@ bool ColouredTensor::numbersFit(const QRectF& facetBox) const
 {
     const QSizeF element(facetBox.width() / static_cast<double>(m_plane.columns()),
                          facetBox.height() / static_cast<double>(m_plane.rows()));
-    return m_plane.numbered() && numberSize(element, m_owners.elements()) > 0;
+    return m_plane.numbered() && numberSize(element, m_owners.elements() - 1) > 0;
 }
 
-void ColouredTensor::paintNumbers(QPainter& painter, const Tile& tile, const QRectF& box) const
+void ColouredTensor::paintPositions(QPainter& painter, const Tile& tile, const QRectF& box,
+                                    std::span<const QRectF> covered) const
 {
-    if (!m_plane.numbered())
-        return;
-    const auto& [facet, rows, columns, sparse] = tile.patch;
-    const QSizeF cell(box.width() / static_cast<double>(columns.length()),
+    if (m_plane.numbered())
+        paintCells(painter, tile.patch, box, colourOf(tile.holder), m_owners.elements() - 1, std::identity(), covered);
+}
+
+bool ColouredTensor::paintCells(QPainter& painter, const TensorPlane::Patch& patch, const QRectF& box,
+                                const QColor& fill, Index largest, const std::function<Index(Index)>& valueOf,
+                                std::span<const QRectF> covered) const
+{
+    const auto& [facet, rows, columns, sparse] = patch;
+    const QSizeF size(box.width() / static_cast<double>(columns.length()),
                       box.height() / static_cast<double>(rows.length()));
-    const int size = numberSize(cell, m_owners.elements());
-    if (size == 0)
-        return;
-    QFont font = fontOf(Font::MonoSmall);
-    font.setPixelSize(size);
-    painter.setFont(font);
-    painter.setPen(inkOn(colourOf(tile.holder)));
+    const int font = m_plane.numbered() ? numberSize(size, largest) : 0;
+    if (font == 0)
+        return false;
+    const QColor line(255, 255, 255, 110);
     for (Index row = 0; row < rows.length(); ++row) {
         for (Index column = 0; column < columns.length(); ++column) {
-            const std::vector<Index> element = m_plane.elementAt(facet, rows.begin + row, columns.begin + column);
-            Index number = 0;
-            for (std::size_t dim = 0; dim < element.size(); ++dim)
-                number = number * m_plane.shape()[dim] + element[dim];
-            const QPointF corner(static_cast<double>(column) * cell.width(), static_cast<double>(row) * cell.height());
-            painter.drawText(QRectF(box.topLeft() + corner, cell), Qt::AlignCenter | Qt::TextDontClip,
-                             QString::number(number));
+            const QRectF cell(
+                box.topLeft()
+                    + QPointF(static_cast<double>(column) * size.width(), static_cast<double>(row) * size.height()),
+                size);
+            if (row > 0)
+                painter.fillRect(QRectF(cell.topLeft(), QSizeF(size.width(), 1)), line);
+            if (column > 0)
+                painter.fillRect(QRectF(cell.topLeft(), QSizeF(1, size.height())), line);
+            const QRectF text =
+                QRectF(cell.center(), cell.center()).adjusted(-font * 0.7, -font * 0.45, font * 0.7, font * 0.45);
+            if (std::ranges::none_of(covered, [&](const QRectF& cover) { return cover.intersects(text); }))
+                drawNumber(painter, cell, valueOf(m_plane.numberAt(facet, rows.begin + row, columns.begin + column)),
+                           font, inkOn(fill));
         }
     }
+    return true;
 }
 
 } // namespace shardscope

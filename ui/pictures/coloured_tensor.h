@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/layout/partition.h"
+#include "core/plan/terms.h"
 #include "ui/pictures/slice_colours.h"
 #include "ui/pictures/tensor_plane.h"
 #include "ui/theme.h"
@@ -35,15 +36,25 @@ public:
                      const std::function<void(const Tile&)>& visit) const;
 
     void paintEmpty(QPainter& painter, const QRectF& whole, const Theme& theme) const;
-    /// `stripes` is the opacity of the mark of a partial sum.
-    void paintRegion(QPainter& painter, const Region& region, const QRectF& whole, double stripes = 0) const;
+    /// Numbers that would lie under one of the `covered` boxes are left out.
+    void paintRegion(QPainter& painter, const Region& region, const QRectF& whole,
+                     std::span<const QRectF> covered = {}) const;
+    /// The same for values that hold these terms of a sum. They have the terms' colours, and made-up numbers that add
+    /// up. Values that never were partial are painted as usual.
+    void paintValues(QPainter& painter, const Region& region, const QRectF& whole, const Terms& terms,
+                     std::span<const QRectF> covered = {}) const;
     void paintOutline(QPainter& painter, const Region& region, const QRectF& whole, const QPen& pen,
                       double header = 0) const;
-    /// Draws nothing where the numbers would not fit.
-    void paintNumbers(QPainter& painter, const Tile& tile, const QRectF& box) const;
+    /// Numbers each element by its position, if the numbers fit.
+    void paintPositions(QPainter& painter, const Tile& tile, const QRectF& box,
+                        std::span<const QRectF> covered = {}) const;
     bool numbersFit(const QRectF& facetBox) const;
 
 private:
+    /// Returns whether the numbers fit. `valueOf` gets an element's row-major number.
+    bool paintCells(QPainter& painter, const TensorPlane::Patch& patch, const QRectF& box, const QColor& fill,
+                    Index largest, const std::function<Index(Index)>& valueOf, std::span<const QRectF> covered) const;
+
     TensorPlane m_plane;
     Sharding m_owners;
     SliceColours m_colours;

@@ -1,7 +1,9 @@
 #include "ui/pictures/devices_picture.h"
 
+#include "ui/pictures/cell_marks.h"
 #include "ui/pictures/held_colours.h"
 #include "ui/pictures/painting.h"
+#include "ui/text.h"
 
 #include <algorithm>
 #include <bit>
@@ -89,6 +91,12 @@ DevicesPicture::DevicesPicture(Mesh mesh, std::vector<Index> stages, double tens
 {
 }
 
+DevicesPicture::DevicesPicture(Mesh mesh, std::vector<Index> stages, const TensorPlane& plane, bool labelled)
+    : DevicesPicture(std::move(mesh), std::move(stages), plane.aspect(), labelled)
+{
+    m_plane = plane;
+}
+
 MeshGrid DevicesPicture::gridFor(const View& view) const
 {
     const std::scoped_lock lock(m_arranging);
@@ -112,11 +120,18 @@ double DevicesPicture::deepestZoom(const View& view) const
     return std::max(1.0, 420 / std::max(1e-3, std::min(cell.width(), cell.height())));
 }
 
+bool DevicesPicture::namesEdges(const QRectF& cell) const
+{
+    return m_plane && !m_plane->names().empty() && cell.width() >= 80 && cell.height() >= 84;
+}
+
 QRectF DevicesPicture::tensorBox(const QRectF& cell) const
 {
     const QRectF card = cardBox(cell);
     const auto inside = [&](double side, double top) {
-        return QRectF(stretched(card.adjusted(side, top, -side, -side), m_tensorAspect, 1.45).toRect());
+        const double edge = namesEdges(cell) ? 17 : side;
+        const QRectF area = card.adjusted(edge, top, -side, -edge);
+        return QRectF((m_plane ? m_plane->boxIn(area, 1.45) : stretched(area, m_tensorAspect, 1.45)).toRect());
     };
     switch (detailOf(cell.size())) {
     case Detail::Cards:
@@ -142,12 +157,18 @@ void DevicesPicture::paint(QPainter& painter, const View& view) const
     if (view.zoom > 1)
         painter.setClipRect(sheet.grid.area(), Qt::IntersectClip);
     const bool pixels = detailOf(sheet.cell) == Detail::Pixels;
+    const TensorBoxOf boxOf = [&](Rank rank) {
+        const auto slot = slotOf(rank, view);
+        return slot ? std::optional(tensorBox(sheet.boxOf(*slot))) : std::nullopt;
+    };
+    View below = view;
+    below.covered = coveredAbove(boxOf, view);
     if (pixels)
         paintPixels(painter, sheet, view);
     for (Index row = sheet.rows.first; row < sheet.rows.second && !pixels; ++row) {
         for (Index column = sheet.columns.first; column < sheet.columns.second; ++column) {
             if (const auto slot = sheet.grid.slotAt(row, column))
-                paintDevice(painter, sheet.boxOf(*slot), rankAt(*slot, view), view);
+                paintDevice(painter, sheet.boxOf(*slot), rankAt(*slot, view), below);
         }
     }
     if (view.devicesPerHost > 0 && m_labelled && std::min(sheet.cell.width(), sheet.cell.height()) >= 12)
@@ -162,13 +183,7 @@ void DevicesPicture::paint(QPainter& painter, const View& view) const
             drawRounded(painter, box, 2, Qt::NoBrush, QPen(view.theme->panel, 5));
         drawRounded(painter, box, detailOf(sheet.cell) == Detail::Cards ? 7 : 2, Qt::NoBrush, QPen(colour, 2));
     }
-    paintAbove(
-        painter,
-        [&](Rank rank) {
-            const auto slot = slotOf(rank, view);
-            return slot ? std::optional(tensorBox(sheet.boxOf(*slot))) : std::nullopt;
-        },
-        view);
+    paintAbove(painter, boxOf, view);
 }
 
 void DevicesPicture::paintLabels(QPainter& painter, const Sheet& sheet, bool across, const View& view) const
@@ -266,7 +281,14 @@ void DevicesPicture::paintDevice(QPainter& painter, const QRectF& cell, Rank ran
                     QPen(marked ? theme.accent : theme.border));
     else
         painter.fillRect(box, marked ? mix(theme.accentFill, theme.accent, 0.4) : theme.card);
-    paintTensor(painter, tensorBox(cell), rank, view);
+    const QRectF tensor = tensorBox(cell);
+    paintTensor(painter, tensor, rank, view);
+    if (const auto dim = namesEdges(cell) ? m_plane->rowDim() : std::nullopt)
+        drawUpwards(painter, QRectF(tensor.left() - 16, tensor.top(), 14, tensor.height()).adjusted(0, -6, 0, 6),
+                    shown(dimText(m_plane->names(), *dim)), Font::Small, theme.muted);
+    if (const auto dim = namesEdges(cell) ? m_plane->columnDim() : std::nullopt)
+        drawLabel(painter, {tensor.center().x() - box.width() / 2 + 8, tensor.bottom() + 1, box.width() - 16, 14},
+                  Qt::AlignHCenter, shown(dimText(m_plane->names(), *dim)), Font::Small, theme.muted);
     if (detail == Detail::Cells)
         return;
 
@@ -288,6 +310,8 @@ void DevicesPicture::paintDevice(QPainter& painter, const QRectF& cell, Rank ran
     if (badgeWidth > 0)
         drawBadge(painter, {line.right() + 2, line.center().y()}, card.badge, theme.border, theme.text);
     line.adjust(textWidth(title, Font::LabelStrong) + 6, 0, -badgeWidth, 0);
+    if (card.terms.of > 1)
+        return paintTermChips(painter, line, Qt::AlignRight, card.terms, theme);
     drawLabel(painter, line, Qt::AlignRight, firstThatFits(card.notes, Font::Small, line.width()), Font::Small,
               theme.muted);
 }

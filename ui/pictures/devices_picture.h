@@ -1,7 +1,9 @@
 #pragma once
 
+#include "core/plan/terms.h"
 #include "ui/pictures/mesh_grid.h"
 #include "ui/pictures/picture.h"
+#include "ui/pictures/tensor_plane.h"
 
 #include <functional>
 #include <mutex>
@@ -29,12 +31,16 @@ protected:
         QStringList titles;
         QStringList notes;
         QString badge;
+        /// The terms of a sum are shown instead of the notes.
+        Terms terms;
         /// It takes no part.
         bool idle = false;
     };
 
     /// `stages` are the numbers of the pipeline stages that are drawn.
     DevicesPicture(Mesh mesh, std::vector<Index> stages, double tensorAspect, bool labelled = true);
+    /// For devices that show one tensor. Its cells can then be square, and its edges get their names.
+    DevicesPicture(Mesh mesh, std::vector<Index> stages, const TensorPlane& plane, bool labelled = true);
 
     const Mesh& mesh() const { return m_mesh; }
     const std::vector<Index>& stages() const { return m_stages; }
@@ -48,12 +54,15 @@ protected:
     virtual std::function<QRgb(const Slot&)> pixelColours(const View& view) const = 0;
     /// Whether it is marked along with the hovered rank.
     virtual bool goesWithHovered(Rank, const View&) const { return false; }
+    /// What paintAbove() will cover.
+    virtual std::vector<QRectF> coveredAbove(const TensorBoxOf&, const View&) const { return {}; }
     virtual void paintAbove(QPainter&, const TensorBoxOf&, const View&) const {}
 
 private:
     struct Sheet;
 
     MeshGrid gridFor(const View& view) const;
+    bool namesEdges(const QRectF& cell) const;
     QRectF tensorBox(const QRectF& cell) const;
     void paintLabels(QPainter& painter, const Sheet& sheet, bool across, const View& view) const;
     void paintPixels(QPainter& painter, const Sheet& sheet, const View& view) const;
@@ -64,6 +73,7 @@ private:
     std::vector<Index> m_stages;
     double m_tensorAspect;
     bool m_labelled;
+    std::optional<TensorPlane> m_plane;
     /// Choosing the arrangement costs more than a hover may, and depends on the frame alone.
     mutable std::mutex m_arranging;
     mutable std::optional<std::pair<QRectF, MeshGrid>> m_arranged;

@@ -88,7 +88,8 @@ DrawnPlan::DrawnPlan(std::shared_ptr<const Plan> planned, std::optional<DType> d
         if (const auto target = drawableOn(all.target, shape))
             shardings.push_back(&m_targets.emplace(shape, *target).first->second);
         // Element numbers would show what a mistaken planner believes, not what is there.
-        const TensorPlane flat(shardings, all.shapeKnown, plane, all.verified());
+        const TensorPlane flat(shardings, all.shapeKnown, plane, all.verified(),
+                               shape == shapes[0] ? all.names : DimNames());
         const auto owners = drawableOn(all.start, shape);
         const Sharding whole(Layout(Mesh(), std::vector<Cuts>(shape.size())), shape);
         m_tensors.try_emplace(shape, flat, owners.value_or(whole),

@@ -6,49 +6,10 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <ranges>
 
 namespace shardscope {
 namespace {
-
-constexpr Index mostFlights = 32;
-
-/// Rises smoothly from 0 to 1 between two points of a step.
-double phase(double progress, double begin, double end)
-{
-    const double share = std::clamp((progress - begin) / (end - begin), 0.0, 1.0);
-    return share * share * (3 - 2 * share);
-}
-
-double flightOf(double progress)
-{
-    return phase(progress, 0.08, 0.8);
-}
-
-/// Every rank's blocks fly where they are few and small. Otherwise they would hide each other, and only the traced
-/// rank's do.
-bool allFly(const Plan& plan, const RankTrace& trace, std::size_t step)
-{
-    Index flights = 0;
-    for (const auto& [receiver, senders] : trace.senders[step])
-        flights += std::ssize(senders);
-    return plan.rankCount() <= RankTrace::mostTraced && flights <= 24
-           && plan.steps[step].traffic.busiest * 4 <= plan.source.elements();
-}
-
-double stripesOf(const Sharding& sharding)
-{
-    return sharding.layout().partialAxes().empty() ? 0 : 1;
-}
-
-void paintHolding(QPainter& painter, const DrawnPlan::State& state, Rank rank, const QRectF& box, double opacity)
-{
-    const auto region = opacity > 0 ? state.sharding.regionOf(rank) : std::nullopt;
-    if (!region)
-        return;
-    painter.setOpacity(opacity);
-    state.tensor->paintRegion(painter, *region, box, stripesOf(state.sharding));
-    painter.setOpacity(1);
-}
 
 /// The finest of the view's cuts that fall inside this dimension of the shape and can still be drawn, as a count of
 /// parts.
@@ -97,12 +58,22 @@ QRectF boxOn(const DrawnPlan& plan, const ColouredTensor& tensor, const QRectF& 
 
 } // namespace
 
+/// A block on its way.
+struct FlowPicture::Flying {
+    const Flight* flight = nullptr;
+    QPainterPath path;
+    /// Where the whole tensor would be, and where the block is.
+    QRectF whole;
+    QRectF block;
+};
+
 FlowPicture::FlowPicture(std::shared_ptr<const DrawnPlan> plan, std::shared_ptr<const RankTrace> trace, Cast cast)
     : DevicesPicture(cast == Cast::AllRanks ? plan->mesh() : Mesh({{"rank", std::ssize(trace->group.front())}}), {0},
-                     plan->source().tensor->plane().aspect(), cast == Cast::AllRanks)
+                     plan->source().tensor->plane(), cast == Cast::AllRanks)
     , m_plan(std::move(plan))
     , m_trace(std::move(trace))
     , m_cast(cast)
+    , m_schedule(*m_plan, *m_trace, cast == Cast::Group)
 {
 }
 
@@ -132,12 +103,19 @@ const DrawnPlan::State& FlowPicture::stateAt(const View& view) const
     return progress < 0.5 ? m_plan->transition(*step).before : m_plan->transition(*step).after;
 }
 
+Terms FlowPicture::termsOf(const DrawnPlan::State& state, Rank rank) const
+{
+    const auto position = state.sharding.mesh().positionOf(rank);
+    return position ? termsAt(m_plan->plan().source.layout(), state.sharding.layout(), *position) : Terms();
+}
+
 DevicesPicture::Card FlowPicture::cardOf(Rank rank, const View& view) const
 {
     const Plan& plan = m_plan->plan();
     const QString name = m_plan->rankName(rank);
     Card card{.titles = {"rank " + name, name}, .idle = !plan.target.mesh().positionOf(rank)};
-    const auto step = momentOf(plan, view.time).step;
+    const auto [step, progress] = momentOf(plan, view.time);
+    card.terms = termsOf(step && progress < 0.9 ? m_plan->transition(*step).before : stateAt(view), rank);
     const Index before = (step ? plan.stateAfter(*step) : plan.source).elementsOf(rank);
     const Index after = step ? plan.steps[*step].after.elementsOf(rank) : before;
     card.notes = {shown(m_plan->amounts().brief(after))};
@@ -157,7 +135,8 @@ QStringList FlowPicture::describe(Rank rank, const View& view) const
         const auto region = sharding.regionOf(rank);
         return region ? shown(sliceText(*region, sharding.shape(), plan.shapeKnown)) : "nothing";
     };
-    return {"rank " + m_plan->rankName(rank), "holds " + text(stateAt(view).sharding),
+    return {"rank " + m_plan->rankName(rank),
+            ("holds " + text(stateAt(view).sharding) + ' ' + shown(termsText(termsOf(stateAt(view), rank)))).trimmed(),
             "ends with " + text(plan.target)};
 }
 
@@ -168,9 +147,9 @@ void FlowPicture::paintTensor(QPainter& painter, const QRectF& area, Rank rank, 
     const QRectF box = boxOn(*m_plan, *state.tensor, area);
     state.tensor->paintEmpty(painter, box, *view.theme);
     if (moment.step)
-        paintStep(painter, box, rank, moment, *view.theme);
+        paintStep(painter, box, rank, moment, view);
     else
-        paintHolding(painter, state, rank, box, 1);
+        paintHolding(painter, state, rank, box, 1, view);
 
     const Sharding* target = m_plan->targetOn(*state.tensor);
     const auto goal = target != nullptr && box.height() >= 30 ? target->regionOf(rank) : std::nullopt;
@@ -183,20 +162,31 @@ void FlowPicture::paintTensor(QPainter& painter, const QRectF& area, Rank rank, 
     }
 }
 
+void FlowPicture::paintHolding(QPainter& painter, const DrawnPlan::State& state, Rank rank, const QRectF& box,
+                               double opacity, const View& view) const
+{
+    const auto region = opacity > 0 ? state.sharding.regionOf(rank) : std::nullopt;
+    if (!region)
+        return;
+    painter.setOpacity(opacity);
+    state.tensor->paintValues(painter, *region, box, termsOf(state, rank), view.covered);
+    painter.setOpacity(1);
+}
+
 void FlowPicture::paintStep(QPainter& painter, const QRectF& box, Rank rank, const Moment& moment,
-                            const Theme& theme) const
+                            const View& view) const
 {
     const Plan& plan = m_plan->plan();
+    const Theme& theme = *view.theme;
     const auto& [before, after] = m_plan->transition(*moment.step);
     const Step& step = plan.steps[*moment.step];
     const double progress = moment.progress;
-    if (before.tensor != after.tensor) {
-        paintHolding(painter, progress < 0.5 ? before : after, rank, box, phase(std::abs(progress - 0.5), 0, 0.4));
-        return;
-    }
+    if (before.tensor != after.tensor)
+        return paintHolding(painter, progress < 0.5 ? before : after, rank, box,
+                            phase(std::abs(progress - 0.5), 0, 0.4), view);
     const ColouredTensor& tensor = *after.tensor;
     if (step.kind == StepKind::Reshape) {
-        paintHolding(painter, after, rank, box, 1);
+        paintHolding(painter, after, rank, box, 1, view);
         paintRefinement(painter, tensor.plane(), plan.stateAfter(*moment.step).shape(), box,
                         1 - phase(progress, 0.1, 0.8), theme);
         paintRefinement(painter, tensor.plane(), step.after.shape(), box, phase(progress, 0.1, 0.8), theme);
@@ -206,26 +196,46 @@ void FlowPicture::paintStep(QPainter& painter, const QRectF& box, Rank rank, con
     const auto had = before.sharding.regionOf(rank);
     const auto gets = after.sharding.regionOf(rank);
     const bool slices = step.kind == StepKind::Slice;
-    const bool watched = rank == m_trace->rank || allFly(plan, *m_trace, *moment.step);
-    const double gone = slices ? phase(progress, 0.25, 0.9) : phase(progress, 0.55, 0.95);
-    const double arrived = watched ? std::max(0.16 * phase(progress, 0, 0.2), phase(progress, 0.76, 0.84))
-                                   : 0.3 * phase(progress, 0, 0.3) + 0.7 * phase(progress, 0.6, 0.9);
-    if (!slices || progress >= 1)
-        paintHolding(painter, after, rank, box, arrived);
-    if (progress < 1) {
+    const bool watched = m_schedule.inStep(*moment.step).contains(rank);
+    const double gone = slices ? phase(progress, 0.25, 0.9) : phase(progress, watched ? 0.8 : 0.55, 0.97);
+    const double arrived = watched ? phase(progress, 0.9, 0.97) : phase(progress, 0.6, 0.9);
+    if (arrived < 1 || gone < 1) {
+        if (!slices)
+            paintHolding(painter, after, rank, box, 0.16 * phase(progress, 0, 0.2), view);
         // What is cut away sinks as it fades.
         paintHolding(painter, before, rank, box.translated(0, slices ? gone * std::min(7.0, box.height() / 12) : 0),
-                     1 - gone);
-        if (had && gets) {
-            const Region kept = intersect(*had, *gets);
-            tensor.paintRegion(painter, kept, box,
-                               stripesOf(before.sharding)
-                                   + (stripesOf(after.sharding) - stripesOf(before.sharding)) * arrived);
-            if (slices && box.height() >= 20 && progress < 0.9)
-                tensor.paintOutline(painter, kept, box, QPen(theme.panel, 2.5 * phase(progress, 0, 0.25) + 0.01));
-        }
+                     1 - gone, view);
+        const Region kept = had && gets ? intersect(*had, *gets) : Region();
+        if (had && gets)
+            tensor.paintValues(painter, kept, box, termsOf(before, rank), view.covered);
+        if (had && gets && slices && box.height() >= 20)
+            tensor.paintOutline(painter, kept, box, QPen(theme.panel, 2.5 * phase(progress, 0, 0.25) + 0.01));
+        if (watched)
+            paintArrivals(painter, box, rank, moment, view);
     }
+    paintHolding(painter, after, rank, box, slices ? std::floor(gone) : arrived, view);
     paintRefinement(painter, tensor.plane(), step.after.shape(), box, 1, theme);
+}
+
+void FlowPicture::paintArrivals(QPainter& painter, const QRectF& box, Rank rank, const Moment& moment,
+                                const View& view) const
+{
+    const auto& [before, after] = m_plan->transition(*moment.step);
+    const auto had = before.sharding.regionOf(rank);
+    std::map<std::vector<Region>, Terms> arrived;
+    for (const auto& [flight, begin, end] : m_schedule.inStep(*moment.step).at(rank)) {
+        if (moment.progress < end)
+            continue;
+        const auto [sum, isFirst] = arrived.try_emplace(flight.parts, flight.terms);
+        if (flight.adds && !isFirst)
+            sum->second += flight.terms;
+        else if (flight.adds && had && overlaps(*had, flight.parts.front()))
+            sum->second += termsOf(before, rank);
+    }
+    for (const auto& [parts, terms] : arrived) {
+        for (const Region& part : parts)
+            after.tensor->paintValues(painter, part, box, terms, view.covered);
+    }
 }
 
 std::function<QRgb(const MeshGrid::Slot&)> FlowPicture::pixelColours(const View& view) const
@@ -246,60 +256,73 @@ bool FlowPicture::goesWithHovered(Rank rank, const View& view) const
     return senders != m_trace->senders[*step].end() && std::ranges::binary_search(senders->second, rank);
 }
 
-void FlowPicture::paintAbove(QPainter& painter, const TensorBoxOf& boxOf, const View& view) const
+std::vector<FlowPicture::Flying> FlowPicture::flyingAt(const TensorBoxOf& boxOf, const View& view) const
 {
-    const Moment moment = momentOf(m_plan->plan(), view.time);
-    if (!moment.step || moment.progress > 0.84
-        || m_plan->transition(*moment.step).before.tensor != m_plan->transition(*moment.step).after.tensor)
-        return;
-    for (Rank rank = 0; rank < m_plan->plan().rankCount() && allFly(m_plan->plan(), *m_trace, *moment.step); ++rank) {
-        if (rank != m_trace->rank)
-            paintFlights(painter, boxOf, rank, moment, *view.theme);
+    const auto [step, progress] = momentOf(m_plan->plan(), view.time);
+    if (!step)
+        return {};
+    const ColouredTensor& tensor = *m_plan->transition(*step).after.tensor;
+    std::vector<Flying> all;
+    for (const auto& [flight, begin, end] : m_schedule.inStep(*step) | std::views::values | std::views::join) {
+        const auto origin = progress > begin && progress < end ? boxOf(flight.sender) : std::nullopt;
+        const auto destination = origin ? boxOf(flight.receiver) : std::nullopt;
+        if (!destination)
+            continue;
+        const QRectF whole = boxOn(*m_plan, tensor, *destination);
+        QRectF block;
+        for (const Region& part : flight.parts) {
+            for (const TensorPlane::Patch& patch : tensor.plane().patchesOf(part))
+                block |= tensor.plane().boxOf(patch, whole);
+        }
+        // Every arc bends to its right, so blocks that fly in opposite directions pass each other.
+        const QLineF way(block.center() + origin->center() - destination->center(), block.center());
+        const double bend = std::min(way.length() * 0.3, 1.3 * std::max(block.height(), 30.0));
+        QPainterPath path(way.p1());
+        path.quadTo(way.center() + QPointF(-way.dy(), way.dx()) * bend / std::max(1.0, way.length()), way.p2());
+        // A large block shrinks on the way, or it would hide the devices that it passes.
+        const double share = phase(progress, begin, end);
+        const double bulk = block.width() * block.height() / std::max(1.0, whole.width() * whole.height());
+        const double scale = 1 - std::sin(share * std::numbers::pi) * std::min(0.55, 0.1 + bulk * 0.8);
+        const QPointF now = path.pointAtPercent(share);
+        const QTransform move =
+            QTransform::fromTranslate(now.x(), now.y()).scale(scale, scale).translate(-way.x2(), -way.y2());
+        all.push_back({&flight, path, move.mapRect(whole), move.mapRect(block).adjusted(-2, -2, 2, 2)});
     }
-    paintFlights(painter, boxOf, m_trace->rank, moment, *view.theme);
+    std::ranges::stable_sort(all, {}, [&](const Flying& flying) { return flying.flight->receiver == m_trace->rank; });
+    return all;
 }
 
-void FlowPicture::paintFlights(QPainter& painter, const TensorBoxOf& boxOf, Rank receiver, const Moment& moment,
-                               const Theme& theme) const
+std::vector<QRectF> FlowPicture::coveredAbove(const TensorBoxOf& boxOf, const View& view) const
 {
-    const auto& [before, after] = m_plan->transition(*moment.step);
-    const ColouredTensor& tensor = *after.tensor;
-    const auto wanted = after.sharding.regionOf(receiver);
-    const auto destination = boxOf(receiver);
-    if (!wanted || !destination)
-        return;
-    const bool traced = receiver == m_trace->rank;
-    const std::vector<Rank>& all = m_trace->senders[*moment.step].at(receiver);
-    const std::vector<Rank>& senders = m_cast == Cast::Group ? m_trace->group[*moment.step] : all;
-    const double share = flightOf(moment.progress);
-    for (Index at = 0; at < std::ssize(senders); at += ceilDiv(std::ssize(senders), mostFlights)) {
-        const auto origin = std::ranges::binary_search(all, senders[at]) ? boxOf(senders[at]) : std::nullopt;
-        const auto offered = before.sharding.regionOf(senders[at]);
-        if (!origin || !offered)
-            continue;
-        const QRectF to = boxOn(*m_plan, tensor, *destination);
-        const QPointF way = destination->center() - origin->center();
-        if (to.height() < 16) {
-            drawRounded(painter, atLeast(*origin, 4), 1, Qt::NoBrush, QPen(theme.text, 1));
-            drawDot(painter, origin->center() + way * share, 1.8, theme.text);
+    std::vector<QRectF> blocks;
+    std::ranges::transform(flyingAt(boxOf, view), std::back_inserter(blocks), &Flying::block);
+    return blocks;
+}
+
+void FlowPicture::paintAbove(QPainter& painter, const TensorBoxOf& boxOf, const View& view) const
+{
+    const Theme& theme = *view.theme;
+    const std::vector<Flying> all = flyingAt(boxOf, view);
+    const std::vector<QRectF> blocks = coveredAbove(boxOf, view);
+    for (const Flying& flying : all) {
+        const QRectF origin = *boxOf(flying.flight->sender);
+        if (origin.height() < 16)
+            drawRounded(painter, atLeast(origin, 4), 1, Qt::NoBrush, QPen(theme.text, 1));
+        else if (flying.flight->receiver == m_trace->rank)
+            drawArrow(painter, flying.path, theme.muted, 1.2);
+    }
+    for (std::size_t at = 0; at < all.size(); ++at) {
+        const auto& [flight, path, whole, block] = all[at];
+        if (boxOf(flight->sender)->height() < 16) {
+            drawDot(painter, block.center(), 1.8, theme.text);
             continue;
         }
-        const Region block = intersect(*offered, *wanted);
-        // A block that is most of the tensor shrinks on the way, or it would hide the devices it passes.
-        const double bulk = static_cast<double>(elementsIn(block)) / static_cast<double>(after.sharding.elements());
-        const QSizeF margin = to.size() * std::sin(share * std::numbers::pi) * 0.4 * std::max(0.0, bulk - 0.25);
-        const QRectF now = to.translated(way * (share - 1))
-                               .adjusted(margin.width(), margin.height(), -margin.width(), -margin.height());
-        const auto patches = tensor.plane().patchesOf(block);
-        if (traced && !patches.empty()) {
-            const QPointF landing = tensor.plane().boxOf(patches.front(), to).center();
-            const QColor colour(tensor.colourOf(tensor.holderOf(
-                tensor.plane().elementAt(patches[0].facet, patches[0].rows.begin, patches[0].columns.begin))));
-            drawLine(painter, {landing - way, landing}, QPen(colour, 1.6, Qt::DotLine, Qt::SquareCap));
-        }
-        tensor.paintOutline(painter, block, now,
-                            QPen(theme.panel, traced ? 4 : 2, Qt::SolidLine, Qt::SquareCap, Qt::RoundJoin));
-        tensor.paintRegion(painter, block, now, stripesOf(before.sharding));
+        const ColouredTensor& tensor = *stateAt(view).tensor;
+        for (const Region& part : flight->parts)
+            tensor.paintOutline(painter, part, whole,
+                                QPen(theme.text, 2.5, Qt::SolidLine, Qt::SquareCap, Qt::RoundJoin));
+        for (const Region& part : flight->parts)
+            tensor.paintValues(painter, part, whole, flight->terms, std::span(blocks).subspan(at + 1));
     }
 }
 

@@ -1,8 +1,7 @@
 #pragma once
 
 #include "ui/pictures/devices_picture.h"
-#include "ui/pictures/drawn_plan.h"
-#include "ui/pictures/rank_trace.h"
+#include "ui/pictures/flight_schedule.h"
 
 namespace shardscope {
 
@@ -22,6 +21,8 @@ public:
     FlowPicture(std::shared_ptr<const DrawnPlan> plan, std::shared_ptr<const RankTrace> trace, Cast cast);
 
 private:
+    struct Flying;
+
     Rank rankAt(const Slot& slot, const View& view) const override;
     std::optional<Slot> slotOf(Rank rank, const View& view) const override;
     Card cardOf(Rank rank, const View& view) const override;
@@ -29,16 +30,21 @@ private:
     void paintTensor(QPainter& painter, const QRectF& box, Rank rank, const View& view) const override;
     std::function<QRgb(const Slot&)> pixelColours(const View& view) const override;
     bool goesWithHovered(Rank rank, const View& view) const override;
+    std::vector<QRectF> coveredAbove(const TensorBoxOf& boxOf, const View& view) const override;
     void paintAbove(QPainter& painter, const TensorBoxOf& boxOf, const View& view) const override;
 
     const DrawnPlan::State& stateAt(const View& view) const;
-    void paintStep(QPainter& painter, const QRectF& box, Rank rank, const Moment& moment, const Theme& theme) const;
-    void paintFlights(QPainter& painter, const TensorBoxOf& boxOf, Rank receiver, const Moment& moment,
-                      const Theme& theme) const;
+    Terms termsOf(const DrawnPlan::State& state, Rank rank) const;
+    void paintHolding(QPainter& painter, const DrawnPlan::State& state, Rank rank, const QRectF& box, double opacity,
+                      const View& view) const;
+    void paintStep(QPainter& painter, const QRectF& box, Rank rank, const Moment& moment, const View& view) const;
+    void paintArrivals(QPainter& painter, const QRectF& box, Rank rank, const Moment& moment, const View& view) const;
+    std::vector<Flying> flyingAt(const TensorBoxOf& boxOf, const View& view) const;
 
     std::shared_ptr<const DrawnPlan> m_plan;
     std::shared_ptr<const RankTrace> m_trace;
     Cast m_cast;
+    FlightSchedule m_schedule;
 };
 
 } // namespace shardscope

@@ -10,7 +10,8 @@ LaidOutTensor::LaidOutTensor(const std::vector<Layout>& layouts, Index stages, I
     for (const Layout& layout : layouts) {
         const Sharding sharding(layout, type.shape ? *type.shape : layout.smallestShape());
         m_byStage.try_emplace(layout.mesh().firstRank() / devicesPerStage,
-                              TensorPlane({&sharding}, type.shape.has_value(), plane), sharding, SliceColours(layout));
+                              TensorPlane({&sharding}, type.shape.has_value(), plane, true, type.names), sharding,
+                              SliceColours(layout));
     }
     m_amounts = {around({}).owners().elements(), type.shape.has_value(), type.dtype};
 }

@@ -126,8 +126,13 @@ double MeshGrid::arrange(const Mesh& mesh, const Option& option, double aspect, 
     m_cell = {std::min({width, height * aspect * 1.9, 420.0}), std::min({height, width / aspect * 1.6, 440.0})};
 
     const double raggedness = divided.size % option.across == 0 ? 1 : 0.75;
-    return std::min(m_cell.width(), m_cell.height() * aspect) * (wraps && labelled ? 0.66 : 1) * raggedness
-           * (m_stageRows > 1 && m_stageColumns > 1 ? 1 : 0.8) * (m_stagesAcross ? 1 : 0.8);
+    // A mesh keeps its own shape while its devices are cards: a line stays a line, and a grid stays a grid.
+    const bool isLine = m_stageRows == 1 || m_stageColumns == 1;
+    const bool ownShape =
+        labelled && !wraps && m_cell.width() >= 72 && m_cell.height() >= 72
+        && isLine == (std::ranges::count_if(mesh.axes(), [](const MeshAxis& axis) { return axis.size > 1; }) < 2);
+    return (ownShape ? 100 : 1) * std::min(m_cell.width(), m_cell.height() * aspect) * (wraps && labelled ? 0.66 : 1)
+           * raggedness * (m_stageRows > 1 && m_stageColumns > 1 ? 1 : 0.8) * (m_stagesAcross ? 1 : 0.8);
 }
 
 double MeshGrid::labelWidth(const GridLine::Level& level)

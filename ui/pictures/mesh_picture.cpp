@@ -25,7 +25,7 @@ std::vector<Index> stagesToDraw(const LaidOutTensor& tensor)
 } // namespace
 
 MeshPicture::MeshPicture(std::shared_ptr<const LaidOutTensor> tensor)
-    : DevicesPicture(tensor->around({}).owners().mesh(), stagesToDraw(*tensor), tensor->around({}).plane().aspect())
+    : DevicesPicture(tensor->around({}).owners().mesh(), stagesToDraw(*tensor), tensor->around({}).plane())
     , m_tensor(std::move(tensor))
 {
 }
@@ -73,6 +73,7 @@ DevicesPicture::Card MeshPicture::cardOf(Rank rank, const View&) const
     const Index elements = sharding.elementsOf(rank);
     card.notes = elements == 0 ? QStringList{"empty"}
                                : QStringList{shown(amounts.text(elements)), shown(amounts.brief(elements))};
+    card.terms = termsAt(sharding.layout(), sharding.layout(), holder->position);
     if (sharding.layout().replicas() > 1)
         card.badge = QString("×%1").arg(sharding.layout().replicas());
     return card;
@@ -95,8 +96,8 @@ void MeshPicture::paintTensor(QPainter& painter, const QRectF& box, Rank rank, c
         return;
     const Sharding& sharding = holder->tensor->owners();
     holder->tensor->paintEmpty(painter, box, *view.theme);
-    holder->tensor->paintRegion(painter, sharding.regionAt(holder->position), box,
-                                sharding.layout().partialAxes().empty() ? 0 : 1);
+    holder->tensor->paintValues(painter, sharding.regionAt(holder->position), box,
+                                termsAt(sharding.layout(), sharding.layout(), holder->position));
 }
 
 std::function<QRgb(const MeshGrid::Slot&)> MeshPicture::pixelColours(const View& view) const

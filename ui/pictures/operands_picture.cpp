@@ -1,6 +1,7 @@
 #include "ui/pictures/operands_picture.h"
 
 #include "core/base/text.h"
+#include "core/graph/graph_product.h"
 #include "ui/pictures/painting.h"
 #include "ui/text.h"
 
@@ -25,6 +26,15 @@ QString shortTensorName(const std::string& name)
     return shown(name).section('.', -2);
 }
 
+/// As much of the label as fits. The mark of a transposed tensor always stays.
+QString briefLabel(const Operands::Tensor& tensor, double width)
+{
+    QStringList texts{tensor.label()};
+    for (QString name = tensor.name.section('.', 0, 0).section(' ', 0, 0).left(24); !name.isEmpty(); name.chop(1))
+        texts << name + (tensor.transposed ? "ᵀ" : "");
+    return firstThatFits(texts, Font::Small, width);
+}
+
 void addTensorsOf(Operands& operands, const GraphModel& model, OperatorId id)
 {
     const GraphOperator& node = model.graph->operators[id];
@@ -33,12 +43,13 @@ void addTensorsOf(Operands& operands, const GraphModel& model, OperatorId id)
         const std::optional<Sharding> sharding =
             result.placement ? result.placement->inputs[input] : model.analysis.tensors[node.inputs[input]].held;
         if (sharding && !sharding->shape().empty() && result.status != OperatorAnalysis::Status::Invalid)
-            operands.tensors.emplace_back(shortTensorName(model.graph->tensors[node.inputs[input]].name), *sharding);
+            operands.tensors.push_back({shortTensorName(model.graph->tensors[node.inputs[input]].name), *sharding,
+                                        isTransposed(node, input) && sharding->shape().size() >= 2});
     }
     const std::optional<Sharding>& held = model.analysis.tensors[model.graph->resultOf(id)].held;
     if (!held)
         return operands.tensors.clear();
-    operands.tensors.emplace_back("result", *held);
+    operands.tensors.push_back({"result", *held});
     if (result.placement && !result.placement->exchanges.empty()) {
         const Exchange& exchange = result.placement->exchanges[0];
         operands.groupAxes = exchange.axes;
@@ -86,10 +97,10 @@ std::optional<Operands> operandsOf(const GraphModel& model, const GraphSelection
         addTensorsOf(operands, model, *selection.at);
     const Index stage = selection.at ? graph.operators[*selection.at].stage : 0;
     std::erase_if(operands.tensors,
-                  [&](const auto& tensor) { return tensor.second.mesh().size() != graph.stages[stage]; });
+                  [&](const auto& tensor) { return tensor.sharding.mesh().size() != graph.stages[stage]; });
     operands.firstRank = graph.firstRank(stage);
     if (!operands.tensors.empty())
-        operands.mesh = operands.tensors[selection.collective ? 0 : operands.tensors.size() - 1].second.mesh();
+        operands.mesh = operands.tensors[selection.collective ? 0 : operands.tensors.size() - 1].sharding.mesh();
     if (!selection.compiled)
         return operands.tensors.empty() ? std::nullopt : std::optional(std::move(operands));
 
@@ -114,20 +125,24 @@ std::optional<Operands> operandsOf(const GraphModel& model, const GraphSelection
 }
 
 OperandsPicture::OperandsPicture(Operands operands)
-    : DevicesPicture(operands.mesh, {0}, std::max(1.4, widthOf(operands.tensors.size())))
+    : DevicesPicture(operands.mesh, {0}, std::max(1.4, widthOf(operands.tensors.size()) / 1.3))
     , m_operands(std::move(operands))
     , m_across(otherAxes(m_operands.groupAxes, mesh().size()))
 {
-    for (const auto& [name, sharding] : m_operands.tensors)
-        m_tensors.emplace_back(TensorPlane({&sharding}, true, std::nullopt, false), sharding,
-                               SliceColours(sharding.layout()));
+    for (const auto& [name, sharding, transposed] : m_operands.tensors) {
+        TensorPlane plane({&sharding}, true, std::nullopt, false);
+        const Index last = sharding.layout().tensorRank() - 1;
+        if (transposed && std::cmp_equal(*plane.rowDim(), last - 1))
+            plane = TensorPlane({&sharding}, true, PlaneDims{last, last - 1}, false);
+        m_tensors.emplace_back(plane, sharding, SliceColours(sharding.layout()));
+    }
 }
 
 QString OperandsPicture::legend() const
 {
     QStringList names;
-    for (const auto& [name, sharding] : m_operands.tensors)
-        names << name;
+    for (const Operands::Tensor& tensor : m_operands.tensors)
+        names << tensor.label() + (tensor.transposed ? " (drawn transposed)" : "");
     QString text = names.isEmpty() ? QString() : names.takeLast();
     if (!names.isEmpty())
         text.prepend(names.join(", ") + " → ");
@@ -176,7 +191,7 @@ DevicesPicture::Card OperandsPicture::cardOf(Rank rank, const View&) const
 QStringList OperandsPicture::describe(Rank rank, const View&) const
 {
     QStringList lines{QString("rank %1").arg(rank)};
-    for (const auto& [name, sharding] : m_operands.tensors)
+    for (const auto& [name, sharding, transposed] : m_operands.tensors)
         lines << name + "  " + shown(regionText(sharding.regionAt(rank - m_operands.firstRank)));
     return lines;
 }
@@ -187,7 +202,8 @@ void OperandsPicture::paintTensor(QPainter& painter, const QRectF& box, Rank ran
     if (together(rank, view.selected))
         drawRounded(painter, box.adjusted(-2, -2, 2, 2), 3,
                     mix(theme.accentFill, theme.accent, m_tensors.empty() ? 0.5 : 0.12), QPen(theme.accent, 1.5));
-    const QRectF room = fitted(box.adjusted(1, 1, -1, -1), widthOf(m_tensors.size()));
+    const bool named = box.height() >= 30 && box.width() >= 26 * widthOf(m_tensors.size());
+    const QRectF room = fitted(box.adjusted(1, named ? 13 : 1, -1, -1), widthOf(m_tensors.size()));
     const double side = room.height();
     for (std::size_t index = 0; index < m_tensors.size(); ++index) {
         const bool result = index > 0 && index + 1 == m_tensors.size();
@@ -195,8 +211,13 @@ void OperandsPicture::paintTensor(QPainter& painter, const QRectF& box, Rank ran
         const QRectF own(QRectF(left, room.top(), side, side).toRect());
         const Sharding& sharding = m_tensors[index].owners();
         m_tensors[index].paintEmpty(painter, own, theme);
-        m_tensors[index].paintRegion(painter, sharding.regionAt(rank - m_operands.firstRank), own,
-                                     sharding.layout().partialAxes().empty() ? 0 : 1);
+        const Position position = rank - m_operands.firstRank;
+        m_tensors[index].paintValues(painter, sharding.regionAt(position), own,
+                                     termsAt(sharding.layout(), sharding.layout(), position));
+        if (named)
+            drawLabel(painter, {own.left(), own.top() - 14, own.width() * (result ? 1 : 1 + gap), 13}, Qt::AlignLeft,
+                      briefLabel(m_operands.tensors[index], own.width() * (result ? 1 : 1 + gap) - 2), Font::Small,
+                      theme.text);
         if (result && side >= 16) {
             const QPointF tip(left - side * gap * 1.5 + 2, own.center().y());
             for (const double rise : {-3.5, 3.5})

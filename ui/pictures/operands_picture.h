@@ -8,10 +8,19 @@ namespace shardscope {
 
 /// What is selected in a graph, as devices see it.
 struct Operands {
+    struct Tensor {
+        QString name;
+        Sharding sharding;
+        /// It is drawn as the operator uses it, with its last two dimensions swapped.
+        bool transposed = false;
+
+        QString label() const { return transposed ? name + "ᵀ" : name; }
+    };
+
     Mesh mesh;
     Rank firstRank = 0;
     /// Left to right; the last is the result. Each has as many devices as the mesh.
-    std::vector<std::pair<QString, Sharding>> tensors;
+    std::vector<Tensor> tensors;
     /// All groups that communicate, or else the ranks of the only one that is known, ascending.
     std::vector<SubAxis> groupAxes;
     std::vector<Rank> group;

@@ -135,6 +135,26 @@ void drawDot(QPainter& painter, const QPointF& centre, double radius, const QCol
     drawRounded(painter, {centre - QPointF(radius, radius), QSizeF(2 * radius, 2 * radius)}, radius, colour);
 }
 
+void drawUpwards(QPainter& painter, const QRectF& box, const QString& text, Font font, const QColor& colour)
+{
+    const SavedPainter saved(painter);
+    painter.translate(box.bottomLeft());
+    painter.rotate(-90);
+    drawLabel(painter, {{}, box.size().transposed()}, Qt::AlignHCenter, text, font, colour);
+}
+
+void drawArrow(QPainter& painter, const QPainterPath& path, const QColor& colour, double width)
+{
+    const SavedPainter saved(painter);
+    painter.setRenderHint(QPainter::Antialiasing);
+    painter.strokePath(path, QPen(colour, width, Qt::SolidLine, Qt::FlatCap));
+    painter.translate(path.currentPosition());
+    painter.rotate(-path.angleAtPercent(0.99));
+    painter.setPen(Qt::NoPen);
+    painter.setBrush(colour);
+    painter.drawPolygon(QPolygonF({{4, 0}, {-5, -4.5}, {-5, 4.5}}));
+}
+
 double drawBadge(QPainter& painter, const QPointF& right, const QString& text, const QColor& fill, const QColor& ink)
 {
     const double width = textWidth(text, Font::Small) + 10;
@@ -154,23 +174,24 @@ void paintStageBracket(QPainter& painter, double left, std::pair<double, double>
                                  QRectF(left + 20, bottom - 2, 4, 1)})
         painter.fillRect(stroke, selected ? theme.muted : theme.faint);
     if (const QString name = QString("stage %1").arg(stage); textWidth(name, font) < bottom - top) {
-        const SavedPainter saved(painter);
-        painter.translate(left, bottom);
-        painter.rotate(-90);
-        drawLabel(painter, {0, 0, bottom - top, 17}, Qt::AlignHCenter, name, font, ink);
+        drawUpwards(painter, {left, top, 17, bottom - top}, name, font, ink);
     } else if (bottom - top >= 11) {
         drawLabel(painter, {left - 2, top, 20, bottom - top}, Qt::AlignRight, QString::number(stage), Font::Small, ink);
     }
 }
 
-void drawStripes(QPainter& painter, const QRectF& box, double opacity)
+void drawStripes(QPainter& painter, const QRectF& box)
 {
-    const SavedPainter saved(painter);
-    painter.setOpacity(painter.opacity() * opacity);
     if (painter.paintEngine()->type() == QPaintEngine::Raster)
         painter.fillRect(box, stripesBrush(painter.deviceTransform().m11()));
     else
         strokeStripes(painter, box);
+}
+
+double phase(double progress, double begin, double end)
+{
+    const double share = std::clamp((progress - begin) / (end - begin), 0.0, 1.0);
+    return share * share * (3 - 2 * share);
 }
 
 QColor inkOn(const QColor& fill)

@@ -4,6 +4,7 @@
 
 #include "core/base/sizes.h"
 #include <QPainter>
+#include <QPainterPath>
 
 namespace shardscope {
 
@@ -38,13 +39,20 @@ void drawRounded(QPainter& painter, const QRectF& box, double radius, const QBru
                  const QPen& outline = Qt::NoPen);
 void drawLine(QPainter& painter, const QLineF& line, const QPen& pen);
 void drawDot(QPainter& painter, const QPointF& centre, double radius, const QColor& colour);
+/// One line that reads upwards, in the middle of the box.
+void drawUpwards(QPainter& painter, const QRectF& box, const QString& text, Font font, const QColor& colour);
+/// A curve with an arrowhead at its end.
+void drawArrow(QPainter& painter, const QPainterPath& path, const QColor& colour, double width);
 /// A pill with its right edge's middle at `right`. Returns its width.
 double drawBadge(QPainter& painter, const QPointF& right, const QString& text, const QColor& fill, const QColor& ink);
 /// A bracket from the top to the bottom of a pipeline stage, with the stage's name if that fits. It is 26 wide.
 void paintStageBracket(QPainter& painter, double left, std::pair<double, double> span, Index stage, bool selected,
                        const Theme& theme);
 /// Marks addends of a partial sum.
-void drawStripes(QPainter& painter, const QRectF& box, double opacity = 1);
+void drawStripes(QPainter& painter, const QRectF& box);
+
+/// Rises smoothly from 0 to 1 while `progress` goes from `begin` to `end`.
+double phase(double progress, double begin, double end);
 
 /// Dark or white, whichever is easier to read on this colour.
 QColor inkOn(const QColor& fill);

@@ -24,6 +24,8 @@ struct View {
     double time = 0;
     /// 0 outlines no hosts.
     Index devicesPerHost = 0;
+    /// What is painted on top later. Numbers there are left out, so that none is half hidden.
+    std::vector<QRectF> covered;
 };
 
 struct Hit {
@@ -32,6 +34,12 @@ struct Hit {
     QStringList lines;
     /// Where dragging sets the time instead of panning.
     std::optional<double> time;
+};
+
+/// A side of a tensor, on which a mesh axis can be dropped.
+struct TensorEdge {
+    Index id = 0;
+    QRectF box;
 };
 
 /// Where a picture's content lies: `area` is the part of the frame that labels leave, `content` may reach beyond it.
@@ -55,6 +63,7 @@ public:
 
     virtual Placement placement(const View& view) const { return {view.frame, view.frame}; }
     virtual double deepestZoom(const View&) const { return 1; }
+    virtual std::vector<TensorEdge> edges(const View&) const { return {}; }
     /// Where an item is drawn.
     virtual std::optional<QRectF> locate(Index, const View&) const { return std::nullopt; }
     /// The item that an arrow key leads to from the selected one.

@@ -7,7 +7,7 @@
 namespace shardscope {
 namespace {
 
-constexpr std::array<QRgb, 8> hues{0x4a86d8, 0xee9a3a, 0x3fae8f, 0xc86fb0, 0xe3cb4a, 0x6a58b8, 0x6cc4e8, 0xc4533a};
+constexpr std::array<QRgb, 8> hues{0x4c86d6, 0xee9a3c, 0x4dbb9a, 0x963c7c, 0xe9d85c, 0x4a3fa6, 0x7cc8f0, 0x8f5a2a};
 constexpr Index shades = 16;
 
 QRgb shade(Index hue, Index step)

@@ -1,6 +1,7 @@
 #include "ui/pictures/stack_picture.h"
 
 #include "core/base/text.h"
+#include "core/plan/sentences.h"
 #include "ui/pictures/painting.h"
 #include "ui/text.h"
 
@@ -107,7 +108,11 @@ QStringList StackPicture::headingOf(std::size_t column) const
     QString holding = "nothing";
     if (region)
         holding = shown(plan.shapeKnown ? listText(shapeOf(*region)) : m_plan->amounts().brief(elementsIn(*region)));
-    return {column == 0 ? "Source" : QString("%1  %2").arg(column).arg(shown(plan.steps[column - 1].title)), holding};
+    if (column == 0)
+        return {"Source", holding, {}};
+    const Step& step = plan.steps[column - 1];
+    return {QString("%1  %2").arg(column).arg(shown(plainNameOf(step.kind))), holding,
+            shown(mindSporeNameOf(plan, step))};
 }
 
 void StackPicture::paint(QPainter& painter, const View& view) const
@@ -135,16 +140,16 @@ void StackPicture::paintHeadings(QPainter& painter, const Geometry& geometry, co
         const bool current = column == (step ? *step + 1 : 0);
         if (current)
             drawRounded(painter, box, 6, theme.accentFill);
-        const QString brief = heading[0].section(' ', 0, 2);
-        const QString title = firstThatFits(
-            {heading[0], brief, QString(brief).replace("Strided", "").replace("All", "").replace("  ", " "),
-             QString::number(column)},
-            Font::LabelStrong, width - 8);
+        const QString title =
+            firstThatFits({heading[0], heading[0].mid(heading[0].indexOf(' ') + 1).trimmed(), QString::number(column)},
+                          Font::LabelStrong, width - 6);
+        QStringList below{heading[1], QString(heading[1]).remove(' ')};
+        if (!heading[2].isEmpty())
+            below = QStringList{heading[2] + " · " + heading[1], heading[2], heading[2].section(' ', 0, 0)} + below;
         drawLabel(painter, box.adjusted(0, 2, 0, -16), Qt::AlignHCenter, title, Font::LabelStrong,
                   current ? theme.accent : theme.text);
-        drawLabel(painter, box.adjusted(0, 18, 0, -1), Qt::AlignHCenter,
-                  firstThatFits({heading[1], QString(heading[1]).remove(' ')}, Font::MonoSmall, width - 4),
-                  Font::MonoSmall, theme.muted);
+        drawLabel(painter, box.adjusted(0, 18, 0, -1), Qt::AlignHCenter, firstThatFits(below, Font::Small, width - 4),
+                  Font::Small, theme.muted);
     }
 }
 
@@ -192,6 +197,8 @@ Hit StackPicture::hitTest(const QPointF& point, const View& view) const
         const auto column = static_cast<std::size_t>(std::round(time));
         QStringList lines = headingOf(column);
         lines[1] = QString("rank %1 then holds %2").arg(m_plan->rankName(m_trace->rank), lines[1]);
+        lines[2] = lines[2].isEmpty() ? "" : "In MindSpore: " + lines[2];
+        lines.removeAll({});
         return {.lines = lines, .time = std::round(time)};
     }
     const auto row = static_cast<Index>(std::floor((point.y() - geometry.top) / geometry.rowHeight));

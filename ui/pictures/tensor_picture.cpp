@@ -11,21 +11,37 @@
 namespace shardscope {
 namespace {
 
+constexpr double headerHeight = 18;
+
 double facetHeader(const TensorPlane& plane, const QRectF& content)
 {
     const QRectF facet = plane.facetBox(0, content);
-    return plane.facetCount() > 1 && facet.height() > 50 && facet.width() > 50 ? 18 : 0;
-}
-
-Index indexAt(double offset, double length, Index count)
-{
-    return std::min(count - 1,
-                    static_cast<Index>(std::clamp(offset / length, 0.0, 1 - 1e-12) * static_cast<double>(count)));
+    return plane.facetCount() > 1 && facet.height() > (plane.numbered() ? 30 : 50)
+                   && facet.width() > (plane.numbered() ? 30 : 50)
+               ? headerHeight
+               : 0;
 }
 
 std::vector<SubAxis> sharingAxes(const Layout& layout)
 {
     return otherAxes(layout.splitAxes(), layout.mesh().size());
+}
+
+/// Longest first.
+QStringList holderTexts(const Layout& layout, Position holder)
+{
+    const std::vector<SubAxis> axes = sharingAxes(layout);
+    const Index holders = groupSize(axes);
+    const Rank first = layout.mesh().rankAt(holder);
+    QStringList texts{QString("rank %1").arg(first), QString::number(first)};
+    if (holders > 1) {
+        texts = {QString("ranks %1, …").arg(first), QString("%1, …").arg(first), QString::number(first)};
+        if (holders <= 64) {
+            const QString all = shown(ranksText(layout.mesh().ranksAt(groupAlong(holder, axes)))).section(" (", 0, 0);
+            texts = QStringList{"ranks " + all, all} + texts;
+        }
+    }
+    return texts;
 }
 
 /// The holder of the same slice as `holder` that is in the same copy of the tensor as `beside`.
@@ -51,7 +67,24 @@ Placement TensorPicture::placement(const View& view) const
     const ColouredTensor& tensor = m_tensor->around(view.selected);
     QRectF area = view.frame.marginsRemoved(rulerMargins(tensor));
     area.setSize(area.size().expandedTo({1, 1}));
-    return place(area, stretched(area, tensor.plane().aspect(), tensor.plane().numbered() ? 1.7 : 2.6).size(), view);
+    const TensorPlane& plane = tensor.plane();
+    const double give = plane.numbered() ? 1.7 : 2.6;
+    return place(area, plane.boxIn(area, give, facetHeader(plane, plane.boxIn(area, give, headerHeight))).size(), view);
+}
+
+std::vector<TensorEdge> TensorPicture::edges(const View& view) const
+{
+    const ColouredTensor& tensor = m_tensor->around(view.selected);
+    const Placement placed = placement(view);
+    const QRectF box = placed.content & placed.area;
+    const QMarginsF margins = rulerMargins(tensor);
+    std::vector<TensorEdge> all;
+    if (const auto dim = tensor.plane().rowDim())
+        all.push_back(
+            {static_cast<Index>(*dim), {box.left() - margins.left(), box.top(), margins.left(), box.height()}});
+    if (const auto dim = tensor.plane().columnDim())
+        all.push_back({static_cast<Index>(*dim), {box.left(), box.top() - margins.top(), box.width(), margins.top()}});
+    return all;
 }
 
 double TensorPicture::deepestZoom(const View& view) const
@@ -136,12 +169,16 @@ void TensorPicture::paintFacet(QPainter& painter, Index facet, const Placement& 
                 drawRounded(painter, box.adjusted(0, 0, 1, 1), 0, Qt::NoBrush, QPen(lightTheme().text, 1));
             if (partial)
                 drawStripes(painter, box);
-            // Numbers make room for the holders' names where they can spare it.
-            const bool headed = numbers && full.height() - 18 >= 13.0 * static_cast<double>(tile.patch.rows.length());
             if (numbers)
-                tensor.paintNumbers(painter, tile, full.adjusted(0, headed ? 18 : 0, 0, 0));
-            if (headed || !numbers)
-                labels.emplace_back(tile, headed ? QRectF(full.topLeft(), QSizeF(full.width(), 19)) : box);
+                tensor.paintPositions(painter, tile, full);
+            // The holders' names go above the first row's numbers, if there is room.
+            if (!numbers)
+                labels.emplace_back(tile, box);
+            else if (full.height() >= 38.0 * static_cast<double>(tile.patch.rows.length()))
+                drawLabel(
+                    painter, {full.left() + 3, full.top(), full.width() - 4, 13}, Qt::AlignLeft,
+                    firstThatFits(holderTexts(tensor.owners().layout(), tile.holder), Font::Small, full.width() - 5),
+                    Font::Small, inkOn(tensor.colourOf(tile.holder)));
         });
     for (const auto& [dim, along] : {std::pair(plane.rowDim(), Qt::Vertical), {plane.columnDim(), Qt::Horizontal}}) {
         if (dim && *dim < m_bands.size() && !valued && !numbers)
@@ -157,20 +194,8 @@ void TensorPicture::paintTileLabel(QPainter& painter, const ColouredTensor& tens
     if (box.height() < 14 || box.width() < 14)
         return;
     const Layout& layout = tensor.owners().layout();
-    const std::vector<SubAxis> axes = sharingAxes(layout);
-    const Index holders = groupSize(axes);
-    const Rank first = layout.mesh().rankAt(tile.holder);
-    QStringList texts{QString("rank %1").arg(first), QString::number(first)};
-    if (holders > 1) {
-        texts = {QString("ranks %1, …").arg(first), QString("%1, …").arg(first), QString::number(first)};
-        if (holders <= 64) {
-            const QString all =
-                shown(ranksText(layout.mesh().ranksAt(groupAlong(tile.holder, axes)))).section(" (", 0, 0);
-            texts = QStringList{"ranks " + all, all} + texts;
-        }
-    }
     const QColor fill(tensor.colourOf(tile.holder));
-    const QString text = firstThatFits(texts, Font::LabelStrong, box.width() - 6);
+    const QString text = firstThatFits(holderTexts(layout, tile.holder), Font::LabelStrong, box.width() - 6);
     if (valued) {
         // A label in the slice's colour leaves the values visible.
         if (box.height() >= 20 && !text.isEmpty())
@@ -198,30 +223,25 @@ Hit TensorPicture::hitTest(const QPointF& point, const View& view) const
     const ColouredTensor& tensor = m_tensor->around(view.selected);
     const TensorPlane& plane = tensor.plane();
     const Placement placed = placement(view);
-    for (Index facet = 0; facet < plane.facetCount() && placed.area.contains(point); ++facet) {
-        const QRectF box = plane.facetBox(facet, placed.content, facetHeader(plane, placed.content));
-        if (!box.contains(point))
-            continue;
-        const std::vector<Index> element =
-            plane.elementAt(facet, indexAt(point.y() - box.top(), box.height(), plane.rows()),
-                            indexAt(point.x() - box.left(), box.width(), plane.columns()));
-        const Position holder = tensor.holderOf(element);
-        const Layout& layout = tensor.owners().layout();
-        const Rank rank = holderBeside(*m_tensor, holder, view.selected);
-        const Index others = groupSize(sharingAxes(layout)) - 1;
-        Hit hit{.item = rank,
-                .lines = {
-                    QString("slice %1   %2")
-                        .arg(layout.sliceAt(holder))
-                        .arg(shown(sliceText(tensor.owners().regionAt(holder), plane.shape(), plane.shapeKnown()))),
-                    QString("on rank %1").arg(rank) + (others > 0 ? " and " + shown(countText(others, "other")) : "")}};
-        for (std::size_t dim = 0; dim < m_bands.size(); ++dim) {
-            if (m_bands[dim].hasUnits())
-                hit.lines << stripeText(m_bands[dim].stripeAt(element[dim]));
-        }
-        return hit;
+    const auto under = plane.elementUnder(point, placed.content, facetHeader(plane, placed.content));
+    if (!under || !placed.area.contains(point))
+        return {};
+    const std::vector<Index>& element = *under;
+    const Position holder = tensor.holderOf(element);
+    const Layout& layout = tensor.owners().layout();
+    const Rank rank = holderBeside(*m_tensor, holder, view.selected);
+    const Index others = groupSize(sharingAxes(layout)) - 1;
+    Hit hit{
+        .item = rank,
+        .lines = {QString("slice %1   %2")
+                      .arg(layout.sliceAt(holder))
+                      .arg(shown(sliceText(tensor.owners().regionAt(holder), plane.shape(), plane.shapeKnown()))),
+                  QString("on rank %1").arg(rank) + (others > 0 ? " and " + shown(countText(others, "other")) : "")}};
+    for (std::size_t dim = 0; dim < m_bands.size(); ++dim) {
+        if (m_bands[dim].hasUnits())
+            hit.lines << stripeText(m_bands[dim].stripeAt(element[dim]));
     }
-    return {};
+    return hit;
 }
 
 std::optional<QRectF> TensorPicture::locate(Index rank, const View& view) const

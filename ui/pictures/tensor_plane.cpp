@@ -2,6 +2,8 @@
 
 #include "core/layout/explain.h"
 #include "core/layout/partition.h"
+#include "ui/pictures/painting.h"
+#include "ui/text.h"
 
 #include <QStringList>
 
@@ -46,9 +48,16 @@ PlaneDims mostCut(const std::vector<const Sharding*>& shown)
 
 } // namespace
 
+Index indexAt(double offset, double length, Index count)
+{
+    return std::min(count - 1,
+                    static_cast<Index>(std::clamp(offset / length, 0.0, 1 - 1e-12) * static_cast<double>(count)));
+}
+
 TensorPlane::TensorPlane(const std::vector<const Sharding*>& shown, bool shapeKnown, std::optional<PlaneDims> choice,
-                         bool mayNumber)
+                         bool mayNumber, DimNames names)
     : m_shape(shown.front()->shape())
+    , m_names(std::move(names))
     , m_shapeKnown(shapeKnown)
     , m_numbered(mayNumber && shapeKnown && shown.front()->elements() <= mostNumbered)
 {
@@ -111,7 +120,7 @@ QString TensorPlane::facetLabel(Index facet) const
         const std::string text = m_shapeKnown && range.length() == 1
                                      ? "[" + std::to_string(range.begin) + "]"
                                      : sliceText({{range}}, {m_shape[facets->dim]}, m_shapeKnown);
-        parts.prepend(QString("dim %1 %2").arg(facets->dim).arg(QString::fromStdString(text)));
+        parts.prepend(shown(dimText(m_names, facets->dim) + ' ' + text));
     }
     return parts.join(", ");
 }
@@ -128,6 +137,46 @@ std::vector<Index> TensorPlane::elementAt(Index facet, Index row, Index column) 
     if (m_columnDim)
         element[*m_columnDim] = column;
     return element;
+}
+
+Index TensorPlane::numberAt(Index facet, Index row, Index column) const
+{
+    return numberOf(elementAt(facet, row, column), m_shape);
+}
+
+std::optional<std::vector<Index>> TensorPlane::elementUnder(const QPointF& point, const QRectF& whole,
+                                                            double header) const
+{
+    for (Index facet = 0; facet < m_facetCount; ++facet) {
+        if (const QRectF box = facetBox(facet, whole, header); box.contains(point))
+            return elementAt(facet, indexAt(point.y() - box.top(), box.height(), rows()),
+                             indexAt(point.x() - box.left(), box.width(), columns()));
+    }
+    return std::nullopt;
+}
+
+QSizeF TensorPlane::sizeWithCells(double side, double header) const
+{
+    const auto withGaps = [](double length, Index facets) {
+        return length * (static_cast<double>(facets) - facetGap) / (1 - facetGap);
+    };
+    return {withGaps(side * static_cast<double>(columns()), m_facetColumns),
+            withGaps(side * static_cast<double>(rows()) + (m_facetCount > 1 ? header : 0), facetRows())};
+}
+
+QRectF TensorPlane::boxIn(const QRectF& area, double give, double header) const
+{
+    constexpr double smallestCell = 12;
+    constexpr double largestCell = 72;
+    const QSizeF unit = sizeWithCells(1);
+    const double side =
+        std::floor(std::min({area.width() / unit.width(),
+                             (area.height() - sizeWithCells(0, header).height()) / unit.height(), largestCell}));
+    if (!m_numbered || side < smallestCell)
+        return stretched(area, aspect(), give);
+    QRectF box({}, sizeWithCells(side, header));
+    box.moveCenter(area.center());
+    return box;
 }
 
 double TensorPlane::facetAspect() const

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/layout/sharding.h"
+#include "core/layout/tensor_type.h"
 
 #include <QRectF>
 #include <QString>
@@ -11,6 +12,9 @@ namespace shardscope {
 
 /// The dimensions that run down and across.
 using PlaneDims = std::array<Index, 2>;
+
+/// Which of `count` equal parts of a length an offset lies in.
+Index indexAt(double offset, double length, Index count);
 
 /// Lays a tensor of any rank flat: two dimensions on the plane, and a facet for each stretch of the others.
 class TensorPlane {
@@ -25,9 +29,10 @@ public:
 
     /// Facets are cut wherever one of `shown` cuts. By default the plane takes the dimensions that are cut most.
     TensorPlane(const std::vector<const Sharding*>& shown, bool shapeKnown, std::optional<PlaneDims> choice,
-                bool mayNumber = true);
+                bool mayNumber = true, DimNames names = {});
 
     const Shape& shape() const { return m_shape; }
+    const DimNames& names() const { return m_names; }
     bool shapeKnown() const { return m_shapeKnown; }
     /// Small tensors have a facet for every index, so that each element can show its number.
     bool numbered() const { return m_numbered; }
@@ -43,9 +48,18 @@ public:
     QString facetLabel(Index facet) const;
     /// The element at this row and column of the facet; the first one where the facet is several deep.
     std::vector<Index> elementAt(Index facet, Index row, Index column) const;
+    /// The same element as a row-major number.
+    Index numberAt(Index facet, Index row, Index column) const;
+    /// The element under a point of the whole, if there is one.
+    std::optional<std::vector<Index>> elementUnder(const QPointF& point, const QRectF& whole, double header = 0) const;
 
     /// Width over height of the whole, clamped to stay readable.
     double aspect() const;
+    /// The size of the whole if every element is a square of this side.
+    QSizeF sizeWithCells(double side, double header = 0) const;
+    /// The whole in the middle of the area. A numbered tensor gets square cells if those are large enough to read.
+    /// Otherwise its shape may be off by `give`.
+    QRectF boxIn(const QRectF& area, double give, double header = 0) const;
     /// `header` leaves room above each facet for its label.
     QRectF facetBox(Index facet, const QRectF& whole, double header = 0) const;
     QRectF boxOf(const Patch& patch, const QRectF& whole, double header = 0) const;
@@ -63,6 +77,7 @@ private:
     double facetAspect() const;
 
     Shape m_shape;
+    DimNames m_names;
     bool m_shapeKnown;
     bool m_numbered;
     std::optional<std::size_t> m_rowDim;

@@ -62,7 +62,8 @@ QString dimensionTitle(const ColouredTensor& tensor, std::size_t dim)
     QStringList axes;
     for (const Cut& cut : tensor.owners().layout().dims()[dim])
         axes << shown(tensor.owners().mesh().nameOf(cut.axis)) + (cut.byOptimizer ? " (optimizer)" : "");
-    return QString("dim %1: %2").arg(dim).arg(axes.isEmpty() ? "whole" : "by " + axes.join(", then "));
+    return shown(dimText(tensor.plane().names(), dim)) + ": "
+           + (axes.isEmpty() ? "whole" : "by " + axes.join(", then "));
 }
 
 /// The least power of two of items that spans `needed` pixels.
@@ -187,11 +188,8 @@ void paintRulers(QPainter& painter, const ColouredTensor& tensor, const Placemen
         if (plane.facetCount() == 1)
             paintEdges(painter, tensor, ruler, visible.left(), theme);
         paintBrackets(painter, tensor, ruler, visible.right(), theme);
-        const SavedPainter saved(painter);
-        painter.translate(visible.left() - margins.left(), placed.area.bottom());
-        painter.rotate(-90);
-        drawLabel(painter, {0, 0, placed.area.height(), lineHeight}, Qt::AlignHCenter, dimensionTitle(tensor, *dim),
-                  Font::Label, theme.muted);
+        drawUpwards(painter, {visible.left() - margins.left(), placed.area.top(), lineHeight, placed.area.height()},
+                    dimensionTitle(tensor, *dim), Font::Label, theme.muted);
     }
 }
 

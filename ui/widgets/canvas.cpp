@@ -98,6 +98,24 @@ void Canvas::setViewport(double zoom, const QPointF& centre)
     update();
 }
 
+void Canvas::offerEdges(bool offered)
+{
+    m_offersEdges = offered;
+    m_aimedEdge.reset();
+    update();
+}
+
+std::optional<Index> Canvas::aimAt(const QPointF& point)
+{
+    m_aimedEdge.reset();
+    for (const TensorEdge& edge : m_picture ? m_picture->edges(view()) : std::vector<TensorEdge>()) {
+        if (edge.box.contains(point) || (!m_aimedEdge && edge.box.adjusted(-8, -8, 8, 8).contains(point)))
+            m_aimedEdge = edge.id;
+    }
+    update();
+    return m_aimedEdge;
+}
+
 void Canvas::fit()
 {
     setViewport(1, {0.5, 0.5});
@@ -179,6 +197,11 @@ void Canvas::paintEvent(QPaintEvent*)
         m_picture->paint(painter, view());
     else
         paintMessage(painter, m_message, view());
+    for (const TensorEdge& edge : m_picture&& m_offersEdges ? m_picture->edges(view()) : std::vector<TensorEdge>()) {
+        QColor fill = currentTheme().accent;
+        fill.setAlpha(edge.id == m_aimedEdge ? 90 : 24);
+        drawRounded(painter, edge.box.adjusted(1, 1, -1, -1), 4, fill, QPen(currentTheme().accent, 1, Qt::DashLine));
+    }
     if (hasFocus() && m_focusByKey)
         drawRounded(painter, QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 5, Qt::NoBrush,
                     QPen(currentTheme().accent));
@@ -202,6 +225,10 @@ void Canvas::mousePressEvent(QMouseEvent* event)
     if (!m_picture)
         return;
     m_pressed = event->position();
+    if (const auto edge = m_offersEdges ? aimAt(m_pressed) : std::nullopt) {
+        emit edgeClicked(*edge);
+        return;
+    }
     m_grabbed = unitAt(m_pressed);
     const auto time = hitAt(m_pressed).time;
     m_drag = time ? Drag::Scrub : Drag::Undecided;
@@ -216,6 +243,8 @@ void Canvas::mouseMoveEvent(QMouseEvent* event)
         m_drag = Drag::Pan;
         setCursor(Qt::ClosedHandCursor);
     }
+    if (m_offersEdges)
+        aimAt(point);
     const Hit hit = hitAt(point);
     if (m_drag == Drag::Pan && m_picture)
         pin(m_grabbed, point, m_view.zoom);

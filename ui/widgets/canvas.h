@@ -30,6 +30,11 @@ public:
     void setDevicesPerHost(Index devices);
     void setViewport(double zoom, const QPointF& centre);
 
+    /// While the tensors' edges are offered, they are marked, and a click on one is reported.
+    void offerEdges(bool offered);
+    /// Highlights the edge at this point, and returns it.
+    std::optional<Index> aimAt(const QPointF& point);
+
     void fit();
     void zoomBy(double factor);
     /// Pans to the item, and with `enlarge` zooms until it can be read.
@@ -43,6 +48,7 @@ signals:
     void activated(shardscope::Index item);
     void hovered(std::optional<shardscope::Index> item);
     void scrubbed(double time);
+    void edgeClicked(shardscope::Index edge);
 
 protected:
     void paintEvent(QPaintEvent* event) override;
@@ -74,6 +80,8 @@ private:
     QPointF m_pressed;
     QPointF m_grabbed;
     bool m_focusByKey = false;
+    bool m_offersEdges = false;
+    std::optional<Index> m_aimedEdge;
 };
 
 } // namespace shardscope

@@ -5,6 +5,7 @@
 #include <QEvent>
 #include <QScrollArea>
 #include <QTextDocumentFragment>
+#include <QToolButton>
 
 namespace shardscope {
 namespace {
@@ -112,6 +113,21 @@ void Inspector::addSection(const QString& title, QWidget* content)
 {
     for (QWidget* widget : {horizontalRule(), static_cast<QWidget*>(plainLabel(title, Font::Title)), content})
         m_column->insertWidget(m_column->count() - 1, widget);
+}
+
+void Inspector::addFoldedSection(const QString& title, QWidget* content)
+{
+    auto* toggle = new QToolButton;
+    toggle->setObjectName(title);
+    toggle->setFont(fontOf(Font::Strong));
+    const auto unfold = [=](bool open) {
+        toggle->setText((open ? "▾  " : "▸  ") + title);
+        content->setVisible(open);
+    };
+    connect(toggle, &QToolButton::clicked, content, [=] { unfold(content->isHidden()); });
+    for (QWidget* widget : {horizontalRule(), static_cast<QWidget*>(toggle), content})
+        m_column->insertWidget(m_column->count() - 1, widget);
+    unfold(false);
 }
 
 QString Inspector::text() const

@@ -218,7 +218,7 @@ bool FileActions::saveSceneTo(const Path& path)
 void FileActions::exportPicture(bool animation)
 {
     if (animation)
-        m_document.showPage("redistribute");
+        m_workspace.showPageThatPlays();
     const QStringList filters = animation
                                     ? QStringList{"Animated GIF (*.gif)"}
                                     : QStringList{"PNG image (*.png)", "SVG drawing (*.svg)", "PDF document (*.pdf)"};

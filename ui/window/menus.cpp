@@ -144,8 +144,8 @@ void MainWindow::addPlayMenu()
     Document& document = m_workspace->document();
     QMenu* menu = menuBar()->addMenu("&Play");
     const auto add = [&](const QString& text, const char* key, const std::function<void(Player&)>& act) {
-        addCommand(menu, text, tr(key), [&document, act] {
-            document.showPage("redistribute");
+        addCommand(menu, text, tr(key), [this, &document, act] {
+            m_workspace->showPageThatPlays();
             act(document.player());
         });
     };
@@ -190,7 +190,7 @@ void MainWindow::addHelpMenu()
 void MainWindow::keyPressEvent(QKeyEvent* event)
 {
     // Keys that a focused control has its own use for arrive here only if it had none.
-    if (event->key() == Qt::Key_Space && m_workspace->currentKind().name == "redistribute")
+    if (event->key() == Qt::Key_Space && m_workspace->currentKind().plays)
         m_workspace->document().player().toggle();
     else if (event->key() == Qt::Key_PageDown || event->key() == Qt::Key_PageUp)
         m_workspace->showSlide(m_workspace->slideIndex() + (event->key() == Qt::Key_PageDown ? 1 : -1));

@@ -48,6 +48,12 @@ const PageKind& Workspace::currentKind() const
     return kindNamed(m_document.viewpoint().page);
 }
 
+void Workspace::showPageThatPlays()
+{
+    if (!currentKind().plays)
+        m_document.showPage("redistribute");
+}
+
 Page& Workspace::page(const std::string& name)
 {
     const PageKind& kind = kindNamed(name);

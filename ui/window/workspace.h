@@ -19,6 +19,8 @@ public:
     Page& page(const std::string& name);
     Page& currentPage() { return page(m_document.viewpoint().page); }
     const PageKind& currentKind() const;
+    /// Goes to the Redistribute page, unless the current page can be played too.
+    void showPageThatPlays();
 
     /// A scene, what a page claims, or else a strategy. Failures go to Document::failed.
     /// A model is shown on `page`. Without it, a source with a target is shown on Convert.

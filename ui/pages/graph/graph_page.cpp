@@ -22,6 +22,7 @@
 #include <QStringListModel>
 #include <QUndoCommand>
 
+#include "core/graph/graph_product.h"
 #include "ui/document/bundled.h"
 #include <algorithm>
 #include <functional>
@@ -115,6 +116,8 @@ private:
     bool showsCompiled() const { return m_model->source->compiled && m_origin->current() == 0; }
     void play(const PlanRequest& change, TensorId tensor, Index stage);
     void playSelection();
+    /// Opens a product on the Multiply page. Other operators stay here.
+    void multiply(OperatorId id);
 
     /// The run whose dumps were last looked for.
     Path m_run;
@@ -156,7 +159,7 @@ GraphPage::GraphPage(Document& document)
           {m_gradients, "Show the groups that sum each parameter's gradient"},
           {m_fold, "Draw repeated blocks as one"},
           {m_save, "Save the graph with its strategies as a graph file"},
-          {m_play, "Animate this change of layout"}}) {
+          {m_play, "Show the selection step by step. A double click does the same"}}) {
         button->setObjectName(button == m_play ? "Play" : button->text().remove("…"));
         button->setToolTip(tip);
         button->setFixedHeight(30);
@@ -227,6 +230,7 @@ void GraphPage::connectControls()
                                                                                                : CollectivesTab);
     });
     connect(m_view, &GraphView::playRequested, this, &GraphPage::play);
+    connect(m_view, &GraphView::operatorActivated, this, &GraphPage::multiply);
     connect(m_view, &GraphView::redrawn, this, &GraphPage::showFacts);
     connect(m_upper.stack, &QStackedWidget::currentChanged, this, &GraphPage::showChartNote);
     connect(m_play, &QPushButton::clicked, this, &GraphPage::playSelection);
@@ -430,7 +434,10 @@ void GraphPage::selectEntry(std::size_t index)
 void GraphPage::showSelection()
 {
     m_editor->showOperator(m_model, m_selection.cell.empty() && !m_selection.tensor ? m_selection.at : std::nullopt);
-    m_play->setVisible(m_selection.collective && m_model->analysis.collectives[*m_selection.collective].change);
+    const bool multiplies = m_selection.isOperator() && productOf(*m_model->graph, m_model->analysis, *m_selection.at);
+    m_play->setText(multiplies ? "Open on the Multiply page" : "Play on the Redistribute page");
+    m_play->setVisible(multiplies
+                       || (m_selection.collective && m_model->analysis.collectives[*m_selection.collective].change));
     showFacts();
     const auto showMesh = [this](const std::shared_ptr<const OperandsPicture>& picture, const QString& otherwise) {
         m_operands = picture;
@@ -525,6 +532,21 @@ void GraphPage::playSelection()
         m_selection.collective ? &m_model->analysis.collectives[*m_selection.collective] : nullptr;
     if (collective != nullptr && collective->change)
         play(*collective->change, collective->tensor, collective->stage);
+    else if (m_selection.isOperator())
+        multiply(*m_selection.at);
+}
+
+void GraphPage::multiply(OperatorId id)
+{
+    const std::optional<ProductText> product = productOf(*m_model->graph, m_model->analysis, id);
+    if (!product)
+        return;
+    Viewpoint viewpoint = document().viewpoint();
+    viewpoint.page = "multiply";
+    viewpoint.product = *product;
+    viewpoint.backward = viewpoint.cheapest = false;
+    viewpoint.rank %= m_model->graph->stages[m_model->graph->operators[id].stage];
+    document().setViewpoint(viewpoint);
 }
 
 void GraphPage::play(const PlanRequest& change, TensorId tensor, Index stage)

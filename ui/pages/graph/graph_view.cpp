@@ -193,6 +193,8 @@ void GraphView::activate(Index item)
     const Outline::Node& node = m_drawn->outline().nodes[item];
     if (node.kind == Kind::Cell && !m_outlineView.open.contains(node.scope))
         return toggle(node.scope, node.at);
+    if (node.kind == Kind::Operator)
+        emit operatorActivated(node.at);
     const Collective* first =
         node.kind == Kind::Communication ? &m_model->analysis.collectives[node.collectives[0]] : nullptr;
     if (first != nullptr && first->change)

@@ -31,6 +31,7 @@ signals:
     /// Only for the user's own choice.
     void chosen(const shardscope::GraphSelection& selection);
     void playRequested(const shardscope::PlanRequest& change, shardscope::TensorId tensor, shardscope::Index stage);
+    void operatorActivated(shardscope::OperatorId id);
     void redrawn();
 
 protected:

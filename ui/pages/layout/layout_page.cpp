@@ -14,10 +14,8 @@
 #include "ui/widgets/segments.h"
 
 #include "core/model/held_units.h"
-#include <QClipboard>
-#include <QGuiApplication>
-#include <QMenu>
-#include <QPushButton>
+#include "ui/pages/layout/translations.h"
+#include "ui/widgets/axis_chips.h"
 
 namespace shardscope {
 namespace {
@@ -39,7 +37,7 @@ private:
         return (&side() == &document().shownTensor().target ? document().target() : document().source()).get();
     }
     TensorType tensorType() const;
-    void fillCopyMenu(QMenu* menu);
+    void translate();
     void draw();
     void showTensor(const std::shared_ptr<const LaidOutTensor>& tensor);
     void drawValues();
@@ -55,6 +53,8 @@ private:
     Panel* m_tensorPanel;
     Panel* m_devicesPanel;
     Inspector* m_inspector;
+    Translations* m_translations = new Translations;
+    AxisChips* m_axes = new AxisChips(m_partition);
     std::shared_ptr<const LaidOutTensor> m_tensor;
     std::optional<Finding> m_failure;
     std::vector<Bands> m_bands;
@@ -74,30 +74,25 @@ LayoutPage::LayoutPage(Document& document)
     , m_devicesPanel(new Panel("Devices", m_devices))
     , m_inspector(new Inspector)
 {
-    auto* copy = new QPushButton("Copy as");
-    copy->setObjectName("Copy as");
-    copy->setFixedHeight(30);
-    setTone(copy, "menu");
-    copy->setMenu(new QMenu(copy));
-    connect(copy->menu(), &QMenu::aboutToShow, this, [this, copy] { fillCopyMenu(copy->menu()); });
-    m_fields->addControl(copy);
     m_values->setObjectName("Values");
     m_values->setText("Values");
     m_values->setToolTip("Show the weights' real values under the partition");
     m_values->setFont(fontOf(Font::Label));
     m_values->setCheckable(true);
     connect(m_values, &QToolButton::toggled, this, &LayoutPage::draw);
+    m_tensorPanel->addTool(m_axes);
     m_tensorPanel->addTool(m_values);
     m_tensorPanel->addTool(m_plane);
     m_devicesPanel->addTool(m_sides);
 
     QGridLayout* grid = gridBeside(m_inspector);
     grid->addWidget(m_fields, 0, 0, 1, 2);
-    grid->addWidget(m_tensorPanel, 1, 0);
-    grid->addWidget(m_devicesPanel, 1, 1);
+    grid->addWidget(m_translations, 1, 0, 1, 2);
+    grid->addWidget(m_tensorPanel, 2, 0);
+    grid->addWidget(m_devicesPanel, 2, 1);
     for (const auto& [column, stretch] : {std::pair(0, 34), {1, 43}})
         grid->setColumnStretch(column, stretch);
-    grid->setRowStretch(1, 1);
+    grid->setRowStretch(2, 1);
     for (Panel* panel : {m_tensorPanel, m_devicesPanel})
         panel->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Expanding);
 
@@ -108,6 +103,13 @@ LayoutPage::LayoutPage(Document& document)
         connect(&document, &Document::rankSought, canvas,
                 [canvas = canvas, &document] { canvas->reveal(document.viewpoint().rank); });
     }
+    connect(m_axes, &AxisChips::placed, this, [this](SubAxis axis, Index dim) {
+        try {
+            m_fields->enter(m_tensor->around({}).owners().layout().startingAt(0).toggled(axis, dim));
+        } catch (const InputError& error) {
+            emit this->document().failed(error.finding);
+        }
+    });
     connect(m_sides, &Segments::chosen, this, [&document](int index) {
         Viewpoint viewpoint = document.viewpoint();
         viewpoint.showsTarget = index == 1;
@@ -124,26 +126,17 @@ const Side& LayoutPage::side() const
 TensorType LayoutPage::tensorType() const
 {
     const ShownTensor& shownTensor = document().shownTensor();
-    return {shownTensor.tensor.dtype,
-            &side() == &shownTensor.target && shownTensor.toShape ? shownTensor.toShape : shownTensor.tensor.shape};
+    return &side() == &shownTensor.target && shownTensor.toShape
+               ? TensorType{shownTensor.tensor.dtype, shownTensor.toShape}
+               : shownTensor.tensor;
 }
 
-void LayoutPage::fillCopyMenu(QMenu* menu)
+void LayoutPage::translate()
 {
-    menu->clear();
-    menu->setToolTipsVisible(true);
-    if (!m_tensor)
-        return;
-    const Layout& layout = m_tensor->around(document().viewpoint().rank).owners().layout();
-    for (const Spelling& spelling : spellingsOf(layout, tensorType())) {
-        const bool possible = spelling.reason.empty();
-        const QString detail = possible ? shown(spelling.text) : "cannot: " + shown(spelling.reason);
-        QAction* action = menu->addAction(
-            shown(spelling.notation) + '\t' + fontMetrics().elidedText(detail, Qt::ElideRight, 520).replace('&', "&&"),
-            [text = spelling.text] { QGuiApplication::clipboard()->setText(QString::fromStdString(text)); });
-        action->setToolTip(literalTooltip({detail}));
-        action->setEnabled(possible);
-    }
+    const auto work = [this, layout = side().layouts.front(), type = tensorType()](const Progress&) -> Jobs::Outcome {
+        return [this, spellings = spellingsOf(layout, type)] { m_translations->setSpellings(spellings); };
+    };
+    document().jobs().run("translate", this, work, [this](const Finding&) { m_translations->setSpellings({}); });
 }
 
 void LayoutPage::refresh(Document::Changes changes)
@@ -170,9 +163,12 @@ void LayoutPage::draw()
     document().jobs().drop("values");
     if (side().layouts.empty()) {
         document().jobs().drop("layout");
+        document().jobs().drop("translate");
+        m_translations->setSpellings({});
         showFailure(side().error.value_or(Finding{.code = "layout-missing", .message = "there is no layout"}));
         return;
     }
+    translate();
     const auto work = [this, side = side(), type = tensorType(),
                        plane = document().viewpoint().plane](const Progress&) -> Jobs::Outcome {
         const auto tensor =
@@ -199,6 +195,7 @@ void LayoutPage::showTensor(const std::shared_ptr<const LaidOutTensor>& tensor)
     if (!sameMesh)
         m_devices->fit();
     m_plane->setPlane(&tensor->around({}).plane());
+    m_axes->setMesh(tensor->around({}).owners().mesh());
     showRank();
     if (m_values->isChecked() && !m_values->isHidden())
         drawValues();
@@ -232,6 +229,7 @@ void LayoutPage::showFailure(const Finding& finding)
     m_devices->setMessage(sentenceOf(finding));
     m_devicesPanel->setNote({});
     m_plane->setPlane(nullptr);
+    m_axes->setMesh({});
     showRank();
 }
 
@@ -248,6 +246,7 @@ void LayoutPage::showRank()
                                       .error = side().error,
                                       .sharding = m_tensor ? &m_tensor->around(rank).owners() : nullptr,
                                       .amounts = m_tensor ? m_tensor->amounts() : Amounts(),
+                                      .names = tensorType().names,
                                       .written = side().written,
                                       .notes = document().shownTensor().notes,
                                       .bands = m_bands,
@@ -273,7 +272,8 @@ Figure LayoutPage::figure(double) const
                      {0, 0, 0.34, 1},
                      m_partition->painter()},
                     {"Devices", m_devicesPanel->note(), {0.34, 0, 0.66, 1}, m_devices->painter()}};
-    figure.legend = {{Mark::Blocks, "a colour per slice"}};
+    figure.legend = {
+        {Mark::Blocks, layout.partialAxes().empty() ? "a colour per slice" : "on the devices, a colour per term"}};
     if (const std::string held = heldUnitsText(m_bands, tensor.owners(), rank); !held.empty())
         figure.subtitle += ". " + shown(held);
     if (const auto holder = m_tensor->holder(rank))

@@ -102,6 +102,8 @@ void PlannerComparison::showResults(const std::vector<Result>& results, const Am
         const auto& [plan, time, refusal] = results[static_cast<int>(planner)];
         data.categories << titleOf(planner);
         QStringList cells(rowNames.size(), "–");
+        const bool leavesSums = planner == Planner::MindSpore && results.back().plan
+                                && !results.back().plan->source.layout().partialAxes().empty();
         if (plan) {
             // Without a shape each planner may choose its own stand-in.
             const Amounts own{plan->source.elements(), amounts.shapeKnown, amounts.dtype};
@@ -113,9 +115,11 @@ void PlannerComparison::showResults(const std::vector<Result>& results, const Am
             bound = plan->source.elements() == amounts.tensorElements ? plan->lowerBound : bound;
         } else {
             data.series[0].values << 0;
-            data.totals << "cannot";
+            data.totals << (leavesSums ? "not used" : "cannot");
         }
-        if (refusal && std::ranges::any_of(results, [](const Result& other) { return other.plan.has_value(); }))
+        if (leavesSums)
+            remarks << "In MindSpore, the operator that makes a partial sum also adds it up, without the planner.";
+        else if (refusal && std::ranges::any_of(results, [](const Result& other) { return other.plan.has_value(); }))
             remarks << titleOf(planner) + " cannot: " + shown(refusal->message) + '.';
         for (int row = 0; row < cells.size(); ++row)
             static_cast<QLabel*>(m_table->itemAtPosition(row + 1, 1 + static_cast<int>(planner))->widget())

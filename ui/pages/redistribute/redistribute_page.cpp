@@ -1,15 +1,19 @@
 #include "core/base/text.h"
 #include "core/notation/notation.h"
 #include "core/plan/mindspore/operators.h"
+#include "core/plan/sentences.h"
 #include "core/report/finding_text.h"
 #include "core/report/rank_report.h"
+#include "core/report/ring_report.h"
 #include "ui/pages/page.h"
 #include "ui/pages/plane_picker.h"
 #include "ui/pages/redistribute/plan_settings.h"
 #include "ui/pages/redistribute/planner_comparison.h"
-#include "ui/pages/redistribute/transport.h"
 #include "ui/pages/tensor_fields.h"
+#include "ui/pages/transport.h"
 #include "ui/pictures/flow_picture.h"
+#include "ui/pictures/hops_picture.h"
+#include "ui/pictures/ring_picture.h"
 #include "ui/pictures/stack_picture.h"
 #include "ui/text.h"
 #include "ui/widgets/canvas.h"
@@ -33,6 +37,27 @@ QString operatorLines(const Plan& plan, Rank rank)
     return lines.isEmpty() ? "None." : lines.join('\n');
 }
 
+/// The pictures of a plan for one rank.
+struct PlanPictures {
+    PlanPictures(const std::shared_ptr<const DrawnPlan>& drawn, Rank rank, const Progress& progress)
+        : plan(drawn)
+        , trace(std::make_shared<const RankTrace>(plan->plan(), plan->localRank(rank), progress))
+        , stack(std::make_shared<const StackPicture>(plan, trace))
+        , all(std::make_shared<const FlowPicture>(plan, trace, FlowPicture::Cast::AllRanks))
+        , group(std::make_shared<const FlowPicture>(plan, trace, FlowPicture::Cast::Group))
+        , hops(HopPlan::hasRings(plan->plan()) ? std::make_shared<const HopPlan>(plan, trace->rank) : nullptr)
+    {
+    }
+
+    std::shared_ptr<const DrawnPlan> plan;
+    std::shared_ptr<const RankTrace> trace;
+    std::shared_ptr<const Picture> stack;
+    std::shared_ptr<const Picture> all;
+    std::shared_ptr<const Picture> group;
+    /// Null if no step can run around a ring.
+    std::shared_ptr<const HopPlan> hops;
+};
+
 /// What moves when the layout changes: the plan in motion, its transform stack and its costs.
 class RedistributePage : public Page {
 public:
@@ -48,14 +73,25 @@ private:
     void plan();
     /// Gets the plan from `drawn`, off the GUI thread, and traces the selected rank through it.
     void trace(const std::function<std::shared_ptr<const DrawnPlan>(const Progress&)>& drawn);
-    void showPlan(const std::shared_ptr<const DrawnPlan>& drawn, const std::shared_ptr<const RankTrace>& traced,
-                  const std::shared_ptr<const StackPicture>& stack);
+    void showPlan(const PlanPictures& pictures);
+    void showFacts();
     void showFailure(const Finding& finding);
     void showTime();
-    bool needsCloseUp() const { return m_plan && m_plan->plan().rankCount() > FlowPicture::mostFollowed; }
+    QList<Figure::Key> legend(bool ring) const;
+    /// In hops if those are shown, and otherwise in steps.
+    int duration() const
+    {
+        return static_cast<int>(m_hops ? m_hops->beats().size() : m_plan ? m_plan->plan().steps.size() : 0);
+    }
+    QString sentenceAt(double time) const
+    {
+        return m_hops ? m_hops->sentenceAt(time) : sentenceOf(m_plan->plan(), time);
+    }
+    bool needsCloseUp() const { return m_plan && !m_hops && m_plan->plan().rankCount() > FlowPicture::mostFollowed; }
 
     ChangeFieldsRow* m_fields;
     Segments* m_planners;
+    Segments* m_pace = new Segments({"At once", "Hop by hop"});
     PlanePicker* m_plane;
     QLabel* m_sentence;
     Canvas* m_flow;
@@ -68,6 +104,9 @@ private:
     QLabel* m_operators;
     std::shared_ptr<const DrawnPlan> m_plan;
     std::shared_ptr<const RankTrace> m_trace;
+    /// Null unless the plan is shown hop by hop.
+    std::shared_ptr<const HopPlan> m_hops;
+    std::pair<const Ring*, std::optional<Index>> m_explainedHop;
     std::optional<Finding> m_failure;
     Viewpoint m_plannedFor;
     bool m_planning = false;
@@ -118,14 +157,18 @@ void RedistributePage::arrange()
     flowColumn->addLayout(pictures, 1);
 
     m_stackPanel->addTool(new Transport(document().player()), 2);
+    m_stackPanel->addTool(m_pace);
+    m_pace->setToolTip(
+        QString("Hop by hop plays all-gather, reduce-scatter and all-reduce around a ring of up to %1 ranks")
+            .arg(Ring::mostMembers));
     m_steps->setFixedHeight(150);
     m_operators->setObjectName("Operators");
     m_operators->setWordWrap(true);
     m_operators->setTextInteractionFlags(Qt::TextSelectableByMouse);
-    m_inspector->addSection("Received, busiest device", m_comparison);
     m_inspector->addSection("Per device, by step", m_steps);
-    m_inspector->addSection("This rank's operators", m_operators);
-    m_inspector->addSection("Settings", new PlanSettings(document()));
+    m_inspector->addFoldedSection("Compare planners", m_comparison);
+    m_inspector->addFoldedSection("MindSpore's operators", m_operators);
+    m_inspector->addFoldedSection("Settings", new PlanSettings(document()));
 
     QGridLayout* grid = gridBeside(m_inspector);
     grid->addWidget(m_fields, 0, 0);
@@ -133,7 +176,6 @@ void RedistributePage::arrange()
     grid->addWidget(m_stackPanel, 2, 0);
     grid->setRowStretch(1, 65);
     grid->setRowStretch(2, 35);
-    m_stackPanel->setMaximumHeight(330);
 }
 
 void RedistributePage::wire()
@@ -155,7 +197,15 @@ void RedistributePage::wire()
             m_flow->reveal(m_plan->localRank(document().viewpoint().rank));
     });
     connect(m_stack, &Canvas::scrubbed, &all.player(), &Player::seek);
-    connect(m_steps, &BarChart::picked, &all.player(), &Player::seek);
+    connect(m_steps, &BarChart::picked, this, [this](int steps) {
+        const auto isDone = [&](const HopPlan::Beat& beat) { return std::cmp_less(beat.step, steps); };
+        document().player().seek(static_cast<double>(m_hops ? std::ranges::count_if(m_hops->beats(), isDone) : steps));
+    });
+    connect(m_pace, &Segments::chosen, this, [&all](int index) {
+        Viewpoint viewpoint = all.viewpoint();
+        viewpoint.hopByHop = index == 1;
+        all.setViewpoint(viewpoint);
+    });
     connect(&all.player(), &Player::changed, this, &RedistributePage::showTime);
     connect(m_planners, &Segments::chosen, this, [&all](int index) {
         Viewpoint viewpoint = all.viewpoint();
@@ -172,16 +222,16 @@ void RedistributePage::refresh(Document::Changes changes)
     const bool otherStage =
         target.layouts.size() > 1 && now.rank / target.devicesPerStage != before.rank / target.devicesPerStage;
     const bool otherPair = changes.testFlag(Document::TensorChanged) || otherStage || now.form != before.form;
+    const bool retraces = now.rank != before.rank || now.hopByHop != before.hopByHop;
     if (changes.testFlag(Document::TensorChanged))
         m_fields->refresh();
     m_flow->setDevicesPerHost(now.cluster.devicesPerHost);
-    if (otherPair || now.planner != before.planner || now.plane != before.plane
-        || (m_planning && now.rank != before.rank))
+    if (otherPair || now.planner != before.planner || now.plane != before.plane || (m_planning && retraces))
         plan();
-    else if (now.rank != before.rank && m_plan)
+    else if (retraces && m_plan)
         trace([drawn = m_plan](const Progress&) { return drawn; });
     else if (!m_planning)
-        document().player().setSteps(m_plan ? static_cast<int>(m_plan->plan().steps.size()) : 0);
+        setDuration(duration());
     if (otherPair || now.cluster != before.cluster)
         m_comparison->compare();
 }
@@ -203,29 +253,30 @@ void RedistributePage::plan()
 void RedistributePage::trace(const std::function<std::shared_ptr<const DrawnPlan>(const Progress&)>& drawn)
 {
     const auto work = [this, drawn, rank = document().viewpoint().rank](const Progress& progress) -> Jobs::Outcome {
-        const auto plan = drawn(progress);
-        const auto traced = std::make_shared<const RankTrace>(plan->plan(), plan->localRank(rank), progress);
-        return [this, plan, traced, stack = std::make_shared<const StackPicture>(plan, traced)] {
-            showPlan(plan, traced, stack);
-        };
+        return [this, pictures = PlanPictures(drawn(progress), rank, progress)] { showPlan(pictures); };
     };
     document().jobs().run("plan", this, work, [this](const Finding& finding) { showFailure(finding); });
 }
 
-void RedistributePage::showPlan(const std::shared_ptr<const DrawnPlan>& drawn,
-                                const std::shared_ptr<const RankTrace>& traced,
-                                const std::shared_ptr<const StackPicture>& stack)
+void RedistributePage::showPlan(const PlanPictures& pictures)
 {
+    const auto& [drawn, traced, stack, all, group, hops] = pictures;
     const bool sameMesh = m_plan && m_plan->mesh().sizes() == drawn->mesh().sizes();
     m_plan = drawn;
     m_trace = traced;
+    m_hops = document().viewpoint().hopByHop ? hops : nullptr;
     m_failure.reset();
     m_planning = false;
     const Plan& plan = drawn->plan();
-    m_flow->setPicture(std::make_shared<FlowPicture>(drawn, traced, FlowPicture::Cast::AllRanks));
-    m_closeUp->setPicture(std::make_shared<FlowPicture>(drawn, traced, FlowPicture::Cast::Group));
+    m_flow->setPicture(
+        m_hops ? std::make_shared<RingPicture>(hops, plan.rankCount() > FlowPicture::mostFollowed ? group : all) : all);
+    m_closeUp->setPicture(group);
     m_closeUp->setVisible(needsCloseUp());
-    m_stack->setPicture(stack);
+    m_stack->setPicture(m_hops ? std::make_shared<HopsPicture>(hops) : stack);
+    m_stackPanel->setTitle(m_hops ? "Hops" : "Transform stack");
+    m_stackPanel->setMaximumHeight(m_hops ? 134 : 330);
+    m_pace->setCurrent(m_hops ? 1 : 0);
+    m_pace->setEnabled(hops != nullptr);
     if (!sameMesh)
         m_flow->fit();
     for (Canvas* canvas : {m_flow, m_closeUp, m_stack})
@@ -233,15 +284,8 @@ void RedistributePage::showPlan(const std::shared_ptr<const DrawnPlan>& drawn,
     m_plane->setPlane(&drawn->source().tensor->plane());
     m_planners->setCurrent(static_cast<int>(plan.planner));
     m_comparison->setCurrent(plan.planner);
-    m_stackPanel->setNote(QString("bold: what rank %1 needs").arg(drawn->rankName(traced->rank)));
-
-    Facts facts = planFacts(plan, traced->rank, traced->needed, traced->enough);
-    facts.title = "Rank " + drawn->rankName(traced->rank).toStdString();
-    if (const auto position = drawn->mesh().positionOf(traced->rank))
-        facts.aside = coordinatesText(drawn->mesh(), *position);
-    if (plan.error)
-        facts.items.insert(facts.items.begin(), {Facts::Kind::Warning, "Not verified. " + findingText(*plan.error)});
-    m_inspector->setFacts(std::move(facts));
+    m_stackPanel->setNote(m_hops ? "" : QString("bold: what rank %1 needs").arg(drawn->rankName(traced->rank)));
+    showFacts();
     m_operators->setText(operatorLines(plan, traced->rank));
 
     const Amounts& amounts = drawn->amounts();
@@ -256,13 +300,32 @@ void RedistributePage::showPlan(const std::shared_ptr<const DrawnPlan>& drawn,
         data.series[1].values << amounts.amount(step.traffic.busiest);
     }
     m_steps->setData(std::move(data));
-    document().player().setSteps(static_cast<int>(plan.steps.size()));
+    setDuration(duration());
+}
+
+void RedistributePage::showFacts()
+{
+    const Plan& plan = m_plan->plan();
+    const HopPlan::Beat beat = m_hops ? m_hops->beatAt(document().player().time()) : HopPlan::Beat();
+    m_explainedHop = {beat.ring, beat.hop};
+    if (beat.hop)
+        return m_inspector->setFacts(
+            hopFacts(*beat.ring, m_plan->amounts(), m_hops->memberIn(*beat.ring), *beat.hop, plan.targetFirstRank));
+    Facts facts = planFacts(plan, m_plan->amounts().dtype, m_trace->rank, m_trace->needed, m_trace->enough);
+    facts.title = "Rank " + m_plan->rankName(m_trace->rank).toStdString();
+    if (const auto position = m_plan->mesh().positionOf(m_trace->rank))
+        facts.aside = coordinatesText(m_plan->mesh(), *position);
+    if (plan.error)
+        facts.items.insert(facts.items.begin(), {Facts::Kind::Warning, "Not verified. " + findingText(*plan.error)});
+    m_inspector->setFacts(std::move(facts));
 }
 
 void RedistributePage::showFailure(const Finding& finding)
 {
     m_plan.reset();
     m_trace.reset();
+    m_hops.reset();
+    m_pace->setEnabled(false);
     m_failure = finding;
     m_planning = false;
     m_flow->setMessage(sentenceOf(finding));
@@ -278,7 +341,7 @@ void RedistributePage::showFailure(const Finding& finding)
     m_inspector->setFacts(Facts{"No plan"}.warning(findingText(finding, false)));
     m_operators->setText("None.");
     m_steps->setData({});
-    document().player().setSteps(0);
+    setDuration(0);
 }
 
 void RedistributePage::showTime()
@@ -293,26 +356,43 @@ void RedistributePage::showTime()
         return;
     }
     const Plan& plan = m_plan->plan();
-    const auto step = momentOf(plan, time).step;
-    const QString sentence = sentenceOf(plan, time);
+    const auto step = momentOf(plan, m_hops ? m_hops->stepsAt(time) : time).step;
+    const HopPlan::Beat beat = m_hops ? m_hops->beatAt(time) : HopPlan::Beat();
+    if (m_explainedHop != std::pair(beat.ring, beat.hop))
+        showFacts();
+    const QString sentence = sentenceAt(time);
     if (sentence != m_sentence->text()) {
         m_sentence->setFont(fontOf(sentence.size() > 110 ? Font::LabelStrong : Font::Title));
         m_sentence->setText(sentence);
         m_sentence->setToolTip(literalTooltip({sentence}));
     }
     m_steps->setHighlighted(step ? static_cast<int>(*step) + 1 : 0);
-    const QString place = step ? QString("Step %1 of %2").arg(*step + 1).arg(plan.steps.size())
-                               : shown(countText(std::ssize(plan.steps), "step"));
-    setStatus(place
-              + (plan.verified() ? " · verified: every rank ends with its target slice"
-                                 : " · not verified: this plan misplaces data")
-              + " · colour is where the data started" + (needsCloseUp() ? ", grey is a mix" : "")
-              + ", dashes are the target");
+    QStringList status{beat.hop ? QString("Hop %1 of %2").arg(*beat.hop + 1).arg(beat.ring->hops())
+                       : step   ? QString("Step %1 of %2").arg(*step + 1).arg(plan.steps.size())
+                                : shown(countText(std::ssize(plan.steps), "step")),
+                       plan.verified() ? "verified: every rank ends with its target slice"
+                                       : "not verified: this plan misplaces data"};
+    for (const Figure::Key& key : legend(beat.ring != nullptr).first(2))
+        status << QString(key.mark == Figure::Key::Mark::Blocks ? "colour: " : "dashes: ") + key.text;
+    if (plan.rankCount() > RankTrace::mostTraced && !beat.ring)
+        status << QString("only rank %1's blocks fly").arg(m_plan->rankName(m_trace->rank));
+    setStatus(status.join(" · "));
+}
+
+QList<Figure::Key> RedistributePage::legend(bool ring) const
+{
+    using Mark = Figure::Key::Mark;
+    const bool partial = !m_plan->plan().source.layout().partialAxes().empty();
+    return {{Mark::Blocks, partial          ? "whose term it is; grey is a sum"
+                           : needsCloseUp() ? "where the data started; grey is a mix"
+                                            : "where the data started"},
+            {Mark::Dashes, ring ? "the chunk that arrives" : "the target"},
+            ring ? Figure::Key{Mark::Outline, "the chunk that is sent"}
+                 : Figure::Key{Mark::Line, QString("what rank %1 depends on").arg(m_plan->rankName(m_trace->rank))}};
 }
 
 Figure RedistributePage::figure(double time) const
 {
-    using Mark = Figure::Key::Mark;
     const ShownTensor& shownTensor = document().shownTensor();
     Figure figure{.title = shownTensor.name.empty() ? "Redistribution" : shown(shownTensor.name),
                   .time = time,
@@ -324,9 +404,9 @@ Figure RedistributePage::figure(double time) const
     figure.subtitle = QString("%1  from  %2  to  %3  ·  %4 planner")
                           .arg(type, shown(layoutText(plan.source.layout())), shown(layoutText(plan.target.layout())),
                                titleOf(plan.planner));
-    figure.steps = static_cast<int>(plan.steps.size());
+    figure.steps = duration();
     figure.error = plan.error;
-    const double top = 0.68;
+    const double top = m_hops ? 0.79 : 0.68;
     const auto pictures = [all = m_flow->painter(),
                            closeUp = needsCloseUp() ? m_closeUp->painter() : nullptr](QPainter& painter, View view) {
         const double whole = view.frame.width();
@@ -336,15 +416,16 @@ Figure RedistributePage::figure(double time) const
         if (closeUp)
             closeUp(painter, view);
     };
-    figure.parts = {{sentenceOf(plan, time), {}, {0, 0, 1, top}, pictures},
-                    {{}, {}, {0, top, 0.76, 1 - top}, m_stack->painter()},
-                    {"Received, busiest device", {}, {0.76, top, 0.24, 1 - top}, m_comparison->chart()->painter()}};
-    figure.legend = {
-        {Mark::Blocks, needsCloseUp() ? "where the data started; grey is a mix" : "where the data started"},
-        {Mark::Dashes, "target"},
-        {Mark::Line, QString("what rank %1 depends on").arg(m_plan->rankName(m_trace->rank))}};
-    if (!plan.source.layout().partialAxes().empty())
-        figure.legend.append({Mark::Stripes, "partial values"});
+    // MindSpore's planner does not add sums up, so there is nothing to compare it with.
+    const bool compares = !m_hops && plan.source.layout().partialAxes().empty();
+    figure.parts = {{sentenceAt(time), {}, {0, 0, 1, top}, pictures},
+                    {{}, {}, {0, top, compares ? 0.76 : 1, 1 - top}, m_stack->painter()}};
+    if (compares)
+        figure.parts.append(
+            {"Received, busiest device", {}, {0.76, top, 0.24, 1 - top}, m_comparison->chart()->painter()});
+    else if (!m_hops)
+        figure.parts.front().note = "a rank receives " + shown(m_plan->amounts().text(plan.traffic.busiest));
+    figure.legend = legend(m_hops && m_hops->beatAt(time).ring);
     return figure;
 }
 
@@ -353,10 +434,12 @@ std::optional<Table> RedistributePage::table() const
     return m_plan ? std::optional(stepTable(m_plan->plan(), m_plan->amounts())) : std::nullopt;
 }
 
-const bool redistributeRegistered = registerPage(
-    {.order = 110, .name = "redistribute", .title = "Redistribute", .make = [](Document& document) -> Page* {
-         return new RedistributePage(document);
-     }});
+const bool redistributeRegistered =
+    registerPage({.order = 110,
+                  .name = "redistribute",
+                  .title = "Redistribute",
+                  .make = [](Document& document) -> Page* { return new RedistributePage(document); },
+                  .plays = true});
 
 } // namespace
 } // namespace shardscope

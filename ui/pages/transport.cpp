@@ -1,4 +1,4 @@
-#include "ui/pages/redistribute/transport.h"
+#include "ui/pages/transport.h"
 
 #include "ui/theme.h"
 

@@ -1,0 +1,116 @@
+#include "ui/pages/multiply/product_fields.h"
+
+#include "ui/text.h"
+#include "ui/theme.h"
+
+#include <algorithm>
+
+namespace shardscope {
+namespace {
+
+void showProduct(Document& document, const ProductText& product)
+{
+    Viewpoint viewpoint = document.viewpoint();
+    viewpoint.product = product;
+    document.setViewpoint(viewpoint);
+}
+
+/// Successive edits through one field are undone as one.
+class ProductEdit : public QUndoCommand {
+public:
+    ProductEdit(Document& document, ProductText product, const QString& field)
+        : QUndoCommand("editing the " + field)
+        , m_document(document)
+        , m_before(document.viewpoint().product)
+        , m_after(std::move(product))
+    {
+    }
+
+    void undo() override { showProduct(m_document, m_before); }
+    void redo() override { showProduct(m_document, m_after); }
+    int id() const override { return 2; }
+    bool mergeWith(const QUndoCommand* command) override
+    {
+        const auto* next = dynamic_cast<const ProductEdit*>(command);
+        if (next == nullptr || next->text() != text() || next->m_before != m_after)
+            return false;
+        m_after = next->m_after;
+        return true;
+    }
+
+private:
+    Document& m_document;
+    ProductText m_before;
+    ProductText m_after;
+};
+
+} // namespace
+
+ProductFields::ProductFields(Document& document)
+    : m_document(document)
+    , m_product(addField("Product", "A[I_x, J] * B[J, K] -> C[I_x, K]", 22))
+    , m_mesh(addField("Mesh", "x=4", 4))
+    , m_sizes(addField("Sizes", "I=8, J=8, K=8", 10))
+{
+    m_product->setToolTip(
+        "A subscript names the mesh axes that split an index: I_x, I_xy or I_{dp,tp}.\n"
+        "End with \"-> C\" to have the result's split derived. Go on with \"* W[…] -> …\" to chain a second product.");
+    m_examples->setObjectName("Example");
+    m_examples->setAccessibleName("Example");
+    m_examples->setPlaceholderText("Your own");
+    m_examples->setFixedHeight(30);
+    for (const ProductExample& example : productExamples())
+        m_examples->addItem(shown(example.title));
+    addControl(labelled("Example", m_examples));
+    connect(m_examples, &QComboBox::activated, this, [this](int index) {
+        showProduct(m_document, productExamples()[index].text);
+        refresh();
+    });
+}
+
+void ProductFields::refresh()
+{
+    const ProductText& product = m_document.viewpoint().product;
+    m_product->setText(product.expression);
+    m_mesh->setText(product.mesh);
+    m_sizes->setText(product.sizes);
+    const auto example = std::ranges::find(productExamples(), product, &ProductExample::text);
+    m_examples->setCurrentIndex(
+        example == productExamples().end() ? -1 : static_cast<int>(example - productExamples().begin()));
+    check();
+}
+
+void ProductFields::enter(const std::string& expression)
+{
+    m_product->setText(expression);
+    commit(m_product);
+}
+
+bool ProductFields::check()
+{
+    try {
+        QStringList notes;
+        std::ranges::transform(parseProduct(text()).notes, std::back_inserter(notes), shown);
+        showMessage(notes.join(' '));
+        return true;
+    } catch (const InputError& error) {
+        const auto* inText = dynamic_cast<const ParseError*>(&error);
+        const std::string field = inText != nullptr ? inText->field : "";
+        showMessage(sentenceOf(error.finding), field == "mesh" ? m_mesh : field == "sizes" ? m_sizes : m_product);
+        return false;
+    }
+}
+
+void ProductFields::commit(Field* edited)
+{
+    try {
+        const ProductText& last = m_document.viewpoint().product;
+        if (edited == m_mesh && m_product->text() == last.expression)
+            m_product->setText(withRenamedAxes(last.expression, parseMesh(last.mesh), parseMesh(m_mesh->text())));
+    } catch (const InputError&) { // NOLINT(bugprone-empty-catch): check() names the mistake
+    }
+    if (check() && text() != m_document.viewpoint().product)
+        m_document.undoStack().push(new ProductEdit(m_document, text(), edited->edit()->objectName().toLower()));
+}
+
+} // namespace shardscope

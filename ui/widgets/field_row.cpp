@@ -1,0 +1,46 @@
+#include "ui/widgets/field_row.h"
+
+#include "ui/widgets/labels.h"
+
+namespace shardscope {
+
+FieldRow::FieldRow()
+    : m_row(new QHBoxLayout)
+    , m_message(plainLabel({}, Font::Label, "error"))
+{
+    m_message->setObjectName("Field error");
+    m_message->setWordWrap(true);
+    m_message->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    m_message->hide();
+    m_row->setSpacing(8);
+    auto* column = new QVBoxLayout(this);
+    column->setContentsMargins(0, 0, 0, 0);
+    column->setSpacing(4);
+    column->addLayout(m_row);
+    column->addWidget(m_message);
+}
+
+Field* FieldRow::addField(const QString& label, const QString& placeholder, int stretch)
+{
+    auto* field = new Field(label, placeholder);
+    m_fields << field;
+    m_row->addWidget(field, stretch);
+    connect(field->edit(), &QLineEdit::textEdited, this, [this, field] { commit(field); });
+    return field;
+}
+
+void FieldRow::addControl(QWidget* control)
+{
+    m_row->addWidget(control, 0, Qt::AlignBottom);
+}
+
+void FieldRow::showMessage(const QString& message, const Field* blamed)
+{
+    setTone(m_message, blamed != nullptr ? "error" : "muted");
+    m_message->setText(message);
+    m_message->setVisible(!message.isEmpty());
+    for (Field* field : m_fields)
+        field->setInvalid(field == blamed);
+}
+
+} // namespace shardscope

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "ui/widgets/field.h"
+
+#include <QBoxLayout>
+#include <QLabel>
+
+namespace shardscope {
+
+/// Fields side by side. Each keystroke that leaves them valid takes effect. A mistake is named below them, while the
+/// last good picture stays.
+class FieldRow : public QWidget {
+public:
+    /// At the end of the row.
+    void addControl(QWidget* control);
+
+protected:
+    FieldRow();
+
+    Field* addField(const QString& label, const QString& placeholder, int stretch);
+    /// Reads the fields after the user has changed one.
+    virtual void commit(Field* edited) = 0;
+    /// An error if a field is blamed, and otherwise a note.
+    void showMessage(const QString& message, const Field* blamed = nullptr);
+
+private:
+    QHBoxLayout* m_row;
+    QLabel* m_message;
+    QList<Field*> m_fields;
+};
+
+} // namespace shardscope
