@@ -18,7 +18,8 @@ const Theme* applied = nullptr;
 QFont makeFont(bool mono, int pixels, QFont::Weight weight = QFont::Normal)
 {
     QFont font(mono ? "JetBrains Mono" : "Inter");
-    font.setStyleHint(mono ? QFont::Monospace : QFont::SansSerif);
+    // Without shaping there are no ligatures, which would turn HLO's "<=" into one sign.
+    font.setStyleHint(mono ? QFont::Monospace : QFont::SansSerif, mono ? QFont::PreferNoShaping : QFont::PreferDefault);
     font.setPixelSize(pixels);
     font.setWeight(weight);
     // Widths then scale with the painter, so a figure is laid out alike at every size.
@@ -89,7 +90,7 @@ QString styleSheetOf(const Theme& theme)
         #primary:disabled { background: @border; }
         #segments { background: @card; border: 1px solid @border; border-radius: 6px; }
         #segments QToolButton:!checked { color: @muted; }
-        QTabBar::tab { color: @muted; background: transparent; padding: 9px 13px; border-bottom: 3px solid transparent; }
+        QTabBar::tab { color: @muted; background: transparent; padding: 9px 9px; border-bottom: 3px solid transparent; }
         QTabBar::tab:selected { color: @accent; border-bottom-color: @accent; }
         QTabBar::tab:hover:!selected { color: @text; }
         QAbstractScrollArea { border: none; }

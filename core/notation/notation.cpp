@@ -14,8 +14,8 @@ using namespace notation;
 /// In the order of menus.
 constexpr std::array allNotations{&namedAxes, &subscripts, &strategyEntry, &mindSpore, &jax, &hlo, &shardy, &dTensor};
 /// Where two notations begin alike, the one that asks for more comes first.
-constexpr std::array byPrecedence{&megatron, &strategyEntry, &jax,        &hlo,      &shardy,
-                                  &dTensor,  &mindSpore,     &subscripts, &namedAxes};
+constexpr std::array byPrecedence{&megatron, &strategyEntry, &subscripts, &jax,      &hlo,
+                                  &shardy,   &dTensor,       &mindSpore,  &namedAxes};
 constexpr std::array foreignNotations{&megatron, &jax, &hlo, &shardy, &dTensor};
 
 bool takeAssignment(Scanner& in)

@@ -47,7 +47,8 @@ std::string Product::text() const
 std::vector<Product> ProductChain::backward() const
 {
     const auto gradientOf = [](Operand tensor) {
-        tensor.name.insert(0, "d");
+        const bool isWord = tensor.name.size() > 1 && tensor.name[0] >= 'a' && tensor.name[0] <= 'z';
+        tensor.name.insert(0, isWord ? "d_" : "d");
         return tensor;
     };
     std::vector<Product> gradients;

@@ -58,7 +58,7 @@ std::vector<Shards> statesOf(const Plan& plan, Shards shards)
 /// Mostly 1 to `largest`, with a few zeros. The same seed gives the same values everywhere.
 Array madeUp(const Operand& tensor, std::size_t seed, unsigned largest)
 {
-    std::minstd_rand random(1009 * (seed + 7));
+    std::minstd_rand random(1009 * (seed + 12));
     Array array{tensor.sharding.shape(), std::vector<double>(tensor.sharding.elements())};
     std::ranges::generate(array.values,
                           [&] { return random() % 8 == 0 ? 0.0 : static_cast<double>(1 + random() / 8 % largest); });

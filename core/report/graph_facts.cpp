@@ -1,6 +1,7 @@
 #include "core/report/graph_facts.h"
 
 #include "core/base/text.h"
+#include "core/graph/graph_product.h"
 #include "core/graph/scopes.h"
 #include "core/notation/notation.h"
 #include "core/report/finding_text.h"
@@ -220,8 +221,13 @@ private:
              {std::pair("Input", &placement.inputs), std::pair("Output", &placement.outputs)}) {
             for (std::size_t index = 0; index < std::min(mostListed, shardings->size()); ++index) {
                 const Sharding& sharding = (*shardings)[index];
-                facts.value(fmt::format("{}{}: one device holds {}", role,
-                                        shardings->size() > 1 ? fmt::format(" {}", index) : "",
+                const GraphOperator& given = m_model.graph->operators[id];
+                const std::string name = shardings != &placement.inputs
+                                             ? ""
+                                             : fmt::format(" ({}{})", m_model.graph->tensors[given.inputs[index]].name,
+                                                           isTransposed(given, index) ? ", used transposed" : "");
+                facts.value(fmt::format("{}{}{}: one device holds {}", role,
+                                        shardings->size() > 1 ? fmt::format(" {}", index) : "", name,
                                         listText(sharding.largestLocalShape())),
                             listText(sharding.shape()) + " " + fieldsOf(sharding.layout()).split);
             }

@@ -30,7 +30,7 @@ std::string stepName(const ProductPlan& plan, const ProductStep& step)
 {
     const Step* move = plan.stepOf(step);
     if (!move)
-        return "Multiply";
+        return "Multiply for " + plan.product.tensors[Product::Result].name;
     const bool isVerb = move->kind != StepKind::Slice && move->kind != StepKind::Permute;
     return fmt::format("{}{} {}", plainNameOf(move->kind), isVerb ? "" : " of", plan.product.tensors[step.role].name);
 }

@@ -5,7 +5,7 @@
 
 namespace shardscope {
 
-/// "Multiply" or "All-gather W"
+/// "Multiply for Y" or "All-gather W"
 std::string stepName(const ProductPlan& plan, const ProductStep& step);
 /// What the step does and what it costs, without a full stop.
 std::string stepSentence(const ProductPlan& plan, const ProductStep& step);

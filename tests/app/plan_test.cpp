@@ -82,7 +82,7 @@ private slots:
     {
         const Run run = fromText("dp=2, tp=4 (tp, None)", "dp=2, tp=4 (dp, tp)",
                                  {"--shape", "8192,4096", "--dtype", "bf16", "--rank", "5", "--host-speed", "100"});
-        QVERIFY(has(run.output, "AllConcat dim 0: a rank receives 48 MiB, holds 64 MiB"));
+        QVERIFY(has(run.output, "All-gather (AllConcat dim 0): a rank receives 48 MiB, holds 64 MiB"));
         QVERIFY(has(run.output, "[4096:8192, 1024:2048]"));
         QVERIFY(has(run.output, "513 µs")); // 10 µs + 48 MiB at 100 GB/s
         QVERIFY(has(fromText("x=2 (x)", "x=2 (x)").output, "Nothing moves"));

@@ -1,6 +1,7 @@
 #include "core/convert/guess.h"
 #include "core/graph/graph.h"
 #include "core/notation/notation.h"
+#include "core/product/product_plan.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace shardscope::fuzz {
@@ -20,14 +21,23 @@ void readDegrees(std::string_view text)
     require(guess.parameters.size() == source.parameters.size() && guess.devices() <= limits::devices, "a bad guess");
 }
 
+std::string takeField(std::string_view& text)
+{
+    std::string field(text.substr(0, text.find('|')));
+    text.remove_prefix(std::min(text.size(), field.size() + 1));
+    return field;
+}
+
+void readProduct(std::string_view text)
+{
+    const ProductChain chain = parseProduct({takeField(text), takeField(text), takeField(text)});
+    for (const Product& product : chain.backward())
+        require(planProduct(product, false).verified(), "not verified: " + product.text());
+}
+
 void readLayoutFields(std::string_view text)
 {
-    const auto take = [&] {
-        const std::string field(text.substr(0, text.find('|')));
-        text.remove_prefix(std::min(text.size(), field.size() + 1));
-        return field;
-    };
-    const Layout layout = parseFields({take(), take(), take()}).layout;
+    const Layout layout = parseFields({takeField(text), takeField(text), takeField(text)}).layout;
     const LayoutFields printed = fieldsOf(layout);
     try {
         require(parseFields(printed).layout.sliceGrid() == layout.sliceGrid(), "another split: " + printed.split);
@@ -38,13 +48,16 @@ void readLayoutFields(std::string_view text)
 
 } // namespace
 
-/// What is typed into the window. The first letter says where: "d" for degrees, "s" for an operator's strategy, and
-/// any other for the mesh, split and optimizer fields, with "|" between them.
+/// What is typed into the window. The first letter says where: "d" for degrees, "s" for an operator's strategy, "p"
+/// for a product with its mesh and sizes, and any other for the mesh, split and optimizer fields, with "|" between
+/// them.
 void readInput(std::string_view bytes)
 {
     const std::string_view text = bytes.substr(bytes.empty() ? 0 : 1);
     if (bytes.starts_with('d')) {
         readDegrees(text);
+    } else if (bytes.starts_with('p')) {
+        readProduct(text);
     } else if (bytes.starts_with('s')) {
         const ShardStrategy strategy = parseShardStrategy(text);
         require(parseShardStrategy(strategyText(strategy)) == strategy, "another strategy");

@@ -43,6 +43,23 @@ private slots:
         QVERIFY(QImageReader(qt(scratch.path("图.gif"))).imageCount() > 20);
     }
 
+    void productsAndRingsComeInEveryFormat()
+    {
+        const Scratch scratch;
+        const std::vector<std::string> product{R"("<b>&"[I, J_x] * B[J_x, K])", "--mesh", "x=2", "--page", "multiply"};
+        const std::vector<std::string> ring{"--from",    "x=2 (None) partial=x", "--to",  "(None)", "--shape", "4",
+                                            "--planner", "collective",           "--hops"};
+        for (const std::string suffix : {".png", ".svg", ".pdf", ".gif", ".csv"}) {
+            for (const auto& [name, arguments] : {std::pair("product", product), {"ring", ring}})
+                QCOMPARE(render(arguments, scratch.path(name + suffix)).status, 0);
+        }
+        QVERIFY(readText(scratch.path("product.svg")).find("&lt;b&gt;&amp;") != std::string::npos);
+        QVERIFY(readText(scratch.path("product.csv")).find("All-reduce C") != std::string::npos);
+        QVERIFY(readText(scratch.path("ring.svg")).find("Hop 2") != std::string::npos);
+        for (const char* name : {"product.gif", "ring.gif"})
+            QVERIFY(QImageReader(qt(scratch.path(name))).imageCount() > 20);
+    }
+
     void svgIsVectorsAndKeepsMarkupAsText()
     {
         const Scratch scratch;

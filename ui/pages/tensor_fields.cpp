@@ -34,6 +34,15 @@ void requireFit(const Side& side, const std::optional<Shape>& shape)
         const Sharding fits(layout, shape ? *shape : layout.smallestShape());
 }
 
+bool isMesh(const std::string& text)
+{
+    try {
+        return parseMesh(text).size() > 0;
+    } catch (const InputError&) {
+        return false;
+    }
+}
+
 /// Whether the text is the side's whole layout, and so would override an edit of the mesh or of the shape.
 bool overrides(const std::string& text, const Side& side, bool shape)
 {
@@ -159,13 +168,12 @@ void LayoutFieldsRow::enter(const Layout& layout)
 
 void LayoutFieldsRow::followMesh()
 {
-    try {
-        const Mesh mesh = parseMesh(m_mesh->text());
-        for (Field* field : {m_split, m_optimizer})
-            field->setText(withRenamedAxes(field->text(), m_named, mesh));
-        m_named = mesh;
-    } catch (const InputError&) { // NOLINT(bugprone-empty-catch): reading all fields names the mistake
-    }
+    const Mesh mesh = parseMesh(m_mesh->text());
+    if (mesh.axes().size() != m_named.axes().size())
+        return;
+    for (Field* field : {m_split, m_optimizer})
+        field->setText(withRenamedAxes(field->text(), m_named, mesh));
+    m_named = mesh;
 }
 
 ShownTensor LayoutFieldsRow::read(Field* edited)
@@ -181,17 +189,22 @@ ShownTensor LayoutFieldsRow::read(Field* edited)
         if (edited != m_mesh)
             m_mesh->setText(plain.mesh);
     }
-    if (edited == m_mesh)
+    if (edited == m_mesh && isMesh(m_mesh->text()))
         followMesh();
     const LayoutFields fields{m_mesh->text(), m_split->text(), m_optimizer->text()};
     try {
         // Untouched fields leave the file's own layout in place, in all its stages.
         if (fields != m_written || !side.written)
-            blame(edited, [&] { adoptLayout(side, shownTensor.tensor, parseFields(fields, tensor), fields.split); });
+            blame(edited, [&] {
+                adoptLayout(side, shownTensor.tensor, parseFields(fields, tensor),
+                            isMesh(fields.mesh) || edited == m_split ? fields.split : fields.mesh);
+            });
     } catch (const ParseError& error) {
         blame(error.field == "mesh" ? m_mesh : error.field == "optimizer" ? m_optimizer : m_split, [] { throw; });
     }
     blame(edited, [&] { requireFit(side, shownTensor.tensor.shape); });
+    if (!side.layouts.empty())
+        m_named = side.layouts.front().mesh();
     if (target && shownTensor.toShape) {
         shownTensor.toShape = std::exchange(shownTensor.tensor.shape, document().shownTensor().tensor.shape);
         shownTensor.tensor.names = document().shownTensor().tensor.names;

@@ -50,13 +50,13 @@ void paintTerms(QPainter& painter, const QRectF& box, const Terms& terms)
     painter.fillRect(box, colourOfTerms(terms));
     if (terms.count == 1 || !terms.areListed() || box.height() < 8)
         return;
-    const double height = std::clamp(box.height() / 8, 2.0, 5.0);
-    const double width = box.width() / static_cast<double>(terms.of);
+    const double height = std::min(3.0, std::min(10.0, box.height() / 4) / static_cast<double>(terms.count));
+    QRectF stripe(box.left(), box.bottom() - height * static_cast<double>(terms.count), box.width(), height);
     for (Index term = 0; term < terms.of; ++term) {
-        if (terms.listed[term])
-            painter.fillRect(
-                QRectF(box.left() + width * static_cast<double>(term), box.bottom() - height, width, height),
-                hueColour(term));
+        if (terms.listed[term]) {
+            painter.fillRect(stripe, hueColour(term));
+            stripe.translate(0, height);
+        }
     }
 }
 

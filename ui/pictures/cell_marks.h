@@ -15,7 +15,7 @@ void drawNumber(QPainter& painter, const QRectF& cell, Index number, int size, c
 
 /// One term has its own hue, and a sum of several is grey.
 QColor colourOfTerms(const Terms& terms);
-/// Fills the box in that colour. A sum of several terms gets a bar along the bottom, with a place for each term.
+/// Fills the box in that colour. A sum of several terms gets a stripe along the bottom for each of them.
 void paintTerms(QPainter& painter, const QRectF& box, const Terms& terms);
 
 /// The width that paintTermChips() takes of so much room.

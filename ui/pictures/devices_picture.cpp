@@ -135,7 +135,7 @@ QRectF DevicesPicture::tensorBox(const QRectF& cell) const
     };
     switch (detailOf(cell.size())) {
     case Detail::Cards:
-        return inside(card.height() > 130 ? 10 : 7, card.height() > 130 ? 29 : 24);
+        return inside(std::min(card.width(), card.height()) > 130 ? 10 : 5, card.height() > 130 ? 29 : 24);
     case Detail::NumberedCells:
         return inside(3, 15);
     case Detail::Cells:

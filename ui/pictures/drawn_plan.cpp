@@ -2,6 +2,7 @@
 
 #include "core/layout/digits.h"
 #include "core/plan/sentences.h"
+#include "ui/pictures/cell_marks.h"
 #include "ui/pictures/held_colours.h"
 #include "ui/text.h"
 
@@ -124,7 +125,10 @@ const Sharding* DrawnPlan::targetOn(const ColouredTensor& tensor) const
 std::optional<QRgb> DrawnPlan::startColour(Rank rank) const
 {
     const auto position = m_source.sharding.mesh().positionOf(rank);
-    return position ? std::optional(m_source.tensor->colourOf(*position)) : std::nullopt;
+    if (!position)
+        return std::nullopt;
+    const Terms terms = termsAt(m_plan->source.layout(), m_plan->source.layout(), *position);
+    return terms.isPartial() ? colourOfTerms(terms).rgb() : m_source.tensor->colourOf(*position);
 }
 
 QString DrawnPlan::rankName(Rank rank) const

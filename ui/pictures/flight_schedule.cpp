@@ -25,7 +25,7 @@ std::vector<FlightSchedule::Entry> inWaves(const std::vector<Flight>& flights, i
         const auto round = std::ranges::equal_range(flights, flight.round, {}, &Flight::round);
         const auto waves = static_cast<double>(round.size());
         // Many waves overlap more, or each would be too quick to follow.
-        const double stagger = waves <= 3 ? 0.7 : 0.4;
+        const double stagger = waves <= 3 ? 1 : 0.5;
         const double length = span / (1 + stagger * (waves - 1));
         const double begin =
             0.04 + span * flight.round + length * stagger * static_cast<double>(&flight - round.data());

@@ -281,8 +281,9 @@ std::vector<FlowPicture::Flying> FlowPicture::flyingAt(const TensorBoxOf& boxOf,
         path.quadTo(way.center() + QPointF(-way.dy(), way.dx()) * bend / std::max(1.0, way.length()), way.p2());
         // A large block shrinks on the way, or it would hide the devices that it passes.
         const double share = phase(progress, begin, end);
-        const double bulk = block.width() * block.height() / std::max(1.0, whole.width() * whole.height());
-        const double scale = 1 - std::sin(share * std::numbers::pi) * std::min(0.55, 0.1 + bulk * 0.8);
+        const double bulk =
+            std::max(block.width() / std::max(1.0, whole.width()), block.height() / std::max(1.0, whole.height()));
+        const double scale = 1 - std::sin(share * std::numbers::pi) * 0.45 * bulk;
         const QPointF now = path.pointAtPercent(share);
         const QTransform move =
             QTransform::fromTranslate(now.x(), now.y()).scale(scale, scale).translate(-way.x2(), -way.y2());

@@ -1,6 +1,7 @@
 #include "ui/pictures/graph_picture.h"
 
 #include "core/base/text.h"
+#include "core/graph/graph_product.h"
 #include "core/graph/scopes.h"
 #include "core/report/graph_facts.h"
 #include "ui/pictures/painting.h"
@@ -146,6 +147,14 @@ GraphPicture::Card GraphPicture::cardOf(const Outline::Node& node) const
     if (node.kind == Kind::Tensor) {
         card.title = localName(m_model->graph->tensors[node.tensor].name, m_outline.frames[node.frame].scope);
         card.detail = tensor.shape ? shown(listText(*tensor.shape)) : "dynamic shape";
+        card.transposed = sharding && sharding->shape().size() == 2 && !tensor.consumers.empty()
+                          && std::ranges::all_of(tensor.consumers, [&](const Port& port) {
+                                 return isTransposed(m_model->graph->operators[port.consumer], port.input);
+                             });
+        if (card.transposed) {
+            card.title += "ᵀ";
+            card.detail += " transposed";
+        }
         return card;
     }
     card.title = shown(cellTitle(node, false)) + (node.repeats > 1 ? QString("  ×%1").arg(node.repeats) : QString());
@@ -378,7 +387,7 @@ void GraphPicture::paintNode(QPainter& painter, std::size_t index, const View& v
 
     const QRectF glyph(box.left() + 8, box.top() + 8, glyphSide, glyphSide);
     if (card.glyph != nullptr && !invalid)
-        paintSplitGlyph(painter, glyph, *card.glyph);
+        paintSplitGlyph(painter, glyph, *card.glyph, card.transposed);
     else
         drawLabel(painter, glyph, Qt::AlignHCenter, invalid ? "!" : "?", Font::Title,
                   invalid ? theme.error : theme.muted);

@@ -40,6 +40,8 @@ private:
         QString detail;
         /// Null where the layout is unknown.
         const Layout* glyph = nullptr;
+        /// Every operator that uses the matrix transposes it first, so it is drawn that way.
+        bool transposed = false;
     };
 
     Card cardOf(const Outline::Node& node) const;

@@ -16,7 +16,7 @@ ProductRow::ProductRow(const DrawnProduct& product, std::vector<Item> items, con
         for (Item& item : m_items) {
             item.asCells = asCells && item.tensor && !item.isIcon;
             const double height =
-                item.isIcon ? std::min({largestIcon, area.height(), asCells ? unit * 1.7 : unit * 0.7}) : unit;
+                item.isIcon ? std::min({largestIcon, area.height(), asCells ? unit * 2.2 : unit * 0.7}) : unit;
             if (item.asCells)
                 item.box.setSize(product.cellsOf(*item.tensor, ofRank).sizeWithCells(unit));
             else if (item.tensor)
@@ -32,6 +32,18 @@ ProductRow::ProductRow(const DrawnProduct& product, std::vector<Item> items, con
         left = sizeUp(side, true);
     for (int side = std::clamp(static_cast<int>(area.height()), 4, 200); left < 0 && side >= 4; side -= 2)
         left = sizeUp(side, false);
+
+    // Cells widen into spare room, which numbers of several digits need.
+    double cellsWidth = 1;
+    for (const Item& item : m_items)
+        cellsWidth += item.asCells ? item.box.width() : 0;
+    const double widening = std::clamp(left * 0.6 / cellsWidth, 0.0, 0.4);
+    for (Item& item : m_items) {
+        const double more = item.asCells ? item.box.width() * widening : 0;
+        item.box.setWidth(item.box.width() + more);
+        item.slot.setWidth(item.slot.width() + more);
+        left -= more;
+    }
 
     const double squeeze = left < 0 ? area.width() / (area.width() - left) : 1;
     const double extra = std::max(0.0, left) / static_cast<double>(m_items.size());

@@ -5,7 +5,7 @@
 
 namespace shardscope {
 
-void paintSplitGlyph(QPainter& painter, const QRectF& box, const Layout& layout)
+void paintSplitGlyph(QPainter& painter, const QRectF& box, const Layout& layout, bool transposed)
 {
     const Index last = layout.tensorRank() - 1;
     const Index allColumns = last >= 1 ? layout.parts(last) : 1;
@@ -19,7 +19,9 @@ void paintSplitGlyph(QPainter& painter, const QRectF& box, const Layout& layout)
         for (Index column = 0; column < columns; ++column) {
             const Index slice = row * allRows / rows * allColumns + column * allColumns / columns;
             const QPointF corner(cell.width() * static_cast<double>(column), cell.height() * static_cast<double>(row));
-            painter.fillRect(QRectF(box.topLeft() + corner, cell), QColor(colours.at(layout.firstHolder(slice))));
+            painter.fillRect(transposed ? QRectF(box.topLeft() + corner.transposed(), cell.transposed())
+                                        : QRectF(box.topLeft() + corner, cell),
+                             QColor(colours.at(layout.firstHolder(slice))));
         }
     }
     if (!layout.partialAxes().empty())

@@ -21,7 +21,7 @@ struct StackPicture::Geometry {
     Geometry(const StackPicture& stack, const QRectF& frame)
         : labelWidth(textWidth(stack.rowName(stack.rowCount() - 1), Font::Small) + 14)
         , columns(static_cast<double>(stack.m_links.size() + 1))
-        , columnWidth(std::min({260.0, frame.width() / columns, (frame.width() - labelWidth - 10) / (columns - 0.5)}))
+        , columnWidth(std::min({460.0, frame.width() / columns, (frame.width() - labelWidth - 10) / (columns - 0.5)}))
         , left(frame.left() + std::max(labelWidth + 10, columnWidth / 2))
         , top(frame.top() + headingHeight + 6)
         , rowHeight(std::min(24.0, (frame.bottom() - top) / static_cast<double>(stack.rowCount())))

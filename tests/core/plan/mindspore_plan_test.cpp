@@ -33,7 +33,12 @@ Layout recordedLayout(const Json& recorded)
 Plan planOf(Layout from, Layout to, std::optional<Shape> shape, MindSporeForm form = {},
             std::optional<Shape> toShape = {})
 {
-    return makePlan({std::move(from), std::move(to), std::move(shape), std::move(toShape), Planner::MindSpore, form});
+    return makePlan({.from = std::move(from),
+                     .to = std::move(to),
+                     .shape = std::move(shape),
+                     .toShape = std::move(toShape),
+                     .planner = Planner::MindSpore,
+                     .form = form});
 }
 
 Plan recordedPlan(const Json& recorded, MindSporeForm form = {})

@@ -219,7 +219,6 @@ void MultiplyPage::showProduct(const std::shared_ptr<const DrawnProduct>& produc
     m_sum->setPicture(std::make_shared<SumPicture>(product));
     m_lanes->setPicture(std::make_shared<LanesPicture>(product, document().viewpoint().rank));
     m_axes->setMesh(product->backward() ? Mesh() : mesh());
-    m_wholePanel->setTitle(product->backward() ? "The two gradient products" : "The whole product");
     m_wholePanel->setNote(product->backward() || mesh().size() == 1
                               ? "Point at a cell of a result"
                               : "Drag an axis onto an edge, or point at a cell of a result");
@@ -288,6 +287,11 @@ void MultiplyPage::showTime()
     m_sentence->setToolTip(literalTooltip({m_sentence->text()}));
     if (!m_product)
         return setStatus({});
+    if (!m_product->backward() || m_product->chain().products.size() == 1)
+        m_wholePanel->setTitle(m_product->backward() ? "The two gradient products" : "The whole product");
+    else
+        m_wholePanel->setTitle(m_product->pairAt(time).begin == 0 ? "The gradients of the second product"
+                                                                  : "The gradients of the first product");
     std::string status = fmt::format("Step {} of {} · {}.", m_product->beatAt(time) + 1, m_product->beats().size(),
                                      productVerdict(m_product->plans()));
     for (const std::string& note : productNotes(m_product->plans()))
