@@ -106,8 +106,11 @@ std::string elementSentence(const Product& product, std::span<const Index> eleme
             return fmt::format("{} of {}", places[1] == ":" ? "row " + places[0] : "column " + places[1], tensor.name);
         return fmt::format("{}[{}]", tensor.name, fmt::join(places, ", "));
     };
-    return fmt::format("{} is {} times {}", elementText(product, element), partOf(product.tensors[Product::Left]),
-                       partOf(product.tensors[Product::Right]));
+    constexpr std::size_t longest = 48;
+    const auto& [left, right, result] = product.tensors;
+    const std::string full =
+        fmt::format("{} is {} times {}", elementText(product, element), partOf(left), partOf(right));
+    return full.size() <= longest ? full : elementText(product, element) + " adds up these products";
 }
 
 Table productTable(std::span<const ProductPlan> plans)

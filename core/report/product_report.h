@@ -19,7 +19,7 @@ std::vector<std::string> productNotes(std::span<const ProductPlan> plans);
 
 /// "Y[1, 2]"
 std::string elementText(const Product& product, std::span<const Index> element);
-/// "Y[1, 2] is row 1 of H times column 2 of W"
+/// "Y[1, 2] is row 1 of H times column 2 of W", if that is short enough for a title.
 std::string elementSentence(const Product& product, std::span<const Index> element);
 
 /// One row per step.

@@ -45,11 +45,11 @@ QColor colourOfTerms(const Terms& terms)
     return terms.count == 1 ? hueColour(terms.first) : mix(wholeColour(), Qt::white, 0.5);
 }
 
-void paintTerms(QPainter& painter, const QRectF& box, const Terms& terms)
+QRectF paintTerms(QPainter& painter, const QRectF& box, const Terms& terms)
 {
     painter.fillRect(box, colourOfTerms(terms));
     if (terms.count == 1 || !terms.areListed() || box.height() < 8)
-        return;
+        return box;
     const double height = std::min(3.0, std::min(10.0, box.height() / 4) / static_cast<double>(terms.count));
     QRectF stripe(box.left(), box.bottom() - height * static_cast<double>(terms.count), box.width(), height);
     for (Index term = 0; term < terms.of; ++term) {
@@ -58,6 +58,7 @@ void paintTerms(QPainter& painter, const QRectF& box, const Terms& terms)
             stripe.translate(0, height);
         }
     }
+    return box.adjusted(0, 0, 0, -height * static_cast<double>(terms.count));
 }
 
 double termChipsWidth(const Terms& terms, double room)

@@ -16,7 +16,8 @@ void drawNumber(QPainter& painter, const QRectF& cell, Index number, int size, c
 /// One term has its own hue, and a sum of several is grey.
 QColor colourOfTerms(const Terms& terms);
 /// Fills the box in that colour. A sum of several terms gets a stripe along the bottom for each of them.
-void paintTerms(QPainter& painter, const QRectF& box, const Terms& terms);
+/// Returns the part above the stripes.
+QRectF paintTerms(QPainter& painter, const QRectF& box, const Terms& terms);
 
 /// The width that paintTermChips() takes of so much room.
 double termChipsWidth(const Terms& terms, double room);

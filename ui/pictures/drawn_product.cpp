@@ -13,10 +13,10 @@ namespace {
 
 constexpr Index mostProductsInPass = 2 * ProductChain::mostProducts;
 
-/// The last two dimensions lie on the plane, so that a batch of matrices looks like one.
-TensorPlane matrixPlane(const std::vector<const Sharding*>& states, const DimNames& names, bool numbered)
+/// With numbers, the last two dimensions lie on the plane, so that a batch of matrices looks like one.
+std::optional<PlaneDims> planeFor(const Shape& shape, bool withNumbers)
 {
-    return {states, true, PlaneDims{std::ssize(names) - 2, std::ssize(names) - 1}, numbered, names};
+    return withNumbers ? std::optional(PlaneDims{std::ssize(shape) - 2, std::ssize(shape) - 1}) : std::nullopt;
 }
 
 std::vector<Index> inTensor(std::vector<Index> element, const Region& block)
@@ -51,11 +51,12 @@ DrawnProduct::DrawnProduct(ProductChain chain, bool backward, bool cheapest, con
             std::vector<Shape> shapes{plan.source.shape()};
             for (std::size_t state = 0; state <= plan.steps.size(); ++state)
                 shapes.push_back(states.emplace_back(&plan.stateAfter(state))->largestLocalShape());
-            Tensor& tensor = m_tensors.emplace_back(
-                Tensor{{matrixPlane(states, plan.names, false), plan.source, SliceColours(plan.source.layout())}});
+            Tensor& tensor =
+                m_tensors.emplace_back(Tensor{{TensorPlane(states, true, planeFor(shapes[0], !m_runs.empty()), false),
+                                               plan.source, SliceColours(plan.source.layout())}});
             for (const Shape& shape : m_runs.empty() ? std::vector<Shape>() : shapes) {
                 const Sharding block(Layout(Mesh(), std::vector<Cuts>(shape.size())), shape);
-                tensor.cells.push_back(matrixPlane({&block}, plan.names, true));
+                tensor.cells.push_back(TensorPlane({&block}, true, planeFor(shape, true)));
             }
         }
     }
@@ -90,12 +91,12 @@ DrawnProduct::Cell DrawnProduct::cellFor(const View& view) const
     const Range pair = pairAt(view.time);
     const Index chosen = view.selected.value_or(-1) % mostProductsInPass;
     const bool isShown = chosen >= pair.begin && chosen < pair.end;
-    Cell cell{static_cast<std::size_t>(isShown ? chosen : pair.end - 1)};
+    Cell cell{isShown ? static_cast<std::size_t>(chosen) : m_beats[beatAt(view.time)].product};
     const Sharding& result = operand({cell.product, Product::Result}).sharding;
     cell.element =
         elementNumbered(isShown ? *view.selected / mostProductsInPass % result.elements() : 0, result.shape());
     for (std::size_t dim = 0; dim < cell.element.size() && !isShown; ++dim)
-        cell.element[dim] = result.shape()[dim] / 2;
+        cell.element[dim] = result.shape()[dim] / m_plans[cell.product].local(Product::Result).layout().parts(dim) / 2;
     return cell;
 }
 

@@ -42,7 +42,7 @@ public:
     QString nameOf(const Beat& beat) const;
     QString sentenceAt(double time) const;
 
-    /// The selected cell if its product is shown, and otherwise one that is.
+    /// The selected cell if its product is shown, and otherwise one that the first rank works on.
     Cell cellFor(const View& view) const;
     std::optional<Index> itemOf(const Cell& cell) const;
 

@@ -29,7 +29,10 @@ std::vector<FlightSchedule::Entry> inWaves(const std::vector<Flight>& flights, i
         const double length = span / (1 + stagger * (waves - 1));
         const double begin =
             0.04 + span * flight.round + length * stagger * static_cast<double>(&flight - round.data());
-        entries.push_back({flight, begin, begin + length});
+        // In a single wave, two ranks that swap blocks take turns, or the blocks would meet half-way.
+        const double wait = round.size() == 1 ? 0.45 * length : 0;
+        const bool second = flight.sender > flight.receiver;
+        entries.push_back({flight, begin + (second ? wait : 0), begin + length - (second ? 0 : wait)});
     }
     return entries;
 }

@@ -62,9 +62,9 @@ QRectF boxOn(const DrawnPlan& plan, const ColouredTensor& tensor, const QRectF& 
 struct FlowPicture::Flying {
     const Flight* flight = nullptr;
     QPainterPath path;
-    /// Where the whole tensor would be, and where the block is.
+    /// Where the whole tensor would be, and where the block's rectangles are.
     QRectF whole;
-    QRectF block;
+    std::vector<QRectF> boxes;
 };
 
 FlowPicture::FlowPicture(std::shared_ptr<const DrawnPlan> plan, std::shared_ptr<const RankTrace> trace, Cast cast)
@@ -270,9 +270,10 @@ std::vector<FlowPicture::Flying> FlowPicture::flyingAt(const TensorBoxOf& boxOf,
             continue;
         const QRectF whole = boxOn(*m_plan, tensor, *destination);
         QRectF block;
+        std::vector<QRectF> boxes;
         for (const Region& part : flight.parts) {
             for (const TensorPlane::Patch& patch : tensor.plane().patchesOf(part))
-                block |= tensor.plane().boxOf(patch, whole);
+                block |= boxes.emplace_back(tensor.plane().boxOf(patch, whole));
         }
         // Every arc bends to its right, so blocks that fly in opposite directions pass each other.
         const QLineF way(block.center() + origin->center() - destination->center(), block.center());
@@ -287,7 +288,9 @@ std::vector<FlowPicture::Flying> FlowPicture::flyingAt(const TensorBoxOf& boxOf,
         const QPointF now = path.pointAtPercent(share);
         const QTransform move =
             QTransform::fromTranslate(now.x(), now.y()).scale(scale, scale).translate(-way.x2(), -way.y2());
-        all.push_back({&flight, path, move.mapRect(whole), move.mapRect(block).adjusted(-2, -2, 2, 2)});
+        for (QRectF& box : boxes)
+            box = move.mapRect(box).adjusted(-2, -2, 2, 2);
+        all.push_back({&flight, path, move.mapRect(whole), std::move(boxes)});
     }
     std::ranges::stable_sort(all, {}, [&](const Flying& flying) { return flying.flight->receiver == m_trace->rank; });
     return all;
@@ -296,7 +299,8 @@ std::vector<FlowPicture::Flying> FlowPicture::flyingAt(const TensorBoxOf& boxOf,
 std::vector<QRectF> FlowPicture::coveredAbove(const TensorBoxOf& boxOf, const View& view) const
 {
     std::vector<QRectF> blocks;
-    std::ranges::transform(flyingAt(boxOf, view), std::back_inserter(blocks), &Flying::block);
+    for (const Flying& flying : flyingAt(boxOf, view))
+        blocks.insert(blocks.end(), flying.boxes.begin(), flying.boxes.end());
     return blocks;
 }
 
@@ -312,10 +316,11 @@ void FlowPicture::paintAbove(QPainter& painter, const TensorBoxOf& boxOf, const 
         else if (flying.flight->receiver == m_trace->rank)
             drawArrow(painter, flying.path, theme.muted, 1.2);
     }
-    for (std::size_t at = 0; at < all.size(); ++at) {
-        const auto& [flight, path, whole, block] = all[at];
+    std::span<const QRectF> later = blocks;
+    for (const auto& [flight, path, whole, boxes] : all) {
+        later = later.subspan(boxes.size());
         if (boxOf(flight->sender)->height() < 16) {
-            drawDot(painter, block.center(), 1.8, theme.text);
+            drawDot(painter, boxes.front().center(), 1.8, theme.text);
             continue;
         }
         const ColouredTensor& tensor = *stateAt(view).tensor;
@@ -323,7 +328,7 @@ void FlowPicture::paintAbove(QPainter& painter, const TensorBoxOf& boxOf, const 
             tensor.paintOutline(painter, part, whole,
                                 QPen(theme.text, 2.5, Qt::SolidLine, Qt::SquareCap, Qt::RoundJoin));
         for (const Region& part : flight->parts)
-            tensor.paintValues(painter, part, whole, flight->terms, std::span(blocks).subspan(at + 1));
+            tensor.paintValues(painter, part, whole, flight->terms, later);
     }
 }
 

@@ -1,6 +1,5 @@
 #include "ui/pictures/product_picture.h"
 
-#include "core/report/product_report.h"
 #include "ui/pictures/painting.h"
 #include "ui/text.h"
 
@@ -23,11 +22,21 @@ QStringList edgeTexts(const Operand& tensor, std::size_t dim)
     return {index + ", split over " + axes.join(", "), index + " ÷ " + axes.join(", "), index};
 }
 
+std::vector<std::size_t> dimsOffPlane(const TensorPlane& plane)
+{
+    std::vector<std::size_t> dims;
+    for (std::size_t dim = 0; dim < plane.shape().size(); ++dim) {
+        if (dim != plane.rowDim() && dim != plane.columnDim())
+            dims.push_back(dim);
+    }
+    return dims;
+}
+
 /// The name, with the indices that are not on the plane.
-QString headingOf(const Operand& tensor)
+QString headingOf(const Operand& tensor, const TensorPlane& plane)
 {
     QStringList outer;
-    for (std::size_t dim = 0; dim + 2 < tensor.indices.size(); ++dim)
+    for (const std::size_t dim : dimsOffPlane(plane))
         outer << edgeTexts(tensor, dim).value(1, shown(tensor.indices[dim]));
     return shown(tensor.name) + (outer.isEmpty() ? "" : " per " + outer.join("; "));
 }
@@ -51,10 +60,12 @@ ProductRow ProductPicture::rowIn(const View& view) const
                 items.push_back(
                     {.sign = QStringList{"", "×", "="}[role], .least = role == Product::Left ? 22.0 : 12.0});
             const DrawnProduct::Stage stage{static_cast<std::size_t>(product), role};
-            items.push_back(
-                {.tensor = stage,
-                 .margin = 2 * edgeRoom,
-                 .least = std::min(130.0, textWidth(headingOf(m_product->operand(stage)), Font::Strong) + 6)});
+            items.push_back({.tensor = stage,
+                             .margin = 2 * edgeRoom,
+                             .least = std::min(130.0, textWidth(headingOf(m_product->operand(stage),
+                                                                          m_product->blocksOf(stage).plane()),
+                                                                Font::Strong)
+                                                          + 6)});
         }
     }
     return {*m_product, items, view.frame.adjusted(0, 2 * edgeRoom, 0, -3), false};
@@ -77,7 +88,7 @@ void ProductPicture::paint(QPainter& painter, const View& view) const
         m_product->paintTensor(painter, item.box, *item.tensor, std::nullopt, item.asCells, view);
         const QRectF above(item.slot.left(), item.box.top() - edgeRoom - 1, item.slot.width(), edgeRoom);
         drawLabel(painter, above.translated(0, plane.columnDim() ? 1 - edgeRoom : 0), Qt::AlignHCenter,
-                  headingOf(tensor), Font::Strong, theme.text);
+                  headingOf(tensor, plane), Font::Strong, theme.text);
         if (const auto dim = plane.columnDim())
             drawLabel(painter, above, Qt::AlignHCenter,
                       firstThatFits(edgeTexts(tensor, *dim), Font::Label, above.width()), Font::Label, theme.muted);
@@ -109,18 +120,20 @@ std::vector<TensorEdge> ProductPicture::edges(const View& view) const
             continue;
         const QRectF& box = item.box;
         const Index first = static_cast<Index>(item.tensor->product * 3 + item.tensor->role) * limits::tensorRank;
-        const Index count = std::ssize(m_product->operand(*item.tensor).indices);
-        if (count > 0)
-            all.push_back({first + std::max<Index>(0, count - 2),
-                           {box.left() - edgeRoom - 2, box.top(), edgeRoom + 2, box.height()}});
-        if (count > 1)
-            all.push_back({first + count - 1, {box.left(), box.top() - edgeRoom - 1, box.width(), edgeRoom + 1}});
-        // The heading stands for the indices that are not on the plane.
-        const double width = item.slot.width() / static_cast<double>(std::max<Index>(1, count - 2));
-        for (Index dim = 0; dim + 2 < count; ++dim)
-            all.push_back(
-                {first + dim,
-                 {item.slot.left() + width * static_cast<double>(dim), box.top() - 2 * edgeRoom, width, edgeRoom - 2}});
+        const auto add = [&](std::optional<std::size_t> dim, const QRectF& place) {
+            if (dim)
+                all.push_back({first + static_cast<Index>(*dim), place});
+        };
+        const TensorPlane& plane = m_product->blocksOf(*item.tensor).plane();
+        add(plane.rowDim(), {box.left() - edgeRoom - 2, box.top(), edgeRoom + 2, box.height()});
+        add(plane.columnDim(), {box.left(), box.top() - edgeRoom - 1, box.width(), edgeRoom + 1});
+        // The heading stands for the other indices.
+        const std::vector<std::size_t> others = dimsOffPlane(plane);
+        for (std::size_t at = 0; at < others.size(); ++at) {
+            const double width = item.slot.width() / static_cast<double>(others.size());
+            add(others[at],
+                {item.slot.left() + width * static_cast<double>(at), box.top() - 2 * edgeRoom, width, edgeRoom - 2});
+        }
     }
     return all;
 }

@@ -154,11 +154,13 @@ void RingPicture::paintChunk(QPainter& painter, const QRectF& box, const HopPlan
     const QColor fill = summed ? colourOfTerms(terms)
                                : QColor((*before.colours)[before.sharding.layout().sliceAt(
                                      *before.sharding.mesh().positionOf(ring.rankOf(chunk)))]);
-    if (count > 0)
-        summed ? paintTerms(painter, box, terms) : painter.fillRect(box, fill);
-    QRectF cell(box.topLeft(), QSizeF(box.width() / static_cast<double>(std::max<Index>(1, count)), box.height()));
+    if (count == 0)
+        return;
+    painter.fillRect(box, fill);
+    const QRectF above = summed ? paintTerms(painter, box, terms) : box;
+    QRectF cell(above.topLeft(), QSizeF(above.width() / static_cast<double>(count), above.height()));
     const bool known = before.tensor->plane().numbered() && (!summed || (terms.areListed() && ring.addsUp()));
-    const int size = known && count > 0 && count <= mostChunkCells
+    const int size = known && count <= mostChunkCells
                          ? numberSize(cell.size(), summed ? 9 * terms.of : drawn.amounts().tensorElements - 1)
                          : 0;
     if (size == 0) {
@@ -166,7 +168,7 @@ void RingPicture::paintChunk(QPainter& painter, const QRectF& box, const HopPlan
         if (box.height() >= 13)
             drawLabel(painter, box, Qt::AlignHCenter,
                       firstThatFits({amount, shown(drawn.amounts().brief(count))}, Font::Small, box.width() - 4),
-                      Font::Small, count > 0 ? inkOn(fill) : fill);
+                      Font::Small, inkOn(fill));
         return;
     }
     for (const Index element : ring.elementsOf(chunk)) {

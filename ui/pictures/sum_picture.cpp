@@ -47,9 +47,8 @@ void SumPicture::paint(QPainter& painter, const View& view) const
     const ProductPlan& plan = m_product->plans()[product];
     const ProductRun* run = m_product->runOf(product);
     const Index terms = groupSize(plan.local(Product::Result).layout().partialAxes());
-    const QString remark = terms == 1 ? "One rank has all the factors, so no terms are added across ranks."
-                                      : QString("Each of %1 ranks has only its own term, so they must add them up.")
-                                            .arg(shown(numberText(terms)));
+    const QString remark = terms == 1 ? "One rank has all factors, so it needs no other rank."
+                                      : "Each rank has only one term, so the ranks add them up.";
     const double remarkHeight = wrappedHeight(remark, Font::Label, view.frame.width());
     const QRectF room = view.frame.adjusted(0, 0, 0, -remarkHeight - 2);
     const std::vector<Addend> addends =

@@ -26,6 +26,7 @@ AxisChips::AxisChips(Canvas* canvas)
         connect(chip, &QToolButton::clicked, this, [this, chip] { pickUp(m_held == chip ? nullptr : chip); });
         row->addWidget(chip);
     }
+    row->addStretch();
     connect(canvas, &Canvas::edgeClicked, this, &AxisChips::drop);
     setMesh({});
 }

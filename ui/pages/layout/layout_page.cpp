@@ -80,7 +80,8 @@ LayoutPage::LayoutPage(Document& document)
     m_values->setFont(fontOf(Font::Label));
     m_values->setCheckable(true);
     connect(m_values, &QToolButton::toggled, this, &LayoutPage::draw);
-    m_tensorPanel->addTool(m_axes);
+    m_axes->setFixedHeight(30);
+    m_fields->addControl(labelled("Drag to an edge", m_axes));
     m_tensorPanel->addTool(m_values);
     m_tensorPanel->addTool(m_plane);
     m_devicesPanel->addTool(m_sides);

@@ -76,6 +76,8 @@ MultiplyPage::MultiplyPage(Document& document)
 {
     arrange();
     wire();
+    // Space should play, and not type into the product.
+    m_lanes->setFocus();
 }
 
 void MultiplyPage::arrange()

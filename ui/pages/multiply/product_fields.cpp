@@ -49,8 +49,8 @@ private:
 ProductFields::ProductFields(Document& document)
     : m_document(document)
     , m_product(addField("Product", "A[I_x, J] * B[J, K] -> C[I_x, K]", 22))
-    , m_mesh(addField("Mesh", "x=4", 4))
-    , m_sizes(addField("Sizes", "I=8, J=8, K=8", 10))
+    , m_mesh(addField("Mesh", "x=4", 6))
+    , m_sizes(addField("Sizes", "I=8, J=8, K=8", 9))
 {
     m_product->setToolTip(
         "A subscript names the mesh axes that split an index: I_x, I_xy or I_{dp,tp}.\n"
