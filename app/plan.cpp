@@ -11,6 +11,7 @@
 #include <fmt/format.h>
 
 #include "app/runs.h"
+#include "app/training_input.h"
 #include "core/frameworks/convert_command.h"
 #include <algorithm>
 #include <span>
@@ -19,9 +20,6 @@
 namespace shardscope {
 namespace {
 
-const Option devicesPerHostOption{
-    "--devices-per-host", "N",
-    fmt::format("Devices in one host, for the time estimate. The default is {}", Cluster().devicesPerHost)};
 const Option hostSpeedOption{"--host-speed", "GB/s",
                              fmt::format("Speed between devices of one host. The default is {}", Cluster().hostSpeed)};
 const Option networkSpeedOption{

@@ -16,3 +16,13 @@ string(REGEX MATCHALL "[a-z-]+" codes "${first_columns}")
 list(JOIN codes "\",\n\"" codes)
 file(CONFIGURE OUTPUT finding_codes.inc CONTENT "\"${codes}\"\n")
 target_include_directories(shardscope_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
+# The presets are compiled in, so that the command line needs no files.
+file(GLOB preset_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/presets/*.json)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${preset_files})
+foreach(file IN LISTS preset_files)
+    cmake_path(GET file STEM name)
+    file(READ ${file} text)
+    string(APPEND presets "{\"${name}\", R\"json(${text})json\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT presets.inc CONTENT "${presets}")

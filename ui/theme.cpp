@@ -90,7 +90,7 @@ QString styleSheetOf(const Theme& theme)
         #primary:disabled { background: @border; }
         #segments { background: @card; border: 1px solid @border; border-radius: 6px; }
         #segments QToolButton:!checked { color: @muted; }
-        QTabBar::tab { color: @muted; background: transparent; padding: 9px 9px; border-bottom: 3px solid transparent; }
+        QTabBar::tab { color: @muted; background: transparent; padding: 9px 8px; border-bottom: 3px solid transparent; }
         QTabBar::tab:selected { color: @accent; border-bottom-color: @accent; }
         QTabBar::tab:hover:!selected { color: @text; }
         QAbstractScrollArea { border: none; }

@@ -12,14 +12,17 @@
 
 #include "app/product_input.h"
 #include "app/runs.h"
+#include "app/training_input.h"
 #include <algorithm>
 
 namespace shardscope {
 namespace {
 
-const Option pageOption{"--page", "NAME", "overview, layout, redistribute, multiply, convert, graph or learn"};
+const Option pageOption{"--page", "NAME",
+                        "overview, training, layout, redistribute, multiply, convert, graph or learn"};
 const Option timeOption{"--time", "STEPS", "The moment of the plan: 1.5 is half-way through step 2"};
 const Option hopsOption{"--hops", "", "Play the collectives hop by hop around a ring. --time then counts hops"};
+const Option timelineOption{"--timeline", "", "On the training page, show the timeline even without a pipeline"};
 const Option sizeOption{"--size", "WxH", "The size in pixels. The default is 1600x900, or 1200x675 for a GIF"};
 const Option themeOption{"--theme", "NAME", "light or dark"};
 const Option slideOption{"--slide", "N", "The slide of a lesson, from 1"};
@@ -111,8 +114,28 @@ void loadProduct(const Arguments& arguments, Workspace& workspace)
     loadAndWait(workspace, [&] { workspace.document().setViewpoint(viewpoint); });
 }
 
+/// PATH is then a MODEL.
+void loadTraining(const Arguments& arguments, Workspace& workspace)
+{
+    Viewpoint viewpoint{.page = "training",
+                        .cluster = devicesArgument(arguments),
+                        .training = trainingArguments(arguments),
+                        .showsTimeline = arguments.has(timelineOption)};
+    if (std::error_code ignored; std::filesystem::exists(arguments.required(pathOption), ignored))
+        loadAndWait(workspace, [&] { workspace.open(sourcesArgument(arguments)); });
+    else
+        viewpoint.training.model = arguments.required(pathOption);
+    loadAndWait(workspace, [&] { workspace.document().setViewpoint(viewpoint); });
+    if (const std::optional<Index> ranks = workspace.currentPage().rankCount(); ranks && arguments.has(rankOption)) {
+        checkRank(arguments.integer(rankOption), *ranks, "the job");
+        workspace.document().selectRank(*arguments.integer(rankOption));
+    }
+}
+
 void load(const Arguments& arguments, Workspace& workspace, bool animation)
 {
+    if (pageArgument(arguments) == "training" && !isSceneFile(arguments.required(pathOption)))
+        return loadTraining(arguments, workspace);
     if (arguments.has(meshOption))
         return loadProduct(arguments, workspace);
     Document& document = workspace.document();
@@ -136,8 +159,8 @@ void load(const Arguments& arguments, Workspace& workspace, bool animation)
         showTensor(arguments, document, viewpoint);
     else if (workspace.scene().slides.empty() && document.source())
         viewpoint.page = document.target() ? "convert" : "overview";
-    viewpoint.page =
-        pageArgument(arguments).value_or(animation && viewpoint.page != "multiply" ? "redistribute" : viewpoint.page);
+    viewpoint.page = pageArgument(arguments).value_or(
+        animation && viewpoint.page != "multiply" && viewpoint.page != "training" ? "redistribute" : viewpoint.page);
     viewpoint.hopByHop = (viewpoint.page == "redistribute" && arguments.has(hopsOption)) || viewpoint.hopByHop;
     if (viewpoint.page == "redistribute"
         && (arguments.has(plannerOption) || formArgument(arguments) != MindSporeForm())) {
@@ -219,6 +242,8 @@ std::vector<Option> renderOptions()
                                 captionOption,
                                 jsonOption,
                             });
+    std::ranges::copy(trainingOptions(), std::back_inserter(more));
+    more.push_back(timelineOption);
     for (const Option& option : more) {
         if (std::ranges::count(options, option.name, &Option::name) == 0)
             options.push_back(option);
@@ -226,9 +251,9 @@ std::vector<Option> renderOptions()
     return options;
 }
 
-const bool renderRegistered =
-    registerCommand({"render", "Draw a layout, a plan, a product, a model, a graph or a scene into a file",
-                     renderOptions(), runRender});
+const bool renderRegistered = registerCommand(
+    {"render", "Draw a layout, a plan, a product, a training step, a model, a graph or a scene into a file",
+     renderOptions(), runRender});
 
 } // namespace
 } // namespace shardscope

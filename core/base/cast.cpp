@@ -98,8 +98,8 @@ Index withNumberOf(DType dtype, const Visit& visit)
 {
     return dtype.name == "bf16"  ? visit(Narrow<7>())
            : dtype.name == "f16" ? visit(Narrow<10>())
-           : dtype.name == "f32" ? visit(float())
-                                 : visit(double());
+           : dtype.name == "f32" ? visit(0.0F)
+                                 : visit(0.0);
 }
 
 } // namespace

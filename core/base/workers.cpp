@@ -12,7 +12,7 @@ namespace shardscope {
 
 std::string transferText(std::string_view verb, Total done, Total total, double seconds)
 {
-    const std::string text = fmt::format("{} {} of {}", verb, bytesText(done), bytesText(std::max(done, total)));
+    std::string text = fmt::format("{} {} of {}", verb, bytesText(done), bytesText(std::max(done, total)));
     if (done == 0 || seconds < 0.2)
         return text;
     const double speed = static_cast<double>(done) / seconds;

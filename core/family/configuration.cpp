@@ -91,6 +91,19 @@ Job jobOf(const Json& yaml, const Json& model, bool legacy)
             .listsUntrained = !trains || !switchAt(yaml, "parallel.strategy_ckpt_config.only_trainable_params", true),
             .trains = trains,
             .dtype = typeAt(model, {"params_dtype", "param_init_type"})};
+    // No layout depends on these, so an unusual value is no error.
+    const auto countIfPlain = [&](std::string_view keys) {
+        const Json* value = valueAt(yaml, keys);
+        return value && value->is_number_integer() && *value > 0 ? std::optional(value->get<Index>()) : std::nullopt;
+    };
+    const auto isOn = [&](const Json* section, const char* key) {
+        return section && section->is_object() && section->value(key, Json()) == true;
+    };
+    job.microBatches = countIfPlain("parallel_config.micro_batch_num");
+    job.microBatchSize =
+        yaml.value("runner_config", Json()).is_object() ? countIfPlain("runner_config.batch_size") : std::nullopt;
+    job.sequenceParallel = isOn(optionalMember(yaml, "parallel_config"), "use_seq_parallel");
+    job.recomputes = isOn(optionalMember(yaml, "recompute_config"), "recompute");
     validateDegrees(job.degrees);
     if (legacy && !job.dtype)
         job.dtype = parseDType("f16");

@@ -56,6 +56,12 @@ struct Job {
     bool trains = true;
     /// The type in which the weights are kept.
     std::optional<DType> dtype;
+
+    // These change the memory of a step, but no layout.
+    std::optional<Index> microBatches;
+    std::optional<Index> microBatchSize;
+    bool sequenceParallel = false;
+    bool recomputes = false;
 };
 
 /// What the user asks for, as in "dp=2,tp=8,pp=1". Whatever is left out stays as in the source.

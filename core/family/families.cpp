@@ -203,6 +203,29 @@ const std::vector<Family> allFamilies{
       {QueryRank, 1536}, {KvRank, 512}, {NopeSize, 128}, {RopeSize, 64}, {ValueSize, 128}},
      {{FusedLatent, 0}}},
 };
+
+WeightRow counted(Site site, Split split, const Formula& length, std::optional<Formula> across = {})
+{
+    return {site, "counted", split, {{"", Unit::Plain, length}}, std::move(across)};
+}
+
+/// Both of GPT-2's norms have a scale and a bias, and every matrix has a bias.
+const Formula gptWide = Hidden + Hidden + Hidden + MlpWidth;
+const Rows gpt{
+    counted(Site::Embedding, Split::Rows, Vocabulary, Hidden),
+    counted(Site::Embedding, Split::Whole, Positions, Hidden),
+    counted(Site::EveryLayer, Split::Rows, gptWide + Hidden + MlpWidth, Hidden),
+    counted(Site::EveryLayer, Split::Rows, gptWide),
+    counted(Site::EveryLayer, Split::Whole, Hidden + Hidden + Hidden + Hidden + Hidden + Hidden),
+    counted(Site::FinalNorm, Split::Whole, Hidden + Hidden),
+    onlyIf({{TiedHead, false}}, counted(Site::Head, Split::Rows, Vocabulary, Hidden)),
+};
+
+const std::vector<Family> onlyCounted{
+    {"mistral", "Mistral", "MistralForCausalLM", false, joined({frame, groupedAttention, denseMlp})},
+    {"mixtral", "Mixtral", "MixtralForCausalLM", false, joined({frame, groupedAttention, routedExperts})},
+    {"gpt2", "GPT-2", "GPT2LMHeadModel", false, gpt, {{TiedHead, 1}}},
+};
 // clang-format on
 
 } // namespace
@@ -210,6 +233,11 @@ const std::vector<Family> allFamilies{
 std::span<const Family> families()
 {
     return allFamilies;
+}
+
+std::span<const Family> countedFamilies()
+{
+    return onlyCounted;
 }
 
 const Family* findFamily(std::string_view modelType)

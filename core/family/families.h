@@ -79,6 +79,8 @@ struct Family {
 
 /// Simpler families come first.
 std::span<const Family> families();
+/// Families whose memory can be estimated, but which Shardscope does not lay out or convert.
+std::span<const Family> countedFamilies();
 /// Takes a model_type, or the type of a legacy model_config, in any letter case. Null if the family is unknown.
 const Family* findFamily(std::string_view modelType);
 

@@ -37,6 +37,7 @@ const std::vector<SettingKeys>& settingKeys()
         {NopeSize, {"qk_nope_head_dim"}},
         {RopeSize, {"qk_rope_head_dim"}},
         {ValueSize, {"v_head_dim"}},
+        {Positions, {"n_positions"}},
         {TiedHead, {"tie_word_embeddings"}, 0, 1},
         {QkvBias, {"add_qkv_bias", "qkv_has_bias", "attention_bias"}, 0, 1},
         {OutputBias, {"attn_proj_has_bias", "attention_bias"}, 0, 1},

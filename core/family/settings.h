@@ -31,6 +31,7 @@ enum class Setting {
     NopeSize,
     RopeSize,
     ValueSize,
+    Positions, ///< the rows of a learned table of positions
     TiedHead,
     QkvBias,
     OutputBias,

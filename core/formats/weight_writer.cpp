@@ -118,8 +118,8 @@ void layOutCkpt(WeightFileLayout& file)
         fields.add_string(2, tensor.typeName);
         for (Index left = bytesIn(tensor); left > 0 || tensor.extents.empty(); left -= recordBytes) {
             const Index bytes = std::min(left, recordBytes);
-            const std::string head =
-                openField(1, name + openField(2, description + openField(3, "", bytes), bytes), bytes);
+            const std::string tensorField = openField(2, description + openField(3, "", bytes), bytes);
+            const std::string head = openField(1, name + tensorField, bytes);
             file.frames.push_back({file.size, head});
             file.size += std::ssize(head) + bytes;
             tensor.extents.push_back({file.size - bytes, file.size});

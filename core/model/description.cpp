@@ -1,5 +1,6 @@
 #include "core/model/description.h"
 #include "core/base/text.h"
+#include "core/family/divisibility.h"
 #include "core/model/contradictions.h"
 #include "core/model/parallelism.h"
 #include "core/model/recognition.h"
@@ -44,16 +45,6 @@ void findDegrees(ShardedModel& model)
         setDegrees(model, degrees);
 }
 
-std::string divisorsText(Index count)
-{
-    std::vector<Index> divisors;
-    for (Index divisor = 1; divisor <= std::min<Index>(count, 1024); ++divisor) {
-        if (count % divisor == 0)
-            divisors.push_back(divisor);
-    }
-    return fmt::format("{}", fmt::join(std::span(divisors).first(std::min<std::size_t>(divisors.size(), 10)), ", "));
-}
-
 } // namespace
 
 void setDegrees(ShardedModel& model, const Degrees& degrees)
@@ -70,31 +61,13 @@ void checkDegrees(ShardedModel& model)
     if (!model.architecture || !model.degrees)
         return;
     const Architecture& architecture = *model.architecture;
-    struct Rule {
-        Setting size;
-        const char* code;
-        const char* noun;
-    };
-    for (const auto& [size, code, noun] : {Rule{Setting::Heads, "heads-indivisible", "attention head"},
-                                           Rule{Setting::KvHeads, "kv-heads-indivisible", "KV head"},
-                                           Rule{Setting::Vocabulary, "vocabulary-indivisible", "token"},
-                                           Rule{Setting::Experts, "experts-indivisible", "expert"}}) {
-        const auto [name, degree] =
-            size == Setting::Experts ? std::pair("ep", model.degrees->ep) : std::pair("tp", model.degrees->tp);
-        const Index count = architecture[size];
-        // Inference repeats KV heads, and a legacy model leaves such a vocabulary whole.
-        if (count % degree == 0
-            || (size == Setting::KvHeads && architecture.form == Form::Inference && degree % count == 0)
-            || (size == Setting::Vocabulary && architecture.family->legacy)
-            || std::ranges::count(model.findings, code, &Finding::code) > 0)
+    for (IndivisibleSize& found : indivisibleSizes(architecture, *model.degrees)) {
+        const Setting size = found.size;
+        Finding& finding = found.finding;
+        if (std::ranges::count(model.findings, finding.code, &Finding::code) > 0)
             continue;
-        Finding finding{
-            .code = code,
-            .file = model.path.string(),
-            .message = fmt::format("{}={} does not divide the {}{}{}", name, degree, countText(count, noun),
-                                   size == Setting::Vocabulary ? " of the vocabulary" : "",
-                                   architecture.recognised ? " that the tensors' shapes show" : ""),
-            .remedy = fmt::format("MindFormers refuses such a job. Choose {} from {}.", name, divisorsText(count))};
+        finding.file = model.path.string();
+        finding.remedy.insert(0, "MindFormers refuses such a job. ");
         for (const Parameter& parameter : model.parameters) {
             const std::optional<Weight> weight =
                 parameter.role == Role::Weight ? architecture.find(parameter.name) : std::nullopt;

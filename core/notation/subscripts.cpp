@@ -91,7 +91,7 @@ std::optional<Layout> readSubscriptedTensor(Reading& reading)
         return std::nullopt;
     if (const std::string_view name = in.takePath(); !name.empty())
         reading.tensor.dtype = findDType(name);
-    const Layout layout = readSubscripts(reading);
+    Layout layout = readSubscripts(reading);
     if (!in.take("{"))
         return layout;
     // The book writes a sum that is not yet reduced as {U_x}.

@@ -15,6 +15,8 @@ struct Cluster {
     /// Of one device, in GiB.
     double memory = 64;
 
+    static constexpr double gibibyte = 0x1p30;
+
     bool operator==(const Cluster&) const = default;
 };
 

@@ -20,10 +20,10 @@ constexpr Index largestFile = Index{512} << 20;
 constexpr Index mostSlides = 200;
 
 constexpr auto slideKeys = std::to_array<std::string_view>(
-    {"caption",      "page",    "name", "tensor",  "to_shape", "layout",      "target",    "notes",
-     "refusal",      "edited",  "rank", "side",    "plane",    "planner",     "in_graph",  "all_to_all",
-     "rewrite",      "cluster", "step", "play",    "open",     "open_target", "parameter", "model",
-     "target_model", "pages",   "hops", "product", "mesh",     "sizes",       "backward",  "cheapest"});
+    {"caption", "page", "name",  "tensor",      "to_shape",  "layout",   "target",       "notes",   "refusal",
+     "edited",  "rank", "side",  "plane",       "planner",   "in_graph", "all_to_all",   "rewrite", "cluster",
+     "step",    "play", "open",  "open_target", "parameter", "model",    "target_model", "pages",   "hops",
+     "product", "mesh", "sizes", "backward",    "cheapest",  "training", "timeline"});
 
 InputError invalid(std::string message)
 {
@@ -170,8 +170,8 @@ Cluster clusterFromJson(const Json& json)
 Viewpoint viewpointFromJson(const Json& json)
 {
     const std::string side = lowerCase(textOr(json, "side", "source"));
-    if (side != "source" && side != "target")
-        throw invalid(fmt::format("side is \"{}\"; it must be source or target", side));
+    if (side != "source" && side != "target" && side != "training")
+        throw invalid(fmt::format("side is \"{}\"; it must be source, target or training", side));
     Viewpoint viewpoint{.page = lowerCase(textOr(json, "page", "layout")),
                         .rank = json.contains("rank") ? jsonCount(json["rank"], "rank", 0) : 0,
                         .showsTarget = side == "target"};
@@ -186,6 +186,10 @@ Viewpoint viewpointFromJson(const Json& json)
     viewpoint.hopByHop = flagOf(json, "hops");
     viewpoint.backward = flagOf(json, "backward");
     viewpoint.cheapest = flagOf(json, "cheapest");
+    viewpoint.showsTimeline = flagOf(json, "timeline");
+    viewpoint.showsTraining = side == "training";
+    if (json.contains("training"))
+        viewpoint.training = requestFromJson(objectOf(json, "training"));
     if (json.contains("product"))
         viewpoint.product = {textOr(json, "product"), textOr(json, "mesh"), textOr(json, "sizes")};
     const std::string name = lowerCase(textOr(json, "planner"));
@@ -270,7 +274,9 @@ Json slideJson(const Slide& slide)
               {"caption", slide.caption},
               {"rank", viewpoint.rank},
               {"step", slide.time},
-              {"side", viewpoint.showsTarget ? "target" : "source"}};
+              {"side", viewpoint.showsTraining ? "training"
+                       : viewpoint.showsTarget ? "target"
+                                               : "source"}};
     if (const auto& [inGraph, allToAll, rewrite] = viewpoint.form; viewpoint.form != MindSporeForm())
         json.update({{"in_graph", inGraph}, {"all_to_all", allToAll}, {"rewrite", rewrite}});
     if (const Cluster& cluster = viewpoint.cluster; cluster != Cluster())
@@ -286,10 +292,13 @@ Json slideJson(const Slide& slide)
     for (const auto& [key, set] : {std::pair("play", slide.plays),
                                    {"hops", viewpoint.hopByHop},
                                    {"backward", viewpoint.backward},
-                                   {"cheapest", viewpoint.cheapest}}) {
+                                   {"cheapest", viewpoint.cheapest},
+                                   {"timeline", viewpoint.showsTimeline}}) {
         if (set)
             json[key] = true;
     }
+    if (viewpoint.page == "training" || viewpoint.showsTraining || viewpoint.training != Viewpoint().training)
+        json["training"] = requestJson(viewpoint.training);
     if (const auto& [expression, mesh, sizes] = viewpoint.product;
         viewpoint.page == "multiply" || viewpoint.product != Viewpoint().product)
         json.update({{"product", expression}, {"mesh", mesh}, {"sizes", sizes}});

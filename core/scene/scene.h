@@ -3,13 +3,14 @@
 #include "core/plan/timing.h"
 #include "core/product/product.h"
 #include "core/scene/shown_tensor.h"
+#include "core/training/request.h"
 
 #include <array>
 #include <map>
 
 namespace shardscope {
 
-/// How the shown tensor is looked at, and which product is shown.
+/// How the shown tensor is looked at, and what the pages without one show.
 struct Viewpoint {
     std::string page = "layout";
     /// Global.
@@ -27,6 +28,11 @@ struct Viewpoint {
     ProductText product = productExamples().front().text;
     bool backward = false;
     bool cheapest = false;
+    /// What the Training page shows. Without a pipeline it shows the ZeRO stages, unless the timeline is asked for.
+    TrainingRequest training = findPreset("qwen3-32b")->example;
+    bool showsTimeline = false;
+    /// The Overview page shows that job, instead of the source or the target.
+    bool showsTraining = false;
 
     bool operator==(const Viewpoint&) const = default;
 };

@@ -35,6 +35,14 @@ def collective(bench: Bench) -> Iterator[Row]:
     yield Row("A `collective` plan, 4-D tensor, 4,096 devices", duration(slowest), "", "", "50 ms", slowest <= 0.05)
 
 
+def training(bench: Bench) -> Iterator[Row]:
+    seconds = bench.benchmarks("whatFits")["whatFits"]["seconds"]
+    yield Row("What fits, Llama-3 405B on 16,384 devices", duration(seconds), "", "", "100 ms", seconds <= 0.1)
+    slowest = max(run["slowest_seconds"] for run in bench.benchmarks("timeline").values())
+    work = "The timeline's slowest frame, 64 stages × 512 micro-batches"
+    yield Row(work, duration(slowest), "", "", "33 ms", slowest <= 0.033)
+
+
 def needs(bench: Bench) -> Iterator[Row]:
     target = serving(LLAMA_70B, 256)
     files = [bench.file(LLAMA_70B), bench.file(target)]
@@ -147,8 +155,8 @@ def scaling(bench: Bench) -> Iterator[Row]:
 
 
 def main() -> None:
-    every = (operators, collective, needs, draw, frames, start, stalls, check, scaling, convert, convert_scaling)
-    jobs = {job.__name__: job for job in every}
+    every = (operators, collective, training, needs, draw, frames, start, stalls, check, scaling)
+    jobs = {job.__name__: job for job in (*every, convert, convert_scaling)}
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("rows", nargs="*", help=f"only these of {', '.join(jobs)}")
     parser.add_argument("--build", type=Path, required=True, help="the release build")

@@ -3,6 +3,7 @@
 #include "ui/pictures/reads_picture.h"
 #include "ui/pictures/stack_picture.h"
 #include "ui/pictures/tensor_picture.h"
+#include "ui/pictures/timeline_picture.h"
 
 #include <benchmark/benchmark.h>
 #include <fmt/format.h>
@@ -126,6 +127,12 @@ std::shared_ptr<const Picture> overviewOf(std::string_view name, Index devices, 
 
 Shown shownOf(std::string_view name, const PlanRequest& change, Index kind)
 {
+    if (name == "timeline") {
+        const auto model = std::make_shared<const TrainedModel>(namedModel("llama3-405b"));
+        const auto step =
+            std::make_shared<const DrawnStep>(model, setupFor(*model, {.degrees = "pp=64", .microBatches = 512}), 8);
+        return {std::make_shared<TimelinePicture>(step), static_cast<double>(step->duration())};
+    }
     if (name == "tensor")
         return {std::make_shared<TensorPicture>(laidOut(change.from, change.shape))};
     if (name == "mesh")
@@ -196,6 +203,11 @@ const bool framesRegistered = [] {
     }
     for (const char* name : {"flow", "group", "stack"})
         add("play", name, Motion::Play);
+    for (const Motion motion : {Motion::Pan, Motion::Zoom, Motion::Hover, Motion::Play})
+        benchmark::RegisterBenchmark(fmt::format("timeline/{}", static_cast<int>(motion)).c_str(), frame, "timeline",
+                                     motion)
+            ->Args({1024, 0})
+            ->Iterations(60);
     return true;
 }();
 

@@ -1,5 +1,6 @@
 #include "core/notation/notation.h"
 #include "core/plan/mindspore/operators.h"
+#include "core/training/fit.h"
 
 #include <benchmark/benchmark.h>
 #include <fmt/format.h>
@@ -45,6 +46,17 @@ void collectivePlan(benchmark::State& state, const char* from, const char* to)
 BENCHMARK_CAPTURE(collectivePlan, rotate, "(a, b, c, d)", "(b, c, d, a)");
 BENCHMARK_CAPTURE(collectivePlan, regroup, "((a, b), None, (c, d), None)", "(None, (d, a), b, c)");
 BENCHMARK_CAPTURE(collectivePlan, reduce, "(a, None, b, None) partial=(c, d)", "(d, (c, a), None, None)");
+
+/// From the preset's name to the ranked list, with every ZeRO stage tried.
+void whatFits(benchmark::State& state)
+{
+    for ([[maybe_unused]] auto iteration : state) {
+        const TrainedModel model = namedModel("llama3-405b");
+        const Setup setup = setupFor(model, {.sequence = 131072, .sequenceParallel = true});
+        benchmark::DoNotOptimize(findCandidates(model, {setup, 16384, 2048, 80e9, 8, true}));
+    }
+}
+BENCHMARK(whatFits);
 
 } // namespace
 } // namespace shardscope

@@ -8,16 +8,6 @@
 namespace shardscope {
 namespace {
 
-/// A round step that gives about `ticks` ticks; a power of two where the unit is binary.
-double tickStep(double highest, double ticks, ChartUnit unit)
-{
-    const double rough = highest / ticks;
-    if (unit != ChartUnit::Plain)
-        return std::max(unit == ChartUnit::Bytes ? 1.0 : 0.0, std::exp2(std::ceil(std::log2(rough))));
-    const double decade = std::pow(10, std::floor(std::log10(rough)));
-    return decade * (rough <= decade ? 1 : rough <= 2 * decade ? 2 : rough <= 5 * decade ? 5 : 10);
-}
-
 QColor shadeOf(qsizetype series, qsizetype count, const Theme& theme)
 {
     const QColor strong = theme.dark ? QColor(0xb9c8ea) : QColor(0x35466e);

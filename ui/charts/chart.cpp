@@ -18,6 +18,15 @@ QString amountText(double amount, ChartUnit unit)
     return shown(roundedText(amount));
 }
 
+double tickStep(double highest, double ticks, ChartUnit unit)
+{
+    const double rough = highest / ticks;
+    if (unit != ChartUnit::Plain)
+        return std::max(unit == ChartUnit::Bytes ? 1.0 : 0.0, std::exp2(std::ceil(std::log2(rough))));
+    const double decade = std::pow(10, std::floor(std::log10(rough)));
+    return decade * (rough <= decade ? 1 : rough <= 2 * decade ? 2 : rough <= 5 * decade ? 5 : 10);
+}
+
 Chart::Chart(const QString& name)
     : m_plot(new QCustomPlot(this))
 {
@@ -35,15 +44,16 @@ std::function<void(QPainter&, const View&)> Chart::painter() const
         QPicture strokes;
         onGuiThread([&] {
             if (chart)
-                chart->record(strokes, view.frame.size().toSize());
+                chart->record(strokes, view.frame.size().toSize(), view.time);
         });
         painter.drawPicture(view.frame.topLeft(), strokes);
     };
 }
 
-void Chart::record(QPicture& strokes, const QSize& size)
+void Chart::record(QPicture& strokes, const QSize& size, double time)
 {
     rebuild(size);
+    markTime(time);
     QCPPainter recorder(&strokes);
     recorder.setMode(QCPPainter::pmVectorized);
     recorder.setMode(QCPPainter::pmNonCosmetic);

@@ -13,6 +13,9 @@ enum class ChartUnit { Plain, Bytes, Fraction };
 
 QString amountText(double amount, ChartUnit unit);
 
+/// A round step that gives about `ticks` ticks; a power of two where the unit is binary.
+double tickStep(double highest, double ticks, ChartUnit unit);
+
 /// A QCustomPlot in the current theme. Its header is slow to compile, so only this folder includes it.
 class Chart : public QWidget {
 public:
@@ -25,6 +28,8 @@ protected:
     QCustomPlot& plot() const { return *m_plot; }
     /// Builds the plot's content anew, for this size and the current theme.
     virtual void fill(const QSize& size) = 0;
+    /// Shows a time of the player, after fill().
+    virtual void markTime(double) {}
     /// Has fill() called before the next painting.
     void invalidate();
 
@@ -33,7 +38,7 @@ protected:
 private:
     void rebuild(const QSize& size);
     /// QCustomPlot paints only with a painter of its own, so its strokes are recorded and played back.
-    void record(QPicture& strokes, const QSize& size);
+    void record(QPicture& strokes, const QSize& size, double time);
 
     QCustomPlot* m_plot;
     bool m_stale = true;

@@ -315,9 +315,11 @@ void Document::show(ShownTensor shownTensor)
         apply(std::move(shownTensor), m_caption);
 }
 
-void Document::selectParameter(const std::string& name)
+void Document::selectParameter(const std::string& name, const ShardedModel* model)
 {
     try {
+        if (model != nullptr && model != m_source.get() && model != m_target.get())
+            return show(shownTensorOf(*model, nullptr, name));
         if (!m_source)
             return;
         ShownTensor shownTensor = shownTensorOf(*m_source, m_target.get(), name);

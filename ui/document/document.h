@@ -96,7 +96,8 @@ public:
     const ShownTensor& shownTensor() const { return m_shownTensor; }
     /// Replacing an edited subject can be undone.
     void show(ShownTensor shownTensor);
-    void selectParameter(const std::string& name);
+    /// `model` says where the name is from, if that may be neither the source nor the target.
+    void selectParameter(const std::string& name, const ShardedModel* model = nullptr);
     /// Successive edits through one `field` are undone as one.
     void edit(ShownTensor shownTensor, const QString& field);
 

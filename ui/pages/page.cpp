@@ -60,6 +60,30 @@ void Page::setDuration(int steps)
         m_document.player().setSteps(steps);
 }
 
+bool Page::takePlayer()
+{
+    if (m_leaving)
+        return false;
+    m_leaving = connect(&m_document, &Document::changed, this, [this] {
+        if (isHidden() && disconnect(std::exchange(m_leaving, {})))
+            m_document.player().seek(0);
+    });
+    return true;
+}
+
+void Page::playChange(const PlanRequest& change, const std::string& name, bool hopByHop)
+{
+    Viewpoint viewpoint = m_document.viewpoint();
+    viewpoint.page = "redistribute";
+    viewpoint.planner = change.planner;
+    viewpoint.hopByHop = hopByHop;
+    viewpoint.plane.reset();
+    viewpoint.rank %= change.to.mesh().size();
+    m_document.show(shownTensorOf(change, std::nullopt, name));
+    m_document.setViewpoint(viewpoint);
+    m_document.player().play();
+}
+
 bool registerPage(PageKind kind)
 {
     const auto place = std::ranges::upper_bound(registry(), kind.order, {}, &PageKind::order);

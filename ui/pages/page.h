@@ -49,6 +49,11 @@ protected:
     void setStatus(const QString& status);
     /// Tells the player how many steps there are, unless the user has gone to another page meanwhile.
     void setDuration(int steps);
+    /// For a page whose time is not that of the shown tensor's plan. Returns whether the user has just come here. The
+    /// player goes back to its start when the user leaves again.
+    bool takePlayer();
+    /// Opens a change of layout on the Redistribute page, and plays it.
+    void playChange(const PlanRequest& change, const std::string& name, bool hopByHop);
     /// Puts the inspector at the right, where the user can hide it. Returns the layout for the rest of the page.
     QGridLayout* gridBeside(QWidget* inspector);
     /// An inspector that has nothing to explain is hidden too.
@@ -57,6 +62,7 @@ protected:
 private:
     Document& m_document;
     QString m_status;
+    QMetaObject::Connection m_leaving;
     QWidget* m_inspector = nullptr;
     bool m_inspectorWanted = true;
     bool m_inspectorUseful = true;

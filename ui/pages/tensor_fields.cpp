@@ -98,7 +98,7 @@ void TensorFields::refresh()
         return;
     write(m_document.shownTensor());
     m_blamed = nullptr;
-    showMessage({});
+    showNote({});
 }
 
 void TensorFields::commit(Field* edited)
@@ -108,7 +108,7 @@ void TensorFields::commit(Field* edited)
         m_notes.clear();
         ShownTensor shownTensor = read(edited);
         m_blamed = nullptr;
-        showMessage(m_notes.join(' '));
+        showNote(m_notes.join(' '));
         // Another framework's layouts start with the collective planner, whatever was chosen for the last ones.
         const auto isForeign = [](const ShownTensor& tensor) { return tensor.source.foreign || tensor.target.foreign; };
         Viewpoint viewpoint = m_document.viewpoint();
@@ -119,7 +119,7 @@ void TensorFields::commit(Field* edited)
         m_document.edit(std::move(shownTensor), edited->edit()->objectName().toLower());
         m_committing = false;
     } catch (const InputError& error) {
-        showMessage(sentenceOf(error.finding), m_blamed);
+        showError(sentenceOf(error.finding), m_blamed);
     }
 }
 

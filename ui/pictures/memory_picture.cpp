@@ -14,20 +14,21 @@ struct RoleLook {
     Role role;
     const char* name;
     const char* brief;
-    /// From the text's colour to the panel's.
-    double fade;
 };
 
-constexpr std::array roleLooks{RoleLook{Role::Weight, "weights", "weights", 0.16},
-                               RoleLook{Role::Gradient, "gradients", "gradients", 0.42},
-                               RoleLook{Role::OptimizerState, "optimizer state", "state", 0.76}};
-
-QColor roleColour(const RoleLook& look, const Theme& theme)
-{
-    return mix(mix(theme.text, theme.accent, 0.25), theme.panel, look.fade);
-}
+constexpr std::array roleLooks{RoleLook{Role::Weight, "weights", "weights"},
+                               RoleLook{Role::Gradient, "gradients", "gradients"},
+                               RoleLook{Role::OptimizerState, "optimizer state", "state"}};
 
 } // namespace
+
+QColor roleColour(Role role, const Theme& theme)
+{
+    return mix(mix(theme.text, theme.accent, 0.25), theme.panel,
+               role == Role::Weight     ? 0.16
+               : role == Role::Gradient ? 0.42
+                                        : 0.76);
+}
 
 MemoryPicture::MemoryPicture(const ShardedModel& model, const MemoryUse& use, double capacity)
     : m_measure(use.measure)
@@ -71,7 +72,7 @@ void MemoryPicture::paintBar(QPainter& painter, const RoleAmounts& amounts, cons
         const QRectF part(left, bar.top(), bar.width() * amounts[look.role] / scaleEnd(), bar.height());
         if (amounts[look.role] == 0)
             continue;
-        const QColor fill = roleColour(look, theme);
+        const QColor fill = roleColour(look.role, theme);
         painter.fillRect(part.adjusted(0, 0, part.width() > 3 ? -1 : 0, 0), fill);
         const QString amount = text(amounts[look.role]);
         const QString label = firstThatFits({look.name + ("  " + amount), look.brief + ("  " + amount), amount},
@@ -117,7 +118,7 @@ void MemoryPicture::paint(QPainter& painter, const View& view) const
     for (const RoleLook& look : roleLooks) {
         if (std::ranges::none_of(m_rows, [&](const MemoryRow& row) { return row.amounts[look.role] > 0; }))
             continue;
-        painter.fillRect(QRectF(footer.left(), footer.top() + 3, 9, 9), roleColour(look, theme));
+        painter.fillRect(QRectF(footer.left(), footer.top() + 3, 9, 9), roleColour(look.role, theme));
         drawLabel(painter, footer.adjusted(13, 0, 0, 0), Qt::AlignLeft, look.name, Font::Small, theme.muted);
         footer.setLeft(footer.left() + textWidth(look.name, Font::Small) + 26);
     }

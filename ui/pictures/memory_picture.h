@@ -5,6 +5,8 @@
 
 namespace shardscope {
 
+QColor roleColour(Role role, const Theme& theme);
+
 /// What the fullest device of each stage stores, against a device's capacity. Items are ranks.
 class MemoryPicture : public Picture {
 public:

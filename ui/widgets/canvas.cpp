@@ -96,6 +96,7 @@ void Canvas::setViewport(double zoom, const QPointF& centre)
     m_fit->setChecked(true);
     m_fit->setVisible(m_view.zoom > 1);
     update();
+    emit moved();
 }
 
 void Canvas::offerEdges(bool offered)

@@ -48,6 +48,8 @@ signals:
     void activated(shardscope::Index item);
     void hovered(std::optional<shardscope::Index> item);
     void scrubbed(double time);
+    /// The zoom or the pan has changed.
+    void moved();
     void edgeClicked(shardscope::Index edge);
 
 protected:

@@ -29,16 +29,22 @@ Field* FieldRow::addField(const QString& label, const QString& placeholder, int 
     return field;
 }
 
-void FieldRow::addControl(QWidget* control)
+void FieldRow::addControl(QWidget* control, int stretch)
 {
-    m_row->addWidget(control, 0, Qt::AlignBottom);
+    m_row->addWidget(control, stretch, Qt::AlignBottom);
 }
 
-void FieldRow::showMessage(const QString& message, const Field* blamed)
+void FieldRow::showNote(const QString& note)
 {
-    setTone(m_message, blamed != nullptr ? "error" : "muted");
-    m_message->setText(message);
-    m_message->setVisible(!message.isEmpty());
+    showError(note, nullptr);
+    setTone(m_message, "muted");
+}
+
+void FieldRow::showError(const QString& error, const Field* blamed)
+{
+    setTone(m_message, "error");
+    m_message->setText(error);
+    m_message->setVisible(!error.isEmpty());
     for (Field* field : m_fields)
         field->setInvalid(field == blamed);
 }

@@ -12,7 +12,7 @@ namespace shardscope {
 class FieldRow : public QWidget {
 public:
     /// At the end of the row.
-    void addControl(QWidget* control);
+    void addControl(QWidget* control, int stretch = 0);
 
 protected:
     FieldRow();
@@ -20,8 +20,10 @@ protected:
     Field* addField(const QString& label, const QString& placeholder, int stretch);
     /// Reads the fields after the user has changed one.
     virtual void commit(Field* edited) = 0;
-    /// An error if a field is blamed, and otherwise a note.
-    void showMessage(const QString& message, const Field* blamed = nullptr);
+    /// An empty note clears the message.
+    void showNote(const QString& note);
+    /// `blamed` may be null.
+    void showError(const QString& error, const Field* blamed);
 
 private:
     QHBoxLayout* m_row;

@@ -34,6 +34,11 @@ void Segments::setChoices(const QStringList& choices)
         setCurrent(0);
 }
 
+void Segments::setOffered(int index, bool offered)
+{
+    m_buttons.button(index)->setVisible(offered);
+}
+
 void Segments::setCurrent(int index)
 {
     m_buttons.button(index)->setChecked(true);

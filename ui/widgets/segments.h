@@ -14,6 +14,8 @@ public:
 
     int current() const { return m_buttons.checkedId(); }
     void setCurrent(int index);
+    /// Hides or shows one choice.
+    void setOffered(int index, bool offered);
     /// The first becomes the current one.
     void setChoices(const QStringList& choices);
 

@@ -80,14 +80,13 @@ void FileButton::fitName()
             + (fits ? "   " + fontMetrics().elidedText(m_name, Qt::ElideMiddle, room).replace('&', "&&") : "") + " ▾");
 }
 
-QToolButton* paneButton(QAction* action, const QString& icon, Qt::ToolButtonStyle style)
+QToolButton* paneButton(QAction* action, const QString& icon)
 {
     auto* button = new QToolButton;
     action->setIcon(QIcon(icon));
     action->setIconVisibleInMenu(false);
     action->setToolTip(QString("Show or hide: %1 (%2)").arg(action->iconText(), action->shortcut().toString()));
     button->setDefaultAction(action);
-    button->setToolButtonStyle(style);
     button->setAccessibleName(action->iconText());
     button->setFixedHeight(28);
     return button;

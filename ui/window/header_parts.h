@@ -36,6 +36,6 @@ private:
 };
 
 /// A button for an action that shows or hides a pane.
-QToolButton* paneButton(QAction* action, const QString& icon, Qt::ToolButtonStyle style);
+QToolButton* paneButton(QAction* action, const QString& icon);
 
 } // namespace shardscope

@@ -135,13 +135,13 @@ QWidget* MainWindow::makeHeader()
     row->setContentsMargins(12, 0, 8, 0);
     row->setSpacing(4);
     row->addWidget(open);
-    row->addWidget(paneButton(m_treeShown, ":/icons/left-pane.svg", Qt::ToolButtonTextBesideIcon));
+    row->addWidget(paneButton(m_treeShown, ":/icons/left-pane.svg"));
     row->addStretch(1);
     row->addWidget(m_tabs, 0, Qt::AlignBottom);
     row->addStretch(2);
     for (QWidget* widget : std::initializer_list<QWidget*>{m_rank, m_source, m_target})
         row->addWidget(widget);
-    row->addWidget(paneButton(m_inspectorShown, ":/icons/right-pane.svg", Qt::ToolButtonIconOnly));
+    row->addWidget(paneButton(m_inspectorShown, ":/icons/right-pane.svg"));
     return header;
 }
 
@@ -173,7 +173,7 @@ void MainWindow::follow()
     const auto devices = [](const Side& side) { return side.stages * side.devicesPerStage; };
     m_rank->setMaximum(
         static_cast<int>(
-            kind.hasSidebar
+            kind.hasSidebar && !(document.viewpoint().showsTraining && kind.name == "overview")
                 ? std::max({devices(shownTensor.source), devices(shownTensor.target),
                             document.source() && kind.name == "overview" ? document.source()->devices() : 1})
                 : limits::devices)

@@ -1,5 +1,6 @@
 #include "ui/window/workspace.h"
 
+#include "ui/document/bundled.h"
 #include "ui/text.h"
 
 #include <algorithm>
@@ -116,6 +117,13 @@ void Workspace::openModel(const Sources& sources, const std::string& page)
         if (m_document.shownTensor().edited && m_document.source()->find(m_document.shownTensor().name) != nullptr)
             m_document.selectParameter(m_document.shownTensor().name);
         m_document.undoStack().clear();
+        // The pages about a whole model turn to the one that was opened.
+        Viewpoint viewpoint = m_document.viewpoint();
+        viewpoint.showsTraining = false;
+        if (viewpoint.training.model.empty()
+            || (!isBundled(m_document.source()->path) && m_document.source()->architecture))
+            viewpoint.training = {};
+        m_document.setViewpoint(viewpoint);
         const auto& parameters = m_document.source()->parameters;
         if (!page.empty() || m_document.target())
             m_document.showPage(page.empty() ? "convert" : page);

@@ -68,7 +68,6 @@ private:
     std::optional<Viewpoint> m_plannedFor;
     std::optional<Index> m_cell;
     bool m_planning = false;
-    bool m_current = false;
 };
 
 MultiplyPage::MultiplyPage(Document& document)
@@ -151,11 +150,6 @@ void MultiplyPage::wire()
     }
     connect(m_lanes, &Canvas::scrubbed, &all.player(), &Player::seek);
     connect(&all.player(), &Player::changed, this, &MultiplyPage::showTime);
-    // This page rests at the end of its steps, and the next page should begin at the start of its own.
-    connect(&all, &Document::changed, this, [this] {
-        if (isHidden() && std::exchange(m_current, false))
-            document().player().seek(0);
-    });
 }
 
 void MultiplyPage::refresh(Document::Changes changes)
@@ -165,8 +159,9 @@ void MultiplyPage::refresh(Document::Changes changes)
     const bool otherProduct = !before || now.product != before->product;
     const bool otherPass = otherProduct || now.backward != before->backward;
     const bool otherPlan = otherPass || now.cheapest != before->cheapest;
-    if (!std::exchange(m_current, true) || otherPlan || changes.testFlag(Document::TensorChanged)) {
+    if (takePlayer() || otherPlan || changes.testFlag(Document::TensorChanged)) {
         document().player().expectPlan();
+        // The page rests at the end, where all steps are in view.
         document().player().seek(limits::devices);
     }
     if (otherProduct)
@@ -265,17 +260,7 @@ void MultiplyPage::watchHops()
 {
     const double time = document().player().time();
     const auto& [product, step] = m_product->beats()[m_product->beatAt(time)];
-    const ShownTensor tensor =
-        shownTensorOf(*ringAt(time), std::nullopt, m_product->operand({product, step->role}).name);
-    Viewpoint viewpoint = document().viewpoint();
-    viewpoint.page = "redistribute";
-    viewpoint.planner = Planner::Collective;
-    viewpoint.hopByHop = true;
-    viewpoint.plane.reset();
-    viewpoint.rank %= tensor.source.devicesPerStage;
-    document().show(tensor);
-    document().setViewpoint(viewpoint);
-    document().player().play();
+    playChange(*ringAt(time), m_product->operand({product, step->role}).name, true);
 }
 
 void MultiplyPage::showTime()

@@ -91,12 +91,12 @@ bool ProductFields::check()
     try {
         QStringList notes;
         std::ranges::transform(parseProduct(text()).notes, std::back_inserter(notes), shown);
-        showMessage(notes.join(' '));
+        showNote(notes.join(' '));
         return true;
     } catch (const InputError& error) {
         const auto* inText = dynamic_cast<const ParseError*>(&error);
         const std::string field = inText != nullptr ? inText->field : "";
-        showMessage(sentenceOf(error.finding), field == "mesh" ? m_mesh : field == "sizes" ? m_sizes : m_product);
+        showError(sentenceOf(error.finding), field == "mesh" ? m_mesh : field == "sizes" ? m_sizes : m_product);
         return false;
     }
 }

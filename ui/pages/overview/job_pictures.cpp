@@ -52,7 +52,7 @@ JobPictures::JobPictures(Document& document)
         // The selection keeps its place within the stage.
         const Stages& stages = m_summary->model->stages;
         const Rank rank = m_document.viewpoint().rank;
-        m_document.selectParameter(parameter.name);
+        m_document.selectParameter(parameter.name, m_summary->model.get());
         if (parameter.inStage(stages.stageOf(m_document.viewpoint().rank)) == nullptr)
             m_document.selectRank(stages.firstRank(parameter.stages.front().stage) + rank % stages.devicesEach);
     };

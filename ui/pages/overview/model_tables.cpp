@@ -39,7 +39,7 @@ ModelTables::ModelTables(Document& document)
     connect(m_memory, &BarChart::picked, this,
             [this](int bar) { m_document.selectRank(bar * m_summary->ranksPerBar); });
     connect(m_replicated, &BarChart::picked, this, [this](int bar) {
-        m_document.selectParameter(m_summary->replicatedExamples[bar]);
+        m_document.selectParameter(m_summary->replicatedExamples[bar], m_summary->model.get());
         m_replicated->setHighlighted(bar);
     });
     connect(m_rows, &TableView::picked, this, &ModelTables::pickRow);
@@ -104,7 +104,7 @@ void ModelTables::pickRow(Index row)
 {
     const ShardedModel& model = *m_summary->model;
     if (m_listings->current() == Parameters)
-        m_document.selectParameter(model.parameters[row].name);
+        m_document.selectParameter(model.parameters[row].name, &model);
     else if (m_listings->current() == Groups && !runOf(model).groups[row].ranks.empty())
         m_document.selectRank(std::clamp<Rank>(runOf(model).groups[row].ranks.front(), 0, model.devices() - 1));
 }

@@ -1,4 +1,5 @@
 #include "core/report/model_text.h"
+#include "core/training/setup.h"
 #include "ui/pages/overview/job_pictures.h"
 #include "ui/pages/overview/model_tables.h"
 #include "ui/pages/page.h"
@@ -29,14 +30,16 @@ private:
 
     ElidedLabel* m_headline = new ElidedLabel(Font::Headline);
     ElidedLabel* m_details = new ElidedLabel(Font::Label, "muted");
-    Segments* m_sides = new Segments({"Source", "Target"});
+    Segments* m_sides = new Segments({"Source", "Target", "Training"});
     Segments* m_views = new Segments({"Pictures", "Tables"});
     Canvas* m_hint = new Canvas("Overview hint");
     JobPictures* m_pictures = new JobPictures(document());
     ModelTables* m_tables = new ModelTables(document());
     std::shared_ptr<const ModelSummary> m_summary;
-    /// Whether it is of the target, and the assumed type.
-    std::pair<bool, std::optional<DType>> m_summarisedFor;
+    /// Whether it is of the target, the assumed type, and the Training page's job if it is of that.
+    std::tuple<bool, std::optional<DType>, std::optional<TrainingRequest>> m_summarisedFor;
+    /// Once the Training page's job has been shown, it stays among the sides.
+    bool m_offersTraining = false;
 };
 
 OverviewPage::OverviewPage(Document& document)
@@ -64,6 +67,7 @@ OverviewPage::OverviewPage(Document& document)
     connect(m_sides, &Segments::chosen, this, [&document](int index) {
         Viewpoint viewpoint = document.viewpoint();
         viewpoint.showsTarget = index == 1;
+        viewpoint.showsTraining = index == 2;
         document.setViewpoint(viewpoint);
     });
     connect(m_views, &Segments::chosen, this, &OverviewPage::showView);
@@ -72,7 +76,9 @@ OverviewPage::OverviewPage(Document& document)
 
 void OverviewPage::refresh(Document::Changes changes)
 {
-    const std::pair wanted(showsTargetModel(), document().sources().dtype);
+    const Viewpoint& viewpoint = document().viewpoint();
+    const std::tuple wanted(showsTargetModel(), document().sources().dtype,
+                            viewpoint.showsTraining ? std::optional(viewpoint.training) : std::nullopt);
     if (std::exchange(m_summarisedFor, wanted) != wanted || changes.testFlag(Document::ModelChanged))
         return summarise();
     m_tables->showSelection();
@@ -82,17 +88,32 @@ void OverviewPage::refresh(Document::Changes changes)
 
 void OverviewPage::summarise()
 {
-    m_sides->setVisible(document().target() != nullptr);
-    m_sides->setCurrent(showsTargetModel() ? 1 : 0);
-    const auto model = showsTargetModel() ? document().target() : document().source();
-    if (!model) {
+    const std::optional<TrainingRequest> training = std::get<2>(m_summarisedFor);
+    m_offersTraining = m_offersTraining || training;
+    m_sides->setOffered(1, document().target() != nullptr);
+    m_sides->setOffered(2, m_offersTraining);
+    m_sides->setVisible(document().target() || m_offersTraining);
+    m_sides->setCurrent(training ? 2 : showsTargetModel() ? 1 : 0);
+    const auto model = showsTargetModel() && !training ? document().target() : document().source();
+    if (!model && !training) {
         document().jobs().drop("overview");
         return showSummary(nullptr);
     }
-    document().jobs().run(
-        "overview", this, [this, model, assumed = m_summarisedFor.second](const Progress&) -> Jobs::Outcome {
-            return [this, summary = std::make_shared<const ModelSummary>(model, assumed)] { showSummary(summary); };
-        });
+    const auto work = [this, model, training,
+                       assumed = std::get<1>(m_summarisedFor)](const Progress& progress) -> Jobs::Outcome {
+        std::shared_ptr<const ShardedModel> drawn = model;
+        if (training) {
+            const TrainedModel trained = requestedModel(*training, model);
+            const Setup setup = setupFor(trained, *training);
+            validateSetup(trained, setup);
+            drawn = laidOutModel(trained, setup, progress);
+        }
+        return [this, summary = std::make_shared<const ModelSummary>(drawn, assumed)] { showSummary(summary); };
+    };
+    document().jobs().run("overview", this, work, [this](const Finding& finding) {
+        showSummary(nullptr);
+        emit document().failed(finding);
+    });
 }
 
 void OverviewPage::showSummary(std::shared_ptr<const ModelSummary> summary)

@@ -1,0 +1,89 @@
+#include "app/training_input.h"
+
+#include "app/runs.h"
+
+#include <algorithm>
+
+namespace shardscope {
+namespace {
+
+/// Commands register before main() starts, so these cannot be constants of this file.
+struct StepOptions {
+    Option degrees{"--degrees", "dp=2,tp=8,pp=4",
+                   "The degrees, with ep and cp where they apply. The others are the job's own, or 1"};
+    Option zero{"--zero", "0|1|2|3", "The ZeRO stage. The default is the job's own sharding, or else 0"};
+    Option microBatchSize{"--micro-batch-size", "B", "The sequences in a micro-batch"};
+    Option sequence{"--seq", "S", "The tokens in a sequence"};
+    Option schedule{"--schedule", "NAME", "gpipe, 1f1b, interleaved or zero-bubble. The default is 1f1b"};
+    Option chunks{"--chunks", "V",
+                  "The chunks of layers that each stage has, in the last two schedules. The default is 2"};
+    Option sequenceParallel{"--sequence-parallel", "", "Also divide the norms' activations over tp"};
+    Option recompute{"--recompute", "", "Keep only each layer's input, and compute the rest again"};
+    Option kernels{"--kernels", "fused|plain",
+                   "plain keeps all that transformers' own layers keep. The default is fused"};
+};
+
+} // namespace
+
+std::vector<Option> trainingOptions()
+{
+    const StepOptions own;
+    return {own.degrees,   own.zero,     microBatchesOption, own.microBatchSize,
+            own.sequence,  own.schedule, own.chunks,         own.sequenceParallel,
+            own.recompute, own.kernels,  memoryOption,       devicesPerHostOption};
+}
+
+TrainingRequest trainingArguments(const Arguments& arguments)
+{
+    const StepOptions own;
+    const auto positive = [&](const Option& option) {
+        const std::optional<Index> value = arguments.integer(option);
+        if (value == 0)
+            throw UsageError(option.name + " must be at least 1");
+        return value;
+    };
+    const auto ifGiven = [&](const Option& option) {
+        return arguments.has(option) ? std::optional(true) : std::nullopt;
+    };
+    const auto zero = arguments.choice(own.zero, {"0", "1", "2", "3"});
+    const auto schedule = arguments.choice(own.schedule, {scheduleNames.begin(), scheduleNames.end()});
+    return {.degrees = arguments.text(own.degrees).value_or(""),
+            .zero = zero ? std::optional<Index>(zero->front() - '0') : std::nullopt,
+            .microBatches = positive(microBatchesOption),
+            .microBatchSize = positive(own.microBatchSize),
+            .sequence = positive(own.sequence),
+            .schedule = schedule ? std::optional(static_cast<ScheduleKind>(std::ranges::find(scheduleNames, *schedule)
+                                                                           - scheduleNames.begin()))
+                                 : std::nullopt,
+            .chunks = positive(own.chunks),
+            .sequenceParallel = ifGiven(own.sequenceParallel),
+            .recompute = ifGiven(own.recompute),
+            .plainKernels = arguments.choice(own.kernels, {"fused", "plain"}) == "plain"};
+}
+
+Cluster devicesArgument(const Arguments& arguments)
+{
+    Cluster cluster;
+    cluster.devicesPerHost = arguments.integer(devicesPerHostOption).value_or(cluster.devicesPerHost);
+    if (cluster.devicesPerHost < 1)
+        throw UsageError("--devices-per-host must be at least 1");
+    try {
+        if (const auto memory = arguments.text(memoryOption))
+            cluster.memory = parseBytes(*memory) / Cluster::gibibyte;
+    } catch (const InputError& error) {
+        throw UsageError("--memory: " + error.finding.message + ". " + error.finding.remedy);
+    }
+    return cluster;
+}
+
+TrainedModel openModelArgument(const Arguments& arguments)
+{
+    OpenRequest request{arguments.required(modelArgument)};
+    // A preset has no use for these, which then get their warning.
+    if (std::error_code ignored; std::filesystem::exists(request.path, ignored)
+                                 && (!isConfigurationFile(request.path) || isYamlName(request.path)))
+        request = {request.path, arguments.text(weightsOption), stepArgument(arguments), arguments.text(configOption)};
+    return openTrainedModel(request, terminalProgress());
+}
+
+} // namespace shardscope

@@ -1,0 +1,285 @@
+#include "core/report/training_report.h"
+
+#include "core/base/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace shardscope {
+namespace {
+
+/// "1.07 B"
+std::string parametersText(double count)
+{
+    for (const auto& [unit, name] : {std::pair(1e12, "T"), {1e9, "B"}, {1e6, "M"}}) {
+        if (count >= unit * 0.9995)
+            return fmt::format("{:.{}g} {}", count / unit, count < unit * 999.5 ? 3 : 4, name);
+    }
+    return numberText(std::llround(count));
+}
+
+std::string wholeText(double number)
+{
+    return numberText(static_cast<Total>(std::round(number)));
+}
+
+std::string stateFormula(const StepEstimate& estimate, const StageEstimate& stage, Role role)
+{
+    const Setup& setup = estimate.setup;
+    const std::string all = parametersText(stage.parameters()) + " parameters";
+    if (!setup.zero)
+        return stage.states[role] == 0
+                   ? "the strategy lists none"
+                   : fmt::format("{} × {:.3g} bytes, as on Overview", all, stage.states[role] / stage.parameters());
+    const Index replicas = setup.degrees.dp * setup.degrees.cp;
+    const double bytes = estimate.perParameter[role];
+    if (!zeroShards(*setup.zero, role) || replicas == 1)
+        return fmt::format("{} × {:.3g} bytes", all, bytes);
+    if (setup.degrees.ep == 1)
+        return fmt::format("{} × {:.3g} bytes ÷ {} replicas", all, bytes, replicas);
+    return fmt::format("({} ÷ {} + {} in experts ÷ {}) × {:.3g} bytes", parametersText(stage.denseParameters), replicas,
+                       parametersText(stage.expertParameters), std::max<Index>(1, replicas / setup.degrees.ep), bytes);
+}
+
+std::string trafficFormula(const TrainedModel& model, const StepEstimate& estimate, TrafficAxis axis)
+{
+    const Setup& setup = estimate.setup;
+    const auto& [dp, cp, tp, pp, ep, op] = setup.degrees;
+    const double bytes = estimate.traffic(axis);
+    const StageEstimate& stage = *std::ranges::find(estimate.stages, bytes, [&](const StageEstimate& each) {
+        return each.traffic[static_cast<std::size_t>(axis)];
+    });
+    const Index batches = setup.schedule.microBatches;
+    if (axis == TrafficAxis::Dp)
+        return fmt::format("{} parameters × {:.3g} bytes, over {} replicas", parametersText(stage.parameters()),
+                           bytes / stage.parameters(), dp * cp);
+    const Index passes = batches
+                         * (axis == TrafficAxis::Pp   ? 1
+                            : axis == TrafficAxis::Ep ? stage.expertLayers
+                                                      : lengthOf(stage.layers));
+    const double width = axis == TrafficAxis::Cp ? keyWidth(model) : static_cast<double>(model[Setting::Hidden]);
+    const double buffer = 2 * width * static_cast<double>(setup.tokens());
+    return fmt::format("{} {} × {:.3g} × ({} tokens × {} × 2 bytes)", numberText(passes),
+                       axis == TrafficAxis::Pp ? "micro-batches" : "layer passes",
+                       bytes / buffer / static_cast<double>(passes), numberText(setup.tokens()), wholeText(width));
+}
+
+} // namespace
+
+std::string trainingHeadline(const TrainedModel& model, const Setup& setup)
+{
+    return fmt::format("{} · {} parameters · {} = {} · {}", model.title,
+                       parametersText(static_cast<double>(model.parameters)),
+                       countText(setup.degrees.devices(), "device"), setup.degrees.text(),
+                       setup.zero ? fmt::format("ZeRO {}", *setup.zero) : "sharded as in the run");
+}
+
+std::string setupText(const Setup& setup)
+{
+    const Schedule& schedule = setup.schedule;
+    return fmt::format("{}{} · {} of {} × {} tokens{}{} · {} kernels",
+                       scheduleTitles[static_cast<std::size_t>(schedule.kind)],
+                       schedule.interleaves() ? " with " + countText(schedule.chunks, "chunk") : "",
+                       countText(schedule.microBatches, "micro-batch", "micro-batches"), setup.microBatchSize,
+                       numberText(setup.sequence), setup.sequenceShards() > 1 ? " · sequence parallel" : "",
+                       setup.recompute ? " · recomputation" : "", setup.plainKernels ? "plain" : "fused");
+}
+
+std::string layersText(const StageEstimate& stage)
+{
+    if (stage.layers.size() != 1)
+        return stage.layers.empty() ? "" : countText(lengthOf(stage.layers), "layer");
+    const Range range = stage.layers.front();
+    return range.length() == 1 ? fmt::format("layer {}", range.begin)
+                               : fmt::format("layers {}–{}", range.begin, range.end - 1);
+}
+
+std::string percentText(double share)
+{
+    return fmt::format("{:.{}f}%", 100 * share, share > 0 && share < 0.0995 ? 1 : 0);
+}
+
+std::string bubbleFormula(const Schedule& schedule, Index idleTime)
+{
+    if (!schedule.hasFormula())
+        return fmt::format("idle time / all time = {} / {}", idleTime, idleTime + schedule.busyTime());
+    const bool splits = schedule.kind == ScheduleKind::ZeroBubble;
+    return fmt::format("(pp − 1) / ({}{}micro-batches + pp − 1) = {} / {}", splits ? "3 × " : "",
+                       schedule.interleaves() ? "chunks × " : "", schedule.stages - 1,
+                       schedule.busyTime() / (splits ? 1 : 3) + schedule.stages - 1);
+}
+
+std::string actionText(const Schedule& schedule, const Action& action)
+{
+    return fmt::format("{} of micro-batch {}{}",
+                       action.kind == Action::Kind::Forward    ? "forward pass"
+                       : action.kind == Action::Kind::Backward ? "backward pass"
+                                                               : "weight gradient",
+                       action.microBatch + 1, schedule.chunks > 1 ? fmt::format(", chunk {}", action.chunk) : "");
+}
+
+std::string roundedBytes(double bytes)
+{
+    return bytesText(static_cast<Total>(std::round(bytes)));
+}
+
+std::vector<MemoryPart> memoryParts(const StepEstimate& estimate, Index index)
+{
+    const StageEstimate& stage = estimate.stages[index];
+    std::vector<MemoryPart> parts;
+    for (const auto& [name, role] :
+         {std::pair("Weights", Role::Weight), {"Gradients", Role::Gradient}, {"Optimizer state", Role::OptimizerState}})
+        parts.push_back({name, stage.states[role], stateFormula(estimate, stage, role), role});
+    if (const Index layers = std::min<Index>(2, lengthOf(stage.layers)); stage.gathered > 0)
+        parts.push_back({"Gathered weights", stage.gathered,
+                         estimate.setup.zero ? fmt::format("{} × {}", countText(layers, "layer"),
+                                                           roundedBytes(stage.gathered / static_cast<double>(layers)))
+                                             : parametersText(stage.parameters()) + " parameters × 2 bytes"});
+    if (!estimate.layerActivations)
+        return parts;
+    const bool chunked = estimate.setup.schedule.chunks > 1;
+    std::string formula = fmt::format(
+        "{} × {}", chunked ? countText(stage.alive, "chunk") : countText(stage.alive, "micro-batch", "micro-batches"),
+        roundedBytes(stage.chunkActivations));
+    if (stage.headsAlive > 0)
+        formula += fmt::format(" + {}{} loss", stage.headsAlive > 1 ? fmt::format("{} × ", stage.headsAlive) : "",
+                               roundedBytes(stage.headActivations));
+    if (stage.recomputed > 0)
+        formula += fmt::format(" + {} recomputed", roundedBytes(stage.recomputed));
+    parts.push_back({"Activations, estimate", stage.activations(), formula});
+    return parts;
+}
+
+std::string layerFormula(const StepEstimate& estimate)
+{
+    if (!estimate.layerActivations)
+        return "Activations are unknown, because the model's sizes are.";
+    const Setup& setup = estimate.setup;
+    std::vector<std::string> terms;
+    for (const auto& [bytes, shards] : {std::pair(estimate.kept.bySequence, setup.sequenceShards()),
+                                        {estimate.kept.byTensor, setup.degrees.tp},
+                                        {estimate.kept.whole, 1}}) {
+        if (bytes > 0)
+            terms.push_back(wholeText(bytes) + (shards > 1 ? fmt::format(" ÷ {}", shards) : ""));
+    }
+    return fmt::format("A layer keeps {} tokens × ({}) bytes = {} for each micro-batch.", numberText(setup.tokens()),
+                       fmt::join(terms, " + "), roundedBytes(*estimate.layerActivations));
+}
+
+std::string fitVerdict(const StepEstimate& estimate, double peak, double capacity)
+{
+    if (peak > capacity)
+        return fmt::format("Does not fit: about {} too much", roundedBytes(peak - capacity));
+    return fmt::format(fmt::runtime(estimate.layerActivations ? "Should fit, with about {} to spare"
+                                                              : "Leaves {} for the activations"),
+                       roundedBytes(capacity - peak));
+}
+
+std::vector<std::string> estimateCaveats(const TrainedModel& model, const Setup& setup)
+{
+    std::vector<std::string> caveats{fmt::format(
+        "Totals are estimates. They leave out {}temporaries, communication buffers, fragmentation and uneven routing.",
+        model.architecture ? "" : "all activations, ")};
+    if (!setup.zero && setup.degrees.pp == 1)
+        caveats.emplace_back(
+            "Without a pipeline, MindSpore's strategy lists no gradients, so they may be missing here.");
+    if (!setup.zero && !isOwnJob(model, setup))
+        caveats.emplace_back("The model states for these degrees are predicted, not compiled.");
+    if (model[Setting::KvRank] > 0 || model[Setting::PredictionLayers] > 0)
+        caveats.emplace_back(
+            "The activations of latent attention have not been measured, and those of prediction layers are left out.");
+    if (const Job* job = model.run && model.run->job ? &*model.run->job : nullptr; job && job->degrees.pp > 1)
+        caveats.emplace_back(
+            "The timeline has PyTorch's order. MindSpore's own can differ, and can hold fewer activations.");
+    return caveats;
+}
+
+double zeroBytes(const RoleAmounts& perParameter, Index zero, Index replicas)
+{
+    double bytes = 0;
+    for (const Role role : {Role::Weight, Role::Gradient, Role::OptimizerState})
+        bytes += perParameter[role] / static_cast<double>(zeroShards(zero, role) ? replicas : 1);
+    return bytes;
+}
+
+std::string zeroFormula(const RoleAmounts& perParameter, Index zero, Index replicas)
+{
+    std::vector<std::string> terms;
+    for (const Role role : {Role::Weight, Role::Gradient, Role::OptimizerState})
+        terms.push_back(
+            fmt::format("{:.3g}{}", perParameter[role], zeroShards(zero, role) ? fmt::format("/{}", replicas) : ""));
+    return fmt::format("{} = {:.3g} bytes", fmt::join(terms, " + "), zeroBytes(perParameter, zero, replicas));
+}
+
+Table stageTable(const StepEstimate& estimate)
+{
+    std::vector<std::vector<std::string>> rows;
+    for (const StageEstimate& stage : estimate.stages)
+        rows.push_back({std::to_string(rows.size()), layersText(stage), roundedBytes(stage.states[Role::Weight]),
+                        roundedBytes(stage.states[Role::Gradient]), roundedBytes(stage.states[Role::OptimizerState]),
+                        roundedBytes(stage.gathered),
+                        estimate.layerActivations ? roundedBytes(stage.activations()) : "unknown",
+                        roundedBytes(stage.peak())});
+    return tableOf(
+        {"Stage", "Layers", "Weights", "Gradients", "Optimizer state", "Gathered", "Activations", "Peak, estimate"},
+        std::move(rows));
+}
+
+Table trafficTable(const TrainedModel& model, const StepEstimate& estimate)
+{
+    std::vector<std::vector<std::string>> rows;
+    for (std::size_t at = 0; at < trafficAxisNames.size(); ++at) {
+        if (const auto axis = static_cast<TrafficAxis>(at); estimate.traffic(axis) > 0)
+            rows.push_back({std::string(trafficAxisNames[at]), roundedBytes(estimate.traffic(axis)),
+                            trafficFormula(model, estimate, axis)});
+    }
+    return tableOf({"Axis", "Received", "Formula"}, std::move(rows));
+}
+
+Table candidateTable(std::vector<Candidate> candidates)
+{
+    const auto all = std::make_shared<const std::vector<Candidate>>(std::move(candidates));
+    Table table{.count = std::ssize(*all)};
+    const auto add = [&](const char* title, int weight, const std::function<double(const Candidate&)>& number,
+                         const std::function<std::string(const Candidate&)>& text) {
+        table.columns.push_back({title, weight, [=](Index row) { return text((*all)[row]); },
+                                 [=](Index row) { return number((*all)[row]); }});
+    };
+    const auto addCount = [&](const char* title, int weight, Index usual,
+                              const std::function<Index(const Candidate&)>& count) {
+        if (std::ranges::any_of(*all, [&](const Candidate& candidate) { return count(candidate) != usual; }))
+            add(
+                title, weight, [=](const Candidate& candidate) { return static_cast<double>(count(candidate)); },
+                [=](const Candidate& candidate) { return std::to_string(count(candidate)); });
+    };
+    for (const auto& [title, usual, degree] : {std::tuple("dp", 0, &Degrees::dp),
+                                               {"cp", 1, &Degrees::cp},
+                                               {"tp", 0, &Degrees::tp},
+                                               {"pp", 0, &Degrees::pp},
+                                               {"ep", 1, &Degrees::ep}})
+        addCount(title, degree == &Degrees::dp ? 9 : 7, usual,
+                 [member = degree](const Candidate& candidate) { return candidate.setup.degrees.*member; });
+    addCount("ZeRO", 10, all->empty() ? 0 : all->front().setup.zero.value_or(0),
+             [](const Candidate& candidate) { return candidate.setup.zero.value_or(0); });
+    add("Peak", 17, &Candidate::peak,
+        [](const Candidate& candidate) { return roundedBytes(candidate.peak) + (candidate.fits ? " ✓" : " ✗"); });
+    add("Bubble", 13, &Candidate::bubble, [](const Candidate& candidate) { return percentText(candidate.bubble); });
+    add("Between hosts", 22, &Candidate::betweenHosts,
+        [](const Candidate& candidate) { return roundedBytes(candidate.betweenHosts); });
+    table.error = [all](Index row) {
+        return (*all)[row].fits ? "" : "The estimated peak is more than the device's memory.";
+    };
+    return table;
+}
+
+std::string rankingText()
+{
+    return fmt::format(
+        "Degrees that fit come first. Then the smaller bubble wins, but bubbles up to {} count as equal. "
+        "Then the least traffic between hosts wins.",
+        percentText(tolerableBubble));
+}
+
+} // namespace shardscope

@@ -1,0 +1,223 @@
+#include "core/training/estimate.h"
+
+#include <algorithm>
+
+namespace shardscope {
+namespace {
+
+constexpr double activationBytes = 2;
+constexpr std::array allTensorRoles{Role::Weight, Role::OptimizerState, Role::Gradient};
+
+double real(Index number)
+{
+    return static_cast<double>(number);
+}
+
+/// The share of a buffer that a device receives in a ring of so many.
+double ringShare(double devices)
+{
+    return (devices - 1) / devices;
+}
+
+class Estimator {
+public:
+    Estimator(const TrainedModel& model, const Setup& setup, const Progress& progress)
+        : m_model(model)
+        , m_setup(setup)
+        , m_degrees(setup.degrees)
+        , m_replicas(real(m_degrees.dp * m_degrees.cp))
+        , m_estimate{.setup = setup, .stages = std::vector<StageEstimate>(m_degrees.pp)}
+    {
+        m_estimate.perParameter[Role::Weight] = m_estimate.perParameter[Role::Gradient] = 2;
+        m_estimate.perParameter[Role::OptimizerState] = 12;
+        if (model.run)
+            readRun(progress);
+    }
+
+    StepEstimate run(Index devicesPerHost)
+    {
+        placeLayers();
+        for (Index stage = 0; stage < m_degrees.pp; ++stage) {
+            countStates(stage);
+            if (m_model.architecture)
+                countActivations(stage);
+            countTraffic(stage);
+            for (std::size_t axis = 0; axis < trafficAxisNames.size(); ++axis)
+                m_estimate.betweenHosts += real(m_degrees.stageDevices()) * m_estimate.stages[stage].traffic[axis]
+                                           * crossing(static_cast<TrafficAxis>(axis), devicesPerHost);
+        }
+        return std::move(m_estimate);
+    }
+
+private:
+    void readRun(const Progress& progress)
+    {
+        const auto laidOut = m_setup.zero ? m_model.run : laidOutModel(m_model, m_setup, progress);
+        m_stored = memoryUseOf(*laidOut);
+        for (const Role role : allTensorRoles)
+            m_estimate.perParameter[role] = m_stored.model[role] / static_cast<double>(m_model.parameters);
+        // Only a pipeline lists its gradients.
+        if (m_estimate.perParameter[Role::Gradient] == 0)
+            m_estimate.perParameter[Role::Gradient] = m_estimate.perParameter[Role::Weight];
+        m_likeZero = !laidOut->degrees || laidOut->degrees->op == 1 ? 0 : laidOut->shardsGradients ? 2 : 1;
+    }
+
+    void placeLayers()
+    {
+        if (!m_model.architecture)
+            return;
+        const Index dense = m_model.denseLayers();
+        for (Index layer = 0; const Index stage : stagesOfLayers(jobFor(m_model, m_setup), m_model[Setting::Layers])) {
+            append(m_estimate.stages[stage].layers, {layer, layer + 1});
+            m_estimate.stages[stage].expertLayers += layer++ < dense ? 0 : 1;
+        }
+        m_estimate.kept = m_setup.recompute ? keptByRecomputedLayer(m_model)
+                                            : keptByLayer(m_model, m_setup, dense < m_model[Setting::Layers]);
+        m_estimate.layerActivations = onDevice(m_estimate.kept);
+    }
+
+    double onDevice(const KeptBytes& kept) const { return real(m_setup.tokens()) * kept.onDevice(m_setup); }
+    double denseShare(const ParameterCounts& counts) const
+    {
+        return counts.whole + counts.matrices / real(m_degrees.tp);
+    }
+    double expertShare(const ParameterCounts& counts) const
+    {
+        return counts.experts / real(m_degrees.tp * m_degrees.ep);
+    }
+    double expertReplicas() const { return std::max(1.0, m_replicas / real(m_degrees.ep)); }
+
+    void countStates(Index index)
+    {
+        StageEstimate& stage = m_estimate.stages[index];
+        ParameterCounts counts{
+            .matrices = m_model.architecture ? 0 : static_cast<double>(m_model.parameters) / real(m_degrees.pp)};
+        counts.add(m_model.denseLayer, real(lengthOf(stage.layers) - stage.expertLayers));
+        counts.add(m_model.expertLayer, real(stage.expertLayers));
+        counts.add(m_model.embedding, index == 0 ? 1 : 0);
+        counts.add(m_model.head, index == m_degrees.pp - 1 ? 1 : 0);
+        counts.add(m_model.tiedCopy, index == m_degrees.pp - 1 && index > 0 ? 1 : 0);
+        stage.denseParameters = denseShare(counts);
+        stage.expertParameters = expertShare(counts);
+        if (!m_setup.zero) {
+            stage.states = m_stored.perDevice[index];
+            // MindSpore keeps the gathered weights, in the type of the activations, until the backward pass is over.
+            stage.gathered = m_likeZero > 0 ? activationBytes * stage.parameters() : 0;
+            return;
+        }
+        const double sharded = stage.denseParameters / m_replicas + stage.expertParameters / expertReplicas();
+        for (const Role role : allTensorRoles)
+            stage.states[role] =
+                m_estimate.perParameter[role] * (zeroShards(*m_setup.zero, role) ? sharded : stage.parameters());
+        // The layer in use, and the next one.
+        const ParameterCounts& layer = stage.expertLayers > 0 ? m_model.expertLayer : m_model.denseLayer;
+        if (m_setup.zero == 3 && m_replicas > 1)
+            stage.gathered = m_estimate.perParameter[Role::Weight] * real(std::min<Index>(2, lengthOf(stage.layers)))
+                             * (denseShare(layer) + expertShare(layer));
+    }
+
+    void countActivations(Index index)
+    {
+        const Schedule& schedule = m_setup.schedule;
+        StageEstimate& stage = m_estimate.stages[index];
+        const double layers = real(lengthOf(stage.layers));
+        const double dense = onDevice(keptByLayer(m_model, m_setup, false));
+        const double expert = stage.expertLayers > 0 ? onDevice(keptByLayer(m_model, m_setup, true)) : dense;
+        const double all = m_setup.recompute ? layers * *m_estimate.layerActivations
+                                             : layers * dense + real(stage.expertLayers) * (expert - dense);
+        stage.chunkActivations = all / real(schedule.chunks);
+        stage.alive = schedule.peakAlive(index);
+        stage.recomputed = m_setup.recompute && layers > 0 ? expert : 0;
+        if (index == m_degrees.pp - 1) {
+            stage.headActivations = onDevice(keptByHead(m_model));
+            stage.headsAlive = schedule.kind == ScheduleKind::GPipe ? schedule.microBatches : 1;
+        }
+    }
+
+    void countTraffic(Index index)
+    {
+        StageEstimate& stage = m_estimate.stages[index];
+        const auto set = [&](TrafficAxis axis, double bytes) { stage.traffic[static_cast<std::size_t>(axis)] = bytes; };
+        const double batches = real(m_setup.schedule.microBatches);
+        const double weight = m_estimate.perParameter[Role::Weight];
+        const double gradient = m_estimate.perParameter[Role::Gradient];
+        const std::array byZero{2 * gradient, gradient + weight, batches * gradient + weight,
+                                batches * (gradient + 2 * weight)};
+        set(TrafficAxis::Dp, byZero[m_setup.zero.value_or(m_likeZero)]
+                                 * (ringShare(m_replicas) * stage.denseParameters
+                                    + ringShare(expertReplicas()) * stage.expertParameters));
+        if (!m_model.architecture)
+            return;
+
+        // Recomputation repeats the collectives of the forward pass.
+        const double again = m_setup.recompute ? 1 : 0;
+        const double tokens = activationBytes * real(m_setup.tokens()) * batches;
+        const double hidden = tokens * real(m_model[Setting::Hidden]);
+        const double layers = real(lengthOf(stage.layers));
+        const double secondGathers = m_setup.sequenceParallel && !m_setup.plainKernels ? 2 : 0;
+        set(TrafficAxis::Tp, (8 + secondGathers + 4 * again) * ringShare(real(m_degrees.tp)) * hidden * layers);
+        set(TrafficAxis::Cp,
+            (6 + 2 * again) * real(m_degrees.cp - 1) * tokens * keyWidth(m_model) * layers / real(m_degrees.tp));
+        const double ownHidden = hidden / real(m_setup.sequenceShards());
+        set(TrafficAxis::Ep, (4 + 2 * again) * ringShare(real(m_degrees.ep))
+                                 * real(m_model[Setting::ActiveExperts] * stage.expertLayers) * ownHidden);
+        const bool isEnd = index == 0 || index == m_degrees.pp - 1;
+        set(TrafficAxis::Pp, m_degrees.pp == 1 ? 0 : real(2 * m_setup.schedule.chunks - (isEnd ? 1 : 0)) * ownHidden);
+    }
+
+    /// The share of an axis's traffic that comes from other hosts.
+    double crossing(TrafficAxis axis, Index devicesPerHost) const
+    {
+        const auto& [dp, cp, tp, pp, ep, op] = m_degrees;
+        const std::array<SubAxis, 5> groups{{{1, tp}, {tp, cp}, {tp, ep}, {tp, dp * cp}, {tp * cp * dp, pp}}};
+        const auto [stride, size] = groups[static_cast<std::size_t>(axis)];
+        const Index together = std::max<Index>(1, devicesPerHost / stride);
+        if (size <= together
+            && (m_degrees.devices() <= devicesPerHost || devicesPerHost % (stride * size) == 0 || size == 1))
+            return 0;
+        // A ring leaves a host once, but an all-to-all goes straight to every member.
+        return axis == TrafficAxis::Ep && size > together ? real(size - together) / real(size - 1) : 1 / real(together);
+    }
+
+    const TrainedModel& m_model;
+    const Setup& m_setup;
+    const Degrees& m_degrees;
+    double m_replicas;
+    StepEstimate m_estimate;
+    MemoryUse m_stored;
+    /// The ZeRO stage whose traffic the run has.
+    Index m_likeZero = 0;
+};
+
+} // namespace
+
+double StageEstimate::activations() const
+{
+    return chunkActivations * real(alive) + headActivations * real(headsAlive) + recomputed;
+}
+
+Index StepEstimate::fullestStage() const
+{
+    return std::ranges::max_element(stages, {}, &StageEstimate::peak) - stages.begin();
+}
+
+double StepEstimate::traffic(TrafficAxis axis) const
+{
+    double most = 0;
+    for (const StageEstimate& stage : stages)
+        most = std::max(most, stage.traffic[static_cast<std::size_t>(axis)]);
+    return most;
+}
+
+StepEstimate estimateStep(const TrainedModel& model, const Setup& setup, Index devicesPerHost, const Progress& progress)
+{
+    validateSetup(model, setup);
+    return Estimator(model, setup, progress).run(devicesPerHost);
+}
+
+bool zeroShards(Index zero, Role role)
+{
+    return zero >= (role == Role::OptimizerState ? 1 : role == Role::Gradient ? 2 : 3);
+}
+
+} // namespace shardscope

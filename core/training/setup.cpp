@@ -1,0 +1,157 @@
+#include "core/training/setup.h"
+
+#include "core/base/text.h"
+#include "core/convert/guess.h"
+#include "core/family/divisibility.h"
+
+#include <fmt/format.h>
+
+namespace shardscope {
+namespace {
+
+constexpr Index mostTokens = Index{1} << 24;
+
+Job ownJob(const TrainedModel& model)
+{
+    return !model.run ? Job() : model.run->job.value_or(Job{.degrees = *model.run->degrees});
+}
+
+Index inRange(Index value, Index least, Index most, std::string_view what)
+{
+    if (value < least || value > most)
+        throw InputError("step-invalid", fmt::format("{} is {}, but must be from {} to {}", what, numberText(value),
+                                                     least, numberText(most)));
+    return value;
+}
+
+} // namespace
+
+TrainedModel requestedModel(const TrainingRequest& request, const std::shared_ptr<const ShardedModel>& open)
+{
+    if (request.model.empty() && !open)
+        throw InputError("source-missing", "no model is open", "Open a model, or choose a preset.");
+    return request.model.empty() ? trainedModelOf(open) : namedModel(request.model);
+}
+
+bool canLayOut(const TrainedModel& model)
+{
+    return model.run || (model.architecture && findFamily(model.architecture->family->modelType));
+}
+
+Setup setupFor(const TrainedModel& model, const TrainingRequest& request)
+{
+    const Job own = ownJob(model);
+    const AskedDegrees asked = parseDegrees(request.degrees);
+    if (asked.op || asked.offsets)
+        throw InputError("step-invalid", "a step takes no op and no offset",
+                         "Choose a ZeRO stage instead of op. Put offsets into the job's YAML.");
+    const Degrees degrees{asked.dp.value_or(own.degrees.dp), asked.cp.value_or(own.degrees.cp),
+                          asked.tp.value_or(own.degrees.tp), asked.pp.value_or(own.degrees.pp),
+                          asked.ep.value_or(own.degrees.ep)};
+    const std::optional<Index> chunks = request.chunks ? request.chunks : asked.rounds;
+    Schedule schedule{request.schedule.value_or(chunks.value_or(own.rounds) > 1 ? ScheduleKind::Interleaved
+                                                                                : ScheduleKind::OneForwardOneBackward),
+                      degrees.pp};
+    schedule.chunks = inRange(chunks.value_or(schedule.interleaves() ? std::max<Index>(2, own.rounds) : 1), 1,
+                              limits::devices, "the number of chunks");
+    Index usual = own.microBatches.value_or(degrees.pp == 1 ? 1 : 2 * degrees.pp);
+    // MindSpore takes any number, and puts the rest into the first round.
+    if (schedule.interleaves() && usual % std::max<Index>(1, usual / degrees.pp) != 0)
+        usual -= usual % degrees.pp;
+    schedule.microBatches = inRange(request.microBatches.value_or(usual), 1, std::numeric_limits<std::int32_t>::max(),
+                                    "the number of micro-batches");
+    const bool hasOwnStates = model.run && !request.zero;
+    return {.degrees = degrees,
+            .schedule = schedule,
+            .zero =
+                hasOwnStates ? std::nullopt : std::optional(inRange(request.zero.value_or(0), 0, 3, "the ZeRO stage")),
+            .microBatchSize = inRange(request.microBatchSize.value_or(own.microBatchSize.value_or(1)), 1,
+                                      limits::devices, "the size of a micro-batch"),
+            .sequence = inRange(request.sequence.value_or(model.usualSequence), 1, mostTokens, "the sequence length"),
+            .sequenceParallel = request.sequenceParallel.value_or(own.sequenceParallel),
+            .recompute = request.recompute.value_or(own.recomputes),
+            .plainKernels = request.plainKernels};
+}
+
+void validateSetup(const TrainedModel& model, const Setup& setup)
+{
+    const Degrees& degrees = setup.degrees;
+    const auto refuse = [](std::string message, std::string remedy) {
+        throw InputError("degrees-invalid", std::move(message), std::move(remedy));
+    };
+    setup.schedule.validate();
+    Degrees withoutExperts = degrees;
+    withoutExperts.ep = 1;
+    validateDegrees(setup.zero ? withoutExperts : degrees);
+    if (setup.zero && !model.run && degrees.dp * degrees.cp % degrees.ep != 0)
+        refuse(fmt::format("ep={} does not divide dp × cp = {} × {}", degrees.ep, degrees.dp, degrees.cp),
+               "Expert parallelism adds no devices. It divides the experts among the replicas.");
+    if (degrees.ep > 1 && model.expertLayer.experts == 0 && !isOwnJob(model, setup))
+        refuse(fmt::format("ep={} needs experts, but none are known in this model", degrees.ep), "Leave ep out.");
+    if (!model.architecture)
+        return;
+    for (const auto& [size, finding] : indivisibleSizes(model.architecture->inForm(Form::Training), degrees)) {
+        // Other frameworks pad the vocabulary.
+        if (size != Setting::Vocabulary || model.run)
+            throw InputError(finding);
+    }
+    if (const Index pieces = degrees.cp * setup.sequenceShards(); setup.sequence % pieces != 0)
+        refuse(fmt::format("a sequence of {} does not divide over the {} devices that share it",
+                           countText(setup.sequence, "token"), pieces),
+               fmt::format("Make its length a multiple of {}.", pieces));
+    if (const Index parts = degrees.pp * setup.schedule.chunks;
+        model[Setting::Layers] < parts && !isOwnJob(model, setup))
+        refuse(fmt::format("pp={} with {} needs {} layers, but the model has {}", degrees.pp,
+                           countText(setup.schedule.chunks, "chunk"), parts, model[Setting::Layers]),
+               "Use fewer stages or chunks.");
+}
+
+std::string degreesText(const Degrees& degrees)
+{
+    return fmt::format("dp={}, {}tp={}, pp={}{}", degrees.dp, degrees.cp > 1 ? fmt::format("cp={}, ", degrees.cp) : "",
+                       degrees.tp, degrees.pp, degrees.ep > 1 ? fmt::format(", ep={}", degrees.ep) : "");
+}
+
+bool isOwnJob(const TrainedModel& model, const Setup& setup)
+{
+    Job own = ownJob(model);
+    own.degrees.op = setup.degrees.op;
+    return model.run && own.degrees == setup.degrees && (own.rounds == setup.schedule.chunks || own.degrees.pp == 1);
+}
+
+Job jobFor(const TrainedModel& model, const Setup& setup)
+{
+    return isOwnJob(model, setup) ? ownJob(model) : Job{.degrees = setup.degrees, .rounds = setup.schedule.chunks};
+}
+
+std::string targetText(const Setup& setup)
+{
+    const auto& [dp, cp, tp, pp, ep, op] = setup.degrees;
+    return fmt::format("dp={},cp={},tp={},pp={},ep={},interleave={}{}", dp, cp, tp, pp, ep, setup.schedule.chunks,
+                       setup.zero ? *setup.zero == 0 ? ",op=1" : ",op=-1" : "");
+}
+
+std::shared_ptr<const ShardedModel> laidOutModel(const TrainedModel& model, const Setup& setup,
+                                                 const Progress& progress)
+{
+    if (model.run)
+        return isOwnJob(model, setup) && !setup.zero ? model.run
+                                                     : std::make_shared<const ShardedModel>(guessTarget(
+                                                           *model.run, parseDegrees(targetText(setup)), progress));
+    if (!canLayOut(model))
+        throw InputError("config-incomplete", "the layouts of this model cannot be predicted",
+                         "Choose a preset, or open a model of a known family.");
+    Configuration configuration{.files = {model.title},
+                                .architecture = model.architecture->inForm(Form::Training),
+                                .job = jobFor(model, setup)};
+    configuration.job->optimizerSize = setup.zero > 0 ? -1 : 0;
+    configuration.job->thresholdBytes = 64 << 10;
+    configuration.job->shardsGradients = setup.zero > 1;
+    configuration.job->keepsVocabularyWhole = false;
+    configuration.job->dtype = parseDType("bf16");
+    validateDegrees(setup.degrees);
+    return std::make_shared<const ShardedModel>(
+        predictedModel(std::make_shared<const Configuration>(configuration), nullptr, progress));
+}
+
+} // namespace shardscope

@@ -1,0 +1,155 @@
+#include "core/training/trained_model.h"
+
+#include "core/base/text.h"
+#include "core/formats/file_kind.h"
+#include "core/model/memory.h"
+#include "core/training/request.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace shardscope {
+namespace {
+
+/// None if the family is not among countedFamilies().
+std::optional<Architecture> countedArchitecture(const Configuration& configuration)
+{
+    using enum Setting;
+    const auto family = std::ranges::find(countedFamilies(), lowerCase(configuration.modelType), &Family::modelType);
+    if (family == countedFamilies().end())
+        return std::nullopt;
+    Json sizes = configuration.model;
+    for (const auto& [own, setting] :
+         {std::pair("n_embd", Hidden), {"n_layer", Layers}, {"n_head", Heads}, {"n_inner", MlpWidth}}) {
+        if (const Json* value = optionalMember(configuration.model, own))
+            sizes[keyOf(setting)] = *value;
+    }
+    Architecture architecture{&*family};
+    Settings& settings = architecture.settings;
+    readSettings(sizes, settings);
+    if (settings.contains(Heads) && settings.contains(Hidden)) {
+        settings.emplace(KvHeads, settings[Heads]);
+        settings.emplace(HeadSize, std::max<Index>(1, settings[Hidden] / settings[Heads]));
+        if (settings.contains(Positions))
+            settings.emplace(MlpWidth, 4 * settings[Hidden]);
+    }
+    if (architecture.hasExperts() && settings.contains(MlpWidth))
+        settings.emplace(ExpertWidth, settings[MlpWidth]);
+    return architecture;
+}
+
+void countParameters(TrainedModel& model)
+{
+    const Architecture& architecture = *model.architecture;
+    const Architecture trained = architecture.inForm(Form::Training);
+    ParameterCounts prediction;
+    for (const WeightRow& row : trained.family->rows) {
+        if (!trained.applies(row) || !row.trained)
+            continue;
+        ParameterCounts counts;
+        const bool cut = row.split == Split::Rows || row.split == Split::Columns;
+        (row.split == Split::Experts ? counts.experts
+         : cut                       ? counts.matrices
+                                     : counts.whole) = static_cast<double>(checkedProduct(*trained.shapeOf({&row})));
+        for (const auto& [site, sum] : {std::pair(Site::Embedding, &model.embedding),
+                                        {Site::EveryLayer, &model.denseLayer},
+                                        {Site::EveryLayer, &model.expertLayer},
+                                        {Site::DenseLayer, &model.denseLayer},
+                                        {Site::ExpertLayer, &model.expertLayer},
+                                        {Site::FinalNorm, &model.head},
+                                        {Site::Head, &model.head},
+                                        {Site::PredictionLayer, &prediction}})
+            sum->add(counts, row.site == site ? 1 : 0);
+    }
+    const Index layers = model[Setting::Layers];
+    prediction.add(model.denseLayers() < layers ? model.expertLayer : model.denseLayer);
+    model.head.add(prediction, static_cast<double>(model[Setting::PredictionLayers]));
+    model.tiedCopy.matrices = model[Setting::TiedHead] != 0 ? model.embedding.matrices : 0;
+    const auto total = [](const ParameterCounts& counts) { return static_cast<Total>(counts.total()); };
+    model.parameters = total(model.embedding) + total(model.head) + total(model.denseLayer) * model.denseLayers()
+                       + total(model.expertLayer) * (layers - model.denseLayers());
+}
+
+/// `configuration` may be null.
+TrainedModel modelWith(std::string title, const std::optional<Architecture>& architecture,
+                       const Configuration* configuration)
+{
+    TrainedModel model{std::move(title)};
+    if (architecture && architecture->lacking().empty()) {
+        model.architecture = architecture;
+        countParameters(model);
+    }
+    for (const char* key : {"n_positions", "max_position_embeddings", "seq_length"}) {
+        const Json* value = configuration ? optionalMember(configuration->model, key) : nullptr;
+        if (value && value->is_number_integer() && *value > 0
+            && (*value < model.usualSequence || key == std::string_view("seq_length")))
+            model.usualSequence = *value;
+    }
+    return model;
+}
+
+TrainedModel configuredModel(std::string title, Configuration configuration)
+{
+    if (!configuration.architecture)
+        configuration.architecture =
+            namingFile(configuration.path(), [&] { return countedArchitecture(configuration); });
+    requireComplete(configuration);
+    return modelWith(std::move(title), configuration.architecture, &configuration);
+}
+
+} // namespace
+
+void ParameterCounts::add(const ParameterCounts& other, double times)
+{
+    whole += times * other.whole;
+    matrices += times * other.matrices;
+    experts += times * other.experts;
+}
+
+Index TrainedModel::denseLayers() const
+{
+    const Index layers = (*this)[Setting::Layers];
+    return architecture && architecture->hasExperts() ? std::min((*this)[Setting::DenseLayers], layers) : layers;
+}
+
+TrainedModel namedModel(std::string_view name)
+{
+    if (const Preset* preset = findPreset(name))
+        return configuredModel(preset->title, configurationOf(preset->name, {}, preset->config));
+    if (const std::optional<Index> count = parseParameterCount(name))
+        return {.title = "A model of unknown shape", .parameters = *count};
+    std::vector<std::string> names(presets().size());
+    std::ranges::transform(presets(), names.begin(), &Preset::name);
+    throw InputError("model-unknown",
+                     fmt::format("\"{:.200}\" is no preset, no number of parameters and no file", name),
+                     fmt::format("The presets are {}. Write a number like 7.5B.", fmt::join(names, ", ")));
+}
+
+TrainedModel trainedModelOf(const std::shared_ptr<const ShardedModel>& model)
+{
+    const Configuration* configuration = model->configuration.get();
+    const std::optional<Architecture> architecture =
+        model->architecture || !configuration ? model->architecture : countedArchitecture(*configuration);
+    TrainedModel trained = modelWith((model->path.parent_path().filename() / model->path.filename()).string(),
+                                     architecture, configuration);
+    if (!trained.architecture)
+        trained.parameters = memoryUseOf(*model).parameters.value_or(0);
+    if (trained.parameters == 0)
+        throw fileError(model->path, "config-incomplete", "does not give the sizes of the model",
+                        "Add the model's YAML or config.json with --config, or its weights with --weights.");
+    if (model->devicesKnown && model->degrees)
+        trained.run = model;
+    return trained;
+}
+
+TrainedModel openTrainedModel(const OpenRequest& request, const Progress& progress)
+{
+    if (std::error_code ignored; !std::filesystem::exists(request.path, ignored))
+        return namedModel(request.path.string());
+    if (isConfigurationFile(request.path) && !isYamlName(request.path))
+        return configuredModel(request.path.string(), readConfiguration(request.path));
+    return trainedModelOf(std::make_shared<const ShardedModel>(openModel(request, progress)));
+}
+
+} // namespace shardscope

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "core/frameworks/frameworks.h"
+
+namespace shardscope {
+
+/// Numbers of parameters, by how devices divide them.
+struct ParameterCounts {
+    /// Norms and routers.
+    double whole = 0;
+    /// tp divides these.
+    double matrices = 0;
+    /// tp and ep divide these.
+    double experts = 0;
+
+    double total() const { return whole + matrices + experts; }
+    void add(const ParameterCounts& other, double times = 1);
+};
+
+/// What an estimate needs to know of a model.
+struct TrainedModel {
+    std::string title;
+    Total parameters = 0;
+    /// Complete. Without it, only the model states are estimated.
+    std::optional<Architecture> architecture;
+    /// Null unless the model is a run or a YAML. Its own types and sharding then give the model states.
+    std::shared_ptr<const ShardedModel> run;
+    Index usualSequence = 4096;
+
+    ParameterCounts embedding;
+    ParameterCounts denseLayer;
+    ParameterCounts expertLayer;
+    /// The final norm, the head, and any layers that predict further tokens.
+    ParameterCounts head;
+    /// What a last stage of its own has more, if the head is tied to the embedding.
+    ParameterCounts tiedCopy;
+
+    Index operator[](Setting setting) const { return architecture ? (*architecture)[setting] : 0; }
+    /// How many layers come before the first one with experts.
+    Index denseLayers() const;
+};
+
+// These throw InputError.
+
+/// A preset, a number of parameters, or else a path. A path that exists comes first.
+TrainedModel openTrainedModel(const OpenRequest& request, const Progress& progress = {});
+/// A preset or a number of parameters.
+TrainedModel namedModel(std::string_view name);
+TrainedModel trainedModelOf(const std::shared_ptr<const ShardedModel>& model);
+
+} // namespace shardscope

@@ -1,0 +1,209 @@
+#include "core/report/training_report.h"
+#include "core/training/memory_curve.h"
+#include "tests/support/property.h"
+#include "tests/support/support.h"
+
+#include <cmath>
+#include <set>
+
+using namespace shardscope;
+using namespace shardscope::test;
+
+namespace {
+
+StepEstimate estimateOf(const TrainedModel& model, const TrainingRequest& request)
+{
+    return estimateStep(model, setupFor(model, request), 8);
+}
+
+TrainedModel modelOf(const Json& config)
+{
+    const Scratch scratch;
+    return openTrainedModel({scratch.write("config.json", jsonText(config))});
+}
+
+Json orderOf(const Timeline& timeline)
+{
+    Json order = Json::array();
+    for (const std::vector<Action>& actions : timeline.stages) {
+        Json& row = order.emplace_back(Json::array());
+        for (const Action& action : actions)
+            row.push_back(Json::array({std::string{static_cast<char>(action.kind)}, action.chunk, action.microBatch}));
+    }
+    return order;
+}
+
+/// Counts what the formulas claim, and checks that no pass starts before its input exists.
+void checkByCounting(const Timeline& timeline)
+{
+    const Schedule& schedule = timeline.schedule;
+    std::map<std::tuple<Action::Kind, Index, Index>, Action> passes;
+    for (Index stage = 0; stage < schedule.stages; ++stage) {
+        Index alive = 0;
+        Index most = 0;
+        Index free = 0;
+        Index busy = 0;
+        for (const Action& action : timeline.stages[stage]) {
+            alive += action.kind == Action::Kind::Forward ? 1 : 0;
+            most = std::max(most, alive);
+            alive -= action.kind == timeline.freeing() ? 1 : 0;
+            require(action.begin >= std::exchange(free, action.end), "two passes overlap");
+            busy += action.end - action.begin;
+            passes[{action.kind, action.chunk * schedule.stages + stage, action.microBatch}] = action;
+        }
+        require(alive == 0 && most == schedule.peakAlive(stage), "the peak differs");
+        require(timeline.length - busy == schedule.idleTime(), "the idle time differs");
+    }
+    for (const auto& [key, action] : passes) {
+        const auto [kind, part, batch] = key;
+        if (kind == Action::Kind::Forward && part > 0)
+            require(passes.at({kind, part - 1, batch}).end <= action.begin, "a forward pass is early");
+        if (kind == Action::Kind::Backward && part + 1 < schedule.stages * schedule.chunks)
+            require(passes.at({kind, part + 1, batch}).end <= action.begin, "a backward pass is early");
+    }
+}
+
+} // namespace
+
+class TrainingTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void ordersEqualPyTorchs()
+    {
+        REQUIRE_SHARED();
+        const std::map<std::string, ScheduleKind> kinds{{"gpipe", ScheduleKind::GPipe},
+                                                        {"1f1b", ScheduleKind::OneForwardOneBackward},
+                                                        {"interleaved", ScheduleKind::Interleaved},
+                                                        {"zero_bubble", ScheduleKind::ZeroBubble}};
+        for (const char* file : {"cases/schedules.jsonl", "cases/schedules-zero-bubble.jsonl"}) {
+            for (const Json& record : readJsonLines(sharedPath(file))) {
+                const Schedule schedule{kinds.at(record["schedule"]), record["stages"], record["micro_batches"],
+                                        record["chunks"]};
+                QCOMPARE(jsonText(orderOf(Timeline(schedule))), jsonText(record["order"]));
+                QVERIFY(std::abs(schedule.bubble() - record["bubble"].get<double>()) < 1e-6);
+                for (Index stage = 0; stage < schedule.stages; ++stage)
+                    QVERIFY(record["peak_activations"][stage] == schedule.peakAlive(stage));
+            }
+        }
+    }
+
+    void formulasEqualCounting()
+    {
+        QCOMPARE(checkProperty(400,
+                               [] {
+                                   Schedule schedule{static_cast<ScheduleKind>(pick(0, 3)), pick(1, 7), pick(1, 24)};
+                                   schedule.chunks = schedule.interleaves() ? pick(1, 4) : 1;
+                                   if (errorOf([&] { schedule.validate(); }).code == "no error")
+                                       checkByCounting(Timeline(schedule));
+                               }),
+                 "");
+    }
+
+    void memoryEqualsTheMeasurements()
+    {
+        REQUIRE_SHARED();
+        for (const Json& record : readJsonLines(sharedPath("cases/memory.jsonl"))) {
+            bool agrees = false;
+            if (record["kind"] == "zero") {
+                const StepEstimate estimate =
+                    estimateOf(namedModel(jsonText(record["parameters"])),
+                               {.degrees = "dp=" + jsonText(record["devices"]), .zero = record["stage"].get<Index>()});
+                agrees = std::abs(estimate.peak() / 1e9 - record["gb"].get<double>()) <= record["tolerance"];
+            } else if (record["kind"] == "parameters") {
+                agrees = modelOf(record["config"]).parameters == record["parameters"].get<Index>();
+            } else {
+                const StepEstimate estimate =
+                    estimateOf(modelOf(record["config"]), {.degrees = "tp=" + jsonText(record["tp"]),
+                                                           .microBatchSize = record["batch"].get<Index>(),
+                                                           .sequence = record["sequence"].get<Index>(),
+                                                           .sequenceParallel = record["sequence_parallel"].get<bool>(),
+                                                           .recompute = record["recompute"].get<bool>(),
+                                                           .plainKernels = true});
+                agrees = std::abs(*estimate.layerActivations / record["bytes"].get<double>() - 1) < 0.03;
+            }
+            QVERIFY2(agrees, jsonText(record).c_str());
+        }
+    }
+
+    void presetsHaveTheParametersThatTransformersCounts()
+    {
+        for (const auto& [name, count] : {std::pair<const char*, Index>("Llama-3 8B", 8030261248),
+                                          {"llama3-70b", 70553706496},
+                                          {"LLAMA3_405B", 405853388800},
+                                          {"qwen3-32b", 32762123264},
+                                          {"qwen3-30b-a3b", 30532122624}})
+            QVERIFY2(namedModel(name).parameters == count, name);
+    }
+
+    void theCurveReachesThePeakAndEndsEmpty()
+    {
+        for (const Preset& preset : presets()) {
+            for (const ScheduleKind kind : {ScheduleKind::GPipe, ScheduleKind::ZeroBubble}) {
+                TrainingRequest request = preset.example;
+                request.schedule = kind;
+                const StepEstimate estimate = estimateOf(namedModel(preset.name), request);
+                const MemoryCurve curve(estimate.stages[0], Timeline(estimate.setup.schedule), 0);
+                double most = 0;
+                for (const double time : curve.times)
+                    most = std::max(most, curve.activationsAt(time));
+                QVERIFY2(std::abs((most + estimate.stages[0].recomputed) / estimate.stages[0].activations() - 1) < 1e-9,
+                         preset.name.c_str());
+                QVERIFY(curve.activationsAt(curve.times.back()) < 1);
+            }
+        }
+    }
+
+    void aRunKeepsItsOwnModelStates()
+    {
+        const TrainedModel model = openTrainedModel({sourcePath("resources/examples/qwen3/run.yaml")});
+        const StepEstimate estimate = estimateOf(model, {});
+        QVERIFY(estimate.stages.size() > 1 && !estimate.setup.zero);
+        for (Index stage = 0; stage < std::ssize(estimate.stages); ++stage)
+            QVERIFY(estimate.stages[stage].states.byRole == memoryUseOf(*model.run).perDevice[stage].byRole);
+    }
+
+    void fitListsEveryValidDegreeInTheStatedOrder()
+    {
+        const TrainedModel model = namedModel("qwen3-30b-a3b");
+        const Setup setup = setupFor(model, {.zero = 1, .sequence = 4096});
+        const std::vector<Candidate> found = findCandidates(model, {setup, 32, 48, 60e9});
+        std::set<std::string> expected;
+        // The model has 4 KV heads, 48 layers and 128 experts.
+        for (const Index tp : {1, 2, 4}) {
+            for (Index pp = 1; tp * pp <= 32; pp *= 2) {
+                const Index dp = 32 / tp / pp;
+                for (Index ep = 1; ep <= dp && 48 % dp == 0; ep *= 2)
+                    expected.insert(degreesText({dp, 1, tp, pp, ep}));
+            }
+        }
+        std::set<std::string> listed;
+        for (const Candidate& candidate : found) {
+            listed.insert(degreesText(candidate.setup.degrees));
+            QVERIFY(candidate.setup.batch() == 48 && candidate.fits == (candidate.peak <= 60e9));
+        }
+        QVERIFY(listed == expected && found.front().fits && !found.back().fits);
+        QVERIFY(std::ranges::is_partitioned(found, &Candidate::fits));
+        QVERIFY(
+            std::ranges::is_partitioned(found, [](const Candidate& each) { return each.fits && each.bubble <= 0.2; }));
+    }
+
+    void refusesWithTheFigures()
+    {
+        const auto refusal = [](const TrainingRequest& request) {
+            return errorOf([&] { estimateOf(namedModel("llama3-70b"), request); }).message;
+        };
+        QCOMPARE(refusal({.degrees = "tp=16"}), "tp=16 does not divide the 8 KV heads");
+        QCOMPARE(refusal({.degrees = "pp=128"}), "pp=128 with 1 chunk needs 128 layers, but the model has 80");
+        QCOMPARE(refusal({.degrees = "pp=1000"}), "1,000 stages are more than the limit of 256");
+        QCOMPARE(refusal({.microBatches = 5000}), "5,000 micro-batches are more than the limit of 4,096");
+        QVERIFY(refusal({.degrees = "dp=2, ep=2"}).starts_with("ep=2 needs experts"));
+        QVERIFY(
+            refusal({.degrees = "pp=4", .microBatches = 9, .chunks = 2}).starts_with("9 micro-batches on 4 stages"));
+        QCOMPARE(errorOf([] { parseBytes("80"); }).code, "step-invalid");
+        QVERIFY(parseBytes(" 80 gb") == 80e9 && parseParameterCount("7.5 b") == 7500000000);
+    }
+};
+
+QTEST_GUILESS_MAIN(TrainingTest)
+#include "training_test.moc"

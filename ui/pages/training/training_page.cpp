@@ -1,0 +1,294 @@
+#include "core/base/text.h"
+#include "ui/charts/memory_chart.h"
+#include "ui/pages/page.h"
+#include "ui/pages/training/training_fields.h"
+#include "ui/pages/transport.h"
+#include "ui/pictures/peak_picture.h"
+#include "ui/pictures/timeline_picture.h"
+#include "ui/pictures/zero_picture.h"
+#include "ui/text.h"
+#include "ui/widgets/canvas.h"
+#include "ui/widgets/panel.h"
+#include "ui/widgets/table_view.h"
+
+#include <QPushButton>
+
+namespace shardscope {
+namespace {
+
+/// One training step: its schedule, its memory, and the other degrees that the same devices could have.
+class TrainingPage : public Page {
+public:
+    explicit TrainingPage(Document& document);
+
+    void refresh(Document::Changes changes) override;
+    Figure figure(double time) const override;
+    std::optional<Table> table() const override { return m_step ? std::optional(m_table->rows()) : std::nullopt; }
+    std::optional<Index> rankCount() const override
+    {
+        return m_step ? std::optional(setup().degrees.devices()) : std::nullopt;
+    }
+
+private:
+    const Setup& setup() const { return m_step->estimate.setup; }
+    Index stage() const { return document().viewpoint().rank / setup().degrees.stageDevices() % setup().degrees.pp; }
+    bool showsZero() const { return m_step && setup().degrees.pp == 1 && !document().viewpoint().showsTimeline; }
+    double capacity() const { return document().viewpoint().cluster.memory * Cluster::gibibyte; }
+    int duration() const { return showsZero() ? ZeroPicture::duration : m_step ? m_step->duration() : 0; }
+    void arrange();
+    void wire();
+    void change(const std::function<void(Viewpoint&)>& edit);
+    void estimate();
+    void showStep();
+    void findWhatFits();
+    void showChoices(std::vector<Candidate> choices);
+    void adopt(Index row);
+    void pick(Index item, bool opens);
+
+    TrainingFields* m_fields = new TrainingFields(document());
+    Canvas* m_canvas = new Canvas("Training step");
+    Segments* m_views = new Segments({"ZeRO stages", "Timeline"});
+    MemoryChart* m_chart = new MemoryChart;
+    ElidedLabel* m_layerFormula = new ElidedLabel(Font::Small, "muted");
+    TableView* m_table = new TableView("What fits", document().jobs());
+    QPushButton* m_target = new QPushButton("Convert to this");
+    Canvas* m_peak = new Canvas("Parts of the peak");
+    Panel* m_stepPanel = new Panel("One training step", m_canvas);
+    Panel* m_memoryPanel = new Panel({}, m_chart);
+    Panel* m_fitPanel = new Panel("What fits", m_table);
+    Panel* m_peakPanel = new Panel("The peak, part by part", m_peak);
+    /// The last good one.
+    std::shared_ptr<const DrawnStep> m_step;
+    std::shared_ptr<const TimelinePicture> m_timeline;
+    std::vector<Candidate> m_choices;
+    std::optional<Finding> m_failure;
+    std::optional<Viewpoint> m_estimatedFor;
+    bool m_estimating = false;
+    /// The list stays as it is while the user tries its rows.
+    bool m_keepsChoices = false;
+};
+
+TrainingPage::TrainingPage(Document& document)
+    : Page(document)
+{
+    arrange();
+    wire();
+    m_canvas->setFocus();
+}
+
+void TrainingPage::arrange()
+{
+    auto* transport = new Transport(document().player());
+    transport->setFixedWidth(260);
+    m_stepPanel->addTool(transport);
+    m_stepPanel->addTool(m_views);
+    m_memoryPanel->body()->addWidget(m_layerFormula);
+    m_target->setObjectName(m_target->text());
+    m_target->setToolTip("Make these degrees the target of the open model, and go to the Convert page");
+    m_target->hide();
+    m_fitPanel->body()->addWidget(m_target);
+    m_table->setToolTip(shown(rankingText())
+                        + "\nThe peak is an estimate. Click a row to try it. Overview then draws that job.");
+    auto* left = new QVBoxLayout;
+    auto* right = new QVBoxLayout;
+    for (const auto& [column, upper, lower] :
+         {std::tuple(left, m_stepPanel, m_memoryPanel), {right, m_fitPanel, m_peakPanel}}) {
+        column->addWidget(upper, 47);
+        column->addWidget(lower, 53);
+        for (Panel* panel : {upper, lower})
+            panel->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
+    }
+    auto* grid = new QGridLayout(this);
+    grid->setContentsMargins(12, 10, 10, 10);
+    grid->setSpacing(10);
+    grid->addWidget(m_fields, 0, 0, 1, 2);
+    grid->addLayout(left, 1, 0);
+    grid->addLayout(right, 1, 1);
+    grid->setColumnStretch(0, 65);
+    grid->setColumnStretch(1, 35);
+    grid->setColumnMinimumWidth(1, 400);
+    grid->setRowStretch(1, 1);
+}
+
+void TrainingPage::wire()
+{
+    Player& player = document().player();
+    connect(&player, &Player::changed, this, [this, &player] {
+        m_canvas->setTime(player.time());
+        m_chart->setTime(player.time());
+    });
+    connect(m_canvas, &Canvas::scrubbed, &player, &Player::seek);
+    connect(m_chart, &MemoryChart::scrubbed, &player, &Player::seek);
+    connect(m_canvas, &Canvas::picked, this, [this](Index item) { pick(item, false); });
+    connect(m_canvas, &Canvas::activated, this, [this](Index item) { pick(item, true); });
+    connect(m_canvas, &Canvas::moved, this, [this] {
+        if (m_timeline)
+            m_chart->setVisibleTime(m_timeline->visibleTime(m_canvas->view()));
+    });
+    connect(m_views, &Segments::chosen, this,
+            [this](int index) { change([=](Viewpoint& viewpoint) { viewpoint.showsTimeline = index == 1; }); });
+    connect(m_table, &TableView::picked, this, &TrainingPage::adopt);
+    connect(m_target, &QPushButton::clicked, this, [this] {
+        document().openTarget(targetText(setup()));
+        change([](Viewpoint& viewpoint) {
+            viewpoint.page = "convert";
+            viewpoint.showsTraining = false;
+            viewpoint.showsTarget = true;
+        });
+    });
+}
+
+void TrainingPage::change(const std::function<void(Viewpoint&)>& edit)
+{
+    Viewpoint viewpoint = document().viewpoint();
+    edit(viewpoint);
+    document().setViewpoint(viewpoint);
+}
+
+void TrainingPage::refresh(Document::Changes changes)
+{
+    const Viewpoint& now = document().viewpoint();
+    const std::optional<Viewpoint> before = std::exchange(m_estimatedFor, now);
+    const bool otherStep = !before || now.training != before->training || now.cluster != before->cluster
+                           || (now.training.model.empty() && changes.testFlag(Document::ModelChanged));
+    if (takePlayer() || otherStep || now.showsTimeline != before->showsTimeline)
+        document().player().expectPlan();
+    if (otherStep) {
+        m_fields->refresh();
+        estimate();
+    } else if (!m_estimating) {
+        showStep();
+    }
+}
+
+void TrainingPage::estimate()
+{
+    m_estimating = true;
+    document().jobs().drop("what fits");
+    const bool keepsChoices = std::exchange(m_keepsChoices, false);
+    const auto work = [this, keepsChoices, viewpoint = document().viewpoint(),
+                       source = document().source()](const Progress& progress) -> Jobs::Outcome {
+        const auto model = std::make_shared<const TrainedModel>(requestedModel(viewpoint.training, source));
+        return [this, keepsChoices,
+                step = std::make_shared<const DrawnStep>(model, setupFor(*model, viewpoint.training),
+                                                         viewpoint.cluster.devicesPerHost, progress)] {
+            m_step = step;
+            m_failure.reset();
+            m_estimating = false;
+            m_fields->showSetup(*step->model, setup());
+            m_canvas->fit();
+            showStep();
+            if (!keepsChoices)
+                findWhatFits();
+        };
+    };
+    document().jobs().run("training", this, work, [this](const Finding& finding) {
+        m_failure = finding;
+        m_estimating = false;
+        m_fields->showFailure(finding);
+        showStep();
+    });
+}
+
+void TrainingPage::showStep()
+{
+    m_views->setVisible(m_step && setup().degrees.pp == 1);
+    m_views->setCurrent(showsZero() ? 0 : 1);
+    m_memoryPanel->setVisible(m_step && !showsZero());
+    m_target->setVisible(m_step && document().viewpoint().training.model.empty() && !isOwnJob(*m_step->model, setup())
+                         && !m_failure);
+    if (!m_step) {
+        m_canvas->setMessage("Choose a model above, or correct the fields.");
+        return setDuration(0);
+    }
+    m_timeline = showsZero() ? nullptr : std::make_shared<TimelinePicture>(m_step);
+    m_canvas->setSelected(showsZero() ? setup().zero : TimelinePicture::itemOf(stage()));
+    m_canvas->setHovered({});
+    m_canvas->setPicture(showsZero() ? std::shared_ptr<const Picture>(std::make_shared<ZeroPicture>(m_step))
+                                     : m_timeline);
+    m_stepPanel->setNote(showsZero() ? ZeroPicture(m_step).note() : "Point at a pass to follow its micro-batch");
+    m_chart->setStep(m_step, stage(), capacity());
+    m_memoryPanel->setTitle(QString("Memory of one device in stage %1").arg(stage()));
+    m_layerFormula->setText(shown(layerFormula(m_step->estimate)));
+    m_peak->setPicture(std::make_shared<PeakPicture>(*m_step, stage(), capacity()));
+    m_peakPanel->setNote(QString("stage %1").arg(stage()));
+    setStatus(shown(trainingHeadline(*m_step->model, setup()) + " · " + setupText(setup())));
+    setDuration(duration());
+}
+
+void TrainingPage::findWhatFits()
+{
+    m_fitPanel->setNote(shown(countText(setup().degrees.devices(), "device") + ", "
+                              + countText(setup().batch(), "sequence") + " a step"));
+    const FitRequest request{setup(), setup().degrees.devices(), setup().batch(), capacity(),
+                             document().viewpoint().cluster.devicesPerHost};
+    showChoices({});
+    document().jobs().run(
+        "what fits", this, [this, request, model = m_step->model](const Progress& progress) -> Jobs::Outcome {
+            return [this, choices = findCandidates(*model, request, progress)] { showChoices(choices); };
+        });
+}
+
+void TrainingPage::showChoices(std::vector<Candidate> choices)
+{
+    m_choices = std::move(choices);
+    m_table->setTable(candidateTable(m_choices));
+    const auto own =
+        std::ranges::find(m_choices, setup().degrees, [](const Candidate& choice) { return choice.setup.degrees; });
+    m_table->select(own == m_choices.end() ? std::nullopt : std::optional<Index>(own - m_choices.begin()));
+}
+
+void TrainingPage::adopt(Index row)
+{
+    const Setup& chosen = m_choices[row].setup;
+    Viewpoint viewpoint = document().viewpoint();
+    viewpoint.training.degrees = degreesText(chosen.degrees);
+    viewpoint.training.microBatches = chosen.schedule.microBatches;
+    viewpoint.showsTraining = canLayOut(*m_step->model);
+    m_keepsChoices = !m_failure && viewpoint.training != document().viewpoint().training;
+    document().setViewpoint(viewpoint);
+}
+
+void TrainingPage::pick(Index item, bool opens)
+{
+    if (!showsZero())
+        return document().selectRank(TimelinePicture::stageOf(item) * setup().degrees.stageDevices());
+    const ZeroPhase& phase = ZeroPicture::phaseAt(item % ZeroPicture::stageCount, document().player().time());
+    if (phase.collective && (opens || item >= ZeroPicture::stageCount))
+        playChange(zeroCollective(phase, ZeroPicture(m_step).devicesDrawn()),
+                   phase.movesWeights ? "weights" : "gradients", false);
+    else if (item < ZeroPicture::stageCount)
+        change([=](Viewpoint& viewpoint) { viewpoint.training.zero = item; });
+}
+
+Figure TrainingPage::figure(double time) const
+{
+    Figure figure{.title = "A training step", .time = time, .failure = m_failure};
+    if (!m_step || m_failure)
+        return figure;
+    figure.title = shown(trainingHeadline(*m_step->model, setup()));
+    figure.subtitle = shown(setupText(setup()) + ". " + layerFormula(m_step->estimate));
+    figure.steps = duration();
+    constexpr double left = 0.66;
+    constexpr double top = 0.46;
+    figure.parts = {{m_stepPanel->title(),
+                     showsZero() ? m_stepPanel->note() : "",
+                     {0, 0, left, showsZero() ? 1 : top},
+                     m_canvas->painter()},
+                    {m_fitPanel->title(), m_fitPanel->note(), {left, 0, 1 - left, top}, painterOf(m_table->rows())},
+                    {m_peakPanel->title(), m_peakPanel->note(), {left, top, 1 - left, 1 - top}, m_peak->painter()}};
+    if (!showsZero())
+        figure.parts.append({m_memoryPanel->title(), {}, {0, top, left, 1 - top}, m_chart->painter()});
+    return figure;
+}
+
+const bool trainingRegistered =
+    registerPage({.order = 15,
+                  .name = "training",
+                  .title = "Training",
+                  .make = [](Document& document) -> Page* { return new TrainingPage(document); },
+                  .hasSidebar = false,
+                  .plays = true});
+
+} // namespace
+} // namespace shardscope
