@@ -25,14 +25,21 @@ std::string wholeText(double number)
     return numberText(static_cast<Total>(std::round(number)));
 }
 
+/// Bytes per parameter, which need not be whole.
+std::string bytesEachText(double bytes)
+{
+    const std::string number = fmt::format("{:.3g}", bytes);
+    return number + (number == "1" ? " byte" : " bytes");
+}
+
 std::string stateFormula(const StepEstimate& estimate, const StageEstimate& stage, Role role)
 {
     const Setup& setup = estimate.setup;
     const std::string all = parametersText(stage.parameters()) + " parameters";
     if (!setup.zero)
-        return stage.states[role] == 0
-                   ? "the strategy lists none"
-                   : fmt::format("{} × {:.3g} bytes, as on Overview", all, stage.states[role] / stage.parameters());
+        return stage.states[role] == 0 ? "the strategy lists none"
+                                       : fmt::format("{} × {}, as on Overview", all,
+                                                     bytesEachText(stage.states[role] / stage.parameters()));
     const Index replicas = setup.degrees.dp * setup.degrees.cp;
     const double bytes = estimate.perParameter[role];
     if (!zeroShards(*setup.zero, role) || replicas == 1)
@@ -263,10 +270,10 @@ Table candidateTable(std::vector<Candidate> candidates)
                  [member = degree](const Candidate& candidate) { return candidate.setup.degrees.*member; });
     addCount("ZeRO", 10, all->empty() ? 0 : all->front().setup.zero.value_or(0),
              [](const Candidate& candidate) { return candidate.setup.zero.value_or(0); });
-    add("Peak", 17, &Candidate::peak,
+    add("Peak", 20, &Candidate::peak,
         [](const Candidate& candidate) { return roundedBytes(candidate.peak) + (candidate.fits ? " ✓" : " ✗"); });
     add("Bubble", 13, &Candidate::bubble, [](const Candidate& candidate) { return percentText(candidate.bubble); });
-    add("Between hosts", 22, &Candidate::betweenHosts,
+    add("Between hosts", 24, &Candidate::betweenHosts,
         [](const Candidate& candidate) { return roundedBytes(candidate.betweenHosts); });
     table.error = [all](Index row) {
         return (*all)[row].fits ? "" : "The estimated peak is more than the device's memory.";

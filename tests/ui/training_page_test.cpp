@@ -43,7 +43,8 @@ private slots:
         user.settle();
         QVERIFY(user.field("Degrees").startsWith(QString::fromStdString("dp=" + cells[0] + ",")));
         user.trigger("Overview");
-        QVERIFY(statusSays(user, "64 devices"));
+        QVERIFY2(statusSays(user, ("tp " + cells[2] + " × pp " + cells[3]).c_str()),
+                 qPrintable(user.workspace().currentPage().status()));
     }
 
     void aZeroCollectiveOpensOnRedistribute()

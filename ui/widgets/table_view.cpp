@@ -197,6 +197,7 @@ TableView::TableView(const QString& name, Jobs& jobs)
     verticalHeader()->setDefaultSectionSize(rowPitch);
     verticalHeader()->setSectionResizeMode(QHeaderView::Fixed);
     horizontalHeader()->setFont(fontOf(Font::Label));
+    horizontalHeader()->setMinimumSectionSize(rowPitch);
     horizontalHeader()->setHighlightSections(false);
     horizontalHeader()->setStretchLastSection(true);
     horizontalHeader()->setSortIndicatorShown(true);

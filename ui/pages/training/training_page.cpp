@@ -53,7 +53,7 @@ private:
     TableView* m_table = new TableView("What fits", document().jobs());
     QPushButton* m_target = new QPushButton("Convert to this");
     Canvas* m_peak = new Canvas("Parts of the peak");
-    Panel* m_stepPanel = new Panel("One training step", m_canvas);
+    Panel* m_stepPanel = new Panel("One step", m_canvas);
     Panel* m_memoryPanel = new Panel({}, m_chart);
     Panel* m_fitPanel = new Panel("What fits", m_table);
     Panel* m_peakPanel = new Panel("The peak, part by part", m_peak);
@@ -79,7 +79,7 @@ TrainingPage::TrainingPage(Document& document)
 void TrainingPage::arrange()
 {
     auto* transport = new Transport(document().player());
-    transport->setFixedWidth(260);
+    transport->setMaximumWidth(260);
     m_stepPanel->addTool(transport);
     m_stepPanel->addTool(m_views);
     m_memoryPanel->body()->addWidget(m_layerFormula);
@@ -106,7 +106,7 @@ void TrainingPage::arrange()
     grid->addLayout(right, 1, 1);
     grid->setColumnStretch(0, 65);
     grid->setColumnStretch(1, 35);
-    grid->setColumnMinimumWidth(1, 400);
+    grid->setColumnMinimumWidth(1, 384);
     grid->setRowStretch(1, 1);
 }
 
@@ -269,7 +269,7 @@ Figure TrainingPage::figure(double time) const
     figure.title = shown(trainingHeadline(*m_step->model, setup()));
     figure.subtitle = shown(setupText(setup()) + ". " + layerFormula(m_step->estimate));
     figure.steps = duration();
-    constexpr double left = 0.66;
+    constexpr double left = 0.63;
     constexpr double top = 0.46;
     figure.parts = {{m_stepPanel->title(),
                      showsZero() ? m_stepPanel->note() : "",
