@@ -179,6 +179,9 @@ std::string fitVerdict(const StepEstimate& estimate, double peak, double capacit
 {
     if (peak > capacity)
         return fmt::format("Does not fit: about {} too much", roundedBytes(peak - capacity));
+    if (const RoleAmounts& states = estimate.stages[estimate.fullestStage()].states;
+        states[Role::Gradient] == 0 || states[Role::OptimizerState] == 0)
+        return fmt::format("Leaves {} for what the strategy does not list", roundedBytes(capacity - peak));
     return fmt::format(fmt::runtime(estimate.layerActivations ? "Should fit, with about {} to spare"
                                                               : "Leaves {} for the activations"),
                        roundedBytes(capacity - peak));
@@ -191,7 +194,7 @@ std::vector<std::string> estimateCaveats(const TrainedModel& model, const Setup&
         model.architecture ? "" : "all activations, ")};
     if (!setup.zero && setup.degrees.pp == 1)
         caveats.emplace_back(
-            "Without a pipeline, MindSpore's strategy lists no gradients, so they may be missing here.");
+            "Without a pipeline, MindSpore's strategy lists no gradients. Choose a ZeRO stage to count them.");
     if (!setup.zero && !isOwnJob(model, setup))
         caveats.emplace_back("The model states for these degrees are predicted, not compiled.");
     if (model[Setting::KvRank] > 0 || model[Setting::PredictionLayers] > 0)

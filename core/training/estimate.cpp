@@ -59,6 +59,9 @@ private:
         // Only a pipeline lists its gradients.
         if (m_estimate.perParameter[Role::Gradient] == 0)
             m_estimate.perParameter[Role::Gradient] = m_estimate.perParameter[Role::Weight];
+        // A strategy for inference lists no state. Adam adds two moments, and a 32-bit copy of a 16-bit weight.
+        if (m_estimate.perParameter[Role::OptimizerState] == 0)
+            m_estimate.perParameter[Role::OptimizerState] = m_estimate.perParameter[Role::Weight] > 3 ? 8 : 12;
         m_likeZero = !laidOut->degrees || laidOut->degrees->op == 1 ? 0 : laidOut->shardsGradients ? 2 : 1;
     }
 

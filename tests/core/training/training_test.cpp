@@ -163,6 +163,14 @@ private slots:
             QVERIFY(estimate.stages[stage].states.byRole == memoryUseOf(*model.run).perDevice[stage].byRole);
     }
 
+    void whatAStrategyLeavesOutIsNotSaidToFit()
+    {
+        const TrainedModel model = openTrainedModel({sourcePath("resources/examples/llama/infer.json")});
+        QVERIFY(fitVerdict(estimateOf(model, {}), 1, 2).ends_with("what the strategy does not list"));
+        const StageEstimate stage = estimateOf(model, {.zero = 0}).stages[0];
+        QVERIFY(std::abs(stage.states.total() / stage.parameters() - 16) < 1e-6);
+    }
+
     void fitListsEveryValidDegreeInTheStatedOrder()
     {
         const TrainedModel model = namedModel("qwen3-30b-a3b");
