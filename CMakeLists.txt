@@ -26,10 +26,12 @@ if(SHARDSCOPE_STATIC)
     # Debian's CMake packages describe only the shared builds of fmt and yaml-cpp.
     add_compile_definitions(FMT_HEADER_ONLY)
     find_library(YAML_CPP_LIBRARIES libyaml-cpp.a REQUIRED)
+    find_library(ZSTD_LIBRARY libzstd.a REQUIRED)
     add_link_options(-static)
 else()
     find_package(fmt REQUIRED)
     find_package(yaml-cpp REQUIRED)
+    find_library(ZSTD_LIBRARY zstd REQUIRED)
 endif()
 add_subdirectory(core)
 

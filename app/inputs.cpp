@@ -37,7 +37,7 @@ SlicesInput inputFromFile(const Arguments& arguments, const TensorType& given, s
     SlicesInput input{.tensor = parameter.tensor,
                       .name = parameter.name,
                       .rank = rank,
-                      .notes = parameter.allNotes(),
+                      .notes = notesOn(model, parameter),
                       .model = opened};
     input.bands = bandsOf(model, name, input.tensor.shape);
     if (given.dtype)

@@ -87,7 +87,7 @@ void addRemarks(PlanInput& input, const ShardedModel& model, std::string_view si
 {
     if (!model.guess.empty())
         input.notes.push_back(model.guess);
-    for (const std::string& note : model.find(input.name)->allNotes()) {
+    for (const std::string& note : notesOn(model, *model.find(input.name))) {
         if (std::ranges::count(input.notes, note) == 0)
             input.notes.push_back(note);
     }

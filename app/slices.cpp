@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "app/runs.h"
+#include "core/checkpoint/checkpoint.h"
 #include "core/layout/shape_gap.h"
 #include "core/model/held_units.h"
 #include "core/report/model_text.h"
@@ -86,10 +87,19 @@ void writeRank(JsonWriter& json, const SlicesInput& input, const Layout& layout,
     json.end();
 }
 
-Json layoutJson(const Layout& layout, const TensorType& tensor)
+/// The files of another framework get no word about MindSpore.
+std::vector<Spelling> spellingsFor(const SlicesInput& input, const Layout& layout)
+{
+    std::vector<Spelling> spellings = spellingsOf(layout, input.tensor);
+    if (input.model && input.model->foreign)
+        std::erase_if(spellings, [](const Spelling& spelling) { return spelling.notation == "Strategy file"; });
+    return spellings;
+}
+
+Json layoutJson(const SlicesInput& input, const Layout& layout)
 {
     Json notations = Json::array();
-    for (const auto& [notation, text, reason] : spellingsOf(layout, tensor)) {
+    for (const auto& [notation, text, reason] : spellingsFor(input, layout)) {
         notations.push_back({{"notation", notation},
                              {"text", text.empty() ? Json() : Json(text)},
                              {"reason", reason.empty() ? Json() : Json(reason)}});
@@ -116,7 +126,18 @@ void printSlicesJson(const SlicesInput& input)
               {"notes", notes},
               {"inputs", input.model ? inputsJson(*input.model, nullptr) : Json()}};
     for (const Layout& layout : input.layouts)
-        head["layouts"].push_back(layoutJson(layout, tensor));
+        head["layouts"].push_back(layoutJson(input, layout));
+    if (const Checkpoint* saved = input.model && input.model->foreign ? input.model->checkpoint.get() : nullptr) {
+        for (const StoredSlice& slice : saved->listedSlices(input.name)) {
+            Json ranges = Json::array();
+            for (const Ranges& held : slice.region)
+                ranges.push_back(Json::array({Json::array({held[0].begin, held[0].end})}));
+            head["stored"].push_back(
+                {{"ranges", ranges},
+                 {"file", slice.file ? Json(slice.file->lexically_relative(saved->path).string()) : Json()},
+                 {"rank", slice.rank ? Json(*slice.rank) : Json()}});
+        }
+    }
     JsonWriter& json = beginAnswer().members(head).key("ranks").beginList();
     for (const Layout& layout : input.layouts) {
         for (const Rank rank : listedRanks(layout, input.rank))
@@ -184,11 +205,11 @@ void printRanks(const SlicesInput& input, const Layout& layout, const std::vecto
                               countText(std::ssize(ranks) - static_cast<Index>(firstRows) - 1, "rank")));
 }
 
-void printSpellings(const Layout& layout, const TensorType& tensor)
+void printSpellings(const SlicesInput& input, const Layout& layout)
 {
     constexpr std::size_t longest = 400;
     std::vector<std::vector<std::string>> rows;
-    for (const auto& [notation, text, reason] : spellingsOf(layout, tensor)) {
+    for (const auto& [notation, text, reason] : spellingsFor(input, layout)) {
         if (text.empty())
             rows.push_back({notation, "cannot express this: " + reason});
         else
@@ -212,9 +233,13 @@ std::string slicesHeading(const SlicesInput& input, const Layout& layout)
 void printSlicesText(const SlicesInput& input)
 {
     bool first = true;
+    // Without a mesh, the notes list the stored slices.
+    const bool meshless = input.model && input.model->foreign && !input.model->devicesKnown;
+    if (meshless)
+        printLine(input.name + ' ' + tensorTypeText(input.tensor));
     for (const Layout& layout : input.layouts) {
         const std::vector<Rank> ranks = listedRanks(layout, input.rank);
-        if (ranks.empty())
+        if (ranks.empty() || meshless)
             continue;
         if (!std::exchange(first, false))
             printLine();
@@ -230,7 +255,7 @@ void printSlicesText(const SlicesInput& input)
             }
         }
         printLine();
-        printSpellings(layout, input.tensor);
+        printSpellings(input, layout);
     }
     if (first)
         return printLine(absence(input));

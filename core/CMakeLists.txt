@@ -3,7 +3,7 @@ add_library(shardscope_core STATIC ${sources})
 shardscope_target(shardscope_core)
 target_include_directories(shardscope_core SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(shardscope_core PUBLIC $<TARGET_NAME_IF_EXISTS:fmt::fmt> nlohmann_json::nlohmann_json Threads::Threads
-                                             ZLIB::ZLIB ${YAML_CPP_LIBRARIES})
+                                             ZLIB::ZLIB ${ZSTD_LIBRARY} ${YAML_CPP_LIBRARIES})
 target_precompile_headers(shardscope_core PRIVATE ${SHARDSCOPE_COMMON_HEADERS} <nlohmann/json.hpp>)
 shardscope_compile_by_folder(shardscope_core)
 

@@ -2,7 +2,7 @@
 install(FILES README.md LICENSE DESTINATION .)
 install(DIRECTORY docs DESTINATION . PATTERN make-images EXCLUDE)
 # The program contains these libraries, so their licences go with it.
-foreach(package libc6 libstdc++6 libcli11-dev libfmt-dev libprotozero-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev)
+foreach(package libc6 libstdc++6 libcli11-dev libfmt-dev libprotozero-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev zlib1g-dev)
     file(REAL_PATH /usr/share/doc/${package}/copyright licence)
     install(FILES ${licence} RENAME ${package}.txt DESTINATION licences OPTIONAL)
 endforeach()

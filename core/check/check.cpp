@@ -73,6 +73,7 @@ CheckResult checkChecksums(const ShardedModel& model, const Progress& progress, 
             result.findings.push_back(
                 {.code = "checksum-wrong",
                  .file = checkpoint.files[file].string(),
+                 .parameters = sum->tensors,
                  .message = fmt::format("records the CRC-32 {:08x}, but its contents give {:08x}{}", sum->recorded,
                                         sum->computed,
                                         model.mindspore ? ". MindSpore notices this only with crc_check=True" : ""),

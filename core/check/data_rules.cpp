@@ -202,8 +202,14 @@ void listLimits(CheckContext& context)
         limits.emplace_back("Whether the weights fit the strategy, and whether the strategy lacks frozen weights or "
                             "its last stages. Pass --weights to check that.");
     else
-        limits.emplace_back("The saved values, apart from a few samples. \"shardscope verify\" reads them all, and "
-                            "\"shardscope check --crc\" tests the saved checksums.");
+        limits.emplace_back(
+            std::string(source.foreign ? "The saved values" : "The saved values, apart from a few samples")
+            + ". \"shardscope verify\" reads them all, and "
+              "\"shardscope check --crc\" tests the saved checksums.");
+    if (source.foreign && source.checkpoint)
+        limits.emplace_back(
+            "Whether all files are from the same save, and whether a tile was saved as if it were the "
+            "whole tensor. Only \"shardscope verify\" against a reference shows both. --config checks the shapes.");
     if (const auto doubt = context.pair ? rowOrderDoubt(source, *context.pair->target) : std::nullopt)
         limits.push_back(*doubt);
     if (source.origin == Origin::Guess)
@@ -216,6 +222,11 @@ void listLimits(CheckContext& context)
 
 void listUnreadFiles(const Checkpoint& checkpoint, std::vector<std::string>& notChecked)
 {
+    if (const std::vector<std::string>& others = checkpoint.otherEntries; !others.empty())
+        notChecked.push_back(
+            fmt::format("{} left out: {}.",
+                        countText(std::ssize(others), "entry that is no tensor is", "entries that are no tensors are"),
+                        someOf(others)));
     std::vector<std::string> names;
     names.reserve(checkpoint.unread.size());
     for (const Path& path : checkpoint.unread)

@@ -202,8 +202,10 @@ Finding ValueComparer::diagnose(const Difference& difference, const MappedTensor
             difference, "values-misplaced", "the values are right, but in other places",
             "Slices went to the wrong ranks. \"shardscope check --target\" lists the converter's known errors.");
     return describe(difference, "values-differ", "the values differ from the source",
-                    "Check that the same step was converted. If MindSpore wrote a slice of columns to safetensors, "
-                    "convert again with the safetensors package 0.7.0, or to .ckpt.");
+                    std::string("Check that the same step was converted.")
+                        + (target.checkpoint->perRank ? " If MindSpore wrote a slice of columns to safetensors, "
+                                                        "convert again with the safetensors package 0.7.0, or to .ckpt."
+                                                      : ""));
 }
 
 } // namespace shardscope

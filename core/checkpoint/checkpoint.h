@@ -30,6 +30,10 @@ struct StoredSlice {
     std::optional<Rank> rank;
     /// The byte ranges of the file that hold the values. End to end, they are in row-major order.
     std::vector<Range> extents;
+    /// If the order is another one: for each dimension, how many elements apart neighbours lie.
+    Shape strides;
+    /// If the values are compressed: the zstd frame in the file. The extents then count its unpacked bytes.
+    std::optional<Range> packed;
 };
 
 /// Where all the values of one tensor are. It points into its checkpoint.
@@ -56,6 +60,8 @@ struct Checksum {
     std::uint32_t computed = 0;
     /// Set if the program that wrote the file is known to record a wrong checksum. It says so.
     std::string knownFlaw;
+    /// The tensors that are damaged, if the file has a checksum for each.
+    std::vector<std::string> tensors;
 };
 
 /// Saved values: which tensors some files hold, and where. Each framework derives its own kind, which needs only
@@ -83,6 +89,8 @@ public:
     std::vector<TrainingStep> steps;
     /// Every tensor in the files, in text order. A tensor that cannot be located is still listed.
     std::vector<std::string> names;
+    /// Entries that are not tensors, such as a learning rate. They are never read.
+    std::vector<std::string> otherEntries;
     /// Whether every rank saved files of its own. `ranks` then lists those whose files can be read, ascending.
     bool perRank = false;
     std::vector<Rank> ranks;
@@ -99,6 +107,8 @@ public:
     /// The slice of the lowest rank. Where locate() can throw, override this so that it does not. The region then
     /// gives only the slice's shape.
     virtual StoredSlice firstSlice(std::string_view name) const;
+    /// The regions, files and ranks of all slices, without reading a file.
+    virtual std::vector<StoredSlice> listedSlices(std::string_view name) const { return locate(name).slices; }
     /// The slices that no file holds. Override it if that is quicker to tell than by locate().
     virtual LostSlices lostSlices(std::string_view name) const;
 

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cstring>
 #include <memory>
+#include <numeric>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -38,7 +39,58 @@ void makeRoom(std::map<const Path*, File>& files)
         files.erase(std::prev(files.end()));
 }
 
+/// Goes through the part in the order in which the file has it, and puts each element in its place.
+void readStrided(const StoredTensor& tensor, const StoredSlice& slice, const Region& places, std::span<char> into,
+                 OpenFiles& files)
+{
+    const Index width = tensor.dtype.bytes;
+    const Index stored = lengthOf(slice.extents);
+    std::vector<std::size_t> order(places.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater(), [&](std::size_t dim) { return slice.strides[dim]; });
+    Shape steps(places.size(), width);
+    for (std::size_t dim = places.size() - 1; dim-- > 0;)
+        steps[dim] = steps[dim + 1] * lengthOf(places[dim + 1]);
+    // A window spans one run, or many runs if they lie close together.
+    const bool dense = order.size() < 2 || slice.strides[order[order.size() - 2]] < 1024 / width;
+    std::vector<char> window;
+    Index start = 0;
+    const auto walk = [&](const auto& self, std::size_t depth, Index from, Index to) -> void {
+        const std::size_t dim = order[depth];
+        for (const Range& range : places[dim]) {
+            for (Index index = range.begin; index < range.end; ++index, to += steps[dim]) {
+                const Index at = from + index * slice.strides[dim] * width;
+                if (depth + 1 < order.size()) {
+                    self(self, depth + 1, at, to);
+                    continue;
+                }
+                if (at < start || at + width > start + std::ssize(window)) {
+                    start = at;
+                    const Index run = ((range.end - 1 - index) * slice.strides[dim] + 1) * width;
+                    window.resize(std::min({Index{1} << 16, stored - at, dense ? stored : run}));
+                    files.read(tensor, slice, start, window);
+                }
+                std::memcpy(&into[to], &window[at - start], width);
+            }
+        }
+    };
+    walk(walk, 0, 0, 0);
+}
+
 } // namespace
+
+void OpenFiles::read(const StoredTensor& tensor, const StoredSlice& slice, Index offset, std::span<char> into)
+{
+    // Each frame keeps a window of some megabytes.
+    constexpr std::size_t mostFrames = 16;
+    const InputFile& file = open(*slice.file, *tensor.checkpoint);
+    if (!slice.packed)
+        return readExtents(file, slice.extents, offset, into);
+    const std::pair key(slice.file, slice.packed->begin);
+    if (m_frames.size() == mostFrames && !m_frames.contains(key))
+        m_frames.clear();
+    m_frames.try_emplace(key, *slice.packed).first->second.read(file, slice.extents.front().begin + offset, into);
+}
 
 const OutputFile& OpenFiles::openOutput(const Path& path, const Path& shownPath)
 {
@@ -69,7 +121,8 @@ void readSlice(const StoredTensor& tensor, const StoredSlice& slice, const Regio
         throw tensor.checkpoint->tensorError(
             tensor.name, "slice-missing", fmt::format("no readable file holds the slice {}", regionText(slice.region)),
             "Restore the missing files. No other file has this slice.");
-    const InputFile& file = files.open(*slice.file, *tensor.checkpoint);
+    if (!slice.strides.empty())
+        return readStrided(tensor, slice, placesIn(slice.region, part), into, files);
     const Index width = tensor.dtype.bytes;
     const Index stored = lengthOf(slice.extents);
     // Short runs, such as the rows of one column, are copied from a window. That saves a system call for each.
@@ -82,10 +135,10 @@ void readSlice(const StoredTensor& tensor, const StoredSlice& slice, const Regio
         into = into.subspan(run.size());
         if (offset + std::ssize(run) > windowStart + std::ssize(window)) {
             if (into.empty() || std::ssize(run) >= windowBytes / 16)
-                return readExtents(file, slice.extents, offset, run);
+                return files.read(tensor, slice, offset, run);
             windowStart = offset;
             window.resize(std::min(windowBytes, stored - offset));
-            readExtents(file, slice.extents, offset, window);
+            files.read(tensor, slice, offset, window);
         }
         std::memcpy(run.data(), &window[offset - windowStart], run.size());
     });

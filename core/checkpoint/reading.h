@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/checkpoint/checkpoint.h"
+#include "core/formats/zstd_frame.h"
 
 #include <map>
 
@@ -13,10 +14,14 @@ public:
     const InputFile& open(const Path& path, const Checkpoint& checkpoint);
     /// For a file that exists. The path must outlive this object.
     const OutputFile& openOutput(const Path& path, const Path& shownPath);
+    /// Reads from byte `offset` of the slice's stored bytes.
+    void read(const StoredTensor& tensor, const StoredSlice& slice, Index offset, std::span<char> into);
 
 private:
     std::map<const Path*, InputFile> m_files;
     std::map<const Path*, OutputFile> m_outputs;
+    /// By their files and first bytes.
+    std::map<std::pair<const Path*, Index>, ZstdFrame> m_frames;
 };
 
 /// Fills `into` with the values of `region`, in row-major order. Throws InputError if a slice that it needs is lost.

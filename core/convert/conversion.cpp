@@ -127,9 +127,11 @@ Conversion conversionOf(const ShardedModel& source, const ShardedModel& target, 
                                                         *targetRank, stage, fmt::join(holders, " and "))});
     }
     // Whole tensors have no map of their own, so they take the dimensions that the source turns out to have.
-    if (shape && target.origin == Origin::Merged)
-        return conversionOf(from, wholeTensor(withShape(from, *shape)), stage, shape);
-    return conversionOf(from, *to, stage, shape);
+    Conversion conversion = conversionOf(
+        from, shape && target.origin == Origin::Merged ? wholeTensor(withShape(from, *shape)) : *to, stage, shape);
+    if (source.foreign || target.foreign)
+        conversion.request.preferred = Planner::Collective;
+    return conversion;
 }
 
 } // namespace shardscope

@@ -1,5 +1,6 @@
 #include "core/convert/forms.h"
 #include "core/base/text.h"
+#include "core/family/wrappers.h"
 #include "core/model/names.h"
 #include <algorithm>
 #include <fmt/format.h>
@@ -165,7 +166,17 @@ private:
 TensorMapping mappingBetween(const ShardedModel& source, const ShardedModel& target, bool reorders)
 {
     std::optional<Sides> sides = Sides::of(source, target);
-    return sides ? TensorMapping(FormMapping(source, std::move(*sides), reorders)) : byName;
+    if (sides)
+        return FormMapping(source, std::move(*sides), reorders);
+    std::map<std::string, std::string> wrapped;
+    for (const Parameter& parameter : source.foreign ? std::span(source.parameters) : std::span<const Parameter>()) {
+        if (const std::string name = unwrappedName(parameter.name); !source.find(name))
+            wrapped.emplace(name, parameter.name);
+    }
+    return [wrapped](const Parameter& parameter) {
+        return wrapped.contains(parameter.name) ? std::vector<MappedPart>{{wrapped.at(parameter.name)}}
+                                                : byName(parameter);
+    };
 }
 
 std::function<bool(std::string_view)> orderTest(const ShardedModel& source, const ShardedModel& target)

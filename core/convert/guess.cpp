@@ -309,9 +309,11 @@ ShardedModel guessTarget(const ShardedModel& source, const AskedDegrees& asked, 
 {
     const std::optional<Job> configured = source.configuration ? source.configuration->job : std::nullopt;
     // Whole tensors have no layouts that could contradict their configuration.
-    Job job = source.job                           ? *source.job
-              : configured && !source.devicesKnown ? *configured
-                                                   : Job{.degrees = degreesOf(source)};
+    const bool likeWhole = !source.devicesKnown || source.foreign;
+    Job job = source.job                ? *source.job
+              : configured && likeWhole ? *configured
+              : source.foreign          ? Job()
+                                        : Job{.degrees = degreesOf(source)};
     if (!source.job && source.architecture && job.degrees.tp > 1)
         job.keepsVocabularyWhole = std::ranges::none_of(source.parameters, [&](const Parameter& parameter) {
             const std::optional<Weight> weight = source.architecture->find(parameter.name);
@@ -320,10 +322,14 @@ ShardedModel guessTarget(const ShardedModel& source, const AskedDegrees& asked, 
         });
     applyAsked(job, asked);
 
+    if (source.foreign && !source.architecture)
+        throw fileError(source.path, "config-incomplete",
+                        "is of no known family, so it cannot be laid out for other degrees",
+                        "Pass its config.json with --config, or use the target merged.");
     std::optional<ShardedModel> listed;
     if (source.parameters.empty() && source.configuration)
         requireComplete(*source.configuration);
-    if (source.architecture && source.architecture->form == Form::HuggingFace && !source.devicesKnown)
+    if (source.architecture && source.architecture->form == Form::HuggingFace && likeWhole)
         listed = listedTensors(source, Form::Training, job);
     const ShardedModel& tensors = listed ? *listed : source;
     if (job.degrees.ep > 1 && std::ranges::none_of(tensors.parameters, belongsToExperts, &Parameter::name))

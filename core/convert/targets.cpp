@@ -5,6 +5,7 @@
 #include "core/model/flattened_maps.h"
 
 #include "core/base/natural_order.h"
+#include "core/family/wrappers.h"
 #include "core/model/description.h"
 #include "core/model/names.h"
 #include <algorithm>
@@ -109,11 +110,28 @@ ShardedModel unifiedTarget(const ShardedModel& source)
 ShardedModel huggingFaceTarget(const ShardedModel& source)
 {
     // A Hugging Face model of an unknown family can still be cast, or packed into other files.
-    const bool keeps = !source.architecture && !source.devicesKnown && source.configuration
+    const bool keeps = !source.architecture && (!source.devicesKnown || source.foreign) && source.configuration
                        && !source.configuration->architecture && !isYamlName(source.configuration->path());
     ShardedModel whole = keeps ? mergedTarget(source) : listedTensors(source, Form::HuggingFace);
     whole.path = "hf";
     std::erase_if(whole.parameters, [](const Parameter& parameter) { return parameter.role != Role::Weight; });
+    if (!source.foreign)
+        return whole;
+    for (Parameter& parameter : whole.parameters)
+        parameter.name = unwrappedName(parameter.name);
+    // PyTorch saves a tied head a second time. Keeping that copy loses nothing, and transformers loads it.
+    for (const Parameter& parameter :
+         source.architecture ? std::span(source.parameters) : std::span<const Parameter>()) {
+        const std::optional<Weight> weight = source.architecture->find(parameter.name);
+        if (weight && weight->row->site == Site::Head && !source.architecture->applies(*weight->row))
+            whole.parameters.emplace_back(wholeTensor(parameter)).name = unwrappedName(parameter.name);
+    }
+    sortByName(whole.parameters);
+    if (const auto twice = std::ranges::adjacent_find(whole.parameters, {}, &Parameter::name);
+        twice != whole.parameters.end())
+        throw fileError(source.path, "tensor-duplicate",
+                        fmt::format("has two tensors that would both be called {}", twice->name),
+                        "Use the target merged, which keeps all names.");
     return whole;
 }
 

@@ -1,4 +1,5 @@
 #include "core/family/architecture.h"
+#include "core/family/wrappers.h"
 #include "core/formats/strategy_file.h"
 #include <algorithm>
 #include <charconv>
@@ -141,8 +142,10 @@ std::string Architecture::nameOf(const Weight& weight) const
 
 std::optional<Weight> Architecture::find(std::string_view name) const
 {
-    // A model that was saved without its head's wrapper has no "model." in front.
     std::optional<Weight> found = findExactly(name);
+    if (!found && form == Form::HuggingFace)
+        found = findExactly(unwrappedName(name));
+    // A model that was saved without its head's wrapper has no "model." in front.
     return found || name.starts_with("model.") || (form != Form::HuggingFace && !family->legacy)
                ? found
                : findExactly("model." + std::string(name));

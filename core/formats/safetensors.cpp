@@ -80,6 +80,7 @@ SafetensorsHeader parseSafetensorsHeader(std::string_view text, Index fileSize)
             tensor.dtype = parseDType("Int4");
     }
     header.contents.deduplicated = note("remove_redundancy") == "True";
+    header.sharding = note("DCP_SHARDING_INFO");
     const std::string digits = note("crc_num");
     if (std::uint32_t crc = 0; std::from_chars(digits.data(), digits.data() + digits.size(), crc).ec == std::errc())
         header.crc = crc;

@@ -16,6 +16,8 @@ struct SafetensorsHeader {
     WeightHeader contents;
     /// The CRC-32 that MindSpore recorded, if any.
     std::optional<std::uint32_t> crc;
+    /// The JSON in which PyTorch says where these slices lie in their tensors, if any.
+    std::string sharding;
 };
 
 /// Throws InputError unless the tensors fill the rest of a file of `fileSize` bytes exactly.

@@ -4,6 +4,7 @@
 #include "core/convert/guess.h"
 #include "core/convert/targets.h"
 #include "core/frameworks/mindspore/run.h"
+#include "core/frameworks/pytorch/opening.h"
 
 #include "core/model/description.h"
 #include <fmt/format.h>
@@ -17,6 +18,7 @@ namespace {
 /// The first that claims a path opens it. MindSpore comes last and claims everything, so it explains what is wrong with
 /// a path that nobody can read.
 constexpr std::array frameworks{
+    Framework{"PyTorch", pytorch::isCheckpoint, pytorch::openCheckpoint, pytorch::attachCheckpoint},
     Framework{"MindSpore", [](const Path&) { return true; }, openMindSporeRun,
               [](ShardedModel& model, const Path& path, const Progress& progress) {
                   attachRankFiles(model, path, {}, progress);
@@ -42,7 +44,11 @@ bool holdsStrategy(const Path& path, const Progress& progress)
 
 ShardedModel openModel(const OpenRequest& request, const Progress& progress)
 {
-    ShardedModel model = frameworkOf(request.path).open(request, progress);
+    // PyTorch's files have their own layouts, so a configuration that is opened with them only adds the sizes.
+    const bool addsSizes = request.weights && !request.config && isConfigurationFile(request.path)
+                           && pytorch::isCheckpoint(*request.weights);
+    const OpenRequest meant = addsSizes ? OpenRequest{*request.weights, {}, request.step, request.path} : request;
+    ShardedModel model = frameworkOf(meant.path).open(meant, progress);
     model.arguments = {request.path.string()};
     for (const auto& [option, value] : {std::pair("--weights", request.weights.value_or(Path()).string()),
                                         {"--config", request.config.value_or(Path()).string()},

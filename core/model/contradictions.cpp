@@ -153,16 +153,16 @@ private:
                               fmt::format("gives {}, but {} {}", countText(m_architecture[Setting::Layers], "layer"),
                                           m_files, m_layers)));
         // A strategy may leave out frozen weights, and a checkpoint its prediction layers.
+        const bool ofStrategy = m_model.devicesKnown && !m_model.foreign;
         for (const Weight& weight : m_architecture.weights()) {
             const std::vector<PieceKey> keys = piecesOf(weight);
-            if ((weight.row->trained || (!m_model.devicesKnown && !isKnownState(m_architecture.nameOf(weight))))
+            if ((weight.row->trained || (!ofStrategy && !isKnownState(m_architecture.nameOf(weight))))
                 && std::ranges::any_of(keys, [&](const PieceKey& key) { return !m_present.contains(key); }))
-                m_findings.add(
-                    contradiction(m_model,
-                                  m_model.devicesKnown || weight.predicts ? Severity::Warning : Severity::Error,
-                                  fmt::format("describes weights that {}",
-                                              m_model.devicesKnown ? "the strategy lacks" : "the files lack")),
-                    m_architecture.nameOf(weight));
+                m_findings.add(contradiction(m_model,
+                                             ofStrategy || weight.predicts ? Severity::Warning : Severity::Error,
+                                             fmt::format("describes weights that {}",
+                                                         ofStrategy ? "the strategy lacks" : "the files lack")),
+                               m_architecture.nameOf(weight));
         }
     }
 

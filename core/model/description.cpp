@@ -95,9 +95,13 @@ void describeModel(ShardedModel& model, std::shared_ptr<const Configuration> con
 {
     model.configuration = std::move(configuration);
     model.architecture = architectureOf(model, serves);
-    findDegrees(model);
+    if (!model.foreign)
+        findDegrees(model);
     if (model.configuration && !model.parameters.empty())
         fitToConfiguration(model, progress);
+    // The rest is about MindSpore's axes and MindFormers' rules.
+    if (model.foreign)
+        return;
     if (model.degrees)
         nameAxes(model, progress);
     // The compiler has accepted these degrees, so sizes that were only recognised must not refute them.

@@ -17,6 +17,21 @@ std::string_view prefixOf(std::string_view name)
     return dot == std::string_view::npos ? std::string_view() : name.substr(0, dot);
 }
 
+/// PyTorch nests the optimizer's dictionary, as in "optimizer.state.layers.0.weight.exp_avg". Megatron puts the kind of
+/// state first.
+bool isTorchState(std::string_view name)
+{
+    static constexpr auto marks = std::to_array<std::string_view>(
+        {"optimizer.state.", "optimizers.state.", "optim.state.", "optimizer.distributed.", ".param_groups."});
+    static constexpr auto ends =
+        std::to_array<std::string_view>({".exp_avg", ".exp_avg_sq", ".max_exp_avg_sq", ".momentum_buffer", ".step"});
+    const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
+    if (!has("state.") && !has("optim") && !has("param_groups"))
+        return false;
+    return std::ranges::any_of(marks, has)
+           || (has("state.") && std::ranges::any_of(ends, [&](std::string_view end) { return name.ends_with(end); }));
+}
+
 std::size_t editDistance(std::string_view left, std::string_view right)
 {
     std::vector<std::size_t> row(right.size() + 1);
@@ -77,7 +92,8 @@ Role roleByPrefix(std::string_view name)
     const std::string_view prefix = prefixOf(name);
     if (prefix == "accu_grads")
         return Role::Gradient;
-    return std::ranges::find(states, prefix) != states.end() ? Role::OptimizerState : Role::Weight;
+    return std::ranges::find(states, prefix) != states.end() || isTorchState(name) ? Role::OptimizerState
+                                                                                   : Role::Weight;
 }
 
 bool isKnownState(std::string_view name)

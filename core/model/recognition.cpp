@@ -44,8 +44,12 @@ std::optional<Architecture> recogniseNames(const ShardedModel& model, const Fami
     std::map<std::string, std::vector<std::string_view>> kinds;
     Index sampled = 0;
     // An odd step, so that the sample does not fall in with the layers.
-    for (std::size_t at = 0; at < model.parameters.size(); at += model.parameters.size() / enough | 1, ++sampled) {
+    for (std::size_t at = 0; at < model.parameters.size(); at += model.parameters.size() / enough | 1) {
         const std::string_view name = model.parameters[at].weightName();
+        // PyTorch's state is not named like its weight.
+        if (model.foreign && model.parameters[at].role != Role::Weight)
+            continue;
+        ++sampled;
         kinds[withoutIndices(name)].push_back(name);
     }
 

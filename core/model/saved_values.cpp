@@ -42,8 +42,10 @@ void refuseInputAsOutput(const ShardedModel& model, const Path& output)
     refuseOverwriting(output, model.files);
     if (model.configuration)
         refuseOverwriting(output, model.configuration->files);
-    if (model.checkpoint)
+    if (model.checkpoint) {
         refuseOverwriting(output, model.checkpoint->files);
+        refuseOverwriting(output, {&model.checkpoint->index, 1});
+    }
 }
 
 } // namespace shardscope

@@ -2,6 +2,7 @@
 
 #include "core/base/natural_order.h"
 #include "core/base/text.h"
+#include "core/checkpoint/checkpoint.h"
 #include "core/model/names.h"
 
 #include <fmt/format.h>
@@ -73,6 +74,25 @@ const Layout& requireLayout(const Parameter& parameter, const StageLayout& entry
     Finding finding = *entry.error;
     finding.parameters = {parameter.name};
     throw InputError(std::move(finding));
+}
+
+std::vector<std::string> notesOn(const ShardedModel& model, const Parameter& parameter)
+{
+    constexpr std::size_t mostListed = 32;
+    std::vector<std::string> notes = parameter.allNotes();
+    if (!model.foreign)
+        return notes;
+    notes.push_back(model.foreign->layouts);
+    if (model.devicesKnown || !model.checkpoint || !model.checkpoint->holds(parameter.name))
+        return notes;
+    const std::vector<StoredSlice> slices = model.checkpoint->listedSlices(parameter.name);
+    for (const StoredSlice& slice : slices | std::views::take(mostListed))
+        notes.push_back(fmt::format("{} is in {}.", regionText(slice.region),
+                                    slice.file ? slice.file->filename().string() : "no readable file"));
+    if (slices.size() > mostListed)
+        notes.push_back(
+            fmt::format("\"shardscope slices --json\" lists all {} slices.", numberText(std::ssize(slices))));
+    return notes;
 }
 
 const StageLayout& wholeEntry(Index tensorRank)

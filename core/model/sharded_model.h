@@ -87,6 +87,15 @@ enum class Origin {
     Guess, ///< laid out by rules and not by the compiler, from a configuration or from another model
 };
 
+/// How the layouts of another framework than MindSpore are known.
+struct ForeignFormat {
+    /// "torch.distributed.checkpoint"
+    std::string title;
+    /// Sentences that say what is stated, inferred or unknown.
+    std::string layouts;
+    bool stated = false;
+};
+
 /// Which device holds what: all parameters with their layouts. A model never changes once it is open.
 struct ShardedModel {
     Origin origin = Origin::Files;
@@ -110,6 +119,7 @@ struct ShardedModel {
     std::optional<Finding> checkpointError;
     /// What only MindSpore's files have, such as operators and groups. Null for other frameworks.
     std::shared_ptr<const MindSporeRun> mindspore;
+    std::optional<ForeignFormat> foreign;
     /// Null without a YAML or a config.json.
     std::shared_ptr<const Configuration> configuration;
     /// What the tensors are. None for an unknown family.
@@ -140,6 +150,10 @@ const Parameter& requireParameter(const ShardedModel& model, std::string_view na
 
 /// Throws the entry's error, with the parameter's name, if the entry is invalid.
 const Layout& requireLayout(const Parameter& parameter, const StageLayout& entry);
+
+/// What to show beside one tensor: its own notes, how another framework's layouts are known, and the stored slices if
+/// the mesh is unknown.
+std::vector<std::string> notesOn(const ShardedModel& model, const Parameter& parameter);
 
 /// The entry of a tensor that one device holds whole.
 const StageLayout& wholeEntry(Index tensorRank);

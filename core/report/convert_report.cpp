@@ -47,9 +47,13 @@ Facts convertSummary(const ConvertPlan& plan)
     facts.value("Tensors",
                 numberText(plan.tensors)
                     + (plan.options.dtype ? fmt::format(", with the weights as {}", plan.options.dtype->name) : ""));
-    facts.value("Left out", plan.leftOut.empty() ? "nothing"
-                                                 : fmt::format("{}: {}", countText(std::ssize(plan.leftOut), "tensor"),
-                                                               someOf(plan.leftOut)));
+    facts.value("Left out", plan.leftOut.empty()
+                                ? "nothing"
+                                : fmt::format("{}: {}",
+                                              plan.source->checkpoint->otherEntries.empty()
+                                                  ? countText(std::ssize(plan.leftOut), "tensor")
+                                                  : countText(std::ssize(plan.leftOut), "entry", "entries"),
+                                              someOf(plan.leftOut)));
     return facts;
 }
 

@@ -101,7 +101,10 @@ Table parameterTable(const std::shared_ptr<const ShardedModel>& model, const Mea
                     {"Tensor", 13, [=](Index row) { return tensorText(at(row).tensor); }},
                     {"Mesh", 8,
                      [=](Index row) {
-                         return written(row, [](const MindSporeLayout& entry) { return listText(entry.devMatrix); });
+                         return model->foreign && layout(row) ? listText(layout(row)->mesh().sizes())
+                                                              : written(row, [](const MindSporeLayout& entry) {
+                                                                    return listText(entry.devMatrix);
+                                                                });
                      }},
                     {"Map", 7, [=](Index row) { return written(row, std::mem_fn(&MindSporeLayout::tensorMapText)); }},
                     {"Split", 30, [=](Index row) { return splitText(at(row).stages.front()); }, {}, layout},

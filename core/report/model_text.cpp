@@ -64,9 +64,10 @@ std::string guessWord(const ShardedModel& model)
 std::string degreesText(const ShardedModel& model)
 {
     return model.degrees ? model.degrees->text()
-                               + (!model.job            ? " (inferred)"
-                                  : model.guess.empty() ? ""
-                                                        : " (" + guessWord(model) + ")")
+                               + (model.foreign && model.foreign->stated ? ""
+                                  : !model.job                           ? " (inferred)"
+                                  : model.guess.empty()                  ? ""
+                                                                         : " (" + guessWord(model) + ")")
                          : "";
 }
 
@@ -102,7 +103,7 @@ std::string headlineText(const ShardedModel& model, const MemoryUse& use)
     else if (model.devicesKnown || (model.parameters.empty() && !model.configuration))
         parts.push_back(devicesText(model));
     else if (!model.parameters.empty())
-        parts.emplace_back("whole tensors");
+        parts.emplace_back(model.foreign ? "mesh unknown" : "whole tensors");
     return fmt::format("{}", fmt::join(parts, " · "));
 }
 
@@ -136,11 +137,12 @@ std::string sizesText(const ShardedModel& model)
 
 std::string summaryText(const ShardedModel& model)
 {
-    if (!model.devicesKnown && model.architecture)
+    if (!model.devicesKnown && model.architecture && !model.foreign)
         return countText(std::ssize(model.parameters), "whole tensor");
     std::string text = devicesText(model);
     if (model.degrees && model.devices() > 1)
-        text += fmt::format(" ({}{})", model.degrees->text(), model.job ? "" : ", inferred");
+        text += fmt::format(" ({}{})", model.degrees->text(),
+                            model.job || (model.foreign && model.foreign->stated) ? "" : ", inferred");
     for (const auto& [count, noun] : {std::pair(model.parameters.size(), "tensor"),
                                       {runOf(model).operators.size(), "operator"},
                                       {runOf(model).groups.size(), "group"}}) {
@@ -164,12 +166,14 @@ std::vector<std::string> strategyPlaces(const ShardedModel& model)
 std::string inputsText(const ShardedModel& model)
 {
     std::string text = model.files.empty() ? model.path.string() : someOf(strategyPlaces(model));
-    if (model.files.size() > 1)
-        text += fmt::format(" ({})", countText(model.files.size(), "file"));
+    const Checkpoint* saved = model.checkpoint.get();
+    const bool ownValues = model.foreign && saved && saved->path == model.path;
+    if (ownValues || model.files.size() > 1)
+        text += fmt::format(" ({})", countText((ownValues ? saved->files : model.files).size(), "file"));
     if (model.configuration && model.configuration->path() != model.path
         && (model.origin == Origin::Files || model.mindspore))
         text += ", the configuration " + model.configuration->path().string();
-    if (const Checkpoint* saved = model.checkpoint.get())
+    if (saved && !ownValues)
         text += fmt::format(", and the weights in {} ({}{})", saved->path.string(),
                             saved->step.empty() ? "" : trainingStepText(saved->step) + "; ",
                             countText(saved->files.size(), "file"));
@@ -183,6 +187,9 @@ std::string sourcesText(const ShardedModel& model)
     if (model.origin != Origin::Files)
         return model.origin == Origin::Merged ? "One device holds every tensor whole." : "From a saved scene.";
     const std::string configured = model.configuration ? shortPath(model.configuration->path()) : "";
+    if (model.foreign)
+        return fmt::format("From {} in {}{}. {}", model.foreign->title, shortPath(model.path),
+                           configured.empty() ? "" : ", and " + configured, model.foreign->layouts);
     if (model.files.empty() && !model.checkpoint)
         return fmt::format("From {}.", configured);
     if (model.files.empty())

@@ -82,7 +82,9 @@ Facts sliceFacts(const PlacedTensor& tensor, Rank rank)
         addSlice(facts, tensor, *position);
     else if (sharding)
         addAbsence(facts, tensor, rank);
-    if (const auto spelled = tensor.written || !sharding ? tensor.written : spellForMindSpore(sharding->layout()))
+    const bool foreign = tensor.model && tensor.model->foreign;
+    if (const auto spelled =
+            tensor.written || !sharding || foreign ? tensor.written : spellForMindSpore(sharding->layout()))
         addSpelling(facts.heading(tensor.written ? "As written in the file" : "In MindSpore's terms"), *spelled);
     if (const std::string origin = tensor.written && sharding && tensor.model ? axisNamesText(*tensor.model) : "";
         !origin.empty() && std::ranges::count(tensor.notes, origin) == 0)

@@ -226,6 +226,7 @@ std::string zeroFormula(const RoleAmounts& perParameter, Index zero, Index repli
 Table stageTable(const StepEstimate& estimate)
 {
     std::vector<std::vector<std::string>> rows;
+    rows.reserve(estimate.stages.size());
     for (const StageEstimate& stage : estimate.stages)
         rows.push_back({std::to_string(rows.size()), layersText(stage), roundedBytes(stage.states[Role::Weight]),
                         roundedBytes(stage.states[Role::Gradient]), roundedBytes(stage.states[Role::OptimizerState]),

@@ -26,6 +26,10 @@ void refuseUnwritableTarget(const ShardedModel& target, const ConvertOptions& op
     const OutputForm form = outputFormOf(target);
     const bool serves = target.architecture ? target.architecture->form == Form::Inference
                                             : target.mindspore && target.mindspore->serves;
+    if (target.foreign)
+        throw fileError(target.path, "target-unwritable",
+                        "is a checkpoint of PyTorch, whose formats Shardscope does not write",
+                        "Pass --target hf or --target merged. PyTorch can load whole tensors onto any mesh.");
     if (serves)
         throw fileError(target.path, "target-unwritable",
                         "has inference tiles, which Shardscope does not write because nothing loads them. MindFormers' "
@@ -238,6 +242,7 @@ ConvertPlan planConversion(std::shared_ptr<const ShardedModel> source, std::shar
     const Exclusions excluded(plan.options.filter, *plan.source, &shaped, plan.mapping);
     TensorChoice choice = chooseTensors(*plan.source, shaped, plan.mapping, excluded, plan.options, progress);
     plan.output = {.container = plan.options.container, .tensors = std::move(choice.tensors)};
+    choice.leftOut.insert(plan.source->checkpoint->otherEntries.begin(), plan.source->checkpoint->otherEntries.end());
     plan.leftOut.assign(choice.leftOut.begin(), choice.leftOut.end());
 
     const bool selective = plan.options.part && plan.options.part->count > 1 && hasStatedShapes(*plan.source);

@@ -11,8 +11,9 @@ namespace {
 
 std::string bytesOfSlice(const StoredTensor& tensor, const StoredSlice& slice, OpenFiles& files)
 {
-    std::string bytes(lengthOf(slice.extents), '\0');
-    readExtents(files.open(*slice.file, *tensor.checkpoint), slice.extents, 0, bytes);
+    std::string bytes(elementsIn(slice.region) * tensor.dtype.bytes, '\0');
+    if (!bytes.empty())
+        readSlice(tensor, slice, slice.region, bytes, files);
     return bytes;
 }
 

@@ -225,6 +225,8 @@ void writeModel(JsonWriter& json, const ShardedModel& model, const std::vector<F
                                 {"devices_known", model.devicesKnown},
                                 {"guess", model.guess},
                                 {"tensor_source", model.tensorSource}});
+    if (const std::optional<ForeignFormat>& format = model.foreign)
+        json.key("foreign").value({{"title", format->title}, {"layouts", format->layouts}, {"stated", format->stated}});
     json.members(descriptionJson(model));
     std::vector<StageLayout> entries;
     std::map<std::tuple<Index, const void*, const void*, const void*>, std::size_t> known;
@@ -294,6 +296,10 @@ ShardedModel ModelReader::finish(const Json& json, const Progress& progress) &&
     model.origin = !model.guess.empty() ? Origin::Guess : merged ? Origin::Merged : Origin::Scene;
     // Release 0.1 saved neither of these keys. It knew only MindSpore, and always listed operators.
     model.devicesKnown = json.value("devices_known", Json(!model.parameters.empty())) == true;
+    if (const Json* format = optionalMember(json, "foreign"))
+        model.foreign = {jsonString(jsonMember(*format, "title", "foreign"), "title"),
+                         jsonString(jsonMember(*format, "layouts", "foreign"), "layouts"),
+                         jsonMember(*format, "stated", "foreign") == true};
     if (json.contains("format"))
         m_run.format = formatFromJson(json["format"]);
     model.marksOptimizerCuts = m_run.format != StrategyFormat::Metadata;

@@ -10,6 +10,7 @@ namespace {
 Side sideOf(const ShardedModel& model, const Parameter& parameter)
 {
     Side side{.stages = model.stages.count, .devicesPerStage = model.stages.devicesEach};
+    side.foreign = model.foreign.has_value();
     for (const StageLayout& entry : parameter.stages) {
         if (entry.layout)
             side.layouts.push_back(*entry.layout);
@@ -87,7 +88,7 @@ ShownTensor shownTensorOf(const ShardedModel& source, const ShardedModel* target
         const Parameter parameter = shape ? withShape(listed, *shape) : listed;
         shownTensor.source = sideOf(source, parameter);
         shownTensor.tensor = parameter.tensor;
-        shownTensor.notes = parameter.allNotes();
+        shownTensor.notes = notesOn(source, parameter);
     }
     if (target == nullptr)
         return shownTensor;

@@ -138,7 +138,7 @@ TrainedModel trainedModelOf(const std::shared_ptr<const ShardedModel>& model)
     if (trained.parameters == 0)
         throw fileError(model->path, "config-incomplete", "does not give the sizes of the model",
                         "Add the model's YAML or config.json with --config, or its weights with --weights.");
-    if (model->devicesKnown && model->degrees)
+    if (model->devicesKnown && model->degrees && !model->foreign)
         trained.run = model;
     return trained;
 }

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from conversions import convert, convert_scaling
+from conversions import convert, convert_scaling, pytorch
 from models import Model, write_chain
 from screen import Screen
 from timing import MIB, Bench, Row, Words, duration, faster, output_of, process_seconds, within
@@ -156,7 +156,7 @@ def scaling(bench: Bench) -> Iterator[Row]:
 
 def main() -> None:
     every = (operators, collective, training, needs, draw, frames, start, stalls, check, scaling)
-    jobs = {job.__name__: job for job in (*every, convert, convert_scaling)}
+    jobs = {job.__name__: job for job in (*every, convert, pytorch, convert_scaling)}
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("rows", nargs="*", help=f"only these of {', '.join(jobs)}")
     parser.add_argument("--build", type=Path, required=True, help="the release build")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from checkpoints import Run, write_qwen3
 from models import COLUMN, ROW
-from timing import MIB, Bench, Row, Words, duration, output_of, within
+from timing import MIB, Bench, Row, Words, duration, output_of, process_seconds, within
 
 
 def seconds_writing(command: Words, output: Path) -> float:
@@ -79,6 +79,32 @@ def convert(bench: Bench) -> Iterator[Row]:
     yield memory_row(bench, "`convert`, peak memory, one tensor of 2 GiB", converting_run(bench, output, files), output)
     shutil.rmtree(source)
     shutil.rmtree(output)
+
+
+def pytorch(bench: Bench) -> Iterator[Row]:
+    source, output = bench.scratch / "source", bench.scratch / "output"
+    writer: Words = [bench.pytorch, Path(__file__).with_name("torch_peer.py")]
+    output_of([*writer, "values", source])
+    to_torch = ["-m", "torch.distributed.checkpoint.format_utils", "dcp_to_torch", str(source), str(output / "all.pt")]
+    merge = ["-m", "accelerate.commands.accelerate_cli", "merge-weights", str(source), str(output)]
+    peers = []
+    for name, arguments in (("`dcp_to_torch_save`", to_torch), ("`accelerate merge-weights`", merge)):
+        output.mkdir()
+        start = time.perf_counter()
+        peak = bench.peak_bytes([bench.pytorch, *arguments])
+        peers.append(f"{name}: {peak / MIB:,.0f} MiB and {duration(time.perf_counter() - start)}")
+        shutil.rmtree(output)
+    merging = converting(bench, output, source, "--target", "merged")
+    yield from against_copy(bench, "from PyTorch", merging, output, "; ".join(peers))
+    shutil.rmtree(output)
+    shutil.rmtree(source)
+
+    output_of([*writer, "chunks", source])
+    opening: Words = [bench.build / "shardscope-cli", "info", source]
+    seconds, peak = process_seconds(opening, runs=3), bench.peak_bytes(opening)
+    ours, met = f"{duration(seconds)}, {peak / MIB:.0f} MiB", seconds < 5 and peak < 1024 * MIB
+    yield Row("`info`, PyTorch's metadata of a million slices", ours, "", "", "5 s, 1 GiB", met)
+    shutil.rmtree(source)
 
 
 def convert_scaling(bench: Bench) -> Iterator[Row]:

@@ -8,7 +8,7 @@
 
 #include "core/convert/guess.h"
 #include "core/convert/targets.h"
-#include "core/frameworks/mindspore/configuration_choice.h"
+#include "core/frameworks/configuration_choice.h"
 #include "core/frameworks/mindspore/strategy_choice.h"
 #include "core/model/description.h"
 #include <algorithm>

@@ -1,5 +1,5 @@
 #include "core/base/natural_order.h"
-#include "core/frameworks/mindspore/configuration_choice.h"
+#include "core/frameworks/configuration_choice.h"
 #include "core/frameworks/mindspore/rank_files.h"
 #include "core/frameworks/mindspore/run.h"
 #include "core/model/description.h"

@@ -78,10 +78,11 @@ public:
         auto* grid = new QGridLayout(column);
         grid->setContentsMargins(24, 14, 24, 14);
         grid->setSpacing(12);
-        QLabel* intro = plainLabel("Open a MindSpore strategy file or a run's folder (Ctrl+O, or drop it here), type a "
-                                   "layout on the Layout page, "
-                                   "or take a short lesson. In a lesson, Page Down goes on and F5 presents it.",
-                                   Font::Body, "muted");
+        QLabel* intro = plainLabel(
+            "Open a MindSpore strategy file, a run's folder or a PyTorch checkpoint (Ctrl+O, or drop it here), type a "
+            "layout on the Layout page, "
+            "or take a short lesson. In a lesson, Page Down goes on and F5 presents it.",
+            Font::Body, "muted");
         intro->setWordWrap(true);
         grid->addWidget(plainLabel(welcome, Font::Headline), 0, 0, 1, columns);
         grid->addWidget(intro, 1, 0, 1, columns);

@@ -115,7 +115,9 @@ void JobPictures::showSelection()
     const Parameter* weight = named != nullptr ? model.find(named->weightName()) : nullptr;
     m_model->setPicture(std::make_shared<ModelPicture>(m_summary->outline, rank, m_document.shownTensor().name));
     m_model->setSelected(weight != nullptr ? std::optional(weight - model.parameters.data()) : std::nullopt);
-    m_modelPanel->setNote(model.devicesKnown ? QString("solid: what rank %1 computes with").arg(rank) : "");
+    m_modelPanel->setNote(
+        model.devicesKnown ? QString("solid: what rank %1 %2").arg(rank).arg(model.foreign ? "stores" : "computes with")
+                           : "");
 
     const QSignalBlocker quietHosts(m_perHost);
     const QSignalBlocker quietCapacity(m_capacity);

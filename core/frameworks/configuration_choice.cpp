@@ -1,4 +1,4 @@
-#include "core/frameworks/mindspore/configuration_choice.h"
+#include "core/frameworks/configuration_choice.h"
 #include "core/base/folders.h"
 #include "core/base/text.h"
 #include "core/formats/yaml.h"

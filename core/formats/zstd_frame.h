@@ -1,0 +1,34 @@
+#pragma once
+
+#include "core/base/files.h"
+#include "core/layout/region.h"
+
+#include <memory>
+
+struct ZSTD_DCtx_s;
+
+namespace shardscope {
+
+/// The unpacked bytes of a zstd frame in a file. Only a window of them is in memory, so reading further back begins
+/// again at the start. Every failure is an InputError.
+class ZstdFrame {
+public:
+    explicit ZstdFrame(Range packed);
+
+    void read(const InputFile& file, Index offset, std::span<char> into);
+    /// Unpacks to the end, because a frame need not state its size.
+    Index size(const InputFile& file);
+
+private:
+    /// False at the end of the frame.
+    bool advance(const InputFile& file);
+
+    Range m_packed;
+    std::shared_ptr<ZSTD_DCtx_s> m_context;
+    Index m_next;
+    bool m_ended = false;
+    std::string m_window;
+    Index m_windowStart = 0;
+};
+
+} // namespace shardscope

@@ -1,0 +1,341 @@
+#include "core/base/text.h"
+#include "core/formats/file_kind.h"
+#include "core/formats/torch_archive.h"
+#include "core/formats/weight_header.h"
+#include "core/frameworks/pytorch/placements.h"
+#include "core/layout/sharding.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+namespace shardscope::pytorch {
+namespace {
+
+/// What the files say of a DTensor. It may live on a part of the job's mesh, which then differs from rank to rank.
+struct Spec {
+    std::vector<const Mesh*> meshes;
+    std::vector<AxisPlacement> placements;
+};
+
+/// The lengths of the axes, and the ranks in row-major order. The three spellings are those of PyTorch up to 2.7,
+/// of 2.10 and of 2.16.
+std::pair<Shape, std::vector<Rank>> sizesAndRanks(PickleValue mesh, TorchArchive& archive, Rank writer)
+{
+    const auto numbersIn = [&](PickleValue value) {
+        const std::optional<ArchivedTensor> tensor = archive.tensorOf(value);
+        if (!tensor || torchElements(tensor->shape) > limits::devices)
+            throw damagedFile("has a DeviceMesh without ranks");
+        const std::string bytes = archive.bytesAt(tensor->bytes);
+        std::vector<Rank> ranks(torchElements(tensor->shape));
+        for (Index at = 0; at < std::ssize(ranks); ++at) {
+            const Shape element = elementNumbered(at, tensor->shape);
+            const Index place = tensor->strides.empty() ? at
+                                                        : std::inner_product(element.begin(), element.end(),
+                                                                             tensor->strides.begin(), Index{0});
+            const double rank = elementValue(tensor->dtype, &bytes[place * tensor->dtype.bytes]);
+            ranks[at] = rank >= 0 && rank < limits::devices ? static_cast<Rank>(rank) : -1;
+        }
+        return std::pair(tensor->shape, ranks);
+    };
+    const std::optional<PickleValue> layout = mesh.find("_layout");
+    if (!layout)
+        return numbersIn(mesh.at("mesh"));
+    // A flattened axis has several factors, each with its stride in the rank map.
+    Shape sizes;
+    std::vector<SubAxis> factors;
+    const std::optional<PickleValue> axes = layout->find("axes");
+    const PickleValue shape = axes ? *axes : layout->at("shape");
+    const PickleValue lengths = shape.kind() == PickleValue::Kind::Object ? shape.arguments()[0] : shape;
+    const auto listOf = [](PickleValue value) {
+        return value.kind() == PickleValue::Kind::Integer ? Shape{value.integer()} : value.integers();
+    };
+    for (Index axis = 0; axis < std::min(lengths.size(), limits::meshAxes + 1); ++axis) {
+        const Shape own = listOf(axes ? lengths[axis].at("shape") : lengths[axis]);
+        const Shape strides = listOf(axes ? lengths[axis].at("stride") : layout->at("stride")[axis]);
+        sizes.push_back(torchElements(own));
+        for (std::size_t at = 0; at < std::min(own.size(), strides.size()); ++at) {
+            if (own[at] > 1)
+                factors.push_back({std::clamp<Index>(strides[at], 1, limits::devices), own[at]});
+        }
+    }
+    // A part of a mesh keeps the whole rank map. The writer's place in it says which part is meant.
+    const std::vector<Rank> map = mesh.at("_flatten_rank_map").integers(limits::devices);
+    const Index own = std::ranges::find(map, writer) - map.begin();
+    if (Mesh::unnamed(sizes).size() > std::ssize(map))
+        throw damagedFile("has a DeviceMesh with fewer ranks than its shape needs");
+    std::vector<Rank> ranks = groupAlong(own == std::ssize(map) ? 0 : own, factors);
+    for (Rank& rank : ranks)
+        rank = rank >= 0 && rank < std::ssize(map) ? map[rank] : -1;
+    return {sizes, ranks};
+}
+
+/// The same tiles on the job's mesh, if that has axes of the same names.
+std::optional<Layout> onJobMesh(const Mesh& job, const Spec& spec, Index tensorRank)
+{
+    std::vector<AxisPlacement> placements(job.axes().size());
+    for (std::size_t axis = 0; axis < spec.placements.size(); ++axis) {
+        const auto found = std::ranges::find(job.axes(), spec.meshes[0]->axes()[axis]);
+        if (found == job.axes().end())
+            return std::nullopt;
+        placements[found - job.axes().begin()] = spec.placements[axis];
+    }
+    return placedLayout(job, placements, tensorRank);
+}
+
+/// The tensor's meshes as one. Where there are several, a first axis counts them.
+Mesh joinedMesh(const Spec& spec)
+{
+    std::vector<MeshAxis> axes = spec.meshes[0]->axes();
+    if (spec.meshes.size() > 1)
+        axes.insert(axes.begin(), {"replica", std::ssize(spec.meshes)});
+    std::vector<Rank> order;
+    for (const Mesh* mesh : spec.meshes) {
+        for (Position position = 0; position < mesh->size(); ++position)
+            order.push_back(mesh->rankAt(position));
+    }
+    return Mesh(axes, order);
+}
+
+class DTensorReader {
+public:
+    explicit DTensorReader(TorchCheckpoint& checkpoint)
+        : m_checkpoint(checkpoint)
+    {
+    }
+
+    void read(const InputFile& file, Rank rank)
+    {
+        TorchArchive archive(file, {0, file.size()}, false);
+        const Pickle pickle(archive.pickled());
+        m_archive = &archive;
+        m_rank = rank;
+        m_nameBytes = 0;
+        m_ownMeshes.clear();
+        m_file = m_checkpoint.addFile(file.path());
+        m_checkpoint.archives[m_file].push_back({{0, file.size()}});
+        if (!isNested(pickle.root()))
+            throw damagedFile("holds no dictionary of tensors");
+        addEntries("", pickle.root(), 0);
+        m_archive = nullptr;
+    }
+
+    /// Puts every tensor on a mesh of all ranks. In a pipeline that fails, and no tensor gets a layout.
+    void stateLayouts()
+    {
+        const Index devices = m_checkpoint.devices;
+        Mesh job({{"rank", devices}});
+        for (const Mesh& mesh : m_meshes | std::views::values) {
+            if (mesh.size() == devices && (job.axes()[0].name == "rank" || mesh.axes().size() > job.axes().size()))
+                job = mesh;
+        }
+        std::vector<std::shared_ptr<const Layout>> distinct;
+        std::vector<std::shared_ptr<const Layout>> layouts;
+        for (const auto& [name, tensor] : m_checkpoint.tensors) {
+            const Spec& spec = m_specs[name];
+            std::optional<Layout> layout = onJobMesh(job, spec, std::ssize(tensor.shape));
+            if (!spec.meshes.empty() && (!layout || !explains(*layout, tensor)))
+                layout = onJobMesh(joinedMesh(spec), spec, std::ssize(tensor.shape));
+            if (!layout || layout->mesh().size() != devices || !explains(*layout, tensor)
+                || std::ssize(tensor.slices) + std::ssize(m_checkpoint.unreadable) < devices)
+                return;
+            const auto known = std::ranges::find_if(distinct, [&](const auto& each) { return *each == *layout; });
+            layouts.push_back(known != distinct.end() ? *known
+                                                      : distinct.emplace_back(std::make_shared<const Layout>(*layout)));
+        }
+        auto layout = layouts.begin();
+        for (auto& [name, tensor] : m_checkpoint.tensors)
+            tensor.layout = *layout++;
+    }
+
+private:
+    static bool isNested(PickleValue value)
+    {
+        return value.kind() == PickleValue::Kind::Dictionary || value.name() == "OrderedDict";
+    }
+
+    void addEntries(const std::string& prefix, PickleValue entries, Index depth)
+    {
+        const bool listed = !isNested(entries);
+        for (Index at = 0; at + (listed ? 0 : 1) < entries.size(); at += listed ? 1 : 2) {
+            const PickleValue key = entries[at];
+            const std::string name = prefix
+                                     + (listed                                     ? std::to_string(at)
+                                        : key.kind() == PickleValue::Kind::Integer ? std::to_string(key.integer())
+                                                                                   : std::string(key.text()));
+            // Shared dictionaries could make a small file list entries without end.
+            m_nameBytes += std::ssize(name) + 64;
+            if (depth > limits::nestedKeys || m_nameBytes > 128 * limits::entries)
+                throw InputError("limit-exceeded",
+                                 fmt::format("has more than {} entries, or nests them more than {} deep",
+                                             numberText(limits::entries), limits::nestedKeys));
+            addEntry(name, entries[listed ? at : at + 1], depth);
+        }
+    }
+
+    void addEntry(const std::string& name, PickleValue value, Index depth)
+    {
+        const bool hasObjects = value.kind() == PickleValue::Kind::Sequence && value.size() > 0
+                                && value[0].kind() > PickleValue::Kind::Text;
+        if (isNested(value) || hasObjects)
+            return addEntries(name + '.', value, depth + 1);
+        if (value.name().starts_with("_rebuild_parameter"))
+            value = value.arguments()[0];
+        if (const std::optional<ArchivedTensor> plain = m_archive->tensorOf(value))
+            return addSlice(m_checkpoint.addTensor(name, plain->dtype, plain->shape), Shape(plain->shape.size()),
+                            *plain);
+        const bool derived = value.name() == "_rebuild_from_type_v2";
+        const std::string_view type = (derived ? value.arguments()[1] : value).name();
+        if (type == "DTensor")
+            return addDTensor(name, value.arguments());
+        if (derived || type.starts_with("_rebuild") || type == "ShardedTensor")
+            throw InputError("format-unsupported",
+                             fmt::format("holds {:.200} as a {:.80}, which is not read yet", name, type),
+                             "Save the model with FSDP2, or with torch.distributed.checkpoint.");
+        m_checkpoint.otherEntries.push_back(name);
+    }
+
+    void addSlice(SavedTensor& tensor, Shape offsets, const ArchivedTensor& local)
+    {
+        m_checkpoint.addSlice(tensor, {std::move(offsets), local.shape, m_file, static_cast<std::int32_t>(m_rank),
+                                       SavedSlice::Packing::Values, local.bytes, local.strides});
+    }
+
+    static std::vector<AxisPlacement> placementsOf(const std::string& name, PickleValue list)
+    {
+        std::vector<AxisPlacement> placements;
+        for (Index at = 0; at < std::min(list.size(), limits::meshAxes + 1); ++at) {
+            const std::string_view kind = list[at].name();
+            if (kind != "Replicate" && kind != "Shard" && kind != "_StridedShard")
+                throw InputError("format-unsupported",
+                                 fmt::format("holds {:.200} with the placement {:.80}", name, kind),
+                                 "Redistribute the tensor to Shard or Replicate before saving.");
+            placements.push_back({kind == "Replicate" ? std::nullopt : std::optional(list[at].at("dim").integer()),
+                                  kind == "_StridedShard" ? list[at].at("split_factor").integer() : 1});
+        }
+        return placements;
+    }
+
+    const Mesh& meshOf(PickleValue value)
+    {
+        if (const auto known = m_ownMeshes.find(value); known != m_ownMeshes.end())
+            return *known->second;
+        const auto [sizes, ranks] = sizesAndRanks(value, *m_archive, m_rank);
+        if (ranks.empty() || std::ranges::min(ranks) < 0 || std::ranges::max(ranks) >= m_checkpoint.devices)
+            throw damagedFile(fmt::format("has a DeviceMesh with ranks outside its job of {}",
+                                          countText(m_checkpoint.devices, "device")));
+        std::vector<MeshAxis> axes = Mesh::unnamed(sizes).axes();
+        const std::optional<PickleValue> names =
+            value.find(value.find("_layout") ? "_mesh_dim_names" : "mesh_dim_names");
+        std::string key;
+        for (Index axis = 0; axis < std::ssize(axes); ++axis) {
+            if (names && names->kind() == PickleValue::Kind::Sequence)
+                axes[axis].name = (*names)[axis].text().substr(0, limits::nameBytes);
+            key += fmt::format("{}={} ", axes[axis].name, axes[axis].size);
+        }
+        return *(m_ownMeshes[value] = &m_meshes.try_emplace({key, ranks}, axes, ranks).first->second);
+    }
+
+    void addDTensor(const std::string& name, PickleValue arguments)
+    {
+        const PickleValue fields = arguments[3];
+        const std::optional<ArchivedTensor> local = m_archive->tensorOf(fields.at("_local_tensor"));
+        if (!local)
+            throw InputError("format-unsupported",
+                             fmt::format("holds {:.200} as a DTensor of something else than a plain tensor", name));
+        const Shape shape = arguments[2][2].integers();
+        SavedTensor& tensor = m_checkpoint.addTensor(name, local->dtype, shape);
+        const Mesh& mesh = meshOf(fields.at("_spec").at("mesh"));
+        const std::vector<AxisPlacement> placements = placementsOf(name, fields.at("_spec").at("placements"));
+        const Layout layout = placedLayout(mesh, placements, std::ssize(shape));
+        Spec& spec = m_specs.try_emplace(name, Spec{{&mesh}, placements}).first->second;
+        if (std::ranges::count(spec.meshes, &mesh) == 0)
+            spec.meshes.push_back(&mesh);
+        const auto fail = [&](std::string message) {
+            tensor.error = Finding{.code = "slice-shape-wrong",
+                                   .message = std::move(message),
+                                   .remedy = "Check that all files are from one save."};
+        };
+        if (spec.placements != placements || spec.meshes[0]->axes() != mesh.axes())
+            return fail(fmt::format("rank {} has another layout for the tensor than the ranks before it", m_rank));
+        const std::optional<Position> position = mesh.positionOf(m_rank);
+        if (!position)
+            return;
+        Shape offsets;
+        Region tile;
+        for (const Index length : shape) {
+            const Ranges& held = tile.emplace_back(layout.rangesAt(offsets.size(), length, *position));
+            offsets.push_back(held.empty() ? length : held[0].begin);
+            if (held.size() > 1)
+                throw InputError("format-unsupported",
+                                 fmt::format("holds {:.200} as a strided shard whose tile is not one block", name));
+        }
+        if (shapeOf(tile) == local->shape || (elementsIn(tile) == 0 && torchElements(local->shape) == 0))
+            addSlice(tensor, offsets,
+                     torchElements(local->shape) == 0 ? ArchivedTensor{local->dtype, shapeOf(tile)} : *local);
+        else
+            fail(fmt::format("rank {} holds {}, but its placements give it {} of {}", m_rank, listText(local->shape),
+                             regionText(tile), listText(shape)));
+    }
+
+    TorchCheckpoint& m_checkpoint;
+    std::map<std::string, Spec> m_specs;
+    std::map<std::pair<std::string, std::vector<Rank>>, Mesh> m_meshes;
+
+    // Of the file that is being read.
+    TorchArchive* m_archive = nullptr;
+    Rank m_rank = 0;
+    std::int32_t m_file = 0;
+    Index m_nameBytes = 0;
+    std::map<PickleValue, const Mesh*> m_ownMeshes;
+};
+
+} // namespace
+
+void readDTensorFiles(TorchCheckpoint& checkpoint, const std::vector<Path>& folderFiles, const Progress& progress)
+{
+    std::map<Rank, Path> files;
+    for (const Path& file : folderFiles) {
+        const std::optional<Shape> numbers = numbersInName(file, dTensorPattern);
+        if (!numbers)
+            continue;
+        if ((!files.empty() && (*numbers)[0] != checkpoint.devices) || (*numbers)[1] >= (*numbers)[0])
+            throw fileError(file, "weights-ambiguous",
+                            "has a world size that does not fit its rank or the files beside it",
+                            "Move the files of the other job away.");
+        checkpoint.devices = (*numbers)[0];
+        files[(*numbers)[1]] = file;
+    }
+    DTensorReader reader(checkpoint);
+    std::vector<Rank> missing;
+    for (Rank rank = 0; rank < checkpoint.devices; ++rank) {
+        progress.report("Reading headers", static_cast<double>(rank), static_cast<double>(checkpoint.devices));
+        try {
+            if (files.contains(rank))
+                namingFile(files[rank], [&] { reader.read(InputFile(files[rank]), rank); });
+            else
+                missing.push_back(rank);
+        } catch (const InputError& error) {
+            if (error.finding.code == "format-unsupported" || error.finding.code == "limit-exceeded")
+                throw;
+            checkpoint.addUnreadable(error.finding);
+        }
+    }
+    for (const Rank rank : missing)
+        checkpoint.unreadable.push_back(checkpoint.path
+                                        / fmt::format("model_world_size_{}_rank_{}.pt", checkpoint.devices, rank));
+    if (!missing.empty())
+        checkpoint.findings.add({.code = "rank-file-missing",
+                                 .file = checkpoint.path.string(),
+                                 .message = fmt::format("has no file for {} of its {}", namedRanks(missing),
+                                                        countText(checkpoint.devices, "rank")),
+                                 .remedy = "Restore the missing files, or go back to an earlier checkpoint."});
+    try {
+        reader.stateLayouts();
+    } catch (const InputError&) { // NOLINT(bugprone-empty-catch): meshes that overlap give no layouts
+    }
+}
+
+} // namespace shardscope::pytorch

@@ -1,0 +1,264 @@
+#include "core/frameworks/pytorch/torch_checkpoint.h"
+
+#include "core/base/text.h"
+#include "core/checkpoint/chunks.h"
+#include "core/checkpoint/reading.h"
+#include "core/formats/file_kind.h"
+#include "core/formats/strategy_file.h"
+#include "core/formats/torch_archive.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <set>
+
+namespace shardscope::pytorch {
+namespace {
+
+/// The inner zip says where the values lie, and must agree with the metadata.
+void findValues(const StoredTensor& tensor, const SavedSlice& saved, const InputFile& file, StoredSlice& slice)
+{
+    const bool packed = saved.packing == SavedSlice::Packing::ZstdArchive;
+    TorchArchive archive(file, saved.bytes, packed);
+    const Pickle pickle(archive.pickled());
+    const std::optional<ArchivedTensor> inner = archive.tensorOf(pickle.root());
+    if (!inner || inner->shape != saved.sizes || inner->dtype != tensor.dtype)
+        throw InputError(
+            "slice-shape-wrong",
+            fmt::format("holds {} at byte {}, where the metadata has a slice {}{} at {}",
+                        inner ? fmt::format("{}{}", inner->dtype.name, listText(inner->shape)) : "no plain tensor",
+                        numberText(saved.bytes.begin), tensor.dtype.name, listText(saved.sizes),
+                        listText(saved.offsets)),
+            "The file may be from another save. PyTorch can also write wrong sizes if FSDP2 and tensor "
+            "parallelism cut a dimension unevenly. Save the checkpoint again.");
+    slice.extents = {inner->bytes};
+    slice.strides = inner->strides;
+    slice.packed = packed ? std::optional(saved.bytes) : std::nullopt;
+}
+
+} // namespace
+
+bool SavedSlice::isEmpty() const
+{
+    return std::ranges::count(sizes, 0) > 0;
+}
+
+Region SavedSlice::region() const
+{
+    Region box(sizes.size());
+    for (std::size_t dim = 0; dim < sizes.size(); ++dim)
+        append(box[dim], {offsets[dim], offsets[dim] + sizes[dim]});
+    return box;
+}
+
+std::optional<Shape> numbersInName(const Path& file, std::string_view pattern)
+{
+    const std::string name = file.filename().string();
+    const char* at = name.c_str();
+    Shape numbers;
+    for (const char letter : pattern) {
+        if (letter != '#' ? *at++ != letter : !isDigit(*at))
+            return std::nullopt;
+        if (letter != '#')
+            continue;
+        const auto [end, error] = std::from_chars(at, name.c_str() + name.size(), numbers.emplace_back());
+        if (error != std::errc() || numbers.back() >= limits::devices)
+            return std::nullopt;
+        at = end;
+    }
+    return *at == '\0' ? std::optional(numbers) : std::nullopt;
+}
+
+std::int32_t TorchCheckpoint::addFile(const Path& file)
+{
+    stamps[file] = stampOf(file);
+    files.push_back(file);
+    archives.emplace_back();
+    return static_cast<std::int32_t>(files.size() - 1);
+}
+
+SavedTensor& TorchCheckpoint::addTensor(std::string_view name, DType dtype, const Shape& shape)
+{
+    torchElements(shape);
+    checkEntryCount(tensors.size() + otherEntries.size());
+    if (std::ssize(name) > limits::nameBytes)
+        throw InputError("limit-exceeded",
+                         fmt::format("has a name of {}; the limit is {}", countText(std::ssize(name), "byte"),
+                                     numberText(limits::nameBytes)));
+    SavedTensor& tensor = tensors.try_emplace(std::string(name), SavedTensor{dtype, shape}).first->second;
+    if (tensor.dtype != dtype || tensor.shape != shape)
+        tensor.error = tensorError(name, tensor.dtype != dtype ? "type-differs" : "slice-shape-wrong",
+                                   fmt::format("one rank has the tensor as {}{}, and another as {}{}",
+                                               tensor.dtype.name, listText(tensor.shape), dtype.name, listText(shape)),
+                                   "Check that all files are from one save.")
+                           .finding;
+    return tensor;
+}
+
+void TorchCheckpoint::addSlice(SavedTensor& tensor, SavedSlice slice)
+{
+    if (++m_slices > limits::savedSlices)
+        throw InputError("limit-exceeded", fmt::format("has more than {} slices", numberText(limits::savedSlices)));
+    bool fits = slice.offsets.size() == tensor.shape.size() && slice.sizes.size() == tensor.shape.size();
+    for (std::size_t dim = 0; fits && dim < tensor.shape.size(); ++dim)
+        fits = slice.offsets[dim] >= 0 && slice.sizes[dim] >= 0 && slice.sizes[dim] <= tensor.shape[dim]
+               && slice.offsets[dim] <= (slice.isEmpty() ? Index{1} << 60 : tensor.shape[dim] - slice.sizes[dim]);
+    if (fits)
+        tensor.slices.push_back(std::move(slice));
+    else if (!tensor.error)
+        tensor.error = fileError(path, "slice-shape-wrong",
+                                 fmt::format("a slice of shape {} at {} does not lie within its tensor of shape {}",
+                                             listText(slice.sizes), listText(slice.offsets), listText(tensor.shape)),
+                                 "Save the checkpoint again.")
+                           .finding;
+}
+
+void TorchCheckpoint::addUnreadable(const Finding& finding)
+{
+    unreadable.emplace_back(finding.file);
+    Finding remedied = finding;
+    if (remedied.remedy.empty())
+        remedied.remedy = "Copy the file again, or go back to an earlier checkpoint.";
+    findings.add(remedied);
+}
+
+StoredSlice TorchCheckpoint::listed(const SavedSlice& saved) const
+{
+    return {.region = saved.region(),
+            .file = saved.file < 0 ? nullptr : &files[saved.file],
+            .rank = saved.rank < 0 ? std::nullopt : std::optional<Rank>(saved.rank),
+            .extents = {saved.bytes},
+            .strides = saved.strides};
+}
+
+std::vector<StoredSlice> TorchCheckpoint::listedSlices(std::string_view name) const
+{
+    std::vector<StoredSlice> slices;
+    for (const SavedSlice& saved : tensors.find(name)->second.slices) {
+        if (!saved.isEmpty())
+            slices.push_back(listed(saved));
+    }
+    return slices;
+}
+
+StoredSlice TorchCheckpoint::firstSlice(std::string_view name) const
+{
+    const SavedTensor& tensor = tensors.find(name)->second;
+    const auto first = std::ranges::find_if_not(tensor.slices, &SavedSlice::isEmpty);
+    if (first != tensor.slices.end())
+        return listed(*first);
+    return listed({.offsets = Shape(tensor.shape.size()), .sizes = tensor.shape, .file = files.empty() ? -1 : 0});
+}
+
+/// The slices' edges cut the tensor into a grid. Each cell must lie in exactly one slice.
+void TorchCheckpoint::requireCovered(const StoredTensor& tensor) const
+{
+    std::vector<Shape> edges(tensor.shape.size());
+    Shape grid;
+    for (std::size_t dim = 0; dim < edges.size(); ++dim) {
+        std::set<Index> distinct{0, tensor.shape[dim]};
+        for (const StoredSlice& slice : tensor.slices)
+            distinct.insert({slice.region[dim][0].begin, slice.region[dim][0].end});
+        edges[dim].assign(distinct.begin(), distinct.end());
+        grid.push_back(std::ssize(distinct) - 1);
+    }
+    if (checkedProduct(grid) > 8 * limits::savedSlices)
+        throw tensorError(tensor.name, "limit-exceeded", "the slices of the tensor are too irregular to be checked",
+                          {});
+    const auto regionOf = [&](Index cell) {
+        Region region;
+        for (const Index place : elementNumbered(cell, grid))
+            region.push_back({{edges[region.size()][place], edges[region.size()][place + 1]}});
+        return regionText(region);
+    };
+    std::vector<bool> covered(checkedProduct(grid));
+    for (const StoredSlice& slice : tensor.slices) {
+        Region cells = slice.region;
+        for (std::size_t dim = 0; dim < edges.size(); ++dim) {
+            for (Index* edge : {&cells[dim][0].begin, &cells[dim][0].end})
+                *edge = std::ranges::lower_bound(edges[dim], *edge) - edges[dim].begin();
+        }
+        forEachRun(grid, cells, [&](Index first, Index length) {
+            for (Index cell = first; cell < first + length; covered[cell++] = true) {
+                if (covered[cell])
+                    throw tensorError(tensor.name, "slices-overlap",
+                                      fmt::format("two different slices both hold {} of the tensor", regionOf(cell)),
+                                      "PyTorch would take either. Check that all files are from one save.");
+            }
+        });
+    }
+    if (const auto gap = std::find(covered.begin(), covered.end(), false); gap != covered.end())
+        throw tensorError(tensor.name, "slice-missing",
+                          fmt::format("no slice holds {} of a tensor of shape {}", regionOf(gap - covered.begin()),
+                                      listText(tensor.shape)),
+                          "PyTorch would leave those values as they were, with no error. Restore the missing files, or "
+                          "go back to an earlier checkpoint.");
+}
+
+StoredTensor TorchCheckpoint::locate(std::string_view name) const
+{
+    if (const std::scoped_lock lock(m_mutex); m_unpacked.contains(name))
+        return m_unpacked.find(name)->second;
+    const SavedTensor& saved = tensors.find(name)->second;
+    if (saved.error)
+        throw tensorError(name, saved.error->code, saved.error->message, saved.error->remedy);
+    StoredTensor tensor{this, std::string(name), saved.dtype, saved.shape};
+    if (torchElements(saved.shape) == 0) {
+        tensor.slices = {firstSlice(name)};
+        return tensor;
+    }
+    OpenFiles open;
+    std::map<Region, std::size_t> places;
+    for (const SavedSlice& each : saved.slices) {
+        StoredSlice slice = listed(each);
+        try {
+            if (slice.file != nullptr && each.packing != SavedSlice::Packing::Values)
+                namingFile(*slice.file, [&] { findValues(tensor, each, open.open(*slice.file, *this), slice); });
+        } catch (InputError& failure) {
+            failure.finding.parameters = {tensor.name};
+            if (failure.finding.remedy.empty())
+                failure.finding.remedy = "The file is damaged, or is from another save. Copy it again.";
+            throw;
+        }
+        if (each.isEmpty())
+            continue;
+        const auto [place, isNew] = places.try_emplace(slice.region, tensor.slices.size());
+        if (!isNew && tensor.slices[place->second].file == nullptr)
+            std::swap(slice, tensor.slices[place->second]);
+        (isNew ? tensor.slices : tensor.replicas).push_back(std::move(slice));
+    }
+    requireCovered(tensor);
+    if (const std::scoped_lock lock(m_mutex); tensor.slices.front().packed)
+        m_unpacked.emplace(name, tensor);
+    return tensor;
+}
+
+std::optional<Checksum> TorchCheckpoint::checksumOf(std::size_t file, const std::function<void(double)>& report) const
+{
+    const InputFile input(files[file]);
+    std::optional<Checksum> result;
+    for (const Archive& each : archives[file]) {
+        const auto visit = [&](std::uint32_t recorded, std::uint32_t computed) {
+            if (!result || result->recorded == result->computed)
+                result = {recorded, computed};
+            if (recorded != computed && each.tensor
+                && (result->tensors.empty() || result->tensors.back() != *each.tensor))
+                result->tensors.push_back(*each.tensor);
+        };
+        try {
+            TorchArchive(input, each.bytes, each.packed).forEachChecksum(visit, [&](Index offset) {
+                report(static_cast<double>(each.packed ? each.bytes.begin : offset)
+                       / static_cast<double>(input.size()));
+            });
+        } catch (InputError& failure) {
+            // The check of the tensors reports their damaged zips.
+            failure.finding.file = files[file].string();
+            if (!each.tensor)
+                throw;
+        }
+    }
+    return result;
+}
+
+} // namespace shardscope::pytorch

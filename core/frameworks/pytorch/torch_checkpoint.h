@@ -1,0 +1,102 @@
+#pragma once
+
+#include "core/base/progress.h"
+#include "core/checkpoint/checkpoint.h"
+#include "core/layout/layout.h"
+#include "core/model/finding_list.h"
+
+#include <mutex>
+
+namespace shardscope::limits {
+/// In one checkpoint of PyTorch.
+inline constexpr Index savedSlices = Index{1} << 23;
+inline constexpr Index nameBytes = 4096;
+inline constexpr Index nestedKeys = 16;
+} // namespace shardscope::limits
+
+namespace shardscope::pytorch {
+
+/// One block of a tensor in a file. PyTorch calls it a chunk.
+struct SavedSlice {
+    enum class Packing : std::uint8_t { Values, Archive, ZstdArchive };
+
+    Shape offsets;
+    Shape sizes;
+    /// A place in the checkpoint's `files`, or -1 if no readable file has the slice.
+    std::int32_t file = -1;
+    /// The rank that wrote it, or -1.
+    std::int32_t rank = -1;
+    Packing packing = Packing::Values;
+    Range bytes;
+    Shape strides;
+
+    bool isEmpty() const;
+    Region region() const;
+};
+
+struct SavedTensor {
+    DType dtype;
+    Shape shape;
+    std::vector<SavedSlice> slices;
+    /// Null until the layout is stated or inferred.
+    std::shared_ptr<const Layout> layout;
+    /// What is wrong with its slices, as far as opening shows.
+    std::optional<Finding> error;
+};
+
+/// Any kind of PyTorch checkpoint: tensors as blocks with offsets. The kinds differ only in how they list the blocks.
+class TorchCheckpoint : public Checkpoint {
+public:
+    StoredTensor locate(std::string_view name) const override;
+    StoredSlice firstSlice(std::string_view name) const override;
+    std::vector<StoredSlice> listedSlices(std::string_view name) const override;
+    std::optional<Checksum> checksumOf(std::size_t file, const std::function<void(double)>& report) const override;
+
+    /// Returns the file's place in `files`.
+    std::int32_t addFile(const Path& file);
+    /// Finds the tensor, or adds it. A second type or shape becomes its error. Throws InputError past a limit.
+    SavedTensor& addTensor(std::string_view name, DType dtype, const Shape& shape);
+    void addSlice(SavedTensor& tensor, SavedSlice slice);
+    /// Notes a file that is missing or cannot be read.
+    void addUnreadable(const Finding& finding);
+
+    std::map<std::string, SavedTensor, std::less<>> tensors;
+    /// For each file, its zips. Each has the name of its tensor, or null.
+    struct Archive {
+        Range bytes;
+        bool packed = false;
+        const std::string* tensor = nullptr;
+    };
+    std::vector<std::vector<Archive>> archives;
+    /// How many ranks there were, at least.
+    Index devices = 1;
+    FindingList findings;
+
+private:
+    StoredSlice listed(const SavedSlice& saved) const;
+    void requireCovered(const StoredTensor& tensor) const;
+
+    Index m_slices = 0;
+    /// Locating a packed tensor unpacks all of it, so that is done once.
+    mutable std::map<std::string, StoredTensor, std::less<>> m_unpacked;
+    mutable std::mutex m_mutex;
+};
+
+/// The numbers in a file's name, if the name has the pattern, in which each # stands for a number.
+std::optional<Shape> numbersInName(const Path& file, std::string_view pattern);
+
+// The readers of the three kinds. They throw InputError if nothing can be shown.
+
+/// torch.distributed.checkpoint
+void readDcp(TorchCheckpoint& checkpoint, const std::vector<Path>& folderFiles, const Progress& progress);
+/// What HuggingFaceStorageWriter saves.
+void readSafetensorShards(TorchCheckpoint& checkpoint, const std::vector<Path>& folderFiles, const Progress& progress);
+/// One torch.save of DTensors for each rank. It gives all tensors their layouts, or none.
+void readDTensorFiles(TorchCheckpoint& checkpoint, const std::vector<Path>& folderFiles, const Progress& progress);
+
+inline constexpr std::string_view dcpPattern = "__#_#.distcp";
+inline constexpr std::string_view rankMetadataPattern = "__#.metadata";
+inline constexpr std::string_view shardPattern = "shard-#-model-#-of-#.safetensors";
+inline constexpr std::string_view dTensorPattern = "model_world_size_#_rank_#.pt";
+
+} // namespace shardscope::pytorch
