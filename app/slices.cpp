@@ -10,6 +10,7 @@
 #include "core/layout/shape_gap.h"
 #include "core/model/held_units.h"
 #include "core/report/model_text.h"
+#include "core/report/rank_report.h"
 #include <algorithm>
 
 namespace shardscope {
@@ -87,19 +88,11 @@ void writeRank(JsonWriter& json, const SlicesInput& input, const Layout& layout,
     json.end();
 }
 
-/// The files of another framework get no word about MindSpore.
-std::vector<Spelling> spellingsFor(const SlicesInput& input, const Layout& layout)
-{
-    std::vector<Spelling> spellings = spellingsOf(layout, input.tensor);
-    if (input.model && input.model->foreign)
-        std::erase_if(spellings, [](const Spelling& spelling) { return spelling.notation == "Strategy file"; });
-    return spellings;
-}
-
 Json layoutJson(const SlicesInput& input, const Layout& layout)
 {
     Json notations = Json::array();
-    for (const auto& [notation, text, reason] : spellingsFor(input, layout)) {
+    for (const auto& [notation, text, reason] :
+         spellingsFor(layout, input.tensor, input.model && input.model->foreign)) {
         notations.push_back({{"notation", notation},
                              {"text", text.empty() ? Json() : Json(text)},
                              {"reason", reason.empty() ? Json() : Json(reason)}});
@@ -209,7 +202,8 @@ void printSpellings(const SlicesInput& input, const Layout& layout)
 {
     constexpr std::size_t longest = 400;
     std::vector<std::vector<std::string>> rows;
-    for (const auto& [notation, text, reason] : spellingsFor(input, layout)) {
+    for (const auto& [notation, text, reason] :
+         spellingsFor(layout, input.tensor, input.model && input.model->foreign)) {
         if (text.empty())
             rows.push_back({notation, "cannot express this: " + reason});
         else
@@ -257,7 +251,7 @@ void printSlicesText(const SlicesInput& input)
         printLine();
         printSpellings(input, layout);
     }
-    if (first)
+    if (first && !meshless)
         return printLine(absence(input));
     std::vector notes = input.notes;
     if (const std::string origin = input.model ? axisNamesText(*input.model) : ""; !origin.empty())

@@ -75,6 +75,14 @@ void addAbsence(Facts& facts, const PlacedTensor& tensor, Rank rank)
 Facts sliceFacts(const PlacedTensor& tensor, Rank rank)
 {
     const Sharding* sharding = tensor.sharding;
+    const bool foreign = tensor.model && tensor.model->foreign;
+    // Without a mesh no rank is known to hold anything. The notes list the slices.
+    if (foreign && !tensor.model->devicesKnown && sharding && sharding->mesh().size() == 1) {
+        Facts stored{"Stored slices"};
+        for (const std::string& note : tensor.notes)
+            stored.paragraph(note);
+        return stored;
+    }
     Facts facts{sharding ? fmt::format("Rank {}", rank) : "No layout"};
     if (tensor.error)
         facts.warning(findingText(*tensor.error));
@@ -82,7 +90,6 @@ Facts sliceFacts(const PlacedTensor& tensor, Rank rank)
         addSlice(facts, tensor, *position);
     else if (sharding)
         addAbsence(facts, tensor, rank);
-    const bool foreign = tensor.model && tensor.model->foreign;
     if (const auto spelled =
             tensor.written || !sharding || foreign ? tensor.written : spellForMindSpore(sharding->layout()))
         addSpelling(facts.heading(tensor.written ? "As written in the file" : "In MindSpore's terms"), *spelled);
@@ -95,6 +102,15 @@ Facts sliceFacts(const PlacedTensor& tensor, Rank rank)
     for (const std::string& note : tensor.notes)
         facts.paragraph(note);
     return facts;
+}
+
+std::vector<Spelling> spellingsFor(const Layout& layout, const TensorType& tensor, bool foreign)
+{
+    std::vector<Spelling> spellings = spellingsOf(layout, tensor);
+    std::erase_if(spellings, [&](const Spelling& spelling) {
+        return foreign && (spelling.notation == "MindSpore" || spelling.notation == "Strategy file");
+    });
+    return spellings;
 }
 
 Facts planFacts(const Plan& plan, std::optional<DType> dtype, Rank rank, std::vector<Rank> needed,

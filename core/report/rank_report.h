@@ -2,6 +2,7 @@
 
 #include "core/layout/explain.h"
 #include "core/model/sharded_model.h"
+#include "core/notation/notation.h"
 #include "core/plan/plan.h"
 #include "core/report/facts.h"
 #include "core/report/table.h"
@@ -36,6 +37,9 @@ Facts sliceFacts(const PlacedTensor& tensor, Rank rank);
 /// Plan. `needed` and `enough` are as neededRanks() and enoughRanks() give them.
 Facts planFacts(const Plan& plan, std::optional<DType> dtype, Rank rank, std::vector<Rank> needed,
                 std::vector<Rank> enough);
+
+/// The layout in every notation. A tensor of another framework's model gets none of MindSpore's.
+std::vector<Spelling> spellingsFor(const Layout& layout, const TensorType& tensor, bool foreign);
 
 /// One row per step.
 Table stepTable(const Plan& plan, const Amounts& amounts);

@@ -48,6 +48,18 @@ class SlicesTest : public QObject {
     Q_OBJECT
 
 private slots:
+    void listsTheStoredSlicesWhereTheMeshIsUnknown()
+    {
+        const Scratch scratch;
+        std::filesystem::copy(dataPath("pytorch/dcp"), scratch.path("saved"));
+        scratch.write("saved/common.pt", "Megatron's");
+        const std::vector<std::string> command{"slices", scratch.path("saved").string(), "--param", "up.weight"};
+        const std::string output = runProgram(command).output;
+        QVERIFY(output.find("[4:6, 0:3] is in __1_0.distcp") != std::string::npos);
+        QVERIFY(output.find("The mesh is unknown") != std::string::npos
+                && output.find("MindSpore") == std::string::npos);
+    }
+
     void givesRangesAndBlocks()
     {
         const Run run = slices("dp=2, tp=4 (tp, None)", {"--shape", "8,8", "--rank", "5", "--json"});

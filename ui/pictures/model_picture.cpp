@@ -158,10 +158,12 @@ void ModelPicture::paintStack(QPainter& painter, const Stack& stack, const View&
     if (const std::optional<Layout> tiles = tilesOfBlock(*m_outline, blocks[m_block])) {
         const QString ways = QString("cut %1 ways").arg(tiles->sliceCount());
         const QRectF line(stack.labelsLeft, view.frame.top(), stack.cells.right() - stack.labelsLeft, 18);
+        QStringList axes;
+        for (const SubAxis axis : tiles->splitAxes())
+            axes << shown(tiles->mesh().nameOf(axis));
         drawLabel(painter, line, Qt::AlignRight,
-                  firstThatFits({ways + " by " + shown(tiles->mesh().nameOf(tiles->splitAxes().front())), ways},
-                                Font::Small, line.width()),
-                  Font::Small, theme.muted);
+                  firstThatFits({ways + " by " + axes.join(", "), ways}, Font::Small, line.width()), Font::Small,
+                  theme.muted);
     }
     const QRectF opened = atLeast({stack.cells.left() - 2, stack.tops[m_block] - 1, stack.cells.width() + 3,
                                    stack.bottoms[m_block] - stack.tops[m_block]},

@@ -30,8 +30,9 @@ QString shortTensorName(const std::string& name)
 QString briefLabel(const Operands::Tensor& tensor, double width)
 {
     QStringList texts{tensor.label()};
-    for (QString name = tensor.name.section('.', 0, 0).section(' ', 0, 0).left(24); !name.isEmpty(); name.chop(1))
-        texts << name + (tensor.transposed ? "ᵀ" : "");
+    const QString word = tensor.name.section('.', 0, 0).section(' ', 0, 0);
+    for (QString name = word.left(24); !name.isEmpty(); name.chop(1))
+        texts << name + (name != word && name.size() > 1 ? "…" : "") + (tensor.transposed ? "ᵀ" : "");
     return firstThatFits(texts, Font::Small, width);
 }
 

@@ -134,8 +134,9 @@ TensorType LayoutPage::tensorType() const
 
 void LayoutPage::translate()
 {
-    const auto work = [this, layout = side().layouts.front(), type = tensorType()](const Progress&) -> Jobs::Outcome {
-        return [this, spellings = spellingsOf(layout, type)] { m_translations->setSpellings(spellings); };
+    const auto work = [this, layout = side().layouts.front(), type = tensorType(),
+                       foreign = model() != nullptr && model()->foreign](const Progress&) -> Jobs::Outcome {
+        return [this, spellings = spellingsFor(layout, type, foreign)] { m_translations->setSpellings(spellings); };
     };
     document().jobs().run("translate", this, work, [this](const Finding&) { m_translations->setSpellings({}); });
 }

@@ -101,6 +101,8 @@ void JobPictures::showCluster()
     if (m_summary->model->devicesKnown)
         m_cluster->setPicture(std::make_shared<ClusterPicture>(m_summary->model->stages, m_summary->axes,
                                                                std::max(0, m_axes->current())));
+    else if (m_summary->model->foreign)
+        m_cluster->setMessage(shown(m_summary->model->foreign->layouts));
     else
         m_cluster->setMessage("These tensors are whole, so they are on no devices yet. To lay them out, press Ctrl+D "
                               "and type degrees such as dp=2,tp=4.");
