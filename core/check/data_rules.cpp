@@ -207,9 +207,9 @@ void listLimits(CheckContext& context)
             + ". \"shardscope verify\" reads them all, and "
               "\"shardscope check --crc\" tests the saved checksums.");
     if (source.foreign && source.checkpoint)
-        limits.emplace_back(
-            "Whether all files are from the same save, and whether a tile was saved as if it were the "
-            "whole tensor. Only \"shardscope verify\" against a reference shows both. --config checks the shapes.");
+        limits.emplace_back("Whether all files are from the same save, and whether a tile was saved as if it were the "
+                            "whole tensor. Only \"shardscope verify\" against a reference can show these faults. "
+                            "--config checks the shapes.");
     if (const auto doubt = context.pair ? rowOrderDoubt(source, *context.pair->target) : std::nullopt)
         limits.push_back(*doubt);
     if (source.origin == Origin::Guess)
@@ -223,10 +223,10 @@ void listLimits(CheckContext& context)
 void listUnreadFiles(const Checkpoint& checkpoint, std::vector<std::string>& notChecked)
 {
     if (const std::vector<std::string>& others = checkpoint.otherEntries; !others.empty())
-        notChecked.push_back(
-            fmt::format("{} left out: {}.",
-                        countText(std::ssize(others), "entry that is no tensor is", "entries that are no tensors are"),
-                        someOf(others)));
+        notChecked.push_back(fmt::format(
+            "{} left out: {}.",
+            countText(std::ssize(others), "entry is not a tensor, and is", "entries are not tensors, and are"),
+            someOf(others)));
     std::vector<std::string> names;
     names.reserve(checkpoint.unread.size());
     for (const Path& path : checkpoint.unread)

@@ -324,7 +324,7 @@ ShardedModel guessTarget(const ShardedModel& source, const AskedDegrees& asked, 
 
     if (source.foreign && !source.architecture)
         throw fileError(source.path, "config-incomplete",
-                        "is of no known family, so it cannot be laid out for other degrees",
+                        "holds a model of an unknown family, which cannot be laid out for other degrees",
                         "Pass its config.json with --config, or use the target merged.");
     std::optional<ShardedModel> listed;
     if (source.parameters.empty() && source.configuration)

@@ -5,6 +5,7 @@
 
 #include "core/checkpoint/checkpoint.h"
 #include <algorithm>
+#include <cmath>
 #include <fmt/format.h>
 #include <map>
 #include <ranges>
@@ -81,6 +82,15 @@ std::string axisNamesText(const ShardedModel& model)
                : "The file does not name its axes. Here ax0 is the rightmost axis, which the tensor map calls 0.";
 }
 
+std::string parametersText(double count)
+{
+    for (const auto& [unit, name] : {std::pair(1e12, "T"), {1e9, "B"}, {1e6, "M"}}) {
+        if (count >= unit * 0.9995)
+            return fmt::format("{:.{}g} {}", count / unit, count < unit * 999.5 ? 3 : 4, name);
+    }
+    return numberText(std::llround(count));
+}
+
 std::string headlineText(const ShardedModel& model, const MemoryUse& use)
 {
     std::vector<std::string> parts;
@@ -89,10 +99,7 @@ std::string headlineText(const ShardedModel& model, const MemoryUse& use)
     else if (model.configuration && !model.configuration->modelType.empty())
         parts.push_back(fmt::format("{:.40}", model.configuration->modelType));
     if (const auto count = static_cast<double>(use.parameters.value_or(0)); count >= 1e6) {
-        const auto [unit, letter] = count >= 999.5e9   ? std::pair(1e12, 'T')
-                                    : count >= 999.5e6 ? std::pair(1e9, 'B')
-                                                       : std::pair(1e6, 'M');
-        parts.push_back(fmt::format("{:.3g} {} parameters", count / unit, letter));
+        parts.push_back(parametersText(count) + " parameters");
     } else if (use.parameters) {
         parts.push_back(countText(*use.parameters, "parameter"));
     } else if (!model.parameters.empty()) {

@@ -31,6 +31,8 @@ std::string inputsText(const ShardedModel& model);
 /// "From 8 protobuf files in run/strategy, with shapes and types from the weights in run/checkpoint."
 std::string sourcesText(const ShardedModel& model);
 
+/// "1.07 B", or "8,456" below a million
+std::string parametersText(double count);
 /// "f32[8, 8]", "[8, 8]" or "unknown"
 std::string tensorText(const TensorType& tensor);
 /// "4×1 slices, 2 replicas", "whole on 8 devices" or "invalid"

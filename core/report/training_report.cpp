@@ -1,6 +1,7 @@
 #include "core/report/training_report.h"
 
 #include "core/base/text.h"
+#include "core/report/model_text.h"
 
 #include <fmt/format.h>
 
@@ -9,16 +10,6 @@
 
 namespace shardscope {
 namespace {
-
-/// "1.07 B"
-std::string parametersText(double count)
-{
-    for (const auto& [unit, name] : {std::pair(1e12, "T"), {1e9, "B"}, {1e6, "M"}}) {
-        if (count >= unit * 0.9995)
-            return fmt::format("{:.{}g} {}", count / unit, count < unit * 999.5 ? 3 : 4, name);
-    }
-    return numberText(std::llround(count));
-}
 
 std::string wholeText(double number)
 {
@@ -162,7 +153,7 @@ std::vector<MemoryPart> memoryParts(const StepEstimate& estimate, Index index)
 std::string layerFormula(const StepEstimate& estimate)
 {
     if (!estimate.layerActivations)
-        return "Activations are unknown, because the model's sizes are.";
+        return "The model's sizes are unknown, so activations are not counted.";
     const Setup& setup = estimate.setup;
     std::vector<std::string> terms;
     for (const auto& [bytes, shards] : {std::pair(estimate.kept.bySequence, setup.sequenceShards()),

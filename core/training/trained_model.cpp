@@ -122,7 +122,7 @@ TrainedModel namedModel(std::string_view name)
     std::vector<std::string> names(presets().size());
     std::ranges::transform(presets(), names.begin(), &Preset::name);
     throw InputError("model-unknown",
-                     fmt::format("\"{:.200}\" is no preset, no number of parameters and no file", name),
+                     fmt::format("\"{:.200}\" is not a preset, a number of parameters or a file", name),
                      fmt::format("The presets are {}. Write a number like 7.5B.", fmt::join(names, ", ")));
 }
 

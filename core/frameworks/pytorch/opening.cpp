@@ -4,6 +4,7 @@
 #include "core/base/natural_order.h"
 #include "core/base/text.h"
 #include "core/formats/torch_archive.h"
+#include "core/formats/weight_index.h"
 #include "core/frameworks/configuration_choice.h"
 #include "core/frameworks/pytorch/placements.h"
 #include "core/model/description.h"
@@ -79,12 +80,9 @@ struct Folder {
 Index chosenStep(const Folder& run, const TrainingStep& asked)
 {
     const Path tracker = run.path / "latest_checkpointed_iteration.txt";
-    Index step = asked.empty() ? run.steps.rbegin()->first : asked.back();
-    if (asked.empty() && stampOf(tracker) != FileStamp()) {
-        std::string digits = InputFile(tracker).read(0, 256);
-        std::erase_if(digits, [](char letter) { return !isDigit(letter); });
-        step = numberIn(digits).value_or(step);
-    }
+    const Index step = !asked.empty()                    ? asked.back()
+                       : stampOf(tracker) != FileStamp() ? readLatestIteration(tracker)
+                                                         : run.steps.rbegin()->first;
     if (!run.steps.contains(step))
         throw fileError(run.path, "weights-not-found", fmt::format("has no folder for step {}", step),
                         fmt::format("Choose a step with --step, such as {}.", run.steps.rbegin()->first));
@@ -176,8 +174,8 @@ std::string layoutOrigin(const TorchCheckpoint& checkpoint, const Mesh* mesh, bo
     if (mesh && stated)
         return fmt::format("The files state their mesh: {}.", fmt::join(axes, " × "));
     if (mesh)
-        return fmt::format("The mesh {} is inferred from the slices and the ranks that wrote them. Ranks that wrote "
-                           "nothing are unknown.",
+        return fmt::format("The mesh {} is inferred from the slices and the ranks that wrote them. A rank that wrote "
+                           "nothing would not be counted.",
                            fmt::join(axes, " × "));
     if (checkpoint.devices == 1)
         return "One rank wrote everything. The files do not say whether the job had more ranks.";
@@ -240,7 +238,8 @@ ShardedModel openCheckpoint(const OpenRequest& request, const Progress& progress
         false, progress);
     for (const Path& file : model.configuration ? std::span(model.configuration->files) : std::span<const Path>())
         std::erase(checkpoint->unread, file);
-    if (format->read == readSafetensorShards && !(model.architecture && model.configuration))
+    if (format->read == readSafetensorShards
+        && !(model.architecture && model.configuration && model.configuration->isComplete()))
         model.findings.push_back(
             {.code = "shape-unconfirmed",
              .severity = Severity::Warning,

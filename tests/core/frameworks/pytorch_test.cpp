@@ -168,6 +168,19 @@ private slots:
         QVERIFY(errorOf([&] { opened(folder); }).message.ends_with("outside its folder"));
     }
 
+    void megatronsTrackerChoosesTheStepOrIsRefused()
+    {
+        const Scratch scratch;
+        scratch.write("run/latest_checkpointed_iteration.txt", "\xef\xbb\xbf 5\r\n");
+        for (const char* step : {"run/iter_0000005", "run/iter_0000015"})
+            std::filesystem::copy(dataPath("pytorch/dcp"), scratch.path(step));
+        QVERIFY(opened(scratch.path("run"))->checkpoint->step == TrainingStep{5});
+        for (const char* text : {"1.5", "release"}) {
+            scratch.write("run/latest_checkpointed_iteration.txt", text);
+            QCOMPARE(errorOf([&] { opened(scratch.path("run")); }).code, "file-damaged");
+        }
+    }
+
     void gapsAndOverlapsAreFoundInAnySlicing()
     {
         QCOMPARE(checkProperty(300,
