@@ -9,11 +9,23 @@
 #include <algorithm>
 
 namespace shardscope {
+namespace {
+
+constexpr std::size_t longest = 4000;
+
+} // namespace
 
 QString shown(std::string_view text)
 {
-    constexpr std::size_t longest = 4000;
     return QString::fromStdString(printable(text.substr(0, longest))) + (text.size() > longest ? "…" : "");
+}
+
+QString shownLines(std::string_view text)
+{
+    QStringList lines;
+    for (const QString& line : QString::fromUtf8(text.substr(0, longest)).replace("\r\n", "\n").split('\n'))
+        lines << shown(line.toStdString());
+    return lines.join('\n') + (text.size() > longest ? "…" : "");
 }
 
 QString sentenceOf(const Finding& finding, bool withRemedy)

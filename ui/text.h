@@ -11,6 +11,9 @@ namespace shardscope {
 /// Text from the core or from a file, as it is shown: control characters become escapes.
 QString shown(std::string_view text);
 
+/// The same for text that may have several lines.
+QString shownLines(std::string_view text);
+
 /// findingText(), as it is shown.
 QString sentenceOf(const Finding& finding, bool withRemedy = true);
 

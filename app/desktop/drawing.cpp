@@ -27,18 +27,6 @@ std::unique_ptr<QApplication> startQt(bool onScreen)
     return std::make_unique<QApplication>(count, words.data());
 }
 
-void loadAndWait(Workspace& workspace, const std::function<void()>& load)
-{
-    std::optional<Finding> failure;
-    const QObject listener;
-    QObject::connect(&workspace.document(), &Document::failed, &listener,
-                     [&](const Finding& finding) { failure = failure.value_or(finding); });
-    load();
-    workspace.document().jobs().wait();
-    if (failure)
-        throw InputError(*failure);
-}
-
 Sources sourcesArgument(const Arguments& arguments)
 {
     return {arguments.required(pathOption),

@@ -13,7 +13,9 @@
 #include "app/product_input.h"
 #include "app/runs.h"
 #include "app/training_input.h"
+#include "ui/document/bundled.h"
 #include <algorithm>
+#include <ranges>
 
 namespace shardscope {
 namespace {
@@ -26,6 +28,12 @@ const Option timelineOption{"--timeline", "", "On the training page, show the ti
 const Option sizeOption{"--size", "WxH", "The size in pixels. The default is 1600x900, or 1200x675 for a GIF"};
 const Option themeOption{"--theme", "NAME", "light or dark"};
 const Option slideOption{"--slide", "N", "The slide of a lesson, from 1"};
+const Option allSlidesOption{
+    "--all-slides", "", "Write every slide of a lesson: a .pdf with a page for each, or one .html that plays them"};
+const Option panelOption{"--panel", "NAME", "Draw only this panel, such as devices. It can be given several times",
+                         true};
+const Option bareOption{"--bare", "", "Draw the picture alone, without title, caption, legend or frames"};
+const Option beforeAfterOption{"--before-after", "", "Draw the start of an animation beside its end, or beside --time"};
 const Option captionOption{"--caption", "TEXT", "A caption below the title"};
 
 QSize sizeArgument(const Arguments& arguments, bool animation)
@@ -46,7 +54,7 @@ QSize sizeArgument(const Arguments& arguments, bool animation)
 std::optional<std::string> pageArgument(const Arguments& arguments)
 {
     std::vector<std::string> names;
-    for (const PageKind& kind : pageKinds())
+    for (const PageKind& kind : pageKinds() | std::views::filter(&PageKind::hasTab))
         names.push_back(kind.name);
     return arguments.choice(pageOption, names);
 }
@@ -146,7 +154,7 @@ void load(const Arguments& arguments, Workspace& workspace, bool animation)
     if (arguments.text(pathOption))
         loadAndWait(workspace, [&] { workspace.open(sourcesArgument(Arguments(arguments))); });
     // A scene or a graph has no use for a target, weights, a step or a type.
-    if (!document.sources().source.empty())
+    if (!document.sources().source.empty() && workspace.scene().slides.empty())
         sourcesArgument(arguments);
     if (const auto slide = arguments.integer(slideOption)) {
         if (*slide < 1 || *slide > std::ssize(workspace.scene().slides))
@@ -175,73 +183,140 @@ void load(const Arguments& arguments, Workspace& workspace, bool animation)
     }
 }
 
+QStringList panelsArgument(const Arguments& arguments)
+{
+    QStringList names;
+    for (const std::string& name : arguments.all(panelOption))
+        names << QString::fromStdString(lowerCase(name)).trimmed();
+    return names;
+}
+
+ExitStatus answer(const Arguments& arguments, const Json& members, const std::vector<Finding>& findings)
+{
+    reportFindings(findings);
+    if (arguments.has(jsonOption)) {
+        beginAnswer().members(members);
+        endAnswer(findings);
+    }
+    return statusOf(findings);
+}
+
+ExitStatus renderAllSlides(const Arguments& arguments, const Path& output)
+{
+    const std::string format = handoutFormatOf(output);
+    if (format.empty())
+        throw UsageError(
+            fmt::format("--all-slides writes a .pdf or an .html file, but the output is \"{}\"", output.string()));
+    if (arguments.has(slideOption))
+        throw UsageError("give either --slide or --all-slides");
+    const Theme& theme = themeArgument(arguments);
+    const auto application = startQt(false);
+    applyTheme(theme);
+    const Path path = resolved(Path(arguments.required(pathOption)));
+    refuseOverwriting(output, std::array{path});
+    if (std::error_code ignored; std::filesystem::exists(path, ignored) && !isSceneFile(path))
+        throw UsageError(
+            fmt::format("--all-slides needs a lesson, but \"{}\" is not a lesson or a scene", path.string()));
+    const Scene scene = readScene(path, terminalProgress());
+    Workspace workspace{std::string(textPage)};
+    workspace.lesson().reset(scene);
+    const bool bare = arguments.has(bareOption);
+    const QStringList panels = panelsArgument(arguments);
+    const std::vector<Finding> findings = writeHandout(
+        output, scene, slidesOf(workspace, panels, {}), {.mainOnly = bare && panels.isEmpty(), .bare = bare},
+        format == "pdf" ? sizeArgument(arguments, false) : QSize(), theme, terminalProgress());
+    return answer(arguments, {{"file", output.string()}, {"slides", scene.slides.size()}}, findings);
+}
+
+void writePicture(const Arguments& arguments, Workspace& workspace, const QStringList& panels, const Path& output)
+{
+    const bool animation = pictureFormatOf(output) == "gif";
+    Player& player = workspace.document().player();
+    // A scene that plays may have been running while it loaded; its saved time is the one that repeats.
+    const Slide* slide = workspace.lesson().slide();
+    const double start = slide != nullptr ? slide->time : player.time();
+    const auto time = workspace.currentKind().plays && !animation ? arguments.real(timeOption) : std::nullopt;
+    PictureStyle style{.bare = arguments.has(bareOption)};
+    double shownTime = time.value_or(start);
+    if (!animation && arguments.has(beforeAfterOption)) {
+        const Figure figure = workspace.figure(0);
+        if (figure.steps == 0)
+            throw UsageError(fmt::format("--before-after needs an animation, but nothing moves on this {} page",
+                                         workspace.currentKind().name));
+        const bool plays = slide != nullptr && slide->plays;
+        style.before = plays ? start : 0;
+        shownTime = time.value_or(plays ? endOf(*slide, figure) : figure.steps);
+    }
+    style.mainOnly = panels.isEmpty() && (style.bare || style.before);
+    player.seek(shownTime);
+    writeFigure(output, styled(figuresOf(workspace, panels), style), shownTime, sizeArgument(arguments, animation),
+                themeArgument(arguments), terminalProgress());
+}
+
 ExitStatus runRender(const Arguments& arguments)
 {
     const Path output = arguments.required(outputOption);
+    refuseInvalidValues(arguments);
+    if (arguments.has(allSlidesOption))
+        return renderAllSlides(arguments, output);
     const bool table = lowerCase(output.extension().string()) == ".csv";
     if (pictureFormatOf(output).empty() && !table)
-        throw UsageError(
-            fmt::format("the output must end in .png, .svg, .pdf, .gif or .csv, but it is \"{}\"", output.string()));
-    const bool animation = pictureFormatOf(output) == "gif";
-    refuseInvalidValues(arguments);
-    const Theme& theme = table ? lightTheme() : themeArgument(arguments);
+        throw UsageError(fmt::format("the output must end in .png, .svg, .pdf, .gif or .csv, but it is \"{}\"{}",
+                                     output.string(),
+                                     handoutFormatOf(output).empty() ? "" : ". For a web page, add --all-slides"));
     const auto application = startQt(false);
-    applyTheme(theme);
+    applyTheme(table ? lightTheme() : themeArgument(arguments));
     Workspace workspace;
-    load(arguments, workspace, animation);
+    load(arguments, workspace, pictureFormatOf(output) == "gif");
     Document& document = workspace.document();
     document.inputs().refuseOverwriting(output);
     refuseOverwriting(output, std::array{Path(arguments.text(pathOption).value_or(""))});
     if (const auto caption = table ? std::nullopt : arguments.text(captionOption))
         document.setCaption(*caption);
-    const Figure first = workspace.figure(0);
-    if (first.failure)
-        throw InputError(*first.failure);
+    const QStringList panels = table ? QStringList() : panelsArgument(arguments);
+    const Figure first = figuresOf(workspace, panels)(0);
+    const Slide* slide = workspace.slideOnScreen();
+    const std::optional<Finding> trouble = slide != nullptr ? surpriseIn(*slide, first) : first.trouble();
+    if (trouble && trouble->code == "panel-unknown" && !panels.isEmpty())
+        throw UsageError(trouble->message + ". " + trouble->remedy);
+    if (trouble && first.failure)
+        throw InputError(*trouble);
 
-    if (!table) {
-        // A scene that plays has been running while it loaded; its saved time is the one that repeats.
-        const auto& slides = workspace.scene().slides;
-        const auto time = workspace.currentKind().plays && !animation ? arguments.real(timeOption) : std::nullopt;
-        const double shownTime =
-            time.value_or(slides.empty() ? document.player().time() : slides[workspace.slideIndex()].time);
-        document.player().seek(shownTime);
-        writeFigure(
-            output, [&](double at) { return workspace.figure(at); }, shownTime, sizeArgument(arguments, animation),
-            theme, terminalProgress());
-    } else if (const auto rows = workspace.currentPage().table()) {
+    if (!table)
+        writePicture(arguments, workspace, panels, output);
+    else if (const auto rows = workspace.currentPage().table())
         writeCsv(output, *rows, terminalProgress());
-    } else {
+    else
         throw UsageError(fmt::format("the {} page has no table to export", workspace.currentKind().name));
-    }
-    const std::vector<Finding> findings = first.error ? std::vector{*first.error} : std::vector<Finding>();
-    reportFindings(findings);
-    if (arguments.has(jsonOption)) {
-        beginAnswer().members({{"file", output.string()}, {"page", workspace.currentKind().name}});
-        endAnswer(findings);
-    }
-    return statusOf(findings);
+    return answer(arguments, {{"file", output.string()}, {"page", workspace.currentKind().name}},
+                  trouble ? std::vector{*trouble} : std::vector<Finding>());
 }
 
 std::vector<Option> renderOptions()
 {
     std::vector<Option> options = planOptions();
     std::vector<Option> more = slicesOptions();
-    more.insert(more.end(), {
-                                described(outputOption, "The file to write: .png, .svg or .pdf for a picture, .gif for "
-                                                        "the whole plan, or .csv for the page's table"),
-                                pageOption,
-                                timeOption,
-                                hopsOption,
-                                meshOption,
-                                sizesOption,
-                                backwardOption,
-                                cheapestOption,
-                                sizeOption,
-                                themeOption,
-                                slideOption,
-                                captionOption,
-                                jsonOption,
-                            });
+    more.insert(more.end(),
+                {
+                    described(outputOption, "The file to write: .png, .svg or .pdf for a picture, .gif for "
+                                            "the whole plan, .csv for the page's table, or .html with --all-slides"),
+                    pageOption,
+                    timeOption,
+                    hopsOption,
+                    meshOption,
+                    sizesOption,
+                    backwardOption,
+                    cheapestOption,
+                    sizeOption,
+                    themeOption,
+                    slideOption,
+                    allSlidesOption,
+                    panelOption,
+                    bareOption,
+                    beforeAfterOption,
+                    captionOption,
+                    jsonOption,
+                });
     std::ranges::copy(trainingOptions(), std::back_inserter(more));
     more.push_back(timelineOption);
     for (const Option& option : more) {

@@ -4,6 +4,7 @@
 #include "ui/document/bundled.h"
 #include "ui/export/figure_files.h"
 #include "ui/text.h"
+#include "ui/window/last_visit.h"
 #include "ui/window/main_window.h"
 
 #include <sys/wait.h>
@@ -38,8 +39,9 @@ ExitStatus describeWithoutDisplay(const std::optional<Sources>& asked)
     applyTheme(lightTheme());
     Workspace workspace;
     const Document& document = workspace.document();
-    loadAndWait(workspace,
-                [&] { workspace.open(asked ? *asked : exampleModels().front().sources, asked ? "" : "overview"); });
+    loadAndWait(workspace, [&] { workspace.open(asked ? *asked : exampleModels().front().sources); });
+    if (!asked)
+        loadAndWait(workspace, [&] { workspace.document().showPage("overview"); });
     for (const auto& model : {document.source(), document.target()}) {
         if (model)
             printLine(shortName(model->path).toStdString() + ": " + summaryText(*model));
@@ -61,8 +63,11 @@ ExitStatus runWindow(const Arguments& arguments)
     if (!hasDisplay())
         return describeWithoutDisplay(asked);
     const auto application = startQt(true);
-    MainWindow window;
-    window.workspace().open(asked ? *asked : exampleModels().front().sources, asked ? "" : "overview");
+    MainWindow window("welcome");
+    if (asked)
+        window.workspace().open(*asked);
+    else
+        resumeVisit(window.workspace());
     window.show();
     QApplication::exec();
     return Fine;

@@ -41,9 +41,9 @@ std::string stepSentence(const ProductPlan& plan, const ProductStep& step)
         return move->text;
     const auto& [left, right, result] = plan.product.tensors;
     const Index terms = groupSize(plan.local(Product::Result).layout().partialAxes());
-    const std::string start = fmt::format("Each rank multiplies its blocks of {} and {}.", left.name, right.name);
+    const std::string start = fmt::format("Each rank multiplies its slices of {} and {}.", left.name, right.name);
     if (terms == 1)
-        return fmt::format("{} That gives it a finished block of {}, and nothing is sent", start, result.name);
+        return fmt::format("{} That gives it a finished slice of {}, and nothing is sent", start, result.name);
     return fmt::format("{} It has only 1/{} of {}, so it gets one term of {}", start, terms,
                        fmt::join(plan.product.contracted(), " × "), result.name);
 }

@@ -10,6 +10,15 @@
 
 namespace shardscope {
 
+namespace limits {
+inline constexpr Index slides = 200;
+} // namespace limits
+
+/// The page of a slide that has only words.
+inline constexpr std::string_view textPage = "text";
+/// A file name that starts like this means a file that comes with the program.
+inline constexpr std::string_view bundledPrefix = "bundled:";
+
 /// How the shown tensor is looked at, and what the pages without one show.
 struct Viewpoint {
     std::string page = "layout";
@@ -33,6 +42,8 @@ struct Viewpoint {
     bool showsTimeline = false;
     /// The Overview page shows that job, instead of the source or the target.
     bool showsTraining = false;
+    /// What the page points out: an axis on Overview, a part of the peak on Training, an operator on Graph.
+    std::string mark;
 
     bool operator==(const Viewpoint&) const = default;
 };
@@ -46,10 +57,19 @@ PlanRequest requestFor(const ShownTensor& shownTensor, const Viewpoint& viewpoin
 /// One screenful.
 struct Slide {
     Viewpoint viewpoint;
+    std::string title;
     std::string caption;
     /// In steps of the plan.
     double time = 0;
     bool plays = false;
+    /// Where playing stops, if that is before the end.
+    std::optional<double> until;
+    /// The names of the page's panels that are shown. Empty for the usual ones.
+    std::vector<std::string> panels;
+    /// The code of an error that the slide shows on purpose.
+    std::string expected;
+    /// Its picture stands for the lesson on the Learn page.
+    bool isCover = false;
     /// The slide shows `shownTensor` if it is set, and otherwise the parameter of this name.
     std::optional<ShownTensor> shownTensor;
     std::string parameter;
@@ -63,13 +83,23 @@ struct Slide {
     std::string targetFile;
     /// What pages keep for themselves, as JSON text by the page's name.
     std::map<std::string, std::string> pageStates;
+
+    bool isText() const { return viewpoint.page == textPage; }
+    /// How long the slide waits before it plays.
+    double readingSeconds() const;
 };
 
 /// A saved screen has one slide, and a lesson several.
 struct Scene {
     std::string title;
     std::string summary;
+    /// The part of a course that the lesson belongs to.
+    std::string track;
+    /// The lesson that follows.
+    Path next;
     std::vector<Slide> slides;
+
+    bool isLesson() const { return slides.size() > 1 || !title.empty(); }
 };
 
 /// Whether the file says that it is a scene. Never throws.

@@ -30,7 +30,7 @@ public:
         time("open", [&] { m_driver.workspace().open(sources); });
         const bool graph = !m_driver.document().source();
         for (const PageKind& kind : pageKinds()) {
-            if (kind.name != "learn" && graph == (kind.name == "graph"))
+            if (kind.hasTab && kind.name != "learn" && graph == (kind.name == "graph"))
                 usePage(kind);
         }
         graph ? editGraph() : useSidebar();

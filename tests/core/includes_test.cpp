@@ -14,7 +14,8 @@ const QStringList folders{
     "core/base",   "core/layout", "core/notation", "core/plan",       "core/product", "core/formats", "core/checkpoint",
     "core/family", "core/model",  "core/convert",  "core/frameworks", "core/check",   "core/save",    "core/training",
     "core/graph",  "core/report", "core/scene",    "ui/text",         "ui/theme",     "ui/pictures",  "ui/document",
-    "ui/export",   "ui/widgets",  "ui/charts",     "ui/pages",        "ui/window",    "app"};
+    "ui/export",   "ui/widgets",  "ui/charts",     "ui/pages",        "ui/workspace", "ui/lessons",   "ui/window",
+    "app"};
 
 qsizetype placeOf(const QString& path)
 {

@@ -108,7 +108,8 @@ private slots:
         user.open({sourcePath("resources/examples/llama/train.json"),
                    sourcePath("resources/examples/llama/infer.json").string()});
         for (const PageKind& kind : pageKinds()) {
-            user.trigger(kind.title);
+            user.document().showPage(kind.name);
+            user.settle();
             const QSize least = user.window().minimumSizeHint();
             QVERIFY2(least.width() <= 960 && least.height() <= 510,
                      qPrintable(QString("%1: %2 × %3").arg(kind.title).arg(least.width()).arg(least.height())));

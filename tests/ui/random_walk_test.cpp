@@ -165,7 +165,7 @@ private:
     QString changePage()
     {
         const PageKind kind = oneOf(pageKinds());
-        m_driver.find<QAction>(kind.title).trigger();
+        m_driver.document().showPage(kind.name);
         return "page " + kind.title;
     }
 

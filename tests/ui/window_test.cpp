@@ -252,7 +252,7 @@ private slots:
         user.click("Direct");
         user.pick("Blocks in motion", 6);
         user.trigger("Edit the caption");
-        user.type("Caption field", "Mind the <gap>");
+        QTest::keyClicks(&user.find<QWidget>("Caption field"), "Mind the <gap>");
         user.document().player().seek(0.5);
         const auto picture = [](Driver& viewer) {
             viewer.trigger("Copy picture");
@@ -372,7 +372,8 @@ private slots:
         Driver user;
         user.open(llama());
         for (const PageKind& kind : pageKinds()) {
-            user.trigger(kind.title);
+            user.document().showPage(kind.name);
+            user.settle();
             QVERIFY2(user.window().minimumSizeHint().boundedTo({1280, 680}) == user.window().minimumSizeHint(),
                      kind.name.c_str());
             for (QWidget* control : user.window().findChildren<QWidget*>()) {

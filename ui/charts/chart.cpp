@@ -38,16 +38,16 @@ Chart::Chart(const QString& name)
     m_plot->axisRect()->setMinimumMargins({4, 6, 6, 4});
 }
 
-std::function<void(QPainter&, const View&)> Chart::painter() const
+Drawing Chart::drawing() const
 {
-    return [chart = QPointer(const_cast<Chart*>(this))](QPainter& painter, const View& view) {
+    return {[chart = QPointer(const_cast<Chart*>(this))](QPainter& painter, const View& view) {
         QPicture strokes;
         onGuiThread([&] {
             if (chart)
                 chart->record(strokes, view.frame.size().toSize(), view.time);
         });
         painter.drawPicture(view.frame.topLeft(), strokes);
-    };
+    }};
 }
 
 void Chart::record(QPicture& strokes, const QSize& size, double time)

@@ -20,7 +20,7 @@ double tickStep(double highest, double ticks, ChartUnit unit);
 class Chart : public QWidget {
 public:
     /// Paints the chart as vectors into another frame, for a Figure.
-    std::function<void(QPainter&, const View&)> painter() const;
+    Drawing drawing() const;
 
 protected:
     explicit Chart(const QString& name);

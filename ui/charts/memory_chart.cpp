@@ -88,8 +88,10 @@ void MemoryChart::fill(const QSize& size)
     line->end->setCoords(m_visible.second, m_capacity);
     line->setPen(QPen(ink, 1.5, Qt::DashLine));
     line->setVisible(hasLine);
+    // The top line of the chart belongs to the cursor's reading.
+    const bool hasRoomAbove = (1 - m_capacity / plot().yAxis->range().upper) * (size.height() - timeAxisHeight) >= 34;
     addText({m_visible.second, hasLine ? m_capacity : plot().yAxis->range().upper},
-            Qt::AlignRight | (hasLine ? Qt::AlignBottom : Qt::AlignTop),
+            Qt::AlignRight | (hasRoomAbove ? Qt::AlignBottom : Qt::AlignTop),
             "capacity " + shown(roundedBytes(m_capacity)) + (hasLine ? "" : ", far above"), Font::LabelStrong, ink);
 
     m_cursor = new QCPItemLine(&plot());

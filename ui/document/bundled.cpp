@@ -49,6 +49,28 @@ bool isBundled(const Path& path)
     return qtPath(path).startsWith(unpacked().path() + '/');
 }
 
+Path resolved(const Path& path)
+{
+    return path.string().starts_with(bundledPrefix) ? bundledPath(qtPath(path).section(':', 1)) : path;
+}
+
+Sources resolved(Sources sources)
+{
+    sources.source = resolved(sources.source);
+    sources.target = resolved(Path(sources.target));
+    sources.config = resolved(sources.config);
+    return sources;
+}
+
+Path lastingName(const Path& path)
+{
+    if (isBundled(path))
+        return std::string(bundledPrefix) + corePath(unpacked().relativeFilePath(qtPath(path))).string();
+    // A target can be a word such as "merged" as well as a path.
+    const QFileInfo file(qtPath(path));
+    return file.exists() ? corePath(file.absoluteFilePath()) : path;
+}
+
 const std::vector<Example>& exampleModels()
 {
     static const std::vector<Example> models{
@@ -75,13 +97,7 @@ const std::vector<Example>& lessons()
 {
     static const std::vector<Example> all = examplesIn("lessons", [](const Path& path) {
         const Scene scene = readScene(path);
-        Example lesson{shown(scene.title), shown(scene.summary), {path}};
-        for (const Slide& slide : scene.slides) {
-            const auto& layouts = slide.shownTensor ? slide.shownTensor->source.layouts : std::vector<Layout>();
-            if (!layouts.empty() && (!lesson.layout || lesson.layout->sliceCount() == 1))
-                lesson.layout = layouts.front();
-        }
-        return lesson;
+        return Example{shown(scene.title), shown(scene.summary), {path}, shown(scene.track)};
     });
     return all;
 }

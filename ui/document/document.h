@@ -121,7 +121,9 @@ signals:
     void failed(const shardscope::Finding& finding);
     void filesOpened();
     /// A page asks the window to open this, as if the user had.
-    void openRequested(const shardscope::Path& path);
+    void openRequested(const shardscope::Sources& sources);
+    /// A page asks the window for its dialog to open a folder or a file.
+    void browseRequested(bool folder);
 
 private:
     class Edit;

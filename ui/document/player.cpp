@@ -10,6 +10,14 @@ Player::Player()
     m_frames.setInterval(16);
     m_frames.setTimerType(Qt::PreciseTimer);
     connect(&m_frames, &QTimer::timeout, this, &Player::tick);
+    m_wait.setSingleShot(true);
+    connect(&m_wait, &QTimer::timeout, this, [this] { runTo(m_goal); });
+}
+
+std::optional<double> Player::waitLeft() const
+{
+    return m_wait.isActive() ? std::optional(m_wait.remainingTime() / std::max(1.0, 1.0 * m_wait.interval()))
+                             : std::nullopt;
 }
 
 void Player::expectPlan()
@@ -35,6 +43,7 @@ void Player::setSpeed(double speed)
 
 void Player::seek(double time)
 {
+    m_wait.stop();
     m_frames.stop();
     m_playing = false;
     m_time = std::max(0.0, time);
@@ -44,9 +53,18 @@ void Player::seek(double time)
 
 void Player::play()
 {
+    if (m_wait.isActive())
+        return runTo(m_goal);
     if (m_steps && m_time >= *m_steps)
         m_time = 0;
     runTo(std::numeric_limits<double>::infinity());
+}
+
+void Player::playAfter(double seconds, std::optional<double> goal)
+{
+    m_goal = goal.value_or(std::numeric_limits<double>::infinity());
+    m_wait.start(qRound(1000 * seconds));
+    emit changed();
 }
 
 void Player::toggle()
@@ -72,6 +90,7 @@ void Player::stepBack()
 
 void Player::runTo(double goal)
 {
+    m_wait.stop();
     m_goal = goal;
     m_playing = true;
     m_clock.start();

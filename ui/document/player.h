@@ -21,6 +21,8 @@ public:
     double time() const { return m_steps ? std::min(m_time, static_cast<double>(*m_steps)) : m_time; }
     int steps() const { return m_steps.value_or(0); }
     bool playing() const { return m_playing; }
+    /// How much of the wait is left, from 1 down. None if the player is not waiting.
+    std::optional<double> waitLeft() const;
     double speed() const { return m_speed; }
 
     /// Until the next plan's steps are set, any time can be asked for and playing waits.
@@ -32,6 +34,8 @@ public:
     void seek(double time);
     /// From the start, if it is at the end.
     void play();
+    /// Waits, and then plays up to the goal. Playing or stepping on ends the wait at once.
+    void playAfter(double seconds, std::optional<double> goal);
     void toggle();
     /// Plays to the end of this step or the next; a second call while it does so jumps there.
     void stepForward();
@@ -49,6 +53,7 @@ private:
     double m_goal = 0;
     double m_speed = 1;
     bool m_playing = false;
+    QTimer m_wait;
     QTimer m_frames;
     QElapsedTimer m_clock;
 };

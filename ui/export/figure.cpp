@@ -3,6 +3,7 @@
 #include "ui/pictures/painting.h"
 #include "ui/pictures/slice_colours.h"
 #include "ui/text.h"
+#include <algorithm>
 
 namespace shardscope {
 namespace {
@@ -14,6 +15,8 @@ void paintMark(QPainter& painter, const Figure::Key& key, const QRectF& box, con
 {
     using Mark = Figure::Key::Mark;
     switch (key.mark) {
+    case Mark::None:
+        break;
     case Mark::Blocks:
         for (int hue = 0; hue < 4; ++hue)
             painter.fillRect(QRectF(box.left() + hue * box.width() / 4, box.top(), box.width() / 4, box.height()),
@@ -42,75 +45,195 @@ void paintMark(QPainter& painter, const Figure::Key& key, const QRectF& box, con
     }
 }
 
-/// Takes its room from the bottom of `room`.
-void paintLegend(QPainter& painter, const QList<Figure::Key>& legend, QRectF& room, const Theme& theme)
+/// Text that is made smaller until it fits its box.
+struct FittedText {
+    FittedText() = default;
+    FittedText(QString words, Font type, double largest, const QRectF& room)
+        : text(std::move(words))
+        , font(type)
+        , scale(largest)
+        , box(room)
+    {
+        const auto height = [&] { return scale * wrappedHeight(text, font, room.width() / scale); };
+        while (height() > room.height() && scale > 0.05)
+            scale *= 0.92;
+        box.setHeight(height());
+    }
+
+    void paint(QPainter& painter, const QColor& colour) const
+    {
+        const SavedPainter saved(painter);
+        painter.translate(box.topLeft());
+        painter.scale(scale, scale);
+        drawWrapped(painter, {{}, box.size() / scale}, Qt::AlignLeft, text, font, colour);
+    }
+
+    QString text;
+    Font font = Font::Body;
+    double scale = 1;
+    QRectF box;
+};
+
+/// Where everything goes, in the sheet's own units.
+struct Sheet {
+    Sheet(const Figure& figure, const QSizeF& size, const QSizeF& least)
+        : scale(std::min(size.width() / least.width(), size.height() / least.height()))
+        , room(QRectF({}, size / scale).adjusted(margin, margin - 6, -margin, -margin + 8))
+        , footer(room.left(), room.bottom() - 14, room.width(), 16)
+    {
+        if (figure.parts.isEmpty()) {
+            placeWordsAlone(figure);
+            return;
+        }
+        if (!figure.bare) {
+            title = take(figure.title, Font::Headline, 1, 32, 1);
+            subtitle = take(figure.subtitle, Font::Body, 1, 36, 0);
+            room.setTop(room.top() + 6);
+            caption = take(figure.caption, Font::Caption, 1.08, room.height() * 0.4, 10);
+            placeLegend(figure);
+        }
+        if (figure.error)
+            trouble = take("Not verified. " + sentenceOf(*figure.error, false), Font::Body, 1, 60, 10);
+    }
+
+    FittedText take(const QString& text, Font font, double largest, double most, double after)
+    {
+        FittedText taken(text, font, largest, {room.topLeft(), QSizeF(room.width(), most)});
+        room.setTop(text.isEmpty() ? room.top() : taken.box.bottom() + after);
+        return taken;
+    }
+
+    void placeWordsAlone(const Figure& figure)
+    {
+        const double side = std::max(40.0, (room.width() - 940) / 2);
+        room.adjust(side, 10, -side, -30);
+        const double height = room.height();
+        title = take(figure.title, Font::Headline, 1.7, height * 0.25, 22);
+        caption = take(figure.caption, Font::Caption, 1.45, figure.failure ? height * 0.35 : room.height(), 22);
+        if (figure.failure)
+            trouble = take(sentenceOf(*figure.failure), Font::Caption, 1.2, room.height(), 0);
+        for (FittedText* text : {&title, &caption, &trouble})
+            text->box.translate(0, std::max(0.0, room.height()) * 0.48);
+    }
+
+    void placeLegend(const Figure& figure)
+    {
+        constexpr double lineHeight = 20;
+        const double width = room.width() - textWidth(figure.footer, Font::Label);
+        QPointF next;
+        for (const Figure::Key& key : figure.legend) {
+            if (const Figure::Part* owner = figure.part(key.panel);
+                !key.panel.isEmpty() && (!owner || owner->place.isEmpty()))
+                continue;
+            const double length = textWidth(key.text, Font::Label) + (key.mark == Figure::Key::Mark::None ? 0 : 28);
+            if (next.x() > 0 && next.x() + length + 16 > width)
+                next = {0, next.y() + lineHeight};
+            keys.append({&key, QRectF(next, QSizeF(length, 16))});
+            next.rx() += length + 22;
+        }
+        if (keys.isEmpty() && figure.footer.isEmpty())
+            return;
+        room.setBottom(room.bottom() - next.y() - lineHeight - 4);
+        for (auto& [key, box] : keys)
+            box.translate(room.bottomLeft() + QPointF(0, 10));
+    }
+
+    QRectF boxOf(const Figure::Part& part) const
+    {
+        const QSizeF all = room.size() + QSizeF(gap, gap);
+        return {room.left() + all.width() * part.place.left(), room.top() + all.height() * part.place.top(),
+                all.width() * part.place.width() - gap, all.height() * part.place.height() - gap};
+    }
+
+    double scale;
+    /// What is left for the panels.
+    QRectF room;
+    QRectF footer;
+    FittedText title;
+    FittedText subtitle;
+    FittedText caption;
+    FittedText trouble;
+    QList<std::pair<const Figure::Key*, QRectF>> keys;
+};
+
+/// Before and after must be told apart even in a bare figure.
+bool showsTitle(const Figure& figure, const Figure::Part& part)
 {
-    constexpr double lineHeight = 20;
-    QList<QPointF> places;
-    QPointF next;
-    for (const Figure::Key& key : legend) {
-        const double width = textWidth(key.text, Font::Label) + 28;
-        if (next.x() > 0 && next.x() + width > room.width())
-            next = {0, next.y() + lineHeight};
-        places << next;
-        next.rx() += width + 22;
-    }
-    if (places.isEmpty())
-        return;
-    room.setBottom(room.bottom() - next.y() - lineHeight);
-    for (qsizetype index = 0; index < legend.size(); ++index) {
-        const QPointF corner = room.bottomLeft() + places[index] + QPointF(0, 6);
-        paintMark(painter, legend[index], {corner + QPointF(1, 2), QSizeF(20, 12)}, theme);
-        drawLabel(painter, {corner + QPointF(28, 0), QSizeF(room.right() - corner.x() - 28, 16)}, Qt::AlignLeft,
-                  legend[index].text, Font::Label, theme.muted);
-    }
-    room.setBottom(room.bottom() - 4);
+    return !part.title.isEmpty() && (!figure.bare || part.time);
 }
 
-void paintPart(QPainter& painter, const Figure::Part& part, const QRectF& box, double time, const Theme& theme)
+/// In the panel's own units, which start at its corner.
+View viewOf(const Figure& figure, const Figure::Part& part, const QSizeF& box, const Theme& theme)
 {
-    drawRounded(painter, box, 8, theme.panel, QPen(theme.border));
-    const QRectF line(box.left() + 14, box.top() + 8, box.width() - 28, 22);
-    drawLabel(painter, line, Qt::AlignLeft, part.title, Font::Title, theme.text);
-    const double free = line.width() - textWidth(part.title, Font::Title) - 16;
-    drawLabel(painter, line, Qt::AlignRight, firstThatFits({part.note}, Font::Label, free), Font::Label, theme.muted);
-    const QRectF frame = box.adjusted(12, part.title.isEmpty() ? 12 : 36, -12, -12);
+    const double edge = figure.bare ? 2 : 12;
+    return {.frame = QRectF({}, box / part.scale).adjusted(edge, showsTitle(figure, part) ? 36 : edge, -edge, -edge),
+            .theme = &theme,
+            .time = part.time.value_or(figure.time)};
+}
+
+void paintPart(QPainter& painter, const Figure& figure, const Figure::Part& part, const QRectF& box, const Theme& theme)
+{
     const SavedPainter saved(painter);
-    if (frame.isValid())
-        part.paint(painter, {.frame = frame, .theme = &theme, .time = time});
+    if (!figure.bare)
+        drawRounded(painter, box, 8, theme.panel, QPen(theme.border));
+    painter.translate(box.topLeft().toPoint());
+    painter.scale(part.scale, part.scale);
+    const QRectF line(14, 8, box.width() / part.scale - 28, 22);
+    if (showsTitle(figure, part)) {
+        const Font font = textWidth(part.title, Font::Title) <= line.width() ? Font::Title : Font::LabelStrong;
+        drawLabel(painter, line, Qt::AlignLeft, part.title, font, theme.text);
+        drawLabel(painter, line, Qt::AlignRight,
+                  firstThatFits({part.note}, Font::Label, line.width() - textWidth(part.title, font) - 16), Font::Label,
+                  theme.muted);
+    }
+    if (const View view = viewOf(figure, part, box.size(), theme); view.frame.isValid())
+        part.drawing.paint(painter, view);
 }
 
 } // namespace
 
-void paintFigure(QPainter& painter, const Figure& figure, const QSizeF& size, const Theme& theme, double logicalWidth)
+const Figure::Part* Figure::part(const QString& name) const
+{
+    const auto found = std::ranges::find(parts, name, &Part::name);
+    return found == parts.end() ? nullptr : &*found;
+}
+
+void paintFigure(QPainter& painter, const Figure& figure, const QSizeF& size, const Theme& theme, const QSizeF& sheet)
 {
     const SavedPainter saved(painter);
     painter.fillRect(QRectF({}, size), theme.panel);
-    const double scale = std::min(size.width() / logicalWidth, size.height() / (logicalWidth * 9 / 16));
-    painter.scale(scale, scale);
-    QRectF room = QRectF({}, size / scale).adjusted(margin, margin - 6, -margin, -margin + 8);
-
-    drawLabel(painter, {room.topLeft(), QSizeF(room.width(), 30)}, Qt::AlignLeft, figure.title, Font::Headline,
-              theme.text);
-    drawLabel(painter, {room.left(), room.top() + 30, room.width(), 20}, Qt::AlignLeft, figure.subtitle, Font::Body,
-              theme.muted);
-    room.setTop(room.top() + (figure.subtitle.isEmpty() ? 40 : 58));
-    const auto paintNote = [&](const QString& text, Font font, const QColor& colour) {
-        const double height = std::min(room.height() / 3, wrappedHeight(text, font, room.width()));
-        drawWrapped(painter, room, Qt::AlignLeft, text, font, colour);
-        room.setTop(room.top() + (text.isEmpty() ? 0 : height + 10));
-    };
-    paintNote(figure.caption.left(700), Font::Caption, theme.text);
-    if (const auto& error = figure.failure ? figure.failure : figure.error)
-        paintNote((figure.failure ? "" : "Not verified. ") + sentenceOf(*error, false), Font::Body, theme.error);
-    paintLegend(painter, figure.legend, room, theme);
-
-    room.adjust(0, 0, gap, gap);
-    for (const Figure::Part& part : figure.parts) {
-        const QRectF box(room.left() + room.width() * part.place.left(), room.top() + room.height() * part.place.top(),
-                         room.width() * part.place.width() - gap, room.height() * part.place.height() - gap);
-        paintPart(painter, part, box, figure.time, theme);
+    const Sheet places(figure, size, sheet);
+    painter.scale(places.scale, places.scale);
+    places.title.paint(painter, theme.text);
+    places.subtitle.paint(painter, theme.muted);
+    places.caption.paint(painter, theme.text);
+    places.trouble.paint(painter, theme.error);
+    if (figure.parts.isEmpty() && !figure.title.isEmpty())
+        painter.fillRect(places.title.box.adjusted(-26, 8, -places.title.box.width() - 20, -4), theme.accent);
+    if (!figure.bare)
+        drawLabel(painter, places.footer, Qt::AlignRight, figure.footer, Font::Label, theme.muted);
+    for (const auto& [key, box] : places.keys) {
+        paintMark(painter, *key, {box.topLeft() + QPointF(1, 2), QSizeF(20, 12)}, theme);
+        drawLabel(painter, box, Qt::AlignRight, key->text, Font::Label, theme.muted);
     }
+    for (const Figure::Part& part : figure.parts) {
+        if (!part.place.isEmpty())
+            paintPart(painter, figure, part, places.boxOf(part), theme);
+    }
+}
+
+std::pair<const Figure::Part*, Hit> hitFigure(const Figure& figure, const QPointF& point, const QSizeF& size,
+                                              const QSizeF& sheet)
+{
+    const Sheet places(figure, size, sheet);
+    for (const Figure::Part& part : figure.parts) {
+        const QRectF box = places.boxOf(part);
+        const View view = viewOf(figure, part, box.size(), currentTheme());
+        const QPointF inside = (point / places.scale - box.topLeft().toPoint()) / part.scale;
+        if (!part.place.isEmpty() && part.drawing.hitTest && view.frame.isValid() && view.frame.contains(inside))
+            return {&part, part.drawing.hitTest(inside, view)};
+    }
+    return {};
 }
 
 } // namespace shardscope

@@ -1,5 +1,7 @@
 #include "ui/pages/page.h"
 
+#include "ui/widgets/canvas.h"
+
 #include <QHBoxLayout>
 #include <algorithm>
 
@@ -20,6 +22,14 @@ std::optional<Index> Page::rankCount() const
     const Index ofModel = m_document.source() ? m_document.source()->devices() : 0;
     return std::max({ofModel, tensor.source.stages * tensor.source.devicesPerStage,
                      tensor.target.stages * tensor.target.devicesPerStage});
+}
+
+void Page::takeFocus()
+{
+    QList<Canvas*> pictures = findChildren<Canvas*>();
+    pictures.removeIf(
+        [this](const Canvas* canvas) { return !canvas->isVisibleTo(this) || canvas->focusPolicy() == Qt::NoFocus; });
+    (pictures.isEmpty() || focusProxy() != nullptr ? static_cast<QWidget*>(this) : pictures.front())->setFocus();
 }
 
 QGridLayout* Page::gridBeside(QWidget* inspector)

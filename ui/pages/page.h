@@ -25,6 +25,8 @@ public:
     /// What is shown, for export and presentation. `time` is that of the plan.
     virtual Figure figure(double time) const = 0;
     virtual std::optional<Table> table() const { return std::nullopt; }
+    /// To the main picture, or to the page's focus proxy. Never to a text field, where Space would type.
+    void takeFocus();
     /// How many ranks can be selected. By default, those of the larger side. None if the page shows no rank.
     virtual std::optional<Index> rankCount() const;
 
@@ -83,6 +85,7 @@ struct PageKind {
     bool opensWithTree = true;
     /// Whether it follows the document's player.
     bool plays = false;
+    bool hasTab = true;
 };
 
 /// Each page's file registers it, by initialising a constant with this.

@@ -25,7 +25,9 @@ QString shareText(const Terms& terms)
 int numberSize(const QSizeF& cell, Index largest)
 {
     const auto digits = static_cast<double>(QString::number(largest).size());
-    const double size = std::min({cell.height() * 0.72, (cell.width() - 2) / (0.62 * digits + 0.2), 15.0});
+    // Large cells get numbers that can be read from the back of a room.
+    const double most = std::clamp(std::min(cell.width(), cell.height()) * 0.36, 15.0, 24.0);
+    const double size = std::min({cell.height() * 0.72, (cell.width() - 2) / (0.62 * digits + 0.2), most});
     return size >= 8 ? static_cast<int>(size) : 0;
 }
 
@@ -38,6 +40,12 @@ void drawNumber(QPainter& painter, const QRectF& cell, Index number, int size, c
     }
     painter.setPen(ink);
     painter.drawText(cell, Qt::AlignCenter | Qt::TextDontClip, QString::number(number));
+}
+
+QString numbersText(const Layout& layout)
+{
+    return layout.partialAxes().empty() ? "The numbers in cells are positions, not values."
+                                        : "The numbers on devices are made-up values.";
 }
 
 QColor colourOfTerms(const Terms& terms)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/layout/layout.h"
 #include "core/plan/terms.h"
 #include "ui/theme.h"
 
@@ -12,6 +13,9 @@ namespace shardscope {
 /// The font size in pixels for numbers up to `largest`. It is 0 if they cannot be read in such a cell.
 int numberSize(const QSizeF& cell, Index largest);
 void drawNumber(QPainter& painter, const QRectF& cell, Index number, int size, const QColor& ink);
+
+/// What the numbers in the cells of a tensor with this layout are, for a legend.
+QString numbersText(const Layout& layout);
 
 /// One term has its own hue, and a sum of several is grey.
 QColor colourOfTerms(const Terms& terms);

@@ -125,6 +125,8 @@ std::vector<ProductRow::Item> LanesPicture::itemsAt(const View& view) const
             if (step->role == Product::Result)
                 add({product, Product::Result, *step->step + 1});
         } else {
+            if (m_product->backward() && std::cmp_greater(product, pair.begin))
+                items.push_back({.sign = "│", .least = 14, .beat = beat});
             // In a chain, the block that the last product left behind is not drawn again.
             if (m_product->backward() || product == 0 || !items.back().tensor)
                 add({product, Product::Left, plans[Product::Left].steps.size()});

@@ -5,6 +5,7 @@
 
 #include <QPainter>
 
+#include <functional>
 #include <optional>
 
 namespace shardscope {
@@ -34,6 +35,15 @@ struct Hit {
     QStringList lines;
     /// Where dragging sets the time instead of panning.
     std::optional<double> time;
+};
+
+/// What a widget shows now, to be painted into another frame.
+struct Drawing {
+    /// Called on any thread.
+    std::function<void(QPainter&, const View&)> paint;
+    /// These two are empty if it does not answer the mouse. `click` does what a click on the widget would do.
+    std::function<Hit(const QPointF&, const View&)> hitTest;
+    std::function<void(const Hit&)> click;
 };
 
 /// A side of a tensor, on which a mesh axis can be dropped.

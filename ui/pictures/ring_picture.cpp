@@ -165,8 +165,8 @@ void RingPicture::paintChunk(QPainter& painter, const QRectF& box, const HopPlan
                          : 0;
     if (size == 0) {
         const QString amount = shown(drawn.amounts().text(count));
-        if (box.height() >= 13)
-            drawLabel(painter, box, Qt::AlignHCenter,
+        if (above.height() >= 12)
+            drawLabel(painter, above, Qt::AlignHCenter,
                       firstThatFits({amount, shown(drawn.amounts().brief(count))}, Font::Small, box.width() - 4),
                       Font::Small, inkOn(fill));
         return;

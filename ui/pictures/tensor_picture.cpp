@@ -174,10 +174,10 @@ void TensorPicture::paintFacet(QPainter& painter, Index facet, const Placement& 
             // The holders' names go above the first row's numbers, if there is room.
             if (!numbers)
                 labels.emplace_back(tile, box);
-            else if (full.height() >= 38.0 * static_cast<double>(tile.patch.rows.length()))
+            else if (full.height() >= 42.0 * static_cast<double>(tile.patch.rows.length()))
                 drawLabel(
-                    painter, {full.left() + 3, full.top(), full.width() - 4, 13}, Qt::AlignLeft,
-                    firstThatFits(holderTexts(tensor.owners().layout(), tile.holder), Font::Small, full.width() - 5),
+                    painter, {full.left() + 5, full.top() + 1, full.width() - 6, 13}, Qt::AlignLeft,
+                    firstThatFits(holderTexts(tensor.owners().layout(), tile.holder), Font::Small, full.width() - 7),
                     Font::Small, inkOn(tensor.colourOf(tile.holder)));
         });
     for (const auto& [dim, along] : {std::pair(plane.rowDim(), Qt::Vertical), {plane.columnDim(), Qt::Horizontal}}) {

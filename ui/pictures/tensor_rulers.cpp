@@ -61,7 +61,10 @@ QString dimensionTitle(const ColouredTensor& tensor, std::size_t dim)
 {
     QStringList axes;
     for (const Cut& cut : tensor.owners().layout().dims()[dim])
-        axes << shown(tensor.owners().mesh().nameOf(cut.axis)) + (cut.byOptimizer ? " (optimizer)" : "");
+        axes << shown(tensor.owners().mesh().nameOf(cut.axis))
+                    + (cut.byOptimizer ? " (optimizer)"
+                       : cut.bands > 1 ? " (strided)"
+                                       : "");
     return shown(dimText(tensor.plane().names(), dim)) + ": "
            + (axes.isEmpty() ? "whole" : "by " + axes.join(", then "));
 }

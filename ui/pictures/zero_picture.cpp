@@ -30,8 +30,9 @@ double zeroNoteHeight(const QRectF& frame)
 
 } // namespace
 
-ZeroPicture::ZeroPicture(std::shared_ptr<const DrawnStep> step)
+ZeroPicture::ZeroPicture(std::shared_ptr<const DrawnStep> step, bool alone)
     : m_step(std::move(step))
+    , m_alone(alone)
 {
 }
 
@@ -59,7 +60,11 @@ const ZeroPhase& ZeroPicture::phaseAt(Index stage, double time)
 
 std::optional<QRectF> ZeroPicture::locate(Index item, const View& view) const
 {
-    const QRectF room = view.frame.adjusted(0, phasesHeight, 0, -zeroNoteHeight(view.frame));
+    const QRectF room = view.frame.adjusted(0, phasesHeight, 0, m_alone ? 0 : -zeroNoteHeight(view.frame));
+    if (m_alone && item % stageCount != ownStage())
+        return QRectF();
+    if (m_alone)
+        return item < stageCount ? room : QRectF(room.right() - 197, room.bottom() - 31, 190, 23);
     const double pitch = (room.width() + 6) / stageCount;
     const QRectF column(room.left() + pitch * static_cast<double>(item % stageCount), room.top(), pitch - 6,
                         room.height());
@@ -76,6 +81,8 @@ void ZeroPicture::paint(QPainter& painter, const View& view) const
         drawLabel(painter, phaseBox(index, view.frame), Qt::AlignHCenter, shown(zeroPhaseNames[index]),
                   Font::LabelStrong, current ? theme.panel : theme.text);
     }
+    if (m_alone)
+        return paintColumn(painter, ownStage(), view);
     for (Index stage = 0; stage < stageCount; ++stage)
         paintColumn(painter, stage, view);
     drawWrapped(painter, view.frame.adjusted(0, view.frame.height() - zeroNoteHeight(view.frame) + 5, 0, 0),
@@ -88,8 +95,8 @@ void ZeroPicture::paintColumn(QPainter& painter, Index stage, const View& view) 
     const StepEstimate& estimate = m_step->estimate;
     const QRectF column = *locate(stage, view);
     drawRounded(painter, column.adjusted(1, 1, -1, -1), 7, theme.panel,
-                stage == view.selected ? QPen(theme.accent, 2)
-                                       : QPen(stage == view.hovered ? theme.muted : theme.border));
+                stage == view.selected && !m_alone ? QPen(theme.accent, 2)
+                                                   : QPen(stage == view.hovered ? theme.muted : theme.border));
     // One device has nobody to share with, so the figures are then those of the devices that are drawn.
     const Index shares = replicas() == 1 ? devicesDrawn() : replicas();
     const StageEstimate& own = estimate.stages.front();
@@ -98,24 +105,31 @@ void ZeroPicture::paintColumn(QPainter& painter, Index stage, const View& view) 
         + own.expertParameters
               * zeroBytes(estimate.perParameter, stage, std::max<Index>(1, shares / estimate.setup.degrees.ep));
     const QRectF line(column.left() + 9, column.top() + 5, column.width() - 18, 20);
-    drawLabel(painter, line, Qt::AlignLeft, QString("ZeRO %1").arg(stage), Font::Title, theme.text);
-    drawLabel(painter, line, Qt::AlignRight, shown(roundedBytes(bytes)), Font::Strong, theme.text);
+    drawLabel(painter, line, Qt::AlignLeft,
+              m_alone && stage == 0 ? "Plain data parallelism" : QString("ZeRO %1").arg(stage), Font::Title,
+              theme.text);
+    drawLabel(painter, line, Qt::AlignRight, shown(roundedBytes(bytes)) + (m_alone ? " on each device" : ""),
+              Font::Strong, theme.text);
     const QString formula = shown(zeroFormula(estimate.perParameter, stage, shares));
     drawLabel(painter, line.translated(0, 17).adjusted(0, 0, 6, 0), Qt::AlignLeft,
-              firstThatFits({formula + " each", formula, formula.section(" =", 0, 0)}, Font::Small, line.width() + 6),
+              firstThatFits({formula + " for each parameter", formula + " each", formula, formula.section(" =", 0, 0)},
+                            Font::Small, line.width() + 6),
               Font::Small, theme.muted);
 
     const ZeroPhase& now = phaseAt(stage, view.time);
     const QRectF button = *locate(stage + stageCount, view);
-    const QRectF words(line.left(), button.top() - 50, line.width(), 49);
-    const double pitch = (words.top() - column.top() - 46) / static_cast<double>(devicesDrawn());
-    for (Index device = 0; device < devicesDrawn() && pitch > 12; ++device)
-        paintDevice(painter,
-                    {button.left(), column.top() + 44 + pitch * static_cast<double>(device), button.width(), pitch - 4},
-                    stage, device, view);
-    drawWrapped(painter, words, Qt::AlignVCenter, shown(now.sentence),
-                wrappedHeight(shown(now.sentence), Font::Label, words.width()) <= 52 ? Font::Label : Font::Small,
-                theme.text);
+    const QRectF words = m_alone ? QRectF(line.left(), button.top() - 4, button.left() - line.left() - 8, 31)
+                                 : QRectF(line.left(), button.top() - 50, line.width(), 49);
+    const QRectF all(QPointF(column.left() + 7, column.top() + 44), QPointF(column.right() - 3, words.top() - 2));
+    const auto count = static_cast<double>(devicesDrawn());
+    QRectF box(all.topLeft(),
+               m_alone ? QSizeF(all.width() / count, all.height()) : QSizeF(all.width(), all.height() / count));
+    for (Index device = 0; device < devicesDrawn() && box.height() > 12; ++device) {
+        paintDevice(painter, box.adjusted(0, 0, -4, -4), stage, device, view);
+        box.translate(m_alone ? QPointF(box.width(), 0) : QPointF(0, box.height()));
+    }
+    const Font font = wrappedHeight(shown(now.sentence), Font::Label, words.width()) <= 52 ? Font::Label : Font::Small;
+    drawWrapped(painter, words, Qt::AlignVCenter, shown(now.sentence), m_alone ? Font::Strong : font, theme.text);
     if (!now.collective)
         return drawLabel(painter, button, Qt::AlignHCenter, "no collective", Font::Small, theme.muted);
     drawRounded(painter, button, 5, theme.accentFill,

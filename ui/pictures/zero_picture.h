@@ -13,7 +13,8 @@ public:
     static constexpr Index stageCount = 4;
     static constexpr int duration = zeroPhaseNames.size() - 1;
 
-    explicit ZeroPicture(std::shared_ptr<const DrawnStep> step);
+    /// With `alone`, only the step's own stage is drawn, with its devices in a row.
+    explicit ZeroPicture(std::shared_ptr<const DrawnStep> step, bool alone = false);
 
     Index devicesDrawn() const;
     /// Says how the devices that are drawn relate to the job's.
@@ -27,11 +28,14 @@ public:
 
 private:
     Index replicas() const;
+    /// A run with MindSpore's optimizer sharding has no stage of its own. Its peak is most like that of stage 1.
+    Index ownStage() const { return m_step->estimate.setup.zero.value_or(1); }
     void paintColumn(QPainter& painter, Index stage, const View& view) const;
     void paintDevice(QPainter& painter, const QRectF& box, Index stage, Index device, const View& view) const;
     void paintHolding(QPainter& painter, const QRectF& bar, Holding holding, Index device, const Theme& theme) const;
 
     std::shared_ptr<const DrawnStep> m_step;
+    bool m_alone;
 };
 
 } // namespace shardscope

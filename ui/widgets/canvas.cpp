@@ -144,19 +144,29 @@ void Canvas::reveal(Index item, bool enlarge)
         pin(unitAt(box->center()), area.center(), m_view.zoom * factor);
 }
 
-std::function<void(QPainter&, const View&)> Canvas::painter() const
+Drawing Canvas::drawing() const
 {
-    return [picture = m_picture, message = m_message, own = m_view](QPainter& painter, const View& given) {
+    if (!m_picture)
+        return {[message = m_message](QPainter& painter, const View& view) { paintMessage(painter, message, view); }};
+    const auto within = [own = m_view](const View& given) {
         View view = own;
         view.frame = given.frame;
         view.theme = given.theme;
         view.time = given.time;
         view.hovered.reset();
-        if (picture)
-            picture->paint(painter, view);
-        else
-            paintMessage(painter, message, view);
+        return view;
     };
+    return {
+        [picture = m_picture, within](QPainter& painter, const View& view) { picture->paint(painter, within(view)); },
+        [picture = m_picture, within](const QPointF& point, const View& view) {
+            return picture->hitTest(point, within(view));
+        },
+        [canvas = const_cast<Canvas*>(this)](const Hit& hit) {
+            if (hit.time)
+                emit canvas->scrubbed(*hit.time);
+            else if (hit.item)
+                emit canvas->picked(*hit.item);
+        }};
 }
 
 QPointF Canvas::unitAt(const QPointF& point) const

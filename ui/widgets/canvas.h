@@ -40,8 +40,7 @@ public:
     /// Pans to the item, and with `enlarge` zooms until it can be read.
     void reveal(Index item, bool enlarge = true);
 
-    /// Paints what is shown now into another frame, for a Figure.
-    std::function<void(QPainter&, const View&)> painter() const;
+    Drawing drawing() const;
 
 signals:
     void picked(shardscope::Index item);

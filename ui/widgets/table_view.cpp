@@ -84,9 +84,9 @@ void paintRows(QPainter& painter, const View& view, const Table& rows)
 
 } // namespace
 
-std::function<void(QPainter&, const View&)> painterOf(const Table& rows)
+Drawing drawingOf(const Table& rows)
 {
-    return [rows](QPainter& painter, const View& view) { paintRows(painter, view, rows); };
+    return {[rows](QPainter& painter, const View& view) { paintRows(painter, view, rows); }};
 }
 
 class TableView::Model : public QAbstractTableModel {

@@ -9,7 +9,7 @@
 namespace shardscope {
 
 /// Paints as many of the rows as fit, for a Figure.
-std::function<void(QPainter&, const View&)> painterOf(const Table& rows);
+Drawing drawingOf(const Table& rows);
 
 /// Shows rows, and sorts them off the GUI thread. Its signals and functions count rows in their unsorted order.
 class TableView : public QTableView {

@@ -5,6 +5,9 @@
 #include "ui/export/figure_files.h"
 #include "ui/text.h"
 #include "ui/widgets/modal_work.h"
+#include "ui/window/last_visit.h"
+#include "ui/workspace/backstage.h"
+#include "ui/workspace/slide_edits.h"
 
 #include <QClipboard>
 #include <QFileDialog>
@@ -12,8 +15,8 @@
 #include <QInputDialog>
 #include <QMenu>
 #include <QMessageBox>
+#include <QPushButton>
 #include <QSettings>
-#include <QThread>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -24,25 +27,14 @@ constexpr int mostRecent = 10;
 constexpr QSize slideSize(1920, 1080);
 constexpr QSize animationSize(1200, 675);
 
+QStringList stillFilters()
+{
+    return {"PNG image (*.png)", "SVG drawing (*.svg)", "PDF document (*.pdf)"};
+}
+
 QString lastFolder()
 {
     return QSettings().value("folder").toString();
-}
-
-/// A target can be a word such as "merged" as well as a path.
-QString rememberable(const Path& path)
-{
-    const QFileInfo file(qtPath(path));
-    return file.exists() ? file.absoluteFilePath() : qtPath(path);
-}
-
-/// Until the jobs are done, a page shows what it showed before.
-void awaitPages(const Jobs& jobs, const Progress& progress)
-{
-    for (bool busy = true; busy; QThread::msleep(busy ? 20 : 0)) {
-        progress.report("Waiting for the page", 0, 0);
-        onGuiThread([&] { busy = jobs.busy(); });
-    }
 }
 
 } // namespace
@@ -54,12 +46,17 @@ FileActions::FileActions(Workspace& workspace, QWidget* window)
     , m_window(window)
 {
     connect(&workspace, &Workspace::opened, this, &FileActions::remember);
-    connect(&m_document, &Document::openRequested, this, [this](const Path& path) { open({path}); });
+    connect(&m_document, &Document::openRequested, this, &FileActions::open);
+    connect(&m_document, &Document::browseRequested, this, [this](bool folder) { browse(Role::Source, folder); });
 }
 
 void FileActions::open(const Sources& sources)
 {
-    if (mayDiscard())
+    // A lesson that is being written stays open beside a model, so only edits after its last slide can be lost.
+    const bool losesNothing = m_workspace.isWriting() && m_workspace.scene().isLesson()
+                              && (m_document.undoStack().index() == 0 || m_workspace.lesson().madeLastEdit())
+                              && !isSceneFile(resolved(sources.source));
+    if (losesNothing || mayDiscard())
         m_workspace.open(sources);
 }
 
@@ -123,14 +120,9 @@ void FileActions::askForStep()
 
 void FileActions::remember(const Sources& sources)
 {
-    const bool bundled = isBundled(sources.source);
-    m_scenePath = m_workspace.scene().slides.size() == 1 && m_workspace.scene().title.empty() && !bundled
-                      ? sources.source
-                      : Path();
-    if (bundled)
+    if (isBundled(sources.source))
         return;
-    const QStringList entry{rememberable(sources.source), rememberable(sources.target), rememberable(sources.weights),
-                            rememberable(sources.config)};
+    const QStringList entry = storedSources(sources);
     QVariantList recent = QSettings().value("recent").toList();
     recent.removeIf([&](const QVariant& other) { return other.toStringList().value(0) == entry[0]; });
     recent.prepend(entry);
@@ -143,10 +135,7 @@ void FileActions::fillRecentMenu(QMenu* menu)
     menu->setToolTipsVisible(true);
     for (const QVariant& stored : QSettings().value("recent").toList()) {
         const QStringList entry = stored.toStringList();
-        const Sources sources{.source = corePath(entry.value(0)),
-                              .target = corePath(entry.value(1)).string(),
-                              .weights = corePath(entry.value(2)),
-                              .config = corePath(entry.value(3))};
+        const Sources sources = sourcesFrom(entry);
         QString name = shortName(sources.source) + (sources.target.empty() ? "" : "  →  " + shortName(sources.target));
         menu->addAction(name.replace('&', "&&"), this, [this, sources] { open(sources); })
             ->setToolTip(literalTooltip({entry.value(0)}));
@@ -155,13 +144,19 @@ void FileActions::fillRecentMenu(QMenu* menu)
         menu->addAction("Nothing yet")->setEnabled(false);
 }
 
+bool FileActions::hasUnsavedWork() const
+{
+    return !m_document.undoStack().isClean() || m_workspace.lesson().isModified();
+}
+
 bool FileActions::mayDiscard()
 {
-    if (m_document.undoStack().isClean())
+    if (!hasUnsavedWork())
         return true;
-    const auto answer =
-        QMessageBox::question(m_window, "Unsaved changes", "Save your edits as a scene first?",
-                              QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, QMessageBox::Save);
+    const auto answer = QMessageBox::question(
+        m_window, "Unsaved changes",
+        m_workspace.scene().isLesson() ? "Save the lesson first?" : "Save your edits as a scene first?",
+        QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, QMessageBox::Save);
     return answer == QMessageBox::Save ? saveScene(false) : answer == QMessageBox::Discard;
 }
 
@@ -193,10 +188,35 @@ bool FileActions::attempt(const std::function<void()>& action)
     return false;
 }
 
+bool FileActions::placeLooseEdits()
+{
+    if (!hasLooseEdits(m_workspace))
+        return true;
+    const Index number = m_workspace.lesson().index() + 1;
+    QMessageBox question(QMessageBox::Question, "Save the lesson",
+                         QString("What is on screen differs from slide %1. Should the lesson keep it?").arg(number),
+                         QMessageBox::Discard | QMessageBox::Cancel, m_window);
+    question.button(QMessageBox::Discard)->setText("Leave it out");
+    QPushButton* update = question.addButton(QString("Update slide %1").arg(number), QMessageBox::AcceptRole);
+    const QPushButton* add = question.addButton("Add as a new slide", QMessageBox::AcceptRole);
+    question.setDefaultButton(update);
+    question.exec();
+    if (question.clickedButton() == update)
+        updateSlide(m_workspace);
+    else if (question.clickedButton() == add)
+        addViewAsSlide(m_workspace);
+    return question.clickedButton() != question.button(QMessageBox::Cancel);
+}
+
 bool FileActions::saveScene(bool askForName)
 {
-    const Path path =
-        askForName || m_scenePath.empty() ? askWhereToSave("Save scene", "scene", {"Scenes (*.json)"}) : m_scenePath;
+    if (!placeLooseEdits())
+        return false;
+    const Path& own = m_workspace.lesson().path();
+    const QString what = m_workspace.scene().isLesson() ? "lesson" : "scene";
+    const Path path = askForName || own.empty() || isBundled(own)
+                          ? askWhereToSave("Save " + what, what, {"Scenes and lessons (*.json)"})
+                          : own;
     return !path.empty() && saveSceneTo(path);
 }
 
@@ -210,39 +230,75 @@ bool FileActions::saveSceneTo(const Path& path)
                    });
         m_document.undoStack().setClean();
         remember({path});
-        m_scenePath = path;
+        m_workspace.lesson().setFile(path, stampOf(path));
         emit done("Saved " + shortName(path));
     });
 }
 
-void FileActions::exportPicture(bool animation)
+void FileActions::exportPicture(const QString& panel)
 {
-    if (animation)
-        m_workspace.showPageThatPlays();
-    const QStringList filters = animation
-                                    ? QStringList{"Animated GIF (*.gif)"}
-                                    : QStringList{"PNG image (*.png)", "SVG drawing (*.svg)", "PDF document (*.pdf)"};
-    if (const Path path = askWhereToSave("Export", shown(m_workspace.currentKind().name), filters); !path.empty())
+    const QString name = panel.isEmpty() ? shown(m_workspace.currentKind().name) : panel;
+    if (const Path path = askWhereToSave("Export", name, stillFilters()); !path.empty())
+        exportPictureTo(path, {.bare = !panel.isEmpty()}, panel.isEmpty() ? QStringList() : QStringList{panel});
+}
+
+void FileActions::exportAnimation()
+{
+    m_workspace.showPageThatPlays();
+    if (const Path path = askWhereToSave("Export", shown(m_workspace.currentKind().name), {"Animated GIF (*.gif)"});
+        !path.empty())
         exportPictureTo(path);
 }
 
-void FileActions::exportPictureTo(const Path& path)
+void FileActions::exportBeforeAndAfter()
 {
-    const auto figureAt = [this](double time) {
-        Figure figure;
-        onGuiThread([&] { figure = m_workspace.figure(time); });
-        return figure;
-    };
-    const double time = m_document.player().time();
+    m_workspace.showPageThatPlays();
+    const Slide* slide = m_workspace.slideOnScreen();
+    if (const Path path = askWhereToSave("Export", "before-and-after", stillFilters()); !path.empty())
+        exportPictureTo(path, {.mainOnly = true, .before = slide != nullptr && slide->plays ? slide->time : 0});
+}
+
+void FileActions::exportPictureTo(const Path& path, const PictureStyle& style, const QStringList& panels)
+{
+    const double now = m_document.player().time();
     const Theme& theme = currentTheme();
     attempt([&] {
         runModally(m_window, [&, inputs = m_document.inputs()](const Progress& progress) {
             inputs.refuseOverwriting(path);
-            awaitPages(m_document.jobs(), progress);
-            writeFigure(path, figureAt, time, pictureFormatOf(path) == "gif" ? animationSize : slideSize, theme,
-                        progress);
+            loadAndWait(m_workspace, [] {}, progress);
+            const FigureAt figureAt = styled(figuresOf(m_workspace, panels), style);
+            writeFigure(path, figureAt, style.before >= now ? figureAt(now).steps : now,
+                        pictureFormatOf(path) == "gif" ? animationSize : slideSize, theme, progress);
         });
         emit done("Exported " + shortName(path));
+    });
+}
+
+void FileActions::exportSlides()
+{
+    if (const Path path = askWhereToSave("Export all slides", "lesson",
+                                         {"PDF document (*.pdf)", "Web page with animations (*.html)"});
+        !path.empty())
+        exportSlidesTo(path);
+}
+
+void FileActions::exportSlidesTo(const Path& path)
+{
+    // Its own workspace leaves the screen as it is.
+    Workspace backstage{std::string(textPage)};
+    const Theme& theme = currentTheme();
+    attempt([&] {
+        std::vector<Finding> findings;
+        runModally(
+            m_window, [&, inputs = m_document.inputs(), capture = m_workspace.capture()](const Progress& progress) {
+                inputs.refuseOverwriting(path);
+                const Scene scene = capture();
+                onGuiThread([&] { backstage.lesson().reset(scene); });
+                findings = writeHandout(path, scene, slidesOf(backstage, {}, progress), {}, slideSize, theme, progress);
+            });
+        emit done("Exported " + shortName(path));
+        if (!findings.empty())
+            emit m_document.failed(findings.front());
     });
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "ui/window/workspace.h"
+#include "ui/export/figure_files.h"
+#include "ui/workspace/workspace.h"
 
 class QMenu;
 
@@ -23,13 +24,20 @@ public:
     void askForStep();
     void fillRecentMenu(QMenu* menu);
 
+    bool hasUnsavedWork() const;
     /// Whether there is no unsaved work, or the user has saved it or let it go.
     bool mayDiscard();
     bool saveScene(bool askForName);
     bool saveSceneTo(const Path& path);
 
-    void exportPicture(bool animation);
-    void exportPictureTo(const Path& path);
+    /// With a panel's name, only that picture, without words or frames.
+    void exportPicture(const QString& panel = {});
+    void exportAnimation();
+    /// The start beside the current moment, or beside the end while the animation stands at its start.
+    void exportBeforeAndAfter();
+    void exportPictureTo(const Path& path, const PictureStyle& style = {}, const QStringList& panels = {});
+    void exportSlides();
+    void exportSlidesTo(const Path& path);
     void copyPicture();
     void exportTable();
 
@@ -38,6 +46,8 @@ signals:
     void done(const QString& message);
 
 private:
+    /// Asks where edits belong that are in none of the lesson's slides. False if the user cancels.
+    bool placeLooseEdits();
     void remember(const Sources& sources);
     /// Empty if the user cancels.
     Path askWhereToSave(const QString& title, const QString& name, const QStringList& filters);
@@ -47,7 +57,6 @@ private:
     Workspace& m_workspace;
     Document& m_document;
     QWidget* m_window;
-    Path m_scenePath;
 };
 
 } // namespace shardscope

@@ -16,7 +16,7 @@ PageTabs::PageTabs()
     setExpanding(false);
     setUsesScrollButtons(false);
     for (const PageKind& kind : pageKinds())
-        addTab(kind.title);
+        setTabVisible(addTab(kind.title), kind.hasTab);
 }
 
 void PageTabs::paintEvent(QPaintEvent* event)

@@ -37,9 +37,11 @@ void showShortcuts(QWidget* window, const QMenuBar& menus)
                     {"Pan", "Shift+Arrows"},
                     {"Zoom to the selection", "Enter"},
                     {"Next control", "Tab"}}});
-    groups.append(
-        {"While presenting",
-         {{"Step or slide", "Left, Right"}, {"Slide", "Up, Down"}, {"Play or pause", "Space"}, {"Leave", "Esc"}}});
+    groups.append({"On a slide",
+                   {{"Step, then slide", "Left, Right"},
+                    {"First or last slide", "Home, End"},
+                    {"Play or pause", "Space"},
+                    {"End presenting", "Esc"}}});
 
     auto* dialog = new QDialog(window);
     dialog->setObjectName("Shortcuts");
@@ -73,8 +75,8 @@ void showAbout(QWidget* window)
     QMessageBox::about(
         window, "About Shardscope",
         "<h3>Shardscope " SHARDSCOPE_VERSION "</h3>"
-        "<p>Shows how tensors are sharded over devices, what moves when a layout changes, and what is wrong with "
-        "MindSpore strategy files.</p>"
+        "<p>Shows how a model is split over many devices, and what moves between them. It also checks and converts "
+        "checkpoints.</p>"
         "<p>Free software under the GNU General Public License, version 3 or later, with no warranty. "
         "Built with Qt and QCustomPlot.</p>");
 }

@@ -2,8 +2,10 @@
 
 #include "ui/text.h"
 #include "ui/widgets/labels.h"
+#include "ui/window/last_visit.h"
 #include "ui/window/problems_panel.h"
 
+#include <QApplication>
 #include <QBoxLayout>
 #include <QCloseEvent>
 #include <QMenu>
@@ -15,12 +17,12 @@
 
 namespace shardscope {
 
-MainWindow::MainWindow()
+MainWindow::MainWindow(const std::string& page)
     : m_theme(new ThemeChoice(this))
-    , m_workspace(new Workspace)
+    , m_workspace(new Workspace(page))
     , m_files(new FileActions(*m_workspace, this))
     , m_messages(new MessageBar)
-    , m_caption(new CaptionBar(*m_workspace))
+    , m_slide(new SlideView(*m_workspace))
     , m_tabs(new PageTabs)
     , m_rank(new QSpinBox)
     , m_filter(new QLineEdit)
@@ -40,6 +42,7 @@ MainWindow::MainWindow()
     addEditMenu();
     addViewMenu();
     addPlayMenu();
+    addLessonMenu();
     addExamplesMenu();
     addHelpMenu();
 
@@ -57,6 +60,8 @@ MainWindow::MainWindow()
     pageColumn->addWidget(m_messages);
     pageColumn->addWidget(m_caption);
     pageColumn->addWidget(m_workspace, 1);
+    pageColumn->addWidget(m_slide, 1);
+    pageColumn->addWidget(m_strip);
     for (QVBoxLayout* layout : {column, pageColumn}) {
         layout->setContentsMargins({});
         layout->setSpacing(0);
@@ -94,11 +99,18 @@ MainWindow::MainWindow()
     connect(&document, &Document::failed, m_messages, &MessageBar::showFinding);
     connect(&document, &Document::filesOpened, m_messages, &QWidget::hide);
     connect(m_workspace, &Workspace::opening, m_messages, &QWidget::hide);
-    connect(&document.undoStack(), &QUndoStack::cleanChanged, this, [this](bool clean) { setWindowModified(!clean); });
+    connect(&document.undoStack(), &QUndoStack::cleanChanged, this,
+            [this] { setWindowModified(m_files->hasUnsavedWork()); });
+    connect(m_workspace, &Workspace::slideShown, this, &MainWindow::focusPicture);
+    connect(m_workspace, &Workspace::opened, this, [this] {
+        m_controlsShown->setChecked(m_workspace->isWriting());
+        follow();
+    });
+    qApp->installEventFilter(this);
     connect(m_files, &FileActions::done, this,
             [this](const QString& message) { statusBar()->showMessage("   " + message, 4000); });
     follow();
-    m_tabs->setFocus();
+    m_workspace->currentPage().takeFocus();
 }
 
 MainWindow::~MainWindow()
@@ -108,6 +120,8 @@ MainWindow::~MainWindow()
         focused->clearFocus();
     // These refer to the workspace, which a splitter would otherwise delete before them.
     delete findChild<QWidget*>("Presentation");
+    delete m_slide;
+    delete m_strip;
     delete m_caption;
     delete m_sidebar;
     delete m_problems;
@@ -121,12 +135,19 @@ QWidget* MainWindow::makeHeader()
     connect(open, &QPushButton::clicked, this, [this] { m_files->browse(FileActions::Role::Source, false); });
     connect(m_tabs, &QTabBar::currentChanged, this,
             [&document](int index) { document.showPage(pageKinds()[index].name); });
+    connect(m_tabs, &QTabBar::tabBarClicked, this, [this](int index) {
+        if (index == m_tabs->currentIndex() && showsSlide())
+            m_controlsShown->trigger();
+    });
     m_rank->setObjectName("Rank");
     m_rank->setAccessibleName("Go to rank");
     m_rank->setToolTip("Go to rank (Ctrl+G)");
     m_rank->setPrefix("rank ");
     m_rank->setFont(fontOf(Font::Label));
     m_rank->setFixedWidth(92);
+    QSizePolicy policy = m_rank->sizePolicy();
+    policy.setRetainSizeWhenHidden(true);
+    m_rank->setSizePolicy(policy);
     m_rank->setKeyboardTracking(false);
     connect(m_rank, &QSpinBox::valueChanged, &document, &Document::goToRank);
 
@@ -179,15 +200,16 @@ void MainWindow::follow()
                 : limits::devices)
         - 1);
     m_rank->setValue(static_cast<int>(document.viewpoint().rank));
-    // A lesson or a scene without a model has nothing to list.
-    const bool ofModel = kind.hasSidebar && (document.source() || m_workspace->scene().slides.empty());
+    m_rank->setVisible(kind.hasTab && kind.name != "learn");
+    followLesson();
+    const bool ofModel = kind.hasSidebar && document.source() && !showsSlide();
     m_treeShown->setEnabled(ofModel);
     m_treeShown->setChecked(
         ofModel && QSettings().value("tree/" + QString::fromStdString(kind.name), kind.opensWithTree).toBool());
     m_sidebar->setVisible(m_treeShown->isChecked());
-    m_inspectorShown->setEnabled(m_workspace->currentPage().hasInspector());
+    m_inspectorShown->setEnabled(m_workspace->currentPage().hasInspector() && !showsSlide());
     m_workspace->currentPage().setInspectorWanted(m_inspectorShown->isChecked());
-    m_problemsShown->setEnabled(ofModel && document.source());
+    m_problemsShown->setEnabled(ofModel);
     m_chip->setVisible(m_problemsShown->isEnabled());
     m_chip->setOpen(m_problemsShown->isChecked());
     m_problems->setVisible(m_problemsShown->isEnabled() && m_problemsShown->isChecked());
@@ -195,10 +217,56 @@ void MainWindow::follow()
     m_source->showModel(document.source().get(), {}, "none");
     m_target->showModel(document.target().get(), shown(document.sources().target), "none");
     for (FileButton* button : {m_source, m_target})
-        button->setVisible(kind.hasSidebar);
-    const QString name =
-        shownTensor.name.empty() || !kind.hasSidebar ? "" : shown(shownTensor.name).left(200).remove("[*]") + " – ";
-    setWindowTitle(name + "Shardscope[*]");
+        button->setVisible(kind.hasSidebar && !showsSlide());
+    const std::string name = showsSlide() ? m_workspace->scene().title : kind.hasSidebar ? shownTensor.name : "";
+    setWindowTitle((name.empty() ? "" : shown(name).left(200).remove("[*]") + " – ") + "Shardscope[*]");
+    setWindowModified(m_files->hasUnsavedWork());
+}
+
+bool MainWindow::showsSlide() const
+{
+    return m_workspace->currentKind().name == textPage
+           || (m_workspace->scene().isLesson() && m_workspace->slideOnScreen() != nullptr
+               && !m_controlsShown->isChecked());
+}
+
+void MainWindow::followLesson()
+{
+    const bool inLesson = m_workspace->scene().isLesson();
+    const PageKind& kind = m_workspace->currentKind();
+    for (QAction* action : std::as_const(m_slideActions))
+        action->setEnabled(inLesson);
+    for (QAction* action : std::as_const(m_viewActions))
+        action->setEnabled(kind.hasTab && (inLesson || !m_slideActions.contains(action)));
+    m_stripShown->setChecked(m_workspace->isWriting());
+    m_strip->setVisible(m_workspace->isWriting());
+    m_caption->setAboveSlide(showsSlide());
+    // What is hidden would pass the focus on to a text field, so the new picture takes it first.
+    QWidget* shown = showsSlide() ? static_cast<QWidget*>(m_slide) : &m_workspace->currentPage();
+    const QWidget* focused = focusWidget();
+    const bool inPicture = focused == nullptr || focused == m_slide || m_workspace->isAncestorOf(focused);
+    (showsSlide() ? static_cast<QWidget*>(m_slide) : m_workspace)->show();
+    if (std::exchange(m_shown, shown) != shown && inPicture)
+        focusPicture();
+    (showsSlide() ? static_cast<QWidget*>(m_workspace) : m_slide)->hide();
+}
+
+void MainWindow::focusPicture()
+{
+    if (m_strip->isAncestorOf(focusWidget()))
+        return;
+    if (showsSlide())
+        m_slide->setFocus();
+    else
+        m_workspace->currentPage().takeFocus();
+}
+
+bool MainWindow::eventFilter(QObject* watched, QEvent* event)
+{
+    // On X11 a text field would take these for editing, as Emacs does, and the window's commands would do nothing.
+    const auto* key = event->type() == QEvent::ShortcutOverride ? static_cast<QKeyEvent*>(event) : nullptr;
+    return key != nullptr && watched->isWidgetType() && key->modifiers() == Qt::ControlModifier
+           && (key->key() == Qt::Key_E || key->key() == Qt::Key_D || key->key() == Qt::Key_K);
 }
 
 void MainWindow::followFindings()
@@ -222,6 +290,7 @@ void MainWindow::followFindings()
 void MainWindow::closeEvent(QCloseEvent* event)
 {
     event->setAccepted(m_files->mayDiscard());
+    rememberVisit(*m_workspace);
     QSettings settings;
     settings.setValue("window", saveGeometry());
     settings.setValue("columns", m_columns->saveState());

@@ -5,6 +5,9 @@
 #include "ui/window/parameter_tree.h"
 #include "ui/window/theme_choice.h"
 
+#include "ui/lessons/caption_bar.h"
+#include "ui/lessons/slide_strip.h"
+#include "ui/lessons/slide_view.h"
 #include "ui/window/header_parts.h"
 #include "ui/window/problems_panel.h"
 #include <QMainWindow>
@@ -17,7 +20,8 @@ namespace shardscope {
 
 class MainWindow : public QMainWindow {
 public:
-    MainWindow();
+    /// It starts on this page.
+    explicit MainWindow(const std::string& page = "layout");
     ~MainWindow() override;
 
     Workspace& workspace() { return *m_workspace; }
@@ -28,12 +32,17 @@ protected:
     void dragEnterEvent(QDragEnterEvent* event) override;
     void dropEvent(QDropEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
+    bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:
     QWidget* makeHeader();
     QWidget* makeSidebar();
     void follow();
+    void followLesson();
     void followFindings();
+    /// Whether the slide is shown in place of its page.
+    bool showsSlide() const;
+    void focusPicture();
 
     // In menus.cpp.
     QAction* addCommand(QMenu* menu, const QString& text, const QKeySequence& key, const std::function<void()>& run);
@@ -41,6 +50,7 @@ private:
     void addEditMenu();
     void addViewMenu();
     void addPlayMenu();
+    void addLessonMenu();
     void addExamplesMenu();
     void addHelpMenu();
 
@@ -48,7 +58,10 @@ private:
     Workspace* m_workspace;
     FileActions* m_files;
     MessageBar* m_messages;
-    CaptionBar* m_caption;
+    SlideView* m_slide;
+    /// Made with the Lesson menu, whose actions they show.
+    CaptionBar* m_caption = nullptr;
+    SlideStrip* m_strip = nullptr;
     PageTabs* m_tabs;
     QSpinBox* m_rank;
     FileButton* m_source;
@@ -64,6 +77,13 @@ private:
     QAction* m_treeShown = nullptr;
     QAction* m_inspectorShown = nullptr;
     QAction* m_problemsShown = nullptr;
+    QAction* m_controlsShown = nullptr;
+    QAction* m_stripShown = nullptr;
+    /// These need an open lesson, and those a page that can go on a slide.
+    QList<QAction*> m_slideActions;
+    QList<QAction*> m_viewActions;
+    /// The page or the slide that was last given the focus.
+    QWidget* m_shown = nullptr;
     /// The errors for which the drawer last opened by itself. The same errors do not open it again.
     std::vector<Finding> m_announced;
     /// Whether the drawer is open only because of those errors.

@@ -2,13 +2,14 @@
 #include "ui/widgets/canvas.h"
 #include "ui/window/help.h"
 #include "ui/window/main_window.h"
-#include "ui/window/presentation.h"
+#include "ui/workspace/slide_edits.h"
 
 #include "core/convert/targets.h"
 #include "ui/text.h"
 #include <QActionGroup>
 #include <QKeyEvent>
 #include <QSettings>
+#include <ranges>
 
 namespace shardscope {
 
@@ -32,7 +33,7 @@ void MainWindow::addFileMenu()
     addCommand(menu, "Attach &weights…", tr("Ctrl+Shift+W"), [this] { m_files->browse(Role::Weights, true); });
     addCommand(menu, "Attach &configuration…", {}, [this] { m_files->browse(Role::Configuration, false); });
     addCommand(menu, "Training ste&p…", {}, [this] { m_files->askForStep(); });
-    addCommand(menu, "Re&load", tr("Ctrl+R"), [&document] { document.reload(); });
+    addCommand(menu, "Re&load", tr("Ctrl+R"), [this] { m_workspace->reload(); });
     m_openMenu->addActions(menu->actions());
 
     menu->addMenu(m_targetMenu);
@@ -48,8 +49,18 @@ void MainWindow::addFileMenu()
     menu->addSeparator();
     addCommand(menu, "&Save scene", QKeySequence::Save, [this] { m_files->saveScene(false); });
     addCommand(menu, "Save scene &as…", tr("Ctrl+Shift+S"), [this] { m_files->saveScene(true); });
-    addCommand(menu, "Export &picture…", tr("Ctrl+E"), [this] { m_files->exportPicture(false); });
-    addCommand(menu, "Export a&nimation…", tr("Ctrl+Shift+E"), [this] { m_files->exportPicture(true); });
+    addCommand(menu, "Export &picture…", tr("Ctrl+E"), [this] { m_files->exportPicture(); });
+    QMenu* panels = menu->addMenu("Export one picture alon&e");
+    connect(panels, &QMenu::aboutToShow, this, [this, panels] {
+        panels->clear();
+        for (const Figure::Part& part : m_workspace->figure(0, QStringList()).parts)
+            panels->addAction(part.name + "…", this, [this, name = part.name] { m_files->exportPicture(name); });
+        if (panels->isEmpty())
+            panels->addAction("This page has no picture")->setEnabled(false);
+    });
+    addCommand(menu, "Export before an&d after…", {}, [this] { m_files->exportBeforeAndAfter(); });
+    addCommand(menu, "Export a&nimation…", tr("Ctrl+Shift+E"), [this] { m_files->exportAnimation(); });
+    addCommand(menu, "Export all sl&ides…", {}, [this] { m_files->exportSlides(); });
     addCommand(menu, "Export ta&ble…", tr("Ctrl+Shift+B"), [this] { m_files->exportTable(); });
     menu->addSeparator();
     addCommand(menu, "&Quit", tr("Ctrl+Q"), [this] { close(); });
@@ -68,6 +79,8 @@ void MainWindow::addEditMenu()
     menu->addActions({undo, redo});
     menu->addSeparator();
     addCommand(menu, "Edit the &layout", tr("Ctrl+L"), [this] {
+        if (showsSlide() && m_controlsShown->isEnabled())
+            m_controlsShown->trigger();
         if (auto* field = m_workspace->currentPage().findChild<QLineEdit*>()) {
             field->setFocus();
             field->selectAll();
@@ -89,7 +102,7 @@ void MainWindow::addViewMenu()
 {
     Document& document = m_workspace->document();
     QMenu* menu = menuBar()->addMenu("&View");
-    for (const PageKind& kind : pageKinds())
+    for (const PageKind& kind : pageKinds() | std::views::filter(&PageKind::hasTab))
         addCommand(menu, kind.title, tr("Ctrl+%1").arg(menu->actions().size() + 1),
                    [&document, name = kind.name] { document.showPage(name); });
     menu->addSeparator();
@@ -128,7 +141,6 @@ void MainWindow::addViewMenu()
         document.goToRank(document.viewpoint().rank);
     });
     menu->addSeparator();
-    addCommand(menu, "&Present", tr("F5"), [this] { (new Presentation(*m_workspace, this))->showFullScreen(); });
     QMenu* themes = menu->addMenu("&Theme");
     auto* group = new QActionGroup(this);
     for (const QString name : {"System", "Light", "Dark"}) {
@@ -156,21 +168,62 @@ void MainWindow::addPlayMenu()
     add("To the &end", ">", [](Player& player) { player.seek(limits::devices); });
     add("&Faster", "]", [](Player& player) { player.setSpeed(player.speed() * 2); });
     add("S&lower", "[", [](Player& player) { player.setSpeed(player.speed() / 2); });
+}
+
+void MainWindow::addLessonMenu()
+{
+    Workspace& workspace = *m_workspace;
+    QMenu* menu = menuBar()->addMenu("&Lesson");
+    // `brief` is for its button.
+    const auto add = [&](const QString& text, const QString& brief, const char* key, const std::function<void()>& run) {
+        QAction* action = addCommand(menu, text, tr(key), run);
+        action->setIconText(brief);
+        action->setToolTip(action->objectName() + (*key != 0 ? QString(" (%1)").arg(key) : ""));
+        return action;
+    };
+    QAction* present = add("&Present", "Present", "F5", [this] { SlideView::present(*m_workspace, this); });
+    QAction* next = add("&Next slide", {}, "", [&workspace] { turnSlide(workspace, 1); });
+    QAction* back = add("P&revious slide", {}, "", [&workspace] { turnSlide(workspace, -1); });
+    next->setShortcuts({tr("PgDown"), tr("Ctrl+PgDown")});
+    back->setShortcuts({tr("PgUp"), tr("Ctrl+PgUp")});
+    m_controlsShown = add("Show the whole pa&ge", "Whole page", "F6", [this] { emit m_workspace->sceneChanged(); });
     menu->addSeparator();
-    addCommand(menu, "Next slide", tr("Ctrl+PgDown"),
-               [this] { m_workspace->showSlide(m_workspace->slideIndex() + 1); });
-    addCommand(menu, "Previous slide", tr("Ctrl+PgUp"),
-               [this] { m_workspace->showSlide(m_workspace->slideIndex() - 1); });
+    m_stripShown =
+        add("&Edit the slides", "Edit slides", "F7", [&workspace] { workspace.setWriting(!workspace.isWriting()); });
+    QAction* view = add("&Add this view as a slide", "Add this view", "Ctrl+M", [this] {
+        m_controlsShown->setChecked(true);
+        addViewAsSlide(*m_workspace);
+        m_strip->editTitle();
+    });
+    QAction* text = add("Add a &text slide", "Add text", "Ctrl+Shift+M", [this] {
+        addTextSlide(*m_workspace);
+        m_strip->editTitle();
+    });
+    QAction* caption = findChild<QAction*>("Edit the caption");
+    caption->setIconText("Caption");
+    QAction* update = add("&Update this slide from the view", "Update", "", [&workspace] { updateSlide(workspace); });
+    const auto move = [&lesson = workspace.lesson()](Index by) {
+        return [&lesson, by] { lesson.moveTo(lesson.index() + by); };
+    };
+    QAction* earlier = add("Move this slide ear&lier", "←", "Alt+Left", move(-1));
+    QAction* later = add("Move this slide lat&er", "→", "Alt+Right", move(1));
+    QAction* remove = add("&Delete this slide", "Delete", "", [&workspace] { deleteSlide(workspace); });
+    for (QAction* action : {m_controlsShown, m_stripShown})
+        action->setCheckable(true);
+    m_slideActions = {next, back, m_controlsShown, update, earlier, later, remove};
+    m_viewActions = {m_controlsShown, view, update};
+    m_caption = new CaptionBar(workspace, {m_controlsShown, m_stripShown, present});
+    m_strip = new SlideStrip(workspace, {caption, update, earlier, later, remove, text, view});
 }
 
 void MainWindow::addExamplesMenu()
 {
     QMenu* menu = menuBar()->addMenu("E&xamples");
-    // Filled when first opened, so that starting reads no lesson.
+    // Filled when first opened, so that starting unpacks nothing.
     connect(
         menu, &QMenu::aboutToShow, this,
         [this, menu] {
-            for (const auto* examples : {&lessons(), &exampleModels(), &exampleGraphs()}) {
+            for (const auto* examples : {&exampleModels(), &exampleGraphs()}) {
                 menu->addSeparator();
                 for (const Example& example : *examples)
                     addCommand(menu, QString(example.title).replace('&', "&&"), {},
@@ -183,6 +236,7 @@ void MainWindow::addExamplesMenu()
 void MainWindow::addHelpMenu()
 {
     QMenu* menu = menuBar()->addMenu("&Help");
+    addCommand(menu, "&Welcome", {}, [this] { m_workspace->document().showPage("welcome"); });
     addCommand(menu, "&Keyboard shortcuts", tr("F1"), [this] { showShortcuts(this, *menuBar()); });
     addCommand(menu, "&About Shardscope", {}, [this] { showAbout(this); });
 }
@@ -192,8 +246,6 @@ void MainWindow::keyPressEvent(QKeyEvent* event)
     // Keys that a focused control has its own use for arrive here only if it had none.
     if (event->key() == Qt::Key_Space && m_workspace->currentKind().plays)
         m_workspace->document().player().toggle();
-    else if (event->key() == Qt::Key_PageDown || event->key() == Qt::Key_PageUp)
-        m_workspace->showSlide(m_workspace->slideIndex() + (event->key() == Qt::Key_PageDown ? 1 : -1));
     else if (event->key() == Qt::Key_Escape && m_messages->isHidden() && m_problemsShown->isChecked())
         m_problemsShown->trigger();
     else if (event->key() == Qt::Key_Escape)

@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/report/finding_text.h"
+#include "ui/pictures/finding_rows.h"
 #include "ui/pictures/painting.h"
 #include "ui/text.h"
 #include "ui/widgets/labels.h"
@@ -31,49 +32,28 @@ public:
     QSize sizeHint(const QStyleOptionViewItem&, const QModelIndex& index) const override
     {
         // Measured as if the scroll bar were there, so that its coming changes nothing.
-        const double remedy = wrappedHeight(index.data(RemedyRole).toString(), Font::Label, wrapWidth());
-        return {10, qCeil(31 + wrappedHeight(index.data(MessageRole).toString(), Font::Label, wrapWidth())
-                          + (remedy > 0 ? remedy + 3 : 0))};
+        return {10, qCeil(rowAt(index).height(rowWidth()))};
     }
 
     void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override
     {
-        const Theme& theme = currentTheme();
         if (option.state.testFlag(QStyle::State_Selected))
-            drawRounded(*painter, option.rect.adjusted(1, 1, -1, -1), 5, theme.accentFill);
-        // The shape tells the severity as well as the colour: a ring, a dot or a square.
-        const QRectF mark(option.rect.left() + 8, option.rect.top() + 10, 9, 9);
-        const QVariant severity = index.data(SeverityRole);
-        if (severity == static_cast<int>(Severity::Error))
-            drawRounded(*painter, mark, 1.5, theme.error);
-        else if (severity == static_cast<int>(Severity::Warning))
-            drawDot(*painter, mark.center(), 4.5, QColor(0xee9a3a));
-        else
-            drawRounded(*painter, mark.adjusted(0.5, 0.5, -0.5, -0.5), 4.5, Qt::NoBrush, QPen(theme.muted, 1.4));
-        QRectF line(option.rect.left() + 24, option.rect.top() + 5, wrapWidth(), 19);
-        drawLabel(
-            *painter, line, Qt::AlignLeft,
-            QFontMetricsF(fontOf(Font::Strong)).elidedText(index.data().toString(), Qt::ElideMiddle, line.width()),
-            Font::Strong, theme.text);
-        const QString message = index.data(MessageRole).toString();
-        drawWrapped(*painter, line.translated(0, 21), Qt::AlignLeft, message, Font::Label, theme.muted);
-        line.translate(0, 24 + wrappedHeight(message, Font::Label, line.width()));
-        drawWrapped(*painter, line, Qt::AlignLeft, index.data(RemedyRole).toString(), Font::Label, theme.text);
+            drawRounded(*painter, option.rect.adjusted(1, 1, -1, -1), 5, currentTheme().accentFill);
+        rowAt(index).paint(*painter, option.rect.topLeft(), rowWidth(), currentTheme());
     }
 
 private:
-    double wrapWidth() const { return std::max(60, m_list->width() - 38); }
+    static FindingRow rowAt(const QModelIndex& index)
+    {
+        const QVariant severity = index.data(SeverityRole);
+        return {severity.isValid() ? static_cast<Severity>(severity.toInt()) : Severity::Note, index.data().toString(),
+                index.data(MessageRole).toString(), index.data(RemedyRole).toString()};
+    }
+
+    double rowWidth() const { return std::max(84, m_list->width() - 14); }
 
     QListWidget* m_list;
 };
-
-QString titleOf(const Finding& finding)
-{
-    if (finding.parameters.empty())
-        return shown(finding.code);
-    const auto others = finding.parameters.size() - 1;
-    return shown(finding.parameters.front()) + (others > 0 ? QString(" +%1").arg(others) : "");
-}
 
 } // namespace
 

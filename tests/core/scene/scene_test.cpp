@@ -222,7 +222,7 @@ private slots:
 
     void readsAFileAsEditorsSaveIt()
     {
-        const std::string clean = readText(sourcePath("resources/lessons/04-zero.json"));
+        const std::string clean = readText(sourcePath("tests/data/release-0.1/lesson.json"));
         std::string windows = "\xEF\xBB\xBF";
         for (const char letter : clean)
             windows += letter == '\n' ? "\r\n" : std::string(1, letter);

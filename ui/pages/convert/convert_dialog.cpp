@@ -61,7 +61,7 @@ WeightsDialog::WeightsDialog(WeightsTask task, Document& document, QWidget* pare
     , m_folder(new Field(converts() ? "Write to this new folder" : "The converted weights", "a folder"))
     , m_start(makeButton(converts() ? "Convert" : "Verify", [this] { start(); }))
     , m_open(makeButton("Open the output", [this] {
-        emit m_document.openRequested(options().folder);
+        emit m_document.openRequested({options().folder});
         close();
     }))
 {

@@ -298,8 +298,9 @@ Figure ConvertPage::figure(double) const
     const ShardedModel& target = *m_report->pair->target;
     return {.title = shortName(m_report->pair->source->path) + "  →  " + shortName(target.path),
             .subtitle = target.guess.empty() ? shown(m_report->measure.caveat()) : shown(target.guess),
-            .parts = {{"Changes", shown(m_report->summary), {0, 0, 0.62, 1}, painterOf(m_groups->rows())},
-                      {"Reads", m_readsPanel->note(), {0.62, 0, 0.38, 1}, m_reads->painter()}}};
+            .parts = {{"changes", "Changes", shown(m_report->summary), {0, 0, 0.62, 1}, drawingOf(m_groups->rows())},
+                      {"reads", "Reads", m_readsPanel->note(), {0.62, 0, 0.38, 1}, m_reads->drawing()}},
+            .main = "reads"};
 }
 
 std::optional<Table> ConvertPage::table() const

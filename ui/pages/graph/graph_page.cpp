@@ -316,6 +316,10 @@ void GraphPage::showModel(const std::optional<OutlineView>& firstView, std::opti
 {
     const std::shared_ptr<const GraphModel> model = m_model = m_graph.model();
     OutlineView view = firstView.value_or(m_view->outlineView());
+    if (const auto marked = firstView ? model->graph->find(document().viewpoint().mark) : std::nullopt) {
+        selected = marked;
+        view.reveal(model->graph->operators[*marked].scope);
+    }
     m_selection = {.at = selected};
     m_gradients->setChecked(view.gradients);
     m_fold->setChecked(view.foldRepeats);
@@ -587,15 +591,19 @@ Figure GraphPage::figure(double) const
     Figure figure{.title = shown(m_model->source->title), .subtitle = QString(status()).remove(" (see Problems)")};
     const bool mesh = m_operands && m_upper.stack->currentIndex() == MeshTab;
     const BarChart* chart = m_upper.stack->currentIndex() == KindsTab ? m_byKind : m_byLayer;
-    figure.parts = {{"Operators", "", {0, 0, 0.54, 1}, m_view->painter()}};
+    figure.parts = {{"operators", "Operators", "", {0, 0, mesh ? 0.44 : 0.54, 1}, m_view->drawing()}};
     if (mesh)
-        figure.parts.append({m_selection.at ? shown(m_model->graph->operators[*m_selection.at].name) : "Devices",
+        figure.parts.append({"devices",
+                             m_selection.at ? shown(m_model->graph->operators[*m_selection.at].name) : "Devices",
                              m_operands->legend(),
-                             {0.54, 0, 0.46, 1},
-                             m_mesh->painter()});
+                             {0.44, 0, 0.56, 1},
+                             m_mesh->drawing()});
     else
         figure.parts.append(
-            {chart == m_byKind ? "By kind" : "By layer", m_chartNote, {0.54, 0, 0.46, 1}, chart->painter()});
+            {"bytes", chart == m_byKind ? "By kind" : "By layer", m_chartNote, {0.54, 0, 0.46, 1}, chart->drawing()});
+    figure.parts.append({"collectives", "Collectives", {}, {}, drawingOf(m_table->rows())});
+    figure.main = "operators";
+    figure.mark = m_selection.at ? m_model->graph->operators[*m_selection.at].name : "";
     figure.legend = {{Mark::Blocks, "how a result is split"},
                      {Mark::Stripes, "partial values, not yet added up"},
                      {Mark::Line, "bytes that a device receives", currentTheme().accent}};

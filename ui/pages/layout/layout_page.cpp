@@ -15,6 +15,7 @@
 
 #include "core/model/held_units.h"
 #include "ui/pages/layout/translations.h"
+#include "ui/pictures/cell_marks.h"
 #include "ui/widgets/axis_chips.h"
 
 namespace shardscope {
@@ -242,7 +243,10 @@ void LayoutPage::showRank()
     m_devices->setSelected(rank);
     const QString slices = m_tensor ? shown(slicesText(m_tensor->around(rank).owners().layout())) : QString();
     m_tensorPanel->setNote(slices);
-    setStatus(m_valueScale.isEmpty() ? QString() : "Values run from " + m_valueScale);
+    const bool numbered = m_tensor && m_tensor->around(rank).plane().numbered();
+    setStatus(!m_valueScale.isEmpty() ? "Values run from " + m_valueScale
+              : numbered && !model()  ? numbersText(m_tensor->around(rank).owners().layout())
+                                      : QString());
     m_inspector->setFacts(sliceFacts({.layouts = side().layouts,
                                       .stages = {side().stages, side().devicesPerStage},
                                       .error = side().error,
@@ -269,11 +273,13 @@ Figure LayoutPage::figure(double) const
     const TensorType type = tensorType();
     figure.subtitle =
         (type.shape ? shown(tensorTypeText(type)) : "shape unknown") + "  on  " + shown(layoutText(layout));
-    figure.parts = {{"Tensor",
+    figure.parts = {{"tensor",
+                     "Tensor",
                      m_valueScale.isEmpty() ? m_tensorPanel->note() : m_valueScale,
                      {0, 0, 0.34, 1},
-                     m_partition->painter()},
-                    {"Devices", m_devicesPanel->note(), {0.34, 0, 0.66, 1}, m_devices->painter()}};
+                     m_partition->drawing()},
+                    {"devices", "Devices", m_devicesPanel->note(), {0.34, 0, 0.66, 1}, m_devices->drawing()}};
+    figure.main = "devices";
     figure.legend = {
         {Mark::Blocks, layout.partialAxes().empty() ? "a colour per slice" : "on the devices, a colour per term"}};
     if (const std::string held = heldUnitsText(m_bands, tensor.owners(), rank); !held.empty())
@@ -285,9 +291,11 @@ Figure LayoutPage::figure(double) const
                                 .arg(shown(sliceText(tensor.owners().regionAt(holder->position),
                                                      tensor.owners().shape(), type.shape.has_value())))});
     if (layout.replicas() > 1)
-        figure.legend.append({Mark::Badge, "replicas of a slice"});
-    if (!layout.partialAxes().empty())
+        figure.legend.append({Mark::Badge, "devices that hold the same slice", {}, "devices"});
+    if (!layout.partialAxes().empty() && !tensor.plane().numbered())
         figure.legend.append({Mark::Stripes, "partial values, not yet added up"});
+    if (tensor.plane().numbered())
+        figure.legend.append({Mark::None, numbersText(layout)});
     return figure;
 }
 

@@ -75,8 +75,6 @@ MultiplyPage::MultiplyPage(Document& document)
 {
     arrange();
     wire();
-    // Space should play, and not type into the product.
-    m_lanes->setFocus();
 }
 
 void MultiplyPage::arrange()
@@ -301,9 +299,10 @@ Figure MultiplyPage::figure(double time) const
     figure.subtitle = products.join("    and    ") + "    on  " + shown(viewpoint.product.mesh);
     figure.steps = static_cast<int>(m_product->beats().size()) - 1;
     constexpr double top = 0.37;
-    figure.parts = {{{}, {}, {0, 0, 0.66, top}, m_whole->painter()},
-                    {cellTitle(time), {}, {0.66, 0, 0.34, top}, m_sum->painter()},
-                    {m_product->sentenceAt(time), {}, {0, top, 1, 1 - top}, m_lanes->painter()}};
+    figure.parts = {{"product", {}, {}, {0, 0, 0.66, top}, m_whole->drawing()},
+                    {"cell", cellTitle(time), {}, {0.66, 0, 0.34, top}, m_sum->drawing()},
+                    {"ranks", m_product->sentenceAt(time), {}, {0, top, 1, 1 - top}, m_lanes->drawing()}};
+    figure.main = "ranks";
     return figure;
 }
 

@@ -65,7 +65,12 @@ JobPictures::JobPictures(Document& document)
         connect(canvas, &Canvas::picked, &document, &Document::selectRank);
     connect(m_cluster, &Canvas::activated, &document, &Document::goToRank);
     connect(&document, &Document::rankSought, m_cluster, [this] { m_cluster->reveal(m_document.viewpoint().rank); });
-    connect(m_axes, &Segments::chosen, this, &JobPictures::showCluster);
+    connect(m_axes, &Segments::chosen, this, [this] {
+        showCluster();
+        Viewpoint viewpoint = m_document.viewpoint();
+        viewpoint.mark = colouredAxis();
+        m_document.setViewpoint(viewpoint);
+    });
     connect(m_perHost, &QSpinBox::valueChanged, this, &JobPictures::applyCluster);
     connect(m_capacity, &QDoubleSpinBox::valueChanged, this, &JobPictures::applyCluster);
 }
@@ -113,6 +118,11 @@ void JobPictures::showSelection()
     const ShardedModel& model = *m_summary->model;
     const Viewpoint& viewpoint = m_document.viewpoint();
     const Rank rank = viewpoint.rank % model.devices();
+    const auto marked = std::ranges::find(m_summary->axes, viewpoint.mark, &JobAxis::name);
+    if (marked != m_summary->axes.end() && viewpoint.mark != colouredAxis()) {
+        m_axes->setCurrent(static_cast<int>(marked - m_summary->axes.begin()));
+        showCluster();
+    }
     const Parameter* named = model.find(m_document.shownTensor().name);
     const Parameter* weight = named != nullptr ? model.find(named->weightName()) : nullptr;
     m_model->setPicture(std::make_shared<ModelPicture>(m_summary->outline, rank, m_document.shownTensor().name));
@@ -135,17 +145,22 @@ void JobPictures::showSelection()
         canvas->setSelected(rank);
 }
 
+std::string JobPictures::colouredAxis() const
+{
+    return m_summary && !m_summary->axes.empty() ? m_summary->axes[m_axes->current()].name : "";
+}
+
 QList<Figure::Part> JobPictures::parts() const
 {
     const double upper = 1 - (m_memory->height() + 58) / 580.0;
-    const QString colours =
-        m_summary->axes.empty() ? "" : ", a colour per " + shown(m_summary->axes[m_axes->current()].name) + " group";
-    return {{"Model", m_modelPanel->note(), {0, 0, 0.52, upper}, m_model->painter()},
-            {"Cluster", m_clusterPanel->note() + colours, {0.52, 0, 0.48, upper}, m_cluster->painter()},
-            {m_memoryPanel->title(),
+    const QString colours = m_summary->axes.empty() ? "" : ", a colour per " + shown(colouredAxis()) + " group";
+    return {{"model", "Model", m_modelPanel->note(), {0, 0, 0.52, upper}, m_model->drawing()},
+            {"cluster", "Cluster", m_clusterPanel->note() + colours, {0.52, 0, 0.48, upper}, m_cluster->drawing()},
+            {"memory",
+             m_memoryPanel->title(),
              shown(m_summary->use.measure.caveat()),
              {0, upper, 1, 1 - upper},
-             m_memory->painter()}};
+             m_memory->drawing()}};
 }
 
 } // namespace shardscope

@@ -19,6 +19,8 @@ public:
     /// The model must have a weight.
     void showSummary(std::shared_ptr<const ModelSummary> summary);
     void showSelection();
+    /// Empty if the job has no axes.
+    std::string colouredAxis() const;
     QList<Figure::Part> parts() const;
 
 private:

@@ -111,20 +111,24 @@ void ModelTables::pickRow(Index row)
 
 QList<Figure::Part> ModelTables::parts() const
 {
-    QList<Figure::Part> parts{{m_head->title(), "", {0, 0, 1, 0.24}, m_figures->painter()}};
+    QList<Figure::Part> parts{{"totals", m_head->title(), "", {0, 0, 1, 0.24}, m_figures->drawing()}};
     if (m_summary->model->parameters.empty()) {
-        parts.append({"Entries", "", {0, 0.24, 1, 0.76}, painterOf(m_rows->rows())});
+        parts.append({"entries", "Entries", "", {0, 0.24, 1, 0.76}, drawingOf(m_rows->rows())});
         return parts;
     }
-    parts.append({m_memoryPanel->title(), m_memoryPanel->note(), {0, 0.24, 0.55, 0.76}, m_memory->painter()});
+    parts.append({"memory", m_memoryPanel->title(), m_memoryPanel->note(), {0, 0.24, 0.55, 0.76}, m_memory->drawing()});
     const bool replicates = !m_summary->replicatedExamples.empty();
     if (replicates)
-        parts.append(
-            {m_replicatedPanel->title(), m_replicatedPanel->note(), {0.55, 0.24, 0.45, 0.44}, m_replicated->painter()});
-    parts.append({m_meshesPanel->title(),
+        parts.append({"replicas",
+                      m_replicatedPanel->title(),
+                      m_replicatedPanel->note(),
+                      {0.55, 0.24, 0.45, 0.44},
+                      m_replicated->drawing()});
+    parts.append({"meshes",
+                  m_meshesPanel->title(),
                   "entries",
                   {0.55, replicates ? 0.68 : 0.24, 0.45, replicates ? 0.32 : 0.76},
-                  m_meshes->painter()});
+                  m_meshes->drawing()});
     return parts;
 }
 

@@ -152,7 +152,9 @@ Figure OverviewPage::figure(double) const
                     .code = "source-missing", .message = "no strategy is open", .remedy = "Open a strategy first."}};
     return {.title = m_headline->text(),
             .subtitle = (shortName(m_summary->model->path) + ". " + m_details->text()).trimmed(),
-            .parts = m_pictures->isHidden() ? m_tables->parts() : m_pictures->parts()};
+            .parts = m_pictures->isHidden() ? m_tables->parts() : m_pictures->parts(),
+            .main = m_pictures->isHidden() ? m_tables->parts()[1].name : "model",
+            .mark = m_pictures->colouredAxis()};
 }
 
 const bool overviewRegistered =

@@ -11,8 +11,10 @@
 #include "ui/pages/redistribute/planner_comparison.h"
 #include "ui/pages/tensor_fields.h"
 #include "ui/pages/transport.h"
+#include "ui/pictures/cell_marks.h"
 #include "ui/pictures/flow_picture.h"
 #include "ui/pictures/hops_picture.h"
+#include "ui/pictures/outcome_picture.h"
 #include "ui/pictures/ring_picture.h"
 #include "ui/pictures/stack_picture.h"
 #include "ui/text.h"
@@ -35,6 +37,25 @@ QString operatorLines(const Plan& plan, Rank rank)
     for (const Operator& op : OperatorLists(plan).of(rank))
         lines << shown(op.name) + ' ' + shown(listText(op.arguments));
     return lines.isEmpty() ? "None." : lines.join('\n');
+}
+
+/// The whole mesh on the left, and the close-up on the right.
+Drawing withCloseUp(const Drawing& all, const Drawing& closeUp)
+{
+    const auto sideOf = [](View view, bool right) {
+        const double width = view.frame.width();
+        view.frame.adjust(right ? width * 0.42 : 0, 0, right ? 0 : -width * 0.6, 0);
+        return view;
+    };
+    return {[=](QPainter& painter, const View& view) {
+                all.paint(painter, sideOf(view, false));
+                closeUp.paint(painter, sideOf(view, true));
+            },
+            [=](const QPointF& point, const View& view) {
+                const bool right = sideOf(view, true).frame.contains(point);
+                return (right ? closeUp : all).hitTest(point, sideOf(view, right));
+            },
+            all.click};
 }
 
 /// The pictures of a plan for one rank.
@@ -96,6 +117,7 @@ private:
     QLabel* m_sentence;
     Canvas* m_flow;
     Canvas* m_closeUp;
+    Canvas* m_outcome = new Canvas("The wrong and the right result");
     Canvas* m_stack;
     Panel* m_stackPanel;
     Inspector* m_inspector;
@@ -147,7 +169,9 @@ void RedistributePage::arrange()
     auto* pictures = new QHBoxLayout;
     pictures->addWidget(m_flow, 2);
     pictures->addWidget(m_closeUp, 3);
+    pictures->addWidget(m_outcome, 2);
     m_closeUp->hide();
+    m_outcome->hide();
     auto* flowPanel = new QFrame;
     flowPanel->setObjectName("panel");
     auto* flowColumn = new QVBoxLayout(flowPanel);
@@ -272,6 +296,8 @@ void RedistributePage::showPlan(const PlanPictures& pictures)
         m_hops ? std::make_shared<RingPicture>(hops, plan.rankCount() > FlowPicture::mostFollowed ? group : all) : all);
     m_closeUp->setPicture(group);
     m_closeUp->setVisible(needsCloseUp());
+    m_outcome->setPicture(OutcomePicture::of(drawn, traced->rank));
+    m_outcome->setVisible(m_outcome->picture() != nullptr);
     m_stack->setPicture(m_hops ? std::make_shared<HopsPicture>(hops) : stack);
     m_stackPanel->setTitle(m_hops ? "Hops" : "Transform stack");
     m_stackPanel->setMaximumHeight(m_hops ? 134 : 330);
@@ -331,6 +357,7 @@ void RedistributePage::showFailure(const Finding& finding)
     m_flow->setMessage(sentenceOf(finding));
     m_closeUp->setMessage({});
     m_closeUp->hide();
+    m_outcome->hide();
     m_stack->setMessage("Choose another planner or tensor, or correct the fields above.");
     m_stackPanel->setNote({});
     m_plane->setPlane(nullptr);
@@ -383,12 +410,14 @@ QList<Figure::Key> RedistributePage::legend(bool ring) const
 {
     using Mark = Figure::Key::Mark;
     const bool partial = !m_plan->plan().source.layout().partialAxes().empty();
-    return {{Mark::Blocks, partial          ? "whose term it is; grey is a sum"
-                           : needsCloseUp() ? "where the data started; grey is a mix"
-                                            : "where the data started"},
-            {Mark::Dashes, ring ? "the chunk that arrives" : "the target"},
-            ring ? Figure::Key{Mark::Outline, "the chunk that is sent"}
-                 : Figure::Key{Mark::Line, QString("what rank %1 depends on").arg(m_plan->rankName(m_trace->rank))}};
+    return {
+        {Mark::Blocks, partial          ? "whose term it is; grey is a sum"
+                       : needsCloseUp() ? "where the data started; grey is a mix"
+                                        : "where the data started"},
+        {Mark::Dashes, ring ? "the chunk that arrives" : "the target", {}, "devices"},
+        ring ? Figure::Key{Mark::Outline, "the chunk that is sent"}
+             : Figure::Key{
+                   Mark::Line, QString("what rank %1 depends on").arg(m_plan->rankName(m_trace->rank)), {}, "steps"}};
 }
 
 Figure RedistributePage::figure(double time) const
@@ -407,25 +436,27 @@ Figure RedistributePage::figure(double time) const
     figure.steps = duration();
     figure.error = plan.error;
     const double top = m_hops ? 0.79 : 0.68;
-    const auto pictures = [all = m_flow->painter(),
-                           closeUp = needsCloseUp() ? m_closeUp->painter() : nullptr](QPainter& painter, View view) {
-        const double whole = view.frame.width();
-        view.frame.setWidth(closeUp ? whole * 0.4 : whole);
-        all(painter, view);
-        view.frame.adjust(whole * 0.42, 0, whole * 0.6, 0);
-        if (closeUp)
-            closeUp(painter, view);
-    };
+    Drawing pictures = m_flow->drawing();
+    if (needsCloseUp())
+        pictures = withCloseUp(pictures, m_closeUp->drawing());
     // MindSpore's planner does not add sums up, so there is nothing to compare it with.
     const bool compares = !m_hops && plan.source.layout().partialAxes().empty();
-    figure.parts = {{sentenceAt(time), {}, {0, 0, 1, top}, pictures},
-                    {{}, {}, {0, top, compares ? 0.76 : 1, 1 - top}, m_stack->painter()}};
+    const double left = m_outcome->isHidden() ? 1 : 0.6;
+    figure.parts = {{"devices", sentenceAt(time), {}, {0, 0, left, top}, pictures},
+                    {"steps", {}, {}, {0, top, compares ? 0.76 : 1, 1 - top}, m_stack->drawing()}};
     if (compares)
         figure.parts.append(
-            {"Received, busiest device", {}, {0.76, top, 0.24, 1 - top}, m_comparison->chart()->painter()});
+            {"planners", "Received, busiest device", {}, {0.76, top, 0.24, 1 - top}, m_comparison->chart()->drawing()});
     else if (!m_hops)
         figure.parts.front().note = "a rank receives " + shown(m_plan->amounts().text(plan.traffic.busiest));
+    if (!m_outcome->isHidden())
+        figure.parts.append({"result", {}, {}, {left, 0, 1 - left, top}, m_outcome->drawing()});
+    figure.main = "devices";
+    figure.still =
+        m_hops || m_plan->mesh().axes().size() > 1 || m_plan->source().tensor->plane().aspect() < 0.8 ? Figure::Still::SideBySide : Figure::Still::OneAboveTheOther;
     figure.legend = legend(m_hops && m_hops->beatAt(time).ring);
+    if (m_plan->source().tensor->plane().numbered())
+        figure.legend.append({Figure::Key::Mark::None, numbersText(plan.source.layout()), {}, "devices"});
     return figure;
 }
 

@@ -3,6 +3,7 @@
 #include "ui/pages/page.h"
 #include "ui/pages/training/training_fields.h"
 #include "ui/pages/transport.h"
+#include "ui/pictures/budget_picture.h"
 #include "ui/pictures/peak_picture.h"
 #include "ui/pictures/timeline_picture.h"
 #include "ui/pictures/zero_picture.h"
@@ -73,7 +74,6 @@ TrainingPage::TrainingPage(Document& document)
 {
     arrange();
     wire();
-    m_canvas->setFocus();
 }
 
 void TrainingPage::arrange()
@@ -271,14 +271,31 @@ Figure TrainingPage::figure(double time) const
     figure.steps = duration();
     constexpr double left = 0.63;
     constexpr double top = 0.46;
-    figure.parts = {{m_stepPanel->title(),
-                     showsZero() ? m_stepPanel->note() : "",
-                     {0, 0, left, showsZero() ? 1 : top},
-                     m_canvas->painter()},
-                    {m_fitPanel->title(), m_fitPanel->note(), {left, 0, 1 - left, top}, painterOf(m_table->rows())},
-                    {m_peakPanel->title(), m_peakPanel->note(), {left, top, 1 - left, 1 - top}, m_peak->painter()}};
-    if (!showsZero())
-        figure.parts.append({m_memoryPanel->title(), {}, {0, top, left, 1 - top}, m_chart->painter()});
+    figure.parts = {
+        {"step",
+         m_stepPanel->title(),
+         showsZero() ? m_stepPanel->note() : "",
+         {0, 0, left, showsZero() ? 1 : top},
+         m_canvas->drawing()},
+        {"fits", m_fitPanel->title(), m_fitPanel->note(), {left, 0, 1 - left, top}, drawingOf(m_table->rows())},
+        {"peak", m_peakPanel->title(), m_peakPanel->note(), {left, top, 1 - left, 1 - top}, m_peak->drawing()}};
+    figure.main = "step";
+    const BudgetPicture budget(*m_step, stage(), capacity(), shown(document().viewpoint().mark));
+    figure.parts.append({"budget", "Memory of one device", figure.title.section(" = ", 0, 0), {}, {budget}, 1.25});
+    figure.mark = budget.stopsAtLast() ? document().viewpoint().mark : "";
+    if (!showsZero()) {
+        figure.parts.append({"memory", m_memoryPanel->title(), {}, {0, top, left, 1 - top}, m_chart->drawing()});
+        return figure;
+    }
+    using Mark = Figure::Key::Mark;
+    const auto paintStage = [picture = ZeroPicture(m_step, true)](QPainter& painter, const View& view) {
+        picture.paint(painter, view);
+    };
+    figure.parts.append({"stage", {}, {}, {}, {paintStage}, 1.35});
+    figure.still = Figure::Still::OneAboveTheOther;
+    figure.legend = {{Mark::Blocks, "a colour for each device's share of the parameters", {}, "stage"},
+                     {Mark::Outline, "room that is kept free", {}, "stage"},
+                     {Mark::Stripes, "not yet added up", {}, "stage"}};
     return figure;
 }
 
