@@ -161,21 +161,30 @@ std::string coordinatesText(const Mesh& mesh, Position position)
     return fmt::format("{}", fmt::join(parts, ", "));
 }
 
-std::string slicesText(const Layout& layout)
+std::string slicesText(const Layout& layout, Index stages)
 {
+    const Index holders = layout.replicas() * stages;
     const Index terms = groupSize(layout.partialAxes());
-    const std::string replicas = numberText(layout.replicas());
+    const std::string replicas = numberText(holders);
     const std::string slices = countText(layout.sliceCount(), "slice");
     if (terms > 1) {
         const std::string text =
             layout.sliceCount() == 1
                 ? fmt::format("Each of {} ranks holds one term of the {}", numberText(terms), layout.reduction())
                 : fmt::format("{}, each the {} of {} terms", slices, layout.reduction(), numberText(terms));
-        return layout.replicas() == 1 ? text : fmt::format("{}; {} replicas of each term", text, replicas);
+        return holders == 1 ? text : fmt::format("{}; {} replicas of each term", text, replicas);
     }
     if (layout.sliceCount() == 1)
-        return layout.replicas() == 1 ? "Whole on one rank" : fmt::format("Whole on each of {} ranks", replicas);
-    return layout.replicas() == 1 ? slices + ", no replicas" : fmt::format("{}, each on {} ranks", slices, replicas);
+        return holders == 1 ? "Whole on one rank" : fmt::format("Whole on each of {} ranks", replicas);
+    return holders == 1 ? slices + ", no replicas" : fmt::format("{}, each on {} ranks", slices, replicas);
+}
+
+Index alikeStages(std::span<const Layout> layouts)
+{
+    const auto differs = [](const Layout& left, const Layout& right) {
+        return left.startingAt(0) != right.startingAt(0);
+    };
+    return std::ranges::adjacent_find(layouts, differs) == layouts.end() ? std::max<Index>(1, std::ssize(layouts)) : 1;
 }
 
 std::string splitText(const Layout& layout)

@@ -32,7 +32,10 @@ std::string sliceText(const Region& region, const Shape& shape, bool shapeKnown)
 std::string coordinatesText(const Mesh& mesh, Position position);
 
 /// "8 slices, each on 2 ranks" or "Each of 4 ranks holds one term of the sum"
-std::string slicesText(const Layout& layout);
+/// `stages` hold the tensor in this same way.
+std::string slicesText(const Layout& layout, Index stages = 1);
+/// Of the layouts of a tensor's stages: how many stages hold each slice. It is 1 unless all stages are alike.
+Index alikeStages(std::span<const Layout> layouts);
 /// The same for a table: "4×1 slices, 2 replicas" or "whole on 8 devices".
 std::string splitText(const Layout& layout);
 

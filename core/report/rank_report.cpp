@@ -52,12 +52,27 @@ void addSlice(Facts& facts, const PlacedTensor& tensor, Position position)
                                        + amounts.text(elementsIn(region)));
     else
         facts.value("Share", amounts.text(elementsIn(region)));
-    facts.value("Replicas", othersText(layout.replicaGroup(position)));
+    std::vector<Rank> replicas;
+    for (const Layout& stage : alikeStages(tensor.layouts) > 1 ? tensor.layouts : std::span(&layout, 1))
+        std::ranges::copy(stage.replicaGroup(position), std::back_inserter(replicas));
+    facts.value("Replicas", othersText(replicas));
     if (const auto group = optimizerGroup(layout, position); !group.empty())
         facts.value("Optimizer group", othersText(group));
     facts.heading("Why");
     for (const std::string& paragraph : explainSlice(sharding, amounts.shapeKnown, position, tensor.names))
         facts.paragraph(paragraph);
+    if (tensor.layouts.size() > 1)
+        facts.paragraph(fmt::format("{} pipeline stages each hold the whole tensor.", tensor.layouts.size()));
+}
+
+/// MindSpore refuses a size that its axes do not divide.
+bool dividesEvenly(const Sharding& sharding)
+{
+    for (std::size_t dim = 0; dim < sharding.shape().size(); ++dim) {
+        if (sharding.shape()[dim] % sharding.layout().parts(dim) != 0)
+            return false;
+    }
+    return true;
 }
 
 void addAbsence(Facts& facts, const PlacedTensor& tensor, Rank rank)
@@ -90,8 +105,9 @@ Facts sliceFacts(const PlacedTensor& tensor, Rank rank)
         addSlice(facts, tensor, *position);
     else if (sharding)
         addAbsence(facts, tensor, rank);
-    if (const auto spelled =
-            tensor.written || !sharding || foreign ? tensor.written : spellForMindSpore(sharding->layout()))
+    if (const auto spelled = tensor.written || !sharding || foreign || !dividesEvenly(*sharding)
+                                 ? tensor.written
+                                 : spellForMindSpore(sharding->layout()))
         addSpelling(facts.heading(tensor.written ? "As written in the file" : "In MindSpore's terms"), *spelled);
     if (const std::string origin = tensor.written && sharding && tensor.model ? axisNamesText(*tensor.model) : "";
         !origin.empty() && std::ranges::count(tensor.notes, origin) == 0)

@@ -1,43 +1,83 @@
 #include "tests/ui/support/driver.h"
 #include "ui/document/bundled.h"
+#include "ui/lessons/thumbnails.h"
 #include "ui/text.h"
+#include "ui/workspace/backstage.h"
+
+#include <QRegularExpression>
 
 using namespace shardscope;
 using namespace shardscope::test;
+
+namespace {
+
+/// The last percentage or size in the caption, which is the one that the slide is about.
+QString lastFigureIn(const QString& caption)
+{
+    static const QRegularExpression figure(R"([\d.]+(%| GiB))");
+    QString last;
+    for (const QRegularExpressionMatch& match : figure.globalMatch(caption))
+        last = match.captured();
+    return last;
+}
+
+} // namespace
 
 class LessonsTest : public QObject {
     Q_OBJECT
 
 private slots:
-    void everySlideShowsWhatItShould()
+    void everySlideShowsWhatItsCaptionSays()
     {
-        // One lesson is about faults. These are its slides, and what each must run into.
-        const std::map<std::string, std::string> faults{{"block.down.weight", "map-out-of-range"},
-                                                        {"embedding.weight", "size-indivisible"},
-                                                        {"head.weight", "convert-axis-order"}};
         Driver driver;
-        QCOMPARE(lessons().size(), 10U);
         for (const Example& lesson : lessons()) {
             driver.open(lesson.sources);
             const Scene scene = driver.workspace().scene();
-            QCOMPARE(shown(scene.title), lesson.title);
-            QVERIFY(!scene.summary.empty() && scene.slides.size() >= 3);
-            for (std::size_t index = 0; index < scene.slides.size(); ++index) {
+            for (Index index = 0; index < std::ssize(scene.slides); ++index) {
                 const Slide& slide = scene.slides[index];
-                driver.workspace().showSlide(static_cast<Index>(index));
-                driver.settle();
-                const Figure figure = driver.workspace().figure(slide.time);
-                const auto trouble = figure.failure ? figure.failure : figure.error;
                 const std::string place = scene.title + ", slide " + std::to_string(index + 1) + ": ";
-                QCOMPARE(place + (trouble ? trouble->code : ""),
-                         place + (faults.contains(slide.parameter) ? faults.at(slide.parameter) : ""));
-                QCOMPARE(driver.message(), QString());
+                Figure figure = slidesOf(driver.workspace(), {}, {})(index)(slide.time);
+                QCOMPARE(place + surpriseIn(slide, figure).value_or(Finding()).message, place);
                 QCOMPARE(driver.workspace().currentKind().name, slide.viewpoint.page);
-                QCOMPARE(driver.document().viewpoint().rank, slide.viewpoint.rank);
-                QCOMPARE(figure.caption, shown(slide.caption));
-                QVERIFY2(!slide.caption.empty() && (!slide.plays || figure.steps > slide.time), place.c_str());
+                QCOMPARE(figure.caption.toStdString(), slide.caption);
+                QCOMPARE(figure.title.toStdString(), slide.title);
+                QVERIFY2(figure.parts.isEmpty() == slide.isText() && slide.time <= figure.steps
+                             && (!slide.plays || endOf(slide, figure) > slide.time),
+                         place.c_str());
+                const QString said = lastFigureIn(std::exchange(figure.caption, {}));
+                QVERIFY2(slide.isText() || svgOf(figure, {1200, 675}, lightTheme()).contains(said.toUtf8()),
+                         qPrintable(place.c_str() + said));
             }
         }
+    }
+
+    void eachLessonAsksAnswersAndLeadsOn()
+    {
+        const Driver driver;
+        QStringList tracks;
+        for (std::size_t index = 0; index < lessons().size(); ++index) {
+            const Scene scene = readScene(lessons()[index].sources.source);
+            QCOMPARE(scene.slides.end()[-2].title + scene.slides.back().title, "QuestionAnswer");
+            QCOMPARE(resolved(scene.next), index + 1 < lessons().size() ? lessons()[index + 1].sources.source : Path());
+            QCOMPARE(std::ranges::count_if(scene.slides, &Slide::isCover), 1);
+            if (!tracks.endsWith(lessons()[index].track))
+                tracks << lessons()[index].track;
+        }
+        QCOMPARE(tracks, QStringList({"Distributed training", "MindSpore and checkpoints"}));
+    }
+
+    void theThumbnailsDiffer()
+    {
+        const Driver driver;
+        Thumbnails thumbnails;
+        QList<QImage> images;
+        connect(&thumbnails, &Thumbnails::drawn, [&](std::size_t, const Figure& figure) {
+            images << (figure.parts.isEmpty() ? QImage() : figureImage(figure, {240, 135}, lightTheme()));
+        });
+        thumbnails.setWanted(true);
+        QTRY_COMPARE_WITH_TIMEOUT(images.size(), std::ssize(lessons()), 120'000);
+        for (const QImage& image : std::as_const(images))
+            QVERIFY(!image.isNull() && images.count(image) == 1);
     }
 };
 

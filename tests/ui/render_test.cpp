@@ -18,6 +18,12 @@ Run render(Words words, const Path& output)
 
 const Words gather{"--from", "x=2 (x, None)", "--to", "x=2 (None, None)", "--shape", "4,4", "--size", "400x300"};
 
+// moc cannot read a raw string with an escaped quote, so the quotes are written by number.
+constexpr const char* markupLesson = R"json({"shardscope_scene": 1, "title": "</title>@pieces@", "slides": [
+    {"caption": "<img src=x>\nSecond line"},
+    {"page": "redistribute", "tensor": "[4]", "layout": "x=2 (x)", "target": "x=2 (None)", "play": true},
+    {"page": "multiply", "product": "\u0022</script>\u0022[I, J] * B[J, K]", "mesh": "x=2"}]})json";
+
 QString qt(const Path& path)
 {
     return QString::fromStdString(path.string());
@@ -98,6 +104,80 @@ private slots:
         QVERIFY(!QImage(qt(scratch.path("a.png"))).isNull());
     }
 
+    void aWrongResultStandsBesideTheRightOne()
+    {
+        const Scratch scratch;
+        const Words head{"bundled:lessons/18-broken-file.json", "--slide", "6"};
+        QCOMPARE(render(head, scratch.path("a.svg")).status, 0);
+        // MindSpore swaps the two axes of a 2 × 2 grid, so the ranks off its diagonal are misplaced.
+        const QString svg = QString::fromStdString(readText(scratch.path("a.svg")));
+        for (int rank = 0; rank < 8; ++rank) {
+            QCOMPARE(svg.count(QString("from rank %1").arg(rank)), 2);
+            QCOMPARE(svg.contains(QString("✗ from rank %1").arg(rank)), rank % 4 == 1 || rank % 4 == 2);
+        }
+    }
+
+    void allSlidesMakeOneFile()
+    {
+        const Scratch scratch;
+        const Path lesson = scratch.write("课.json", markupLesson);
+        for (const char* name : {"a.pdf", "b.pdf", "a.HTML", "b.html"})
+            QCOMPARE(render({lesson.string(), "--all-slides"}, scratch.path(name)).messages, "");
+        QVERIFY(readText(scratch.path("a.pdf")) == readText(scratch.path("b.pdf")));
+        QVERIFY(readText(scratch.path("a.pdf")).find("/Count 3") != std::string::npos);
+        const QString html = QString::fromStdString(readText(scratch.path("a.HTML")));
+        QCOMPARE(html.toStdString(), readText(scratch.path("b.html")));
+        QVERIFY(html.contains("<p>&lt;img src=x&gt;\nSecond line</p>") && html.contains("&lt;/title&gt;@pieces@"));
+        QVERIFY(html.count("</script>") == 2 && !html.contains("http:") && !html.contains("https:"));
+        QList<qsizetype> frames;
+        for (const QString& section : html.split("<section ").mid(1))
+            frames << section.section('"', 5, 5).split(';', Qt::SkipEmptyParts).size();
+        QVERIFY(frames.size() == 3 && frames[0] == 0 && frames[1] > 20 && frames[2] == 1);
+    }
+
+    void aLessonOfTheFirstReleaseIsHandedOut()
+    {
+        const Scratch scratch;
+        const Run run = render({dataPath("release-0.1/lesson.json").string(), "--all-slides"}, scratch.path("a.pdf"));
+        QCOMPARE(run.messages, "");
+        QVERIFY(readText(scratch.path("a.pdf")).find("/Count 5") != std::string::npos);
+    }
+
+    void aFaultySlideIsNamed()
+    {
+        const Scratch scratch;
+        for (const auto& [keys, words] :
+             {std::pair(R"("panels": ["device"])", "slide 2: there is no panel called \"device\""),
+              {R"("mark": "tp")", "slide 2: the page has nothing called \"tp\""},
+              {R"("expect": "size-indivisible")", "slide 2: the slide expects"},
+              {R"("open": "gone.json")", "(slide 2)"}}) {
+            const Path lesson =
+                scratch.write("a.json", R"json({"shardscope_scene": 1, "slides": [{"layout": "x=2 (x)"}, {)json"
+                                            + std::string(keys) + "}]}");
+            const Run run = render({lesson.string(), "--all-slides"}, scratch.path("a.html"));
+            QVERIFY2(run.status == 1 && run.messages.find(words) != std::string::npos, run.messages.c_str());
+        }
+    }
+
+    void aPictureComesAloneOrAsBeforeAndAfter()
+    {
+        const Scratch scratch;
+        const auto svgWith = [&](const Words& more) {
+            Words words = gather;
+            words.insert(words.end(), more.begin(), more.end());
+            return render(words, scratch.path("a.svg")).status == 0
+                       ? qt(readText(scratch.path("a.svg"))).section("<defs>", 1)
+                       : QString();
+        };
+        const QString bare = svgWith({"--bare"});
+        QVERIFY(bare.count(">rank 1<") == 1 && !bare.contains("Redistribution") && !bare.contains("the target"));
+        // Element 15 starts on one rank, and ends on both.
+        const QString both = svgWith({"--before-after"});
+        QVERIFY(both.contains(">Before<") && both.contains(">After<") && both.count(">15<") == 3);
+        const QString stack = svgWith({"--panel", "Steps"});
+        QVERIFY(stack.contains("All-gather") && !stack.contains(">15<"));
+    }
+
     void refusesWithoutLeavingAFile()
     {
         const Scratch scratch;
@@ -105,6 +185,10 @@ private slots:
         QCOMPARE(render({"--layout", "x=2 (x)", "--size", "100000x100000"}, output).status, 2);
         QCOMPARE(render({"--layout", "x=2 (x)", "--page", "other"}, output).status, 2);
         QCOMPARE(render({"--layout", "x=2 (x)"}, scratch.path("a.bmp")).status, 2);
+        QCOMPARE(render({"--layout", "x=2 (x)", "--panel", "other"}, output).status, 2);
+        QCOMPARE(render({"--layout", "x=2 (x)", "--before-after"}, output).status, 2);
+        QCOMPARE(render({"--layout", "x=2 (x)", "--all-slides"}, scratch.path("a.pdf")).status, 2);
+        QCOMPARE(render({"bundled:lessons/04-ring.json", "--all-slides"}, output).status, 2);
         QCOMPARE(render({"--layout", "x=2 (y)"}, output).status, 1);
         QCOMPARE(render({scratch.path("none").string()}, output).status, 1);
         QCOMPARE(render({"--layout", "x=2 (x)"}, scratch.path("none/a.png")).status, 1);

@@ -5,7 +5,6 @@
 #include "ui/text.h"
 
 #include <QFile>
-#include <QRegularExpression>
 
 #include <fmt/format.h>
 
@@ -15,7 +14,7 @@ namespace shardscope {
 namespace {
 
 constexpr QSize frameSize(1200, 540);
-constexpr int framesPerStep = 24;
+constexpr int framesPerWebStep = 36;
 constexpr int mostFrames = 360;
 constexpr qsizetype largestPage = qsizetype{256} << 20;
 
@@ -37,7 +36,7 @@ void WebLesson::addSlide(const FigureAt& figureAt, double begin, double end, dou
 {
     const Figure first = figureAt(begin);
     const double length = std::max(0.0, end - begin);
-    const int last = static_cast<int>(std::min<double>(mostFrames, std::ceil(length * framesPerStep)));
+    const int last = static_cast<int>(std::min<double>(mostFrames, std::ceil(length * framesPerWebStep)));
     QByteArrayList frames;
     for (int frame = 0; frame <= last && !first.parts.isEmpty(); ++frame) {
         progress.report("Drawing an animation", frame, last + 1);
@@ -57,16 +56,16 @@ QByteArray WebLesson::addFrame(Figure figure)
     for (QString* words : {&figure.title, &figure.subtitle, &figure.caption, &figure.footer})
         words->clear();
     // Qt writes one flat list of groups, each with the painter's whole state. Most of them are empty.
-    static const QRegularExpression group("(<g [^>]*>)((?:(?!<g )[^<]*+<)*?)/g>");
-    QByteArrayList numbers;
-    QString open;
     const QString svg = svgOf(figure, frameSize, *m_theme, frameSize).replace('\n', ' ');
-    for (const QRegularExpressionMatch& match : group.globalMatch(svg)) {
-        const QString shapes = match.captured(2).chopped(1).trimmed();
+    QByteArrayList numbers;
+    QString state;
+    // What comes before them is the file's head and its outermost group, which the page has too.
+    for (const QString& group : svg.split("<g ").mid(2)) {
+        const QString shapes = group.section('>', 1).section("</g>", 0, 0).trimmed();
         if (shapes.isEmpty())
             continue;
-        if (std::exchange(open, match.captured(1)) != match.captured(1))
-            numbers << numberOf("</g>" + open.toUtf8());
+        if (const QString own = group.section('>', 0, 0); std::exchange(state, own) != own)
+            numbers << numberOf("</g><g " + own.toUtf8() + '>');
         numbers << numberOf(shapes.toUtf8());
     }
     return numbers.join(' ');

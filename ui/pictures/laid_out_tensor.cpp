@@ -5,6 +5,7 @@ namespace shardscope {
 LaidOutTensor::LaidOutTensor(const std::vector<Layout>& layouts, Index stages, Index devicesPerStage,
                              const TensorType& type, std::optional<PlaneDims> plane)
     : m_stageCount(stages)
+    , m_holdingStages(alikeStages(layouts))
     , m_devicesPerStage(devicesPerStage)
 {
     for (const Layout& layout : layouts) {
@@ -33,7 +34,7 @@ bool LaidOutTensor::sameSlice(Rank left, Rank right) const
 {
     const auto ours = holder(left);
     const auto theirs = holder(right);
-    if (!ours || !theirs || ours->tensor != theirs->tensor)
+    if (!ours || !theirs || (ours->tensor != theirs->tensor && m_holdingStages == 1))
         return false;
     const Layout& layout = ours->tensor->owners().layout();
     return layout.sliceAt(ours->position) == layout.sliceAt(theirs->position);

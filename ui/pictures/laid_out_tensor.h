@@ -23,18 +23,21 @@ public:
 
     const Amounts& amounts() const { return m_amounts; }
     Index stageCount() const { return m_stageCount; }
+    /// How many stages hold each slice.
+    Index holdingStages() const { return m_holdingStages; }
     Index devicesPerStage() const { return m_devicesPerStage; }
     const std::map<Index, ColouredTensor>& byStage() const { return m_byStage; }
 
     std::optional<Holder> holder(std::optional<Rank> rank) const;
     /// The stage of this rank, or else the first that holds the tensor.
     const ColouredTensor& around(std::optional<Rank> rank) const;
-    /// Whether both hold the same slice of the same stage.
+    /// Whether both hold the same slice.
     bool sameSlice(Rank left, Rank right) const;
 
 private:
     std::map<Index, ColouredTensor> m_byStage;
     Index m_stageCount;
+    Index m_holdingStages;
     Index m_devicesPerStage;
     Amounts m_amounts;
 };

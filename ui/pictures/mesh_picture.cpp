@@ -74,8 +74,8 @@ DevicesPicture::Card MeshPicture::cardOf(Rank rank, const View&) const
     card.notes = elements == 0 ? QStringList{"empty"}
                                : QStringList{shown(amounts.text(elements)), shown(amounts.brief(elements))};
     card.terms = termsAt(sharding.layout(), sharding.layout(), holder->position);
-    if (sharding.layout().replicas() > 1)
-        card.badge = QString("×%1").arg(sharding.layout().replicas());
+    if (const Index holders = sharding.layout().replicas() * m_tensor->holdingStages(); holders > 1)
+        card.badge = QString("×%1").arg(holders);
     return card;
 }
 

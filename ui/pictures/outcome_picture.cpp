@@ -62,7 +62,7 @@ void OutcomePicture::paintBlocks(QPainter& painter, const ColouredTensor& tensor
         const Position owner =
             truth.holderOf(plane.elementAt(tile.patch.facet, tile.patch.rows.begin, tile.patch.columns.begin));
         const QString name = QString::number(m_plan->plan().sourceFirstRank + source.mesh().rankAt(tile.holder));
-        const QString cross = source.sliceAt(tile.holder) == source.sliceAt(owner) ? "" : "✕ ";
+        const QString cross = source.sliceAt(tile.holder) == source.sliceAt(owner) ? "" : "✗ ";
         drawLabel(painter, box, Qt::AlignHCenter,
                   firstThatFits({cross + "from rank " + name, cross + name}, Font::LabelStrong, box.width() - 4),
                   Font::LabelStrong, inkOn(fill));

@@ -24,7 +24,7 @@ struct StackPicture::Geometry {
         , columnWidth(std::min({460.0, frame.width() / columns, (frame.width() - labelWidth - 10) / (columns - 0.5)}))
         , left(frame.left() + std::max(labelWidth + 10, columnWidth / 2))
         , top(frame.top() + headingHeight + 6)
-        , rowHeight(std::min(64.0, (frame.bottom() - top) / static_cast<double>(stack.rowCount())))
+        , rowHeight(std::min(160.0, (frame.bottom() - top) / static_cast<double>(stack.rowCount())))
     {
     }
 

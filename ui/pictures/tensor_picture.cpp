@@ -28,16 +28,22 @@ std::vector<SubAxis> sharingAxes(const Layout& layout)
 }
 
 /// Longest first.
-QStringList holderTexts(const Layout& layout, Position holder)
+QStringList holderTexts(const LaidOutTensor& tensor, const Layout& layout, Position holder)
 {
     const std::vector<SubAxis> axes = sharingAxes(layout);
-    const Index holders = groupSize(axes);
+    const Index holders = groupSize(axes) * tensor.holdingStages();
     const Rank first = layout.mesh().rankAt(holder);
     QStringList texts{QString("rank %1").arg(first), QString::number(first)};
     if (holders > 1) {
         texts = {QString("ranks %1, …").arg(first), QString("%1, …").arg(first), QString::number(first)};
         if (holders <= 64) {
-            const QString all = shown(ranksText(layout.mesh().ranksAt(groupAlong(holder, axes)))).section(" (", 0, 0);
+            std::vector<Rank> ranks;
+            for (const auto& [stage, held] : tensor.byStage()) {
+                if (tensor.holdingStages() > 1 || &held.owners().layout() == &layout)
+                    std::ranges::copy(held.owners().mesh().ranksAt(groupAlong(holder, axes)),
+                                      std::back_inserter(ranks));
+            }
+            const QString all = shown(ranksText(ranks)).section(" (", 0, 0);
             texts = QStringList{"ranks " + all, all} + texts;
         }
     }
@@ -175,10 +181,10 @@ void TensorPicture::paintFacet(QPainter& painter, Index facet, const Placement& 
             if (!numbers)
                 labels.emplace_back(tile, box);
             else if (full.height() >= 42.0 * static_cast<double>(tile.patch.rows.length()))
-                drawLabel(
-                    painter, {full.left() + 5, full.top() + 1, full.width() - 6, 13}, Qt::AlignLeft,
-                    firstThatFits(holderTexts(tensor.owners().layout(), tile.holder), Font::Small, full.width() - 7),
-                    Font::Small, inkOn(tensor.colourOf(tile.holder)));
+                drawLabel(painter, {full.left() + 5, full.top() + 1, full.width() - 6, 13}, Qt::AlignLeft,
+                          firstThatFits(holderTexts(*m_tensor, tensor.owners().layout(), tile.holder), Font::Small,
+                                        full.width() - 7),
+                          Font::Small, inkOn(tensor.colourOf(tile.holder)));
         });
     for (const auto& [dim, along] : {std::pair(plane.rowDim(), Qt::Vertical), {plane.columnDim(), Qt::Horizontal}}) {
         if (dim && *dim < m_bands.size() && !valued && !numbers)
@@ -195,7 +201,7 @@ void TensorPicture::paintTileLabel(QPainter& painter, const ColouredTensor& tens
         return;
     const Layout& layout = tensor.owners().layout();
     const QColor fill(tensor.colourOf(tile.holder));
-    const QString text = firstThatFits(holderTexts(layout, tile.holder), Font::LabelStrong, box.width() - 6);
+    const QString text = firstThatFits(holderTexts(*m_tensor, layout, tile.holder), Font::LabelStrong, box.width() - 6);
     if (valued) {
         // A label in the slice's colour leaves the values visible.
         if (box.height() >= 20 && !text.isEmpty())
@@ -204,8 +210,8 @@ void TensorPicture::paintTileLabel(QPainter& painter, const ColouredTensor& tens
         return;
     }
     QRectF line = box;
-    if (layout.replicas() > 1) {
-        const QString badge = QString("×%1").arg(layout.replicas());
+    if (const Index holders = layout.replicas() * m_tensor->holdingStages(); holders > 1) {
+        const QString badge = QString("×%1").arg(holders);
         const double width = textWidth(badge, Font::Small) + 10;
         const bool beside = box.height() >= 20 && box.width() - textWidth(text, Font::LabelStrong) > 2 * width + 16;
         const bool below = !beside && box.height() >= 44 && box.width() > width + 4;
@@ -230,7 +236,7 @@ Hit TensorPicture::hitTest(const QPointF& point, const View& view) const
     const Position holder = tensor.holderOf(element);
     const Layout& layout = tensor.owners().layout();
     const Rank rank = holderBeside(*m_tensor, holder, view.selected);
-    const Index others = groupSize(sharingAxes(layout)) - 1;
+    const Index others = groupSize(sharingAxes(layout)) * m_tensor->holdingStages() - 1;
     Hit hit{
         .item = rank,
         .lines = {QString("slice %1   %2")

@@ -162,7 +162,7 @@ void ZeroPicture::paintDevice(QPainter& painter, const QRectF& box, Index stage,
         drawLabel(painter, row, Qt::AlignLeft, pitch >= 10 ? name : "", Font::Small, theme.muted);
         const QRectF bar = row.adjusted(pitch >= 10 ? 55 : 0, std::min(2.0, pitch / 8), 0, -std::min(2.0, pitch / 8));
         paintHolding(painter, bar, progress < 1 ? from : to, device, theme);
-        painter.setOpacity(progress < 1 ? progress : 0);
+        painter.setOpacity(progress < 1 && from != to ? progress : 0);
         painter.fillRect(bar.adjusted(-1, -1, 1, 1), theme.card);
         paintHolding(painter, bar, to, device, theme);
         painter.setOpacity(1);

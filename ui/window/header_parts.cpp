@@ -15,8 +15,12 @@ PageTabs::PageTabs()
     setDrawBase(false);
     setExpanding(false);
     setUsesScrollButtons(false);
-    for (const PageKind& kind : pageKinds())
-        setTabVisible(addTab(kind.title), kind.hasTab);
+    // Qt paints the title of the current tab even if that tab is hidden.
+    for (const PageKind& kind : pageKinds()) {
+        const int tab = addTab(kind.hasTab ? kind.title : QString());
+        setTabVisible(tab, kind.hasTab);
+        setAccessibleTabName(tab, kind.title);
+    }
 }
 
 void PageTabs::paintEvent(QPaintEvent* event)

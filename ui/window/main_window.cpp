@@ -110,7 +110,6 @@ MainWindow::MainWindow(const std::string& page)
     connect(m_files, &FileActions::done, this,
             [this](const QString& message) { statusBar()->showMessage("   " + message, 4000); });
     follow();
-    m_workspace->currentPage().takeFocus();
 }
 
 MainWindow::~MainWindow()
@@ -241,14 +240,17 @@ void MainWindow::followLesson()
     m_stripShown->setChecked(m_workspace->isWriting());
     m_strip->setVisible(m_workspace->isWriting());
     m_caption->setAboveSlide(showsSlide());
-    // What is hidden would pass the focus on to a text field, so the new picture takes it first.
+    m_slide->setVisible(showsSlide());
+    m_workspace->setVisible(!showsSlide());
+    // The focus would otherwise end up on a button or in a text field, where Space does something else.
     QWidget* shown = showsSlide() ? static_cast<QWidget*>(m_slide) : &m_workspace->currentPage();
-    const QWidget* focused = focusWidget();
-    const bool inPicture = focused == nullptr || focused == m_slide || m_workspace->isAncestorOf(focused);
-    (showsSlide() ? static_cast<QWidget*>(m_slide) : m_workspace)->show();
-    if (std::exchange(m_shown, shown) != shown && inPicture)
+    const auto hasFocus = [this](const QWidget* part) {
+        return part == focusWidget() || part->isAncestorOf(focusWidget());
+    };
+    if (std::exchange(m_shown, shown) != shown
+        && !(kind.hasTab && std::ranges::any_of(std::initializer_list<const QWidget*>{m_tabs, m_problems}, hasFocus))
+        && !(kind.hasSidebar && hasFocus(m_sidebar)))
         focusPicture();
-    (showsSlide() ? static_cast<QWidget*>(m_workspace) : m_slide)->hide();
 }
 
 void MainWindow::focusPicture()

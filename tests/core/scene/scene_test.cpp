@@ -220,6 +220,34 @@ private slots:
         QVERIFY(third.shownTensor == scene.slides[2].shownTensor && third.sourceFile == scene.slides[2].sourceFile);
     }
 
+    void panelsStayWithTheirPageAndTextSlidesPassEverythingOn()
+    {
+        const Scene scene = withSlides(R"json(
+            {"title": "a", "page": "redistribute", "layout": "x=2 (x)", "panels": ["steps"], "play": 1.5, "cover": true},
+            {"page": "text", "caption": "b"}, {}, {"page": "layout", "expect": "c", "mark": "d"}, {"layout": null})json");
+        for (const Scene& each : {scene, reopened(scene)}) {
+            const std::vector<Slide>& slides = each.slides;
+            QVERIFY(slides[0].title == "a" && slides[0].until == 1.5 && slides[0].isCover);
+            QVERIFY(slides[1].isText() && slides[1].caption == "b" && slides[4].isText());
+            QVERIFY(slides[2].viewpoint.page == "redistribute" && slides[2].panels == slides[0].panels);
+            QVERIFY(slides[2].title.empty() && !slides[2].plays && !slides[2].isCover);
+            QVERIFY(slides[3].panels.empty() && slides[3].expected == "c" && slides[3].viewpoint.mark == "d");
+        }
+    }
+
+    void aLessonThatIsSavedElsewhereStillFindsItsFiles()
+    {
+        const Scratch scratch;
+        const Path path = scratch.write("a/lesson.json", R"({"shardscope_scene": 1, "next": "two.json", "slides": [
+            {"open": "run.json", "open_target": "merged"}, {"open": "bundled:graphs/PReLU.json", "open_target": null}]})");
+        saveScene(scratch.path("copy.json"), readScene(path));
+        QVERIFY(readText(scratch.path("copy.json")).find(R"("open": "a/run.json")") != std::string::npos);
+        const Scene copy = readScene(scratch.path("copy.json"));
+        QCOMPARE(copy.next, scratch.path("a/two.json"));
+        QCOMPARE(copy.slides[0].targetFile + ' ' + copy.slides[1].sourceFile.string(),
+                 "merged bundled:graphs/PReLU.json");
+    }
+
     void readsAFileAsEditorsSaveIt()
     {
         const std::string clean = readText(sourcePath("tests/data/release-0.1/lesson.json"));
@@ -238,6 +266,8 @@ private slots:
         row(R"({"captoin": ""})", "\"captoin\" is not a key of a slide");
         row(R"({"caption": 1})", "caption must be");
         row(R"({"play": "yes"})", "play must be true or false");
+        row(R"({"step": 2, "play": 1})", "the step to stop at, which is after step 2");
+        row(R"({"panels": "devices"})", "panels must be");
         row(R"({"step": -1})", "step must be a number from 0 up");
         row(R"({"rank": -1})", "rank is -1");
         row(R"({"planner": "best"})", "it must be mindspore, collective or direct");

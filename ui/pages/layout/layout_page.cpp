@@ -241,7 +241,8 @@ void LayoutPage::showRank()
     const Rank rank = document().viewpoint().rank;
     m_partition->setSelected(rank);
     m_devices->setSelected(rank);
-    const QString slices = m_tensor ? shown(slicesText(m_tensor->around(rank).owners().layout())) : QString();
+    const QString slices =
+        m_tensor ? shown(slicesText(m_tensor->around(rank).owners().layout(), m_tensor->holdingStages())) : QString();
     m_tensorPanel->setNote(slices);
     const bool numbered = m_tensor && m_tensor->around(rank).plane().numbered();
     setStatus(!m_valueScale.isEmpty() ? "Values run from " + m_valueScale
@@ -290,7 +291,7 @@ Figure LayoutPage::figure(double) const
                                 .arg(rank)
                                 .arg(shown(sliceText(tensor.owners().regionAt(holder->position),
                                                      tensor.owners().shape(), type.shape.has_value())))});
-    if (layout.replicas() > 1)
+    if (layout.replicas() * m_tensor->holdingStages() > 1)
         figure.legend.append({Mark::Badge, "devices that hold the same slice", {}, "devices"});
     if (!layout.partialAxes().empty() && !tensor.plane().numbered())
         figure.legend.append({Mark::Stripes, "partial values, not yet added up"});

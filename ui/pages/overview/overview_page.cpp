@@ -49,6 +49,7 @@ OverviewPage::OverviewPage(Document& document)
     m_details->setObjectName("Details");
     m_hint->setMessage("Open a strategy file, a run's output folder, a YAML or a config.json, or pick one of the "
                        "Examples. This page then shows the model, its devices and their memory.");
+    m_hint->setFocusPolicy(Qt::NoFocus);
     auto* head = new QGridLayout;
     head->setContentsMargins(4, 0, 0, 0);
     head->setVerticalSpacing(0);
