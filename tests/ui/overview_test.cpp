@@ -116,7 +116,7 @@ private slots:
         }
         user.trigger("Layout");
         const int before = user.find<Canvas>("Device mesh").width();
-        user.trigger("Parameters");
+        user.trigger("Tensor list");
         user.trigger("Inspector");
         QVERIFY(user.find<Canvas>("Device mesh").width() > before + 200);
     }

@@ -86,6 +86,7 @@ SlideStrip::SlideStrip(Workspace& workspace, const QList<QAction*>& actions)
     m_slides->setFixedHeight(chipSize.height() + 10);
     auto* rows = new QVBoxLayout;
     rows->setContentsMargins(12, 6, 10, 0);
+    rows->setSpacing(5);
     rows->addLayout(controls);
     rows->addWidget(m_slides);
     auto* column = new QVBoxLayout(this);

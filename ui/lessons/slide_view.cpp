@@ -5,6 +5,7 @@
 #include "ui/workspace/slide_edits.h"
 
 #include <QKeyEvent>
+#include <QScreen>
 #include <QToolTip>
 
 namespace shardscope {
@@ -39,6 +40,7 @@ void SlideView::present(Workspace& workspace, QWidget* window)
     screen->setObjectName("Presentation");
     screen->setWindowTitle("Shardscope presentation");
     screen->setAttribute(Qt::WA_DeleteOnClose);
+    screen->setGeometry(window->screen()->geometry());
     screen->showFullScreen();
 }
 

@@ -309,7 +309,8 @@ void DevicesPicture::paintDevice(QPainter& painter, const QRectF& cell, Rank ran
         return;
     if (badgeWidth > 0)
         drawBadge(painter, {line.right() + 2, line.center().y()}, card.badge, theme.border, theme.text);
-    line.adjust(textWidth(title, Font::LabelStrong) + 6, 0, -badgeWidth, 0);
+    // A 1 is narrow, so rank 1 would otherwise have room for a note that the other cards lack.
+    line.adjust(textWidth(QString(title).replace('1', '0'), Font::LabelStrong) + 6, 0, -badgeWidth, 0);
     if (card.terms.of > 1)
         return paintTermChips(painter, line, Qt::AlignRight, card.terms, theme);
     drawLabel(painter, line, Qt::AlignRight, firstThatFits(card.notes, Font::Small, line.width()), Font::Small,

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 
 namespace shardscope {
 namespace {
@@ -132,16 +133,20 @@ void StackPicture::paintHeadings(QPainter& painter, const Geometry& geometry, co
 {
     const Theme& theme = *view.theme;
     const auto step = momentOf(m_plan->plan(), view.time).step;
+    const double width = std::min(190.0, geometry.columnWidth - 2);
+    const bool numbered = std::ranges::all_of(std::views::iota(std::size_t{0}, m_links.size() + 1), [&](auto column) {
+        return textWidth(headingOf(column)[0], Font::LabelStrong) <= width - 6;
+    });
     for (std::size_t column = 0; column <= m_links.size(); ++column) {
         const QStringList heading = headingOf(column);
-        const double width = std::min(190.0, geometry.columnWidth - 2);
         const QRectF box(geometry.x(static_cast<double>(column)) - width / 2, view.frame.top(), width,
                          headingHeight - 1);
         const bool current = column == (step ? *step + 1 : 0);
         if (current)
             drawRounded(painter, box, 6, theme.accentFill);
+        const QString name = numbered ? heading[0] : heading[0].section("  ", -1);
         const QString title =
-            firstThatFits({heading[0], heading[0].mid(heading[0].indexOf(' ') + 1).trimmed(), QString::number(column)},
+            firstThatFits({name, QString(name).replace("Keep own slice", "Slice"), QString::number(column)},
                           Font::LabelStrong, width - 6);
         QStringList below{heading[1], QString(heading[1]).remove(' ')};
         if (!heading[2].isEmpty())

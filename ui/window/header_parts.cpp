@@ -41,10 +41,6 @@ FileButton::FileButton(const QString& role, QMenu* menu)
     setPopupMode(QToolButton::InstantPopup);
     setSizePolicy(QSizePolicy::Maximum, QSizePolicy::Fixed);
     setMenu(menu);
-    // The tabs must not move when it is hidden.
-    QSizePolicy policy = sizePolicy();
-    policy.setRetainSizeWhenHidden(true);
-    setSizePolicy(policy);
 }
 
 void FileButton::showModel(const ShardedModel* model, const QString& typed, const QString& hint)

@@ -144,9 +144,6 @@ QWidget* MainWindow::makeHeader()
     m_rank->setPrefix("rank ");
     m_rank->setFont(fontOf(Font::Label));
     m_rank->setFixedWidth(92);
-    QSizePolicy policy = m_rank->sizePolicy();
-    policy.setRetainSizeWhenHidden(true);
-    m_rank->setSizePolicy(policy);
     m_rank->setKeyboardTracking(false);
     connect(m_rank, &QSpinBox::valueChanged, &document, &Document::goToRank);
 
@@ -156,9 +153,10 @@ QWidget* MainWindow::makeHeader()
     row->setSpacing(4);
     row->addWidget(open);
     row->addWidget(paneButton(m_treeShown, ":/icons/left-pane.svg"));
-    row->addStretch(1);
+    // A fixed gap keeps the tabs under the pointer when the buttons on the right come and go.
+    row->addSpacing(28);
     row->addWidget(m_tabs, 0, Qt::AlignBottom);
-    row->addStretch(2);
+    row->addStretch(1);
     for (QWidget* widget : std::initializer_list<QWidget*>{m_rank, m_source, m_target})
         row->addWidget(widget);
     row->addWidget(paneButton(m_inspectorShown, ":/icons/right-pane.svg"));
@@ -169,7 +167,7 @@ QWidget* MainWindow::makeSidebar()
 {
     auto* tree = new ParameterTree(m_workspace->document());
     m_filter->setObjectName("Filter");
-    m_filter->setAccessibleName("Filter parameters");
+    m_filter->setAccessibleName("Filter tensors");
     m_filter->setPlaceholderText("Filter tensors   Ctrl+F");
     m_filter->setClearButtonEnabled(true);
     connect(m_filter, &QLineEdit::textChanged, tree, &ParameterTree::setFilter);

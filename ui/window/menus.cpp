@@ -106,7 +106,7 @@ void MainWindow::addViewMenu()
         addCommand(menu, kind.title, tr("Ctrl+%1").arg(menu->actions().size() + 1),
                    [&document, name = kind.name] { document.showPage(name); });
     menu->addSeparator();
-    m_treeShown = addCommand(menu, "Para&meters", tr("Ctrl+B"), [this] {
+    m_treeShown = addCommand(menu, "Tensor &list", tr("Ctrl+B"), [this] {
         QSettings().setValue("tree/" + QString::fromStdString(m_workspace->currentKind().name),
                              m_treeShown->isChecked());
         follow();

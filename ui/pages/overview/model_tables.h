@@ -28,7 +28,7 @@ private:
     void pickRow(Index row);
 
     Document& m_document;
-    Segments* m_listings = new Segments({"Parameters", "Operators", "Groups"});
+    Segments* m_listings = new Segments({"Tensors", "Operators", "Groups"});
     Canvas* m_figures = new Canvas("Key figures");
     BarChart* m_memory = new BarChart("Memory per device");
     BarChart* m_meshes = new BarChart("Meshes in use");
