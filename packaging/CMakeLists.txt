@@ -20,9 +20,11 @@ set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_NAME shardscope)
 set(CPACK_PACKAGE_CONTACT "The Shardscope project")
 set(CPACK_PACKAGE_DESCRIPTION
-    "Shows who holds what in a sharded model, what moves when the layout changes,
-and what is wrong with a MindSpore strategy file. It also reads the layouts of
-JAX, XLA, Shardy and PyTorch, and needs neither a cluster nor a framework.")
+    "Teaches distributed training with a course of animated lessons. Draws the
+layouts of MindSpore, JAX, XLA and PyTorch, and estimates the memory and the
+traffic of a training step. Checks MindSpore and PyTorch checkpoints, and
+converts them to other devices or to Hugging Face. It needs neither a cluster
+nor a framework.")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
