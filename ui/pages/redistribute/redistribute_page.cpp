@@ -452,8 +452,9 @@ Figure RedistributePage::figure(double time) const
     if (!m_outcome->isHidden())
         figure.parts.append({"result", {}, {}, {left, 0, 1 - left, top}, m_outcome->drawing()});
     figure.main = "devices";
-    figure.still =
-        m_hops || m_plan->mesh().axes().size() > 1 || m_plan->source().tensor->plane().aspect() < 0.8 ? Figure::Still::SideBySide : Figure::Still::OneAboveTheOther;
+    figure.still = m_hops || m_plan->mesh().axes().size() > 1 || m_plan->source().tensor->plane().aspect() < 0.8
+                       ? Figure::Still::SideBySide
+                       : Figure::Still::OneAboveTheOther;
     figure.legend = legend(m_hops && m_hops->beatAt(time).ring);
     if (m_plan->source().tensor->plane().numbered())
         figure.legend.append({Figure::Key::Mark::None, numbersText(plan.source.layout()), {}, "devices"});
