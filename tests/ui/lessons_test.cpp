@@ -6,6 +6,9 @@
 
 #include <QRegularExpression>
 
+#include <numeric>
+#include <random>
+
 using namespace shardscope;
 using namespace shardscope::test;
 
@@ -47,6 +50,31 @@ private slots:
                 const QString said = lastFigureIn(std::exchange(figure.caption, {}));
                 QVERIFY2(slide.isText() || svgOf(figure, {1200, 675}, lightTheme()).contains(said.toUtf8()),
                          qPrintable(place.c_str() + said));
+            }
+        }
+    }
+
+    void aSlideLooksTheSameWhicheverSlideCameBefore()
+    {
+        Driver driver;
+        std::mt19937 random(20);
+        for (const Example& lesson : lessons()) {
+            driver.open(lesson.sources);
+            const Scene scene = driver.workspace().scene();
+            std::vector<Index> forward(scene.slides.size());
+            std::iota(forward.begin(), forward.end(), 0);
+            std::vector<Index> shuffled = forward;
+            std::ranges::shuffle(shuffled, random);
+            std::map<Index, QByteArray> pictures;
+            for (const std::vector<Index>& order : {forward, {forward.rbegin(), forward.rend()}, shuffled}) {
+                for (const Index index : order) {
+                    const std::string place = scene.title + ", slide " + std::to_string(index + 1);
+                    const double time = scene.slides[index].time;
+                    const Figure figure = slidesOf(driver.workspace(), {}, {})(index)(time);
+                    QVERIFY2(figure.steps == 0 || driver.document().player().time() == time, place.c_str());
+                    const QByteArray picture = svgOf(figure, {1200, 675}, lightTheme());
+                    QVERIFY2(picture == pictures.emplace(index, picture).first->second, place.c_str());
+                }
             }
         }
     }

@@ -383,8 +383,9 @@ void Document::apply(ShownTensor shownTensor, std::string caption)
 
 void Document::setViewpoint(const Viewpoint& viewpoint)
 {
-    if (viewpoint.planner != m_viewpoint.planner || viewpoint.form != m_viewpoint.form
-        || viewpoint.hopByHop != m_viewpoint.hopByHop)
+    // The number of steps that the player knows is that of the page on screen.
+    if (viewpoint.page != m_viewpoint.page || viewpoint.planner != m_viewpoint.planner
+        || viewpoint.form != m_viewpoint.form || viewpoint.hopByHop != m_viewpoint.hopByHop)
         m_player.expectPlan();
     if (std::exchange(m_viewpoint, viewpoint) != viewpoint)
         emit changed(ViewpointChanged | RankChanged);
