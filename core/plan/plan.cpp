@@ -151,7 +151,7 @@ std::string_view nameOf(StepKind kind)
 std::string_view plainNameOf(StepKind kind)
 {
     constexpr std::array names{"Reshape",     "Keep own slice", "All-gather",     "All-to-all",
-                               "Swap blocks", "All-reduce",     "Reduce-scatter", "Send"};
+                               "Swap slices", "All-reduce",     "Reduce-scatter", "Send"};
     return names[static_cast<std::size_t>(kind)];
 }
 

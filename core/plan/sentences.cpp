@@ -94,19 +94,19 @@ public:
         case StepKind::Reshape:
             return reshapeSentence();
         case StepKind::Slice:
-            return fmt::format("Each rank cuts {} into {} blocks and keeps one. Nothing is sent",
+            return fmt::format("Each rank cuts {} into {} slices and keeps one. Nothing is sent",
                                partText(m_split, m_plan.target, "its "), inWords(group));
         case StepKind::AllGather:
             return fmt::format("{} exchange their {}. Each rank receives {}", groupsText(),
                                (isMatrix(m_joined, m_plan.source) && !isNamed(m_joined) ? "" : "parts of ")
                                    + partText(m_joined, m_plan.source, ""),
-                               group == 2 ? "one more block" : inWords(group - 1) + " more blocks");
+                               group == 2 ? "one more slice" : inWords(group - 1) + " more slices");
         case StepKind::AllToAll:
             if (isNamed(m_joined) && isNamed(m_split) && m_joined != m_split)
                 return fmt::format(
-                    "{} trade pieces, to go from split by {} to split by {}. Each rank keeps 1/{} of its block",
+                    "{} trade pieces, to go from split by {} to split by {}. Each rank keeps 1/{} of its slice",
                     groupsText(), partText(m_joined, m_plan.source, ""), partText(m_split, m_plan.target, ""), group);
-            return fmt::format("{} trade pieces, to split {}. Each rank keeps 1/{} of its block", groupsText(),
+            return fmt::format("{} trade pieces, to split {}. Each rank keeps 1/{} of its slice", groupsText(),
                                m_joined == m_split
                                    ? partText(m_split, m_plan.target, "the ") + " differently"
                                    : fmt::format("{} instead of {}", partText(m_split, m_plan.target, "the "),
@@ -118,7 +118,7 @@ public:
             return fmt::format("{} {} their terms. Each rank keeps 1/{} of {}", groupsText(), combine, group,
                                partText(m_split, m_plan.target, "the "));
         case StepKind::Permute:
-            return "Ranks swap whole blocks. A rank that already has the right block keeps it";
+            return "Ranks swap whole slices. A rank that already has the right slice keeps it";
         case StepKind::Send:
             break;
         }
@@ -194,9 +194,9 @@ private:
     {
         const Shape local = m_step.after.largestLocalShape();
         if (m_plan.planner == Planner::MindSpore && local == m_before.largestLocalShape())
-            return "Nothing changes. MindSpore adds this Reshape, although every block already has that shape";
+            return "Nothing changes. MindSpore adds this Reshape, although every slice already has that shape";
         if (m_isLast || m_step.after.shape() == m_plan.target.shape())
-            return fmt::format("Nothing moves. Each rank reshapes its block to the target's dimensions{}",
+            return fmt::format("Nothing moves. Each rank reshapes its slice to the target's dimensions{}",
                                m_plan.shapeKnown ? ", " + listText(local) : "");
         const auto phrases = refinements();
         if (phrases && !phrases->empty())
@@ -206,7 +206,7 @@ private:
         if (phrases)
             return fmt::format("Nothing moves. Each rank {} dimensions of size 1",
                                local.size() < m_before.shape().size() ? "drops the" : "adds");
-        return fmt::format("Nothing moves. Each rank reshapes its block to {}",
+        return fmt::format("Nothing moves. Each rank reshapes its slice to {}",
                            m_plan.shapeKnown ? listText(local) : countText(std::ssize(local), "dimension"));
     }
 
@@ -216,14 +216,14 @@ private:
             const Index devices = m_before.mesh().size();
             return devices == 1 ? std::string("Every other rank reads the tensor from the source's only device")
                                 : fmt::format("The target has more devices than the source. Each new rank r reads the "
-                                              "block of rank r mod {0}",
+                                              "slice of rank r mod {0}",
                                               devices);
         }
         if (!reducedAxes(m_before.layout(), m_step.after.layout()).empty())
-            return fmt::format("Each rank fetches all terms of its target block directly from the ranks that hold "
+            return fmt::format("Each rank fetches all terms of its target slice directly from the ranks that hold "
                                "them, and takes their {}",
                                m_before.layout().reduction());
-        return "Each rank keeps what it already has of its target block, and fetches the rest directly from other "
+        return "Each rank keeps what it already has of its target slice, and fetches the rest directly from other "
                "ranks";
     }
 
@@ -265,7 +265,7 @@ std::string emptyPlanText(const Plan& plan)
     if (!plan.verified())
         return "MindSpore thinks that the two layouts are the same, and moves nothing";
     if (plan.sourceFirstRank != plan.targetFirstRank)
-        return "Nothing moves within the stage: every block goes to the same place in the target's stage";
+        return "Nothing moves within the stage: every slice goes to the same place in the target's stage";
     return "Nothing moves: every rank already holds its target";
 }
 

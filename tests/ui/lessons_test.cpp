@@ -7,7 +7,6 @@
 #include <QRegularExpression>
 
 #include <numeric>
-#include <random>
 
 using namespace shardscope;
 using namespace shardscope::test;
@@ -57,16 +56,15 @@ private slots:
     void aSlideLooksTheSameWhicheverSlideCameBefore()
     {
         Driver driver;
-        std::mt19937 random(20);
         for (const Example& lesson : lessons()) {
             driver.open(lesson.sources);
             const Scene scene = driver.workspace().scene();
             std::vector<Index> forward(scene.slides.size());
             std::iota(forward.begin(), forward.end(), 0);
-            std::vector<Index> shuffled = forward;
-            std::ranges::shuffle(shuffled, random);
+            std::vector<Index> skipping = forward;
+            std::ranges::stable_partition(skipping, [](Index index) { return index % 2 == 0; });
             std::map<Index, QByteArray> pictures;
-            for (const std::vector<Index>& order : {forward, {forward.rbegin(), forward.rend()}, shuffled}) {
+            for (const std::vector<Index>& order : {forward, {forward.rbegin(), forward.rend()}, skipping}) {
                 for (const Index index : order) {
                     const std::string place = scene.title + ", slide " + std::to_string(index + 1);
                     const double time = scene.slides[index].time;

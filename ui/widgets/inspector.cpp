@@ -109,10 +109,15 @@ void Inspector::setFacts(Facts facts)
     m_body->setText(htmlOf(m_facts, currentTheme()));
 }
 
-void Inspector::addSection(const QString& title, QWidget* content)
+QWidget* Inspector::addSection(const QString& title, QWidget* content)
 {
+    auto* section = new QWidget;
+    auto* column = new QVBoxLayout(section);
+    column->setContentsMargins({});
     for (QWidget* widget : {horizontalRule(), static_cast<QWidget*>(plainLabel(title, Font::Title)), content})
-        m_column->insertWidget(m_column->count() - 1, widget);
+        column->addWidget(widget);
+    m_column->insertWidget(m_column->count() - 1, section);
+    return section;
 }
 
 void Inspector::addFoldedSection(const QString& title, QWidget* content)

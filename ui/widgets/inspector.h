@@ -14,8 +14,8 @@ public:
     Inspector();
 
     void setFacts(Facts facts);
-    /// Below the facts, after a rule.
-    void addSection(const QString& title, QWidget* content);
+    /// Below the facts, after a rule. Returns the whole section.
+    QWidget* addSection(const QString& title, QWidget* content);
     /// The same, but only the title shows until the user clicks it.
     void addFoldedSection(const QString& title, QWidget* content);
     /// Everything it says, as plain text.

@@ -273,15 +273,15 @@ private slots:
         const auto named = [&](const TensorMap& map) { return resolve(MindSporeLayout::flat({2, 4}, map), mesh); };
         const Plan plan = planOf(named({0, -1}), named({-1, 0}), Shape{8, 8});
         QCOMPARE(plan.steps[0].text,
-                 "Ranks 0↔1↔2↔3 and 4↔5↔6↔7 exchange their rows. Each rank receives three more blocks");
-        QCOMPARE(plan.steps[1].text, "Each rank cuts its columns into four blocks and keeps one. Nothing is sent");
+                 "Ranks 0↔1↔2↔3 and 4↔5↔6↔7 exchange their rows. Each rank receives three more slices");
+        QCOMPARE(plan.steps[1].text, "Each rank cuts its columns into four slices and keeps one. Nothing is sent");
 
         const Plan refined = planOf(flat({4}, {0, -1}), flat({2, 2}, {1, 0}), {});
         QCOMPARE(
             refined.steps[0].text,
             "Nothing moves. Each rank treats dim 0 as 2 × the rest, so that every axis splits a dimension of its own");
         QCOMPARE(refined.steps[1].title, "AllConcat view dim 1");
-        QCOMPARE(refined.steps[1].text, "Ranks 0↔1 and 2↔3 exchange their rows. Each rank receives one more block");
+        QCOMPARE(refined.steps[1].text, "Ranks 0↔1 and 2↔3 exchange their rows. Each rank receives one more slice");
     }
 };
 

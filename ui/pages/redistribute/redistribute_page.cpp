@@ -123,6 +123,7 @@ private:
     Inspector* m_inspector;
     PlannerComparison* m_comparison;
     BarChart* m_steps;
+    QWidget* m_stepsSection = nullptr;
     QLabel* m_operators;
     std::shared_ptr<const DrawnPlan> m_plan;
     std::shared_ptr<const RankTrace> m_trace;
@@ -189,7 +190,7 @@ void RedistributePage::arrange()
     m_operators->setObjectName("Operators");
     m_operators->setWordWrap(true);
     m_operators->setTextInteractionFlags(Qt::TextSelectableByMouse);
-    m_inspector->addSection("Per device, by step", m_steps);
+    m_stepsSection = m_inspector->addSection("Per device, by step", m_steps);
     m_inspector->addFoldedSection("Compare planners", m_comparison);
     m_inspector->addFoldedSection("MindSpore's operators", m_operators);
     m_inspector->addFoldedSection("Settings", new PlanSettings(document()));
@@ -326,6 +327,7 @@ void RedistributePage::showPlan(const PlanPictures& pictures)
         data.series[1].values << amounts.amount(step.traffic.busiest);
     }
     m_steps->setData(std::move(data));
+    m_stepsSection->show();
     setDuration(duration());
 }
 
@@ -367,7 +369,7 @@ void RedistributePage::showFailure(const Finding& finding)
     }
     m_inspector->setFacts(Facts{"No plan"}.warning(findingText(finding, false)));
     m_operators->setText("None.");
-    m_steps->setData({});
+    m_stepsSection->hide();
     setDuration(0);
 }
 
