@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 # A stretch of the eighth hue, as pale as the Overview page draws another rank's tile. An empty window has none.
-EIGHTH_SLICE = bytes([0xB0, 0xBA, 0xE7, 0xFF]) * 40
+# The bytes are blue, green, red and alpha. They must change with the light theme's palette.
+EIGHTH_SLICE = bytes([0xAA, 0xBD, 0xD2, 0xFF]) * 40
 
 
 class Screen:
