@@ -1,3 +1,4 @@
+#include "core/notation/notation.h"
 #include "tests/ui/support/driver.h"
 #include "ui/document/bundled.h"
 #include "ui/lessons/thumbnails.h"
@@ -75,6 +76,20 @@ private slots:
                 }
             }
         }
+    }
+
+    void aPlanCanBeShownAtItsEndStraightAfterATextSlide()
+    {
+        Driver driver;
+        driver.open({bundledPath("lessons/04-ring.json")});
+        driver.workspace().showSlide(1);
+        driver.workspace().showSlide(0);
+        driver.document().show({.tensor = parseTensorType("[8]"),
+                                .source = Side::of(parseLayout("x=2 (None) partial=x").layout),
+                                .target = Side::of(parseLayout("x=2 (None)").layout)});
+        driver.trigger("To the end");
+        // A ring all-reduce of n ranks takes 2 × (n − 1) hops.
+        QCOMPARE(driver.document().player().time(), 2);
     }
 
     void eachLessonAsksAnswersAndLeadsOn()

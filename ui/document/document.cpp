@@ -383,7 +383,7 @@ void Document::apply(ShownTensor shownTensor, std::string caption)
 
 void Document::setViewpoint(const Viewpoint& viewpoint)
 {
-    // The number of steps that the player knows is that of the page on screen.
+    // Each page has its own number of steps.
     if (viewpoint.page != m_viewpoint.page || viewpoint.planner != m_viewpoint.planner
         || viewpoint.form != m_viewpoint.form || viewpoint.hopByHop != m_viewpoint.hopByHop)
         m_player.expectPlan();
@@ -396,7 +396,10 @@ void Document::showPage(const std::string& name)
     if (name == m_viewpoint.page)
         return;
     m_viewpoint.page = name;
-    m_player.seek(m_player.time());
+    // The moment is kept for the way back.
+    const double time = m_player.time();
+    m_player.expectPlan();
+    m_player.seek(time);
     emit changed({});
 }
 
