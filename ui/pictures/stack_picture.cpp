@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <ranges>
 
 namespace shardscope {
 namespace {
@@ -134,11 +133,14 @@ void StackPicture::paintHeadings(QPainter& painter, const Geometry& geometry, co
     const Theme& theme = *view.theme;
     const auto step = momentOf(m_plan->plan(), view.time).step;
     const double width = std::min(190.0, geometry.columnWidth - 2);
-    const bool numbered = std::ranges::all_of(std::views::iota(std::size_t{0}, m_links.size() + 1), [&](auto column) {
-        return textWidth(headingOf(column)[0], Font::LabelStrong) <= width - 6;
-    });
-    for (std::size_t column = 0; column <= m_links.size(); ++column) {
-        const QStringList heading = headingOf(column);
+    std::vector<QStringList> headings;
+    for (std::size_t column = 0; column <= m_links.size(); ++column)
+        headings.push_back(headingOf(column));
+    // Either all steps show their numbers, or none does.
+    const bool numbered = std::ranges::all_of(
+        headings, [&](const QStringList& heading) { return textWidth(heading[0], Font::LabelStrong) <= width - 6; });
+    for (std::size_t column = 0; column < headings.size(); ++column) {
+        const QStringList& heading = headings[column];
         const QRectF box(geometry.x(static_cast<double>(column)) - width / 2, view.frame.top(), width,
                          headingHeight - 1);
         const bool current = column == (step ? *step + 1 : 0);
