@@ -199,7 +199,7 @@ void Workspace::openModel(const Sources& sources, const std::function<void()>& t
             || (!isBundled(m_document.source()->path) && m_document.source()->architecture))
             viewpoint.training = {};
         m_document.setViewpoint(viewpoint);
-        // An example's own target was not asked for, and a newcomer needs to see the model first.
+        // An example comes with a target, but a newcomer should see the model before its conversion.
         if (m_document.target() && !isBundled(m_document.source()->path))
             m_document.showPage("convert");
         else if (!currentKind().hasSidebar || m_document.source()->parameters.empty() || first)
