@@ -25,6 +25,14 @@ FileStamp stampIn(const struct stat& status)
             status.st_mtim.tv_sec % 1'000'000'000 * 1'000'000'000 + status.st_mtim.tv_nsec};
 }
 
+/// Opening a pipe must not wait. A regular file must wait, until a file server gives up its lease.
+int openForReading(const Path& path)
+{
+    std::error_code ignored;
+    const int flags = std::filesystem::is_regular_file(path, ignored) ? 0 : O_NONBLOCK;
+    return TEMP_FAILURE_RETRY(::open(path.c_str(), O_RDONLY | O_CLOEXEC | flags));
+}
+
 } // namespace
 
 FileStamp stampOf(const Path& path)
@@ -47,7 +55,7 @@ InputError fileError(const Path& path, std::string code, std::string message, st
 
 InputFile::InputFile(Path path)
     : m_path(std::move(path))
-    , m_descriptor(::open(m_path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) // opening a pipe must not wait
+    , m_descriptor(openForReading(m_path))
 {
     if (m_descriptor < 0)
         throw fileError(m_path, "file-unreadable", fmt::format("cannot be read: {}", systemReason()));
@@ -69,7 +77,7 @@ InputFile::~InputFile()
 void InputFile::read(Index offset, std::span<char> into) const
 {
     while (!into.empty()) {
-        const auto count = ::pread(m_descriptor, into.data(), into.size(), offset);
+        const auto count = TEMP_FAILURE_RETRY(::pread(m_descriptor, into.data(), into.size(), offset));
         if (count < 0)
             throw fileError(m_path, "file-unreadable", fmt::format("cannot be read: {}", systemReason()));
         if (count == 0)
@@ -111,7 +119,8 @@ Path scratchNameIn(const Path& folder)
 
 OutputFile::OutputFile(const Path& path, Mode mode, Path shownPath)
     : m_shownPath(std::move(shownPath))
-    , m_descriptor(::open(path.c_str(), O_WRONLY | O_CLOEXEC | (mode == New ? O_CREAT | O_EXCL : 0), 0666))
+    , m_descriptor(
+          TEMP_FAILURE_RETRY(::open(path.c_str(), O_WRONLY | O_CLOEXEC | (mode == New ? O_CREAT | O_EXCL : 0), 0666)))
 {
     if (m_descriptor < 0)
         throw unwritable(m_shownPath);
@@ -125,7 +134,7 @@ OutputFile::~OutputFile()
 void OutputFile::write(Index offset, std::span<const char> bytes) const
 {
     while (!bytes.empty()) {
-        const auto count = ::pwrite(m_descriptor, bytes.data(), bytes.size(), offset);
+        const auto count = TEMP_FAILURE_RETRY(::pwrite(m_descriptor, bytes.data(), bytes.size(), offset));
         if (count < 0)
             throw unwritable(m_shownPath);
         offset += count;
@@ -140,13 +149,25 @@ void OutputFile::startFlushing(Index offset, Index length) const
 
 void OutputFile::flush() const
 {
-    if (::fsync(m_descriptor) != 0)
+    if (TEMP_FAILURE_RETRY(::fsync(m_descriptor)) != 0)
         throw unwritable(m_shownPath);
 }
 
 void OutputFile::forgetCached() const
 {
     ::posix_fadvise(m_descriptor, 0, 0, POSIX_FADV_DONTNEED);
+}
+
+void flushFolder(const Path& folder)
+{
+    const Path path = folder.empty() ? "." : folder;
+    const int descriptor = TEMP_FAILURE_RETRY(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    const int reason = descriptor < 0 || TEMP_FAILURE_RETRY(::fsync(descriptor)) != 0 ? errno : 0;
+    ::close(descriptor);
+    errno = reason;
+    // EINVAL says that this file system has no flushing of folders, and EACCES that the folder is write-only.
+    if (reason != 0 && reason != EINVAL && reason != EACCES)
+        throw unwritable(path);
 }
 
 AtomicFile::AtomicFile(Path path)
@@ -192,6 +213,7 @@ void AtomicFile::commit()
     m_file.flush();
     if (::rename(m_scratch.path().c_str(), m_path.c_str()) != 0)
         throw unwritable(m_path);
+    flushFolder(m_path.parent_path());
 }
 
 bool liesIn(const Path& path, const Path& folder)

@@ -83,6 +83,9 @@ InputError unwritable(const Path& path);
 /// A hidden name in the folder, for output that is not complete yet.
 Path scratchNameIn(const Path& folder);
 
+/// A new name is safe from a power cut only once its folder is flushed. Throws InputError.
+void flushFolder(const Path& folder);
+
 /// Writes beside the destination and renames on commit, so the destination is never seen half written.
 class AtomicFile {
 public:

@@ -31,6 +31,38 @@ bool hasErrors(const std::vector<Finding>& findings)
     return std::ranges::any_of(findings, [](const Finding& finding) { return finding.severity == Severity::Error; });
 }
 
+bool canBeAllowed(std::string_view code)
+{
+    constexpr auto codes = std::to_array<std::string_view>({
+#include "allowable_codes.inc"
+    });
+    return std::ranges::find(codes, code) != codes.end();
+}
+
+void allowErrors(std::vector<Finding>& findings, const CodeSet& codes)
+{
+    constexpr std::string_view refusal = ". --allow cannot pass this error";
+    for (Finding& finding : findings) {
+        if (finding.severity != Severity::Error || !codes.contains(finding.code))
+            continue;
+        finding.allowed = canBeAllowed(finding.code);
+        if (finding.allowed)
+            finding.severity = Severity::Warning;
+        else if (!finding.message.ends_with(refusal))
+            finding.message += refusal;
+    }
+}
+
+CodeSet allowedCodesIn(const std::vector<Finding>& findings)
+{
+    CodeSet codes;
+    for (const Finding& finding : findings) {
+        if (finding.allowed)
+            codes.insert(finding.code);
+    }
+    return codes;
+}
+
 InputError::InputError(Finding error)
     : std::runtime_error(error.message)
     , finding(std::move(error))

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -19,6 +20,8 @@ struct Finding {
     std::vector<std::string> parameters;
     std::string message;
     std::string remedy;
+    /// It is an error that the user lets pass, and so has the severity of a warning.
+    bool allowed = false;
 
     auto operator<=>(const Finding&) const = default;
 };
@@ -27,6 +30,14 @@ struct Finding {
 bool isFindingCode(std::string_view code);
 
 bool hasErrors(const std::vector<Finding>& findings);
+
+using CodeSet = std::set<std::string>;
+
+/// Whether the work can go on after an error with this code. It cannot without the values, for example.
+bool canBeAllowed(std::string_view code);
+/// Turns the errors with these codes into warnings, as far as they can be allowed.
+void allowErrors(std::vector<Finding>& findings, const CodeSet& codes);
+CodeSet allowedCodesIn(const std::vector<Finding>& findings);
 
 /// Input that cannot be used. A caller that knows the file or the entry catches this, adds the name, and rethrows.
 class InputError : public std::runtime_error {

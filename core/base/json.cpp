@@ -11,6 +11,13 @@
 namespace shardscope {
 namespace {
 
+constexpr std::array<std::string_view, 3> pythonNumbers{"-Infinity", "Infinity", "NaN"};
+
+std::string markedNumber(std::string_view word)
+{
+    return fmt::format(R"("\u0000{}")", word);
+}
+
 InputError wrongType(const Json& value, std::string_view what, std::string_view expected)
 {
     const std::string found = value.is_structured() ? fmt::format("an {}", value.type_name()) : jsonText(value);
@@ -38,6 +45,29 @@ std::string jsonText(const Json& value, int indent)
     return plain || indent >= 0 || printable(text) == text
                ? text
                : value.dump(indent, ' ', true, Json::error_handler_t::replace);
+}
+
+Json parsePythonJson(std::string_view text)
+{
+    std::string marked;
+    for (bool inString = false; !text.empty();) {
+        const auto* word =
+            std::ranges::find_if(pythonNumbers, [&](std::string_view each) { return text.starts_with(each); });
+        const bool isNumber = !inString && word != pythonNumbers.end();
+        const std::string_view token = isNumber ? *word : text.substr(0, text.front() == '\\' ? 2 : 1);
+        marked += isNumber ? markedNumber(token) : token;
+        inString = inString != (token == "\"");
+        text.remove_prefix(token.size());
+    }
+    return parseJson(marked);
+}
+
+std::string pythonJsonText(const Json& value)
+{
+    std::string text = jsonText(value, 2) + '\n';
+    for (const std::string_view word : pythonNumbers)
+        text = replacedText(text, markedNumber(word), word);
+    return text;
 }
 
 const Json& jsonMember(const Json& object, std::string_view key, std::string_view what)
@@ -94,12 +124,15 @@ void overlay(Json& base, const Json& over)
 
 Json findingJson(const Finding& finding)
 {
-    return {{"code", finding.code},
-            {"severity", nameOf(finding.severity)},
-            {"file", finding.file.empty() ? Json() : Json(finding.file)},
-            {"parameters", finding.parameters},
-            {"message", finding.message},
-            {"remedy", finding.remedy}};
+    Json json{{"code", finding.code},
+              {"severity", nameOf(finding.severity)},
+              {"file", finding.file.empty() ? Json() : Json(finding.file)},
+              {"parameters", finding.parameters},
+              {"message", finding.message},
+              {"remedy", finding.remedy}};
+    if (finding.allowed)
+        json["allowed"] = true;
+    return json;
 }
 
 } // namespace shardscope

@@ -20,6 +20,11 @@ Json parseJson(std::string_view text);
 /// Bytes that are not UTF-8 become U+FFFD. A negative indent gives one compact line.
 std::string jsonText(const Json& value, int indent = -1);
 
+/// Python writes Infinity, -Infinity and NaN, which JSON lacks. They are read as marked strings.
+Json parsePythonJson(std::string_view text);
+/// Indented, and with those three words as Python writes them.
+std::string pythonJsonText(const Json& value);
+
 const Json& jsonMember(const Json& object, std::string_view key, std::string_view what);
 /// Null where the key is absent or its value is null.
 const Json* optionalMember(const Json& object, std::string_view key);

@@ -90,6 +90,16 @@ std::string fractionText(Total part, Total whole)
     return whole == divisor ? fmt::format("{}", part / divisor) : fmt::format("{}/{}", part / divisor, whole / divisor);
 }
 
+std::string replacedText(std::string_view text, std::string_view part, std::string_view replacement)
+{
+    std::string result;
+    for (std::size_t at = text.find(part); at != std::string_view::npos; at = text.find(part)) {
+        result.append(text.substr(0, at)).append(replacement);
+        text.remove_prefix(at + part.size());
+    }
+    return result.append(text);
+}
+
 std::string lowerCase(std::string_view text)
 {
     std::string lower(text);

@@ -30,6 +30,9 @@ std::string fractionText(Total part, Total whole);
 
 std::string lowerCase(std::string_view text);
 
+/// Replaces every `part`, which must not be empty.
+std::string replacedText(std::string_view text, std::string_view part, std::string_view replacement);
+
 /// "a, b, c, d and 12 more"
 std::string someOf(std::span<const std::string> names);
 

@@ -6,6 +6,11 @@
 #include "tests/support/property.h"
 #include "tests/support/support.h"
 
+#include <csignal>
+#include <fcntl.h>
+#include <thread>
+#include <unistd.h>
+
 using namespace shardscope;
 using namespace shardscope::test;
 
@@ -42,6 +47,34 @@ private slots:
             QCOMPARE(answer["findings"].get<int>(), 1);
             QCOMPARE(answer.contains("ranks"), count > 3);
         }
+    }
+
+    void keepsPythonsNumbersInJson()
+    {
+        const std::string text = "{\n  \"a\": [\n    -Infinity,\n    NaN\n  ],\n  \"b\": \"\\\" Infinity\"\n}\n";
+        QCOMPARE(pythonJsonText(parsePythonJson(text)), text);
+        QVERIFY(parsePythonJson(text)["b"] == "\" Infinity");
+    }
+
+    void waitsForAFileUnderALease()
+    {
+        const Scratch scratch;
+        const Path path = scratch.write("leased", "bytes");
+        const int holder = ::open(path.c_str(), O_RDWR);
+        std::signal(SIGIO, SIG_IGN);
+        if (::fcntl(holder, F_SETLEASE, F_WRLCK) != 0)
+            QSKIP("this disk has no leases");
+        const std::jthread server([holder](const std::stop_token& stop) {
+            while (!stop.stop_requested() && ::fcntl(holder, F_GETLEASE) == F_WRLCK)
+                std::this_thread::yield();
+            ::close(holder);
+        });
+        QCOMPARE(InputFile(path).readAll(10), "bytes");
+    }
+
+    void aFolderThatCannotBeFlushedIsAnError()
+    {
+        QCOMPARE(errorOf([] { flushFolder(Scratch().path("gone")); }).code, "file-unwritable");
     }
 
     void writesFiguresForPeople()
