@@ -8,6 +8,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <map>
 
 namespace shardscope::notation {
 namespace {
@@ -17,7 +19,7 @@ struct OutputPlacement {
     std::optional<Index> dim;
     Index splitFactor = 1;
     /// Its place among the cuts of its dimension, where that is not the mesh's order.
-    Index turn = 0;
+    std::optional<Index> turn;
     std::optional<std::string> reduction;
 };
 
@@ -25,8 +27,15 @@ struct OutputPlacement {
 void readPrintedSizes(Scanner& in, Shape& sizes, std::vector<std::string>& names)
 {
     in.list([&] {
-        if (in.atName()) {
-            names.push_back(in.name("an axis"));
+        // PyTorch prints a name such as dp-shard without quotes.
+        Scanner ahead = in;
+        while (!ahead.atEnd() && !ahead.at("=") && !ahead.at(",") && !ahead.at(")"))
+            ahead.skipToken();
+        if (ahead.at("=")) {
+            const std::string_view name = ahead.textFrom(in.offset());
+            names.push_back(in.atQuote() ? in.name("an axis")
+                                         : std::string(name.substr(0, name.find_last_not_of(" \t\r\n") + 1)));
+            in = ahead;
             in.expect("=");
         }
         sizes.push_back(in.integer());
@@ -34,12 +43,11 @@ void readPrintedSizes(Scanner& in, Shape& sizes, std::vector<std::string>& names
 }
 
 /// A printed mesh gives, for each axis, how many ranks apart its neighbours are.
-std::vector<Rank> readStridedOrder(Reading& reading, const Shape& sizes)
+std::vector<Rank> readStridedOrder(Scanner in, const Shape& sizes)
 {
-    Scanner& in = reading.in;
     const std::size_t offset = in.offset();
     Shape strides;
-    in.list([&] {
+    in.oneOrList([&] {
         // An axis of size 1 may have an empty tuple. One that was flattened from distant axes has several strides.
         const Shape own = in.atList() ? in.integers() : Shape{in.integer()};
         if (own.size() > 1)
@@ -58,6 +66,16 @@ std::vector<Rank> readStridedOrder(Reading& reading, const Shape& sizes)
             axes.push_back({.stride = std::max<Index>(1, strides[axis]), .size = sizes[axis]});
     }
     return groupAlong(0, axes);
+}
+
+/// PyTorch 2.1 prints a colon before the bracket.
+bool takeDeviceMesh(Scanner& in)
+{
+    if (Scanner ahead = in; ahead.takeWord("DeviceMesh") && ahead.take(":(")) {
+        in = ahead;
+        return true;
+    }
+    return in.takeCall("DeviceMesh");
 }
 
 bool readDTensorMesh(Reading& reading)
@@ -83,36 +101,36 @@ bool readDTensorMesh(Reading& reading)
     }
     const std::size_t offset = in.offset();
     const bool takesSizes = in.takeCall("init_device_mesh");
-    if (!takesSizes && !in.takeCall("DeviceMesh"))
+    if (!takesSizes && !takeDeviceMesh(in))
         return false;
     DeviceArray devices;
     std::vector<std::string> names;
     std::vector<std::string_view> parameters{"device_type", takesSizes ? "mesh_shape" : "mesh", "mesh_dim_names"};
     if (!takesSizes && in.atList())
-        parameters = {in.at("(") ? "printed" : "mesh", "device_type", "listed"};
-    bool strided = false;
+        parameters = {in.at("(") ? "printed" : "mesh", "device_type"};
+    std::optional<Scanner> strides;
     readArguments(reading, parameters, [&](std::string_view name) {
         if (name == "printed")
             readPrintedSizes(in, devices.shape, names);
         else if (name == "mesh_shape")
             devices.shape = in.integers();
-        else if (name == "mesh")
+        else if (name == "mesh" && devices.shape.empty())
             devices = readDeviceArray(reading);
+        else if (name == "mesh") // TORCH_DISTRIBUTED_DEBUG=DETAIL adds "Mesh: [[0, 1], [2, 3]]" after the strides
+            devices.order = readDevicesFor(reading, devices.shape);
         else if (name == "mesh_dim_names")
             names = readNames(in);
-        else if (name != "stride" && name != "listed")
+        else if (name == "stride")
+            strides = in;
+        else
             return false;
-        // With TORCH_DISTRIBUTED_DEBUG=DETAIL the ranks follow, as "Mesh: [[0, 1], [2, 3]]".
-        if (name == "listed" && !(in.takeWord("Mesh") && in.take(":")))
-            in.expected(R"-(")")-");
-        if (name == "stride" || name == "listed") {
-            strided = name == "stride";
-            devices.order = strided ? readStridedOrder(reading, devices.shape) : readDevicesFor(reading, devices.shape);
-        }
-        return true;
+        return name != "stride";
     });
     if (devices.shape.empty())
         in.fail(offset, "this mesh has no sizes");
+    const bool strided = strides && devices.order.empty();
+    if (strided)
+        devices.order = readStridedOrder(*strides, devices.shape);
     reading.setMesh(offset, devices.shape, names, devices.order);
     if (strided && std::ranges::max(devices.order) >= std::ssize(devices.order))
         reading.notes.emplace_back("The strides show a part of a larger mesh. The text does not say where that part "
@@ -140,19 +158,28 @@ std::optional<Kind> takeKind(Scanner& in)
     return in.take("R") ? std::optional(Kind::Replicate) : std::nullopt;
 }
 
-/// The pieces of a norm are combined by their largest or smallest value, or as a sum of powers.
+/// The 2-norm of a whole is the 2-norm of the norms of its pieces, not their sum.
 std::string readNormReduction(Reading& reading)
 {
+    constexpr auto byNorm = std::to_array<std::pair<std::string_view, std::string_view>>(
+        {{"2", "norm"}, {"1", "sum"}, {"0", "sum"}, {"inf", "max"}, {"-inf", "min"}});
     Scanner& in = reading.in;
-    const std::size_t begin = in.offset();
-    in.itemsUntil(")", [&] { in.skipValue(); });
-    const std::string_view arguments = in.textFrom(begin);
-    if (arguments.find("inf") != std::string_view::npos)
-        return arguments.find("-inf") != std::string_view::npos ? "min" : "max";
-    const std::string note = "The partial values are norms. What is summed is their powers, such as their squares.";
-    if (std::ranges::count(reading.notes, note) == 0)
-        reading.notes.push_back(note);
-    return "sum";
+    std::string reduction = "norm";
+    readArguments(reading, {"norm_type"}, [&](std::string_view name) {
+        if (name == "reduce_op") // it follows from the norm
+            reading.reduction();
+        if (name != "norm_type")
+            return name == "reduce_op";
+        for (const auto& [norm, meaning] : byNorm) {
+            if (in.take(norm)) {
+                in.take(".0");
+                reduction = meaning;
+                return true;
+            }
+        }
+        in.expected("a norm of 0, 1, 2, inf or -inf");
+    });
+    return reduction;
 }
 
 OutputPlacement readPlacement(Reading& reading)
@@ -208,6 +235,23 @@ std::size_t dimensionOf(const Reading& reading, const OutputPlacement& placement
     return dim < 0 ? dim + dims : dim;
 }
 
+/// The order of the cuts of one dimension, which are listed in the order of the mesh.
+void checkTurns(const Scanner& in, const std::vector<OutputPlacement>& cuts)
+{
+    if (std::ranges::none_of(cuts, [](const OutputPlacement& cut) { return cut.turn.has_value(); }))
+        return;
+    for (Index turn = 0; turn < std::ssize(cuts); ++turn) {
+        if (std::ranges::count(cuts, std::optional(turn), &OutputPlacement::turn) != 1)
+            in.fail(cuts[0].offset,
+                    fmt::format("dimension {} has {}, but the shard order does not name each of them once",
+                                *cuts[0].dim, countText(std::ssize(cuts), "shard")),
+                    "Paste the whole order, as in S(0)[1]S(0)[0].");
+        if (cuts[turn].splitFactor > 1 && !std::ranges::is_sorted(cuts, {}, &OutputPlacement::turn))
+            in.fail(cuts[turn].offset, "a strided shard and a shard order both change the order of this dimension",
+                    "Give only one of the two.");
+    }
+}
+
 Layout layoutOf(const Reading& reading, std::size_t offset, const std::vector<OutputPlacement>& placements)
 {
     const Mesh& mesh = *reading.mesh;
@@ -219,8 +263,14 @@ Layout layoutOf(const Reading& reading, std::size_t offset, const std::vector<Ou
                         "DTensor takes one placement per mesh axis.");
     std::vector<std::pair<Index, std::size_t>> turns;
     turns.reserve(placements.size());
-    for (const OutputPlacement& placement : placements)
-        turns.emplace_back(placement.turn, turns.size());
+    std::map<std::size_t, std::vector<OutputPlacement>> byDimension;
+    for (const OutputPlacement& placement : placements) {
+        turns.emplace_back(placement.turn.value_or(0), turns.size());
+        if (placement.dim)
+            byDimension[dimensionOf(reading, placement)].push_back(placement);
+    }
+    for (const auto& [dim, cuts] : byDimension)
+        checkTurns(reading.in, cuts);
     std::ranges::sort(turns);
     std::vector<Cuts> dims;
     std::vector<SubAxis> partialAxes;
@@ -272,25 +322,26 @@ std::vector<OutputPlacement> readPlacements(Reading& reading)
 void readShardOrder(Reading& reading, std::vector<OutputPlacement>& placements)
 {
     Scanner& in = reading.in;
-    // Strided shards express the order already.
-    const bool strided =
-        std::ranges::any_of(placements, [](const OutputPlacement& each) { return each.splitFactor > 1; });
     if (in.takeWord("None"))
         return;
     in.list([&] {
+        const std::size_t offset = in.offset();
         if (!in.takeCall("ShardOrderEntry"))
             in.expected("ShardOrderEntry");
+        Index dim = -1;
+        Shape axes;
         readArguments(reading, {"tensor_dim", "mesh_dims"}, [&](std::string_view name) {
-            const std::size_t offset = in.offset();
-            Index turn = 0;
-            for (const Index axis : name == "mesh_dims" ? in.integers() : Shape()) {
-                if (axis < 0 || axis >= std::ssize(placements))
-                    in.fail(offset, fmt::format("there is no placement {}", axis));
-                placements[axis].turn = strided ? 0 : turn++;
-            }
-            in.skipValue();
-            return true;
+            if (name == "tensor_dim")
+                dim = in.integer();
+            else if (name == "mesh_dims")
+                axes = in.integers();
+            return name == "tensor_dim" || name == "mesh_dims";
         });
+        for (Index turn = 0; const Index axis : axes) {
+            if (axis < 0 || axis >= std::ssize(placements) || placements[axis].dim != dim)
+                in.fail(offset, fmt::format("the shard order needs placement {} to be Shard({})", axis, dim));
+            placements[axis].turn = turn++;
+        }
     });
 }
 
@@ -355,7 +406,13 @@ std::optional<Layout> readDTensorText(Reading& reading)
         in = ahead;
         return layoutOf(reading, offset, readShortSpec(reading));
     }
-    const std::vector<OutputPlacement> placements = readPlacements(reading);
+    std::vector<OutputPlacement> placements = readPlacements(reading);
+    ahead = in;
+    ahead.take(",");
+    if (ahead.takeKey("shard_order")) {
+        in = ahead;
+        readShardOrder(reading, placements);
+    }
     in.take(")"); // the end of a printed DTensor
     return layoutOf(reading, offset, placements);
 }
@@ -430,8 +487,10 @@ std::string printDTensorText(const Layout& layout, const TensorType& tensor)
         }
     }
     requireSamePieces(layout, Layout(mesh, placed), tensor);
+    const std::string& reduction = layout.reduction();
+    const std::string partial = fmt::format("Partial({})", reduction == "sum" ? "" : inQuotes(reduction));
     for (const std::size_t place : placesOf(mesh, layout.partialAxes()))
-        placements[place] = fmt::format("Partial({})", layout.reduction() == "sum" ? "" : inQuotes(layout.reduction()));
+        placements[place] = reduction == "norm" ? "_NormPartial(2)" : partial;
     return fmt::format("{} [{}]", deviceMeshText(mesh), fmt::join(placements, ", "));
 }
 

@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 namespace shardscope::notation {
 namespace {
 
@@ -103,9 +105,12 @@ std::optional<Layout> readSpec(Reading& reading)
     in = ahead;
     std::vector<Cuts> dims;
     std::vector<SubAxis> unreduced;
+    std::string reduction = "sum";
     in.itemsUntil(")", [&] {
         if (in.takeKey("unreduced")) {
             unreduced = readSet(reading);
+        } else if (in.takeKey("unreduced_kind")) {
+            reduction = in.takeWord("None") ? "sum" : reading.reduction();
         } else if (in.takeKey("reduced")) {
             readSet(reading);
         } else {
@@ -116,38 +121,45 @@ std::optional<Layout> readSpec(Reading& reading)
                 readSpecAxes(reading, cuts);
         }
     });
-    return Layout(mesh, reading.filled(std::move(dims)), unreduced);
+    return Layout(mesh, reading.filled(std::move(dims)), unreduced, reduction);
 }
 
 Layout readNamedSharding(Reading& reading)
 {
     Scanner& in = reading.in;
     const std::size_t offset = in.offset();
-    std::optional<Layout> layout;
+    std::optional<Scanner> spec;
     readArguments(reading, {"mesh", "spec"}, [&](std::string_view name) {
-        if (name == "mesh" && !layout)
+        if (name == "mesh")
             return readJaxMesh(reading); // or else a variable, for a mesh that came first
-        if (name == "spec") {
-            layout = readSpec(reading);
-            if (!layout)
-                in.expected("a spec such as P('x', None)");
+        if (name == "spec") { // read last, because its mesh may follow it
+            spec = in;
+            in.skipValue();
         }
         return name == "spec";
     });
-    if (!layout)
+    if (!spec)
         in.fail(offset, "NamedSharding needs a mesh and a spec");
+    const Scanner end = std::exchange(in, *spec);
+    const std::optional<Layout> layout = readSpec(reading);
+    if (!layout || (!in.at(",") && !in.at(")")))
+        in.expected("a spec such as P('x', None)");
+    in = end;
     return *layout;
 }
 
-/// `{U:y}` and `{R:(x,y)}`: the unreduced and the reduced axes.
-std::vector<SubAxis> readTypeSuffix(Reading& reading)
+/// `{U:y}` or `{U_max:y}`, and `{R:(x,y)}`: the unreduced and the reduced axes.
+Layout withTypeSuffix(Reading& reading, std::vector<Cuts> dims)
 {
     Scanner& in = reading.in;
     std::vector<SubAxis> unreduced;
+    std::string reduction = "sum";
     while (in.take("{")) {
         in.itemsUntil("}", [&] {
-            const bool pending = in.takeWord("U");
-            if (!pending && !in.takeWord("R"))
+            const bool pending = !in.takeWord("R");
+            if (pending && unreduced.empty() && in.take("U_"))
+                reduction = reading.reduction();
+            else if (pending && (reduction != "sum" || !in.takeWord("U")))
                 in.expected(R"("U" or "R")");
             in.expect(":");
             in.oneOrList([&] {
@@ -157,7 +169,7 @@ std::vector<SubAxis> readTypeSuffix(Reading& reading)
             });
         });
     }
-    return unreduced;
+    return {*reading.mesh, std::move(dims), unreduced, reduction};
 }
 
 std::optional<Layout> readType(Reading& reading)
@@ -175,7 +187,7 @@ std::optional<Layout> readType(Reading& reading)
     const std::size_t offset = ahead.offset();
     if (!dtype || !ahead.take("["))
         return std::nullopt;
-    const Mesh& mesh = reading.requireMesh();
+    reading.requireMesh();
     in = ahead;
     Shape shape;
     std::vector<Cuts> dims;
@@ -187,12 +199,12 @@ std::optional<Layout> readType(Reading& reading)
     });
     reading.tensor.dtype = dtype;
     reading.setShape(offset, shape);
-    const std::vector<SubAxis> unreduced = readTypeSuffix(reading);
+    Layout layout = withTypeSuffix(reading, std::move(dims));
     if (wrapped) {
         in.take(",");
         readArguments(reading, {}, [](std::string_view) { return false; });
     }
-    return Layout(mesh, std::move(dims), unreduced);
+    return layout;
 }
 
 std::optional<Layout> readJaxText(Reading& reading)

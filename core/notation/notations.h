@@ -53,9 +53,9 @@ std::vector<Rank> readIota(Scanner& in);
 bool atAssignment(Scanner in);
 /// Reads and claims an axis as Mesh::nameOf prints it.
 SubAxis readNamedAxis(Reading& reading);
-/// Reads `[I_x, J]`, and claims its axes. The names go into `reading.tensor`.
+/// Reads `[I_x, J]` or `[I, J]{U_x}`, and claims its axes. The names go into `reading.tensor`.
 Layout readSubscripts(Reading& reading);
-/// The reverse. The layout's cuts must be plain.
+/// The reverse. The layout's cuts must be plain, and only a sum may be pending.
 std::string subscriptsText(const Layout& layout, const DimNames& names);
 /// Sets a mesh by MindSpore's rules for aliases and `rank_list`.
 void setMindSporeMesh(Reading& reading, std::size_t offset, Shape sizes, const std::vector<std::string>& aliases,

@@ -27,7 +27,7 @@ bool atKnownMesh(Scanner in)
         return true;
     if (Scanner ahead = in; ahead.takeWord("mesh"))
         return ahead.take(":") && ahead.at("(");
-    return in.at("sdy.mesh @");
+    return in.at("sdy.mesh @") || in.at("DeviceMesh:(");
 }
 
 /// Forms that people type too. A mistake after one is more likely than a log.
@@ -37,8 +37,8 @@ bool atTypedLayout(Scanner in)
         return true;
     if (!in.take("(") && !in.take("["))
         return false;
-    return atCallOf(in,
-                    {"Shard", "_StridedShard", "Replicate", "Partial", "_MaskPartial", "MaskPartial", "_NormPartial"});
+    return atCallOf(in, {"Shard", "_StridedShard", "Replicate", "Partial", "_Partial", "_MaskPartial", "MaskPartial",
+                         "_NormPartial"});
 }
 
 bool atPrintedLayout(Scanner in)
@@ -57,6 +57,17 @@ bool atPrintedLayout(Scanner in)
     in.take("{");
     constexpr std::array words{"replicated", "maximal", "maximal_mesh", "unreduced", "manual", "unknown"};
     return in.at("devices=[") || in.at("mesh[") || std::ranges::count(words, in.word()) > 0;
+}
+
+/// "shard_order=…", "ShardOrderEntry(…)" or "S(0)[1]"
+bool atShardOrder(Scanner in)
+{
+    if (in.takeWord("shard_order") || in.takeWord("ShardOrderEntry"))
+        return (in.take("=") || in.take(":") || in.at("(")) && !in.takeWord("None");
+    if (!in.word().ends_with('S') || !in.takeWord(in.word()) || !in.take("(") || !in.atInteger())
+        return false;
+    in.skipToken();
+    return in.at(")[");
 }
 
 void skipAttribute(Scanner& in)
@@ -126,10 +137,12 @@ public:
                 m_meshes.push_back(in);
             else if (atTypedLayout(in) || atPrintedLayout(in))
                 m_layouts.push_back(in);
+            else if (atShardOrder(in))
+                m_orders.push_back(in);
             else if (const std::optional<Mention> mention = mentionAt(in, afterEquals))
                 m_mentions.push_back(*mention);
             afterEquals = in.at("=");
-            if (m_meshes.size() + m_layouts.size() + m_mentions.size() > most)
+            if (m_meshes.size() + m_layouts.size() + m_orders.size() + m_mentions.size() > most)
                 in.fail(in.offset(), fmt::format("the text has more than {} layouts, meshes and types", most),
                         "Paste only the line of one tensor, and its mesh.");
         }
@@ -190,6 +203,10 @@ private:
         std::optional<Mention> own;
         for (const Mention& mention : m_mentions) {
             if (mention.kind == Mention::Kind::Other || (!sameLine(mention.offset, offset) && !isXlaWarning()))
+                continue;
+            // The arguments of a manual computation have the types of one device's block.
+            if (const std::size_t manual = m_text.rfind("manual_axes=", mention.offset);
+                manual != std::string_view::npos && sameLine(manual, mention.offset))
                 continue;
             // An argument's attributes follow its type. An operation's result is the last type of its line.
             if (!own
@@ -335,6 +352,12 @@ private:
         ParsedLayout parsed = first.parsed;
         const std::optional<Found> target = readTarget(first);
         std::size_t done = (target ? target->end : first.end).offset();
+        std::vector<Scanner> unread = m_orders;
+        const auto markRead = [&](const Scanner& begin) {
+            std::erase_if(unread,
+                          [&](const Scanner& at) { return at.offset() >= begin.offset() && at.offset() < done; });
+        };
+        markRead(first.begin);
         for (const Scanner& at : m_layouts) {
             if (at.offset() < done)
                 continue;
@@ -344,6 +367,18 @@ private:
                 at.fail(at.offset(), "the text has the layouts of several tensors",
                         "Paste only the part about one tensor, and its mesh.");
             done = other.end.offset();
+            markRead(at);
+        }
+        if (!unread.empty())
+            unread[0].fail(unread[0].offset(), "this shard order stands apart from the placements that it changes",
+                           "Give the mesh, and then the placements with their order, as in S(0)[1]S(0)[0].");
+        // HLO's tiles name no reduction. Only the attribute that repeats the sharding does.
+        for (const char* named : {"unreduced=max", "unreduced=min"}) {
+            const std::size_t offset = m_text.find(named);
+            if (offset != std::string_view::npos && !parsed.layout.partialAxes().empty()
+                && parsed.layout.reduction() == "sum")
+                first.begin.fail(offset, fmt::format("the text has both a partial sum and {}", named),
+                                 "Paste only the sharding that names the reduction, and its mesh.");
         }
         const auto quoted = [](const Found& found) {
             const std::string_view text = found.end.textFrom(found.begin.offset());
@@ -362,6 +397,7 @@ private:
     std::string_view m_text;
     std::vector<Scanner> m_meshes;
     std::vector<Scanner> m_layouts;
+    std::vector<Scanner> m_orders;
     std::vector<Mention> m_mentions;
     /// The text begins like a typed mesh that cannot be read.
     bool m_mistyped = false;

@@ -227,27 +227,46 @@ Devices readArray(Reading& reading, int depth)
 void readArguments(Reading& reading, const std::vector<std::string_view>& parameters,
                    const std::function<bool(std::string_view name)>& argument)
 {
-    constexpr auto harmless = std::to_array<std::string_view>(
-        {"abstract_device", "allow_shape_mismatch", "axis_types", "backend_override", "device_kind", "device_type",
-         "global_offset", "key", "memory_kind", "mesh", "num_cores", "platform", "replica_id", "stride",
-         "use_strided_shard_as_shard_order", "weak_type"});
+    constexpr auto harmless = std::to_array<std::string_view>({"_init_backend",
+                                                               "abstract_device",
+                                                               "allow_shape_mismatch",
+                                                               "allow_split_physical_axes",
+                                                               "axis_types",
+                                                               "backend_override",
+                                                               "data",
+                                                               "device",
+                                                               "device_kind",
+                                                               "device_type",
+                                                               "global_offset",
+                                                               "key",
+                                                               "memory_kind",
+                                                               "mesh",
+                                                               "num_cores",
+                                                               "platform",
+                                                               "replica_id",
+                                                               "stride",
+                                                               "use_strided_shard_as_shard_order",
+                                                               "weak_type"});
     Scanner& in = reading.in;
     std::size_t position = 0;
     in.itemsUntil(")", [&] {
         std::string name = lowerCase(in.word());
-        if (name.empty() || !in.takeKey(name)) {
+        // PyTorch prints some arguments of a mesh as "stride: (4, 1)".
+        if (Scanner ahead = in; !name.empty() && ahead.takeWord(name) && (ahead.take("=") || ahead.take(":"))) {
+            in = ahead;
+        } else {
             if (position == parameters.size())
                 in.expected(R"-(")")-");
             name = parameters[position++];
         }
         if (argument(name))
             return;
-        if (name.ends_with("device_ids") && !in.takeWord("None"))
-            in.fail(in.offset(), name + " changes the order of the devices, and Shardscope does not read it",
-                    std::string(pasteTheIds));
-        if (std::ranges::count(harmless, name) == 0 && !name.ends_with("device_ids"))
-            reading.notes.push_back(
-                fmt::format("The argument {:.80} is passed over. It may change which device holds what.", name));
+        if (std::ranges::count(harmless, name) == 0 && !in.takeWord("None"))
+            in.fail(in.offset(),
+                    fmt::format(
+                        "Shardscope does not read the argument {:.80}, which may change which device holds what", name),
+                    name.ends_with("device_ids") ? std::string(pasteTheIds)
+                                                 : "Check its spelling. Remove it if it does not change the slices.");
         in.skipValue();
     });
 }

@@ -6,8 +6,8 @@
 namespace shardscope::notation {
 
 /// Reads the arguments of a call, up to and including ")". Positional arguments get their names from `parameters`.
-/// `argument` reads one value, or returns false to pass over it. That gets a note, unless the argument is known to say
-/// nothing about the layout.
+/// `argument` reads one value, or returns false to pass over it. That is an error, unless the value is None or the
+/// argument is known to say nothing about the layout.
 void readArguments(Reading& reading, const std::vector<std::string_view>& parameters,
                    const std::function<bool(std::string_view name)>& argument);
 

@@ -9,7 +9,7 @@
 
 namespace shardscope::notation {
 
-constexpr std::array reductions{"sum", "avg", "min", "max", "product", "band", "bor", "bxor"};
+constexpr std::array reductions{"sum", "avg", "min", "max", "product", "band", "bor", "bxor", "norm"};
 
 Reading::Reading(Scanner text, std::optional<Index> knownRank, const TensorType& known, const Mesh* standIn)
     : in(text)
@@ -144,7 +144,8 @@ bool Reading::isReduction(std::string_view name)
 std::string Reading::reduction()
 {
     const std::size_t offset = in.offset();
-    std::string name = lowerCase(in.name("a reduction"));
+    // It may be a member of an enumeration, as in RedOpType.SUM.
+    std::string name = lowerCase(in.atQuote() ? in.name("a reduction") : std::string(in.takePath()));
     if (!isReduction(name))
         in.fail(offset, "this is not a known reduction", fmt::format("Use one of {}.", fmt::join(reductions, ", ")));
     return name;

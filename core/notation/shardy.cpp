@@ -115,7 +115,9 @@ Mesh meshFor(const Mesh& own, const std::vector<SubAxis>& axes)
 
 std::string printShardyText(const Layout& layout, const TensorType& tensor)
 {
-    requireSum(layout);
+    const std::string reduction = layout.reduction() == "sum" ? "" : layout.reduction();
+    if (reduction != "max" && reduction != "min")
+        requireSum(layout);
     const Tiles tiles = paddedTilesOf(layout, tensor);
     const Mesh mesh = meshFor(layout.mesh(), joined(tiles, layout.partialAxes()));
     const std::vector<Rank> order = deviceOrder(mesh);
@@ -135,7 +137,7 @@ std::string printShardyText(const Layout& layout, const TensorType& tensor)
     return fmt::format(
         "#sdy.sharding<mesh<[{}]{}>, [{}]{}>", fmt::join(declared, ", "),
         order.empty() ? "" : fmt::format(", device_ids=[{}]", fmt::join(order, ", ")), fmt::join(dims, ", "),
-        layout.partialAxes().empty() ? "" : ", unreduced=" + shardyAxesText(quoted, layout.partialAxes()));
+        layout.partialAxes().empty() ? "" : ", unreduced=" + reduction + shardyAxesText(quoted, layout.partialAxes()));
 }
 
 bool isPriority(std::string_view word)
@@ -187,19 +189,25 @@ Layout readShardyDims(Reading& reading)
             in.takePath();
     });
     std::vector<SubAxis> unreduced;
+    std::string reduction = "sum";
     for (Scanner ahead = in; ahead.take(","); ahead = in) {
         const bool pending = ahead.takeKey("unreduced");
         if (!pending && !ahead.takeKey("replicated"))
             break;
+        if (pending && !unreduced.empty())
+            in.fail(in.offset(), "unreduced is given twice");
         in = ahead;
+        if (pending && in.atName())
+            reduction = reading.reduction();
         const std::vector<SubAxis> axes = reading.claimedSet();
         if (pending)
-            unreduced = joined({unreduced, axes});
+            unreduced = axes;
     }
     // A sharding on a single device lists no dimensions.
     if (mesh.axes().empty() && tiles.empty())
         return {mesh, reading.filled({})};
-    return paddedLayout(mesh, tiles, unreduced, reading.shape);
+    const Layout padded = paddedLayout(mesh, tiles, unreduced, reading.shape);
+    return {padded.mesh(), padded.dims(), padded.partialAxes(), reduction};
 }
 
 const Notation shardy{"Shardy", readShardyMesh, readShardyText, printShardyText};

@@ -91,16 +91,7 @@ std::optional<Layout> readSubscriptedTensor(Reading& reading)
         return std::nullopt;
     if (const std::string_view name = in.takePath(); !name.empty())
         reading.tensor.dtype = findDType(name);
-    Layout layout = readSubscripts(reading);
-    if (!in.take("{"))
-        return layout;
-    // The book writes a sum that is not yet reduced as {U_x}.
-    const std::size_t offset = in.offset();
-    const auto [mark, axes] = readIndex(reading);
-    if (lowerCase(mark) != "u")
-        in.fail(offset, "only a partial sum can follow the indices", "Write it as {U_x}.");
-    in.expect("}");
-    return Layout(layout.mesh(), layout.dims(), axes);
+    return readSubscripts(reading);
 }
 
 std::string printSubscripts(const Layout& layout, const TensorType& tensor)
@@ -110,8 +101,8 @@ std::string printSubscripts(const Layout& layout, const TensorType& tensor)
             throw Inexpressible("subscripts split only into equal, contiguous pieces");
     }
     const std::string split = fieldsOf(Layout(layout.mesh(), {}, layout.partialAxes(), layout.reduction())).split;
-    return fmt::format("{} A{}{}", fieldsOf(Layout(layout.mesh(), {})).mesh, subscriptsText(layout, tensor.names),
-                       split.substr(split.find(')') + 1));
+    return fmt::format("{} A{}{}", fieldsOf(Layout(layout.mesh(), {})).mesh,
+                       subscriptsText({layout.mesh(), layout.dims()}, tensor.names), split.substr(split.find(')') + 1));
 }
 
 } // namespace
@@ -135,7 +126,15 @@ Layout readSubscripts(Reading& reading)
         for (const SubAxis& axis : axes)
             cuts.push_back({.axis = axis});
     });
-    return {reading.requireMesh(), std::move(dims)};
+    if (!in.take("{"))
+        return {reading.requireMesh(), std::move(dims)};
+    // The book writes a sum that is not yet reduced as {U_x}.
+    const std::size_t offset = in.offset();
+    const auto [mark, axes] = readIndex(reading);
+    if (lowerCase(mark) != "u" || axes.empty())
+        in.fail(offset, "only a partial sum can follow the indices", "Write it as {U_x}.");
+    in.expect("}");
+    return {reading.requireMesh(), std::move(dims), axes};
 }
 
 std::string subscriptsText(const Layout& layout, const DimNames& names)
@@ -159,7 +158,15 @@ std::string subscriptsText(const Layout& layout, const DimNames& names)
             indices.push_back(brief ? fmt::format("{}_{}", name, axes[0])
                                     : fmt::format("{}_{{{}}}", name, fmt::join(axes, ",")));
     }
-    return fmt::format("[{}]", fmt::join(indices, ", "));
+    std::vector<std::string> pending;
+    for (const SubAxis& axis : layout.partialAxes())
+        pending.push_back(mesh.nameOf(axis));
+    std::string text = fmt::format("[{}]", fmt::join(indices, ", "));
+    if (pending.size() == 1 && Scanner(pending[0]).word() == pending[0])
+        text += fmt::format("{{U_{}}}", pending[0]);
+    else if (!pending.empty())
+        text += fmt::format("{{U_{{{}}}}}", fmt::join(pending, ","));
+    return text;
 }
 
 const Notation subscripts{"Subscripts", nullptr, readSubscriptedTensor, printSubscripts};

@@ -147,7 +147,7 @@ void requireSum(const Layout& layout)
 {
     if (!layout.partialAxes().empty() && layout.reduction() != "sum")
         throw Inexpressible(
-            fmt::format("this notation has partial values only for a sum, not for {}", layout.reduction()));
+            fmt::format("Shardscope writes partial values in this notation for a sum, not for {}", layout.reduction()));
 }
 
 std::vector<SubAxis> usedAxes(const Layout& layout)
