@@ -1,5 +1,7 @@
 #include "core/layout/digits.h"
 
+#include "core/layout/unification.h"
+
 #include <algorithm>
 #include <numeric>
 
@@ -74,6 +76,56 @@ bool sameRegionsRankByRank(const Sharding& left, const Sharding& right)
     return true;
 }
 
+/// Uneven cuts of a dimension, once it is merged with `outer` whole elements before it and `inner` ones after it.
+std::optional<Cuts> mergedCuts(const Sharding& sharding, std::size_t dim, Index outer, Index inner)
+{
+    // Finding a listed piece takes time in proportion to the list.
+    constexpr Index mostListed = 4096;
+    Cuts cuts = sharding.layout().dims()[dim];
+    if (outer == 1 && inner == 1)
+        return cuts;
+    if (std::ranges::any_of(cuts, [](const Cut& cut) { return cut.bands != 1; }))
+        return std::nullopt;
+    if (inner == 1 && cuts[0].sizes.empty() && outer <= limits::rangesPerRank) {
+        for (Cut& cut : cuts)
+            cut.bands = outer;
+        return cuts;
+    }
+    const auto apart = [](const Cut& major, const Cut& minor) {
+        return major.axis.stride != minor.axis.stride * minor.axis.size;
+    };
+    Cut listed{.axis = {cuts.back().axis.stride, sharding.layout().parts(dim)}, .rule = Cut::Rule::Listed};
+    if (outer != 1 || listed.axis.size > mostListed || std::ranges::adjacent_find(cuts, apart) != cuts.end())
+        return std::nullopt;
+    for (const Position position : groupAlong(0, std::span(&listed.axis, 1)))
+        listed.sizes.push_back(inner * lengthOf(sharding.layout().rangesAt(dim, sharding.shape()[dim], position)));
+    return Cuts{listed};
+}
+
+/// For a sharding without digits. Each dimension that is cut must lie within a new dimension of its own.
+std::optional<Sharding> withMergedDimensions(const Sharding& sharding, const Shape& shape)
+{
+    const Layout& layout = sharding.layout();
+    std::vector<Cuts> dims(shape.size());
+    for (std::size_t dim = 0; dim < layout.dims().size(); ++dim) {
+        if (layout.dims()[dim].empty())
+            continue;
+        const Index begin = checkedProduct(std::span(sharding.shape()).first(dim));
+        const Index end = begin * sharding.shape()[dim];
+        std::size_t into = 0;
+        Index start = 1;
+        while (into < shape.size() && (start * shape[into] % end != 0 || !dims[into].empty()))
+            start *= shape[into++];
+        if (into == shape.size() || begin % start != 0)
+            return std::nullopt;
+        const auto cuts = mergedCuts(sharding, dim, begin / start, start * shape[into] / end);
+        if (!cuts)
+            return std::nullopt;
+        dims[into] = *cuts;
+    }
+    return Sharding(Layout(layout.mesh(), std::move(dims), layout.partialAxes(), layout.reduction()), shape);
+}
+
 } // namespace
 
 std::optional<std::vector<Digit>> digitsOf(const Sharding& sharding)
@@ -97,9 +149,11 @@ std::optional<Sharding> reshaped(const Sharding& sharding, const Shape& shape)
 {
     if (shape == sharding.shape())
         return sharding;
-    auto digits = digitsOf(sharding);
-    if (!digits || checkedProduct(shape) != sharding.elements())
+    if (checkedProduct(shape) != sharding.elements())
         return std::nullopt;
+    auto digits = digitsOf(sharding);
+    if (!digits)
+        return withMergedDimensions(sharding, shape);
     std::vector<Cuts> dims;
     std::size_t at = 0;
     for (Index left : shape) {
@@ -135,10 +189,8 @@ bool sameOwners(const Sharding& left, const Sharding& right)
             return *ours == *theirs && mesh.firstRank() == right.mesh().firstRank()
                    && left.layout().replicaAxes() == right.layout().replicaAxes();
     }
-    if (const auto aligned = reshaped(right, left.shape()))
-        return sameRegionsRankByRank(left, *aligned);
-    const auto aligned = reshaped(left, right.shape());
-    return aligned && sameRegionsRankByRank(*aligned, right);
+    const auto aligned = onOneShape(left, right);
+    return aligned && sameRegionsRankByRank(aligned->first, aligned->second);
 }
 
 bool sameOwners(const Layout& left, const Layout& right)

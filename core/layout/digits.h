@@ -21,6 +21,7 @@ struct Digit {
 std::optional<std::vector<Digit>> digitsOf(const Sharding& sharding);
 
 /// The sharding of the reshaped tensor in which every element keeps its owners. None if no layout can express that.
+/// An uneven dimension can be merged with whole neighbours, but not divided.
 std::optional<Sharding> reshaped(const Sharding& sharding, const Shape& shape);
 
 /// Whether every rank holds the same elements in both, however they are spelled.

@@ -50,6 +50,26 @@ std::vector<Index> elementNumbered(Index number, const Shape& shape)
     return element;
 }
 
+Ranges flattened(const Region& region, const Shape& shape)
+{
+    Ranges flat{{0, 1}};
+    for (std::size_t dim = 0; dim < shape.size(); ++dim) {
+        const Index length = shape[dim];
+        const bool whole = lengthOf(region[dim]) == length;
+        Ranges longer;
+        for (const Range& rows : flat) {
+            if (whole)
+                append(longer, {rows.begin * length, rows.end * length});
+            for (Index row = rows.begin; !whole && row < rows.end; ++row) {
+                for (const Range& range : region[dim])
+                    append(longer, {row * length + range.begin, row * length + range.end});
+            }
+        }
+        flat = std::move(longer);
+    }
+    return flat;
+}
+
 Region wholeRegion(const Shape& shape)
 {
     Region region;

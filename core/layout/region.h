@@ -30,6 +30,9 @@ Ranges intersect(const Ranges& left, const Ranges& right);
 Index numberOf(std::span<const Index> element, const Shape& shape);
 std::vector<Index> elementNumbered(Index number, const Shape& shape);
 
+/// The row-major numbers of the region's elements.
+Ranges flattened(const Region& region, const Shape& shape);
+
 Region wholeRegion(const Shape& shape);
 Shape shapeOf(const Region& region);
 Index elementsIn(const Region& region);

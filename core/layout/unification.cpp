@@ -2,6 +2,8 @@
 
 #include "core/layout/digits.h"
 
+#include <algorithm>
+
 namespace shardscope {
 namespace {
 
@@ -95,7 +97,10 @@ std::optional<std::pair<Sharding, Sharding>> onOneShape(const Sharding& left, co
     if (left.shape() == right.shape())
         return std::pair(left, right);
     const Shape finest = sizesBetween(unionOf(left.shape(), right.shape())).value_or(left.shape());
-    for (const Shape& shape : {finest, left.shape(), right.shape(), Shape{left.elements()}}) {
+    Boundaries shared;
+    std::ranges::set_intersection(boundariesOf(left.shape()), boundariesOf(right.shape()),
+                                  std::inserter(shared, shared.end()));
+    for (const Shape& shape : {finest, left.shape(), right.shape(), *sizesBetween(shared), Shape{left.elements()}}) {
         const auto ours = reshaped(left, shape);
         const auto theirs = reshaped(right, shape);
         if (ours && theirs)

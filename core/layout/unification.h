@@ -25,7 +25,8 @@ struct Unified {
 std::optional<Unified> unify(const FlatLayout& from, const FlatLayout& to);
 
 /// Both shardings on one shape, with their owners unchanged. It tries the common factors of both shapes, then each of
-/// the two shapes, then a single dimension. Uneven shardings of different shapes may have no common shape.
+/// the two shapes, then the dimensions that both have merged, then a single dimension. Uneven shardings of different
+/// shapes may have no common shape.
 std::optional<std::pair<Sharding, Sharding>> onOneShape(const Sharding& left, const Sharding& right);
 
 } // namespace shardscope

@@ -234,7 +234,8 @@ private:
 void permuteOntoDigits(Plan& plan, const PrimeDigits& digits)
 {
     if (!plan.target.layout().partialAxes().empty())
-        throw refusal("a partial sum cannot stay partial, because the axes of the two meshes do not divide each other");
+        throw refusal(
+            "a partial result cannot stay partial, because the axes of the two meshes do not divide each other");
     Sharding state = plan.stateAfter(plan.steps.size());
     if (!state.layout().partialAxes().empty()) {
         Step reduce{.kind = StepKind::AllReduce, .after = {Layout(state.mesh(), state.layout().dims()), state.shape()}};

@@ -88,6 +88,34 @@ bool isQuickToCompare(const Sharding& sharding)
     return isQuickToPartition(layout) && rangesPerRegion(layout) * layout.mesh().size() <= mostRangesCompared;
 }
 
+/// At most how many ranges flattened() goes through for all ranks together.
+Total flatRangesOf(const Sharding& sharding)
+{
+    const Shape local = sharding.largestLocalShape();
+    Total most = 1;
+    for (std::size_t dim = 0; dim < local.size(); ++dim) {
+        if (!sharding.layout().dims()[dim].empty())
+            most = Total{checkedProduct(std::span(local).first(dim))} * rangesPerRegion(sharding.layout());
+    }
+    return most * sharding.mesh().size();
+}
+
+/// What the target's ranks lack, where the two sides have no common shape.
+std::optional<Total> missingByNumber(const Plan& plan, Index addends, const Progress& progress)
+{
+    if (flatRangesOf(plan.source) + flatRangesOf(plan.target) > mostRangesCompared / 8)
+        return std::nullopt;
+    Total lacking = 0;
+    const std::vector<Rank> ranks = plan.target.mesh().ranks();
+    for (const Rank rank : progress.over("Counting transfers", ranks)) {
+        const Ranges wanted = flattened(*plan.target.regionOf(rank), plan.target.shape());
+        lacking += Total{lengthOf(wanted)} * addends;
+        if (const auto held = plan.source.regionOf(rank))
+            lacking -= commonLength(wanted, flattened(*held, plan.source.shape()));
+    }
+    return lacking;
+}
+
 std::optional<Total> lowerBound(const Plan& plan, const Progress& progress)
 {
     const Layout& target = plan.target.layout();
@@ -97,7 +125,9 @@ std::optional<Total> lowerBound(const Plan& plan, const Progress& progress)
     if (addends > 1 && target.replicas() > 1)
         return Total{plan.target.elements()} * groupSize(target.partialAxes()) * (addends + target.replicas() - 2);
     const auto ends = onOneShape(plan.source, plan.target);
-    if (!ends || !isQuickToCompare(ends->first) || !isQuickToCompare(ends->second))
+    if (!ends)
+        return missingByNumber(plan, addends, progress);
+    if (!isQuickToCompare(ends->first) || !isQuickToCompare(ends->second))
         return std::nullopt;
     return missing(ends->first, ends->second, plan.target.mesh(), addends, progress).received;
 }

@@ -219,10 +219,14 @@ private:
                                               "slice of rank r mod {0}",
                                               devices);
         }
+        if (m_isLast && std::ranges::count(m_plan.steps, StepKind::Send, &Step::kind) > 1)
+            return "Each rank keeps only its target slice. Nothing is sent";
         if (!reducedAxes(m_before.layout(), m_step.after.layout()).empty())
             return fmt::format("Each rank fetches all terms of its target slice directly from the ranks that hold "
                                "them, and takes their {}",
                                m_before.layout().reduction());
+        if (!m_isLast && m_plan.steps.back().routes)
+            return "Each rank fetches a larger slice that contains its target slice, directly from other ranks";
         return "Each rank keeps what it already has of its target slice, and fetches the rest directly from other "
                "ranks";
     }

@@ -135,7 +135,8 @@ void shardByOptimizer(NestedLayout& layout, Index shards, Index step, bool neste
 
 InputError inexpressible(const Layout& layout, std::string_view side)
 {
-    const std::string_view what = !layout.partialAxes().empty() ? "partial sums"
+    const std::string_view what = !layout.partialAxes().empty()
+                                      ? (layout.reduction() == "sum" ? "partial sums" : "partial values")
                                   : layout.mesh().inRankOrder() ? "strided or listed shards"
                                                                 : "order of devices";
     return {"convert-inexpressible", fmt::format("MindSpore's layouts cannot express the {}'s {}", side, what),

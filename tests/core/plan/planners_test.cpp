@@ -195,21 +195,8 @@ void requireRightDependencies(const Plan& plan, Shards shards, const std::string
             "not enough: " + label);
 }
 
-void requireSound(const PlanRequest& request)
+void requireRightValues(const Plan& plan, const std::string& label)
 {
-    const std::string label = fmt::format("{} → {} on {} → {}", layoutText(request.from), layoutText(request.to),
-                                          *request.shape, request.toShape.value_or(Shape()));
-    Plan plan;
-    try {
-        plan = makePlan(request);
-    } catch (const InputError& refusal) {
-        // Only collectives may refuse here, and only where the cuts of two shapes or of strided shards do not nest.
-        const bool strided = std::ranges::any_of(std::array{&request.from, &request.to}, [](const Layout* layout) {
-            return layout->smallestShape() != layout->sliceGrid();
-        });
-        return require(request.planner == Planner::Collective && (request.toShape || strided),
-                       label + ": " + refusal.what());
-    }
     require(plan.verified(), "not verified: " + label);
 
     Shards shards = split(counting(plan.source.shape()), plan.source);
@@ -228,7 +215,51 @@ void requireSound(const PlanRequest& request)
     for (const Rank rank : plan.target.mesh().ranks())
         require(shards[rank] == Array{shapeOf(*plan.target.regionOf(rank)), expectedValues(plan, plan.target, rank)},
                 fmt::format("rank {} ends wrong: {}", rank, label));
+}
+
+void requireSound(const PlanRequest& request)
+{
+    const std::string label = fmt::format("{} → {} on {} → {}", layoutText(request.from), layoutText(request.to),
+                                          *request.shape, request.toShape.value_or(Shape()));
+    Plan plan;
+    try {
+        plan = makePlan(request);
+    } catch (const InputError& refusal) {
+        // Only collectives may refuse here, and only where the cuts of two shapes or of strided shards do not nest.
+        const bool strided = std::ranges::any_of(std::array{&request.from, &request.to}, [](const Layout* layout) {
+            return layout->smallestShape() != layout->sliceGrid();
+        });
+        return require(request.planner == Planner::Collective && (request.toShape || strided),
+                       label + ": " + refusal.what());
+    }
+    requireRightValues(plan, label);
     requireRightCosts(plan, label);
+}
+
+void requireSoundReshape()
+{
+    const Index elements = std::array{6, 12, 30, 36, 60, 105}[pick(0, 5)];
+    const std::array shapes{pickFactors(elements, 3), pickFactors(elements, 3)};
+    const auto pickSide = [](const Shape& shape, bool sums) {
+        const Index devices = std::array{2, 4, 4, 6, 8}[pick(0, 4)];
+        const Mesh mesh = pickMesh(devices, pick(0, 5) == 0 ? pickOrder(devices) : std::vector<Rank>());
+        return pickLayout(mesh, std::ssize(shape), {.sums = sums, .irregular = true});
+    };
+    const PlanRequest request{.from = pickSide(shapes[0], pick(0, 3) == 0),
+                              .to = pickSide(shapes[1], false),
+                              .shape = shapes[0],
+                              .toShape = shapes[1],
+                              .planner = Planner::Direct};
+    const std::string label =
+        fmt::format("{} → {} on {} → {}", layoutText(request.from), layoutText(request.to), shapes[0], shapes[1]);
+    const Plan plan = makePlan(request);
+    requireRightValues(plan, label);
+    Total lacked = 0;
+    for (const Rank rank : plan.target.mesh().ranks())
+        lacked += lackedBy(plan, rank);
+    require(!request.from.partialAxes().empty() || plan.lowerBound == lacked, "wrong lower bound: " + label);
+    require(plan.traffic.received == plan.lowerBound || !plan.notes.empty() || !request.from.partialAxes().empty(),
+            "above the bound without a note: " + label);
 }
 
 std::string checkPlanner(Planner planner, Freedom freedom, MindSporeForm form = {})
@@ -296,6 +327,23 @@ private slots:
         }
     }
     void directPlansDoWithSums() { QCOMPARE(checkPlanner(Planner::Direct, {.sums = true, .irregular = true}), ""); }
+
+    void unevenShardsCanBeReshaped() { QCOMPARE(checkProperty(600, requireSoundReshape), ""); }
+
+    /// The least traffic is counted by hand from the ranges of both sides.
+    void simpleUnevenReshapesFetchOnlyWhatRanksLack()
+    {
+        for (const auto& [from, shape, to, toShape, least] :
+             {std::tuple("x=4 (ceil(x), None)", Shape{6, 10}, "x=4 (x)", Shape{60}, 30),
+              {"x=4 (x)", {60}, "x=4 (ceil(x), None)", {6, 10}, 30},
+              {"x=2 (None, ceil(x))", {2, 3}, "x=2 (x)", {6}, 3},
+              {"x=2 (ceil(x), None)", {3, 5}, "x=2 (ceil(x), None)", {5, 3}, 1},
+              {"x=4 (ceil(x), None, None)", {6, 10, 4}, "x=4 (ceil(x), None)", {6, 40}, 0}}) {
+            const Plan plan = makePlan(
+                {.from = parseLayout(from).layout, .to = parseLayout(to).layout, .shape = shape, .toShape = toShape});
+            QVERIFY2(plan.verified() && plan.lowerBound == least && plan.traffic.received == least, from);
+        }
+    }
 
     void comparesOnAllMatrixPairs()
     {
