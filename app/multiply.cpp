@@ -54,8 +54,9 @@ void printProducts(std::string_view title, std::span<const ProductPlan> plans)
 
 ExitStatus runMultiply(const Arguments& arguments)
 {
-    const ProductChain chain = parseProduct({arguments.required(expressionArgument), arguments.required(meshOption),
-                                             arguments.text(sizesOption).value_or("")});
+    const ProductChain chain =
+        parseTypedProduct({arguments.required(expressionArgument), arguments.required(meshOption),
+                           arguments.text(sizesOption).value_or("")});
     const bool cheapest = arguments.has(cheapestOption);
     const auto forward = planProducts(chain.products, cheapest, terminalProgress());
     const auto backward = planProducts(arguments.has(backwardOption) ? chain.backward() : std::vector<Product>(),

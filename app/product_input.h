@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/command.h"
+#include "core/product/product.h"
 
 namespace shardscope {
 
@@ -9,5 +10,8 @@ inline const Option meshOption{"--mesh", "TEXT", "The mesh of a product, such as
 inline const Option sizesOption{"--sizes", "I=8,J=8", "The sizes of a product's indices. The others get small sizes"};
 inline const Option backwardOption{"--backward", "", "Show the two gradient products"};
 inline const Option cheapestOption{"--cheapest", "", "Find the plan with the least traffic, instead of the textbook's"};
+
+/// Refuses a size whose name may be a typing mistake. Throws InputError.
+ProductChain parseTypedProduct(const ProductText& text);
 
 } // namespace shardscope

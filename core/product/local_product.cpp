@@ -2,6 +2,9 @@
 
 #include "core/base/finding.h"
 #include "core/layout/unification.h"
+#include "core/notation/tiles.h"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -38,7 +41,31 @@ std::string textbookIndex(const Product& product, SubAxis axis)
     return claim(inLeft, left, right) >= claim(inRight, right, left) ? inLeft : inRight;
 }
 
+/// Makes each rank along the axis compute one term of the result.
+void leavePending(const Product& product, SubAxis axis, LocalSplits& splits)
+{
+    for (const Product::Role role : {Product::Left, Product::Right}) {
+        if (isPartialAlong(product.tensors[role].sharding.layout(), axis))
+            return splits.pending[role].push_back(axis);
+    }
+    for (const std::string& index : product.contracted()) {
+        std::vector<SubAxis>& axes = splits.indices[index];
+        if (product.sizeOf(index) % (groupSize(axes) * axis.size) == 0)
+            return axes.push_back(axis);
+    }
+    throw InputError("plan-unsupported",
+                     fmt::format("{} cannot be a partial sum along {}: no operand is one, and no summed index divides "
+                                 "into {} more pieces",
+                                 product.tensors[Product::Result].name, product.mesh().nameOf(axis), axis.size),
+                     "Take that axis out of the result's {U_…}, or change the sizes.");
+}
+
 } // namespace
+
+bool isPartialAlong(const Layout& layout, SubAxis axis)
+{
+    return std::ranges::any_of(layout.partialAxes(), [&](SubAxis own) { return own.overlaps(axis); });
+}
 
 std::vector<SubAxis> finestAxes(const Product& product)
 {
@@ -46,7 +73,7 @@ std::vector<SubAxis> finestAxes(const Product& product)
     for (std::size_t axis = 0; axis < product.mesh().axes().size(); ++axis)
         strides.insert(product.mesh().subAxis(axis).stride);
     for (const Operand& tensor : product.tensors) {
-        for (const SubAxis& axis : tensor.sharding.layout().splitAxes())
+        for (const SubAxis& axis : notation::usedAxes(tensor.sharding.layout()))
             strides.insert({axis.stride, axis.stride * axis.size});
     }
     if (!sizesBetween(strides))
@@ -58,10 +85,11 @@ std::vector<SubAxis> finestAxes(const Product& product)
     return axes;
 }
 
-IndexSplits textbookSplits(const Product& product)
+LocalSplits textbookSplits(const Product& product)
 {
     const std::vector<SubAxis> finest = finestAxes(product);
-    IndexSplits splits;
+    const Operand& result = product.tensors[Product::Result];
+    LocalSplits splits;
     // An index keeps its axes in the order of the operands.
     for (const Product::Role role : {Product::Left, Product::Right}) {
         for (const SubAxis& cut : product.tensors[role].sharding.layout().splitAxes()) {
@@ -69,21 +97,32 @@ IndexSplits textbookSplits(const Product& product)
                 const std::string index = axis.overlaps(cut) ? textbookIndex(product, axis) : "";
                 if (index.empty() || index != indexSplitBy(product.tensors[role], axis))
                     continue;
-                std::vector<SubAxis>& axes = splits[index];
+                if (result.dimOf(index) && isPartialAlong(result.sharding.layout(), axis))
+                    continue;
+                std::vector<SubAxis>& axes = splits.indices[index];
                 if (std::ranges::count(axes, axis) == 0 && product.sizeOf(index) % (groupSize(axes) * axis.size) == 0)
                     axes.push_back(axis);
             }
         }
     }
+    for (const SubAxis& axis : finest) {
+        if (isPartialAlong(result.sharding.layout(), axis)
+            && !isPartialAlong(localLayout(product, splits, Product::Result), axis))
+            leavePending(product, axis, splits);
+    }
     return splits;
 }
 
-Layout localLayout(const Product& product, const IndexSplits& splits, Product::Role role)
+Layout localLayout(const Product& product, const LocalSplits& splits, Product::Role role)
 {
     const Operand& tensor = product.tensors[role];
     std::vector<Cuts> dims(tensor.indices.size());
     std::vector<SubAxis> partial;
-    for (const auto& [index, axes] : splits) {
+    for (const Product::Role operand : {Product::Left, Product::Right}) {
+        if (role == operand || role == Product::Result)
+            std::ranges::copy(splits.pending[operand], std::back_inserter(partial));
+    }
+    for (const auto& [index, axes] : splits.indices) {
         for (const SubAxis& axis : axes) {
             if (const auto dim = tensor.dimOf(index))
                 dims[*dim].push_back({.axis = axis});

@@ -49,6 +49,8 @@ std::vector<Product> ProductChain::backward() const
     const auto gradientOf = [](Operand tensor) {
         const bool isWord = tensor.name.size() > 1 && tensor.name[0] >= 'a' && tensor.name[0] <= 'z';
         tensor.name.insert(0, isWord ? "d_" : "d");
+        // Every term of a sum has the gradient of the whole sum.
+        tensor.sharding = {Layout(tensor.sharding.mesh(), tensor.sharding.layout().dims()), tensor.sharding.shape()};
         return tensor;
     };
     std::vector<Product> gradients;

@@ -52,8 +52,11 @@ struct ProductChain {
     std::vector<bool> derived;
     /// Sentences on what was assumed or passed over.
     std::vector<std::string> notes;
+    /// Names that have a size but are no index, while some index has no size. They may be typing mistakes.
+    std::vector<std::string> straySizes;
 
-    /// The gradients of both operands of each product, beginning with the last product. Each is split like its tensor.
+    /// The gradients of both operands of each product, beginning with the last product. Each is split like its tensor,
+    /// but is never partial.
     std::vector<Product> backward() const;
     /// The chain as text, with Layout::toggled() applied to one tensor.
     std::string expressionToggled(std::size_t product, Product::Role role, std::size_t dim, SubAxis axis) const;

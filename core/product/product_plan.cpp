@@ -1,5 +1,6 @@
 #include "core/product/product_plan.h"
 
+#include "core/notation/tiles.h"
 #include "core/plan/ring.h"
 #include "core/product/local_product.h"
 
@@ -48,7 +49,7 @@ Plan planMove(const Product& product, Product::Role role, const Layout& local, b
                     progress);
 }
 
-ProductPlan planWith(const Product& product, const IndexSplits& splits, bool cheapest, const Progress& progress)
+ProductPlan planWith(const Product& product, const LocalSplits& splits, bool cheapest, const Progress& progress)
 {
     ProductPlan plan{product};
     for (const Product::Role role : allRoles)
@@ -56,7 +57,8 @@ ProductPlan planWith(const Product& product, const IndexSplits& splits, bool che
     return plan;
 }
 
-/// Gives each axis to one index or to none, in every order, and prices moving all three tensors.
+/// Gives each axis to one index, to an operand's partial sum or to nothing, in every order, and prices moving all three
+/// tensors.
 class SplitSearch {
 public:
     SplitSearch(const Product& product, Total toBeat, const Progress& progress)
@@ -69,7 +71,7 @@ public:
         place(0);
     }
 
-    const std::optional<IndexSplits>& best() const { return m_best; }
+    const std::optional<LocalSplits>& best() const { return m_best; }
     bool stopped() const
     {
         return m_least > 0 && (std::ssize(m_prices) >= mostPlansPriced || m_tried >= mostSplitsTried);
@@ -82,8 +84,12 @@ private:
             return;
         if (axis == m_axes.size())
             return price();
+        const Operand& result = m_product.tensors[Product::Result];
+        const bool needsTerms = isPartialAlong(result.sharding.layout(), m_axes[axis]);
         for (const std::string& index : m_indices) {
-            std::vector<SubAxis>& axes = m_splits[index];
+            if (needsTerms && result.dimOf(index))
+                continue;
+            std::vector<SubAxis>& axes = m_splits.indices[index];
             const bool divides = m_product.sizeOf(index) % (groupSize(axes) * m_axes[axis].size) == 0;
             for (Index depth = std::ssize(axes); depth >= 0 && divides; --depth) {
                 axes.insert(axes.begin() + depth, m_axes[axis]);
@@ -91,7 +97,15 @@ private:
                 axes.erase(axes.begin() + depth);
             }
         }
-        place(axis + 1);
+        for (const Product::Role role : {Product::Left, Product::Right}) {
+            if (!isPartialAlong(m_product.tensors[role].sharding.layout(), m_axes[axis]))
+                continue;
+            m_splits.pending[role].push_back(m_axes[axis]);
+            place(axis + 1);
+            m_splits.pending[role].pop_back();
+        }
+        if (!needsTerms)
+            place(axis + 1);
     }
 
     void price()
@@ -129,8 +143,8 @@ private:
     DimNames m_indices;
     Total m_least;
     const Progress& m_progress;
-    IndexSplits m_splits;
-    std::optional<IndexSplits> m_best;
+    LocalSplits m_splits;
+    std::optional<LocalSplits> m_best;
     Index m_tried = 0;
     std::map<std::tuple<Product::Role, Shape, std::vector<SubAxis>, std::vector<SubAxis>>, Total> m_prices;
 };
@@ -176,7 +190,16 @@ Total ProductPlan::received() const
 
 bool ProductPlan::verified() const
 {
+    // A term of one operand must meet all of the other operand.
     std::vector<SubAxis> summed;
+    for (const auto& [own, other] : {std::pair(Product::Left, Product::Right), {Product::Right, Product::Left}}) {
+        for (const SubAxis& axis : local(own).layout().partialAxes()) {
+            if (std::ranges::any_of(notation::usedAxes(local(other).layout()),
+                                    [&](SubAxis used) { return used.overlaps(axis); }))
+                return false;
+            summed.push_back(axis);
+        }
+    }
     for (const std::string& index : product.indices()) {
         const Cuts* first = nullptr;
         for (const Product::Role role : allRoles) {

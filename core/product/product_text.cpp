@@ -132,7 +132,7 @@ private:
         TypedTensor result = readName(freeName('C'));
         if (written && in.at("[")) {
             readIndices(result);
-            if (in.at("?") && !result.layout->splitAxes().empty())
+            if (in.at("?") && !notation::usedAxes(*result.layout).empty())
                 in.fail(in.offset(), "a result cannot have both a split and a question mark", "Remove one of the two.");
             if (in.take("?"))
                 result.layout.reset();
@@ -170,6 +170,8 @@ private:
             if (!pieces.contains(index))
                 unused.push_back(index);
         }
+        if (!assumed.empty())
+            m_chain.straySizes = unused;
         if (!assumed.empty())
             m_chain.notes.push_back(fmt::format("These sizes are assumed: {}.", fmt::join(assumed, ", ")));
         if (!unused.empty())

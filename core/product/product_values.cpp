@@ -3,6 +3,7 @@
 #include "core/plan/steps.h"
 
 #include <algorithm>
+#include <cmath>
 #include <random>
 
 namespace shardscope {
@@ -65,13 +66,30 @@ Array madeUp(const Operand& tensor, std::size_t seed, unsigned largest)
     return array;
 }
 
+/// What the ranks hold. In a partial sum, each integer is dealt out into terms that differ by at most 1.
+Shards dealtOut(const Array& whole, const Sharding& sharding)
+{
+    Shards shards = split(whole, sharding);
+    const std::vector<SubAxis>& axes = sharding.layout().partialAxes();
+    const Index terms = groupSize(axes);
+    for (Position position = 0; terms > 1 && position < sharding.mesh().size(); ++position) {
+        Index turn = indexAlong(axes, position);
+        for (double& value : shards[sharding.mesh().rankAt(position)].values)
+            value = std::floor((value + static_cast<double>(turn++ % terms)) / static_cast<double>(terms));
+    }
+    return shards;
+}
+
 } // namespace
 
-ProductRun runProduct(const ProductPlan& plan, Array left, Array right)
+ProductRun runProduct(const ProductPlan& plan, Array left, Array right, const Shards* leftShards)
 {
     ProductRun run{.wholes = {std::move(left), std::move(right)}};
-    for (const Product::Role role : {Product::Left, Product::Right})
-        run.states[role] = statesOf(plan.plans[role], split(run.wholes[role], plan.plans[role].source));
+    for (const Product::Role role : {Product::Left, Product::Right}) {
+        const Plan& move = plan.plans[role];
+        const bool given = role == Product::Left && leftShards != nullptr;
+        run.states[role] = statesOf(move, given ? *leftShards : dealtOut(run.wholes[role], move.source));
+    }
     Shards local(run.states[Product::Left].back().size());
     for (const Rank rank : plan.product.mesh().ranks())
         local[rank] =
@@ -98,7 +116,8 @@ std::vector<ProductRun> runExample(const ProductChain& chain, std::span<const Pr
     for (std::size_t at = 0; at < products.size(); ++at) {
         weights.push_back(madeUp(products[at].tensors[Product::Right], at + 1, largest));
         if (!backward)
-            runs.push_back(runProduct(plans[at], inputs[at], weights[at]));
+            runs.push_back(runProduct(plans[at], inputs[at], weights[at],
+                                      at == 0 ? nullptr : &runs.back().states[Product::Result].back()));
         inputs.push_back(backward ? multiplied(products[at], inputs[at], weights[at])
                                   : runs.back().wholes[Product::Result]);
     }

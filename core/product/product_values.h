@@ -13,7 +13,9 @@ struct ProductRun {
     std::array<std::vector<Shards>, 3> states;
 };
 
-ProductRun runProduct(const ProductPlan& plan, Array left, Array right);
+/// The operands hold integers. `leftShards` is what an earlier product left on the ranks. Without it, the terms of a
+/// partial operand are made up.
+ProductRun runProduct(const ProductPlan& plan, Array left, Array right, const Shards* leftShards = nullptr);
 
 /// Runs the forward or the backward pass of a chain on made-up small integers. Empty if a tensor or the mesh is too
 /// large to show them.

@@ -21,7 +21,13 @@ std::string operandSplitText(const Operand& tensor)
         if (!axes.empty())
             parts.push_back(fmt::format("by {} over {}", tensor.indices[dim], fmt::join(axes, " and ")));
     }
-    return parts.empty() ? "whole on every rank" : fmt::format("split {}", fmt::join(parts, ", and "));
+    std::vector<std::string> pending;
+    for (const SubAxis& axis : tensor.sharding.layout().partialAxes())
+        pending.push_back(tensor.sharding.mesh().nameOf(axis));
+    const std::string sum = fmt::format("a partial sum along {}", fmt::join(pending, " and "));
+    if (parts.empty())
+        return pending.empty() ? "whole on every rank" : sum;
+    return fmt::format("{}split {}", pending.empty() ? "" : sum + ", ", fmt::join(parts, ", and "));
 }
 
 } // namespace
@@ -44,8 +50,17 @@ std::string stepSentence(const ProductPlan& plan, const ProductStep& step)
     const std::string start = fmt::format("Each rank multiplies its slices of {} and {}.", left.name, right.name);
     if (terms == 1)
         return fmt::format("{} That gives it a finished slice of {}, and nothing is sent", start, result.name);
-    return fmt::format("{} It has only 1/{} of {}, so it gets one term of {}", start, terms,
-                       fmt::join(plan.product.contracted(), " × "), result.name);
+    std::vector<std::string> shares;
+    Index pieces = terms;
+    for (const Product::Role role : {Product::Left, Product::Right}) {
+        const Index own = groupSize(plan.local(role).layout().partialAxes());
+        pieces /= own;
+        if (own > 1)
+            shares.push_back("one term of " + plan.product.tensors[role].name);
+    }
+    if (pieces > 1)
+        shares.push_back(fmt::format("1/{} of {}", pieces, fmt::join(plan.product.contracted(), " × ")));
+    return fmt::format("{} It has only {}, so it gets one term of {}", start, fmt::join(shares, " and "), result.name);
 }
 
 std::string startSentence(std::span<const ProductPlan> plans)

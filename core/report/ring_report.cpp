@@ -17,6 +17,11 @@ std::string sumLine(char sign, const Ring& ring, Index chunk, const Terms& terms
     return fmt::format("{}  {}", line, label);
 }
 
+std::string_view combiningText(const Ring& ring)
+{
+    return ring.addsUp() ? "adds its own term" : "takes in its own term";
+}
+
 } // namespace
 
 std::string chunkName(Index chunk)
@@ -29,15 +34,17 @@ std::string hopSentence(const Ring& ring, std::optional<Index> hop)
     if (!hop)
         return fmt::format("{}: the {} ranks form a ring, and the data is cut into {} chunks", plainNameOf(ring.kind()),
                            ring.size(), ring.size());
-    return fmt::format("{}: every rank passes one {}", plainNameOf(ring.kind()),
-                       ring.adds(*hop)                      ? "chunk to the next rank, which adds its own term"
-                       : ring.kind() == StepKind::AllReduce ? "finished chunk to the next rank, which keeps it"
-                                                            : "chunk to the next rank, which keeps it");
+    const bool finished = ring.kind() == StepKind::AllReduce && !ring.adds(*hop);
+    return fmt::format("{}: every rank passes one {}chunk to the next rank, which {}", plainNameOf(ring.kind()),
+                       finished ? "finished " : "", ring.adds(*hop) ? combiningText(ring) : "keeps it");
 }
 
 std::string hopResultText(const Ring& ring, Index hop)
 {
-    return fmt::format(fmt::runtime(ring.adds(hop) ? "sums of {}" : "{} chunks done"), hop % (ring.size() - 1) + 2);
+    const Index count = hop % (ring.size() - 1) + 2;
+    if (!ring.adds(hop))
+        return fmt::format("{} chunks done", count);
+    return ring.addsUp() ? fmt::format("sums of {}", count) : fmt::format("{} terms", count);
 }
 
 std::string ringCountText(const Ring& ring, const Amounts& amounts, Index member, Index hopsDone)
@@ -72,7 +79,7 @@ Facts hopFacts(const Ring& ring, const Amounts& amounts, Index member, Index hop
     if (!ring.adds(hop))
         return facts.paragraph("The rank keeps the chunk as it is.");
     const Terms sum = *ring.held(member, arriving, hop + 1);
-    facts.paragraph(fmt::format("The rank adds its own term. The chunk then has {}.", termsText(sum)));
+    facts.paragraph(fmt::format("The rank {}. The chunk then has {}.", combiningText(ring), termsText(sum)));
     if (amounts.shapeKnown && sum.areListed() && ring.chunkSize(arriving) <= mostSpelledOut && ring.addsUp())
         facts.code(sumLine(' ', ring, arriving, *ring.held(member - 1, arriving, hop), "arriving"))
             .code(sumLine('+', ring, arriving, *ring.held(member, arriving, hop), "its own"))

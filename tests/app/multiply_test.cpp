@@ -42,9 +42,12 @@ private slots:
 
     void saysWhatItAssumesAndRefusesMistakes()
     {
-        const Run run = multiply("A[I_x, J] * B[J, K]", {"--mesh", "x=4", "--sizes", "Q=3"});
-        QVERIFY(run.status == 0 && run.output.find("assumed: I=8, J=4, K=4") != std::string::npos
-                && run.output.find("no index Q") != std::string::npos);
+        const Run run = multiply("A[I_x, J] * B[J, K]", {"--mesh", "x=4"});
+        QVERIFY(run.status == 0 && run.output.find("assumed: I=8, J=4, K=4") != std::string::npos);
+        const Run misspelt = multiply("A[I_x, J] * B[J, K]", {"--mesh", "x=4", "--sizes", "Q=3"});
+        QVERIFY(misspelt.status == 1 && misspelt.messages.find("no index Q") != std::string::npos);
+        const Run spare = multiply("A[I_x, J] * B[J, K]", {"--mesh", "x=4", "--sizes", "I=4,J=2,K=2,Q=3"});
+        QVERIFY(spare.status == 0 && spare.output.find("no index Q") != std::string::npos);
         QCOMPARE(multiply("A[I_x, J] * B[J, K]", {}).status, 2);
         QCOMPARE(multiply("A[I_y, J] * B[J, K]", {"--mesh", "x=4"}).status, 1);
     }

@@ -22,8 +22,9 @@ std::string collectivesOf(const ProductPlan& plan)
     return fmt::format("{}", fmt::join(names, ", "));
 }
 
-/// Up to five indices, each in two or three of the tensors, and each axis anywhere.
-ProductText pickProduct()
+/// Up to five indices, each in two or three of the tensors, and each axis anywhere. With `sums`, an axis that
+/// splits nothing of a tensor may leave it partial.
+ProductText pickProduct(bool sums)
 {
     const std::vector<std::pair<std::string, std::string>> meshes{
         {"x=2", "x"}, {"x=3", "x"}, {"x=2, y=2", "xy"}, {"x=2, y=3", "xy"}, {"x=2, y=1, z=2", "xyz"}};
@@ -39,15 +40,18 @@ ProductText pickProduct()
                 tensors[role].insert(tensors[role].begin() + pick(0, std::ssize(tensors[role])), {index});
         }
     }
+    std::vector<std::string> texts;
     for (std::vector<std::string>& indices : tensors) {
+        std::string pending;
         for (const char axis : pick(0, 1) == 0 ? axes : std::string(axes.rbegin(), axes.rend())) {
-            if (const Index dim = pick(0, std::ssize(indices)); dim < std::ssize(indices))
+            if (sums && pick(0, 2) == 0)
+                pending += axis;
+            else if (const Index dim = pick(0, std::ssize(indices)); dim < std::ssize(indices))
                 indices[dim] += fmt::format("{}{}", indices[dim].size() == 1 ? "_" : "", axis);
         }
+        texts.push_back(fmt::format("[{}]{}", fmt::join(indices, ","), pending.empty() ? "" : "{U_" + pending + "}"));
     }
-    return {fmt::format("A[{}] * B[{}] -> C[{}]", fmt::join(tensors[0], ","), fmt::join(tensors[1], ","),
-                        fmt::join(tensors[2], ",")),
-            mesh, sizes};
+    return {fmt::format("A{} * B{} -> C{}", texts[0], texts[1], texts[2]), mesh, sizes};
 }
 
 Array counting(const Operand& tensor, double first)
@@ -80,6 +84,35 @@ Array unsharded(const Product& product, const Array& left, const Array& right)
     return result;
 }
 
+void requireRightWithSums()
+{
+    const ProductText text = pickProduct(true);
+    const ProductChain chain = parseProduct(text);
+    std::vector<Product> products = chain.backward();
+    // Without a summed index, a result may have no way to be partial.
+    if (!chain.products[0].contracted().empty() || chain.products[0].tensors[2].sharding.layout().partialAxes().empty())
+        products.push_back(chain.products[0]);
+    for (const Product& product : products) {
+        const Array left = counting(product.tensors[0], 1);
+        const Array right = counting(product.tensors[1], 500);
+        const Array truth = unsharded(product, left, right);
+        const Sharding& result = product.tensors[2].sharding;
+        require(parseProduct({product.text(), text.mesh, text.sizes}).products[0].tensors[2].sharding == result,
+                "not read back: " + product.text());
+        for (const bool cheapest : {false, true}) {
+            const ProductPlan plan = planProduct(product, cheapest);
+            const ProductRun run = runProduct(plan, left, right);
+            require(plan.verified() && run.wholes[2] == truth, "wrong: " + product.text());
+            require(!result.layout().partialAxes().empty() || run.states[2].back() == split(truth, result),
+                    "a replica is wrong: " + product.text());
+            double sum = 0;
+            for (const Addend& addend : addendsOf(plan, &run, Shape(truth.shape.size()), 100))
+                sum += addend.value();
+            require(sum == truth.values[0], "the terms do not add up: " + product.text());
+        }
+    }
+}
+
 std::string expressionOf(const std::string& typed, const std::string& mesh = "x=2, y=2", const std::string& sizes = "")
 {
     return parseProduct({typed, mesh, sizes}).products.back().text();
@@ -95,7 +128,7 @@ private slots:
     {
         QCOMPARE(checkProperty(120,
                                [] {
-                                   const ProductText text = pickProduct();
+                                   const ProductText text = pickProduct(false);
                                    const Product product = parseProduct(text).products.front();
                                    const Array left = counting(product.tensors[0], 1);
                                    const Array right = counting(product.tensors[1], 500);
@@ -118,6 +151,29 @@ private slots:
                                    }
                                }),
                  "");
+    }
+
+    void partialTensorsGiveTheUnshardedProduct() { QCOMPARE(checkProperty(300, requireRightWithSums), ""); }
+
+    /// The traffic is that of a ring of two, in which an all-reduce receives the tensor's size once.
+    void finishesAPartialOperandWhereItIsSmallest()
+    {
+        const ProductChain chain = parseProduct({"T[B, R]{U_tp} * W[R, O] -> Y[B, O]", "tp=2", "B=3, R=5, O=2"});
+        QCOMPARE(chain.products[0].text(), "T[B, R]{U_tp} * W[R, O] -> Y[B, O]");
+        QCOMPARE(collectivesOf(planProduct(chain.products[0], false)), "All-reduce T");
+        QVERIFY(planProduct(chain.products[0], true).received() == 6);
+        QCOMPARE(chain.backward()[0].text(), "dY[B, O] * W[R, O] -> dT[B, R]");
+    }
+
+    void termsOfBothOperandsAreNotPaired()
+    {
+        const auto planOf = [](const char* text) {
+            return planProduct(parseProduct({text, "x=2"}).products[0], false);
+        };
+        ProductPlan plan = planOf("A[I, J]{U_x} * B[J, K] -> C[I, K]{U_x}");
+        QVERIFY(plan.verified() && plan.received() == 0);
+        plan.plans[1] = planOf("A[I, J] * B[J, K]{U_x} -> C[I, K]{U_x}").plans[1];
+        QVERIFY(!plan.verified());
     }
 
     /// The collectives are those that XLA compiles for these patterns.
