@@ -13,7 +13,6 @@
 namespace shardscope {
 namespace {
 
-const Option devicesOption{"--devices", "N", "The number of devices, instead of what the input says"};
 const Option operatorOption{"--operator", "NAME", "Explain this operator and rank its valid strategies"};
 const Option strategyOption{"--strategy", "TUPLES", "Try this strategy for --operator, such as \"((2,1),(1,4))\""};
 
@@ -55,9 +54,8 @@ void printOperator(const GraphModel& model, OperatorId id, const Choices& choice
 
 ExitStatus runGraph(const Arguments& arguments)
 {
-    const GraphOptions options{.devices = arguments.integer(devicesOption), .rank = arguments.integer(rankOption)};
-    if (options.devices && (*options.devices < 1 || *options.devices > limits::devices))
-        throw UsageError(fmt::format("--devices takes a number from 1 to {}", numberText(limits::devices)));
+    const GraphOptions options{.devices = deviceCountArgument(arguments), .rank = arguments.integer(rankOption)};
+    const CodeSet allowed = codesArgument(arguments, allowOption);
     if (arguments.has(strategyOption) && !arguments.has(operatorOption))
         throw UsageError("--strategy needs --operator, to say which operator gets the strategy");
     const Progress progress = terminalProgress();
@@ -80,29 +78,31 @@ ExitStatus runGraph(const Arguments& arguments)
     }
     const auto choices =
         chosen ? std::optional(rankStrategies(*graph, model.analysis, *chosen, progress)) : std::nullopt;
+    std::vector<Finding> findings = model.analysis.findings;
+    allowErrors(findings, allowed);
     if (arguments.has(jsonOption)) {
         beginAnswer().members(graphJson(model, rank, choices));
-        endAnswer(model.analysis.findings);
-        return statusOf(model.analysis.findings);
+        endAnswer(findings);
+        return statusOf(findings);
     }
     if (chosen)
         printOperator(model, *chosen, *choices, rank);
     else
         printGraph(model, rank);
-    reportFindings(model.analysis.findings);
-    return statusOf(model.analysis.findings);
+    reportFindings(findings);
+    return statusOf(findings);
 }
 
 const bool graphRegistered = registerCommand(
     {.name = "graph",
      .summary = "Derive the layouts and collectives of an operator graph or a compiler dump",
      .options = {described(pathOption, "A graph file (JSON), a compiler dump (.ir), or a rank's folder of dumps"),
-                 devicesOption,
+                 described(devicesOption, "The number of devices, instead of what the input says"),
                  described(
                      rankOption,
                      "The rank whose slices and groups to show. The default is 0, or the rank that wrote the dumps"),
                  operatorOption, strategyOption, described(outputOption, "Also save the graph as a graph file"),
-                 jsonOption},
+                 allowOption, jsonOption},
      .run = runGraph});
 
 } // namespace

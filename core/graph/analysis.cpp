@@ -37,6 +37,17 @@ Sharding asPartial(const Sharding& sharding, const std::vector<SubAxis>& axes)
     return {Layout(sharding.mesh(), sharding.layout().dims(), axes), sharding.shape()};
 }
 
+Finding unknownAttribute(const Rule& rule, const std::string& name)
+{
+    std::vector<std::string_view> known = rule.argumentNames();
+    std::erase(known, "_");
+    return {.code = "attribute-unknown",
+            .message = fmt::format("Shardscope does not read the attribute {}, which may change the result", name),
+            .remedy = known.empty() ? "Remove it if it changes no shape, type or layout."
+                                    : fmt::format("Use {}. Or remove it if it changes no shape, type or layout.",
+                                                  fmt::join(known, ", "))};
+}
+
 /// Operators that have a strategy or layouts are placed on their own. What they need then travels backwards through
 /// the operators that follow their neighbours, and last the layouts travel forwards, with an edge wherever they differ.
 class Analyser {
@@ -192,8 +203,8 @@ private:
             return;
         }
         for (const auto& [name, value] : node.attributes) {
-            if (!result.rule->knowsAttribute(name))
-                warn(id, "attribute-unknown", fmt::format("the attribute {} is unknown and has no effect", name));
+            if (!result.rule->knowsAttribute(name, value))
+                report(id, unknownAttribute(*result.rule, name));
         }
         const std::optional<Signature> signature = infer(id, call);
         if (!signature)
@@ -295,6 +306,10 @@ private:
         TensorAnalysis& tensor = m_result.tensors[id];
         const Index devices = m_graph.stages[tensor.stage];
         const Need& need = m_needs[id];
+        if (source.optimizerShards != 1 && source.role != TensorRole::Parameter)
+            throw InputError("graph-invalid",
+                             fmt::format("{} has optimizer_shards, but it is no parameter", source.name),
+                             R"(Add "parameter": true, or remove optimizer_shards.)");
         if (!tensor.shape || source.role == TensorRole::Constant)
             return;
         if (source.layout) {
@@ -302,7 +317,14 @@ private:
                 throw InputError("layout-invalid",
                                  fmt::format("the layout of {} has {}, but its stage has {}", source.name,
                                              countText(source.layout->mesh().size(), "device"), devices));
-            tensor.held = Sharding(*source.layout, *tensor.shape);
+            const Sharding held(*source.layout, *tensor.shape);
+            // Plans are shared by their axes alone, so any other layout would get the plan of a plain one.
+            if (!held.isEven()
+                || !spellForMindSpore(Layout(held.mesh(), held.layout().dims(), held.layout().partialAxes())))
+                throw InputError("layout-invalid",
+                                 fmt::format("MindSpore's operators cannot take the layout of {}", source.name),
+                                 "Use even cuts, devices in rank order and no partial values.");
+            tensor.held = held;
         } else if (source.role == TensorRole::Data || !need.port) {
             tensor.held = replicated(*tensor.shape, devices);
         } else if (need.sharding) {

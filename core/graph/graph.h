@@ -78,6 +78,8 @@ struct Graph {
     /// The devices of each pipeline stage. Stages take consecutive ranks.
     std::vector<Index> stages{1};
     bool allToAll = false;
+    /// The user has given the number of devices, which was a guess before.
+    bool devicesTyped = false;
     std::vector<GraphTensor> tensors;
     /// Producers come before their consumers.
     std::vector<GraphOperator> operators;

@@ -109,6 +109,10 @@ GraphTensor readTensor(const std::string& name, const Json& entry)
 
     GraphTensor tensor{.name = name};
     readType(tensor, entry);
+    if (flagOf(entry, "parameter") && flagOf(entry, "constant"))
+        throw malformed("it is both a parameter and a constant", "Remove one of the two keys.");
+    if (!flagOf(entry, "parameter") && flagOf(entry, "trainable"))
+        throw malformed("it is trainable, but it is no parameter", R"(Add "parameter": true.)");
     if (flagOf(entry, "parameter")) {
         tensor.role = TensorRole::Parameter;
         tensor.trainable = flagOf(entry, "trainable", holdsFractions(tensor));
@@ -170,7 +174,7 @@ public:
         return std::move(m_graph);
     }
 
-    std::vector<Finding> warnings;
+    std::vector<Finding> unknownKeys;
 
 private:
     struct Entry {
@@ -187,11 +191,9 @@ private:
     {
         for (const auto& [key, value] : object.items()) {
             if (std::ranges::find(known, key) == known.end() && key != "comment")
-                warnings.push_back(
-                    {.code = "key-unknown",
-                     .severity = Severity::Warning,
-                     .message = fmt::format("{} has the key \"{}\", which is unknown and has no effect", owner, key),
-                     .remedy = fmt::format("Use {} or comment.", fmt::join(known, ", "))});
+                unknownKeys.push_back({.code = "key-unknown",
+                                       .message = fmt::format("{} has the key \"{}\", which is unknown", owner, key),
+                                       .remedy = fmt::format("Use {} or comment.", fmt::join(known, ", "))});
         }
     }
 
@@ -304,6 +306,7 @@ private:
             GraphTensor& tensor = m_graph.tensors[added.outputs[output]];
             if (stated) {
                 jsonMember((*stated)[output], "shape", "an output");
+                checkKeys((*stated)[output], "an output of operator " + entry.name, {"shape", "dtype"});
                 readType(tensor, (*stated)[output]);
             }
             m_tensors.emplace(tensor.name, added.outputs[output]);
@@ -397,7 +400,7 @@ std::string operatorLine(const Graph& graph, const GraphOperator& node)
 
 } // namespace
 
-Graph parseGraph(std::string_view json, std::vector<Finding>* warnings, const Progress& progress)
+Graph parseGraph(std::string_view json, std::vector<Finding>* findings, const Progress& progress)
 {
     Index operators = 0;
     const auto useOf = [&](JsonPath path, bool) {
@@ -407,8 +410,10 @@ Graph parseGraph(std::string_view json, std::vector<Finding>* warnings, const Pr
     };
     GraphReader reader;
     Graph graph = reader.read(readJson(json, {useOf}, progress), progress);
-    if (warnings)
-        std::ranges::move(reader.warnings, std::back_inserter(*warnings));
+    if (findings)
+        std::ranges::move(reader.unknownKeys, std::back_inserter(*findings));
+    else if (!reader.unknownKeys.empty())
+        throw InputError(reader.unknownKeys.front());
     return graph;
 }
 

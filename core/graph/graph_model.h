@@ -20,10 +20,11 @@ struct GraphModel {
     /// The operator's device matrix, with the degrees beside its axes.
     std::string meshText(const Mesh& mesh) const;
 
-    /// A dump says which weights are trained, and how the optimizer shards them, only for its own stage.
+    /// Only an end dump says how the optimizer shards the weights, and only for its own stage.
     bool knowsGradientsOf(Rank rank) const
     {
-        return !source->fromDumps || graph->stageOf(rank) == source->graph.stageOf(source->rank);
+        return !source->fromDumps
+               || (source->partitioning && graph->stageOf(rank) == source->graph.stageOf(source->rank));
     }
 };
 

@@ -341,8 +341,8 @@ void readDumps(GraphSource& source, const GraphOptions& options, const Progress&
             {.code = "end-dump-missing",
              .severity = Severity::Note,
              .message =
-                 "there is no step_parallel_end dump, which happens when the compiler rejects a strategy. Shardscope "
-                 "assumes that every device has all the data, and that there is no optimizer sharding"});
+                 "there is no step_parallel_end dump, which happens when the compiler rejects a strategy. So it is "
+                 "unknown how the data is cut, and how the optimizer shards the weights"});
     source.rank = rankOfFolder(folder).value_or(rankInAllGroups(groupsOf(source)));
     settleDevices(source, imported.stageDevices, options.devices);
     if (source.partitioning)
@@ -409,14 +409,22 @@ Analysis analyse(const GraphSource& source, const Graph& graph, const Progress& 
         finding.file = (source.files.empty() ? source.path : source.files[0]).string();
         if (compiledAsIs && finding.severity == Severity::Error) {
             finding.code = "compiler-differs";
-            finding.severity = Severity::Warning;
             finding.remedy = "The compiler accepted this strategy, so Shardscope's rule is too strict here.";
         }
     }
     if (compiledAsIs)
         std::ranges::move(differencesFrom(*source.partitioning, graph, analysis, source.rank),
                           std::back_inserter(analysis.findings));
-    analysis.findings.insert(analysis.findings.end(), source.findings.begin(), source.findings.end());
+    // A result that rests on a guess must not pass. Where there is another error, that one is the answer.
+    const bool restsOnGuess = !source.partitioning && !graph.operators.empty() && graph.stages == source.graph.stages
+                              && !hasErrors(analysis.findings);
+    for (Finding finding : source.findings) {
+        if (graph.devicesTyped && finding.code == "devices-guessed")
+            continue;
+        if (restsOnGuess && finding.code == "devices-guessed")
+            finding.severity = Severity::Error;
+        analysis.findings.push_back(std::move(finding));
+    }
     return analysis;
 }
 

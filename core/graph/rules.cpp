@@ -390,10 +390,10 @@ constexpr auto rules = std::to_array<Rule>({
      .arguments = "_ _ _ begin_norm_axis begin_params_axis epsilon", .outputs = 3},
     {.names = "RmsNorm", .equation = {.text = "*, + -> *, ~", .marked = thoseOfGamma, .markedRole = FactorRole::Averaged},
      .arguments = "_ _ epsilon", .reduction = "avg", .outputs = 2},
-    {.names = "ReduceSum Sum", .equation = reducing, .arguments = "_ axis keep_dims"},
-    {.names = "ReduceMean Mean", .equation = reducing, .arguments = "_ axis keep_dims", .reduction = "avg"},
-    {.names = "ReduceMax", .equation = reducing, .arguments = "_ axis keep_dims", .reduction = "max"},
-    {.names = "ReduceMin", .equation = reducing, .arguments = "_ axis keep_dims", .reduction = "min"},
+    {.names = "ReduceSum Sum", .equation = reducing, .adjust = cast, .arguments = "_ axis keep_dims"},
+    {.names = "ReduceMean Mean", .equation = reducing, .adjust = cast, .arguments = "_ axis keep_dims", .reduction = "avg"},
+    {.names = "ReduceMax", .equation = reducing, .adjust = cast, .arguments = "_ axis keep_dims", .reduction = "max"},
+    {.names = "ReduceMin", .equation = reducing, .adjust = cast, .arguments = "_ axis keep_dims", .reduction = "min"},
     {.names = "Transpose TransposeView", .equation = elementwise, .adjust = transpose, .arguments = "_ perm",
      .mirrors = Rule::Mirrors::None},
     {.names = "ExpandDims", .equation = elementwise, .adjust = expandDims, .arguments = "_ axis"},
@@ -446,10 +446,21 @@ std::vector<std::string_view> Rule::argumentNames() const
     return wordsOf(arguments);
 }
 
-bool Rule::knowsAttribute(std::string_view name) const
+bool Rule::knowsAttribute(std::string_view name, const Attribute& value) const
 {
-    return std::ranges::count(argumentNames(), name) > 0
-           || std::ranges::count(wordsOf("dtype cross_batch skip_redistribution self_define_shard"), name) > 0;
+    constexpr std::string_view everywhere = "cross_batch skip_redistribution self_define_shard";
+    constexpr std::string_view harmless = "alpha approximate beta comment eps epsilon exponent input_names off_value "
+                                          "on_value other output_names primitive_target rounding_mode threshold";
+    constexpr std::string_view harmlessIfOff =
+        "begin_mask ellipsis_mask end_mask new_axis_mask shrink_axis_mask skip_mode";
+    const auto isIn = [&](std::string_view list) { return std::ranges::count(wordsOf(list), name) > 0; };
+    if (name == "dtype")
+        return adjust == cast;
+    if (name == "data_format")
+        return value == Attribute(std::string("NCHW"));
+    if (isIn(harmlessIfOff))
+        return value == Attribute(Index{0}) || value == Attribute(false);
+    return isIn(arguments) || isIn(everywhere) || isIn(harmless);
 }
 
 std::size_t Rule::outputCount(const Attributes& attributes) const

@@ -42,7 +42,8 @@ struct Rule {
     /// Throws InputError for unusable attributes and for shapes that do not fit.
     Signature bind(const Call& call) const;
     std::vector<std::string_view> argumentNames() const;
-    bool knowsAttribute(std::string_view name) const;
+    /// Whether the rule reads the attribute, or its value is known to change no shape, type or layout.
+    bool knowsAttribute(std::string_view name, const Attribute& value) const;
     /// Never throws: an unusable attribute is for bind() to report.
     std::size_t outputCount(const Attributes& attributes) const;
 };

@@ -68,12 +68,18 @@ void addDerivedTotals(Facts& facts, const GraphModel& model, Rank rank)
     const auto unscored = std::ranges::count_if(model.analysis.operators, [](const OperatorAnalysis& each) {
         return each.status != Status::Follows && !each.score;
     });
+    const auto skipped = std::ranges::count(model.analysis.operators, Status::NotAnalysed, &OperatorAnalysis::status);
+    const std::string bound = skipped > 0 || !model.knowsGradientsOf(rank) ? "at least " : "";
     facts.heading("From the strategies")
-        .value(fmt::format("Rank {} receives in the forward pass", rank), bytesText(forward))
+        .value(fmt::format("Rank {} receives in the forward pass", rank), bound + bytesText(forward))
         .value("For the weights' gradients it receives",
-               model.knowsGradientsOf(rank) ? bytesText(gradients) : "unknown")
+               model.knowsGradientsOf(rank) ? bound + bytesText(gradients) : "unknown")
         .value("MindSpore's score", numberText(static_cast<Total>(std::round(model.analysis.score().total()))));
-    if (!model.knowsGradientsOf(rank))
+    if (model.source->fromDumps && !model.source->partitioning)
+        facts.warning(
+            "There is no step_parallel_end dump for this number of devices. So the gradients and the optimizer "
+            "sharding are unknown, and the forward pass leaves out the gathering of data and weights.");
+    else if (!model.knowsGradientsOf(rank))
         facts.warning(fmt::format("The dumps are from rank {}, which is in another stage. So the gradients and the "
                                   "optimizer sharding of rank {} are "
                                   "unknown, and the forward pass leaves out the gathering of weights. Open the dumps "
@@ -297,7 +303,7 @@ Facts graphSummary(const GraphModel& model, Rank rank)
     const GraphSource& source = *model.source;
     const Graph& graph = *model.graph;
     Facts facts{source.title, countText(graph.devices(), "device")};
-    if (source.devicesGuessed && graph.stages == source.graph.stages)
+    if (source.devicesGuessed && !graph.devicesTyped && graph.stages == source.graph.stages)
         facts.warning(
             "The dumps do not state the number of devices. This is the smallest number that fits. Set the real one.");
     if (model.degrees)

@@ -101,9 +101,9 @@ Table graphParameterTable(const GraphModel& model, Rank rank)
         if (tensor.stored && tensor.stage == graph.stageOf(rank))
             rows.push_back({graph.tensors[id].name, listText(*tensor.shape),
                             regionText(*tensor.stored->regionOf(rank - graph.firstRank(tensor.stage))),
-                            gradients.contains(id)         ? gradients[id]
-                            : model.knowsGradientsOf(rank) ? "no collective"
-                                                           : "unknown"});
+                            !model.knowsGradientsOf(rank) ? "unknown"
+                            : gradients.contains(id)      ? gradients[id]
+                                                          : "no collective"});
     }
     return tableOf({"Name", "Shape", "This rank holds", "Gradient"}, std::move(rows));
 }

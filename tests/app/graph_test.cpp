@@ -238,10 +238,19 @@ private slots:
         end.replace(end.find("4-5-6-7", end.find("= AllReduce(")), 7, "1-3-5-7");
         scratch.write("rank_5/step_parallel_end_2.ir", end);
         const Run run = runProgram({"graph", scratch.path("rank_5")});
-        QCOMPARE(run.status, 0);
+        QCOMPARE(run.status, 1);
         QVERIFY2(says(run.messages, "the compiler inserted AllReduce over ranks 1, 3, 5, 7")
                      && says(run.messages, "Shardscope's rules predict AllReduce over ranks 4, 5, 6, 7"),
                  run.messages.c_str());
+    }
+
+    void doesNotPassAGuess()
+    {
+        const Scratch scratch;
+        const std::string alone = scratch.write("model.ir", readText(dumpIn(blocks, "begin")));
+        QCOMPARE(runProgram({"graph", alone}).status, 1);
+        const Run told = runProgram({"graph", alone, "--devices", "8", "--json"});
+        QVERIFY(told.status == 0 && told.json()["gradients_known"] == false);
     }
 
     void leavesDynamicSizesUnknown()

@@ -102,10 +102,10 @@ private:
     void differ(std::string message, const std::string& name = {})
     {
         findings.push_back({.code = "compiler-differs",
-                            .severity = Severity::Warning,
                             .file = m_compiler.path.string(),
                             .parameters = name.empty() ? std::vector<std::string>() : std::vector{name},
-                            .message = std::move(message)});
+                            .message = std::move(message),
+                            .remedy = "The compiler is right. Go by the collectives of the validate dump."});
     }
 
     /// The rank's group, were the collective in its stage.

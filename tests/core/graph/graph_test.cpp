@@ -427,6 +427,38 @@ private slots:
         QCOMPARE(analyse(batched).operators[0].placement->outputs[0].largestLocalShape(), (Shape{1, 8, 8}));
     }
 
+    void refusesWhatItWouldPassOver()
+    {
+        const auto codeOf = [](std::string_view tensor, std::string_view node) {
+            const std::string text = fmt::format(
+                R"({{"devices": 2, "tensors": {{"a": {{"shape": [4, 4]}}, "x": {{"shape": [4, 4]{}}}}}, "operators": [
+                    {{"name": "first", "op": "ReLU", "inputs": ["a"]}}, {{"name": "y", "inputs": ["x"], {}}}]}})",
+                tensor, node);
+            const Finding error = errorOf([&] {
+                for (const Finding& finding : analyse(parseGraph(text)).findings) {
+                    if (finding.severity == Severity::Error)
+                        throw InputError(finding);
+                }
+            });
+            return error.code;
+        };
+        const char* relu = R"("op": "ReLU")";
+        for (const auto& [tensor, node, code] :
+             {std::tuple(R"(, "paramter": true)", relu, "key-unknown"),
+              {R"(, "trainable": true)", relu, "graph-invalid"},
+              {R"(, "optimizer_shards": 2)", relu, "graph-invalid"},
+              {R"(, "layout": "x=2 (None, None) partial=x reduction=max")", relu, "layout-invalid"},
+              {"", R"("op": "ReLU", "stratgy": [[1, 2]])", "key-unknown"},
+              {"", R"("op": "ReLU", "outputs": [{"shape": [4, 4], "type": "f16"}])", "key-unknown"},
+              {"", R"("op": "Softmax", "attrs": {"dim": 0})", "attribute-unknown"},
+              {"", R"("op": "ReLU", "attrs": {"dtype": "f16"})", "attribute-unknown"},
+              {"", R"("op": "StridedSlice", "attrs": {"begin": [1], "end": [2], "end_mask": 1})", "attribute-unknown"}})
+            QCOMPARE(codeOf(tensor, node), std::string(code));
+        for (const char* node : {R"("op": "Elu", "comment": "", "attrs": {"alpha": 0.5, "comment": ""})",
+                                 R"("op": "StridedSlice", "attrs": {"begin": [1], "end": [2], "end_mask": 0})"})
+            QCOMPARE(codeOf("", node), codeOf("", relu));
+    }
+
     void namesTheNodeAtFault_data()
     {
         QTest::addColumn<QString>("rest");

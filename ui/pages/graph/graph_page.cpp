@@ -359,10 +359,12 @@ void GraphPage::applyDevices()
         const Index devices = m_devices->edit()->text().trimmed().toLongLong(&isNumber);
         if (!isNumber)
             throw InputError("devices-invalid", "the number of devices must be a whole number");
-        if (m_graph.isBehind() || devices != m_model->graph->devices())
+        const bool confirms = m_model->source->devicesGuessed && !m_model->source->partitioning;
+        if (m_graph.isBehind() || devices != m_model->graph->devices() || (confirms && !m_model->graph->devicesTyped))
             m_graph.edit("changing the devices", m_selection.at,
-                         [stages = equalStages(devices, std::ssize(m_model->graph->stages))](Graph& graph) {
+                         [stages = equalStages(devices, std::ssize(m_model->graph->stages)), confirms](Graph& graph) {
                              graph.stages = stages;
+                             graph.devicesTyped = confirms;
                          });
         m_devices->setInvalid(false);
     } catch (const InputError& error) {
@@ -605,7 +607,7 @@ Figure GraphPage::figure(double) const
     figure.main = "operators";
     figure.mark = m_selection.at ? m_model->graph->operators[*m_selection.at].name : "";
     figure.legend = {{Mark::Blocks, "how a result is split"},
-                     {Mark::Stripes, "partial values, not yet added up"},
+                     {Mark::Stripes, "partial values, not yet combined"},
                      {Mark::Line, "bytes that a device receives", currentTheme().accent}};
     return figure;
 }
