@@ -17,26 +17,11 @@ const Option failOnOption{"--fail-on", "LEVEL",
 const Option ignoreOption{"--ignore", "CODE", "Leave out the findings with this code. It can be given several times",
                           true};
 
-std::set<std::string> ignoredCodes(const Arguments& arguments)
-{
-    std::set<std::string> codes;
-    for (const std::string& list : arguments.all(ignoreOption)) {
-        for (const auto part : std::views::split(list, ',')) {
-            std::string code = lowerCase({part.begin(), part.end()});
-            std::erase(code, ' ');
-            if (!isFindingCode(code))
-                throw UsageError(
-                    fmt::format("--ignore takes the code of a finding, such as steps-several, not \"{}\"", code));
-            codes.insert(code);
-        }
-    }
-    return codes;
-}
-
 ExitStatus runCheck(const Arguments& arguments)
 {
     const std::string failOn = arguments.choice(failOnOption, {"error", "warning", "note"}).value_or("error");
-    const std::set<std::string> codes = ignoredCodes(arguments);
+    const CodeSet codes = codesArgument(arguments, ignoreOption);
+    const CodeSet allowed = codesArgument(arguments, allowOption);
     const auto pair = arguments.has(targetOption) ? openPair(arguments, targetOption) : nullptr;
     const auto source = pair ? pair->source : openSource(arguments);
     CheckResult result = pair ? checkConversion(*pair, terminalProgress()) : checkModel(*source, terminalProgress());
@@ -47,6 +32,7 @@ ExitStatus runCheck(const Arguments& arguments)
     }
     const ShardedModel* target = pair ? pair->target.get() : nullptr;
     Exclusions(filterArgument(arguments), *source, target).applyTo(result);
+    allowErrors(result.findings, allowed);
 
     std::vector<std::string> ignored;
     std::erase_if(result.findings, [&](const Finding& finding) {
@@ -57,13 +43,15 @@ ExitStatus runCheck(const Arguments& arguments)
     Json extra{{"ignored", ignored}};
     if (target && target->origin == Origin::Guess)
         extra["guess"] = target->guess;
-    printResult(arguments, result, *source, target,
-                fmt::format("Checked {}{}{}.{}", summaryText(*source), source->checkpoint ? ", with weights" : "",
-                            target ? ", against " + target->path.string() : "",
-                            ignored.empty() ? ""
-                                            : fmt::format(" Ignored {}: {}.", countText(std::ssize(ignored), "finding"),
-                                                          someOf(ignored))),
-                extra);
+    const bool configuredOnly = source->configuration && source->files.empty() && !source->checkpoint;
+    printResult(
+        arguments, result, *source, target,
+        fmt::format("Checked {}{}{}{}.{}", configuredOnly ? "the configuration only: " : "", summaryText(*source),
+                    source->checkpoint ? ", with weights" : "", target ? ", against " + target->path.string() : "",
+                    ignored.empty()
+                        ? ""
+                        : fmt::format(" Ignored {}: {}.", countText(std::ssize(ignored), "finding"), someOf(ignored))),
+        extra);
     const Severity least = failOn == "error"     ? Severity::Error
                            : failOn == "warning" ? Severity::Warning
                                                  : Severity::Note;
@@ -75,8 +63,8 @@ ExitStatus runCheck(const Arguments& arguments)
 const bool checkRegistered = registerCommand({
     .name = "check",
     .summary = "Find what is wrong with a strategy, its weights, or their conversion to a target",
-    .options = {pathOption, weightsOption, stepOption, configOption, targetOption, crcOption, excludeOption,
-                weightsOnlyOption, failOnOption, ignoreOption, jsonOption},
+    .options = withSourceOptions({pathOption, targetOption, crcOption, excludeOption, weightsOnlyOption, failOnOption,
+                                  ignoreOption, allowOption, jsonOption}),
     .run = runCheck,
 });
 

@@ -150,7 +150,8 @@ void printMessage(std::string_view line)
 std::vector<std::string> findingLines(const Finding& finding)
 {
     const std::string file = finding.file.empty() ? "" : finding.file + ": ";
-    std::vector lines{fmt::format("{}: {}{} [{}]", nameOf(finding.severity), file, finding.message, finding.code)};
+    std::vector lines{fmt::format("{}: {}{} [{}]", finding.allowed ? "allowed error" : nameOf(finding.severity), file,
+                                  finding.message, finding.code)};
     if (!finding.parameters.empty())
         lines.push_back("  in " + someOf(finding.parameters));
     if (!finding.remedy.empty())

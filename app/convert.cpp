@@ -59,7 +59,8 @@ ExitStatus runConvert(const Arguments& arguments)
                                  .dtype = castArgument(arguments),
                                  .filter = filterArgument(arguments),
                                  .part = partArgument(arguments),
-                                 .verifies = !arguments.has(noVerifyOption)};
+                                 .verifies = !arguments.has(noVerifyOption),
+                                 .allowed = codesArgument(arguments, allowOption)};
     if (options.folder.empty())
         throw UsageError("--output takes the name of a new folder");
     const bool dry = arguments.has(dryRunOption);
@@ -93,10 +94,11 @@ ExitStatus runConvert(const Arguments& arguments)
 const bool convertRegistered = registerCommand({
     .name = "convert",
     .summary = "Write a checkpoint for other devices, or as whole tensors for MindFormers or Hugging Face",
-    .options = {pathOption, weightsOption, stepOption, configOption, targetOption,
-                Option{outputOption.name, "DIR", "The folder to write. It must be new or empty, unless parts share it"},
-                formatOption, described(dtypeOption, "Cast floating-point weights to bf16, f16, f32 or f64"),
-                weightsOnlyOption, excludeOption, partOption, dryRunOption, noVerifyOption, jsonOption},
+    .options = withSourceOptions(
+        {pathOption, targetOption,
+         Option{outputOption.name, "DIR", "The folder to write. It must be new or empty, unless parts share it"},
+         formatOption, described(dtypeOption, "Cast floating-point weights to bf16, f16, f32 or f64"),
+         weightsOnlyOption, excludeOption, partOption, dryRunOption, noVerifyOption, allowOption, jsonOption}),
     .run = runConvert,
 });
 

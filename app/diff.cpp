@@ -64,7 +64,7 @@ ExitStatus runDiff(const Arguments& arguments)
 const bool diffRegistered = registerCommand({
     .name = "diff",
     .summary = "Show which tensors change their layout or their stage between two strategies",
-    .options = {pathOption, targetArgument, weightsOption, stepOption, configOption, jsonOption},
+    .options = withSourceOptions({pathOption, targetArgument, jsonOption}),
     .run = runDiff,
 });
 

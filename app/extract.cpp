@@ -44,6 +44,7 @@ std::vector<Finding> findingsBeforeExtracting(const Arguments& arguments, const 
     if (excluded.contains(name))
         throw UsageError(fmt::format("--exclude matches {}, which is the tensor to write", name));
     excluded.applyTo(result);
+    allowErrors(result.findings, codesArgument(arguments, allowOption));
     return result.findings;
 }
 
@@ -103,10 +104,10 @@ ExitStatus runExtract(const Arguments& arguments)
 const bool extractRegistered = registerCommand({
     .name = "extract",
     .summary = "Write one tensor, or one target rank's slice of it, to a .npy file",
-    .options = {pathOption, weightsOption, stepOption, configOption, paramOption, targetOption,
-                described(excludeOption, "Go on despite errors in these other tensors"),
-                described(rankOption, "The target rank whose slice to write"),
-                described(outputOption, "The .npy file to write"), jsonOption},
+    .options = withSourceOptions({pathOption, paramOption, targetOption,
+                                  described(excludeOption, "Go on despite errors in these other tensors"),
+                                  described(rankOption, "The target rank whose slice to write"),
+                                  described(outputOption, "The .npy file to write"), allowOption, jsonOption}),
     .run = runExtract,
 });
 

@@ -176,7 +176,8 @@ ExitStatus runInfo(const Arguments& arguments)
     const Json inputs = inputsJson(*source, model == source ? nullptr : model.get());
     const bool ofTarget = model != source;
     model = assumed ? withoutConfiguredTypes(*model) : model;
-    const std::vector<Finding> findings = ofTarget || output ? readersFindings(*source, *model) : model->findings;
+    std::vector<Finding> findings = ofTarget || output ? readersFindings(*source, *model) : model->findings;
+    allowErrors(findings, codesArgument(arguments, allowOption));
 
     const bool writes = output && !hasErrors(findings);
     if (writes) {
@@ -203,12 +204,12 @@ ExitStatus runInfo(const Arguments& arguments)
 const bool infoRegistered = registerCommand({
     .name = "info",
     .summary = "Show a model's degrees, memory and tensors, or predict them for other degrees",
-    .options = {pathOption, described(targetArgument, "Show this instead: degrees such as dp=2,tp=8,pp=1, or a YAML"),
-                weightsOption, stepOption, configOption,
-                described(dtypeOption, "The type of the tensors that no strategy or weight file gives one. The default "
-                                       "is the configuration's, or f32"),
-                described(outputOption, "Also write the layouts as a strategy file for MindSpore: .ckpt or .json"),
-                allOption, jsonOption},
+    .options = withSourceOptions(
+        {pathOption, described(targetArgument, "Show this instead: degrees such as dp=2,tp=8,pp=1, or a YAML"),
+         described(dtypeOption, "The type of the tensors that no strategy or weight file gives one. The default "
+                                "is the configuration's, or f32"),
+         described(outputOption, "Also write the layouts as a strategy file for MindSpore: .ckpt or .json"), allOption,
+         allowOption, jsonOption}),
     .run = runInfo,
 });
 

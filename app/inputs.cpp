@@ -110,8 +110,8 @@ ParsedLayout layoutArgument(const Arguments& arguments, const Option& option, co
 
 std::vector<Option> slicesOptions()
 {
-    return {pathOption,  weightsOption, stepOption,  configOption,
-            paramOption, layoutOption,  shapeOption, described(rankOption, "Show only this rank")};
+    return withSourceOptions(
+        {pathOption, paramOption, layoutOption, shapeOption, described(rankOption, "Show only this rank")});
 }
 
 SlicesInput readSlicesInput(const Arguments& arguments)

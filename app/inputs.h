@@ -39,7 +39,7 @@ struct SlicesInput {
     std::shared_ptr<const ShardedModel> model;
 };
 
-/// PATH, --weights, --step, --config, --param, --layout, --shape and --rank.
+/// PATH with its options, --param, --layout, --shape and --rank.
 std::vector<Option> slicesOptions();
 SlicesInput readSlicesInput(const Arguments& arguments);
 

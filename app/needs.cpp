@@ -75,9 +75,9 @@ ExitStatus runNeeds(const Arguments& arguments)
 const bool needsRegistered = registerCommand({
     .name = "needs",
     .summary = "List the source ranks whose files each target rank needs",
-    .options = {pathOption, targetArgument, weightsOption, stepOption, configOption,
-                described(rankOption, "Show only this target rank, with the files that can replace lost ones"),
-                jsonOption},
+    .options = withSourceOptions(
+        {pathOption, targetArgument,
+         described(rankOption, "Show only this target rank, with the files that can replace lost ones"), jsonOption}),
     .run = runNeeds,
 });
 

@@ -2,6 +2,8 @@
 
 #include "app/command.h"
 
+#include <algorithm>
+
 namespace shardscope {
 
 // The options that several commands take.
@@ -15,6 +17,12 @@ inline const Option stepOption{
     "--step", "N", "The training step of the weights, such as 100, or 2_100 with its epoch. The default is the newest"};
 inline const Option configOption{"--config", "FILE",
                                  "The model's MindFormers YAML or config.json. The default is the one in PATH"};
+inline const Option devicesOption{"--devices", "N",
+                                  "The number of devices that saved the weights, if the files do not state it"};
+inline const Option stripPrefixOption{"--strip-prefix", "TEXT",
+                                      "Remove this from the start of the tensors' names, such as \"student.\""};
+inline const Option allowOption{"--allow", "CODE", "Let the errors with this code pass. It can be given several times",
+                                true};
 inline const Option excludeOption{
     "--exclude", "GLOB",
     "Leave out these tensors and their state, such as \"lm_head.*\". It can be given several times", true};
@@ -35,6 +43,17 @@ inline const Option toOption{"--to", "TEXT",
 // Each command explains these two in its own words, with described().
 inline const Option rankOption{"--rank", "R", ""};
 inline const Option outputOption{"-o,--output", "FILE", ""};
+
+/// Adds the options that say how to open PATH, after the positional arguments. A command may have its own --devices.
+inline std::vector<Option> withSourceOptions(std::vector<Option> own)
+{
+    auto place = std::ranges::find_if(own, [](const Option& option) { return option.name.starts_with('-'); });
+    for (const Option& option : {weightsOption, stepOption, configOption, devicesOption, stripPrefixOption}) {
+        if (std::ranges::count(own, option.name, &Option::name) == 0)
+            place = own.insert(place, option) + 1;
+    }
+    return own;
+}
 
 inline Option described(Option option, std::string help)
 {

@@ -151,22 +151,11 @@ MindSporeForm formArgument(const Arguments& arguments)
 
 std::vector<Option> planOptions()
 {
-    return {pathOption,
-            targetArgument,
-            weightsOption,
-            stepOption,
-            configOption,
-            paramOption,
-            fromOption,
-            toOption,
-            shapeOption,
-            toShapeOption,
-            dtypeOption,
-            plannerOption,
-            described(rankOption, "The target rank to follow. The default is the first that holds the tensor"),
-            inGraphOption,
-            allToAllOption,
-            rewriteOption};
+    return withSourceOptions(
+        {pathOption, targetArgument, paramOption, fromOption, toOption, shapeOption, toShapeOption, dtypeOption,
+         plannerOption,
+         described(rankOption, "The target rank to follow. The default is the first that holds the tensor"),
+         inGraphOption, allToAllOption, rewriteOption});
 }
 
 PlanInput readPlanInput(const Arguments& arguments)

@@ -8,9 +8,11 @@
 #include "core/base/cast.h"
 #include "core/formats/file_kind.h"
 #include "core/model/saved_values.h"
+#include "core/report/finding_text.h"
 #include "core/report/model_text.h"
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 namespace shardscope {
 
@@ -24,12 +26,44 @@ TrainingStep stepArgument(const Arguments& arguments)
     return step;
 }
 
+std::optional<Index> deviceCountArgument(const Arguments& arguments)
+{
+    const std::optional<Index> devices = arguments.integer(devicesOption);
+    if (devices && (*devices < 1 || *devices > limits::devices))
+        throw UsageError(fmt::format("--devices takes a number from 1 to {}", numberText(limits::devices)));
+    return devices;
+}
+
+CodeSet codesArgument(const Arguments& arguments, const Option& option)
+{
+    CodeSet codes;
+    for (const std::string& list : arguments.all(option)) {
+        for (const auto part : std::views::split(list, ',')) {
+            std::string code = lowerCase({part.begin(), part.end()});
+            std::erase(code, ' ');
+            if (!isFindingCode(code))
+                throw UsageError(fmt::format("{} takes the code of a finding, such as cast-overflow, not \"{}\"",
+                                             option.name, code));
+            codes.insert(code);
+        }
+    }
+    return codes;
+}
+
+OpenRequest openRequest(const Arguments& arguments, const Path& path)
+{
+    return {.path = path,
+            .weights = arguments.text(weightsOption),
+            .step = stepArgument(arguments),
+            .config = arguments.text(configOption),
+            .devices = deviceCountArgument(arguments),
+            .stripPrefix = arguments.text(stripPrefixOption).value_or("")};
+}
+
 std::shared_ptr<const ShardedModel> openSource(const Arguments& arguments)
 {
     return std::make_shared<const ShardedModel>(
-        openModel({arguments.required(pathOption), arguments.text(weightsOption), stepArgument(arguments),
-                   arguments.text(configOption)},
-                  terminalProgress()));
+        openModel(openRequest(arguments, arguments.required(pathOption)), terminalProgress()));
 }
 
 std::shared_ptr<const ShardedModel> openSourceWithWeights(const Arguments& arguments)
@@ -121,6 +155,7 @@ void printResult(const Arguments& arguments, const CheckResult& result, const Sh
     if (arguments.has(jsonOption)) {
         beginAnswer().members(extra).members({{"inputs", inputsJson(source, target)},
                                               {"excluded", result.excluded},
+                                              {"allowed", allowedCodesIn(result.findings)},
                                               {"not_checked", result.notChecked}});
         return endAnswer(result.findings);
     }
@@ -150,6 +185,8 @@ void printResult(const Arguments& arguments, const CheckResult& result, const Sh
     printLine();
     printLine(fmt::format("{}, {}, {}. {}", count(Severity::Error), count(Severity::Warning), count(Severity::Note),
                           verdict));
+    if (const std::string allowed = allowedText(result.findings); !allowed.empty())
+        printLine(allowed);
 }
 
 } // namespace shardscope

@@ -4,6 +4,7 @@
 #include "core/check/check.h"
 #include "core/check/exclusions.h"
 #include "core/checkpoint/checkpoint.h"
+#include "core/frameworks/frameworks.h"
 
 namespace shardscope {
 
@@ -12,7 +13,13 @@ namespace shardscope {
 /// Empty without --step.
 TrainingStep stepArgument(const Arguments& arguments);
 
-/// Opens PATH, with --weights, --step and --config if they are given.
+/// --devices, within the limit.
+std::optional<Index> deviceCountArgument(const Arguments& arguments);
+/// The codes of findings in an option such as --allow. Throws UsageError for any other word.
+CodeSet codesArgument(const Arguments& arguments, const Option& option);
+/// The path with the options of withSourceOptions().
+OpenRequest openRequest(const Arguments& arguments, const Path& path);
+/// Opens PATH so.
 std::shared_ptr<const ShardedModel> openSource(const Arguments& arguments);
 
 /// The same for a command that reads values. Throws unless there are weights.

@@ -102,6 +102,7 @@ Json layoutJson(const SlicesInput& input, const Layout& layout)
             {"slices", layout.sliceCount()},
             {"replicas", layout.replicas()},
             {"addends", groupSize(layout.partialAxes())},
+            {"reduction", layout.partialAxes().empty() ? Json() : Json(layout.reduction())},
             {"notations", notations}};
 }
 

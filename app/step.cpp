@@ -14,17 +14,28 @@ namespace {
 const Option jobDevicesOption{"--devices", "N", "The number of devices"};
 const Option batchOption{"--batch", "SEQUENCES", "The sequences of one step, on all devices together"};
 
-Json bytesJson(double bytes)
+/// Null for an amount that is unknown.
+Json amountJson(std::optional<double> bytes)
 {
-    return totalJson(static_cast<Total>(std::round(bytes)));
+    return bytes ? totalJson(static_cast<Total>(std::round(*bytes))) : Json();
 }
 
-/// What is wrong with a run also makes its estimate doubtful.
-std::vector<Finding> problemsOfRun(const TrainedModel& model)
+Json verdictJson(std::optional<bool> fits)
 {
-    std::vector<Finding> findings = model.run ? model.run->findings : std::vector<Finding>();
-    std::erase_if(findings, [](const Finding& finding) { return finding.severity == Severity::Note; });
-    return findings;
+    return fits ? Json(*fits) : Json();
+}
+
+/// A setting that is not understood stops the estimate, unless the user lets it pass.
+TrainedModel openEstimatedModel(const Arguments& arguments, bool withDevices)
+{
+    const CodeSet allowed = codesArgument(arguments, allowOption);
+    TrainedModel model = openModelArgument(arguments, withDevices);
+    allowErrors(model.problems, allowed);
+    for (const Finding& problem : model.problems) {
+        if (problem.severity == Severity::Error && problem.code == "prediction-incomplete")
+            throw InputError(problem);
+    }
+    return model;
 }
 
 Json setupJson(const Setup& setup)
@@ -42,26 +53,26 @@ void printStepJson(const TrainedModel& model, const StepEstimate& estimate, doub
     Json answer = setupJson(estimate.setup);
     answer.update({{"parameters", totalJson(model.parameters)},
                    {"bubble", timeline.schedule.bubble()},
-                   {"layer_activations", estimate.layerActivations ? bytesJson(*estimate.layerActivations) : Json()},
-                   {"peak", bytesJson(estimate.peak())},
-                   {"fits", estimate.peak() <= capacity},
-                   {"between_hosts", bytesJson(estimate.betweenHosts)},
+                   {"layer_activations", amountJson(estimate.layerActivations)},
+                   {"peak", amountJson(estimate.peak())},
+                   {"fits", verdictJson(estimate.fits(capacity))},
+                   {"between_hosts", amountJson(estimate.betweenHosts)},
                    {"notes", estimateCaveats(model, estimate.setup)}});
     for (Index index = 0; const StageEstimate& stage : estimate.stages) {
         answer["peak_activations"].push_back(timeline.schedule.peakAlive(index));
         answer["memory"].push_back(
             {{"stage", index++},
-             {"weights", bytesJson(stage.states[Role::Weight])},
-             {"gradients", bytesJson(stage.states[Role::Gradient])},
-             {"state", bytesJson(stage.states[Role::OptimizerState])},
-             {"gathered", bytesJson(stage.gathered)},
-             {"activations", estimate.layerActivations ? bytesJson(stage.activations()) : Json()},
-             {"peak", bytesJson(stage.peak())}});
+             {"weights", amountJson(stage.states[Role::Weight])},
+             {"gradients", amountJson(stage.states[Role::Gradient])},
+             {"state", estimate.countsState ? amountJson(stage.states[Role::OptimizerState]) : Json()},
+             {"gathered", amountJson(stage.gathered)},
+             {"activations", estimate.layerActivations ? amountJson(stage.activations()) : Json()},
+             {"peak", amountJson(stage.peak())}});
     }
     for (std::size_t at = 0; at < trafficAxisNames.size(); ++at) {
         const auto axis = static_cast<TrafficAxis>(at);
         answer["traffic"][trafficAxisNames[at]] =
-            model.architecture || axis == TrafficAxis::Dp ? bytesJson(estimate.traffic(axis)) : Json();
+            model.architecture || axis == TrafficAxis::Dp ? amountJson(estimate.traffic(axis)) : Json();
     }
     // The order can have a million entries.
     JsonWriter& json = beginAnswer().members(answer).key("order").beginList();
@@ -76,7 +87,7 @@ void printStepJson(const TrainedModel& model, const StepEstimate& estimate, doub
         json.end();
     }
     json.end();
-    endAnswer(problemsOfRun(model));
+    endAnswer(model.problems);
 }
 
 void printOrder(const Timeline& timeline)
@@ -116,7 +127,11 @@ void printStep(const TrainedModel& model, const StepEstimate& estimate, double c
                           fitVerdict(estimate, estimate.peak(), capacity)));
     printTable(trafficTable(model, estimate), "Traffic of the busiest device in one step");
     printLine();
-    printLine(fmt::format("All devices together receive {} from other hosts.", roundedBytes(estimate.betweenHosts)));
+    if (estimate.betweenHosts)
+        printLine(
+            fmt::format("All devices together receive {} from other hosts.", roundedBytes(*estimate.betweenHosts)));
+    else
+        printLine("The traffic between hosts is unknown, because the model's sizes are unknown.");
 }
 
 ExitStatus endText(const TrainedModel& model, const Setup& setup)
@@ -124,20 +139,20 @@ ExitStatus endText(const TrainedModel& model, const Setup& setup)
     for (const std::string& caveat : estimateCaveats(model, setup))
         printLine(caveat);
     flushOutput();
-    reportFindings(problemsOfRun(model));
-    return statusOf(problemsOfRun(model));
+    reportFindings(model.problems);
+    return statusOf(model.problems);
 }
 
 ExitStatus runStep(const Arguments& arguments)
 {
     const TrainingRequest request = trainingArguments(arguments);
     const Cluster cluster = devicesArgument(arguments);
-    const TrainedModel model = openModelArgument(arguments);
+    const TrainedModel model = openEstimatedModel(arguments, true);
     const StepEstimate estimate =
         estimateStep(model, setupFor(model, request), cluster.devicesPerHost, terminalProgress());
     if (arguments.has(jsonOption)) {
         printStepJson(model, estimate, cluster.memory * Cluster::gibibyte);
-        return statusOf(problemsOfRun(model));
+        return statusOf(model.problems);
     }
     printStep(model, estimate, cluster.memory * Cluster::gibibyte);
     return endText(model, estimate.setup);
@@ -155,7 +170,7 @@ ExitStatus runFit(const Arguments& arguments)
     if (devices > limits::devices)
         throw InputError("limit-exceeded", fmt::format("{} devices are more than the limit of {}", numberText(devices),
                                                        numberText(limits::devices)));
-    const TrainedModel model = openModelArgument(arguments);
+    const TrainedModel model = openEstimatedModel(arguments, false);
     const FitRequest request{setupFor(model, asked),
                              devices,
                              batch,
@@ -179,20 +194,24 @@ ExitStatus runFit(const Arguments& arguments)
         Json list = Json::array();
         for (const Candidate& candidate : candidates)
             list.emplace_back(setupJson(candidate.setup))
-                .update({{"peak", bytesJson(candidate.peak)},
-                         {"fits", candidate.fits},
+                .update({{"peak", amountJson(candidate.peak)},
+                         {"fits", verdictJson(candidate.fits)},
                          {"bubble", candidate.bubble},
-                         {"between_hosts", bytesJson(candidate.betweenHosts)}});
+                         {"between_hosts", amountJson(candidate.betweenHosts)}});
         beginAnswer().members({{"choices", list},
                                {"parameters", totalJson(model.parameters)},
                                {"ranking", rankingText()},
                                {"notes", estimateCaveats(model, candidates.front().setup)}});
-        endAnswer(problemsOfRun(model));
-        return statusOf(problemsOfRun(model));
+        endAnswer(model.problems);
+        return statusOf(model.problems);
     }
-    printLine(fmt::format("{} of {} valid degrees should fit into {}. The first is:",
-                          numberText(std::ranges::count(candidates, true, &Candidate::fits)),
-                          numberText(std::ssize(candidates)), roundedBytes(request.memory)));
+    const bool decided = candidates.front().fits.has_value();
+    if (!decided)
+        printLine("The estimate is incomplete, so it cannot say which degrees fit.");
+    printLine(fmt::format("{} of {} valid degrees {} {}. The first is:",
+                          numberText(std::ranges::count(candidates, true, &Candidate::withinMemory)),
+                          numberText(std::ssize(candidates)),
+                          decided ? "should fit into" : "have an estimate of at most", roundedBytes(request.memory)));
     printLine("  " + trainingHeadline(model, candidates.front().setup));
     printLine("  " + setupText(candidates.front().setup));
     printTable(candidateTable(candidates), {}, mostRows);
@@ -205,8 +224,8 @@ std::vector<Option> optionsWithModel(std::vector<Option> own)
 {
     own.insert(own.begin(), modelArgument);
     std::ranges::copy(trainingOptions(), std::back_inserter(own));
-    own.insert(own.end(), {weightsOption, stepOption, configOption, jsonOption});
-    return own;
+    own.insert(own.end(), {allowOption, jsonOption});
+    return withSourceOptions(own);
 }
 
 const bool stepRegistered = registerCommand(

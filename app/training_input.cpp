@@ -76,13 +76,15 @@ Cluster devicesArgument(const Arguments& arguments)
     return cluster;
 }
 
-TrainedModel openModelArgument(const Arguments& arguments)
+TrainedModel openModelArgument(const Arguments& arguments, bool withDevices)
 {
     OpenRequest request{arguments.required(modelArgument)};
     // A preset has no use for these, which then get their warning.
     if (std::error_code ignored; std::filesystem::exists(request.path, ignored)
                                  && (!isConfigurationFile(request.path) || isYamlName(request.path)))
-        request = {request.path, arguments.text(weightsOption), stepArgument(arguments), arguments.text(configOption)};
+        request = openRequest(arguments, request.path);
+    if (!withDevices)
+        request.devices.reset();
     return openTrainedModel(request, terminalProgress());
 }
 

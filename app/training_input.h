@@ -22,6 +22,7 @@ std::vector<Option> trainingOptions();
 TrainingRequest trainingArguments(const Arguments& arguments);
 /// --memory and --devices-per-host.
 Cluster devicesArgument(const Arguments& arguments);
-TrainedModel openModelArgument(const Arguments& arguments);
+/// In `fit`, --devices is not about the model's files.
+TrainedModel openModelArgument(const Arguments& arguments, bool withDevices);
 
 } // namespace shardscope

@@ -10,11 +10,11 @@ ExitStatus runVerify(const Arguments& arguments)
 {
     arguments.required(targetOption);
     const Path targetWeights = arguments.required(targetWeightsOption);
-    const std::optional<DType> castTo = castArgument(arguments);
+    const VerifyOptions options{filterArgument(arguments), castArgument(arguments),
+                                codesArgument(arguments, allowOption)};
     const auto source = openSourceWithWeights(arguments);
     ShardedModel target = openTargetArgument(arguments, targetOption, *source);
-    const Verification done =
-        verifyOutput(*source, target, targetWeights, filterArgument(arguments), castTo, terminalProgress());
+    const Verification done = verifyOutput(*source, target, targetWeights, options, terminalProgress());
     printResult(arguments, done.result, *source, &target, verifyVerdict(done),
                 {{"verified", !hasErrors(done.result.findings)},
                  {"tensors_equal", done.tensors},
@@ -27,9 +27,9 @@ ExitStatus runVerify(const Arguments& arguments)
 const bool verifyRegistered = registerCommand({
     .name = "verify",
     .summary = "Check that a converted checkpoint holds the same values as its source",
-    .options = {pathOption, weightsOption, stepOption, configOption, targetOption, targetWeightsOption, excludeOption,
-                weightsOnlyOption, described(dtypeOption, "The type that the floating-point weights were cast to"),
-                jsonOption},
+    .options = withSourceOptions({pathOption, targetOption, targetWeightsOption, excludeOption, weightsOnlyOption,
+                                  described(dtypeOption, "The type that the floating-point weights were cast to"),
+                                  allowOption, jsonOption}),
     .run = runVerify,
 });
 

@@ -34,7 +34,9 @@ Sources sourcesArgument(const Arguments& arguments)
             arguments.text(weightsOption).value_or(""),
             dtypeArgument(arguments),
             stepArgument(arguments),
-            arguments.text(configOption).value_or("")};
+            arguments.text(configOption).value_or(""),
+            deviceCountArgument(arguments),
+            arguments.text(stripPrefixOption).value_or("")};
 }
 
 } // namespace shardscope

@@ -118,7 +118,8 @@ void loadProduct(const Arguments& arguments, Workspace& workspace)
                         .cheapest = arguments.has(cheapestOption)};
     if (viewpoint.page != "multiply")
         throw UsageError("--mesh belongs to a product, which only the multiply page shows");
-    checkRank(viewpoint.rank, parseProduct(viewpoint.product).products.front().mesh().ranks().back() + 1, "the mesh");
+    checkRank(viewpoint.rank, parseTypedProduct(viewpoint.product).products.front().mesh().ranks().back() + 1,
+              "the mesh");
     loadAndWait(workspace, [&] { workspace.document().setViewpoint(viewpoint); });
 }
 

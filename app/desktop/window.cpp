@@ -74,9 +74,10 @@ ExitStatus runWindow(const Arguments& arguments)
 }
 
 const bool windowRegistered = registerCommand({
-    .options = {described(pathOption,
-                          "A strategy file or folder, a configuration, weights, a scene, a graph or a compiler dump"),
-                targetArgument, weightsOption, stepOption, configOption},
+    .options = withSourceOptions(
+        {described(pathOption,
+                   "A strategy file or folder, a configuration, weights, a scene, a graph or a compiler dump"),
+         targetArgument}),
     .run = runWindow,
 });
 

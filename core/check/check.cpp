@@ -6,6 +6,7 @@
 
 #include "core/frameworks/convert_command.h"
 #include "core/frameworks/mindspore/rank_files.h"
+#include <algorithm>
 #include <fmt/format.h>
 #include <set>
 
@@ -22,28 +23,44 @@ CheckResult runRules(CheckContext context)
     return result;
 }
 
+/// A check answers for the whole folder. Converting needs only the weights that it reads.
+CheckResult forWholeFolder(CheckResult result)
+{
+    for (Finding& finding : result.findings) {
+        if (finding.code == "weights-unread")
+            finding.severity = Severity::Error;
+    }
+    std::ranges::stable_sort(result.findings, std::greater(), &Finding::severity);
+    return result;
+}
+
 } // namespace
 
 CheckResult checkModel(const ShardedModel& model, const Progress& progress)
 {
-    return runRules({.source = model, .progress = progress});
+    return forWholeFolder(runRules({.source = model, .progress = progress}));
 }
 
 std::vector<Finding> checkData(const ShardedModel& model, const Progress& progress)
 {
-    std::set<std::string_view> codes{"samples-contradict-layout"};
+    std::set<std::string_view> codes;
     for (const Finding& finding : model.findings)
         codes.insert(finding.code);
-    std::vector<Finding> findings = checkModel(model, progress).findings;
+    std::vector<Finding> findings = runRules({.source = model, .progress = progress}).findings;
     std::erase_if(findings, [&](const Finding& finding) {
         return finding.severity != Severity::Error && !codes.contains(finding.code);
     });
+    // Slices would be joined into tensors of a guessed size. A lone file, in contrast, is only read as it is.
+    for (Finding& finding : findings) {
+        if (finding.code == "shape-unconfirmed" && (model.devicesKnown || model.foreign))
+            finding.severity = Severity::Error;
+    }
     return findings;
 }
 
 CheckResult checkConversion(const ModelPair& pair, const Progress& progress)
 {
-    return runRules({.source = *pair.source, .pair = &pair, .progress = progress});
+    return forWholeFolder(runRules({.source = *pair.source, .pair = &pair, .progress = progress}));
 }
 
 CheckResult checkChecksums(const ShardedModel& model, const Progress& progress, const FileSet* only)

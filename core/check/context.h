@@ -30,7 +30,9 @@ struct CheckContext {
 void runDataRules(CheckContext& context);
 
 /// Adds a sentence about the files beside a checkpoint that were not read, if there are any.
-void listUnreadFiles(const Checkpoint& checkpoint, std::vector<std::string>& notChecked);
+/// `used` are those among them that the work has read after all.
+void listUnreadFiles(const Checkpoint& checkpoint, std::vector<std::string>& notChecked,
+                     std::span<const Path> used = {});
 
 /// MindSpore rules ask what its own tools would do with its files. The source or its checkpoint must be MindSpore's.
 void runMindSporeRules(CheckContext& context);

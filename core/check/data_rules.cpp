@@ -1,5 +1,6 @@
 #include "core/base/text.h"
 #include "core/check/context.h"
+#include "core/check/output_config.h"
 #include "core/layout/digits.h"
 #include "core/layout/explain.h"
 #include "core/model/names.h"
@@ -150,6 +151,29 @@ void checkSavedSlices(CheckContext& context)
     }
 }
 
+/// Saving under ZeRO 3 or FSDP without gathering leaves weights of the shape [0].
+void checkEmptyWeights(CheckContext& context)
+{
+    const ShardedModel& source = context.source;
+    for (const std::string& name :
+         source.checkpoint ? std::span(source.checkpoint->names) : std::span<const std::string>()) {
+        if (source.find(name) || (!source.parameters.empty() && !name.ends_with("weight")))
+            continue;
+        try {
+            if (checkedProduct(source.checkpoint->locate(name).shape) > 0)
+                continue;
+        } catch (const InputError&) {
+            continue; // other rules report tensors that have no layout
+        }
+        context.findings.add({.code = "tensors-empty",
+                              .file = source.checkpoint->path.string(),
+                              .message = "has weights without any values. The model was probably saved while it was "
+                                         "sharded, as under ZeRO 3",
+                              .remedy = "Gather the weights, and save the model again."},
+                             name);
+    }
+}
+
 void checkShapesMatch(CheckContext& context)
 {
     if (!context.pair)
@@ -181,6 +205,23 @@ void checkUnpaired(CheckContext& context)
                                     change.from ? "source" : "target"),
              .remedy = weight ? "Check that both sides are the same model." : "Only resumed training needs them."},
             change.parameter().name);
+    }
+}
+
+/// What would stop `convert` must not pass here.
+void checkMeaningKept(CheckContext& context)
+{
+    if (!context.pair)
+        return;
+    if (const std::optional<Finding> error = unknownRowOrder(context.source))
+        context.findings.add(*error);
+    try {
+        for (const Finding& finding : outputConfigOf(context.source, *context.pair->target).findings) {
+            if (finding.severity == Severity::Error)
+                context.findings.add(finding);
+        }
+    } catch (const InputError& error) {
+        context.findings.add(error.finding);
     }
 }
 
@@ -220,7 +261,7 @@ void listLimits(CheckContext& context)
 
 } // namespace
 
-void listUnreadFiles(const Checkpoint& checkpoint, std::vector<std::string>& notChecked)
+void listUnreadFiles(const Checkpoint& checkpoint, std::vector<std::string>& notChecked, std::span<const Path> used)
 {
     if (const std::vector<std::string>& others = checkpoint.otherEntries; !others.empty())
         notChecked.push_back(fmt::format(
@@ -229,8 +270,10 @@ void listUnreadFiles(const Checkpoint& checkpoint, std::vector<std::string>& not
             someOf(others)));
     std::vector<std::string> names;
     names.reserve(checkpoint.unread.size());
-    for (const Path& path : checkpoint.unread)
-        names.push_back(path.lexically_relative(checkpoint.path).string());
+    for (const Path& path : checkpoint.unread) {
+        if (std::ranges::count(used, path) == 0)
+            names.push_back(path.lexically_relative(checkpoint.path).string());
+    }
     if (!names.empty())
         notChecked.push_back(fmt::format(
             "{} in {}: {}.", countText(std::ssize(names), "other file or folder", "other files and folders"),
@@ -239,8 +282,8 @@ void listUnreadFiles(const Checkpoint& checkpoint, std::vector<std::string>& not
 
 void runDataRules(CheckContext& context)
 {
-    for (const auto rule :
-         {addReadersFindings, checkState, checkSavedSlices, checkShapesMatch, checkUnpaired, listLimits})
+    for (const auto rule : {addReadersFindings, checkState, checkSavedSlices, checkEmptyWeights, checkShapesMatch,
+                            checkUnpaired, checkMeaningKept, listLimits})
         rule(context);
 }
 

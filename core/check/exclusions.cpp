@@ -2,12 +2,38 @@
 #include "core/base/text.h"
 #include "core/checkpoint/checkpoint.h"
 #include "core/model/names.h"
+#include "core/model/scales.h"
 #include <algorithm>
 #include <array>
 #include <fmt/format.h>
 #include <fnmatch.h>
 
 namespace shardscope {
+
+namespace {
+
+/// PyTorch's optimizer names a weight without the key under which the model is saved, such as "model.". This is the
+/// prefix with which most of the optimizer's names are those of weights.
+std::string keyOfModel(const NameSet& names)
+{
+    std::set<std::string_view> ofOptimizer;
+    for (const std::string& name : names) {
+        if (const std::string_view weight = weightNameOf(name); weight != name)
+            ofOptimizer.insert(weight);
+    }
+    std::map<std::string_view, Index> votes{{"", 0}};
+    for (const std::string_view name : names) {
+        for (const std::string_view part : isKnownState(name) ? std::vector<std::string_view>() : nameParts(name)) {
+            const std::size_t start = part.data() - name.data();
+            if (ofOptimizer.contains(name.substr(start)))
+                ++votes[name.substr(0, start)];
+        }
+    }
+    const auto score = [](const auto& vote) { return std::pair(vote.second, vote.first.ends_with("model.")); };
+    return std::string(std::ranges::max_element(votes, {}, score)->first);
+}
+
+} // namespace
 
 NameSet tensorNamesOf(const ShardedModel& model)
 {
@@ -31,6 +57,37 @@ bool isCounter(std::string_view name, const ShardedModel& source, const ShardedM
     return false;
 }
 
+bool isStrayScalar(std::string_view name, const ShardedModel& source)
+{
+    const std::optional<Architecture>& architecture = source.architecture;
+    return architecture && !architecture->recognised && !architecture->find(name) && source.checkpoint
+           && source.checkpoint->holds(name) && elementsIn(source.checkpoint->firstSlice(name).region) == 1;
+}
+
+Finding strayScalarNote(const ShardedModel& source)
+{
+    return {.code = "scalar-left-out",
+            .severity = Severity::Note,
+            .file = source.path.string(),
+            .message = fmt::format("has single numbers that a {} model does not use, so they are left out",
+                                   source.architecture->family->title),
+            .remedy = "The target merged keeps them."};
+}
+
+void Exclusions::addStateOfExcluded(const NameSet& names, const ShardedModel& source)
+{
+    const std::string key = source.foreign ? keyOfModel(names) : "";
+    for (const std::string& name : names) {
+        const std::string_view weight = weightNameOf(name);
+        if (weight != name && contains(key + std::string(weight)))
+            m_names.insert(name);
+    }
+    for (const auto& [scale, weight] : scalesOf(source)) {
+        if (contains(weight))
+            m_names.insert(scale);
+    }
+}
+
 Exclusions::Exclusions(const TensorFilter& filter, const ShardedModel& source, const ShardedModel* target,
                        const TensorMapping& mapping)
     : m_unmatched(filter.globs)
@@ -40,17 +97,22 @@ Exclusions::Exclusions(const TensorFilter& filter, const ShardedModel& source, c
     NameSet names = tensorNamesOf(source);
     if (target)
         names.merge(tensorNamesOf(*target));
+    if (source.checkpoint && !filter.globs.empty())
+        names.insert(source.checkpoint->otherEntries.begin(), source.checkpoint->otherEntries.end());
     for (const std::string& name : names) {
-        const std::string weight = roleByPrefix(name) == Role::Weight ? name : name.substr(name.find('.') + 1);
+        const std::string_view rest = std::string_view(name).substr(name.find('.') + 1);
+        const bool mirrors = hasAmbiguousStatePrefix(name) && names.contains(rest);
+        const std::string weight(mirrors ? rest : weightNameOf(name));
         const auto matches = [&](const std::string& glob) {
             return glob == name || ::fnmatch(glob.c_str(), name.c_str(), 0) == 0
                    || ::fnmatch(glob.c_str(), weight.c_str(), 0) == 0;
         };
         std::erase_if(m_unmatched, matches);
         if (std::ranges::any_of(filter.globs, matches)
-            || (filter.weightsOnly && (isKnownState(name) || isCounter(name, source, target))))
+            || (filter.weightsOnly && (isKnownState(name) || mirrors || isCounter(name, source, target))))
             m_names.insert(name);
     }
+    addStateOfExcluded(names, source);
     for (const Parameter& parameter : target&& mapping ? std::span(target->parameters) : std::span<const Parameter>()) {
         const std::vector<MappedPart> parts = mapping(parameter);
         if (!parts.empty() && std::ranges::all_of(parts, [&](const MappedPart& part) { return contains(part.source); }))

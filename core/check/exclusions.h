@@ -9,7 +9,7 @@ namespace shardscope {
 
 /// The tensors that the user leaves out on purpose.
 struct TensorFilter {
-    /// As in a shell: "lm_head.*". A weight's known state is left out with it.
+    /// As in a shell: "lm_head.*". A weight's known state and its scales are left out with it.
     std::vector<std::string> globs;
     /// Leaves out all training state.
     bool weightsOnly = false;
@@ -22,6 +22,12 @@ NameSet tensorNamesOf(const ShardedModel& model);
 
 /// Whether a tensor is a single number that neither model lists, such as global_step. `target` may be null.
 bool isCounter(std::string_view name, const ShardedModel& source, const ShardedModel* target);
+
+/// Whether a tensor is a single number that the source's configured family does not have, and so does not use.
+bool isStrayScalar(std::string_view name, const ShardedModel& source);
+
+/// The note that names such numbers.
+Finding strayScalarNote(const ShardedModel& source);
 
 /// Takes these tensors out of the findings. A finding that was only about them goes too.
 void dropTensors(std::vector<Finding>& findings, const std::function<bool(const std::string&)>& isDropped);
@@ -37,6 +43,8 @@ public:
     void applyTo(CheckResult& result) const;
 
 private:
+    void addStateOfExcluded(const NameSet& names, const ShardedModel& source);
+
     NameSet m_names;
     std::vector<std::string> m_unmatched;
 };

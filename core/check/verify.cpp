@@ -1,9 +1,13 @@
 #include "core/check/verify.h"
 
+#include "core/base/natural_order.h"
 #include "core/base/text.h"
+#include "core/check/output_config.h"
 #include "core/check/value_comparison.h"
 #include "core/convert/targets.h"
+#include "core/family/wrappers.h"
 #include "core/frameworks/frameworks.h"
+#include "core/frameworks/pytorch/opening.h"
 #include "core/model/finding_list.h"
 #include "core/model/saved_values.h"
 
@@ -31,16 +35,64 @@ Total bytesOnDisk(const Checkpoint& checkpoint)
     return bytes;
 }
 
+/// A training script saves a model under a key such as "model". This gives the target those names, and returns the
+/// mapping from them.
+TensorMapping takeWrappedNames(ShardedModel& target, const TensorMapping& mapping)
+{
+    const Checkpoint& saved = *target.checkpoint;
+    std::map<std::string, std::string> savedNames;
+    for (const std::string& name : saved.names) {
+        for (const std::string& plain : {unwrappedName(name), strippedName(unwrappedName(name), "model.")})
+            savedNames.emplace(plain, name);
+    }
+    std::map<std::string, Parameter> listed;
+    for (Parameter& parameter : target.parameters) {
+        const auto found = savedNames.find(parameter.name);
+        if (saved.holds(parameter.name) || found == savedNames.end())
+            continue;
+        listed.emplace(found->second, parameter);
+        parameter.name = found->second;
+        parameter.storage = Storage::Slices;
+    }
+    sortByName(target.parameters);
+    return [mapping, listed](const Parameter& parameter) {
+        const auto found = listed.find(parameter.name);
+        return mapping(found == listed.end() ? parameter : found->second);
+    };
+}
+
+/// A comparison of a file with itself proves nothing, and deleting the source would lose both.
+std::optional<Finding> sharedFileError(const Checkpoint& source, const Checkpoint& output)
+{
+    std::multimap<std::uint64_t, const Path*> byInode;
+    for (const Path& file : source.files)
+        byInode.emplace(stampOf(file).inode, &file);
+    for (const Path& file : output.files) {
+        const auto [first, end] = byInode.equal_range(stampOf(file).inode);
+        for (const auto& [inode, own] : std::ranges::subrange(first, end)) {
+            if (std::error_code ignored; std::filesystem::equivalent(*own, file, ignored))
+                return Finding{.code = "output-is-input",
+                               .file = file.string(),
+                               .message = fmt::format("is the source's own file {}, or a link to it", own->string()),
+                               .remedy = "Pass the converted weights with --target-weights. To test the source by "
+                                         "itself, run \"shardscope check --crc\"."};
+        }
+    }
+    return std::nullopt;
+}
+
 class Verifier {
 public:
     Verifier(const ShardedModel& source, const ShardedModel& target, const TensorMapping& mapping,
-             const TensorFilter& filter, std::optional<DType> castTo, const Progress& progress)
+             const VerifyOptions& options, const Progress& progress)
         : m_source(source)
-        , m_values(source, castTo)
+        , m_options(options)
+        , m_values(source, options.castTo)
         , m_target(target)
         , m_sourceFiles(requireCheckpoint(source))
         , m_targetFiles(requireCheckpoint(target))
-        , m_excluded(filter, source, &target, mapping)
+        , m_excluded(options.filter, source, &target, mapping)
+        , m_scales(scalesOf(source))
         , m_ordersDiffer(orderTest(source, target))
         , m_progress(progress)
         , m_meter(progress, "Comparing", bytesOnDisk(m_sourceFiles) + bytesOnDisk(m_targetFiles))
@@ -56,7 +108,8 @@ public:
         checkBothSides();
         for (const std::string& name : tensorNamesOf(m_target)) {
             const Parameter* listed = m_target.find(name);
-            reportingErrors(name, [&] { verify(name, listed, listed ? mapping(*listed) : mapping({.name = name})); });
+            reportingErrors(name,
+                            [&] { verify(name, listed, listed ? mapping(*listed) : sourceOfUnlisted(name, mapping)); });
         }
         for (const std::string& name : m_sourceFiles.names)
             reportingErrors(name, [&] { accountForSource(name); });
@@ -66,7 +119,11 @@ public:
                           .leftOut = {m_leftOut.begin(), m_leftOut.end()},
                           .onlyInOutput = m_onlyInOutput};
         m_excluded.applyTo(done.result);
+        if (auto lost =
+                lostScales(m_source, m_scales, [&](const std::string& name) { return m_excluded.contains(name); }))
+            done.result.findings.insert(done.result.findings.begin(), std::move(*lost));
         offerConvert(done.result.findings, m_source, &m_target);
+        allowErrors(done.result.findings, m_options.allowed);
         if (m_equal == 0 && !hasErrors(done.result.findings))
             done.result.findings.insert(done.result.findings.begin(), {.code = "nothing-compared",
                                                                        .file = m_targetFiles.path.string(),
@@ -77,6 +134,21 @@ public:
 
 private:
     static std::string_view prefixIn(std::string_view name) { return name.substr(0, name.find('.')); }
+
+    std::vector<MappedPart> sourceOfUnlisted(const std::string& name, const TensorMapping& mapping) const
+    {
+        // No loader finds a name with a wrapper.
+        if (unwrappedName(name) != name)
+            return byName({.name = name});
+        // transformers would use a saved head even if it is tied, so the head must equal the embedding.
+        const std::optional<Architecture>& architecture = m_target.architecture;
+        const std::optional<Weight> weight = architecture ? architecture->find(name) : std::nullopt;
+        std::vector<MappedPart> parts = mapping({.name = name});
+        if (!weight || weight->row->site != Site::Head || isSaved(m_source, parts.front().source))
+            return parts;
+        const WeightRow& table = *std::ranges::find(architecture->family->rows, Site::Embedding, &WeightRow::site);
+        return mapping({.name = architecture->nameOf({&table})});
+    }
 
     void checkBothSides()
     {
@@ -172,9 +244,9 @@ private:
                    "Check that these are the weights that were converted, and that all stages are there. If the "
                    "weights are new, pass --exclude.");
         else
-            report("only-in-output", Severity::Warning, m_targetFiles, name,
-                   "holds tensors that the source does not have, so they were compared with nothing",
-                   "Check that the output is from this source.");
+            report("only-in-output", Severity::Error, m_targetFiles, name,
+                   "holds weights that the source does not have, so they were compared with nothing",
+                   "Check that the output is from this source. If the weights are new, pass --exclude.");
     }
 
     /// A whole kind of state may be left out. A gap within one kind is a loss.
@@ -256,6 +328,10 @@ private:
         // A merged target has a place for every tensor, even one that the strategy does not list.
         if (used == m_used.end() && isTrainingState(name) && m_target.origin != Origin::Merged) {
             m_leftOut.insert(name);
+        } else if (used == m_used.end() && isStrayScalar(name, m_source) && !m_scales.contains(name)
+                   && m_target.path != "merged") {
+            m_leftOut.insert(name);
+            m_findings.add(strayScalarNote(m_source), name);
         } else if (used == m_used.end()) {
             accountForMissing(name, name);
         } else if (std::ranges::count(used->second, std::optional<Region>()) == 0) {
@@ -290,11 +366,13 @@ private:
     }
 
     const ShardedModel& m_source;
+    const VerifyOptions& m_options;
     SourceValues m_values;
     const ShardedModel& m_target;
     const Checkpoint& m_sourceFiles;
     const Checkpoint& m_targetFiles;
     Exclusions m_excluded;
+    Scales m_scales;
     std::function<bool(std::string_view)> m_ordersDiffer;
     const Progress& m_progress;
     FindingList m_findings;
@@ -314,19 +392,36 @@ private:
 } // namespace
 
 Verification verifyConversion(const ShardedModel& source, const ShardedModel& target, const TensorMapping& mapping,
-                              const TensorFilter& filter, std::optional<DType> castTo, const Progress& progress)
+                              const VerifyOptions& options, const Progress& progress)
 {
     requireTensors(source);
     requireTensors(target);
-    return Verifier(source, target, mapping, filter, castTo, progress).run(mapping);
+    return Verifier(source, target, mapping, options, progress).run(mapping);
 }
 
 Verification verifyOutput(const ShardedModel& source, ShardedModel& target, const Path& targetWeights,
-                          const TensorFilter& filter, std::optional<DType> castTo, const Progress& progress)
+                          const VerifyOptions& options, const Progress& progress)
 {
-    const TensorMapping mapping = mappingBetween(source, target, true);
+    TensorMapping mapping = mappingBetween(source, target, true);
+    const bool keepsNames = target.origin == Origin::Merged && target.path == "merged";
     target = openOutput(source, std::move(target), targetWeights, mapping, progress);
-    return verifyConversion(source, target, mapping, filter, castTo, progress);
+    if (keepsNames && pytorch::isCheckpoint(targetWeights))
+        mapping = takeWrappedNames(target, mapping);
+    if (std::optional<Finding> error = sharedFileError(*source.checkpoint, *target.checkpoint))
+        return {.result = {.findings = {std::move(*error)}}};
+
+    Verification done = verifyConversion(source, target, mapping, options, progress);
+    std::vector<Finding>& findings = done.result.findings;
+    if (std::optional<Finding> error = unknownRowOrder(source))
+        findings.push_back(std::move(*error));
+    try {
+        verifyConfig(source, target, targetWeights, done.result);
+    } catch (const InputError& error) {
+        findings.push_back(error.finding);
+    }
+    allowErrors(findings, options.allowed);
+    std::ranges::stable_sort(findings, std::greater(), &Finding::severity);
+    return done;
 }
 
 ShardedModel openOutput(const ShardedModel& source, ShardedModel target, const Path& targetWeights,

@@ -5,6 +5,13 @@
 
 namespace shardscope {
 
+struct VerifyOptions {
+    TensorFilter filter;
+    /// The source's floating-point weights are rounded to this type first.
+    std::optional<DType> castTo;
+    CodeSet allowed;
+};
+
 struct Verification {
     CheckResult result;
     /// The number of tensors that were compared and found equal.
@@ -20,15 +27,14 @@ struct Verification {
 /// Compares every value of the target's checkpoint with its source, bit for bit, and all replicas with each other.
 /// There is no error only if both sides pass checkData(), and every weight that is not excluded is equal on every rank
 /// that should hold it. Both models need a checkpoint. Each byte of a sound checkpoint is read once, a chunk at a time.
-/// With `castTo`, the source's floating-point weights are rounded to that type first.
 Verification verifyConversion(const ShardedModel& source, const ShardedModel& target,
-                              const TensorMapping& mapping = byName, const TensorFilter& filter = {},
-                              std::optional<DType> castTo = {}, const Progress& progress = {});
+                              const TensorMapping& mapping = byName, const VerifyOptions& options = {},
+                              const Progress& progress = {});
 
 /// Opens the output in `targetWeights` and verifies it, through the mapping between the two forms. The target then
 /// has that checkpoint.
 Verification verifyOutput(const ShardedModel& source, ShardedModel& target, const Path& targetWeights,
-                          const TensorFilter& filter, std::optional<DType> castTo, const Progress& progress);
+                          const VerifyOptions& options, const Progress& progress);
 
 /// Gives a target the checkpoint that was converted from `source`. Its files must then have the source's shapes.
 ShardedModel openOutput(const ShardedModel& source, ShardedModel target, const Path& targetWeights,

@@ -58,6 +58,12 @@ void Checkpoint::requireUnchanged(const Path& file, const FileStamp& now) const
                         "Wait until the job has finished writing, and try again.");
 }
 
+InputError Checkpoint::sameNameError(std::string_view name) const
+{
+    return tensorError(name, "tensor-duplicate", "has two tensors that would have one name without the prefix",
+                       "Convert to merged first, and leave one of them out with --exclude.");
+}
+
 InputError Checkpoint::tensorError(std::string_view name, std::string code, std::string message,
                                    std::string remedy) const
 {

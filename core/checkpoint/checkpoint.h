@@ -2,6 +2,7 @@
 
 #include "core/base/dtype.h"
 #include "core/base/files.h"
+#include "core/formats/record.h"
 #include "core/layout/region.h"
 
 #include <functional>
@@ -78,6 +79,9 @@ public:
     std::vector<Path> files;
     /// The file that lists them, if there is one.
     Path index;
+    /// Null unless Shardscope wrote the files.
+    std::shared_ptr<const Record> record;
+    Path recordPath;
     /// How the files were when their headers were read. A file that has changed since is refused.
     std::map<Path, FileStamp> stamps;
     /// The files and folders beside them that were not read, such as other steps and logs.
@@ -98,6 +102,7 @@ public:
     std::optional<Finding> error;
 
     bool holds(std::string_view name) const;
+    std::optional<RowOrder> recordedOrder() const { return record ? record->rowOrder : std::nullopt; }
 
     // The tensor must be one of `names`.
 
@@ -109,6 +114,8 @@ public:
     virtual StoredSlice firstSlice(std::string_view name) const;
     /// The regions, files and ranks of all slices, without reading a file.
     virtual std::vector<StoredSlice> listedSlices(std::string_view name) const { return locate(name).slices; }
+    /// Whether each rank saved all that its layouts give it. Otherwise only listedSlices() tells who saved what.
+    virtual bool savesEveryReplica() const { return false; }
     /// The slices that no file holds. Override it if that is quicker to tell than by locate().
     virtual LostSlices lostSlices(std::string_view name) const;
 
@@ -117,6 +124,9 @@ public:
 
     /// Throws InputError if the file's stamp is not the one that it had when its header was read.
     void requireUnchanged(const Path& file, const FileStamp& now) const;
+    /// The InputError for two tensors that have this name once a prefix is removed.
+    InputError sameNameError(std::string_view name) const;
+
     /// An InputError about one tensor of this checkpoint.
     InputError tensorError(std::string_view name, std::string code, std::string message, std::string remedy) const;
 };

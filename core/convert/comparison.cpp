@@ -240,7 +240,7 @@ Comparison compare(const ShardedModel& source, const ShardedModel& target, const
     Pairing pairing(source, target);
     for (const Parameter& to : progress.over("Comparing layouts", target.parameters))
         pairing.addTarget(to, mapping(to));
-    Comparison comparison{source, target, std::move(pairing).finish()};
+    Comparison comparison{source, target, std::move(pairing).finish(), {}, mapping};
     for (const ParameterChange& change : comparison.changes) {
         if (change.misordered && !comparison.rowOrder)
             comparison.rowOrder = rowOrderError(source, target);

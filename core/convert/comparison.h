@@ -61,6 +61,7 @@ struct Comparison {
     std::vector<ParameterChange> changes;
     /// Names the misordered tensors, if there are any.
     std::optional<Finding> rowOrder;
+    TensorMapping mapping;
 
     /// The unit in which these changes can be added up. `assumed` is the type of tensors whose type is unknown.
     Measure measure(std::optional<DType> assumed = {}) const;

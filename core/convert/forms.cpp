@@ -1,6 +1,6 @@
 #include "core/convert/forms.h"
 #include "core/base/text.h"
-#include "core/family/wrappers.h"
+#include "core/convert/targets.h"
 #include "core/model/names.h"
 #include <algorithm>
 #include <fmt/format.h>
@@ -166,16 +166,14 @@ private:
 TensorMapping mappingBetween(const ShardedModel& source, const ShardedModel& target, bool reorders)
 {
     std::optional<Sides> sides = Sides::of(source, target);
+    TensorMapping mapping = byName;
     if (sides)
-        return FormMapping(source, std::move(*sides), reorders);
-    std::map<std::string, std::string> wrapped;
-    for (const Parameter& parameter : source.foreign ? std::span(source.parameters) : std::span<const Parameter>()) {
-        if (const std::string name = unwrappedName(parameter.name); !source.find(name))
-            wrapped.emplace(name, parameter.name);
-    }
-    return [wrapped](const Parameter& parameter) {
-        return wrapped.contains(parameter.name) ? std::vector<MappedPart>{{wrapped.at(parameter.name)}}
-                                                : byName(parameter);
+        mapping = FormMapping(source, std::move(*sides), reorders);
+    if (target.origin != Origin::Merged || target.path != "hf")
+        return mapping;
+    return [mapping, wrapped = wrappedWeightsOf(source)](const Parameter& parameter) {
+        const auto found = wrapped.find(parameter.name);
+        return found == wrapped.end() ? mapping(parameter) : std::vector<MappedPart>{{found->second}};
     };
 }
 
@@ -210,7 +208,8 @@ std::optional<std::string> rowOrderDoubt(const ShardedModel& source, const Shard
         if (parameter.role != Role::Weight)
             continue;
         const std::optional<Weight> weight = sides ? sides->from.find(parameter.name) : std::nullopt;
-        const bool stated = source.configuration && source.configuration->job;
+        const bool stated = (source.configuration && source.configuration->job)
+                            || (source.checkpoint && source.checkpoint->recordedOrder());
         if (weight && weight->row->tiledIf && !stated && sides->from.form == Form::Training
             && sides->to.form != Form::Inference
             && (sides->from.tiles != sides->to.tiles || sides->to.form == Form::HuggingFace))

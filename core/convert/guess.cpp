@@ -338,6 +338,11 @@ ShardedModel guessTarget(const ShardedModel& source, const AskedDegrees& asked, 
 
     ShardedModel target = Guesser(tensors, job, asked.op).run(progress);
     target.path = askedText(job.degrees, asked);
+    // The job decides the order of fused rows, although a record may give the source another.
+    if (configured && source.configuration->architecture && target.architecture) {
+        for (const Setting order : {Setting::ContiguousQkv, Setting::InterleavedMlp})
+            target.architecture->settings[order] = (*source.configuration->architecture)[order];
+    }
     if (listed)
         std::ranges::move(listed->findings, std::back_inserter(target.findings));
     checkDegrees(target);
@@ -368,8 +373,7 @@ ShardedModel predictedModel(const std::shared_ptr<const Configuration>& configur
     model.configuration = configuration;
     for (Finding& finding : model.findings)
         finding.file = model.path.string();
-    if (listed)
-        std::ranges::copy(configuration->doubts, std::back_inserter(model.findings));
+    std::ranges::copy(configuration->doubts, std::back_inserter(model.findings));
     checkDegrees(model);
     return model;
 }

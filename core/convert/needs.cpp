@@ -10,11 +10,16 @@ namespace shardscope {
 Needs::Needs(const Comparison& comparison, const Measure& measure)
     : m_source(comparison.source.stages)
     , m_target(comparison.target.stages)
+    , m_fromFiles(comparison.source.checkpoint && !comparison.source.checkpoint->savesEveryReplica())
+    , m_slices(comparison, m_fromFiles)
     , m_holders(m_source.devicesEach, -1)
 {
     std::map<std::pair<const void*, const LayoutPair*>, std::size_t> places;
     for (const ParameterChange& change : comparison.changes) {
-        if (!change.pair())
+        const bool bySlices = change.change == Change::Rearranged || (change.pair() && m_fromFiles);
+        if (bySlices && !m_slices.add(change, measure.of(change.tensor())))
+            m_unknown.push_back(change.to->name);
+        if (bySlices || !change.pair())
             continue;
         std::vector<Flow>& flows = m_flows[change.targetStage][change.sourceStage()];
         const auto [place, isNew] = places.try_emplace({&flows, change.pair()}, flows.size());
@@ -83,7 +88,7 @@ std::vector<Rank> Needs::choose(const std::vector<Flow>& flows, Rank localTarget
 std::vector<Rank> Needs::enough(Rank target)
 {
     const Index targets = m_target.devicesEach;
-    std::vector<Rank> ranks;
+    std::set<Rank> ranks;
     std::vector<Rank> local;
     const std::vector<Flow>* previous = nullptr;
     for (const auto& [stage, flows] : m_flows[m_target.stageOf(target)]) {
@@ -92,25 +97,33 @@ std::vector<Rank> Needs::enough(Rank target)
             local = choose(flows, target % targets);
         previous = &flows;
         for (const Rank rank : local)
-            ranks.push_back(m_source.firstRank(stage) + rank);
+            ranks.insert(ranks.end(), m_source.firstRank(stage) + rank);
     }
-    return ranks;
+    m_slices.forEachRead(target, ranks, [](Rank, double) {});
+    return {ranks.begin(), ranks.end()};
 }
 
 void Needs::forEachRead(Rank target, const std::function<void(Rank, double)>& visit)
 {
     const Index targets = m_target.devicesEach;
+    std::set<Rank> ranks;
     for (const auto& [stage, flows] : m_flows[m_target.stageOf(target)]) {
         const Rank first = m_source.firstRank(stage);
-        choose(flows, target % targets, [&](Rank rank, double amount) { visit(first + rank, amount); });
+        for (const Rank chosen :
+             choose(flows, target % targets, [&](Rank rank, double amount) { visit(first + rank, amount); }))
+            ranks.insert(ranks.end(), first + chosen);
     }
+    m_slices.forEachRead(target, ranks, visit);
 }
 
 ReadMatrix readMatrix(const Comparison& comparison, const Measure& measure, Index mostCells, const Progress& progress)
 {
-    const Index sources = comparison.source.devices();
+    Needs needs(comparison, measure);
+    const Index sources = needs.sourceRanks();
     const Index targets = comparison.target.devices();
-    ReadMatrix matrix{.sourcesPerCell = ceilDiv(sources, mostCells), .targetsPerCell = ceilDiv(targets, mostCells)};
+    ReadMatrix matrix{.sources = sources,
+                      .sourcesPerCell = ceilDiv(sources, mostCells),
+                      .targetsPerCell = ceilDiv(targets, mostCells)};
     matrix.sourceCells = ceilDiv(sources, matrix.sourcesPerCell);
     matrix.targetCells = ceilDiv(targets, matrix.targetsPerCell);
     matrix.amounts.resize(matrix.sourceCells * matrix.targetCells);
@@ -118,7 +131,6 @@ ReadMatrix readMatrix(const Comparison& comparison, const Measure& measure, Inde
     constexpr Index mostPairs = Index{1} << 24;
     const Index perCell = std::clamp<Index>(mostPairs / sources / matrix.targetCells, 1, matrix.targetsPerCell);
     matrix.sampled = perCell < matrix.targetsPerCell;
-    Needs needs(comparison, measure);
     for (Index cell = 0; cell < matrix.targetCells; ++cell) {
         const Rank first = cell * matrix.targetsPerCell;
         const Index ranks = std::min(matrix.targetsPerCell, targets - first);

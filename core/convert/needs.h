@@ -1,14 +1,13 @@
 #pragma once
 
-#include "core/convert/comparison.h"
+#include "core/convert/slice_reads.h"
 #include "core/layout/partition.h"
 
 #include <map>
 
 namespace shardscope {
 
-/// Which source ranks hold the data of each target rank. Ranks are global. The comparison must outlive it.
-/// Only whole tensors count: a rearranged target has no pair of layouts.
+/// Which source ranks' files hold the data of each target rank. Ranks are global. The comparison must outlive it.
 class Needs {
 public:
     Needs(const Comparison& comparison, const Measure& measure);
@@ -18,6 +17,12 @@ public:
     std::vector<Rank> enough(Rank target);
     /// Visits each amount that the target rank reads from those ranks. A source rank may be visited several times.
     void forEachRead(Rank target, const std::function<void(Rank source, double amount)>& visit);
+    /// A checkpoint without a mesh has the files of more ranks than its model has devices.
+    Index sourceRanks() const { return m_slices.sourceRanks(); }
+    /// Whether the files lack replicas that the layouts have.
+    bool readsStoredSlices() const { return m_fromFiles; }
+    /// The tensors whose files are unknown.
+    const std::vector<std::string>& unknown() const { return m_unknown; }
 
 private:
     struct Overlap {
@@ -42,6 +47,10 @@ private:
 
     Stages m_source;
     Stages m_target;
+    bool m_fromFiles;
+    /// The tensors that no pair of layouts describes.
+    SliceReads m_slices;
+    std::vector<std::string> m_unknown;
     /// By target stage and then by source stage. The most finely split flow comes first.
     std::map<Index, std::map<Index, std::vector<Flow>>> m_flows;
     std::map<const LayoutPair*, PairState> m_pairs;
@@ -51,6 +60,7 @@ private:
 
 /// How much each target rank reads from each source rank. In a large job, one cell adds up neighbouring ranks.
 struct ReadMatrix {
+    Index sources = 0;
     Index sourceCells = 0;
     Index targetCells = 0;
     Index sourcesPerCell = 1;

@@ -27,6 +27,7 @@ void keepToFiles(StoredTensor& tensor, const FileSet& files)
 SourceValues::SourceValues(const ShardedModel& model, std::optional<DType> castTo, const FileSet* files)
     : m_model(model)
     , m_castTo(castTo)
+    , m_scales(castTo ? scalesOf(model) : Scales())
     , m_files(files)
 {
 }
@@ -46,7 +47,7 @@ std::shared_ptr<const StoredTensor> SourceValues::locate(std::string_view name) 
 
 DType SourceValues::convertedType(const StoredTensor& tensor) const
 {
-    if (!m_castTo || !isCastable(tensor.dtype) || isKnownState(tensor.name))
+    if (!m_castTo || !isCastable(tensor.dtype) || isKnownState(tensor.name) || m_scales.contains(tensor.name))
         return tensor.dtype;
     const Parameter* listed = m_model.find(tensor.name);
     const bool counts = checkedProduct(tensor.shape) == 1 && isCounterName(tensor.name);

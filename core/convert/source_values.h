@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/checkpoint/checkpoint.h"
+#include "core/model/scales.h"
 #include "core/model/sharded_model.h"
 #include <deque>
 #include <mutex>
@@ -20,12 +21,14 @@ public:
     const ShardedModel& model() const { return m_model; }
     /// Throws InputError.
     std::shared_ptr<const StoredTensor> locate(std::string_view name) const;
-    /// The tensor's type after the conversion. Training state and counters keep their types.
+    /// The tensor's type after the conversion. Training state, counters and scales keep their types.
     DType convertedType(const StoredTensor& tensor) const;
 
 private:
     const ShardedModel& m_model;
     std::optional<DType> m_castTo;
+    /// Only with a cast.
+    Scales m_scales;
     const FileSet* m_files;
     /// Hundreds of experts come from the same two tensors, which may have a slice on each of a thousand ranks.
     mutable std::deque<std::shared_ptr<const StoredTensor>> m_recent;

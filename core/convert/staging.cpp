@@ -26,14 +26,20 @@ Staging::Staging(const ShardedModel& source, const Job& job, FindingList& findin
     for (auto& [name, stack] : m_stacks)
         std::ranges::copy(stages, std::views::values(stack).begin());
     m_lastLayersStage = stages.empty() ? 0 : stages.back();
-    if (const Index parts = job.degrees.pp * job.rounds; !job.offsets && layers % parts != 0)
-        findings.add(
-            {.code = "guess-stages-uneven",
-             .severity = Severity::Warning,
-             .message = fmt::format("{} do not divide evenly into {} parts. The guess gives some stages one more layer",
-                                    countText(layers, "layer"), parts),
-             .remedy = "Say which stages those are, as the real job must. For example, offset=[1,0] gives stage 0 one "
-                       "more."});
+    const Index parts = job.degrees.pp * job.rounds;
+    if (job.offsets || layers % parts == 0)
+        return;
+    std::vector<Shape> offsets(job.rounds);
+    for (Index part = 0; part < parts; ++part)
+        offsets[part / job.degrees.pp].push_back(ceilDiv((part + 1) * layers, parts) - ceilDiv(part * layers, parts)
+                                                 - layers / parts);
+    findings.add(
+        {.code = "guess-stages-uneven",
+         .severity = Severity::Warning,
+         .message = fmt::format("{} do not divide evenly into {} parts, so some stages get one more: offset={:.200}",
+                                countText(layers, "layer"), parts,
+                                jsonText(job.rounds == 1 ? Json(offsets.front()) : Json(offsets))),
+         .remedy = "Give the job this offset, or add the job's own offset to the degrees."});
 }
 
 std::set<Index> Staging::stagesOf(const Parameter& parameter, const std::optional<Weight>& weight) const

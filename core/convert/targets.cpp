@@ -8,6 +8,7 @@
 #include "core/family/wrappers.h"
 #include "core/model/description.h"
 #include "core/model/names.h"
+#include "core/model/scales.h"
 #include <algorithm>
 #include <fmt/format.h>
 
@@ -38,6 +39,8 @@ ShardedModel mergedTarget(const ShardedModel& source)
 
 ShardedModel listedTensors(const ShardedModel& model, Form form, const Job& job)
 {
+    if (!model.configuration && !model.setAside.failures.empty())
+        throw InputError(model.setAside.failures.front());
     if (!model.configuration)
         throw fileError(model.path, "config-incomplete", "has no configuration, so the model's sizes are unknown",
                         "Pass its config.json or its YAML with --config.");
@@ -73,7 +76,8 @@ ShardedModel listedTensors(const ShardedModel& model, Form form, const Job& job)
                                                         .tensor = {.shape = shape},
                                                         .stages = {wholeEntry(std::ssize(shape))},
                                                         .role = prefix.empty() ? Role::Weight : Role::OptimizerState});
-            takeConfiguredType(parameter, form == Form::HuggingFace ? model.configuration->dtype : job.dtype);
+            takeConfiguredType(parameter, form == Form::HuggingFace ? model.configuration->dtype
+                                                                    : job.dtypeOf(weight.row->site == Site::Embedding));
         }
     }
     sortByName(whole.parameters);
@@ -93,7 +97,7 @@ ShardedModel unifiedTarget(const ShardedModel& source)
     if (!unified.architecture)
         return unified;
     Architecture& architecture = *unified.architecture;
-    if (architecture.hasTiledRows())
+    if (architecture.hasTiledRows() && source.configuration && source.configuration->job)
         unified.findings.push_back(
             {.code = "row-order-differs",
              .severity = Severity::Warning,
@@ -107,6 +111,36 @@ ShardedModel unifiedTarget(const ShardedModel& source)
     return unified;
 }
 
+bool isNamedByScript(const ShardedModel& model)
+{
+    return model.foreign || (model.checkpoint && model.checkpoint->index.filename() == "param_name_map.json");
+}
+
+std::map<std::string, std::string> wrappedWeightsOf(const ShardedModel& source)
+{
+    std::vector<std::pair<std::string, const Parameter*>> weights;
+    std::vector<std::string> arrays;
+    for (const Parameter& parameter : source.parameters) {
+        if (parameter.role != Role::Weight || isKnownState(parameter.name))
+            continue;
+        weights.emplace_back((source.architecture ? unwrappedName : withoutInnerWrappers)(parameter.name), &parameter);
+        // A script may keep single numbers of its own beside the model.
+        if (parameter.tensor.shape && checkedProduct(*parameter.tensor.shape) > 1)
+            arrays.push_back(weights.back().first);
+    }
+    const std::string key = source.architecture ? "" : commonWrapperOf(std::move(arrays), isNamedByScript(source));
+    std::map<std::string, std::string> wrapped;
+    for (const auto& [unwrapped, parameter] : weights) {
+        const std::string name = strippedName(unwrapped, key);
+        if (!wrapped.emplace(name, parameter->name).second)
+            throw fileError(source.path, "tensor-duplicate",
+                            fmt::format("has two tensors that would both be called {}", name),
+                            "Use the target merged, which keeps all names.");
+    }
+    std::erase_if(wrapped, [](const auto& names) { return names.first == names.second; });
+    return wrapped;
+}
+
 ShardedModel huggingFaceTarget(const ShardedModel& source)
 {
     // A Hugging Face model of an unknown family can still be cast, or packed into other files.
@@ -114,24 +148,30 @@ ShardedModel huggingFaceTarget(const ShardedModel& source)
                        && !source.configuration->architecture && !isYamlName(source.configuration->path());
     ShardedModel whole = keeps ? mergedTarget(source) : listedTensors(source, Form::HuggingFace);
     whole.path = "hf";
-    std::erase_if(whole.parameters, [](const Parameter& parameter) { return parameter.role != Role::Weight; });
-    if (!source.foreign)
+    std::erase_if(whole.parameters, [](const Parameter& parameter) {
+        return parameter.role != Role::Weight || isKnownState(parameter.name);
+    });
+    if (!keeps && (!source.architecture || source.architecture->form != Form::HuggingFace))
         return whole;
-    for (Parameter& parameter : whole.parameters)
-        parameter.name = unwrappedName(parameter.name);
-    // PyTorch saves a tied head a second time. Keeping that copy loses nothing, and transformers loads it.
-    for (const Parameter& parameter :
-         source.architecture ? std::span(source.parameters) : std::span<const Parameter>()) {
+
+    std::map<std::string, std::string> plainNames;
+    for (const auto& [plain, wrapped] : wrappedWeightsOf(source))
+        plainNames.emplace(wrapped, plain);
+    const Scales scales = scalesOf(source);
+    for (const Parameter& parameter : keeps ? std::span<const Parameter>() : source.parameters) {
+        // PyTorch saves a tied head a second time. Keeping that copy loses nothing, and transformers loads it.
         const std::optional<Weight> weight = source.architecture->find(parameter.name);
-        if (weight && weight->row->site == Site::Head && !source.architecture->applies(*weight->row))
-            whole.parameters.emplace_back(wholeTensor(parameter)).name = unwrappedName(parameter.name);
+        const bool isTiedHead =
+            weight && weight->row->site == Site::Head && !source.architecture->applies(*weight->row);
+        if ((isTiedHead && source.foreign) || scales.contains(parameter.name))
+            whole.parameters.push_back(wholeTensor(parameter));
+    }
+    for (Parameter& parameter : whole.parameters) {
+        // A name from the family's table has no wrapper, and so belongs to no parameter of the source.
+        if (const auto plain = plainNames.find(parameter.name); plain != plainNames.end())
+            parameter.name = plain->second;
     }
     sortByName(whole.parameters);
-    if (const auto twice = std::ranges::adjacent_find(whole.parameters, {}, &Parameter::name);
-        twice != whole.parameters.end())
-        throw fileError(source.path, "tensor-duplicate",
-                        fmt::format("has two tensors that would both be called {}", twice->name),
-                        "Use the target merged, which keeps all names.");
     return whole;
 }
 

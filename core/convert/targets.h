@@ -2,6 +2,8 @@
 
 #include "core/convert/mapping.h"
 
+#include <map>
+
 namespace shardscope {
 
 /// The parameter as one device holds all of it.
@@ -15,6 +17,13 @@ ShardedModel unifiedTarget(const ShardedModel& source);
 
 /// Whole tensors with Hugging Face's names and row orders. Throws InputError.
 ShardedModel huggingFaceTarget(const ShardedModel& source);
+
+/// For the source's weights whose names have wrappers: each name without them, and the name in the source.
+/// Throws InputError if two weights would have one name.
+std::map<std::string, std::string> wrappedWeightsOf(const ShardedModel& source);
+
+/// Whether the model's names are those that a training script gave, and not those of save_pretrained.
+bool isNamedByScript(const ShardedModel& model);
 
 /// A target of whole tensors, which one word names.
 struct WholeTarget {

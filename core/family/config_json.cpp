@@ -1,62 +1,43 @@
 #include "core/family/config_json.h"
+
 #include "core/base/text.h"
-#include <algorithm>
+#include "core/family/job_settings.h"
+#include "core/family/rotary.h"
+#include "core/formats/file_kind.h"
+
 #include <fmt/format.h>
+
+#include <algorithm>
 
 namespace shardscope {
 namespace {
 
-/// A key of config.json that changes what the model computes, but no tensor.
+/// A key of config.json that changes no tensor, and that a job follows.
 struct PassedKey {
-    std::string_view name;
-    /// What a YAML may call it instead.
-    std::string_view other;
+    /// config.json has the first. A YAML may use any.
+    std::vector<std::string_view> names;
+    /// transformers refuses a whole number here.
+    bool isFloat = false;
+    /// The key matters only to families that have this setting.
+    Setting needs = Setting::Hidden;
 };
 
-constexpr auto passedKeys = std::to_array<PassedKey>({
-    {"hidden_act"},
-    {"rms_norm_eps", "layernorm_epsilon"},
-    {"rope_theta", "theta"},
-    {"rope_theta", "rotary_base"},
-    {"rope_scaling"},
-    {"max_position_embeddings", "max_position_embedding"},
-    {"bos_token_id"},
-    {"eos_token_id"},
-    {"pad_token_id"},
-    {"norm_topk_prob"},
-    {"routed_scaling_factor", "moe_router_topk_scaling_factor"},
-    {"n_group", "moe_router_num_groups"},
-    {"topk_group", "moe_router_group_topk"},
-    {"use_sliding_window"},
-    {"sliding_window"},
-    {"max_window_layers"},
-});
+const std::vector<PassedKey> passedKeys{
+    {{"hidden_act"}},
+    {{"rms_norm_eps", "layernorm_epsilon"}, true},
+    {{"max_position_embeddings", "max_position_embedding"}},
+    {{"bos_token_id"}},
+    {{"eos_token_id"}},
+    {{"pad_token_id"}},
+    {{"norm_topk_prob"}, false, Setting::Experts},
+    {{"routed_scaling_factor", "moe_router_topk_scaling_factor"}, true, Setting::KvRank},
+    {{"n_group", "moe_router_num_groups"}, false, Setting::KvRank},
+    {{"topk_group", "moe_router_group_topk"}, false, Setting::KvRank},
+};
 
-/// MindFormers knows only the keys from before transformers 5. transformers reads both.
-void useOlderKeys(Json& config)
-{
-    if (const Json* type = optionalMember(config, "dtype"))
-        config["torch_dtype"] = Json(*type);
-    config.erase("dtype");
-    Json rope = config.value("rope_parameters", Json());
-    if (!rope.is_object() || !rope.contains("rope_theta"))
-        return;
-    config["rope_theta"] = rope["rope_theta"];
-    rope.erase("rope_theta");
-    if (rope.value("rope_type", Json("default")) != "default")
-        config["rope_scaling"] = rope;
-    config.erase("rope_parameters");
-}
-
-void passYamlKeys(Json& config, const Configuration& configuration)
-{
-    for (const auto& [name, other] : passedKeys) {
-        for (const std::string_view key : {name, other}) {
-            if (const Json* value = key.empty() ? nullptr : optionalMember(configuration.model, key))
-                config[name] = *value;
-        }
-    }
-}
+/// transformers follows these keys, but MindFormers trains as if they had these values.
+constexpr std::string_view ignoredKeys =
+    R"({"use_sliding_window": false, "mlp_only_layers": [], "decoder_sparse_step": 1, "rope_interleave": true})";
 
 void writeSizes(Json& config, const Architecture& architecture)
 {
@@ -72,68 +53,150 @@ void writeSizes(Json& config, const Architecture& architecture)
             used.merge(length.unknownsIn({}));
     }
     for (const Setting setting : used) {
-        const bool outdated = setting == Experts && config.contains("num_local_experts");
         if (!architecture.settings.contains(setting)
-            || (stated && !outdated && stated->settings.contains(setting)
-                && (*stated)[setting] == architecture[setting]))
+            || (stated && stated->settings.contains(setting) && (*stated)[setting] == architecture[setting]))
             continue;
         for (const std::string_view key : keysOf(setting))
             config.erase(key);
         const Index value = architecture[setting];
-        config[setting == Experts && used.contains(SharedExperts) ? "n_routed_experts" : keyOf(setting)] =
-            isSwitch(setting)                    ? Json(value != 0)
-            : setting == QueryRank && value == 0 ? Json()
-                                                 : Json(value);
+        Json& written =
+            config[setting == Experts && used.contains(SharedExperts) ? "n_routed_experts" : keyOf(setting)];
+        if (isSwitch(setting))
+            written = value != 0;
+        else if (setting != QueryRank || value > 0)
+            written = value;
         // That list has one entry for each layer.
         if (setting == Layers)
             config.erase("layer_types");
     }
-    if (!family.usual.contains(QkvBias) && architecture[QkvBias] != (stated ? (*stated)[QkvBias] : 0))
-        config["attention_bias"] = architecture[QkvBias] != 0;
+}
+
+void passKeys(Json& config, const JobSettings& job)
+{
+    const Architecture& sizes = job.architecture;
+    if (sizes.family->legacy && job.usesDefaults()) {
+        config["rms_norm_eps"] = 1e-5;
+        config.emplace("max_position_embeddings", job.configuration.model.value("seq_length", Json(2048)));
+    }
+    for (const auto& [names, isFloat, needs] : passedKeys) {
+        const Json* value = job.find(names);
+        if (value && sizes.family->standard.contains(needs))
+            config[names.front()] = isFloat ? Json(job.number(names, 0)) : *value;
+    }
+    if (const Json* stated = optionalMember(config, "hidden_act")) {
+        const std::string word = lowerCase(jsonString(*stated, "hidden_act"));
+        config["hidden_act"] = word.ends_with("swiglu") ? "silu" : word;
+    }
+    if (const Json* pad = optionalMember(config, "pad_token_id"); pad && *pad >= sizes[Setting::Vocabulary])
+        config.erase("pad_token_id");
+    if (!job.trains())
+        return;
+    if (config.value("use_sliding_window", Json()) == true)
+        config.erase("layer_types");
+    const Json ignored = parseJson(ignoredKeys);
+    for (const auto& [key, value] : ignored.items()) {
+        if (optionalMember(config, key))
+            config[key] = value;
+    }
+}
+
+void writeRouting(Json& config, JobSettings& job)
+{
+    const Index chosen = job.architecture[Setting::ActiveExperts];
+    if (!job.trains() || !job.architecture.hasExperts())
+        return;
+    // MindFormers does not normalize the weight of a single expert.
+    if (chosen == 1)
+        config["norm_topk_prob"] = false;
+    if (!job.hasLatentAttention())
+        return;
+    if (const Json& own = job.configuration.model; own.contains("n_group") && !statedValue(own, "n_group"))
+        config.update({{"n_group", 1}, {"topk_group", 1}});
+    const Index groups = configuredCount(config.value("n_group", Json(8)), "n_group", 1, limits::modelSize);
+    const Index kept = configuredCount(config.value("topk_group", Json(4)), "topk_group", 1, limits::modelSize);
+    if (kept < groups && chosen / kept != 2)
+        job.refuse(fmt::format("scores each group of experts by its best {}, but transformers always takes the best 2",
+                               chosen / kept));
+}
+
+void writeBiases(Json& config, JobSettings& job)
+{
+    const Family& family = *job.architecture.family;
+    const bool onInputs = job.architecture[Setting::QkvBias] != 0;
+    const bool onOutput = family.legacy && job.architecture[Setting::OutputBias] != 0;
+    // Qwen2 is Llama with biases on q, k and v.
+    const Family& loadedAs = family.legacy && onInputs && !onOutput ? *findFamily("qwen2") : family;
+    if (config.value("model_type", Json()) != loadedAs.modelType || !config.contains("architectures"))
+        config.update({{"model_type", loadedAs.modelType}, {"architectures", Json::array({loadedAs.modelClass})}});
+    const bool always = loadedAs.usual.contains(Setting::QkvBias);
+    if (!always && (onInputs || config.contains("attention_bias")))
+        config["attention_bias"] = onInputs;
+    if (always ? !onInputs : onInputs != onOutput)
+        job.refuse(fmt::format("has {} on q, k and v, and {} on the attention's output. transformers' {} has no such "
+                               "setting",
+                               onInputs ? "biases" : "no biases", onOutput ? "one" : "none", loadedAs.title));
+}
+
+std::string textOf(const Json& config, const Configuration& configuration)
+{
+    return config == configuration.pretrained && !configuration.pretrainedText.empty() ? configuration.pretrainedText
+                                                                                       : pythonJsonText(config);
 }
 
 } // namespace
 
-Json configJsonOf(const Configuration& configuration, const std::optional<Architecture>& architecture,
-                  std::optional<DType> dtype, std::vector<Finding>& doubts)
+std::string pretrainedConfigJson(const Configuration& configuration, const Architecture& architecture)
 {
-    const auto doubt = [&](Severity severity, std::string message, std::string remedy) {
-        doubts.push_back(
-            {"config-made", severity, configuration.path().string(), {}, std::move(message), std::move(remedy)});
-    };
-    const bool made = !configuration.pretrained.is_object();
-    Json config = made ? Json::object() : configuration.pretrained;
-    if (made && architecture && architecture->family->legacy)
-        config = {{"rms_norm_eps", 1e-5},
-                  {"max_position_embeddings", configuration.model.value("seq_length", Json(2048))}};
-    useOlderKeys(config);
-    passYamlKeys(config, configuration);
-    if (architecture) {
-        writeSizes(config, *architecture);
-        config.emplace("model_type", architecture->family->modelType);
-        config.emplace("architectures", Json::array({architecture->family->modelClass}));
-    }
-    if (dtype)
-        config["torch_dtype"] = dtype->name == "bf16" ? "bfloat16" : fmt::format("float{}", bitsOf(*dtype));
+    Json config = configuration.pretrained;
+    writeSizes(config, architecture);
+    return textOf(config, configuration);
+}
 
+ConfigJson jobConfigJson(const Configuration& job, const Architecture& architecture)
+{
+    JobSettings settings{job, architecture};
+    if (std::optional<Finding> error = unusedSettingsError(job, OnComputation))
+        settings.findings.push_back(std::move(*error));
+    const bool made = !job.pretrained.is_object();
+    Json config = made ? Json::object() : job.pretrained;
+    namingFile(job.path(), [&] {
+        writeSizes(config, architecture);
+        passKeys(config, settings);
+        writeRotary(config, settings);
+        writeRouting(config, settings);
+        writeBiases(config, settings);
+    });
     if (made)
-        doubt(Severity::Note,
-              "names no config.json, so one is made from this YAML. Keys that the YAML leaves out get the defaults of "
-              "transformers",
-              "If the model has a config.json, pass it with --config.");
-    const Json* method = optionalMember(configuration.model, "extend_method");
-    if (method && lowerCase(jsonText(*method)) != "\"none\"" && !optionalMember(config, "rope_scaling"))
-        doubt(Severity::Warning,
-              fmt::format("scales its positions with extend_method {}, but the config.json that is written does not",
-                          jsonText(*method)),
-              "Add rope_scaling to that file, or pass the model's config.json with --config.");
-    if (architecture && config.value("attention_bias", Json()) == true
-        && !architecture->family->usual.contains(Setting::QkvBias)
-        && (*architecture)[Setting::QkvBias] != (*architecture)[Setting::OutputBias])
-        doubt(Severity::Warning,
-              "gives biases to only some of the attention's projections, but config.json has one switch for all four",
-              "transformers will report the other biases as missing. Check that it starts them at zero.");
-    return config;
+        settings.findings.push_back(
+            {.code = "config-made",
+             .severity = Severity::Note,
+             .file = job.path().string(),
+             .message = "names no config.json, so one is made from this YAML and MindFormers' defaults",
+             .remedy = "If the job had a config.json, pass it with --config."});
+    return {textOf(config, job), std::move(settings.findings)};
+}
+
+std::string withElementType(std::string text, DType dtype, bool adds)
+{
+    const std::string word = dtype.name == "bf16" ? "bfloat16" : fmt::format("float{}", bitsOf(dtype));
+    bool found = false;
+    // Each part of a model, such as its text_config, may name the type again.
+    for (const std::string_view key : {"\"dtype\"", "\"torch_dtype\""}) {
+        for (std::size_t at = text.find(key); at != std::string::npos; at = text.find(key, at + 1)) {
+            const std::size_t value = text.find_first_not_of(": \t\r\n", at + key.size());
+            for (const std::string_view old : {"\"bfloat16\"", "\"float16\"", "\"float32\"", "\"float64\""}) {
+                if (text.compare(std::min(value, text.size()), old.size(), old) == 0) {
+                    text.replace(value + 1, old.size() - 2, word);
+                    found = true;
+                }
+            }
+        }
+    }
+    if (found || !adds)
+        return text;
+    Json config = parsePythonJson(text);
+    config["torch_dtype"] = word;
+    return pythonJsonText(config);
 }
 
 } // namespace shardscope

@@ -53,15 +53,58 @@ std::optional<DType> typeAt(const Json& model, std::initializer_list<std::string
     return std::nullopt;
 }
 
-Json readConfigJson(const Path& path)
+Configuration readConfigJson(const Path& path)
 {
-    Json object = namingFile(path, [&] { return parseJson(InputFile(path).readAll(limits::configurationBytes)); });
-    if (!object.is_object() || !optionalMember(object, "model_type"))
-        throw fileError(path, "config-invalid", "has no model_type, so the kind of model is unknown",
-                        "Give the config.json of a Hugging Face model, or a MindFormers YAML.");
-    // The error must name this file, not the YAML that it is merged into.
-    namingFile(path, [&] { return configurationOf(path, {}, object); });
-    return object;
+    return namingFile(path, [&] {
+        std::string text = InputFile(path).readAll(limits::configurationBytes);
+        // transformers refuses a byte order mark.
+        text.erase(0, text.starts_with("\xef\xbb\xbf") ? 3 : 0);
+        const Json object = parsePythonJson(text);
+        if (!object.is_object() || !optionalMember(object, "model_type"))
+            throw InputError("config-invalid", "has no model_type, so the kind of model is unknown",
+                             "Give the config.json of a Hugging Face model, or a MindFormers YAML.");
+        Configuration configuration = configurationOf(path, {}, object);
+        configuration.pretrainedPath = path;
+        configuration.pretrainedText = std::move(text);
+        return configuration;
+    });
+}
+
+/// A switch, a number of layers for each stage, or such a list for each round.
+void readRecomputation(const Json& yaml, Job& job)
+{
+    constexpr std::string_view key = "recompute_config.recompute";
+    const Json* value = valueAt(yaml, key);
+    Shape& layers = job.recomputation.layers;
+    if (value && value->is_array()) {
+        layers.resize(job.degrees.pp);
+        for (const Json& round : !value->empty() && value->front().is_array() ? *value : Json::array({*value})) {
+            for (std::size_t stage = 0; round.is_array() && stage < std::min(round.size(), layers.size()); ++stage)
+                layers[stage] +=
+                    configuredCount(round[stage], fmt::format("each number of {}", key), 0, limits::layers);
+        }
+    }
+    job.recomputes = layers.empty() ? switchAt(yaml, key, false) : std::ranges::max(layers) > 0;
+    job.recomputation.slicesInputs = switchAt(yaml, "recompute_config.recompute_slice_activation", false);
+    job.recomputation.repeatsCollectives = switchAt(yaml, "recompute_config.mp_comm_recompute", true);
+    job.recomputation.gathersAgain = switchAt(yaml, "recompute_config.parallel_optimizer_comm_recompute", false);
+}
+
+/// The settings that change a step's memory, but no layout.
+void readStep(const Json& yaml, const Json& model, bool legacy, Job& job)
+{
+    const auto count = [&](std::string_view keys) {
+        return valueAt(yaml, keys) ? std::optional(countAt(yaml, keys, 1)) : std::nullopt;
+    };
+    const std::optional<Index> accumulated = count("runner_config.gradient_accumulation_steps");
+    job.microBatches = job.degrees.pp == 1 && accumulated ? accumulated : count("parallel_config.micro_batch_num");
+    // Interleaved copies of a micro-batch run side by side.
+    job.microBatchSize =
+        count("runner_config.batch_size").value_or(1) * count("micro_batch_interleave_num").value_or(1);
+    job.sequenceParallel = switchAt(yaml, "parallel_config.use_seq_parallel", false);
+    job.keepsScores = !switchAt(model, "use_flash_attention", !legacy);
+    job.usesGPipe = lowerCase(textAt(yaml, "parallel.pipeline_config.pipeline_scheduler")) == "gpipe";
+    readRecomputation(yaml, job);
 }
 
 Job jobOf(const Json& yaml, const Json& model, bool legacy)
@@ -90,21 +133,11 @@ Job jobOf(const Json& yaml, const Json& model, bool legacy)
             .keepsVocabularyWhole = switchAt(yaml, "parallel_config.vocab_emb_dp", true),
             .listsUntrained = !trains || !switchAt(yaml, "parallel.strategy_ckpt_config.only_trainable_params", true),
             .trains = trains,
-            .dtype = typeAt(model, {"params_dtype", "param_init_type"})};
-    // No layout depends on these, so an unusual value is no error.
-    const auto countIfPlain = [&](std::string_view keys) {
-        const Json* value = valueAt(yaml, keys);
-        return value && value->is_number_integer() && *value > 0 ? std::optional(value->get<Index>()) : std::nullopt;
-    };
-    const auto isOn = [&](const Json* section, const char* key) {
-        return section && section->is_object() && section->value(key, Json()) == true;
-    };
-    job.microBatches = countIfPlain("parallel_config.micro_batch_num");
-    job.microBatchSize =
-        yaml.value("runner_config", Json()).is_object() ? countIfPlain("runner_config.batch_size") : std::nullopt;
-    job.sequenceParallel = isOn(optionalMember(yaml, "parallel_config"), "use_seq_parallel");
-    job.recomputes = isOn(optionalMember(yaml, "recompute_config"), "recompute");
+            .dtype = legacy ? typeAt(model, {"param_init_type"}) : typeAt(model, {"params_dtype", "param_init_type"}),
+            .embeddingDtype = legacy ? typeAt(model, {"embedding_init_type"}) : std::nullopt};
     validateDegrees(job.degrees);
+    if (trains)
+        readStep(yaml, model, legacy, job);
     if (legacy && !job.dtype)
         job.dtype = parseDType("f16");
     return job;
@@ -147,12 +180,6 @@ void deriveSizes(Architecture& architecture, const Json& model, bool ofYaml)
     }
 }
 
-void addDoubt(Configuration& configuration, Severity severity, std::string message, std::string remedy)
-{
-    configuration.doubts.push_back(
-        {"prediction-incomplete", severity, configuration.path().string(), {}, std::move(message), std::move(remedy)});
-}
-
 void takeStandardSizes(Configuration& configuration)
 {
     std::vector<std::string> taken;
@@ -161,46 +188,30 @@ void takeStandardSizes(Configuration& configuration)
             taken.push_back(fmt::format("{} {}", keyOf(setting), value));
     }
     if (!taken.empty())
-        addDoubt(configuration, Severity::Note,
+        configuration.doubts.push_back(
+            {.code = "prediction-incomplete",
+             .severity = Severity::Note,
+             .file = configuration.path().string(),
+             .message =
                  fmt::format("leaves out some sizes, so MindFormers' defaults are used: {}", fmt::join(taken, ", ")),
-                 "If the model has other sizes, pass its config.json with --config.");
+             .remedy = "If the model has other sizes, pass its config.json with --config."});
 }
 
-/// Keys that add, remove or move tensors in ways that the families' tables do not know.
-void listUnknownParts(Configuration& configuration, const Json& yaml)
+void readArchitecture(Configuration& configuration, const Family& family, const Json& sizes)
 {
-    std::vector<std::string> keys;
-    for (const char* key : {"pet_config", "quantization_config", "add_bias_linear", "mlp_bias", "pipeline_stage",
-                            "experimental_attention_variant"}) {
-        if (const Json* value = valueAt(configuration.model, key); value && *value != false && !value->empty())
-            keys.emplace_back(key);
-    }
-    if (configuration.job && countAt(yaml, "moe_config.expert_num", 1) > 1
-        && configuration.architecture->family->legacy)
-        keys.emplace_back("moe_config");
-    const Json* degrees = configuration.job ? valueAt(yaml, "parallel_config") : nullptr;
-    for (const Json section = degrees ? *degrees : Json::object(); const auto& item : section.items()) {
-        const auto known = {"data_parallel",   "model_parallel",   "context_parallel",
-                            "expert_parallel", "use_seq_parallel", "pipeline_stage"};
-        const std::string key = lowerCase(item.key());
-        if ((key.ends_with("_parallel") || key.ends_with("_parallel_size") || key.starts_with("pipeline_stage"))
-            && std::ranges::count(known, item.key()) == 0)
-            keys.push_back("the unknown key parallel_config." + item.key());
-    }
-    if (configuration.job && configuration.job->trains) {
-        const std::string optimizer = textAt(yaml, "optimizer.type");
-        if (!optimizer.empty()
-            && (lowerCase(optimizer).find("adamw") == std::string::npos
-                || lowerCase(optimizer).find("pma") != std::string::npos))
-            keys.push_back("the optimizer " + optimizer);
-    }
-    if (!keys.empty())
-        addDoubt(
-            configuration, Severity::Warning,
-            fmt::format(
-                "uses {}. Shardscope cannot predict how that changes the tensors, and shows the plain model with AdamW",
-                someOf(keys)),
-            "Compile the job and open its strategy. A dry run is enough.");
+    const bool ofYaml = configuration.ownSettings.is_object();
+    const Form form = !ofYaml                                           ? Form::HuggingFace
+                      : configuration.job && !configuration.job->trains ? Form::Inference
+                                                                        : Form::Training;
+    Architecture& architecture = configuration.architecture.emplace(Architecture{&family}.inForm(form));
+    // One at a time, because the two may use different keys for one size.
+    readSettings(sizes, architecture.settings);
+    readSettings(configuration.ownSettings, architecture.settings);
+    if (ofYaml && configuration.missingFolder.empty())
+        takeStandardSizes(configuration);
+    deriveSizes(architecture, configuration.model, ofYaml);
+    if (configuration.job && !architecture.hasExperts())
+        configuration.job->degrees.ep = 1;
 }
 
 Configuration interpret(Configuration configuration, const Json& yaml, const Json& sizes)
@@ -211,6 +222,7 @@ Configuration interpret(Configuration configuration, const Json& yaml, const Jso
     const Json own = section && section->is_object() ? *section : Json::object();
     configuration.model = sizes.is_object() ? sizes : Json::object();
     configuration.model.update(own);
+    configuration.ownSettings = ofYaml ? own : Json();
     const Json& model = configuration.model;
 
     const bool legacy = ofYaml && switchAt(yaml, "use_legacy", !yaml.contains("parallelism"));
@@ -218,23 +230,11 @@ Configuration interpret(Configuration configuration, const Json& yaml, const Jso
     configuration.dtype = typeAt(model, {"dtype", "torch_dtype"});
     if (ofYaml && !yaml.contains("parallelism"))
         configuration.job = jobOf(yaml, model, legacy);
-    const Family* family = findFamily(configuration.modelType);
-    if (!family)
-        return configuration;
-
-    const Form form = !ofYaml                                           ? Form::HuggingFace
-                      : configuration.job && !configuration.job->trains ? Form::Inference
-                                                                        : Form::Training;
-    Architecture& architecture = configuration.architecture.emplace(Architecture{family}.inForm(form));
-    // One at a time, because the two may use different keys for one size.
-    readSettings(sizes, architecture.settings);
-    readSettings(own, architecture.settings);
-    if (ofYaml && configuration.missingFolder.empty())
-        takeStandardSizes(configuration);
-    deriveSizes(architecture, model, ofYaml);
-    if (configuration.job && !architecture.hasExperts())
-        configuration.job->degrees.ep = 1;
-    listUnknownParts(configuration, yaml);
+    if (const Family* family = findFamily(configuration.modelType))
+        readArchitecture(configuration, *family, sizes);
+    configuration.unused = unusedSettingsOf(configuration, yaml);
+    if (std::optional<Finding> error = unusedSettingsError(configuration, OnLayouts))
+        configuration.doubts.insert(configuration.doubts.begin(), std::move(*error));
     return configuration;
 }
 
@@ -255,7 +255,7 @@ bool isConfigurationFile(const Path& path)
         return true;
     try {
         return kindOfFile(path) == FileKind::Json && !isMeantAsStrategy(path)
-               && parseJson(InputFile(path).readAll(limits::configurationBytes)).contains("model_type");
+               && parsePythonJson(InputFile(path).readAll(limits::configurationBytes)).contains("model_type");
     } catch (const InputError&) {
         return false;
     }
@@ -272,7 +272,7 @@ Configuration readConfiguration(const Path& path, SizesFrom sizes)
     if (std::filesystem::is_directory(path, ignored))
         return readConfiguration(path / "config.json");
     if (!isYamlName(path) && (kindOfFile(path) == FileKind::Json || lowerCase(path.extension().string()) == ".json"))
-        return configurationOf(path, {}, readConfigJson(path));
+        return readConfigJson(path);
 
     Configuration configuration;
     const Json yaml = readYamlWithBases(path, configuration.files);
@@ -284,24 +284,26 @@ Configuration readConfiguration(const Path& path, SizesFrom sizes)
                 "is no MindFormers configuration: it has no model, parallel_config or pretrained_model_dir",
                 "Give the YAML that the job is started with.");
         const std::string folder = textAt(yaml, "pretrained_model_dir");
-        Json base;
+        std::optional<Configuration> named;
         for (const Path& candidate : {path.parent_path() / folder / "config.json", Path(folder) / "config.json"}) {
-            if (!folder.empty() && base.is_null() && !(sizes.other && sizes.preferred)
-                && std::filesystem::exists(candidate, ignored)) {
-                configuration.pretrained = base = readConfigJson(candidate);
-                configuration.files.push_back(candidate);
-            }
+            if (!folder.empty() && !named && !(sizes.other && sizes.preferred)
+                && std::filesystem::exists(candidate, ignored))
+                named = readConfigJson(candidate);
         }
-        if (base.is_null() && sizes.other) {
-            base = sizes.other->model;
-            configuration.pretrained = sizes.other->pretrained;
-            // The other job's pipeline is not this one's.
-            for (const char* key : {"offset", "pp_interleave_num"})
-                base.erase(key);
-            configuration.files.insert(configuration.files.end(), sizes.other->files.begin(), sizes.other->files.end());
-        } else if (base.is_null()) {
+        const Configuration* other = named ? &*named : sizes.other;
+        if (!other) {
             configuration.missingFolder = folder;
+            return interpret(configuration, yaml, {});
         }
+        configuration.pretrained = other->pretrained;
+        configuration.pretrainedPath = other->pretrainedPath;
+        configuration.pretrainedText = other->pretrainedText;
+        configuration.files.insert(configuration.files.end(), other->files.begin(), other->files.end());
+        // The other job's pipeline and row order are not this one's.
+        Json base = other->model;
+        for (const char* key : {"offset", "pp_interleave_num", "use_contiguous_weight_layout_attention",
+                                "use_interleaved_weight_layout_mlp"})
+            base.erase(key);
         return interpret(configuration, yaml, base);
     });
 }

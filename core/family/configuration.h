@@ -3,6 +3,7 @@
 #include "core/base/files.h"
 #include "core/family/architecture.h"
 #include "core/family/degrees.h"
+#include "core/family/job_keys.h"
 
 namespace shardscope {
 
@@ -12,8 +13,12 @@ struct Configuration {
     std::vector<Path> files;
     /// The members of config.json, under those of the YAML's model_config.
     Json model = Json::object();
-    /// The config.json alone. Null without one.
+    /// The YAML's model_config alone. Null without a YAML.
+    Json ownSettings;
+    /// The config.json alone, its path and its text. They are empty without one.
     Json pretrained;
+    Path pretrainedPath;
+    std::string pretrainedText;
     /// Empty if no file names it.
     std::string modelType;
     /// None if the family is unknown. Its form is the one that the file describes.
@@ -26,6 +31,7 @@ struct Configuration {
     std::string missingFolder;
     /// What a model that is made from this configuration assumes or leaves out.
     std::vector<Finding> doubts;
+    std::vector<UnusedSetting> unused;
 
     const Path& path() const { return files.front(); }
     /// Whether all tensors and their shapes are known.

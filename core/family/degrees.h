@@ -35,6 +35,20 @@ struct Degrees {
 /// An object with the keys dp, cp, tp, pp, ep and op.
 Json degreesJson(const Degrees& degrees);
 
+/// The details of a job's recomputation. The defaults are MindFormers'.
+struct Recomputation {
+    /// How many layers each stage recomputes. It is empty if all do.
+    Shape layers;
+    /// tp divides the inputs that are kept.
+    bool slicesInputs = false;
+    /// The collectives of tp are repeated. Otherwise their results are kept.
+    bool repeatsCollectives = true;
+    /// Optimizer shards are gathered again. Otherwise the gathered weights are kept.
+    bool gathersAgain = false;
+
+    bool operator==(const Recomputation&) const = default;
+};
+
 /// How a job lays out a model. The defaults are MindFormers'.
 struct Job {
     Degrees degrees;
@@ -56,12 +70,25 @@ struct Job {
     bool trains = true;
     /// The type in which the weights are kept.
     std::optional<DType> dtype;
+    /// That of the embedding, if it differs.
+    std::optional<DType> embeddingDtype;
 
     // These change the memory of a step, but no layout.
     std::optional<Index> microBatches;
     std::optional<Index> microBatchSize;
     bool sequenceParallel = false;
     bool recomputes = false;
+    Recomputation recomputation;
+    /// Without flash attention, each layer keeps its attention scores.
+    bool keepsScores = false;
+    /// All forward passes come before the first backward pass.
+    bool usesGPipe = false;
+
+    std::optional<DType> dtypeOf(bool ofEmbedding) const
+    {
+        return ofEmbedding && embeddingDtype ? embeddingDtype : dtype;
+    }
+    bool operator==(const Job&) const = default;
 };
 
 /// What the user asks for, as in "dp=2,tp=8,pp=1". Whatever is left out stays as in the source.

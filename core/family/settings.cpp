@@ -68,6 +68,12 @@ std::string_view keyOf(Setting setting)
     return keysOf(setting).front();
 }
 
+bool isSettingKey(std::string_view key)
+{
+    return std::ranges::any_of(settingKeys(),
+                               [&](const SettingKeys& row) { return std::ranges::count(row.keys, key) > 0; });
+}
+
 Index configuredCount(const Json& value, std::string_view key, Index least, Index most)
 {
     if (!value.is_number_integer() || value < least || value > most || value.get<Index>() < least)

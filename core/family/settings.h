@@ -62,6 +62,8 @@ std::string_view keyOf(Setting setting);
 /// All keys that give the setting, the usual one first.
 std::span<const std::string_view> keysOf(Setting setting);
 
+bool isSettingKey(std::string_view key);
+
 /// Reads the members of a config.json or of a YAML's model_config. They replace the values in `settings`.
 /// Throws InputError, which names the key.
 void readSettings(const Json& object, Settings& settings);

@@ -1,37 +1,125 @@
 #include "core/family/wrappers.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 
 namespace shardscope {
+namespace {
 
-std::string unwrappedName(std::string_view name)
+bool beginsWithAny(std::string_view name, std::initializer_list<std::string_view> prefixes)
 {
-    // torch.compile, FSDP and activation checkpointing can wrap any layer.
+    return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
+
+bool containsAny(std::string_view name, std::initializer_list<std::string_view> parts)
+{
+    return std::ranges::any_of(parts, [&](std::string_view part) { return name.find(part) != std::string_view::npos; });
+}
+
+/// With its dot. It is empty if the name has only one part.
+std::string_view firstPartOf(std::string_view name)
+{
+    return name.substr(0, name.find('.') + 1);
+}
+
+bool allBeginWith(std::span<const std::string> names, std::string_view prefix)
+{
+    return std::ranges::all_of(names, [&](const std::string& name) { return name.starts_with(prefix); });
+}
+
+/// Whether transformers has such a module at the top of a model with this configuration.
+bool isOwnModule(std::string_view part, const Json& config)
+{
+    const std::string word(part.substr(0, part.size() - 1));
+    return config.contains(word) || config.contains(word + "_config") || config.value("model_type", Json()) == word
+           || beginsWithAny(part, {"model.", "transformer.", "encoder.", "decoder.", "backbone.", "language_model.",
+                                   "text_model.", "vision_model.", "bert.", "roberta.", "gpt_neox.", "timm_model."});
+}
+
+/// Hugging Face's own names begin with one "model.", and their head lies outside it.
+bool beginsWithWrapper(std::string_view name)
+{
+    return beginsWithAny(name, {"module.", "app.", "state.", "state_dict.", "model_state.", "model_state_dict.",
+                                "model.model.", "model.module.", "model.lm_head."});
+}
+
+} // namespace
+
+std::string withoutInnerWrappers(std::string_view name)
+{
     static constexpr auto inner =
         std::to_array<std::string_view>({"_orig_mod.", "_fsdp_wrapped_module.", "_checkpoint_wrapped_module."});
-    // Each is a wrapper and what must follow it. Hugging Face's own names begin with one "model.".
-    static constexpr auto outer =
-        std::to_array<std::pair<std::string_view, std::string_view>>({{"module.", ""},
-                                                                      {"app.", ""},
-                                                                      {"state_dict.", ""},
-                                                                      {"model.", "model."},
-                                                                      {"model.", "module."},
-                                                                      {"model.", "lm_head."},
-                                                                      {"model.", "transformer."}});
     std::string plain(name);
     for (const std::string_view part : inner) {
         for (std::size_t at = plain.find(part); at != std::string::npos; at = plain.find(part, at))
             plain.erase(at, part.size());
     }
-    std::string_view rest = plain;
-    const auto begins = [&](const auto& wrapper) {
-        return rest.starts_with(wrapper.first) && rest.substr(wrapper.first.size()).starts_with(wrapper.second);
+    return plain;
+}
+
+std::string unwrappedName(std::string_view name)
+{
+    std::string plain = withoutInnerWrappers(name);
+    while (beginsWithWrapper(plain))
+        plain.erase(0, firstPartOf(plain).size());
+    return plain;
+}
+
+std::string commonWrapperOf(std::vector<std::string> names, bool fromScript)
+{
+    const auto isOwnTable = [](std::string_view name) { return name.starts_with("model.embed_tokens."); };
+    std::string wrapper;
+    while (!names.empty() && !firstPartOf(names.front()).empty() && allBeginWith(names, firstPartOf(names.front()))) {
+        const std::string first(firstPartOf(names.front()));
+        // With no head outside it, "model." is the script's key. Only a tied head is ever left out.
+        const bool isKey = fromScript && first == "model." && std::ranges::none_of(names, isOwnTable);
+        if (!isKey && std::ranges::none_of(names, beginsWithWrapper))
+            break;
+        for (std::string& name : names)
+            name.erase(0, first.size());
+        wrapper += first;
+    }
+    return wrapper;
+}
+
+std::optional<Finding> foreignNamesError(std::span<const std::string> names, const Json& config, bool fromScript)
+{
+    const auto errorFor = [&](const auto& isForeign, const std::string& cause,
+                              std::string remedy) -> std::optional<Finding> {
+        Finding finding{.code = "names-unknown",
+                        .message = cause + ". transformers would not find these weights, and would use random values",
+                        .remedy = std::move(remedy)};
+        std::ranges::copy_if(names, std::back_inserter(finding.parameters), isForeign);
+        return finding.parameters.empty() ? std::nullopt : std::optional(finding);
     };
-    for (const auto* found = std::ranges::find_if(outer, begins); found != outer.end();
-         found = std::ranges::find_if(outer, begins))
-        rest.remove_prefix(found->first.size());
-    return std::string(rest);
+    const auto isAdapted = [](const std::string& name) {
+        return containsAny(name, {".lora_A.", ".lora_B.", ".lora_embedding_", ".base_layer.", ".modules_to_save."});
+    };
+    if (auto error = errorFor(isAdapted, "has the names of a model with a PEFT adapter",
+                              "Use the target merged and load it with PEFT. Then call merge_and_unload."))
+        return error;
+    const auto isOtherTrainers = [](const std::string& name) {
+        return containsAny(name, {".attention.wq.", ".self_attention.linear_"});
+    };
+    if (auto error = errorFor(isOtherTrainers, "has the names of torchtitan, Megatron or MindFormers",
+                              "Use the target merged, and that trainer's own converter.");
+        error && fromScript)
+        return error;
+    const std::string ownType = config.value("model_type", Json("")).get<std::string>() + '.';
+    const bool shareFirstPart = fromScript && !names.empty() && allBeginWith(names, firstPartOf(names.front()));
+    const auto isWrapped = [&](std::string_view name) {
+        const std::string_view first = firstPartOf(name);
+        const bool holdsModel = beginsWithAny(name.substr(first.size()), {"model.", "lm_head.", ownType});
+        if (first == "model.")
+            return holdsModel && fromScript;
+        return !first.empty() && !isOwnModule(first, config) && (shareFirstPart || holdsModel);
+    };
+    const auto wrapped = std::ranges::find_if(names, isWrapped);
+    const std::string_view prefix = wrapped == names.end() ? "" : firstPartOf(*wrapped);
+    return errorFor(isWrapped, fmt::format("has names that begin with \"{:.60}\", which looks like a wrapper", prefix),
+                    "If it is one, remove it with --strip-prefix. Leave a second model out with --exclude.");
 }
 
 } // namespace shardscope

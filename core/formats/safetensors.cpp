@@ -30,6 +30,18 @@ TensorRecord readSafetensor(const std::string& name, const Json& entry, Index st
     return tensor;
 }
 
+/// The safetensors library refuses a file whose metadata is anything else than texts.
+void checkMetadata(const Json& metadata)
+{
+    for (const auto& [key, value] : metadata.items()) {
+        if (!metadata.is_object() || !value.is_string())
+            throw InputError("file-damaged",
+                             fmt::format("has the metadata \"{:.60}\": {:.60}, but safetensors allows only text there",
+                                         key, jsonText(value)),
+                             "Save the file again, with every value of its metadata as text.");
+    }
+}
+
 void checkNoGaps(std::vector<TensorRecord>& tensors, Index start, Index size)
 {
     std::ranges::sort(tensors, {}, [](const TensorRecord& tensor) { return tensor.extents[0]; });
@@ -66,15 +78,12 @@ SafetensorsHeader parseSafetensorsHeader(std::string_view text, Index fileSize)
     const auto visit = [&](JsonPath keys, const Json& entry) {
         if (keys[0] != "__metadata__")
             tensors.push_back(readSafetensor(keys[0], entry, start, fileSize));
-        else if (entry.is_object())
-            metadata = entry;
+        else if (!entry.is_null())
+            checkMetadata(metadata = entry);
     };
     readJson(text, {.useOf = [](JsonPath, bool) { return JsonUse::Visit; }, .visit = visit, .generated = true});
     checkNoGaps(tensors, start, fileSize);
-    const auto note = [&](const std::string& name) {
-        const auto found = metadata.find(name);
-        return found != metadata.end() && found->is_string() ? found->get<std::string>() : "";
-    };
+    const auto note = [&](const std::string& name) { return metadata.value(name, ""); };
     for (TensorRecord& tensor : tensors) {
         if (tensor.dtype.bytes == 1 && note(tensor.name) == "Int4")
             tensor.dtype = parseDType("Int4");

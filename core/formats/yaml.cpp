@@ -86,6 +86,8 @@ private:
         YAML::anchor_t anchor;
         YAML::Mark mark;
         std::optional<std::string> key;
+        /// What the map's merge keys bring. Its own keys win over these.
+        Json merged = Json::object();
     };
 
     static void requireWithinLimits(bool within, const YAML::Mark& mark)
@@ -108,6 +110,8 @@ private:
     {
         Open done = std::move(m_open.back());
         m_open.pop_back();
+        if (!done.merged.empty())
+            done.value.json.insert(done.merged.begin(), done.merged.end());
         m_values -= done.value.size - 1;
         add(std::move(done.value), done.anchor, done.mark);
     }
@@ -130,22 +134,26 @@ private:
         parent.value.depth = std::max(parent.value.depth, value.depth + 1);
         if (parent.value.json.is_array())
             parent.value.json.push_back(std::move(value.json));
+        else if (!parent.key && value.json.is_structured())
+            throw yamlError(mark, "a key must be a word or a number, but this one is a map or a list");
         else if (!parent.key)
             parent.key = value.json.is_string() ? value.json.get<std::string>() : jsonText(value.json);
         else if (const std::string key = *std::exchange(parent.key, {}); key != "<<")
             parent.value.json[key] = std::move(value.json);
         else
-            mergeInto(parent.value.json, value.json, mark);
+            parent.merged.update(mergedMaps(value.json, mark));
     }
 
-    /// The map's own keys win, and then those of the earlier maps.
-    static void mergeInto(Json& map, const Json& others, const YAML::Mark& mark)
+    /// Within one merge key the earlier map wins. Of two merge keys the later one wins, as in PyYAML.
+    static Json mergedMaps(const Json& others, const YAML::Mark& mark)
     {
+        Json map = Json::object();
         for (const Json& other : others.is_array() ? others : Json::array({others})) {
             if (!other.is_object())
                 throw yamlError(mark, "\"<<\" must name a map or a list of maps");
             map.insert(other.begin(), other.end());
         }
+        return map;
     }
 
     std::vector<Open> m_open;

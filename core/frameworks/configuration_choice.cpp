@@ -4,65 +4,102 @@
 #include "core/formats/yaml.h"
 #include <algorithm>
 #include <fmt/format.h>
+#include <unistd.h>
 
 namespace shardscope {
 namespace {
 
-/// The YAML in a folder, or else its config.json. `given` supplies the YAML's sizes.
-std::optional<Configuration> folderConfiguration(const Path& folder, const Configuration* given,
-                                                 std::vector<Finding>& findings)
+std::optional<Configuration> tryReading(const Path& file, SizesFrom sizes, SetAside& setAside)
 {
-    const auto read = [&](const Path& file, SizesFrom sizes) -> std::optional<Configuration> {
-        try {
-            return readConfiguration(file, sizes);
-        } catch (const InputError& error) {
-            // A folder may hold the YAMLs of other programs.
-            if (error.finding.code != "file-wrong-kind") {
-                Finding& finding = findings.emplace_back(error.finding);
-                finding.severity = Severity::Warning;
-                finding.message += ". This configuration is not used";
-            }
-            return std::nullopt;
-        }
-    };
-    std::optional<Configuration> json;
-    std::vector<Path> candidates;
-    for (const Path& file : listFolder(folder).files) {
-        if (lowerCase(file.filename().string()) == "config.json" && !given)
-            json = read(file, {});
-        else if (isYamlName(file) && std::ssize(candidates) < limits::yamlFiles)
-            candidates.push_back(file);
+    try {
+        return readConfiguration(file, sizes);
+    } catch (const InputError& error) {
+        // A folder may hold the YAMLs of other programs.
+        if (error.finding.code != "file-wrong-kind")
+            setAside.failures.push_back(error.finding);
+        return std::nullopt;
     }
-    std::vector<Configuration> yamls;
+}
+
+/// The jobs in a folder. A YAML that is only the base of another is none.
+SetAside jobsIn(const Path& folder, SizesFrom sizes)
+{
+    SetAside found;
     std::set<Path> bases;
-    for (const Path& file : candidates) {
-        if (std::optional<Configuration> yaml = read(file, {given  ? given
-                                                            : json ? &*json
-                                                                   : nullptr,
-                                                            given != nullptr})) {
+    Index tried = 0;
+    for (const Path& file : listFolder(folder).files) {
+        if (!isYamlName(file) || ++tried > limits::yamlFiles)
+            continue;
+        if (std::optional<Configuration> yaml = tryReading(file, sizes, found)) {
             for (const Path& base : std::span(yaml->files).subspan(1))
                 bases.insert(base.lexically_normal());
-            yamls.push_back(std::move(*yaml));
+            found.jobs.push_back(std::move(*yaml));
         }
     }
-    std::erase_if(yamls, [&](const Configuration& yaml) { return bases.contains(yaml.path().lexically_normal()); });
-    if (yamls.size() == 1)
-        return std::move(yamls.front());
-    std::vector<std::string> names(yamls.size());
-    std::ranges::transform(yamls, names.begin(),
+    std::erase_if(found.jobs,
+                  [&](const Configuration& yaml) { return bases.contains(yaml.path().lexically_normal()); });
+    return found;
+}
+
+/// The YAML in a folder, or else its config.json. `given` supplies the YAML's sizes.
+std::optional<Configuration> folderConfiguration(const Path& folder, const Configuration* given, ShardedModel& model)
+{
+    SetAside& setAside = model.setAside;
+    std::optional<Configuration> json;
+    for (const Path& file : listFolder(folder).files) {
+        if (lowerCase(file.filename().string()) == "config.json" && !given)
+            json = tryReading(file, {}, setAside);
+    }
+    SetAside yamls = jobsIn(folder, {json ? &*json : given, given != nullptr});
+    std::ranges::move(yamls.failures, std::back_inserter(setAside.failures));
+    for (const Finding& failure : setAside.failures) {
+        Finding& finding = model.findings.emplace_back(failure);
+        finding.severity = Severity::Warning;
+        finding.message += ". This configuration is not used";
+    }
+    if (yamls.jobs.size() == 1)
+        return std::move(yamls.jobs.front());
+    setAside.jobs = std::move(yamls.jobs);
+    std::vector<std::string> names(setAside.jobs.size());
+    std::ranges::transform(setAside.jobs, names.begin(),
                            [](const Configuration& yaml) { return yaml.path().filename().string(); });
     if (!names.empty())
-        findings.push_back({.code = "config-ambiguous",
-                            .severity = Severity::Note,
-                            .file = folder.string(),
-                            .message = "has several configurations, so none of them is used: " + someOf(names),
-                            .remedy = "Choose one with --config."});
+        model.findings.push_back({.code = "config-ambiguous",
+                                  .severity = Severity::Note,
+                                  .file = folder.string(),
+                                  .message = "has several configurations, so none of them is used: " + someOf(names),
+                                  .remedy = "Choose one with --config."});
     return json;
+}
+
+/// For a path within a run's strategy or checkpoint folder, the run. Otherwise it is empty.
+Path runAround(const Path& path)
+{
+    std::error_code ignored;
+    Path inner = std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+    for (int level = 0; level < 3; ++level, inner = inner.parent_path()) {
+        const std::string name = lowerCase(inner.filename().string());
+        if (name == "strategy" || name == "checkpoint" || name == "checkpoint_network")
+            return inner.parent_path();
+    }
+    return {};
+}
+
+/// The YAML of a run may describe the files within it, although the user has not opened it.
+void setAsideOuterJobs(const OpenRequest& request, const Configuration* sizes, SetAside& setAside)
+{
+    for (const Path& run : std::set{runAround(request.path), runAround(request.weights.value_or(request.path))}) {
+        if (run.empty() || ::access(run.c_str(), R_OK) != 0)
+            continue;
+        SetAside found = jobsIn(run, {sizes, true});
+        std::ranges::move(found.jobs, std::back_inserter(setAside.jobs));
+        std::ranges::move(found.failures, std::back_inserter(setAside.failures));
+    }
 }
 
 } // namespace
 
-std::shared_ptr<const Configuration> chooseConfiguration(const OpenRequest& request, std::vector<Finding>& findings)
+std::shared_ptr<const Configuration> chooseConfiguration(const OpenRequest& request, ShardedModel& model)
 {
     std::error_code ignored;
     const bool inFolder = std::filesystem::is_directory(request.path, ignored);
@@ -81,8 +118,10 @@ std::shared_ptr<const Configuration> chooseConfiguration(const OpenRequest& requ
         if (isOwn && (isYamlName(request.path) || !given))
             chosen = readConfiguration(request.path, {given ? &*given : nullptr, true});
         else if (inFolder)
-            chosen = folderConfiguration(request.path, given ? &*given : nullptr, findings);
+            chosen = folderConfiguration(request.path, given ? &*given : nullptr, model);
         chosen = chosen ? chosen : given;
+        if (!chosen || !chosen->ownSettings.is_object())
+            setAsideOuterJobs(request, chosen ? &*chosen : nullptr, model.setAside);
     }
     return chosen ? std::make_shared<const Configuration>(std::move(*chosen)) : nullptr;
 }

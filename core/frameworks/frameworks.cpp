@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/convert/guess.h"
 #include "core/convert/targets.h"
+#include "core/frameworks/completeness.h"
 #include "core/frameworks/mindspore/run.h"
 #include "core/frameworks/pytorch/opening.h"
 
@@ -40,6 +41,21 @@ bool holdsStrategy(const Path& path, const Progress& progress)
     }
 }
 
+/// The record says how Shardscope wrote the rows, whatever order a job's YAML has.
+void takeRecordedOrder(ShardedModel& model)
+{
+    const std::optional<RowOrder> order = model.checkpoint ? model.checkpoint->recordedOrder() : std::nullopt;
+    if (!order || !model.architecture || model.architecture->form != Form::Training)
+        return;
+    Architecture& architecture = *model.architecture;
+    architecture.settings[Setting::ContiguousQkv] = order->contiguousQkv ? 1 : 0;
+    architecture.settings[Setting::InterleavedMlp] = order->interleavedMlp ? 1 : 0;
+    if (architecture.hasTiledRows()) {
+        architecture.tiles = order->tiles;
+        architecture.expertTiles = order->expertTiles;
+    }
+}
+
 } // namespace
 
 ShardedModel openModel(const OpenRequest& request, const Progress& progress)
@@ -47,12 +63,26 @@ ShardedModel openModel(const OpenRequest& request, const Progress& progress)
     // PyTorch's files have their own layouts, so a configuration that is opened with them only adds the sizes.
     const bool addsSizes = request.weights && !request.config && isConfigurationFile(request.path)
                            && pytorch::isCheckpoint(*request.weights);
-    const OpenRequest meant = addsSizes ? OpenRequest{*request.weights, {}, request.step, request.path} : request;
+    OpenRequest meant = request;
+    if (addsSizes) {
+        meant.config = std::exchange(meant.path, *request.weights);
+        meant.weights.reset();
+    }
     ShardedModel model = frameworkOf(meant.path).open(meant, progress);
+    takeRecordedOrder(model);
+    if (std::error_code ignored; !request.weights && std::filesystem::is_directory(meant.path, ignored))
+        reportUnreadWeights(model, meant.path);
+    if (request.devices && model.devicesKnown && !model.foreign && request.devices != model.devices())
+        throw fileError(
+            model.path, "devices-invalid",
+            fmt::format("describes {}, but --devices is {}", countText(model.devices(), "device"), *request.devices),
+            "Leave --devices out. To lay the model out for other devices, give degrees as the target.");
     model.arguments = {request.path.string()};
     for (const auto& [option, value] : {std::pair("--weights", request.weights.value_or(Path()).string()),
                                         {"--config", request.config.value_or(Path()).string()},
-                                        {"--step", fmt::format("{}", fmt::join(request.step, "_"))}}) {
+                                        {"--step", fmt::format("{}", fmt::join(request.step, "_"))},
+                                        {"--devices", request.devices ? std::to_string(*request.devices) : ""},
+                                        {"--strip-prefix", request.stripPrefix}}) {
         if (!value.empty())
             model.arguments.insert(model.arguments.end(), {option, value});
     }

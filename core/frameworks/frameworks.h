@@ -13,6 +13,10 @@ struct OpenRequest {
     TrainingStep step;
     /// A YAML or a config.json. Without it, a folder's own is used.
     std::optional<Path> config;
+    /// How many devices saved the weights, for files that do not state it.
+    std::optional<Index> devices;
+    /// What to remove from the start of the tensors' names.
+    std::string stripPrefix;
 };
 
 /// How one framework's files are opened. Each framework is a subfolder here, and a row in frameworks.cpp.

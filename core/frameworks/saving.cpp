@@ -67,22 +67,9 @@ void arrangeWholeTensors(Output& output, OutputForm form)
         packWholeTensors(output, form);
 }
 
-/// The type of the first matrix in the first file, which is the same for every view of the source.
-std::optional<DType> typeOfWeights(const Output& output)
-{
-    for (const OutputTensor& tensor : output.tensors) {
-        const Parameter& parameter = tensor.parameter;
-        if (parameter.role == Role::Weight && parameter.tensor.shape->size() > 1 && parameter.inStage(0)
-            && isCastable(*parameter.tensor.dtype))
-            return parameter.tensor.dtype;
-    }
-    return std::nullopt;
-}
-
 } // namespace
 
-std::vector<Finding> arrangeOutput(Output& output, const ShardedModel& target, OutputPart part,
-                                   const TrainingStep& step)
+void arrangeOutput(Output& output, const ShardedModel& target, OutputPart part, const TrainingStep& step)
 {
     const OutputForm form = outputFormOf(target);
     if (form == OutputForm::Ranks)
@@ -91,19 +78,6 @@ std::vector<Finding> arrangeOutput(Output& output, const ShardedModel& target, O
         arrangeWholeTensors(output, form);
     output.share = part.shareOf(std::ssize(output.weightFiles));
     output.layOutFiles(form == OutputForm::HuggingFace ? "pt" : "ms");
-
-    // Only Hugging Face needs a config.json. Beside other outputs it lets Shardscope convert them again, if it is
-    // certain and the rows have the order that it implies.
-    const Configuration* configuration = target.configuration.get();
-    const bool helps = configuration && configuration->isComplete() && configuration->pretrained.is_object()
-                       && target.architecture && !target.architecture->hasTiledRows()
-                       && (form == OutputForm::Ranks || output.container == Container::Safetensors);
-    std::vector<Finding> doubts;
-    if (form == OutputForm::HuggingFace || helps)
-        output.smallFiles.push_back(
-            {"config.json",
-             jsonText(configJsonOf(*configuration, target.architecture, typeOfWeights(output), doubts), 2) + '\n'});
-    return doubts;
 }
 
 } // namespace shardscope

@@ -6,9 +6,8 @@ namespace shardscope {
 
 /// Gives the output's tensors their files, and adds the small files that a loader needs beside them. The tensors of
 /// other parts may be missing where the target has ranks. `step` is an epoch and a step, for the names of the files.
-/// Returns what the user should check. Throws InputError.
-std::vector<Finding> arrangeOutput(Output& output, const ShardedModel& target, OutputPart part,
-                                   const TrainingStep& step);
+/// Throws InputError.
+void arrangeOutput(Output& output, const ShardedModel& target, OutputPart part, const TrainingStep& step);
 
 /// The most that a file of whole tensors has, unless one tensor is larger.
 inline constexpr Index wholeFileBytes = 5'000'000'000;

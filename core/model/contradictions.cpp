@@ -3,6 +3,7 @@
 #include "core/model/finding_list.h"
 #include "core/model/flattened_maps.h"
 #include "core/model/names.h"
+#include "core/model/scales.h"
 #include <algorithm>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -61,12 +62,14 @@ public:
 
     void run(const Progress& progress)
     {
+        const Scales scales = scalesOf(m_model);
         for (Parameter& parameter : progress.over("Comparing with the configuration", m_model.parameters)) {
             const std::optional<Weight> weight = m_architecture.find(parameter.weightName());
             // Other optimizers keep state of other shapes.
             if (weight && (parameter.role == Role::Weight || roleByPrefix(parameter.name) != Role::Weight))
                 fitShape(parameter, *weight);
-            if (parameter.role == Role::Weight && !isKnownState(parameter.name) && !m_architecture.recognised)
+            if (parameter.role == Role::Weight && !isKnownState(parameter.name) && !m_architecture.recognised
+                && !scales.contains(parameter.name))
                 account(parameter, weight);
         }
         if (m_model.configuration->isComplete() && !lacksStages(m_model))
@@ -134,6 +137,9 @@ private:
         }
         if (weight && m_architecture.applies(*weight->row)
             && weight->expert < std::max<Index>(1, m_architecture[Setting::Experts]))
+            return;
+        // A conversion names the single numbers that it leaves out.
+        if (!weight && parameter.tensor.shape && checkedProduct(*parameter.tensor.shape) == 1)
             return;
         // Many checkpoints keep a copy of a tied head.
         m_findings.add(weight && weight->row->site == Site::Head
@@ -207,7 +213,9 @@ void fitToConfiguration(ShardedModel& model, const Progress& progress)
         model.findings.push_back(
             contradiction(model, Severity::Error,
                           fmt::format("describes a {} model, but most tensors have other names, such as {}",
-                                      configuration.architecture->family->title, model.parameters.back().name)));
+                                      configuration.architecture->family->title, model.parameters.back().name),
+                          "Check that the configuration is this model's. If a wrapper has put its own name in front, "
+                          "remove that with --strip-prefix."));
     else if (!configuration.modelType.empty())
         model.findings.push_back(unknownFamily(configuration, Severity::Note));
 }

@@ -111,7 +111,11 @@ void describeModel(ShardedModel& model, std::shared_ptr<const Configuration> con
     const std::optional<Job> job = model.configuration ? model.configuration->job : std::nullopt;
     model.shardsGradients = model.job && model.job->shardsGradients;
     for (Parameter& parameter : model.parameters) {
-        takeConfiguredType(parameter, job && model.architecture ? job->dtype : std::nullopt);
+        if (job && model.architecture) {
+            const std::optional<Weight> weight =
+                job->embeddingDtype ? model.architecture->find(parameter.weightName()) : std::nullopt;
+            takeConfiguredType(parameter, job->dtypeOf(weight && weight->row->site == Site::Embedding));
+        }
         if (parameter.role == Role::Gradient && parameter.storage == Storage::Slices
             && parameter.stages.front().layout->optimizerShards() > 1)
             model.shardsGradients = true;

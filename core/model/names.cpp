@@ -17,19 +17,57 @@ std::string_view prefixOf(std::string_view name)
     return dot == std::string_view::npos ? std::string_view() : name.substr(0, dot);
 }
 
-/// PyTorch nests the optimizer's dictionary, as in "optimizer.state.layers.0.weight.exp_avg". Megatron puts the kind of
-/// state first.
-bool isTorchState(std::string_view name)
+bool isAmong(std::string_view word, std::initializer_list<std::string_view> words)
 {
-    static constexpr auto marks = std::to_array<std::string_view>(
-        {"optimizer.state.", "optimizers.state.", "optim.state.", "optimizer.distributed.", ".param_groups."});
-    static constexpr auto ends =
-        std::to_array<std::string_view>({".exp_avg", ".exp_avg_sq", ".max_exp_avg_sq", ".momentum_buffer", ".step"});
+    return std::ranges::find(words, word) != words.end();
+}
+
+std::string_view lastPartOf(std::string_view name)
+{
+    return name.substr(name.rfind('.') + 1);
+}
+
+bool isStatePrefix(std::string_view prefix)
+{
+    return isAmong(prefix, {"adam_m", "adam_v", "exp_avg", "exp_avg_sq", "max_exp_avg_sq", "exp_inf", "lamb_m",
+                            "lamb_v", "moment1", "moment2", "moments", "momentum_buf", "muon_m", "accum_update",
+                            "mean_grad", "mean_square", "vhat", "pma_weight_ema", "pma_weight_sma"});
+}
+
+/// Adafactor and CAME join the kind of state and the weight's name with an underscore. Empty for other names.
+std::string_view weightOfFactoredState(std::string_view name)
+{
+    for (const std::string_view kind :
+         {"exp_avg_sq_row_", "exp_avg_sq_col_", "exp_avg_insta_row_", "exp_avg_insta_col_", "exp_avg_sq_"}) {
+        if (name.starts_with(kind))
+            return name.substr(kind.size());
+    }
+    return {};
+}
+
+/// PyTorch nests the optimizer's dictionary, as in "optimizer.state.layers.0.weight.exp_avg". This gives what follows
+/// the dictionary's own keys. It is empty for other names.
+std::string_view withinTorchState(std::string_view name)
+{
     const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
-    if (!has("state.") && !has("optim") && !has("param_groups"))
-        return false;
-    return std::ranges::any_of(marks, has)
-           || (has("state.") && std::ranges::any_of(ends, [&](std::string_view end) { return name.ends_with(end); }));
+    if (!has("state.") && !has("optim") && !has("param_groups."))
+        return {};
+    const bool endsLikeState =
+        isAmong(lastPartOf(name), {"exp_avg", "exp_avg_sq", "max_exp_avg_sq", "momentum_buffer", "step", "square_avg",
+                                   "acc_delta", "exp_inf", "grad_avg", "mu_product", "row_var", "col_var"})
+        || ((has(".weight.") || has(".bias."))
+            && isAmong(lastPartOf(name), {"sum", "ax", "eta", "mu", "prev", "step_size", "variance"}));
+    bool inOptimizer = false;
+    for (const std::string_view part : nameParts(name)) {
+        const std::size_t next = part.data() - name.data() + part.size() + 1;
+        if (next < name.size()
+            && (part == "param_groups" || (part == "state" && (inOptimizer || endsLikeState))
+                || (part == "distributed" && inOptimizer)))
+            return name.substr(next);
+        inOptimizer =
+            inOptimizer || part.find("optim") != std::string_view::npos || isAmong(part, {"opt", "opt_state"});
+    }
+    return {};
 }
 
 std::size_t editDistance(std::string_view left, std::string_view right)
@@ -87,31 +125,90 @@ std::string patternOf(std::string_view name)
 
 Role roleByPrefix(std::string_view name)
 {
-    static constexpr auto states = std::to_array<std::string_view>(
-        {"adam_m", "adam_v", "exp_avg", "exp_avg_sq", "lamb_m", "lamb_v", "moment1", "moment2", "moments", "muon_m"});
     const std::string_view prefix = prefixOf(name);
     if (prefix == "accu_grads")
         return Role::Gradient;
-    return std::ranges::find(states, prefix) != states.end() || isTorchState(name) ? Role::OptimizerState
-                                                                                   : Role::Weight;
+    return isStatePrefix(prefix) || !withinTorchState(name).empty() ? Role::OptimizerState : Role::Weight;
+}
+
+bool hasAmbiguousStatePrefix(std::string_view name)
+{
+    return isAmong(prefixOf(name), {"accum", "ax", "ax_", "linear", "moment", "prev", "stat", "step_size"});
+}
+
+std::string_view weightNameOf(std::string_view name)
+{
+    if (prefixOf(name) == "accu_grads" || isStatePrefix(prefixOf(name)))
+        return name.substr(name.find('.') + 1);
+    if (const std::string_view weight = weightOfFactoredState(name); !weight.empty())
+        return weight;
+    const std::string_view rest = withinTorchState(name);
+    // Megatron puts the kind of state before the weight's name, and PyTorch puts it after.
+    if (isAmong(prefixOf(rest), {"exp_avg", "exp_avg_sq", "fp32_param"}))
+        return rest.substr(rest.find('.') + 1);
+    return rest.empty() ? name : rest.substr(0, rest.rfind('.'));
+}
+
+std::string strippedName(std::string_view name, std::string_view prefix)
+{
+    const std::size_t start = name.starts_with(prefix) ? 0 : weightNameOf(name).data() - name.data();
+    std::string_view rest = name.substr(start);
+    if (prefix.empty() || !rest.starts_with(prefix))
+        return std::string(name);
+    rest.remove_prefix(prefix.size());
+    // "net" takes the dot of "net.w" with it, and leaves "network.w" alone.
+    if (rest.starts_with('.'))
+        rest.remove_prefix(1);
+    else if (std::isalnum(static_cast<unsigned char>(prefix.back())) != 0)
+        return std::string(name);
+    return std::string(rest.empty() ? name : name.substr(0, start)).append(rest);
 }
 
 bool isKnownState(std::string_view name)
 {
-    const std::string_view last = name.substr(name.rfind('.') + 1);
-    return roleByPrefix(name) != Role::Weight || last == "expert_load" || last == "fi_accu";
+    return roleByPrefix(name) != Role::Weight || !weightOfFactoredState(name).empty()
+           || isAmong(lastPartOf(name), {"expert_load", "fi_accu"}) || name.starts_with("rng_state")
+           || isAmong(prefixOf(name), {"train_state", "lr_scheduler", "lr_schedulers", "grad_scaler", "dataloader"});
 }
 
 bool mayDifferByRank(std::string_view name)
 {
-    return isKnownState(name) && roleByPrefix(name) != Role::OptimizerState;
+    return isKnownState(name) && roleByPrefix(name) != Role::OptimizerState && weightOfFactoredState(name).empty();
 }
 
 bool isCounterName(std::string_view name)
 {
-    const std::string_view last = name.substr(name.rfind('.') + 1);
-    return last == name || last.ends_with("step") || last.starts_with("num_") || last.ends_with("_num")
-           || last.starts_with("learning_rate") || last == "loss_scale" || last == "scale_sense";
+    const std::string_view last = lastPartOf(name);
+    if (last.starts_with("learning_rate") || last.starts_with("scale_window"))
+        return true;
+    return !layerOfName(name)
+           && isAmong(last, {"step",
+                             "steps",
+                             "global_step",
+                             "step_num",
+                             "cur_step_num",
+                             "afactor_step",
+                             "iteration",
+                             "iter_num",
+                             "epoch",
+                             "epoch_num",
+                             "cur_epoch_num",
+                             "global_batch_size",
+                             "consumed_samples",
+                             "lr",
+                             "momentum",
+                             "beta1_power",
+                             "beta2_power",
+                             "loss",
+                             "lm_loss",
+                             "aux_loss",
+                             "mtp_loss",
+                             "indexer_loss",
+                             "loss_scale",
+                             "scale_sense",
+                             "current_iterator_step",
+                             "last_overflow_iterator_step",
+                             "list_index"});
 }
 
 void assignRoles(ShardedModel& model)

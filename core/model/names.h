@@ -25,15 +25,26 @@ std::string patternOf(std::string_view name);
 /// The role that a known prefix gives a name: "adam_m.w" is optimizer state, and "accu_grads.w" is a gradient.
 Role roleByPrefix(std::string_view name);
 
-/// Whether the name is known to be training state: it has a known prefix, or is a statistic of an expert router. A
+/// Whether the name is known to be training state: an optimizer's, a trainer's, or a statistic of an expert router. A
 /// role can be a guess, so only this may excuse a missing tensor.
 bool isKnownState(std::string_view name);
+
+/// Whether the prefix is an optimizer's, but could be a layer's too, as "linear" could. Such a tensor is state only if
+/// the model has a weight with the rest of its name.
+bool hasAmbiguousStatePrefix(std::string_view name);
+
+/// For known state, its weight's name as the optimizer has it: "w" for "adam_m.w" and for "optimizer.state.w.exp_avg".
+/// Any other name stays as it is.
+std::string_view weightNameOf(std::string_view name);
+
+/// Removes `prefix` from the start of a weight's name, or from the weight's name within that of its state.
+std::string strippedName(std::string_view name, std::string_view prefix);
 
 /// Whether replicas of this state may differ: each rank may sum gradients and count tokens for itself.
 bool mayDifferByRank(std::string_view name);
 
-/// Whether a tensor of one element with this name counts steps or sets a rate. A number that belongs to a layer, such
-/// as "attention.scale", is a frozen weight instead.
+/// Whether a tensor of one element with this name counts steps, or is a rate or a loss. Any other number is a weight,
+/// such as CLIP's logit_scale.
 bool isCounterName(std::string_view name);
 
 /// Sets every parameter's role. An unknown prefix marks optimizer state if it has two or more names, each the prefix

@@ -96,6 +96,14 @@ struct ForeignFormat {
     bool stated = false;
 };
 
+/// The configurations that lie with a model's files, but are not used.
+struct SetAside {
+    /// It is not certain which of them belongs to the files.
+    std::vector<Configuration> jobs;
+    /// Why the others cannot be read.
+    std::vector<Finding> failures;
+};
+
 /// Which device holds what: all parameters with their layouts. A model never changes once it is open.
 struct ShardedModel {
     Origin origin = Origin::Files;
@@ -122,6 +130,9 @@ struct ShardedModel {
     std::optional<ForeignFormat> foreign;
     /// Null without a YAML or a config.json.
     std::shared_ptr<const Configuration> configuration;
+    SetAside setAside;
+    /// What a scene has kept of the configuration. It is enough to estimate a step, but not to convert.
+    std::shared_ptr<const Configuration> savedConfiguration;
     /// What the tensors are. None for an unknown family.
     std::optional<Architecture> architecture;
     /// None if the layouts fit no degrees.

@@ -26,7 +26,7 @@ std::string formText(const ConvertPlan& plan)
     case OutputForm::HuggingFace:
         break;
     }
-    return "a Hugging Face folder, without the tokenizer";
+    return plan.companions.hasTokenizer ? "a Hugging Face folder, with the tokenizer" : "a Hugging Face folder";
 }
 
 bool mayBeSlices(const CheckResult& result)

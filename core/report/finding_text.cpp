@@ -4,6 +4,8 @@
 #include "core/base/text.h"
 
 #include <algorithm>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace shardscope {
 namespace {
@@ -32,6 +34,12 @@ std::string findingText(const Finding& finding, bool withRemedy)
     const std::string text = finding.file.empty() ? asSentence(finding.message)
                                                   : withFullStop(shortPath(finding.file) + ": " + finding.message);
     return withRemedy && !finding.remedy.empty() ? text + ' ' + finding.remedy : text;
+}
+
+std::string allowedText(const std::vector<Finding>& findings)
+{
+    const CodeSet codes = allowedCodesIn(findings);
+    return codes.empty() ? "" : fmt::format("You allowed {}, so the result may be wrong.", fmt::join(codes, " and "));
 }
 
 std::string problemCount(const std::vector<Finding>& findings)

@@ -13,4 +13,7 @@ std::string findingText(const Finding& finding, bool withRemedy = true);
 /// "2 errors, 1 warning". It is empty if there are neither errors nor warnings.
 std::string problemCount(const std::vector<Finding>& findings);
 
+/// A sentence that names the errors which the user let pass. Empty if there are none.
+std::string allowedText(const std::vector<Finding>& findings);
+
 } // namespace shardscope

@@ -57,14 +57,12 @@ std::span<const Finding> NeedsReport::refusals() const
 
 std::optional<Finding> NeedsReport::omission() const
 {
-    const Index count = std::ranges::count(m_pair.comparison.changes, Change::Rearranged, &ParameterChange::change);
-    if (count == 0)
+    if (m_needs.unknown().empty())
         return std::nullopt;
     return Finding{.code = "needs-incomplete",
-                   .severity = Severity::Warning,
-                   .message = fmt::format("the files and sizes leave out {} that must be joined, split or reordered",
-                                          countText(count, "tensor")),
-                   .remedy = "Run convert with --dry-run to list every file that is read."};
+                   .parameters = m_needs.unknown(),
+                   .message = "the lists leave out tensors whose slices or rows cannot be followed",
+                   .remedy = "Pass the model's configuration with --config, so that their shapes are known."};
 }
 
 Table NeedsReport::table(Range targets)
@@ -106,7 +104,9 @@ Facts NeedsReport::facts(Rank target)
                                         : "Each of these files holds a slice that this rank needs.");
     if (const auto missing = omission())
         facts.warning(findingText(*missing));
-    if (!holders.empty())
+    // PyTorch's files for each rank hold all replicas, and state their layouts.
+    const std::optional<ForeignFormat>& foreign = m_pair.source->foreign;
+    if (!holders.empty() && (!m_needs.readsStoredSlices() || (foreign && foreign->stated)))
         addStandIns(facts, *m_pair.source, holders);
     if (const std::string caveat = m_measure.caveat(); !caveat.empty())
         facts.heading("Sizes").paragraph(caveat);

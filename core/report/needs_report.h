@@ -19,7 +19,7 @@ public:
     std::vector<Rank> enough(Rank target) { return m_needs.enough(target); }
     /// Why MindSpore gives no list, or a wrong one.
     std::span<const Finding> refusals() const;
-    /// The warning about tensors that the lists do not cover, if there are any.
+    /// The error about tensors that the lists do not cover, if there are any.
     std::optional<Finding> omission() const;
 
     Table table(Range targets);

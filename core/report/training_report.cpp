@@ -27,18 +27,20 @@ std::string stateFormula(const StepEstimate& estimate, const StageEstimate& stag
 {
     const Setup& setup = estimate.setup;
     const std::string all = parametersText(stage.parameters()) + " parameters";
+    if (!setup.zero && stage.states[role] == 0)
+        return "the strategy lists none";
     if (!setup.zero)
-        return stage.states[role] == 0 ? "the strategy lists none"
-                                       : fmt::format("{} × {}, as on Overview", all,
-                                                     bytesEachText(stage.states[role] / stage.parameters()));
-    const Index replicas = setup.degrees.dp * setup.degrees.cp;
+        return fmt::format("{} × {}{}", all, bytesEachText(stage.states[role] / stage.parameters()),
+                           role == Role::Gradient && setup.degrees.pp == 1 ? "" : ", as on Overview");
+    const Index replicas = estimate.denseShards;
+    const bool expertsDiffer = stage.expertParameters > 0 && estimate.expertShards != replicas;
     const double bytes = estimate.perParameter[role];
-    if (!zeroShards(*setup.zero, role) || replicas == 1)
+    if (!zeroShards(*setup.zero, role) || (replicas == 1 && !expertsDiffer))
         return fmt::format("{} × {:.3g} bytes", all, bytes);
-    if (setup.degrees.ep == 1)
+    if (!expertsDiffer)
         return fmt::format("{} × {:.3g} bytes ÷ {} replicas", all, bytes, replicas);
     return fmt::format("({} ÷ {} + {} in experts ÷ {}) × {:.3g} bytes", parametersText(stage.denseParameters), replicas,
-                       parametersText(stage.expertParameters), std::max<Index>(1, replicas / setup.degrees.ep), bytes);
+                       parametersText(stage.expertParameters), estimate.expertShards, bytes);
 }
 
 std::string trafficFormula(const TrainedModel& model, const StepEstimate& estimate, TrafficAxis axis)
@@ -134,7 +136,7 @@ std::vector<MemoryPart> memoryParts(const StepEstimate& estimate, Index index)
         parts.push_back({"Gathered weights", stage.gathered,
                          estimate.setup.zero ? fmt::format("{} × {}", countText(layers, "layer"),
                                                            roundedBytes(stage.gathered / static_cast<double>(layers)))
-                                             : parametersText(stage.parameters()) + " parameters × 2 bytes"});
+                                             : parametersText(stage.gathered / 2) + " parameters × 2 bytes"});
     if (!estimate.layerActivations)
         return parts;
     const bool chunked = estimate.setup.schedule.chunks > 1;
@@ -168,10 +170,11 @@ std::string layerFormula(const StepEstimate& estimate)
 
 std::string fitVerdict(const StepEstimate& estimate, double peak, double capacity)
 {
+    if (estimate.doubtful)
+        return "No verdict, because the model's files have an error";
     if (peak > capacity)
         return fmt::format("Does not fit: about {} too much", roundedBytes(peak - capacity));
-    if (const RoleAmounts& states = estimate.stages[estimate.fullestStage()].states;
-        states[Role::Gradient] == 0 || states[Role::OptimizerState] == 0)
+    if (!estimate.countsState)
         return fmt::format("Leaves {} for what the strategy does not list", roundedBytes(capacity - peak));
     return fmt::format(fmt::runtime(estimate.layerActivations ? "Should fit, with about {} to spare"
                                                               : "Leaves {} for the activations"),
@@ -183,9 +186,8 @@ std::vector<std::string> estimateCaveats(const TrainedModel& model, const Setup&
     std::vector<std::string> caveats{fmt::format(
         "Totals are estimates. They leave out {}temporaries, communication buffers, fragmentation and uneven routing.",
         model.architecture ? "" : "all activations, ")};
-    if (!setup.zero && setup.degrees.pp == 1)
-        caveats.emplace_back(
-            "Without a pipeline, MindSpore's strategy lists no gradients. Choose a ZeRO stage to count them.");
+    if (setup.keepsScores)
+        caveats.emplace_back("The job does not set use_flash_attention, so each layer keeps its attention scores.");
     if (!setup.zero && !isOwnJob(model, setup))
         caveats.emplace_back("The model states for these degrees are predicted, not compiled.");
     if (model[Setting::KvRank] > 0 || model[Setting::PredictionLayers] > 0)
@@ -220,7 +222,8 @@ Table stageTable(const StepEstimate& estimate)
     rows.reserve(estimate.stages.size());
     for (const StageEstimate& stage : estimate.stages)
         rows.push_back({std::to_string(rows.size()), layersText(stage), roundedBytes(stage.states[Role::Weight]),
-                        roundedBytes(stage.states[Role::Gradient]), roundedBytes(stage.states[Role::OptimizerState]),
+                        roundedBytes(stage.states[Role::Gradient]),
+                        estimate.countsState ? roundedBytes(stage.states[Role::OptimizerState]) : "unknown",
                         roundedBytes(stage.gathered),
                         estimate.layerActivations ? roundedBytes(stage.activations()) : "unknown",
                         roundedBytes(stage.peak())});
@@ -265,13 +268,20 @@ Table candidateTable(std::vector<Candidate> candidates)
                  [member = degree](const Candidate& candidate) { return candidate.setup.degrees.*member; });
     addCount("ZeRO", 10, all->empty() ? 0 : all->front().setup.zero.value_or(0),
              [](const Candidate& candidate) { return candidate.setup.zero.value_or(0); });
-    add("Peak", 20, &Candidate::peak,
-        [](const Candidate& candidate) { return roundedBytes(candidate.peak) + (candidate.fits ? " ✓" : " ✗"); });
+    add("Peak", 20, &Candidate::peak, [](const Candidate& candidate) {
+        if (!candidate.fits)
+            return roundedBytes(candidate.peak) + " ?";
+        return roundedBytes(candidate.peak) + (*candidate.fits ? " ✓" : " ✗");
+    });
     add("Bubble", 13, &Candidate::bubble, [](const Candidate& candidate) { return percentText(candidate.bubble); });
-    add("Between hosts", 24, &Candidate::betweenHosts,
-        [](const Candidate& candidate) { return roundedBytes(candidate.betweenHosts); });
+    add(
+        "Between hosts", 24,
+        [](const Candidate& candidate) { return candidate.betweenHosts.value_or(std::numeric_limits<double>::max()); },
+        [](const Candidate& candidate) {
+            return candidate.betweenHosts ? roundedBytes(*candidate.betweenHosts) : "unknown";
+        });
     table.error = [all](Index row) {
-        return (*all)[row].fits ? "" : "The estimated peak is more than the device's memory.";
+        return (*all)[row].fits.value_or(true) ? "" : "The estimated peak is more than the device's memory.";
     };
     return table;
 }

@@ -2,6 +2,7 @@
 #include "core/base/natural_order.h"
 #include "core/base/text.h"
 #include "core/check/context.h"
+#include "core/check/output_config.h"
 #include "core/convert/copy.h"
 #include "core/convert/forms.h"
 #include "core/convert/targets.h"
@@ -11,6 +12,8 @@
 #include "core/model/finding_list.h"
 #include "core/model/saved_values.h"
 #include "core/save/destination.h"
+#include "core/save/model_files.h"
+#include "core/save/output_record.h"
 #include "core/save/read_back.h"
 #include "core/save/source_files.h"
 #include "core/save/tensor_choice.h"
@@ -50,7 +53,7 @@ std::vector<Finding> sourceFindings(const ShardedModel& source, const NameSet* i
     if (!involved)
         return findings;
     std::erase_if(findings, [&](const Finding& finding) {
-        return finding.code == "rank-file-missing" || finding.code == "slice-missing"
+        return finding.code == "rank-file-missing" || finding.code == "slice-missing" || finding.code == "file-missing"
                || (finding.parameters.empty()
                    && std::ranges::count(source.checkpoint->unreadable, Path(finding.file)) > 0);
     });
@@ -80,8 +83,10 @@ void listFiles(ConvertPlan& plan)
         if (side->configuration)
             files.insert(side->configuration->files.begin(), side->configuration->files.end());
     }
-    if (const Path& index = plan.source->checkpoint->index; !index.empty())
-        files.insert(index);
+    files.insert({plan.source->checkpoint->index, plan.source->checkpoint->recordPath});
+    files.erase(Path());
+    for (const auto& [name, file] : plan.companions.files)
+        files.insert(file);
     plan.descriptions = sizesOf(files);
 
     const Output& output = plan.output;
@@ -92,6 +97,8 @@ void listFiles(ConvertPlan& plan)
         if (output.writes(file.with))
             plan.writes.push_back({plan.options.folder / file.name, std::ssize(file.text)});
     }
+    if (!plan.writes.empty())
+        plan.writes.push_back({plan.options.folder / recordName, std::ssize(recordText(plan.record))});
     plan.tensors =
         std::ranges::count_if(output.tensors, [&](const OutputTensor& tensor) { return output.writes(tensor); });
 }
@@ -100,7 +107,7 @@ void checkFolder(const ConvertPlan& plan)
 {
     std::vector<Path> inputs = inputFoldersOf(*plan.source);
     std::ranges::copy(inputFoldersOf(*plan.target), std::back_inserter(inputs));
-    checkDestination(plan.options, plan.output, inputs);
+    checkDestination(plan.options, plan.output, plan.record, inputs);
     // An input that was given as one file may lie in the folder that parts share.
     std::vector<Path> files = plan.source->checkpoint->files;
     std::ranges::transform(plan.descriptions, std::back_inserter(files), &FileSize::file);
@@ -109,30 +116,53 @@ void checkFolder(const ConvertPlan& plan)
     checkFreeSpace(plan.options.folder, bytesOf(plan.writes), std::ssize(plan.writes));
 }
 
-void layOut(ConvertPlan& plan, const ShardedModel& target, bool selective, const Progress& progress)
+void layOut(ConvertPlan& plan, const ShardedModel& target, std::string config, bool selective, const Progress& progress)
 {
     const ShardedModel& source = *plan.source;
     if (plan.output.tensors.empty() && !plan.options.part)
         throw fileError(source.path, "nothing-to-write", "has no tensor left to write", "Exclude fewer tensors.");
-    std::ranges::move(
-        arrangeOutput(plan.output, target, plan.options.part.value_or(OutputPart()), epochAndStepOf(source)),
-        std::back_inserter(plan.result.findings));
+    arrangeOutput(plan.output, target, plan.options.part.value_or(OutputPart()), epochAndStepOf(source));
+    addModelFiles(plan, std::move(config));
     plan.sourceFiles = takeCounters(plan.output, source, plan.mapping);
     if (selective)
         addNeededFiles(plan.sourceFiles, plan.output, source, plan.mapping, progress);
     for (const Path& file : selective ? std::span<const Path>() : source.checkpoint->files)
         plan.sourceFiles.insert(&file);
+    plan.record = recordOf(plan, target);
     listFiles(plan);
     checkFolder(plan);
+}
+
+void warnOfUncastWeights(ConvertPlan& plan)
+{
+    if (!plan.options.dtype)
+        return;
+    std::set<std::string> weights;
+    for (const auto& [scale, weight] : scalesOf(*plan.source))
+        weights.insert(weight);
+    if (!weights.empty())
+        plan.result.findings.push_back(
+            {.code = "option-unused",
+             .severity = Severity::Warning,
+             .file = plan.source->path.string(),
+             .parameters = {weights.begin(), weights.end()},
+             .message = "--dtype does not apply to quantized weights. They and their scales stay exactly as they are",
+             .remedy = "For a model without quantization, load it in transformers and save it dequantized."});
 }
 
 void listLimits(ConvertPlan& plan)
 {
     const Checkpoint& checkpoint = *plan.source->checkpoint;
     std::vector<std::string>& limits = plan.result.notChecked;
-    listUnreadFiles(checkpoint, limits);
+    std::vector<Path> copied;
+    std::ranges::copy(std::views::values(plan.companions.files), std::back_inserter(copied));
+    listUnreadFiles(checkpoint, limits, copied);
     if (const std::optional<std::string> doubt = rowOrderDoubt(*plan.source, *plan.target))
         limits.push_back(*doubt);
+    if (outputFormOf(*plan.target) == OutputForm::HuggingFace && !plan.target->architecture)
+        limits.push_back(
+            fmt::format("Whether the tensors have the names and shapes that transformers expects for {:.60}.",
+                        plan.target->configuration->modelType));
     if (plan.target->origin == Origin::Guess)
         limits.emplace_back("Whether the compiler would choose the predicted layouts of the target.");
     if (plan.options.part)
@@ -167,18 +197,16 @@ void finishFiles(const Output& output, const UnfinishedFiles& files, bool verifi
     }
 }
 
-Finding overflowWarning(const std::map<std::string, Index>& overflows, DType dtype)
+Finding overflowError(const std::map<std::string, Index>& overflows, DType dtype)
 {
-    Finding finding{.code = "cast-overflow",
-                    .severity = Severity::Warning,
-                    .remedy = "Cast to a type with a wider range, such as bf16."};
+    Finding finding{.code = "cast-overflow", .remedy = "Cast to a type with a wider range, such as bf16 or f32."};
     Index total = 0;
     for (const auto& [name, count] : overflows) {
         finding.parameters.push_back(name);
         total += count;
     }
-    finding.message =
-        fmt::format("{} too large for {}, and became infinite", countText(total, "value is", "values are"), dtype.name);
+    finding.message = fmt::format("{} too large for {}, and would become infinite",
+                                  countText(total, "value is", "values are"), dtype.name);
     return finding;
 }
 
@@ -194,11 +222,15 @@ void writeOutput(const ConvertPlan& plan, std::vector<Finding>& findings, const 
     const UnfinishedFiles files(output, scratch.path(), plan.options.folder);
     const SourceValues values(*plan.source, plan.options.dtype, &plan.sourceFiles);
     if (const auto overflows = copyValues(output, files, values, plan.mapping, progress); !overflows.empty())
-        findings.push_back(overflowWarning(overflows, *plan.options.dtype));
+        findings.push_back(overflowError(overflows, *plan.options.dtype));
+    allowErrors(findings, plan.options.allowed);
+    if (hasErrors(findings))
+        return;
     finishFiles(output, files, plan.options.verifies, progress);
     if (plan.options.verifies)
         std::ranges::move(readBack(output, files, values, plan.sourceFiles, plan.mapping, progress),
                           std::back_inserter(findings));
+    allowErrors(findings, plan.options.allowed);
     if (hasErrors(findings))
         return;
     for (const Path* file : plan.sourceFiles)
@@ -211,7 +243,7 @@ void writeOutput(const ConvertPlan& plan, std::vector<Finding>& findings, const 
         file.flush();
     }
     progress.report("Renaming", 1, 1);
-    scratch.publish();
+    scratch.publish(plan.record);
 }
 
 } // namespace
@@ -249,9 +281,12 @@ ConvertPlan planConversion(std::shared_ptr<const ShardedModel> source, std::shar
     std::vector<Finding>& findings = plan.result.findings;
     findings = sourceFindings(*plan.source, selective ? &choice.involved : nullptr, progress);
     findings.insert(findings.end(), shaped.findings.begin(), shaped.findings.end());
-    for (Finding& finding : findings)
-        finding.severity =
-            finding.code == "stage-alone" || finding.code == "guess-unsound" ? Severity::Error : finding.severity;
+    const bool cuts = outputFormOf(shaped) == OutputForm::Ranks && shaped.devices() > 1;
+    for (Finding& finding : findings) {
+        if (finding.code == "stage-alone" || finding.code == "guess-unsound"
+            || (finding.code == "shape-unconfirmed" && cuts))
+            finding.severity = Severity::Error;
+    }
     // A tensor that already has an error needs no second one.
     NameSet blamed;
     for (const Finding& finding : findings) {
@@ -261,14 +296,23 @@ ConvertPlan planConversion(std::shared_ptr<const ShardedModel> source, std::shar
     dropTensors(choice.findings, [&](const std::string& name) { return blamed.contains(name); });
     std::ranges::move(choice.findings, std::back_inserter(findings));
     excluded.applyTo(plan.result);
+    if (choice.lostScales)
+        findings.insert(findings.begin(), *choice.lostScales);
+    warnOfUncastWeights(plan);
+    if (std::optional<Finding> error = unknownRowOrder(*plan.source))
+        findings.push_back(std::move(*error));
+    ConfigJson config = outputConfigOf(*plan.source, shaped);
+    std::ranges::move(config.findings, std::back_inserter(findings));
+    allowErrors(findings, plan.options.allowed);
 
     std::erase_if(shaped.parameters, [&](const Parameter& parameter) { return excluded.contains(parameter.name); });
     try {
         if (!hasErrors(findings))
-            layOut(plan, shaped, selective, progress);
+            layOut(plan, shaped, std::move(config.text), selective, progress);
     } catch (const InputError& error) {
         findings.insert(findings.begin(), error.finding);
     }
+    std::ranges::stable_sort(findings, std::greater(), &Finding::severity);
     listLimits(plan);
     return plan;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/convert/source_values.h"
+#include "core/save/companions.h"
 #include "core/save/options.h"
 
 namespace shardscope {
@@ -28,6 +29,9 @@ struct ConvertPlan {
 
     TensorMapping mapping;
     Output output;
+    Companions companions;
+    /// Every part that writes files writes this too.
+    Record record;
     /// Those of `reads`.
     FileSet sourceFiles;
 };

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -50,7 +51,45 @@ void checkReplaceable(const Path& path, const std::function<bool()>& isOwn)
         throw outputExists(path, "exists, and is not from this conversion");
 }
 
-void checkSharedFolder(const Path& folder, const Output& output)
+/// The record that earlier parts have left. Throws InputError if it is from another conversion.
+std::optional<Record> earlierRecord(const Path& folder, const Record& record)
+{
+    if (!isTaken(folder / recordName))
+        return std::nullopt;
+    Record earlier = readRecord(folder / recordName);
+    if (const std::string conflict = conflictBetween(earlier, record); !conflict.empty())
+        throw outputExists(folder, "has files of a conversion with " + conflict);
+    return earlier;
+}
+
+void requireEmpty(const Path& folder)
+{
+    std::error_code error;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+        const std::string name = entry.path().filename().string();
+        if (!name.starts_with(".shardscope-") && name != "lost+found")
+            throw outputExists(folder, fmt::format("is not empty: it has {}", name));
+    }
+}
+
+/// Keeps other conversions from publishing into the folder at the same moment. Some network disks have no locks, and
+/// there the moment is only short.
+class FolderLock {
+public:
+    explicit FolderLock(const Path& folder)
+        : m_descriptor(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC))
+    {
+        while (::flock(m_descriptor, LOCK_EX) != 0 && errno == EINTR) {}
+    }
+    ~FolderLock() { ::close(m_descriptor); }
+    FolderLock(const FolderLock&) = delete;
+    FolderLock& operator=(const FolderLock&) = delete;
+
+private:
+    int m_descriptor;
+};
+
+void checkSharedFolder(const Path& folder, const Output& output, const Record& record)
 {
     std::set<Path> planned;
     for (const WeightOutput& file : output.weightFiles)
@@ -58,11 +97,16 @@ void checkSharedFolder(const Path& folder, const Output& output)
     std::vector<Path> folders{folder};
     if (std::error_code ignored; fs::is_directory(folder / "checkpoint", ignored))
         std::ranges::copy(listFolder(folder / "checkpoint").folders, std::back_inserter(folders));
-    for (const Path& inner : folders) {
-        for (const Path& file : listFolder(inner).files) {
-            if (!planned.contains(file) && (file.extension() == ".safetensors" || file.extension() == ".ckpt"))
-                throw outputExists(file, "is from another checkpoint, which the parts would mix with");
-        }
+    std::vector<Path> weights;
+    for (const Path& inner : folders)
+        std::ranges::copy_if(listFolder(inner).files, std::back_inserter(weights), [](const Path& file) {
+            return file.extension() == ".safetensors" || file.extension() == ".ckpt";
+        });
+    // A part publishes the record first, so this finds it for all the files that were listed.
+    const bool recorded = earlierRecord(folder, record).has_value();
+    for (const Path& file : weights) {
+        if (!planned.contains(file) || !recorded)
+            throw outputExists(file, "is from another checkpoint, which the parts would mix with");
     }
     for (Index number = output.share.begin; number < output.share.end; ++number) {
         const WeightOutput& file = output.weightFiles[number];
@@ -80,14 +124,6 @@ void checkSharedFolder(const Path& folder, const Output& output)
     }
 }
 
-/// A new name is safe from a power cut only once its folder is flushed.
-void flushFolder(const Path& folder)
-{
-    const int descriptor = ::open(folder.empty() ? "." : folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    ::fsync(descriptor);
-    ::close(descriptor);
-}
-
 /// Makes the folders between `root`, which must exist, and the file. Returns them all, with `root`.
 std::vector<Path> makeFoldersFor(const Path& root, const Path& name, const Path& shown)
 {
@@ -102,7 +138,8 @@ std::vector<Path> makeFoldersFor(const Path& root, const Path& name, const Path&
 
 } // namespace
 
-void checkDestination(const ConvertOptions& options, const Output& output, std::span<const Path> inputFolders)
+void checkDestination(const ConvertOptions& options, const Output& output, const Record& record,
+                      std::span<const Path> inputFolders)
 {
     const Path folder = folderItself(options.folder);
     for (const Path& input : inputFolders) {
@@ -116,13 +153,9 @@ void checkDestination(const ConvertOptions& options, const Output& output, std::
     if (std::error_code ignored; !fs::is_directory(folder, ignored))
         throw outputExists(folder, "exists, and is not a folder");
     if (options.part)
-        return checkSharedFolder(folder, output);
-    std::error_code error;
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
-        const std::string name = entry.path().filename().string();
-        if (!name.starts_with(".shardscope-") && name != "lost+found")
-            throw outputExists(folder, fmt::format("is not empty: it has {}", name));
-    }
+        checkSharedFolder(folder, output, record);
+    else
+        requireEmpty(folder);
 }
 
 void checkFreeSpace(const Path& folder, Total bytes, Index files)
@@ -160,25 +193,72 @@ OutputFile ScratchFolder::create(const Path& name)
     return {path() / name, OutputFile::New, m_folder / name};
 }
 
-void ScratchFolder::publish()
+void ScratchFolder::publish(Record record)
+{
+    std::optional<FolderLock> lock;
+    if (!m_atOnce)
+        lock.emplace(m_folder);
+    if (const std::optional<Record> earlier = m_replaces ? earlierRecord(m_folder, record) : std::nullopt)
+        mergeRecord(record, *earlier);
+    const OutputFile file = create(recordName);
+    file.write(0, recordText(record));
+    file.flush();
+    std::ranges::rotate(m_names, std::prev(m_names.end()));
+    if (m_atOnce)
+        renameFolder();
+    else
+        renameFiles();
+}
+
+void ScratchFolder::renameFolder()
 {
     std::set<Path> changed;
-    for (const Path& name : m_names) {
-        const Path final = m_folder / name;
-        std::ranges::copy(makeFoldersFor(m_atOnce ? path() : m_folder, name, final),
-                          std::inserter(changed, changed.end()));
-        if (m_atOnce)
-            continue;
-        if (!m_replaces && isTaken(final))
-            throw outputExists(final, "was made by another program during the conversion");
-        if (::rename((path() / name).c_str(), final.c_str()) != 0)
-            throw unwritable(final);
-    }
+    for (const Path& name : m_names)
+        std::ranges::copy(makeFoldersFor(path(), name, m_folder / name), std::inserter(changed, changed.end()));
     std::ranges::for_each(changed, flushFolder);
     // Renaming a folder fails if another one of that name has any files.
-    if (m_atOnce && ::rename(path().c_str(), m_folder.c_str()) != 0)
-        throw unwritable(m_folder);
-    flushFolder(m_folder.parent_path());
+    if (::rename(path().c_str(), m_folder.c_str()) != 0)
+        throw errno == ENOTEMPTY || errno == EEXIST
+            ? outputExists(m_folder, "was made by another program during the conversion")
+            : unwritable(m_folder);
+    try {
+        flushFolder(m_folder.parent_path());
+    } catch (const InputError&) {
+        std::error_code ignored;
+        fs::rename(m_folder, path(), ignored);
+        throw;
+    }
+}
+
+void ScratchFolder::renameFiles()
+{
+    if (!m_replaces)
+        requireEmpty(m_folder);
+    std::set<Path> changed;
+    std::vector<Path> published;
+    try {
+        for (const Path& name : m_names) {
+            const Path final = m_folder / name;
+            std::ranges::copy(makeFoldersFor(m_folder, name, final), std::inserter(changed, changed.end()));
+            if (!m_replaces && isTaken(final))
+                throw outputExists(final, "was made by another program during the conversion");
+            if (::rename((path() / name).c_str(), final.c_str()) != 0)
+                throw unwritable(final);
+            published.push_back(final);
+        }
+        std::ranges::for_each(changed, flushFolder);
+        flushFolder(m_folder.parent_path());
+    } catch (const InputError&) {
+        if (m_replaces)
+            throw;
+        // Only folders that are then empty can be removed.
+        changed.erase(m_folder);
+        published.insert(published.end(), changed.rbegin(), changed.rend());
+        std::error_code ignored;
+        for (const Path& made : published)
+            fs::remove(made, ignored);
+        throw;
+    }
 }
 
 } // namespace shardscope

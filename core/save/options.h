@@ -15,6 +15,8 @@ struct ConvertOptions {
     /// None for a conversion that writes everything at once.
     std::optional<OutputPart> part;
     bool verifies = true;
+    /// The errors that the user lets pass.
+    CodeSet allowed;
 };
 
 } // namespace shardscope

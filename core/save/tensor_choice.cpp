@@ -2,6 +2,8 @@
 #include "core/base/text.h"
 #include "core/convert/forms.h"
 #include "core/convert/mapped_tensor.h"
+#include "core/convert/targets.h"
+#include "core/family/wrappers.h"
 #include "core/frameworks/convert_command.h"
 #include "core/model/finding_list.h"
 #include "core/model/flattened_maps.h"
@@ -29,6 +31,15 @@ std::optional<Shape> shapeFilledBy(const std::vector<MappedPart>& parts)
     return shape;
 }
 
+/// Apart from optimizer sharding.
+bool splitsWeights(const ShardedModel& model)
+{
+    return std::ranges::any_of(model.parameters, [](const Parameter& parameter) {
+        const Layout* layout = parameter.stages.front().layout.get();
+        return layout && layout->sliceCount() > layout->optimizerShards();
+    });
+}
+
 class TensorChooser {
 public:
     TensorChooser(const ShardedModel& source, const ShardedModel& target, const TensorMapping& mapping,
@@ -40,7 +51,9 @@ public:
         , m_container(options.container)
         , m_form(outputFormOf(target))
         , m_values(source, options.dtype)
+        , m_scales(scalesOf(source))
         , m_ordersDiffer(orderTest(source, target))
+        , m_onlyTargetSplits(splitsWeights(target) && !splitsWeights(source))
         , m_ranks(m_form == OutputForm::Ranks ? options.part.value_or(OutputPart()).shareOf(target.devices())
                                               : Range{0, 1})
     {
@@ -63,16 +76,24 @@ public:
         }
         for (const std::string& name : tensorNamesOf(m_source))
             accountFor(name);
+        if (m_form == OutputForm::HuggingFace && !m_target.architecture)
+            checkNames();
         m_choice.findings = m_findings.take();
+        m_choice.lostScales =
+            lostScales(m_source, m_scales, [&](const std::string& name) { return m_choice.leftOut.contains(name); });
         // Tensors that cannot be reordered leave their targets without a source. That is no second fault.
         if (std::ranges::count(m_choice.findings, "row-order-differs", &Finding::code) > 0)
             std::erase_if(m_choice.findings, [](const Finding& finding) { return finding.code == "only-in-target"; });
         for (Finding& finding : m_choice.findings) {
-            if (finding.remedy.empty() && finding.code.starts_with("only-in-"))
-                finding.remedy =
-                    fmt::format("Check that both sides are the same model. To convert without these weights, add {}{}.",
-                                shellLine({"--exclude", finding.parameters.front()}),
-                                finding.parameters.size() > 1 ? " and so on, or a pattern with *" : "");
+            if (finding.code == "only-in-target")
+                finding.remedy = "Check that both sides are the same model. Without these weights, the model that "
+                                 "loads the output would start them from random values. If you intend that, leave them "
+                                 "out with --exclude.";
+            else if (finding.code == "only-in-source")
+                finding.remedy = fmt::format("Check that both sides are the same model. Only if the model does not "
+                                             "need these weights, add {}{}.",
+                                             shellLine({"--exclude", finding.parameters.front()}),
+                                             finding.parameters.size() > 1 ? " and so on, or a pattern with *" : "");
         }
         return std::move(m_choice);
     }
@@ -81,6 +102,20 @@ private:
     std::optional<Weight> weightOf(std::string_view name) const
     {
         return m_target.architecture ? m_target.architecture->find(name) : std::nullopt;
+    }
+
+    /// No table says which names transformers expects of this model, but some names cannot be right.
+    void checkNames()
+    {
+        std::vector<std::string> names;
+        for (const OutputTensor& tensor : m_choice.tensors) {
+            if (!tensor.savedShape)
+                names.push_back(tensor.parameter.name);
+        }
+        if (auto error = foreignNamesError(names, m_target.configuration->model, isNamedByScript(m_source))) {
+            error->file = m_source.path.string();
+            m_findings.add(*error);
+        }
     }
 
     /// A tensor that the target does not list is whole, in the stage of its layer or else in every stage.
@@ -171,13 +206,22 @@ private:
             return leaveOut(parts);
         }
         if (!listed && m_form == OutputForm::Ranks && !m_choice.tensors.back().counter && !weightOf(name))
-            m_findings.add(
-                {.code = "weight-replicated",
-                 .severity = Severity::Warning,
-                 .file = m_target.path.string(),
-                 .message = "has no layout for tensors that the source holds whole, so every rank gets them whole",
-                 .remedy = "If the job splits them, compile the target with only_trainable_params=False."},
-                name);
+            reportReplicated(m_choice.tensors.back());
+    }
+
+    /// A job that splits other weights, but keeps this one whole, shows that it is meant to be whole.
+    void reportReplicated(const OutputTensor& tensor)
+    {
+        const bool mayBeSplit = !tensor.savedShape && m_onlyTargetSplits;
+        m_findings.add(
+            {.code = "weight-replicated",
+             .severity = mayBeSplit ? Severity::Error : Severity::Warning,
+             .file = m_target.path.string(),
+             .message = mayBeSplit
+                            ? "has no layout for tensors of the source, and nothing shows whether the job splits them"
+                            : "has no layout for tensors that the source holds whole, so every rank gets them whole",
+             .remedy = "Compile the target with only_trainable_params=False, so that its strategy lists them."},
+            tensor.parameter.name);
     }
 
     OutputTensor outputTensor(const Parameter& parameter, bool listed, const std::vector<MappedPart>& parts)
@@ -264,7 +308,7 @@ private:
         const bool saved = isSaved(m_source, name);
         if (saved)
             m_choice.leftOut.insert(name);
-        if (m_excluded.contains(name) || (isTrainingState(name) && !saved))
+        if (m_excluded.contains(name) || m_scales.contains(name) || (isTrainingState(name) && !saved))
             return;
         if (isTrainingState(name))
             m_findings.add({.code = "state-only-in-source",
@@ -273,6 +317,8 @@ private:
                             .message = "has no place for some training state of the source, so that is left out",
                             .remedy = "Only resumed training needs these tensors. Keep the source if you may resume."},
                            name);
+        else if (isStrayScalar(name, m_source))
+            m_findings.add(strayScalarNote(m_source), name);
         else if (m_ordersDiffer(name))
             m_findings.add(orderError(), name);
         else
@@ -290,7 +336,9 @@ private:
     Container m_container;
     OutputForm m_form;
     SourceValues m_values;
+    Scales m_scales;
     std::function<bool(std::string_view)> m_ordersDiffer;
+    bool m_onlyTargetSplits;
     /// The target's ranks that this part writes.
     Range m_ranks;
     std::map<std::pair<Index, bool>, Index> m_layerStages;

@@ -14,6 +14,8 @@ struct TensorChoice {
     /// The names, on both sides, that this part's tensors depend on.
     NameSet involved;
     std::vector<Finding> findings;
+    /// It is apart from the findings, because excluding the scales must not remove it.
+    std::optional<Finding> lostScales;
 };
 
 /// The target must already have its source's shapes.

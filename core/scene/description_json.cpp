@@ -1,5 +1,6 @@
 #include "core/scene/description_json.h"
 #include "core/model/description.h"
+#include "core/scene/job_json.h"
 #include "core/scene/model_json.h"
 #include <algorithm>
 #include <array>
@@ -40,6 +41,8 @@ Json descriptionJson(const ShardedModel& model)
                                 {"tiles", architecture->tiles},
                                 {"recognised", architecture->recognised},
                                 {"settings", settingsJson(architecture->settings)}};
+    if (const auto& configuration = model.configuration ? model.configuration : model.savedConfiguration)
+        json["configuration"] = configurationJson(*configuration);
     return json;
 }
 
@@ -49,17 +52,24 @@ void readDescription(const Json& json, ShardedModel& model)
         return describeModel(model, nullptr);
     if (const Json* architecture = optionalMember(json, "architecture"))
         model.architecture = architectureFromJson(*architecture);
+    if (const Json* configuration = optionalMember(json, "configuration"))
+        model.savedConfiguration =
+            std::make_shared<const Configuration>(configurationFromJson(*configuration, model.architecture));
     model.shardsGradients = json.value("shards_gradients", Json()) == true;
     if (json["degrees"].is_null())
         return;
-    const auto degree = [&](const char* key) { return jsonCount(jsonMember(json["degrees"], key, "degrees"), key, 1); };
-    const Degrees degrees{degree("dp"), degree("cp"), degree("tp"), degree("pp"), degree("ep"), degree("op")};
+    const Degrees degrees = degreesFromJson(json["degrees"]);
     if (Total{degrees.dp} * degrees.cp * degrees.tp != model.stages.devicesEach || degrees.pp != model.stages.count
         || model.stages.devicesEach % degrees.ep != 0)
         throw InputError("scene-invalid", fmt::format("the degrees {} do not fit the model's devices", degrees.text()));
     setDegrees(model, degrees);
-    if (json.value("degrees_given", Json()) == true)
-        model.job = Job{.degrees = degrees, .shardsGradients = model.shardsGradients};
+    if (json.value("degrees_given", Json()) != true)
+        return;
+    const std::optional<Job> saved = model.savedConfiguration ? model.savedConfiguration->job : std::nullopt;
+    // A target that was laid out for other degrees has its source's configuration, but not that job.
+    const bool isOwn =
+        saved && saved->degrees.text() == Degrees{degrees.dp, degrees.cp, degrees.tp, degrees.pp, degrees.ep}.text();
+    model.job = isOwn ? *saved : Job{.degrees = degrees, .shardsGradients = model.shardsGradients};
 }
 
 } // namespace shardscope

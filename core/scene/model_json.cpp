@@ -182,6 +182,12 @@ Json savedFindingJson(Finding finding)
     return findingJson(finding);
 }
 
+Degrees degreesFromJson(const Json& json)
+{
+    const auto degree = [&](const char* key) { return jsonCount(jsonMember(json, key, "degrees"), key, 1); };
+    return {degree("dp"), degree("cp"), degree("tp"), degree("pp"), degree("ep"), degree("op")};
+}
+
 Finding findingFromJson(const Json& json)
 {
     const auto text = [&](const char* key) { return jsonString(jsonMember(json, key, "a finding"), key); };

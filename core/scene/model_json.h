@@ -36,6 +36,7 @@ MindSporeLayout writtenFromJson(const Json& json);
 Json savedFindingJson(Finding finding);
 Finding findingFromJson(const Json& json);
 std::vector<std::string> jsonStrings(const Json& value, std::string_view what);
+Degrees degreesFromJson(const Json& json);
 /// An integer from `least` up to the limit on devices.
 Index jsonCount(const Json& value, std::string_view what, Index least);
 

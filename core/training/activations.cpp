@@ -52,13 +52,15 @@ KeptBytes keptByLayer(const TrainedModel& model, const Setup& setup, bool hasExp
     const bool plain = setup.plainKernels;
     const double hidden = sizeOf(model, Hidden);
     const double heads = sizeOf(model, Heads);
+    const double scores = 5 * heads * static_cast<double>(setup.sequence);
     if (model[Positions] > 0)
-        return {10 * hidden, 8 * hidden + 4 * sizeOf(model, MlpWidth)
-                                 + (plain ? 5 * heads * static_cast<double>(setup.sequence) : 0)};
+        return {10 * hidden, 8 * hidden + 4 * sizeOf(model, MlpWidth) + (plain ? scores : 0)};
 
     const double attended = queryWidth(model) + keyWidth(model);
     KeptBytes kept =
         plain ? KeptBytes{12 * hidden + 8, 4 * (attended + heads), 4 * hidden} : KeptBytes{8 * hidden, 4 * attended};
+    if (setup.keepsScores)
+        kept.byTensor += scores;
     if (normsHeads(model))
         kept.byTensor += plain ? 6 * attended + 4 * (heads + sizeOf(model, KvHeads)) : 2 * attended;
     kept.bySequence += (plain ? 8 : 4) * (sizeOf(model, QueryRank) + sizeOf(model, KvRank));
@@ -71,9 +73,16 @@ KeptBytes keptByLayer(const TrainedModel& model, const Setup& setup, bool hasExp
     return kept;
 }
 
-KeptBytes keptByRecomputedLayer(const TrainedModel& model)
+KeptBytes keptByRecomputedLayer(const TrainedModel& model, const Setup& setup)
 {
-    return {2 * sizeOf(model, Setting::Hidden)};
+    const double input = 2 * sizeOf(model, Setting::Hidden);
+    KeptBytes kept;
+    (setup.recomputation.slicesInputs ? kept.byTensor : kept.bySequence) = input;
+    if (setup.degrees.tp > 1 && !setup.recomputation.repeatsCollectives) {
+        kept.bySequence += 2 * input;
+        kept.whole += setup.sequenceParallel ? 2 * input : 0;
+    }
+    return kept;
 }
 
 KeptBytes keptByHead(const TrainedModel& model)

@@ -17,8 +17,8 @@ struct KeptBytes {
 
 /// Without recomputation. The model's sizes must be known.
 KeptBytes keptByLayer(const TrainedModel& model, const Setup& setup, bool hasExperts);
-/// A layer that is recomputed keeps only its input.
-KeptBytes keptByRecomputedLayer(const TrainedModel& model);
+/// A layer that is recomputed keeps only its input, and the results of the collectives that it does not repeat.
+KeptBytes keptByRecomputedLayer(const TrainedModel& model, const Setup& setup);
 /// The final norm and the loss.
 KeptBytes keptByHead(const TrainedModel& model);
 

@@ -1,5 +1,8 @@
 #include "core/training/estimate.h"
 
+#include "core/model/names.h"
+#include "core/model/parallelism.h"
+
 #include <algorithm>
 
 namespace shardscope {
@@ -26,7 +29,13 @@ public:
         , m_setup(setup)
         , m_degrees(setup.degrees)
         , m_replicas(real(m_degrees.dp * m_degrees.cp))
-        , m_estimate{.setup = setup, .stages = std::vector<StageEstimate>(m_degrees.pp)}
+        , m_estimate{.setup = setup,
+                     .stages = std::vector<StageEstimate>(m_degrees.pp),
+                     .denseShards = std::min(m_degrees.dp * m_degrees.cp, setup.mostZeroShards),
+                     .expertShards = std::min(m_degrees.stageDevices() / m_degrees.ep, setup.mostZeroShards),
+                     .doubtful = std::ranges::any_of(model.problems, [](const Finding& problem) {
+                         return problem.severity == Severity::Error || problem.allowed;
+                     })}
     {
         m_estimate.perParameter[Role::Weight] = m_estimate.perParameter[Role::Gradient] = 2;
         m_estimate.perParameter[Role::OptimizerState] = 12;
@@ -37,23 +46,35 @@ public:
     StepEstimate run(Index devicesPerHost)
     {
         placeLayers();
+        double betweenHosts = 0;
         for (Index stage = 0; stage < m_degrees.pp; ++stage) {
+            if (!m_model.run)
+                countParameters(stage);
             countStates(stage);
             if (m_model.architecture)
                 countActivations(stage);
             countTraffic(stage);
             for (std::size_t axis = 0; axis < trafficAxisNames.size(); ++axis)
-                m_estimate.betweenHosts += real(m_degrees.stageDevices()) * m_estimate.stages[stage].traffic[axis]
-                                           * crossing(static_cast<TrafficAxis>(axis), devicesPerHost);
+                betweenHosts += real(m_degrees.stageDevices()) * m_estimate.stages[stage].traffic[axis]
+                                * crossing(static_cast<TrafficAxis>(axis), devicesPerHost);
         }
+        const auto crosses = [&](TrafficAxis axis) { return crossing(axis, devicesPerHost) > 0; };
+        if (m_model.architecture
+            || std::ranges::none_of(std::array{TrafficAxis::Tp, TrafficAxis::Cp, TrafficAxis::Ep, TrafficAxis::Pp},
+                                    crosses))
+            m_estimate.betweenHosts = betweenHosts;
         return std::move(m_estimate);
     }
 
 private:
     void readRun(const Progress& progress)
     {
-        const auto laidOut = m_setup.zero ? m_model.run : laidOutModel(m_model, m_setup, progress);
+        Setup own = m_setup;
+        own.zero.reset();
+        const auto laidOut = laidOutModel(m_model, own, progress);
         m_stored = memoryUseOf(*laidOut);
+        countTiles(*laidOut);
+        m_estimate.countsState = m_setup.zero || m_stored.model[Role::OptimizerState] > 0;
         for (const Role role : allTensorRoles)
             m_estimate.perParameter[role] = m_stored.model[role] / static_cast<double>(m_model.parameters);
         // Only a pipeline lists its gradients.
@@ -65,6 +86,21 @@ private:
         m_likeZero = !laidOut->degrees || laidOut->degrees->op == 1 ? 0 : laidOut->shardsGradients ? 2 : 1;
     }
 
+    void countTiles(const ShardedModel& laidOut)
+    {
+        for (const Parameter& weight : laidOut.parameters) {
+            if (weight.role != Role::Weight || isKnownState(weight.name) || !weight.tensor.shape || !weight.isValid())
+                continue;
+            const bool ofExperts = belongsToExperts(weight.name) && weight.name.find(".router.") == std::string::npos;
+            for (const StageLayout& entry : weight.stages) {
+                StageEstimate& stage = m_estimate.stages[entry.stage];
+                (ofExperts ? stage.expertParameters : stage.denseParameters) +=
+                    real(checkedProduct(*weight.tensor.shape)) * largestShare(laidOut, weight, *entry.layout)
+                    * real(entry.layout->optimizerShards());
+            }
+        }
+    }
+
     void placeLayers()
     {
         if (!m_model.architecture)
@@ -74,7 +110,9 @@ private:
             append(m_estimate.stages[stage].layers, {layer, layer + 1});
             m_estimate.stages[stage].expertLayers += layer++ < dense ? 0 : 1;
         }
-        m_estimate.kept = m_setup.recompute ? keptByRecomputedLayer(m_model)
+        for (Index index = 0; StageEstimate& stage : m_estimate.stages)
+            stage.recomputedLayers = m_setup.recomputedLayers(index++, lengthOf(stage.layers));
+        m_estimate.kept = m_setup.recompute ? keptByRecomputedLayer(m_model, m_setup)
                                             : keptByLayer(m_model, m_setup, dense < m_model[Setting::Layers]);
         m_estimate.layerActivations = onDevice(m_estimate.kept);
     }
@@ -84,13 +122,10 @@ private:
     {
         return counts.whole + counts.matrices / real(m_degrees.tp);
     }
-    double expertShare(const ParameterCounts& counts) const
-    {
-        return counts.experts / real(m_degrees.tp * m_degrees.ep);
-    }
-    double expertReplicas() const { return std::max(1.0, m_replicas / real(m_degrees.ep)); }
+    double expertShare(const ParameterCounts& counts) const { return counts.experts / real(m_degrees.ep); }
+    double expertReplicas() const { return real(m_degrees.stageDevices() / m_degrees.ep); }
 
-    void countStates(Index index)
+    void countParameters(Index index)
     {
         StageEstimate& stage = m_estimate.stages[index];
         ParameterCounts counts{
@@ -102,21 +137,55 @@ private:
         counts.add(m_model.tiedCopy, index == m_degrees.pp - 1 && index > 0 ? 1 : 0);
         stage.denseParameters = denseShare(counts);
         stage.expertParameters = expertShare(counts);
-        if (!m_setup.zero) {
-            stage.states = m_stored.perDevice[index];
-            // MindSpore keeps the gathered weights, in the type of the activations, until the backward pass is over.
-            stage.gathered = m_likeZero > 0 ? activationBytes * stage.parameters() : 0;
-            return;
-        }
-        const double sharded = stage.denseParameters / m_replicas + stage.expertParameters / expertReplicas();
+    }
+
+    /// What the stage gathers a second time, for the layers that it recomputes.
+    double gatheredAgain(const StageEstimate& stage) const
+    {
+        if (m_setup.zero || m_likeZero == 0 || !m_setup.recomputation.gathersAgain || stage.recomputedLayers == 0)
+            return 0;
+        const Index layers = lengthOf(stage.layers);
+        const double all =
+            real(layers - stage.expertLayers) * denseShare(m_model.denseLayer)
+            + real(stage.expertLayers) * (denseShare(m_model.expertLayer) + expertShare(m_model.expertLayer));
+        return activationBytes * all * real(stage.recomputedLayers) / real(layers);
+    }
+
+    void countOwnStates(Index index)
+    {
+        StageEstimate& stage = m_estimate.stages[index];
+        stage.states = m_stored.perDevice[index];
+        // Only a pipeline lists its gradients, but every job computes them.
+        if (m_stored.model[Role::Gradient] == 0)
+            stage.states[Role::Gradient] = m_likeZero == 2
+                                               ? stage.states[Role::Weight]
+                                               : m_estimate.perParameter[Role::Gradient] * stage.parameters();
+        // MindSpore keeps the gathered weights, in the type of the activations, until the backward pass is over.
+        stage.gathered = m_likeZero > 0 ? activationBytes * stage.parameters() : 0;
+        if (const double again = gatheredAgain(stage); again > 0)
+            stage.gathered -= again - again / real(stage.recomputedLayers);
+    }
+
+    void countStates(Index index)
+    {
+        if (!m_setup.zero)
+            return countOwnStates(index);
+        StageEstimate& stage = m_estimate.stages[index];
+        const double sharded = stage.denseParameters / real(m_estimate.denseShards)
+                               + stage.expertParameters / real(m_estimate.expertShards);
         for (const Role role : allTensorRoles)
             stage.states[role] =
                 m_estimate.perParameter[role] * (zeroShards(*m_setup.zero, role) ? sharded : stage.parameters());
         // The layer in use, and the next one.
         const ParameterCounts& layer = stage.expertLayers > 0 ? m_model.expertLayer : m_model.denseLayer;
-        if (m_setup.zero == 3 && m_replicas > 1)
+        if (m_setup.zero == 3 && sharded < stage.parameters())
             stage.gathered = m_estimate.perParameter[Role::Weight] * real(std::min<Index>(2, lengthOf(stage.layers)))
                              * (denseShare(layer) + expertShare(layer));
+    }
+
+    static double recomputedShare(const StageEstimate& stage)
+    {
+        return real(stage.recomputedLayers) / real(std::max<Index>(1, lengthOf(stage.layers)));
     }
 
     void countActivations(Index index)
@@ -126,12 +195,13 @@ private:
         const double layers = real(lengthOf(stage.layers));
         const double dense = onDevice(keptByLayer(m_model, m_setup, false));
         const double expert = stage.expertLayers > 0 ? onDevice(keptByLayer(m_model, m_setup, true)) : dense;
-        const double all = m_setup.recompute ? layers * *m_estimate.layerActivations
-                                             : layers * dense + real(stage.expertLayers) * (expert - dense);
+        const double share = recomputedShare(stage);
+        const double all = share * layers * onDevice(keptByRecomputedLayer(m_model, m_setup))
+                           + (1 - share) * (layers * dense + real(stage.expertLayers) * (expert - dense));
         stage.chunkActivations = all / real(schedule.chunks);
         stage.alive = schedule.peakAlive(index);
-        stage.recomputed = m_setup.recompute && layers > 0 ? expert : 0;
-        if (index == m_degrees.pp - 1) {
+        stage.recomputed = stage.recomputedLayers > 0 ? expert : 0;
+        if (index == (m_model.job.turnsBack && isOwnJob(m_model, m_setup) ? 0 : m_degrees.pp - 1)) {
             stage.headActivations = onDevice(keptByHead(m_model));
             stage.headsAlive = schedule.kind == ScheduleKind::GPipe ? schedule.microBatches : 1;
         }
@@ -147,13 +217,14 @@ private:
         const std::array byZero{2 * gradient, gradient + weight, batches * gradient + weight,
                                 batches * (gradient + 2 * weight)};
         set(TrafficAxis::Dp, byZero[m_setup.zero.value_or(m_likeZero)]
-                                 * (ringShare(m_replicas) * stage.denseParameters
-                                    + ringShare(expertReplicas()) * stage.expertParameters));
+                                     * (ringShare(m_replicas) * stage.denseParameters
+                                        + ringShare(expertReplicas()) * stage.expertParameters)
+                                 + batches * ringShare(m_replicas) * gatheredAgain(stage));
         if (!m_model.architecture)
             return;
 
         // Recomputation repeats the collectives of the forward pass.
-        const double again = m_setup.recompute ? 1 : 0;
+        const double again = m_setup.recomputation.repeatsCollectives ? recomputedShare(stage) : 0;
         const double tokens = activationBytes * real(m_setup.tokens()) * batches;
         const double hidden = tokens * real(m_model[Setting::Hidden]);
         const double layers = real(lengthOf(stage.layers));
@@ -172,7 +243,7 @@ private:
     double crossing(TrafficAxis axis, Index devicesPerHost) const
     {
         const auto& [dp, cp, tp, pp, ep, op] = m_degrees;
-        const std::array<SubAxis, 5> groups{{{1, tp}, {tp, cp}, {tp, ep}, {tp, dp * cp}, {tp * cp * dp, pp}}};
+        const std::array<SubAxis, 5> groups{{{1, tp}, {tp, cp}, {1, ep}, {tp, dp * cp}, {tp * cp * dp, pp}}};
         const auto [stride, size] = groups[static_cast<std::size_t>(axis)];
         const Index together = std::max<Index>(1, devicesPerHost / stride);
         if (size <= together
@@ -197,6 +268,13 @@ private:
 double StageEstimate::activations() const
 {
     return chunkActivations * real(alive) + headActivations * real(headsAlive) + recomputed;
+}
+
+std::optional<bool> StepEstimate::fits(double capacity) const
+{
+    if (doubtful || (peak() <= capacity && (!countsState || !layerActivations)))
+        return std::nullopt;
+    return peak() <= capacity;
 }
 
 Index StepEstimate::fullestStage() const

@@ -13,7 +13,8 @@ struct StageEstimate {
     /// Ascending.
     Ranges layers;
     Index expertLayers = 0;
-    /// What the device computes with, before ZeRO. The experts' share has fewer replicas.
+    Index recomputedLayers = 0;
+    /// What the device computes with, before ZeRO. The experts' share has another number of replicas.
     double denseParameters = 0;
     double expertParameters = 0;
     RoleAmounts states;
@@ -44,8 +45,18 @@ struct StepEstimate {
     KeptBytes kept;
     std::optional<double> layerActivations;
     std::vector<StageEstimate> stages;
-    /// What all devices together receive from other hosts in a step.
-    double betweenHosts = 0;
+    /// Over how many devices ZeRO shards the dense weights and the experts.
+    Index denseShards = 1;
+    Index expertShards = 1;
+    /// What all devices together receive from other hosts in a step. None if that includes unknown activations.
+    std::optional<double> betweenHosts;
+    /// False if the model's strategy lists no optimizer state, so that the peak lacks it.
+    bool countsState = true;
+    /// Whether the model has an error, so that the peak may be too high or too low.
+    bool doubtful = false;
+
+    /// None if the peak does not decide that.
+    std::optional<bool> fits(double capacity) const;
 
     Index fullestStage() const;
     double peak() const { return stages[fullestStage()].peak(); }

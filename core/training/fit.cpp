@@ -30,8 +30,7 @@ std::vector<Degrees> degreesToTry(const TrainedModel& model, const FitRequest& r
                 const Index dp = request.devices / tp / pp / cp;
                 if (dp != fixed.dp.value_or(dp) || request.batch % (dp * request.setup.microBatchSize) != 0)
                     continue;
-                // MindFormers also divides the experts over the devices of tp.
-                for (const Index ep : degreesWithin(model.run ? dp * tp : dp * cp,
+                for (const Index ep : degreesWithin(model.run ? dp * tp : dp * cp * tp,
                                                     std::max<Index>(1, model[Setting::Experts]), fixed.ep))
                     all.push_back({dp, cp, tp, pp, ep});
             }
@@ -49,8 +48,8 @@ Candidate candidateFor(const TrainedModel& model, const FitRequest& request, Set
         setup.zero = zero;
         const StepEstimate estimate = estimateStep(model, setup, request.devicesPerHost, {.stop = progress.stop});
         if (const double peak = estimate.peak(); peak < best.peak)
-            best = {setup, peak, peak <= request.memory, 0, estimate.betweenHosts};
-        if (best.fits)
+            best = {setup, peak, peak <= request.memory, estimate.fits(request.memory), 0, estimate.betweenHosts};
+        if (best.withinMemory)
             break;
     }
     best.bubble = setup.schedule.bubble();
@@ -76,8 +75,10 @@ std::vector<Candidate> findCandidates(const TrainedModel& model, const FitReques
         }
     }
     std::ranges::stable_sort(candidates, {}, [](const Candidate& candidate) {
-        return std::tuple(!candidate.fits, candidate.fits ? std::max(candidate.bubble, tolerableBubble) : 0,
-                          candidate.fits ? candidate.betweenHosts : 0, candidate.peak);
+        const bool within = candidate.withinMemory;
+        return std::tuple(!within, within ? std::max(candidate.bubble, tolerableBubble) : 0,
+                          within ? candidate.betweenHosts.value_or(std::numeric_limits<double>::infinity()) : 0,
+                          candidate.peak);
     });
     return candidates;
 }

@@ -21,9 +21,11 @@ struct FitRequest {
 struct Candidate {
     Setup setup;
     double peak = 0;
-    bool fits = false;
+    /// The peak may leave something out, so this is not yet the verdict.
+    bool withinMemory = false;
+    std::optional<bool> fits;
     double bubble = 0;
-    double betweenHosts = 0;
+    std::optional<double> betweenHosts;
 };
 
 /// Bubbles up to this size rank as equal.
@@ -32,7 +34,7 @@ inline constexpr double tolerableBubble = 0.2;
 inline constexpr Index shortestContext = 4096;
 
 /// All valid degrees, the best first: those that fit, then those with a smaller bubble, then those with least traffic
-/// between hosts. Those that do not fit are ordered by their peak.
+/// between hosts, and those whose traffic is unknown after them. Those that do not fit are ordered by their peak.
 std::vector<Candidate> findCandidates(const TrainedModel& model, const FitRequest& request,
                                       const Progress& progress = {});
 

@@ -5,15 +5,18 @@
 #include "core/family/divisibility.h"
 
 #include <fmt/format.h>
+#include <numeric>
 
 namespace shardscope {
 namespace {
 
 constexpr Index mostTokens = Index{1} << 24;
 
-Job ownJob(const TrainedModel& model)
+ScheduleKind usualSchedule(const Job& own, Index chunks)
 {
-    return !model.run ? Job() : model.run->job.value_or(Job{.degrees = *model.run->degrees});
+    if (chunks > 1)
+        return own.turnsBack ? ScheduleKind::ZeroBubble : ScheduleKind::Interleaved;
+    return own.usesGPipe ? ScheduleKind::GPipe : ScheduleKind::OneForwardOneBackward;
 }
 
 Index inRange(Index value, Index least, Index most, std::string_view what)
@@ -25,6 +28,17 @@ Index inRange(Index value, Index least, Index most, std::string_view what)
 }
 
 } // namespace
+
+Index Setup::recomputedLayers(Index stage, Index layers) const
+{
+    const Shape& listed = recomputation.layers;
+    if (!recompute || listed.empty())
+        return recompute ? layers : 0;
+    // With other stages than the job has, the same number of layers is spread evenly.
+    return std::min(layers, std::ssize(listed) == degrees.pp
+                                ? listed[stage]
+                                : std::accumulate(listed.begin(), listed.end(), Index{0}) / degrees.pp);
+}
 
 TrainedModel requestedModel(const TrainingRequest& request, const std::shared_ptr<const ShardedModel>& open)
 {
@@ -40,7 +54,7 @@ bool canLayOut(const TrainedModel& model)
 
 Setup setupFor(const TrainedModel& model, const TrainingRequest& request)
 {
-    const Job own = ownJob(model);
+    const Job& own = model.job;
     const AskedDegrees asked = parseDegrees(request.degrees);
     if (asked.op || asked.offsets)
         throw InputError("step-invalid", "a step takes no op and no offset",
@@ -49,9 +63,7 @@ Setup setupFor(const TrainedModel& model, const TrainingRequest& request)
                           asked.tp.value_or(own.degrees.tp), asked.pp.value_or(own.degrees.pp),
                           asked.ep.value_or(own.degrees.ep)};
     const std::optional<Index> chunks = request.chunks ? request.chunks : asked.rounds;
-    Schedule schedule{request.schedule.value_or(chunks.value_or(own.rounds) > 1 ? ScheduleKind::Interleaved
-                                                                                : ScheduleKind::OneForwardOneBackward),
-                      degrees.pp};
+    Schedule schedule{request.schedule.value_or(usualSchedule(own, chunks.value_or(own.rounds))), degrees.pp};
     schedule.chunks = inRange(chunks.value_or(schedule.interleaves() ? std::max<Index>(2, own.rounds) : 1), 1,
                               limits::devices, "the number of chunks");
     Index usual = own.microBatches.value_or(degrees.pp == 1 ? 1 : 2 * degrees.pp);
@@ -61,16 +73,23 @@ Setup setupFor(const TrainedModel& model, const TrainingRequest& request)
     schedule.microBatches = inRange(request.microBatches.value_or(usual), 1, std::numeric_limits<std::int32_t>::max(),
                                     "the number of micro-batches");
     const bool hasOwnStates = model.run && !request.zero;
+    const Index zero = inRange(request.zero.value_or(model.zeroShards > 1 ? 3 : 0), 0, 3, "the ZeRO stage");
+    const bool copiesShards = model.zeroShards > 1 && model.zeroShards < own.degrees.dp && !request.zero;
+    Recomputation recomputation = own.recomputation;
+    if (request.recompute)
+        recomputation.layers.clear();
     return {.degrees = degrees,
             .schedule = schedule,
-            .zero =
-                hasOwnStates ? std::nullopt : std::optional(inRange(request.zero.value_or(0), 0, 3, "the ZeRO stage")),
+            .zero = hasOwnStates ? std::nullopt : std::optional(zero),
             .microBatchSize = inRange(request.microBatchSize.value_or(own.microBatchSize.value_or(1)), 1,
                                       limits::devices, "the size of a micro-batch"),
             .sequence = inRange(request.sequence.value_or(model.usualSequence), 1, mostTokens, "the sequence length"),
             .sequenceParallel = request.sequenceParallel.value_or(own.sequenceParallel),
             .recompute = request.recompute.value_or(own.recomputes),
-            .plainKernels = request.plainKernels};
+            .plainKernels = request.plainKernels,
+            .recomputation = recomputation,
+            .keepsScores = own.keepsScores,
+            .mostZeroShards = copiesShards ? model.zeroShards : limits::devices};
 }
 
 void validateSetup(const TrainedModel& model, const Setup& setup)
@@ -82,10 +101,11 @@ void validateSetup(const TrainedModel& model, const Setup& setup)
     setup.schedule.validate();
     Degrees withoutExperts = degrees;
     withoutExperts.ep = 1;
-    validateDegrees(setup.zero ? withoutExperts : degrees);
-    if (setup.zero && !model.run && degrees.dp * degrees.cp % degrees.ep != 0)
-        refuse(fmt::format("ep={} does not divide dp × cp = {} × {}", degrees.ep, degrees.dp, degrees.cp),
-               "Expert parallelism adds no devices. It divides the experts among the replicas.");
+    validateDegrees(model.run ? degrees : withoutExperts);
+    if (degrees.stageDevices() % degrees.ep != 0)
+        refuse(fmt::format("ep={} does not divide the {} of a stage", degrees.ep,
+                           countText(degrees.stageDevices(), "device")),
+               "Expert parallelism adds no devices. It divides the experts among those of a stage.");
     if (degrees.ep > 1 && model.expertLayer.experts == 0 && !isOwnJob(model, setup))
         refuse(fmt::format("ep={} needs experts, but none are known in this model", degrees.ep), "Leave ep out.");
     if (!model.architecture)
@@ -114,14 +134,14 @@ std::string degreesText(const Degrees& degrees)
 
 bool isOwnJob(const TrainedModel& model, const Setup& setup)
 {
-    Job own = ownJob(model);
+    Job own = model.job;
     own.degrees.op = setup.degrees.op;
     return model.run && own.degrees == setup.degrees && (own.rounds == setup.schedule.chunks || own.degrees.pp == 1);
 }
 
 Job jobFor(const TrainedModel& model, const Setup& setup)
 {
-    return isOwnJob(model, setup) ? ownJob(model) : Job{.degrees = setup.degrees, .rounds = setup.schedule.chunks};
+    return isOwnJob(model, setup) ? model.job : Job{.degrees = setup.degrees, .rounds = setup.schedule.chunks};
 }
 
 std::string targetText(const Setup& setup)
@@ -134,10 +154,16 @@ std::string targetText(const Setup& setup)
 std::shared_ptr<const ShardedModel> laidOutModel(const TrainedModel& model, const Setup& setup,
                                                  const Progress& progress)
 {
-    if (model.run)
-        return isOwnJob(model, setup) && !setup.zero ? model.run
-                                                     : std::make_shared<const ShardedModel>(guessTarget(
-                                                           *model.run, parseDegrees(targetText(setup)), progress));
+    const bool own = isOwnJob(model, setup);
+    if (own && !setup.zero)
+        return model.run;
+    if (model.run) {
+        // Asking for the job's own degrees again would lose its offsets.
+        AskedDegrees asked = parseDegrees(targetText(setup));
+        if (own)
+            asked = {.op = asked.op};
+        return std::make_shared<const ShardedModel>(guessTarget(*model.run, asked, progress));
+    }
     if (!canLayOut(model))
         throw InputError("config-incomplete", "the layouts of this model cannot be predicted",
                          "Choose a preset, or open a model of a known family.");

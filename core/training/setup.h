@@ -16,6 +16,14 @@ struct Setup {
     bool sequenceParallel = false;
     bool recompute = false;
     bool plainKernels = false;
+    /// The job's own details.
+    Recomputation recomputation;
+    bool keepsScores = false;
+    /// Over how many replicas ZeRO shards at most. A PyTorch job may copy its shards to further replicas.
+    Index mostZeroShards = limits::devices;
+
+    /// How many of a stage's layers are recomputed.
+    Index recomputedLayers(Index stage, Index layers) const;
 
     /// Of one micro-batch on one device.
     Index tokens() const { return microBatchSize * sequence / degrees.cp; }

@@ -1,6 +1,7 @@
 #include "core/training/trained_model.h"
 
 #include "core/base/text.h"
+#include "core/convert/guess.h"
 #include "core/formats/file_kind.h"
 #include "core/model/memory.h"
 #include "core/training/request.h"
@@ -80,6 +81,8 @@ TrainedModel modelWith(std::string title, const std::optional<Architecture>& arc
         model.architecture = architecture;
         countParameters(model);
     }
+    if (auto error = configuration ? unusedSettingsError(*configuration, OnMemory) : std::nullopt)
+        model.problems.push_back(std::move(*error));
     for (const char* key : {"n_positions", "max_position_embeddings", "seq_length"}) {
         const Json* value = configuration ? optionalMember(configuration->model, key) : nullptr;
         if (value && value->is_number_integer() && *value > 0
@@ -96,6 +99,43 @@ TrainedModel configuredModel(std::string title, Configuration configuration)
             namingFile(configuration.path(), [&] { return countedArchitecture(configuration); });
     requireComplete(configuration);
     return modelWith(std::move(title), configuration.architecture, &configuration);
+}
+
+/// A mesh may have one axis of replicas that shard the weights, and another that only copies them.
+Index zeroShardsOf(const ShardedModel& checkpoint)
+{
+    Index slices = 1;
+    for (const Parameter& parameter : checkpoint.parameters) {
+        if (parameter.role == Role::Weight && parameter.isValid())
+            slices = std::max(slices, parameter.stages.front().layout->sliceCount());
+    }
+    return std::min(checkpoint.degrees->dp, ceilDiv(slices, checkpoint.degrees->tp));
+}
+
+void takeJob(TrainedModel& trained, const std::shared_ptr<const ShardedModel>& model,
+             const std::shared_ptr<const Configuration>& configuration)
+{
+    const bool ofJob = configuration && configuration->job && configuration->job->trains && configuration->isComplete();
+    if (model->foreign && model->degrees) {
+        trained.job.degrees = *model->degrees;
+        trained.zeroShards = zeroShardsOf(*model);
+    } else if (model->devicesKnown && model->degrees) {
+        trained.run = model;
+    } else if (ofJob && !model->devicesKnown && !model->foreign) {
+        trained.run = std::make_shared<const ShardedModel>(predictedModel(configuration, nullptr));
+    }
+    if (trained.run)
+        trained.job = trained.run->job.value_or(Job{.degrees = *trained.run->degrees});
+}
+
+/// Whether a finding about a model also casts doubt on its estimate.
+bool bearsOnEstimate(const Finding& finding, const TrainedModel& trained)
+{
+    if (finding.code == "prediction-incomplete")
+        return finding.severity == Severity::Error
+               && std::ranges::count(trained.problems, finding.code, &Finding::code) == 0;
+    return finding.severity == Severity::Error || finding.code == "shape-unconfirmed"
+           || (trained.run && finding.severity == Severity::Warning);
 }
 
 } // namespace
@@ -128,18 +168,21 @@ TrainedModel namedModel(std::string_view name)
 
 TrainedModel trainedModelOf(const std::shared_ptr<const ShardedModel>& model)
 {
-    const Configuration* configuration = model->configuration.get();
+    const auto& configuration = model->configuration ? model->configuration : model->savedConfiguration;
     const std::optional<Architecture> architecture =
         model->architecture || !configuration ? model->architecture : countedArchitecture(*configuration);
     TrainedModel trained = modelWith((model->path.parent_path().filename() / model->path.filename()).string(),
-                                     architecture, configuration);
+                                     architecture, configuration.get());
     if (!trained.architecture)
         trained.parameters = memoryUseOf(*model).parameters.value_or(0);
     if (trained.parameters == 0)
         throw fileError(model->path, "config-incomplete", "does not give the sizes of the model",
                         "Add the model's YAML or config.json with --config, or its weights with --weights.");
-    if (model->devicesKnown && model->degrees && !model->foreign)
-        trained.run = model;
+    takeJob(trained, model, configuration);
+    for (const Finding& finding : model->findings) {
+        if (bearsOnEstimate(finding, trained))
+            trained.problems.push_back(finding);
+    }
     return trained;
 }
 

@@ -10,7 +10,7 @@ struct ParameterCounts {
     double whole = 0;
     /// tp divides these.
     double matrices = 0;
-    /// tp and ep divide these.
+    /// ep divides these, and tp does not.
     double experts = 0;
 
     double total() const { return whole + matrices + experts; }
@@ -25,7 +25,13 @@ struct TrainedModel {
     std::optional<Architecture> architecture;
     /// Null unless the model is a run or a YAML. Its own types and sharding then give the model states.
     std::shared_ptr<const ShardedModel> run;
+    /// The job that the files come from. Without one, it has one device.
+    Job job;
+    /// Over how many replicas a PyTorch checkpoint's job shards everything, as ZeRO 3 does.
+    Index zeroShards = 1;
     Index usualSequence = 4096;
+    /// What is wrong with the model's files. After an error, there is no verdict on whether a step fits.
+    std::vector<Finding> problems;
 
     ParameterCounts embedding;
     ParameterCounts denseLayer;

@@ -91,8 +91,9 @@ private slots:
     {
         const Scratch scratch;
         writeRun(scratch, 150);
-        const Run run = runShell("ulimit -n 128; shardscope verify run --target run --target-weights run/checkpoint",
-                                 scratch.path());
+        const Run run = runShell(
+            "cp -r run/checkpoint copy; ulimit -n 128; shardscope verify run --target run --target-weights copy",
+            scratch.path());
         QVERIFY2(run.status == 0 && mentions(run, "1 tensor is equal"), run.output.c_str());
     }
 

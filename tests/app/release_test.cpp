@@ -1,9 +1,9 @@
+#include "tests/support/folders.h"
 #include "tests/support/job.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <QRegularExpression>
 #include <algorithm>
 
 using namespace shardscope;
@@ -31,21 +31,6 @@ std::string firstBreak(const Json& released, const Json& actual, const std::stri
     return {};
 }
 
-/// The list of what was not checked may change. An answer that had errors may find further errors.
-Json withoutAdditions(Json answer, const Json& released)
-{
-    if (released.contains("not_checked"))
-        answer["not_checked"].get_ref<Json::array_t&>().resize(released["not_checked"].size(), "");
-    const auto hasFinding = [&](const char* key, const Json& value) {
-        return std::ranges::any_of(released["findings"], [&](const Json& finding) { return finding[key] == value; });
-    };
-    if (released.contains("findings") && hasFinding("severity", "error"))
-        std::erase_if(answer["findings"].get_ref<Json::array_t&>(), [&](const Json& finding) {
-            return finding["severity"] == "error" && !hasFinding("code", finding["code"]);
-        });
-    return answer;
-}
-
 /// Findings of equal severity come in no promised order.
 Json withSortedFindings(Json answer)
 {
@@ -63,37 +48,51 @@ std::string replaced(const std::string& text, const std::string& from, const std
 
 } // namespace
 
-/// Programs that were written against a release keep working. The files in tests/data/release-* never change.
+/// Programs that were written against a release keep working, and its files open. A pinned answer changes only with
+/// an entry in the changelog.
 class ReleaseTest : public QObject {
     Q_OBJECT
 
 private slots:
+    void givesTheReleasedAnswers_data()
+    {
+        QTest::addColumn<QString>("answers");
+        QTest::newRow("0.1") << "release-0.1/answers.jsonl";
+        QTest::newRow("0.2") << "release-0.2/answers.jsonl";
+    }
+
     void givesTheReleasedAnswers()
     {
+        QFETCH(const QString, answers);
         const Scratch scratch;
         const std::string output = scratch.path("out");
         std::string breaks;
-        for (const Json& record : readJsonLines(dataPath("release-0.1/answers.jsonl"))) {
+        for (const Json& record : readJsonLines(dataPath(answers.toStdString()))) {
             std::vector<std::string> arguments = record["args"];
             const std::string command = fmt::format("{}", fmt::join(arguments, " "));
             for (std::string& argument : arguments)
                 argument = replaced(argument, "OUTPUT", output);
             const Run run = runProgram(arguments, dataPath(""));
-            std::string text = replaced(run.output, output, "OUTPUT");
-            // The release numbered a file's axes, which now have their names.
-            if (jsonText(record["answer"]).find("ax0") != std::string::npos)
-                text = QString::fromStdString(text)
-                           .replace(QRegularExpression("\\bdp\\b(?!\":)"), "ax1")
-                           .replace(QRegularExpression("\\btp\\b(?!\":)"), "ax0")
-                           .toStdString();
+            const std::string text = replaced(run.output, output, "OUTPUT");
             const Json answer = text.empty() ? Json() : parseJson(text);
             for (const std::string& broken :
                  {firstBreak(record["status"], run.status, "status"),
-                  firstBreak(withSortedFindings(record["answer"]),
-                             withSortedFindings(withoutAdditions(answer, record["answer"])), "answer")})
+                  firstBreak(withSortedFindings(record["answer"]), withSortedFindings(answer), "answer")})
                 breaks += broken.empty() ? "" : fmt::format("{}: {}\n", command, broken);
         }
         QVERIFY2(breaks.empty(), breaks.c_str());
+    }
+
+    void opensTheCheckpointsThatAReleaseWrote()
+    {
+        const Path original = dataPath("qwen3/hf");
+        for (const char* name : {"ranks", "ranks-ckpt", "merged", "unified", "unified-ckpt/model.ckpt", "hf"}) {
+            const Scratch scratch;
+            const Run run = runProgram({"convert", dataPath("release-0.2/outputs") / name, "--config",
+                                        original / "config.json", "--target", "hf", "-o", scratch.path("hf")});
+            QVERIFY2(run.status == 0, run.output.c_str());
+            QCOMPARE(firstDifference(tensorsIn(scratch.path("hf")), tensorsIn(original)), "");
+        }
     }
 
     void noticesABreak()

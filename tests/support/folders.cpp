@@ -1,4 +1,6 @@
 #include "tests/support/folders.h"
+#include "core/base/json.h"
+#include "core/formats/weight_writer.h"
 
 #include "core/base/text.h"
 #include "core/formats/file_kind.h"
@@ -46,6 +48,27 @@ std::map<std::string, std::string> tensorsIn(const Path& path)
         }
     }
     return tensors;
+}
+
+Path writeModel(const Path& folder, std::string_view config, const std::map<std::string, std::string>& tensors)
+{
+    std::vector<TensorRecord> records;
+    for (const auto& [name, text] : tensors) {
+        const std::size_t bracket = text.find('[');
+        records.push_back({.name = name.substr(1),
+                           .dtype = parseDType(text.substr(0, bracket)),
+                           .shape = jsonIntegers(parseJson(text.substr(bracket, text.find(']') + 1 - bracket)), name)});
+    }
+    const WeightFileLayout layout = layOutWeightFile(Container::Safetensors, records, "pt");
+    std::string bytes = layout.frames.front().bytes;
+    bytes.resize(layout.size);
+    for (const auto& [name, text] : tensors)
+        std::ranges::copy(text.substr(text.find(']') + 1),
+                          &bytes[layout.recordOf(name.substr(1)).extents.front().begin]);
+    std::filesystem::create_directories(folder);
+    writeFile(folder / "model.safetensors", bytes);
+    writeFile(folder / "config.json", config);
+    return folder;
 }
 
 std::string firstDifference(const std::map<std::string, std::string>& left,

@@ -203,6 +203,30 @@ private slots:
         QCOMPARE(user.field("Strategy"), "((2, 1), (1, 8))");
         QCOMPARE(user.field("Devices"), "16");
     }
+
+    void opensTheScenesOfTheSecondRelease()
+    {
+        const std::map<std::string, std::string> statuses{{"overview", "dp 2 × tp 2 × pp 2"},
+                                                          {"training", "dp 2 × tp 2 × pp 2"},
+                                                          {"layout", "4 devices"},
+                                                          {"redistribute", "verified"},
+                                                          {"convert", ""},
+                                                          {"multiply", ""},
+                                                          {"graph", ""},
+                                                          {"learn", ""}};
+        for (const auto& [page, status] : statuses) {
+            Driver user;
+            const Path file = dataPath("release-0.2/scenes") / (page + ".json");
+            user.open({file});
+            QCOMPARE(user.message(), "");
+            QCOMPARE(user.document().viewpoint().page, page);
+            QVERIFY2(user.label("Status").contains(status.c_str()), qPrintable(user.label("Status")));
+            // Saving it again may add keys, but loses and changes none.
+            const Json released = parseJson(readText(file));
+            for (const Json& change : Json::diff(released, parseJson(savedScene(user))))
+                QVERIFY2(change["op"] == "add", (page + jsonText(change)).c_str());
+        }
+    }
 };
 
 QTEST_MAIN(DocumentTest)

@@ -132,14 +132,17 @@ void Document::open(const Sources& sources, const std::function<void()>& opened)
 {
     const Path attached = sources.source == m_sources.source ? m_sources.weights : Path();
     const auto read = [this, sources, attached, opened, before = inputs()](const Progress& progress) -> Jobs::Outcome {
-        const std::optional<Path> config = sources.config.empty() ? std::nullopt : std::optional(sources.config);
+        const auto requestWith = [&](const std::optional<Path>& weights) {
+            return OpenRequest{sources.source,  weights,
+                               sources.step,    sources.config.empty() ? std::nullopt : std::optional(sources.config),
+                               sources.devices, sources.stripPrefix};
+        };
         Sources kept = sources;
         std::optional<Finding> leftOut;
         std::shared_ptr<const ShardedModel> source;
         try {
             if (!sources.weights.empty())
-                source = makeLarge<ShardedModel>(
-                    openModel({sources.source, sources.weights, sources.step, config}, progress));
+                source = makeLarge<ShardedModel>(openModel(requestWith(sources.weights), progress));
         } catch (const InputError& error) {
             if (!attached.empty() && attached != sources.weights)
                 throw;
@@ -148,7 +151,7 @@ void Document::open(const Sources& sources, const std::function<void()>& opened)
             kept.weights = attached;
         }
         if (!source)
-            source = makeLarge<ShardedModel>(openModel({sources.source, {}, sources.step, config}, progress));
+            source = makeLarge<ShardedModel>(openModel(requestWith({}), progress));
         std::shared_ptr<const ShardedModel> target;
 
         try {
@@ -184,7 +187,9 @@ void Document::open(const Sources& sources, const std::function<void()>& opened)
 void Document::openTarget(const std::string& target)
 {
     if (!m_sources.source.empty()) {
-        open({m_sources.source, target, m_sources.weights, m_sources.dtype, m_sources.step, m_sources.config});
+        Sources changed = m_sources;
+        changed.target = target;
+        open(changed);
     } else if (!m_source) {
         emit failed({.code = "source-missing",
                      .message = "a target needs a source to compare with",
@@ -204,26 +209,30 @@ void Document::openTarget(const std::string& target)
 
 void Document::attachWeights(const Path& weights)
 {
+    Sources changed = m_sources;
+    changed.weights = weights;
+    changed.step.clear();
     if (m_sources.source.empty())
         emit failed({.code = "source-missing",
                      .message = "weights need the strategy that they were saved with",
                      .remedy = "Open the strategy first."});
     else
-        open({m_sources.source, m_sources.target, weights, m_sources.dtype, {}, m_sources.config});
+        open(changed);
 }
 
 void Document::attachConfiguration(const Path& config)
 {
-    if (m_sources.source.empty())
-        open({config});
-    else
-        open({m_sources.source, m_sources.target, m_sources.weights, m_sources.dtype, m_sources.step, config});
+    Sources changed = m_sources;
+    changed.config = config;
+    open(m_sources.source.empty() ? Sources{config} : changed);
 }
 
 void Document::selectStep(const TrainingStep& step)
 {
+    Sources changed = m_sources;
+    changed.step = step;
     if (!m_sources.source.empty())
-        open({m_sources.source, m_sources.target, m_sources.weights, m_sources.dtype, step, m_sources.config});
+        open(changed);
 }
 
 void Document::reload()

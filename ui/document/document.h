@@ -22,6 +22,9 @@ struct Sources {
     TrainingStep step;
     /// Empty for the source's own configuration.
     Path config;
+    /// As in OpenRequest.
+    std::optional<Index> devices;
+    std::string stripPrefix;
 
     bool operator==(const Sources&) const = default;
 };

@@ -1,5 +1,6 @@
 #include "ui/pictures/peak_picture.h"
 
+#include "core/report/finding_text.h"
 #include "ui/pictures/painting.h"
 #include "ui/text.h"
 
@@ -10,7 +11,7 @@ namespace shardscope {
 PeakPicture::PeakPicture(const DrawnStep& step, Index stage, double capacity)
     : m_parts(memoryParts(step.estimate, stage))
     , m_peak(step.estimate.stages[stage].peak())
-    , m_fits(step.estimate.peak() <= capacity)
+    , m_fits(step.estimate.fits(capacity))
     , m_hasActivations(step.estimate.layerActivations.has_value())
     , m_verdict(shown(fitVerdict(step.estimate, step.estimate.peak(), capacity)))
 {
@@ -19,6 +20,10 @@ PeakPicture::PeakPicture(const DrawnStep& step, Index stage, double capacity)
     if (m_peak < step.estimate.peak())
         m_verdict = QString("Stage %1 is fuller. ").arg(step.estimate.fullestStage()) + m_verdict;
     std::ranges::transform(estimateCaveats(*step.model, step.estimate.setup), std::back_inserter(m_caveats), shown);
+    // The first caveat is the one that is always drawn.
+    if (const auto error = std::ranges::find(step.model->problems, Severity::Error, &Finding::severity);
+        error != step.model->problems.end())
+        m_caveats.prepend(shown(findingText(*error, false)));
 }
 
 void PeakPicture::paint(QPainter& painter, const View& view) const
@@ -51,10 +56,9 @@ void PeakPicture::paint(QPainter& painter, const View& view) const
     drawLabel(painter, row, Qt::AlignLeft, m_hasActivations ? "Peak, estimate" : "Without activations", Font::Title,
               theme.text);
     drawLabel(painter, row, Qt::AlignRight, "≈ " + shown(roundedBytes(m_peak)), Font::Title, theme.text);
+    const QColor decided = m_fits.value_or(false) ? theme.good : theme.error;
     drawWrapped(painter, row.translated(0, 22), Qt::AlignLeft, m_verdict, Font::LabelStrong,
-                !m_fits            ? theme.error
-                : m_hasActivations ? theme.good
-                                   : theme.text);
+                m_fits.has_value() ? decided : theme.text);
     if (withCaveat)
         drawWrapped(painter, row.translated(0, 23 + verdict), Qt::AlignLeft, m_caveats.front(), Font::Small,
                     theme.muted);

@@ -18,7 +18,7 @@ private:
     /// From the top down, as in the memory chart.
     std::vector<MemoryPart> m_parts;
     double m_peak;
-    bool m_fits;
+    std::optional<bool> m_fits;
     bool m_hasActivations;
     QString m_verdict;
     QStringList m_caveats;

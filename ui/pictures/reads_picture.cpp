@@ -39,7 +39,7 @@ QString ReadsPicture::Edge::cellText(Index cell) const
 }
 
 ReadsPicture::ReadsPicture(const Comparison& comparison, const Measure& measure, ReadMatrix matrix)
-    : m_source{comparison.source.devices(), comparison.source.stages.devicesEach, matrix.sourcesPerCell,
+    : m_source{matrix.sources, matrix.sources / comparison.source.stages.count, matrix.sourcesPerCell,
                matrix.sourceCells}
     , m_target{comparison.target.devices(), comparison.target.stages.devicesEach, matrix.targetsPerCell,
                matrix.targetCells}

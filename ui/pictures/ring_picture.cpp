@@ -116,7 +116,7 @@ void RingPicture::paintCard(QPainter& painter, const Geometry& geometry, const H
     const double chips = own.of > 1 && geometry.rowHeight >= 12 ? termChipsWidth(own, card.width() * 0.4) : 0;
     if (chips > 0)
         drawLabel(painter, title, Qt::AlignRight,
-                  firstThatFits({"terms in the sum", "terms"}, Font::Small, title.width() - 62), Font::Small,
+                  firstThatFits({"terms combined", "terms"}, Font::Small, title.width() - 62), Font::Small,
                   theme.muted);
     for (Index chunk = 0; chunk < ring.size(); ++chunk) {
         const QRectF row = geometry.rowOf(member, chunk);

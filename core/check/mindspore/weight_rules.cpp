@@ -226,7 +226,7 @@ private:
                     || compareSamples(std::array{first[0], other[0]}) != (split ? Likeness::Same : Likeness::Different))
                     continue;
                 return m_context.findings.addAlike(
-                    finding("samples-contradict-layout", Severity::Warning,
+                    finding("samples-contradict-layout", Severity::Error,
                             fmt::format("ranks {} and {} should hold {}, but samples of their values {}",
                                         first[0].file->rank, other[0].file->rank,
                                         split ? "different slices" : "the same slice", split ? "are equal" : "differ"),

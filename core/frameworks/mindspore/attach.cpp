@@ -286,9 +286,9 @@ private:
 
 } // namespace
 
-void attachRankFiles(ShardedModel& model, const Path& weights, const TrainingStep& step, const Progress& progress)
+void attachRankFiles(ShardedModel& model, const Path& weights, const OpenRequest& request, const Progress& progress)
 {
-    const auto files = std::make_shared<RankFiles>(weights, step, progress);
+    const auto files = std::make_shared<RankFiles>(weights, request.step, progress, request.stripPrefix);
     // The strategy may lie among the weights.
     std::set<Path> read(model.files.begin(), model.files.end());
     for (const Path& file : model.files)

@@ -90,7 +90,7 @@ std::vector<Path> takeWeightFiles(FileChoice& choice, const Listing& listing)
             files.push_back(file);
         else if (holdsWeights(kindOfFile(file)))
             choice.aside.push_back(file);
-        else if (file.filename() != "meta.json" && file.filename() != trackerName)
+        else if (file.filename() != "meta.json" && file.filename() != trackerName && file.filename() != recordName)
             choice.unread.push_back(file);
     }
     return files;
@@ -143,6 +143,24 @@ std::optional<Rank> rankOfFile(const Path& file, const std::vector<Path>& neighb
                                                                                                   : std::nullopt;
 }
 
+/// transformers takes model.safetensors, even if an earlier save has left its index and its shards.
+bool chooseAsTransformers(FileChoice& choice, const std::vector<Path>& files, const Listing& listing)
+{
+    const Path single = choice.path / "model.safetensors";
+    const Path* index = fileEndingIn(listing, "model.safetensors.index.json");
+    if (std::ranges::count(files, single) == 0 || (!index && !fileEndingIn(listing, "config.json")))
+        return false;
+    if (index) {
+        const WeightIndex listed = readNameMap(*index);
+        if (listed.files.size() == 1 && listed.files.contains("model.safetensors"))
+            return false;
+    }
+    choice.perRank = false;
+    choice.files[0] = {single};
+    std::ranges::remove_copy(files, std::back_inserter(choice.aside), single);
+    return true;
+}
+
 void chooseInOneFolder(FileChoice& choice, const Listing& listing, const Progress& progress)
 {
     const std::vector<Path> files = takeWeightFiles(choice, listing);
@@ -153,7 +171,10 @@ void chooseInOneFolder(FileChoice& choice, const Listing& listing, const Progres
             return chooseByIndex(choice, files);
         }
     }
-    for (const std::string_view ending : {"param_name_map.json", ".safetensors.index.json"}) {
+    if (chooseAsTransformers(choice, files, listing))
+        return;
+    for (const std::string_view ending :
+         {"param_name_map.json", "model.safetensors.index.json", ".safetensors.index.json"}) {
         if (const Path* map = fileEndingIn(listing, ending)) {
             choice.perRank = false;
             choice.index = readNameMap(*map);
@@ -175,6 +196,7 @@ void chooseInOneFolder(FileChoice& choice, const Listing& listing, const Progres
         const std::string pattern = NumberedName(file).pattern;
         return pattern == "part#" || pattern.ends_with("-#-of-#");
     };
+    choice.numbered = !choice.perRank && std::ranges::any_of(files, isWholePart);
     if (std::ranges::none_of(files, isWholePart) && !fileEndingIn(listing, "config.json"))
         choice.wholeness = Wholeness::Unknown;
 }

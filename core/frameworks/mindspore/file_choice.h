@@ -27,6 +27,8 @@ struct FileChoice {
     bool perRank = true;
     Wholeness wholeness = Wholeness::Whole;
     std::optional<WeightIndex> index;
+    /// Whether only the numbers in the files' names tell which files there must be.
+    bool numbered = false;
 
     TrainingStep step;
     std::vector<TrainingStep> steps;

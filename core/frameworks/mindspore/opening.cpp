@@ -11,6 +11,7 @@
 #include "core/frameworks/configuration_choice.h"
 #include "core/frameworks/mindspore/strategy_choice.h"
 #include "core/model/description.h"
+#include "core/model/names.h"
 #include <algorithm>
 #include <set>
 
@@ -127,15 +128,27 @@ void assemble(ShardedModel& model, std::vector<ReadFile> files, const Progress& 
     model.mindspore = std::make_shared<const MindSporeRun>(std::move(run));
 }
 
+void stripNames(ShardedModel& model, std::string_view prefix)
+{
+    for (Parameter& parameter : model.parameters)
+        parameter.name = strippedName(parameter.name, prefix);
+    sortByName(model.parameters);
+    if (const auto twice = std::ranges::adjacent_find(model.parameters, {}, &Parameter::name);
+        twice != model.parameters.end())
+        throw fileError(model.path, "tensor-duplicate",
+                        fmt::format("has two tensors that would both be called {} without the prefix", twice->name),
+                        "Leave --strip-prefix out.");
+}
+
 void attachWeights(ShardedModel& model, const OpenRequest& request, const Progress& progress)
 {
-    const auto& [path, weights, step, config] = request;
-    if (weights)
-        return attachRankFiles(model, *weights, step, progress);
+    const Path& path = request.path;
+    if (request.weights)
+        return attachRankFiles(model, *request.weights, request, progress);
     try {
         if (const auto found = model.parameters.empty() ? std::nullopt : findWeights(path))
-            attachRankFiles(model, *found, step, progress);
-        else if (!step.empty())
+            attachRankFiles(model, *found, request, progress);
+        else if (!request.step.empty())
             model.findings.push_back({.code = "option-unused",
                                       .severity = Severity::Warning,
                                       .file = path.string(),
@@ -187,7 +200,7 @@ bool holdsWholeTensors(const Path& weights, const TrainingStep& step, const Prog
 ShardedModel openMindSporeRun(const OpenRequest& request, const Progress& progress)
 {
     ShardedModel model{.path = request.path};
-    const auto configuration = [&] { return chooseConfiguration(request, model.findings); };
+    const auto configuration = [&] { return chooseConfiguration(request, model); };
     if (isConfigurationFile(request.path))
         return openConfigured(request, configuration(), progress);
     if (const FileKind kind = kindOfFile(request.path); (kind == FileKind::Safetensors || kind == FileKind::WeightProto)
@@ -210,8 +223,13 @@ ShardedModel openMindSporeRun(const OpenRequest& request, const Progress& progre
         }
         if (!own || (weights && !own->job && !request.weights))
             throw;
-        return openConfigured(request, own, progress);
+        ShardedModel configured = openConfigured(request, own, progress);
+        configured.findings.insert(configured.findings.end(), model.findings.begin(), model.findings.end());
+        configured.setAside = model.setAside;
+        return configured;
     }
+    if (!request.stripPrefix.empty())
+        stripNames(model, request.stripPrefix);
     attachWeights(model, request, progress);
     describeModel(model, configuration(), model.mindspore->serves, progress);
     return model;

@@ -1,6 +1,8 @@
 #include "core/frameworks/mindspore/rank_files.h"
 
+#include "core/frameworks/completeness.h"
 #include "core/layout/sharding.h"
+#include "core/model/names.h"
 #include "core/model/saved_values.h"
 
 #include "core/base/text.h"
@@ -17,7 +19,8 @@ std::span<const WeightFile> FileGroup::within(Range ranks) const
             std::ranges::lower_bound(files, ranks.end, {}, &WeightFile::rank)};
 }
 
-RankFiles::RankFiles(const Path& weights, const TrainingStep& asked, const Progress& progress)
+RankFiles::RankFiles(const Path& weights, const TrainingStep& asked, const Progress& progress,
+                     std::string_view stripPrefix)
     : choice(chooseFiles(weights, asked, progress))
     , findings(choice.findings)
 {
@@ -28,6 +31,10 @@ RankFiles::RankFiles(const Path& weights, const TrainingStep& asked, const Progr
     step = choice.step;
     steps = choice.steps;
     error = choice.error;
+    if (choice.index && !stripPrefix.empty()) {
+        for (const auto& [name, file] : std::exchange(choice.index->tensors, {}))
+            choice.index->tensors.emplace(strippedName(name, stripPrefix), file);
+    }
     const FilesByRank& byRank = choice.files;
     WeightReader reader;
     const std::size_t earlierFindings = findings.size();
@@ -48,7 +55,10 @@ RankFiles::RankFiles(const Path& weights, const TrainingStep& asked, const Progr
     }
     if (weightFiles.empty())
         throw InputError(findings[earlierFindings]);
-    indexFiles();
+    indexFiles(stripPrefix);
+    std::ranges::move(takeRecord(*this), std::back_inserter(findings));
+    if (auto missing = choice.numbered && !record ? missingNumberedFiles(path, choice.files.at(0)) : std::nullopt)
+        findings.push_back(std::move(*missing));
     m_deduplicated =
         (choice.index && choice.index->deduplicated)
         || std::ranges::all_of(weightFiles, [](const WeightFile& file) { return file.header->deduplicated; });
@@ -133,7 +143,7 @@ void RankFiles::checkNameMap(FindingList& found) const
     }
 }
 
-void RankFiles::indexFiles()
+void RankFiles::indexFiles(std::string_view stripPrefix)
 {
     std::map<const WeightHeader*, std::size_t> order;
     for (const WeightFile& file : weightFiles)
@@ -142,8 +152,13 @@ void RankFiles::indexFiles()
     for (auto first = weightFiles.begin(); first != weightFiles.end();) {
         const auto end = std::find_if(first, weightFiles.end(),
                                       [&](const WeightFile& file) { return file.header != first->header; });
-        for (const TensorRecord& tensor : first->header->tensors)
-            m_tensors[tensor.name].groups.push_back({&tensor, {first, end}});
+        for (const TensorRecord& tensor : first->header->tensors) {
+            const std::string name = strippedName(tensor.name, stripPrefix);
+            std::vector<FileGroup>& groups = m_tensors[name].groups;
+            if (!groups.empty() && groups.front().tensor->name != tensor.name)
+                throw sameNameError(name);
+            groups.push_back({&tensor, {first, end}});
+        }
         first = end;
     }
     for (const WeightFile& file : weightFiles) {
@@ -212,7 +227,7 @@ StoredSlice RankFiles::sliceOf(const FileRecord& record, Region region) const
 
 StoredTensor RankFiles::locate(std::string_view name) const
 {
-    const std::optional<Parameter>& parameter = m_tensors.at(name).parameter;
+    const std::optional<Parameter>& parameter = m_tensors.find(name)->second.parameter;
     const std::vector<FileRecord> records = allRecordsOf(name, allRanks);
     const TensorRecord& first = *records.front().tensor;
     StoredTensor tensor{.checkpoint = this, .name = std::string(name), .dtype = first.type(), .shape = first.shape};
@@ -300,9 +315,24 @@ StoredSlice RankFiles::firstSlice(std::string_view name) const
     return sliceOf(first, wholeRegion(first.tensor->shape));
 }
 
+bool RankFiles::savesEveryReplica() const
+{
+    if (!perRank)
+        return true;
+    // Not every file that was saved with remove_redundancy says so.
+    return !m_deduplicated && std::ranges::all_of(m_tensors, [&](const auto& tensor) {
+        const std::optional<Parameter>& parameter = tensor.second.parameter;
+        const Range holders = parameter ? m_stages.ranksOf(parameter->stages.front().stage) : Range();
+        const Index saved = holderCount(tensor.first, holders);
+        return saved == 0
+               || saved
+                      >= std::ranges::lower_bound(ranks, holders.end) - std::ranges::lower_bound(ranks, holders.begin);
+    });
+}
+
 LostSlices RankFiles::lostSlices(std::string_view name) const
 {
-    const std::optional<Parameter>& parameter = m_tensors.at(name).parameter;
+    const std::optional<Parameter>& parameter = m_tensors.find(name)->second.parameter;
     if (!perRank || !parameter || (parameter->storage != Storage::Slices && parameter->storage != Storage::Unsharded))
         return {};
     for (const StageLayout& entry : parameter->stages) {

@@ -33,7 +33,8 @@ public:
 
     /// Reads a folder of rank_N folders, a folder of MindFormers' or unified safetensors, or one file of whole tensors.
     /// Throws InputError if no file can be read.
-    RankFiles(const Path& weights, const TrainingStep& asked, const Progress& progress = {});
+    RankFiles(const Path& weights, const TrainingStep& asked, const Progress& progress = {},
+              std::string_view stripPrefix = {});
 
     /// Which files were chosen, and why.
     FileChoice choice;
@@ -59,6 +60,7 @@ public:
 
     StoredTensor locate(std::string_view name) const override;
     StoredSlice firstSlice(std::string_view name) const override;
+    bool savesEveryReplica() const override;
     LostSlices lostSlices(std::string_view name) const override;
     std::optional<Checksum> checksumOf(std::size_t file, const std::function<void(double)>& report) const override;
 
@@ -70,7 +72,7 @@ private:
     };
 
     void addUnreadable(const Path& file, Finding finding);
-    void indexFiles();
+    void indexFiles(std::string_view stripPrefix);
     /// Every record of the tensor, by ascending rank. A rank may have several.
     std::vector<FileRecord> allRecordsOf(std::string_view name, Range holders) const;
     void checkCopies(FindingList& found, const Progress& progress);
@@ -79,7 +81,7 @@ private:
     StoredSlice sliceOf(const FileRecord& record, Region region) const;
     void addStage(StoredTensor& tensor, const Parameter& parameter, const StageLayout& entry) const;
 
-    std::map<std::string_view, Tensor> m_tensors;
+    std::map<std::string, Tensor, std::less<>> m_tensors;
     Stages m_stages;
     bool m_deduplicated = false;
     bool m_hasCopies = false;

@@ -26,6 +26,7 @@ ShardedModel openWholeTensors(const OpenRequest& request, const Path& weights, c
 
 /// Reads the headers of the weight files, and gives the parameters their shapes, types and storage. Whatever
 /// contradicts a layout is added to the model's findings.
-void attachRankFiles(ShardedModel& model, const Path& weights, const TrainingStep& step, const Progress& progress);
+/// Of `request`, only the options count.
+void attachRankFiles(ShardedModel& model, const Path& weights, const OpenRequest& request, const Progress& progress);
 
 } // namespace shardscope

@@ -14,14 +14,42 @@ struct SavedFile {
     Path path;
     NumberedName name;
     TrainingStep step;
-
     /// Files of one rank and one series are the same save at different steps.
-    std::string series() const
-    {
-        const std::string stem = path.stem().string();
-        return name.hasEpochAndStep() ? stem.substr(0, stem.rfind('-')) : name.pattern;
-    }
+    std::string series;
+    /// How often the job had been started again in this folder.
+    Index restart = 0;
+
+    /// A restarted job may count its steps from 1 again.
+    auto age() const { return std::tie(restart, step); }
 };
+
+/// After a restart, MindSpore saves "net_1-1_5" beside "net-1_10", and then "net_2-1_5".
+void findSeries(std::map<Rank, std::vector<SavedFile>>& ranks)
+{
+    std::map<std::pair<Rank, std::string>, std::set<Index>> counters;
+    const auto split = [](const SavedFile& file) {
+        const std::string& pattern = file.name.pattern;
+        return pattern.ends_with("_#-#_#") && !pattern.ends_with("rank_#-#_#")
+                   ? std::pair(file.series.substr(0, file.series.rfind('_')), file.name.numbers.rbegin()[2])
+                   : std::pair(file.series, Index{0});
+    };
+    for (auto& [rank, files] : ranks) {
+        for (SavedFile& file : files) {
+            const std::string stem = file.path.stem().string();
+            file.series = file.name.hasEpochAndStep() ? stem.substr(0, stem.rfind('-')) : file.name.pattern;
+            counters[{rank, split(file).first}].insert(split(file).second);
+            counters[{rank, file.series}].insert(0);
+        }
+    }
+    // The number may also be a part of the prefix. It counts restarts only if it varies within a rank's folder.
+    for (auto& [rank, files] : ranks) {
+        for (SavedFile& file : files) {
+            const bool isRestarted = counters[{rank, file.series}].size() > 1;
+            if (!isRestarted && counters[{rank, split(file).first}].size() > 1)
+                std::tie(file.series, file.restart) = split(file);
+        }
+    }
+}
 
 /// Whether a number in the names is the rank, as in rank_3/net3.ckpt. A file may be a copy of another rank's.
 bool isRankNumber(const std::vector<SavedFile*>& files, std::size_t place)
@@ -80,6 +108,7 @@ public:
             }
         }
         choice.mixesContainers = suffixes.size() > 1;
+        findSeries(m_files);
         std::set<TrainingStep> steps;
         for (const auto& [pattern, files] : byPattern) {
             const std::vector<std::size_t> places =
@@ -101,6 +130,7 @@ public:
             const SavedFile* named = namedByMeta(files);
             keep(files, m_choice.step, named && named->step == m_choice.step ? named : nullptr, false);
         }
+        compareRestarts();
     }
 
     void keepNewest()
@@ -115,6 +145,7 @@ public:
         m_choice.step = common.value_or(TrainingStep());
         for (const auto& [rank, files] : m_files)
             keep(files, common.value_or(newest[rank]), named[rank], !named[rank]);
+        compareRestarts();
     }
 
 private:
@@ -155,7 +186,7 @@ private:
         for (const SavedFile& file : files) {
             if (file.step.empty())
                 continue;
-            if (const SavedFile*& known = newest[file.series()]; !known || known->step < file.step)
+            if (const SavedFile*& known = newest[file.series]; !known || known->age() < file.age())
                 known = &file;
         }
         std::set<TrainingStep> steps;
@@ -167,7 +198,7 @@ private:
         if (steps.size() > 1)
             throw fileError(files.front().path.parent_path(), "weights-ambiguous",
                             "has the saves of several jobs, and nothing says which to read: " + someOf(names),
-                            "Choose one with --step, or move the others away.");
+                            "Choose one with --step, if only one job has that step. Or move the others away.");
         return steps.empty() ? TrainingStep() : *steps.begin();
     }
 
@@ -178,18 +209,19 @@ private:
         std::map<TrainingStep, std::set<Rank>> holders;
         for (const auto& [rank, step] : newest) {
             ranksAt[step].push_back(rank);
+            const Index lastRestart = std::ranges::max(m_files[rank], {}, &SavedFile::restart).restart;
             for (const SavedFile& file : m_files[rank]) {
-                if (file.step <= step)
+                if (file.step <= step || file.restart < lastRestart)
                     holders[file.step].insert(rank);
             }
         }
+        if (ranksAt.size() == 1)
+            return ranksAt.begin()->first;
         std::optional<TrainingStep> common;
         for (const auto& [step, ranks] : holders) {
             if (ranks.size() == newest.size())
                 common = step;
         }
-        if (ranksAt.size() == 1)
-            return common;
         const auto& [early, behind] = *ranksAt.begin();
         const auto& [late, ahead] = *ranksAt.rbegin();
         m_choice.findings.push_back(
@@ -208,14 +240,39 @@ private:
         return common;
     }
 
-    /// If meta.json has `named` a file, only its series counts.
+    /// Equal steps from different starts of the job are different saves.
+    void compareRestarts()
+    {
+        if (m_ranksByRestart.size() < 2 || m_choice.error)
+            return;
+        m_choice.error = m_choice.findings.emplace_back(Finding{
+            .code = "steps-disagree",
+            .file = m_choice.path.string(),
+            .message = fmt::format("the job was started again, and only {} saved {} after the last start",
+                                   namedRanks(m_ranksByRestart.rbegin()->second), trainingStepText(m_choice.step)),
+            .remedy = "Restore the missing files, or move the files of the last start away."});
+    }
+
+    /// If meta.json has `named` a file, only its series counts. Of several saves of the step, the last one counts.
     void keep(const std::vector<SavedFile>& files, const TrainingStep& step, const SavedFile* named,
               bool withUnnumbered)
     {
+        std::map<std::string, Index> restarts;
+        for (const SavedFile& file : files) {
+            if (file.step == step)
+                restarts[file.series] = std::max(restarts[file.series], file.restart);
+        }
+        if (named && named->step == step)
+            restarts[named->series] = named->restart;
+        else if (!restarts.empty())
+            m_ranksByRestart[restarts.begin()->second].push_back(files.front().rank);
+
         std::vector<Path> kept;
         for (const SavedFile& file : files) {
-            const bool inSeries = !named || file.series() == named->series();
-            if (inSeries && (file.step == step || (withUnnumbered && file.step.empty())))
+            const bool inSeries = !named || file.series == named->series;
+            if (inSeries && file.restart != restarts[file.series])
+                m_choice.unread.push_back(file.path);
+            else if (inSeries && (file.step == step || (withUnnumbered && file.step.empty())))
                 kept.push_back(file.path);
             else
                 (file.step == step || file.step.empty() ? m_choice.aside : m_choice.unread).push_back(file.path);
@@ -224,27 +281,30 @@ private:
             m_choice.files.erase(files.front().rank);
             return;
         }
-        noteOtherSteps(files, kept.front(), step);
+        noteOtherSteps(files, *std::ranges::find(files, kept.front(), &SavedFile::path), step);
         m_choice.files[files.front().rank] = std::move(kept);
     }
 
-    void noteOtherSteps(std::vector<SavedFile> files, const Path& read, const TrainingStep& step)
+    void noteOtherSteps(std::vector<SavedFile> files, const SavedFile& kept, const TrainingStep& step)
     {
+        const Path& read = kept.path;
         std::erase_if(files, [&](const SavedFile& file) {
             return file.path.extension() != read.extension() || file.step.empty();
         });
         std::optional<FileChoice::AmongSteps>& known = m_choice.amongSteps;
-        if (std::ranges::count(files, step, &SavedFile::step) == std::ssize(files)
-            || (known && known->read != known->converted))
+        const auto isRead = [&](const SavedFile& file) { return file.step == step && file.restart == kept.restart; };
+        if (std::ranges::all_of(files, isRead) || (known && known->read != known->converted))
             return;
         // For .ckpt MindSpore takes the last name in text order, where step 9 comes after step 10.
         const SavedFile converted = read.extension() == ".ckpt" ? std::ranges::max(files, {}, &SavedFile::path)
                                                                 : std::ranges::max(files, {}, &SavedFile::step);
-        known = {.read = read, .converted = converted.step == step ? read : converted.path};
+        known = {.read = read, .converted = isRead(converted) ? read : converted.path};
     }
 
     FileChoice& m_choice;
     std::map<Rank, std::vector<SavedFile>> m_files;
+    /// Without the ranks whose meta.json names their file.
+    std::map<Index, std::vector<Rank>> m_ranksByRestart;
 };
 
 } // namespace
@@ -257,10 +317,9 @@ void keepOneStep(FileChoice& choice, const TrainingStep& asked)
     if (!asked.empty())
         choice.findings.push_back(
             {.code = "option-unused",
-             .severity = Severity::Warning,
              .file = choice.path.string(),
              .message = "--step does not apply, because these files do not say which step they are from",
-             .remedy = "Leave --step out."});
+             .remedy = "If they are the step that you want, leave --step out."});
     chooser.keepNewest();
 }
 

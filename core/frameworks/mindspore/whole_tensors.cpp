@@ -38,7 +38,7 @@ void addLostTensors(ShardedModel& model, const RankFiles& files, const Architect
 
 ShardedModel openWholeTensors(const OpenRequest& request, const Path& weights, const Progress& progress)
 {
-    const auto files = std::make_shared<RankFiles>(weights, request.step, progress);
+    const auto files = std::make_shared<RankFiles>(weights, request.step, progress, request.stripPrefix);
     ShardedModel model{.path = request.path,
                        .devicesKnown = false,
                        .findings = files->findings,
@@ -55,7 +55,7 @@ ShardedModel openWholeTensors(const OpenRequest& request, const Path& weights, c
                                     .stages = {wholeEntry(std::ssize(record.shape))},
                                     .storage = Storage::Slices});
     }
-    const std::shared_ptr<const Configuration> configuration = chooseConfiguration(request, model.findings);
+    const std::shared_ptr<const Configuration> configuration = chooseConfiguration(request, model);
     if (configuration && configuration->architecture)
         addLostTensors(model, *files, *configuration->architecture);
     sortByName(model.parameters, progress);
@@ -66,20 +66,28 @@ ShardedModel openWholeTensors(const OpenRequest& request, const Path& weights, c
     for (const Path& file : model.configuration ? std::span(model.configuration->files) : std::span<const Path>())
         std::erase(files->unread, file);
 
+    const bool listed = model.architecture && model.configuration && model.configuration->isComplete();
+    if (files->choice.numbered && !files->record && !listed && files->files.back().stem().string().starts_with("part"))
+        model.findings.push_back(
+            {.code = "file-missing",
+             .file = files->path.string(),
+             .message = "has no param_name_map.json, so nothing shows whether its last parts are there",
+             .remedy = "Restore that file, or pass the model's configuration with --config."});
+    const bool isWhole = files->record ? !files->record->doubts.contains("shape-unconfirmed")
+                                       : files->choice.wholeness == Wholeness::Whole;
     Finding doubt{.code = "shape-unconfirmed",
                   .severity = Severity::Warning,
                   .file = files->path.string(),
                   .message = "may hold only one rank's slices. Shardscope guesses that its tensors are whole, but no "
                              "index or configuration confirms their shapes",
                   .remedy = "Pass the model's configuration with --config, or open the job's strategy and pass the "
-                            "weights with --weights."};
+                            "weights with --weights. If one device saved the file, pass --devices 1."};
     for (const Parameter& parameter : model.parameters) {
-        const bool confirmed = model.architecture && model.configuration && model.configuration->isComplete()
-                               && model.architecture->find(parameter.weightName());
-        if (!confirmed && (files->choice.wholeness != Wholeness::Whole || files->isLeftOver(parameter.name)))
+        const bool confirmed = listed && model.architecture->find(parameter.weightName());
+        if (!confirmed && (!isWhole || files->isLeftOver(parameter.name)))
             doubt.parameters.push_back(parameter.name);
     }
-    if (!doubt.parameters.empty())
+    if (!doubt.parameters.empty() && request.devices != 1)
         model.findings.push_back(std::move(doubt));
     return model;
 }

@@ -2,7 +2,9 @@
 #include "core/formats/file_kind.h"
 #include "core/formats/torch_archive.h"
 #include "core/formats/weight_file.h"
+#include "core/frameworks/pytorch/entries.h"
 #include "core/frameworks/pytorch/torch_checkpoint.h"
+#include "core/model/names.h"
 
 #include <fmt/format.h>
 
@@ -39,6 +41,19 @@ public:
         }
     }
 
+    /// PyTorch pickles a tuple or an object whole, with any tensors in it.
+    void readPickledEntries()
+    {
+        for (const PickledEntry& entry : m_progress.over("Reading other entries", m_pickled)) {
+            const Path& path = m_checkpoint.files[entry.slice.file];
+            try {
+                namingFile(path, [&] { addTensorsIn(entry, InputFile(path)); });
+            } catch (const InputError& error) {
+                m_checkpoint.findings.add(error.finding, entry.name);
+            }
+        }
+    }
+
     void reportFiles()
     {
         for (const auto& [name, file] : m_files) {
@@ -67,6 +82,35 @@ private:
         SavedTensor* tensor = nullptr;
         Index first = 0;
     };
+
+    struct PickledEntry {
+        std::string name;
+        SavedSlice slice;
+    };
+
+    void addTensorsIn(const PickledEntry& entry, const InputFile& file)
+    {
+        const bool packed = entry.slice.packing == SavedSlice::Packing::ZstdArchive;
+        TorchArchive archive(file, entry.slice.bytes, packed);
+        const Pickle pickle(archive.pickled());
+        SavedEntries inner = entriesIn(pickle.root(), entry.name);
+        for (const auto& [name, value] : inner.tensors) {
+            const std::optional<ArchivedTensor> plain =
+                archive.tensorOf(value.name().starts_with("_rebuild_parameter") ? value.arguments()[0] : value);
+            if (!plain || packed)
+                throw InputError("format-unsupported",
+                                 "holds arrays inside a pickled object, in a form that is not read",
+                                 "Save them as tensors in a dictionary. If the model does not need them, leave the "
+                                 "entry out with --exclude.");
+            m_checkpoint.addSlice(m_checkpoint.addTensor(name, plain->dtype, plain->shape),
+                                  {Shape(plain->shape.size()), plain->shape, entry.slice.file, entry.slice.rank,
+                                   SavedSlice::Packing::Values, plain->bytes, plain->strides});
+        }
+        if (!inner.tensors.empty()) {
+            std::erase(m_checkpoint.otherEntries, entry.name);
+            std::ranges::move(inner.others, std::back_inserter(m_checkpoint.otherEntries));
+        }
+    }
 
     void addEntry(std::string_view name, PickleValue entry)
     {
@@ -140,7 +184,15 @@ private:
         file.end = std::max(file.end, offset + length);
         const bool readable = file.place >= 0 && (file.safetensors || offset + length <= file.size);
         const bool packed = isPacked(info);
-        const auto listed = m_listed.find(key.at("fqn").text().substr(0, limits::nameBytes));
+        const std::string_view fullName = key.at("fqn").text().substr(0, limits::nameBytes);
+        const auto listed = m_listed.find(fullName);
+        const auto packing = packed ? SavedSlice::Packing::ZstdArchive : SavedSlice::Packing::Archive;
+        // Megatron marks its own objects, such as the states of random generators, as shards.
+        const bool mayHoldWeights = !isKnownState(fullName) && fullName.find("/shard_") == std::string_view::npos;
+        if (listed == m_listed.end() && readable && !file.safetensors && mayHoldWeights)
+            m_pickled.push_back(
+                {std::string(fullName),
+                 {.file = file.place, .rank = file.rank, .packing = packing, .bytes = {offset, offset + length}}});
         if (readable && !file.safetensors)
             m_checkpoint.archives[file.place].push_back(
                 {{offset, offset + length}, packed, listed == m_listed.end() ? nullptr : listed->second.name});
@@ -155,7 +207,7 @@ private:
             slice.rank = file.rank;
             slice.file = readable ? file.place : -1;
             slice.bytes = {offset, offset + length};
-            slice.packing = packed ? SavedSlice::Packing::ZstdArchive : SavedSlice::Packing::Archive;
+            slice.packing = packing;
             if (readable && file.safetensors)
                 placeInSafetensors(*name, *tensor, slice, *file.safetensors);
         }
@@ -183,6 +235,7 @@ private:
     WeightReader m_weights;
     std::map<std::string, DataFile, std::less<>> m_files;
     std::unordered_map<std::string_view, Listed> m_listed;
+    std::vector<PickledEntry> m_pickled;
 };
 
 void reportLeftOvers(TorchCheckpoint& checkpoint, const std::vector<Path>& folderFiles)
@@ -237,6 +290,7 @@ void readDcp(TorchCheckpoint& checkpoint, const std::vector<Path>& folderFiles, 
         checkpoint.stamps[list] = stampOf(list);
     }
     checkpoint.index = lists.front();
+    reader.readPickledEntries();
     reader.reportFiles();
     reportLeftOvers(checkpoint, folderFiles);
     // Without collectives every rank lists its own slices, so a lost list can take whole tensors with it.

@@ -2,6 +2,7 @@
 #include "core/formats/file_kind.h"
 #include "core/formats/torch_archive.h"
 #include "core/formats/weight_header.h"
+#include "core/frameworks/pytorch/entries.h"
 #include "core/frameworks/pytorch/placements.h"
 #include "core/layout/sharding.h"
 
@@ -112,13 +113,15 @@ public:
         const Pickle pickle(archive.pickled());
         m_archive = &archive;
         m_rank = rank;
-        m_nameBytes = 0;
         m_ownMeshes.clear();
         m_file = m_checkpoint.addFile(file.path());
         m_checkpoint.archives[m_file].push_back({{0, file.size()}});
-        if (!isNested(pickle.root()))
+        if (!isDictionary(pickle.root()))
             throw damagedFile("holds no dictionary of tensors");
-        addEntries("", pickle.root(), 0);
+        SavedEntries entries = entriesIn(pickle.root());
+        for (const auto& [name, value] : entries.tensors)
+            addTensor(name, value);
+        std::ranges::move(entries.others, std::back_inserter(m_checkpoint.otherEntries));
         m_archive = nullptr;
     }
 
@@ -151,36 +154,8 @@ public:
     }
 
 private:
-    static bool isNested(PickleValue value)
+    void addTensor(const std::string& name, PickleValue value)
     {
-        return value.kind() == PickleValue::Kind::Dictionary || value.name() == "OrderedDict";
-    }
-
-    void addEntries(const std::string& prefix, PickleValue entries, Index depth)
-    {
-        const bool listed = !isNested(entries);
-        for (Index at = 0; at + (listed ? 0 : 1) < entries.size(); at += listed ? 1 : 2) {
-            const PickleValue key = entries[at];
-            const std::string name = prefix
-                                     + (listed                                     ? std::to_string(at)
-                                        : key.kind() == PickleValue::Kind::Integer ? std::to_string(key.integer())
-                                                                                   : std::string(key.text()));
-            // Shared dictionaries could make a small file list entries without end.
-            m_nameBytes += std::ssize(name) + 64;
-            if (depth > limits::nestedKeys || m_nameBytes > 128 * limits::entries)
-                throw InputError("limit-exceeded",
-                                 fmt::format("has more than {} entries, or nests them more than {} deep",
-                                             numberText(limits::entries), limits::nestedKeys));
-            addEntry(name, entries[listed ? at : at + 1], depth);
-        }
-    }
-
-    void addEntry(const std::string& name, PickleValue value, Index depth)
-    {
-        const bool hasObjects = value.kind() == PickleValue::Kind::Sequence && value.size() > 0
-                                && value[0].kind() > PickleValue::Kind::Text;
-        if (isNested(value) || hasObjects)
-            return addEntries(name + '.', value, depth + 1);
         if (value.name().starts_with("_rebuild_parameter"))
             value = value.arguments()[0];
         if (const std::optional<ArchivedTensor> plain = m_archive->tensorOf(value))
@@ -190,11 +165,9 @@ private:
         const std::string_view type = (derived ? value.arguments()[1] : value).name();
         if (type == "DTensor")
             return addDTensor(name, value.arguments());
-        if (derived || type.starts_with("_rebuild") || type == "ShardedTensor")
-            throw InputError("format-unsupported",
-                             fmt::format("holds {:.200} as a {:.80}, which is not read yet", name, type),
-                             "Save the model with FSDP2, or with torch.distributed.checkpoint.");
-        m_checkpoint.otherEntries.push_back(name);
+        throw InputError("format-unsupported",
+                         fmt::format("holds {:.200} as a {:.80}, which is not read yet", name, type),
+                         "Save the model with FSDP2, or with torch.distributed.checkpoint.");
     }
 
     void addSlice(SavedTensor& tensor, Shape offsets, const ArchivedTensor& local)
@@ -203,8 +176,9 @@ private:
                                        SavedSlice::Packing::Values, local.bytes, local.strides});
     }
 
-    static std::vector<AxisPlacement> placementsOf(const std::string& name, PickleValue list)
+    static std::vector<AxisPlacement> placementsOf(const std::string& name, PickleValue spec)
     {
+        const PickleValue list = spec.at("placements");
         std::vector<AxisPlacement> placements;
         for (Index at = 0; at < std::min(list.size(), limits::meshAxes + 1); ++at) {
             const std::string_view kind = list[at].name();
@@ -215,7 +189,26 @@ private:
             placements.push_back({kind == "Replicate" ? std::nullopt : std::optional(list[at].at("dim").integer()),
                                   kind == "_StridedShard" ? list[at].at("split_factor").integer() : 1});
         }
+        takeShardOrder(placements, spec);
         return placements;
+    }
+
+    /// Since PyTorch 2.10, a spec lists for each dimension the axes in the order in which they cut it. Strided shards
+    /// state that order themselves.
+    static void takeShardOrder(std::vector<AxisPlacement>& placements, PickleValue spec)
+    {
+        const std::optional<PickleValue> order = spec.find("shard_order");
+        if (!order || order->kind() != PickleValue::Kind::Sequence
+            || std::ranges::any_of(placements, [](const AxisPlacement& each) { return each.splitFactor != 1; }))
+            return;
+        for (Index entry = 0; entry < std::min(order->size(), limits::tensorRank); ++entry) {
+            const Shape axes = (*order)[entry].arguments()[1].integers();
+            for (Index turn = 0; turn < std::ssize(axes); ++turn) {
+                if (axes[turn] < 0 || axes[turn] >= std::ssize(placements))
+                    throw damagedFile(fmt::format("has a shard order with the axis {}", axes[turn]));
+                placements[axes[turn]].turn = turn;
+            }
+        }
     }
 
     const Mesh& meshOf(PickleValue value)
@@ -248,7 +241,7 @@ private:
         const Shape shape = arguments[2][2].integers();
         SavedTensor& tensor = m_checkpoint.addTensor(name, local->dtype, shape);
         const Mesh& mesh = meshOf(fields.at("_spec").at("mesh"));
-        const std::vector<AxisPlacement> placements = placementsOf(name, fields.at("_spec").at("placements"));
+        const std::vector<AxisPlacement> placements = placementsOf(name, fields.at("_spec"));
         const Layout layout = placedLayout(mesh, placements, std::ssize(shape));
         Spec& spec = m_specs.try_emplace(name, Spec{{&mesh}, placements}).first->second;
         if (std::ranges::count(spec.meshes, &mesh) == 0)
@@ -288,7 +281,6 @@ private:
     TorchArchive* m_archive = nullptr;
     Rank m_rank = 0;
     std::int32_t m_file = 0;
-    Index m_nameBytes = 0;
     std::map<PickleValue, const Mesh*> m_ownMeshes;
 };
 

@@ -89,9 +89,11 @@ Index chosenStep(const Folder& run, const TrainingStep& asked)
     return step;
 }
 
-std::pair<std::shared_ptr<TorchCheckpoint>, const Format*> readCheckpoint(const Path& path, const TrainingStep& step,
+std::pair<std::shared_ptr<TorchCheckpoint>, const Format*> readCheckpoint(const OpenRequest& request,
                                                                           const Progress& progress)
 {
+    const Path& path = request.path;
+    const TrainingStep& step = request.step;
     const auto checkpoint = std::make_shared<TorchCheckpoint>();
     Folder folder(path);
     if (!formatAmong(folder.entries) && !folder.steps.empty()) {
@@ -104,7 +106,6 @@ std::pair<std::shared_ptr<TorchCheckpoint>, const Format*> readCheckpoint(const 
         folder = Folder(folder.steps[checkpoint->step[0]]);
     } else if (!step.empty()) {
         checkpoint->findings.add({.code = "option-unused",
-                                  .severity = Severity::Warning,
                                   .file = path.string(),
                                   .message = "--step does not apply, because the folder is one step",
                                   .remedy = "Open the folder of the step that you want."});
@@ -119,6 +120,8 @@ std::pair<std::shared_ptr<TorchCheckpoint>, const Format*> readCheckpoint(const 
                         "--ckpt-format torch_dist.");
     checkpoint->path = folder.path;
     format->read(*checkpoint, folder.entries, progress);
+    if (!request.stripPrefix.empty())
+        checkpoint->stripPrefix(request.stripPrefix);
     for (const auto& [name, tensor] : checkpoint->tensors)
         checkpoint->names.push_back(name);
     std::vector<std::string>& others = checkpoint->otherEntries;
@@ -151,8 +154,9 @@ void listTensors(ShardedModel& model, const TorchCheckpoint& checkpoint, const P
 {
     std::map<std::size_t, std::shared_ptr<const Layout>> wholes;
     for (const auto& [name, tensor] : checkpoint.tensors) {
-        // A model has no empty tensors. They are converted and verified all the same.
-        if (torchElements(tensor.shape) == 0)
+        // A model has no empty tensors and no counters. They are converted and verified all the same.
+        if (const Index elements = torchElements(tensor.shape);
+            elements == 0 || (elements == 1 && isCounterName(name) && !isKnownState(name)))
             continue;
         std::shared_ptr<const Layout>& whole = wholes[tensor.shape.size()];
         if (!whole)
@@ -185,6 +189,30 @@ std::string layoutOrigin(const TorchCheckpoint& checkpoint, const Mesh* mesh, bo
         checkpoint.devices);
 }
 
+/// Sharded safetensors record no whole shapes, so they look complete without their last ranks.
+void confirmLastRanks(ShardedModel& model, Index writers, std::optional<Index> devices)
+{
+    const std::string folder = model.checkpoint->path.string();
+    if (devices > writers)
+        model.findings.push_back(
+            {.code = "rank-file-missing",
+             .file = folder,
+             .message = fmt::format(
+                 "has the files of only {}, but --devices is {}. The tensors are too small without the others",
+                 countText(writers, "rank"), *devices),
+             .remedy = "Restore the missing files. If those ranks had nothing to save, pass --config instead."});
+    else if (!devices && !(model.architecture && model.configuration && model.configuration->isComplete()))
+        model.findings.push_back(
+            {.code = "shape-unconfirmed",
+             .severity = Severity::Warning,
+             .file = folder,
+             .message = fmt::format("does not record whole shapes, so they are a guess. If the job had more than {}, "
+                                    "files are missing and the tensors are too small",
+                                    countText(writers, "rank")),
+             .remedy = "Pass the job's number of devices with --devices, or the config.json of a known family with "
+                       "--config."});
+}
+
 } // namespace
 
 bool isCheckpoint(const Path& path)
@@ -201,7 +229,7 @@ bool isCheckpoint(const Path& path)
 
 ShardedModel openCheckpoint(const OpenRequest& request, const Progress& progress)
 {
-    const auto [checkpoint, format] = readCheckpoint(request.path, request.step, progress);
+    const auto [checkpoint, format] = readCheckpoint(request, progress);
     const bool stated = format->read == readDTensorFiles;
     // Megatron stacks its layers into one tensor, which no mesh describes.
     if (!stated && stampOf(checkpoint->path / "common.pt") == FileStamp())
@@ -216,6 +244,11 @@ ShardedModel openCheckpoint(const OpenRequest& request, const Progress& progress
         if (tensor.layout && (!mesh || (!mesh->inRankOrder() && tensor.layout->mesh().inRankOrder())))
             mesh = &tensor.layout->mesh();
     }
+    if (request.devices && request.devices < checkpoint->devices)
+        throw fileError(checkpoint->path, "devices-invalid",
+                        fmt::format("has the files of {}, but --devices is {}", countText(checkpoint->devices, "rank"),
+                                    *request.devices),
+                        "Pass the number of devices that the job had.");
     model.devicesKnown = mesh != nullptr;
     model.stages.devicesEach = mesh ? mesh->size() : 1;
     model.degrees = mesh ? degreesOn(*mesh) : std::nullopt;
@@ -223,7 +256,6 @@ ShardedModel openCheckpoint(const OpenRequest& request, const Progress& progress
     model.tensorSource = "shapes and types from the checkpoint";
     if (request.weights && Folder(*request.weights).path != Folder(request.path).path)
         model.findings.push_back({.code = "option-unused",
-                                  .severity = Severity::Warning,
                                   .file = request.path.string(),
                                   .message = "--weights does not apply, because the checkpoint has its own values",
                                   .remedy = "Leave the option out."});
@@ -234,26 +266,18 @@ ShardedModel openCheckpoint(const OpenRequest& request, const Progress& progress
         model,
         chooseConfiguration(
             {stampOf(beside / "config.json") != FileStamp() ? beside : checkpoint->path, {}, {}, request.config},
-            model.findings),
+            model),
         false, progress);
     for (const Path& file : model.configuration ? std::span(model.configuration->files) : std::span<const Path>())
         std::erase(checkpoint->unread, file);
-    if (format->read == readSafetensorShards
-        && !(model.architecture && model.configuration && model.configuration->isComplete()))
-        model.findings.push_back(
-            {.code = "shape-unconfirmed",
-             .severity = Severity::Warning,
-             .file = checkpoint->path.string(),
-             .message = fmt::format("does not record whole shapes, so they are a guess. If the job had more than {}, "
-                                    "files are missing and the tensors are too small",
-                                    countText(checkpoint->devices, "rank")),
-             .remedy = "Pass the model's config.json with --config to check the shapes."});
+    if (format->read == readSafetensorShards)
+        confirmLastRanks(model, checkpoint->devices, request.devices);
     return model;
 }
 
 void attachCheckpoint(ShardedModel& model, const Path& path, const Progress& progress)
 {
-    const std::shared_ptr<TorchCheckpoint> checkpoint = readCheckpoint(path, {}, progress).first;
+    const std::shared_ptr<TorchCheckpoint> checkpoint = readCheckpoint({path}, progress).first;
     for (const Finding& finding : checkpoint->findings.take()) {
         if (std::ranges::count(model.findings, finding) == 0)
             model.findings.push_back(finding);

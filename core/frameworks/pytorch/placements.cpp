@@ -6,6 +6,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
+#include <ranges>
 
 namespace shardscope::pytorch {
 namespace {
@@ -86,8 +88,11 @@ Layout placedLayout(const Mesh& mesh, const std::vector<AxisPlacement>& placemen
         throw damagedFile(fmt::format("has {} for a mesh of {}", countText(std::ssize(placements), "placement"),
                                       countText(std::ssize(mesh.axes()), "axis", "axes")));
     std::vector<Cuts> dims(tensorRank);
-    for (std::size_t axis = placements.size(); axis-- > 0;) {
-        const auto [dim, splitFactor] = placements[axis];
+    std::vector<std::size_t> axes(placements.size());
+    std::iota(axes.begin(), axes.end(), 0);
+    std::ranges::stable_sort(axes, {}, [&](std::size_t axis) { return placements[axis].turn; });
+    for (const std::size_t axis : axes | std::views::reverse) {
+        const auto [dim, splitFactor, turn] = placements[axis];
         if (!dim)
             continue;
         if (*dim < -tensorRank || *dim >= tensorRank || splitFactor < 1)

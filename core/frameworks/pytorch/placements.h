@@ -8,6 +8,8 @@ namespace shardscope::pytorch {
 struct AxisPlacement {
     std::optional<Index> dim;
     Index splitFactor = 1;
+    /// Of the axes on one dimension, the one with the lowest turn cuts first. Equal turns go from left to right.
+    Index turn = 0;
 
     auto operator<=>(const AxisPlacement&) const = default;
 };

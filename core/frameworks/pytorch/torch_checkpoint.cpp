@@ -6,6 +6,7 @@
 #include "core/formats/file_kind.h"
 #include "core/formats/strategy_file.h"
 #include "core/formats/torch_archive.h"
+#include "core/model/names.h"
 
 #include <fmt/format.h>
 
@@ -112,6 +113,17 @@ void TorchCheckpoint::addSlice(SavedTensor& tensor, SavedSlice slice)
                                              listText(slice.sizes), listText(slice.offsets), listText(tensor.shape)),
                                  "Save the checkpoint again.")
                            .finding;
+}
+
+void TorchCheckpoint::stripPrefix(std::string_view prefix)
+{
+    // Moving the nodes keeps the addresses of the names, which the archives point to.
+    for (auto old = std::exchange(tensors, {}); !old.empty();) {
+        auto node = old.extract(old.begin());
+        node.key() = strippedName(node.key(), prefix);
+        if (const auto result = tensors.insert(std::move(node)); !result.inserted)
+            throw sameNameError(result.node.key());
+    }
 }
 
 void TorchCheckpoint::addUnreadable(const Finding& finding)

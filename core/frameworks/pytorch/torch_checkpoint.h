@@ -57,6 +57,8 @@ public:
     /// Finds the tensor, or adds it. A second type or shape becomes its error. Throws InputError past a limit.
     SavedTensor& addTensor(std::string_view name, DType dtype, const Shape& shape);
     void addSlice(SavedTensor& tensor, SavedSlice slice);
+    /// Removes the prefix from the tensors' names. Throws InputError if two would then have one name.
+    void stripPrefix(std::string_view prefix);
     /// Notes a file that is missing or cannot be read.
     void addUnreadable(const Finding& finding);
 

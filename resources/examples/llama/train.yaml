@@ -17,3 +17,4 @@ model:
     n_kv_heads: 8
     vocab_size: 32000
     param_init_type: float32
+    use_flash_attention: True

@@ -407,7 +407,7 @@ std::vector<Case> weightCases()
          "rank 2 holds i32",
          [](TestJob& job, bool fault) { job.saved[2][2].type = fault ? "Int32" : "Float32"; }},
         {"samples-contradict-layout",
-         warning,
+         error,
          {"w"},
          "ranks 0 and 2 should hold the same slice",
          [](TestJob& job, bool fault) { job.saved = slicesOf(fault ? job.target : job.source); }},
@@ -770,7 +770,7 @@ private slots:
         QVERIFY_THROWS_EXCEPTION(Cancelled, verifyConversion(source,
                                                              openOutput(source, job.openOther(source),
                                                                         writeRanks(job.scratch, "out", job.converted)),
-                                                             byName, {}, {}, progress));
+                                                             byName, {}, progress));
     }
 };
 

@@ -77,7 +77,7 @@ struct Folders {
     {
         try {
             const ShardedModel target = openOutput(source, openTarget("merged", source), scratch.path(output));
-            return problemsIn(verifyConversion(source, target, byName, filter).result.findings);
+            return problemsIn(verifyConversion(source, target, byName, {filter}).result.findings);
         } catch (const InputError& error) {
             return problemsIn({error.finding});
         }
@@ -251,12 +251,42 @@ private slots:
         const Folders run;
         run.save("llm-1_5.ckpt");
         run.save("llm_1-1_9.ckpt", false);
-        QCOMPARE(run.verify(), "error weights-ambiguous");
+        QCOMPARE(run.open().checkpoint->step, (TrainingStep{1, 9}));
         QCOMPARE(run.verify(run.open({1, 5})), "");
+        run.save("other-1_7.ckpt", false);
+        QCOMPARE(run.verify(), "error weights-ambiguous");
+        for (const char* rank : {"0", "1"})
+            fs::remove(run.scratch.path(fmt::format("run/checkpoint/rank_{}/other-1_7.ckpt", rank)));
         for (const char* rank : {"0", "1"})
             run.scratch.write(fmt::format("run/checkpoint/rank_{}/meta.json", rank),
                               "\xef\xbb\xbf{\"last_ckpt_file\": \"llm-1_5.ckpt\"}\r\n");
         QCOMPARE(run.verify(), "");
+    }
+
+    /// The names are those that MindSpore's ModelCheckpoint gives when a job starts again in the same folder.
+    void readsTheSaveOfTheLastRestart()
+    {
+        for (const std::string prefix : {"net", "llama_7", "llm_rank_3"}) {
+            const Folders run;
+            for (const char* older : {"-1_5", "-1_20", "_1-1_5", "_9-2_1", "_10-1_4"})
+                run.save(prefix + older + ".ckpt", false);
+            run.save(prefix + "_10-1_5.ckpt");
+            QCOMPARE(run.verify(), "");
+            QCOMPARE(run.verify(run.open({5})), "");
+            QCOMPARE(run.verify(run.open({20})), "error values-differ w");
+
+            // One rank lacks that save, but has the same step from another start.
+            for (const char* lost : {"_9-2_1", "_10-1_4", "_10-1_5"})
+                fs::remove(run.scratch.path("run/checkpoint/rank_1/" + prefix + lost + ".ckpt"));
+            QCOMPARE(run.verify(), "error steps-disagree");
+        }
+    }
+
+    void refusesMetadataThatSafetensorsRefuses()
+    {
+        const Scratch scratch;
+        const Path file = scratch.write("model.safetensors", safetensors({{"w", {2}, {1, 2}}}, {{"step", 3}}));
+        QCOMPARE(errorOf([&] { openModel({file}); }).code, "file-damaged");
     }
 
     void readsAllFilesOfOneSave()
@@ -317,7 +347,8 @@ private slots:
         QVERIFY(!ofOneRank.find("w")->tensor.shape);
         QVERIFY(run.verify(ofOneRank, tile).starts_with("error weights-one-rank w"));
         fs::copy(run.scratch.path(tile), run.scratch.path("renamed.ckpt"));
-        QCOMPARE(run.verify(run.open({}, "renamed.ckpt"), "renamed.ckpt"), "warning shape-unconfirmed w");
+        fs::copy(run.scratch.path(tile), run.scratch.path("copy.ckpt"));
+        QCOMPARE(run.verify(run.open({}, "renamed.ckpt"), "copy.ckpt"), "error shape-unconfirmed w");
         for (const auto& [rank, tensors] : run.slices)
             run.scratch.write(fmt::format("flat/net_{}.ckpt", rank), checkpointProto(tensors));
         QVERIFY(run.verify(run.open({}, "flat"), tile).find("error tensor-duplicate w") != std::string::npos);

@@ -36,6 +36,13 @@ private slots:
                                  "{\"x\":1,\"z\":8},\"i\":{\"x\":2,\"z\":8},\"j\":1000}");
     }
 
+    void theLaterOfTwoMergeKeysWins()
+    {
+        const Json read =
+            parseYaml("a: &a {x: 1, y: 1, z: 1}\nb: &b {x: 2, y: 2}\nc: {y: 3, <<: *a, <<: *b}\nd: {<<: [*a, *b]}");
+        QCOMPARE(jsonText({read["c"], read["d"]}), "[{\"x\":2,\"y\":3,\"z\":1},{\"x\":1,\"y\":1,\"z\":1}]");
+    }
+
     void refusesYamlThatCannotBeRead()
     {
         std::string bomb = "a0: &a0 [1, 1, 1, 1]\n";
@@ -44,6 +51,7 @@ private slots:
         for (const auto& [text, code] : {std::pair<std::string, std::string>("a: [1, 2\nb: 3", "yaml-invalid"),
                                          {"a: *nothing", "yaml-invalid"},
                                          {"a: &x [*x]", "yaml-invalid"},
+                                         {"a: {? {? {? \"b\"}}}", "yaml-invalid"},
                                          {"a: 1\n---\nb: 2", "yaml-invalid"},
                                          {bomb, "limit-exceeded"},
                                          {std::string(100, '[') + std::string(100, ']'), "limit-exceeded"}})
@@ -145,15 +153,63 @@ private slots:
                  30'532'122'624);
     }
 
-    void namesWhatThePredictionLeavesOut()
+    /// The effects are those that MindFormers 2.0's source shows.
+    void noSettingIsDropped()
     {
         const Scratch scratch;
         scratch.write("config.json", qwenSizes);
+        constexpr unsigned onJob = OnLayouts | OnMemory;
+        for (const auto& [line, effects] :
+             {std::pair<std::string, unsigned>("optimizer: {type: adamw, betas: [0.9, 0.95], swap: 0}", 0),
+              {"optimizer: {type: Muon}", onJob},
+              {"optimizer: {type: AdamW, swap: True}", OnMemory},
+              {"optimizer: {type: Muon}\nrun_mode: predict", 0},
+              {"parallel_config: {tensor_parallel: 2}", onJob},
+              {"parallel_config: {seq_split_num: 4}", OnMemory},
+              {"parallel: {parallel_mode: 2}", onJob},
+              {"parallel: {parallel_mode: 2}\nuse_parallel: False", 0},
+              {"parallel: {parallel_mode: 0}\nparallel_config: {data_parallel: 2}", 0},
+              {"parallel: {parallel_mode: 0}\nparallel_config: {model_parallel: 2}", onJob},
+              {"parallel: {parallel_optimizer_config: {optimizer_level: level3}}", onJob},
+              {"recompute_config: {recompute: [2], select_recompute: False}", 0},
+              {"recompute_config: {select_recompute: True}", OnMemory},
+              {"parallelism: {tensor_parallel: 2}", onJob},
+              {"model: {model_config: {hidden_act: swiglu, top_k: 3, window_size: None}}", 0},
+              {"model: {model_config: {rotary_interleaved: True}}", OnComputation},
+              {"model: {model_config: {pet_config: {pet_type: lora}}}", onJob | OnComputation},
+              {"model: {model_config: {num_hiden_layers: 2}}", onJob | OnComputation},
+              {"model: {model_config: {}, num_layers: 2}", onJob | OnComputation}}) {
+            const Path yaml = scratch.write("run.yaml", "use_legacy: False\rpretrained_model_dir: .\r" + line);
+            unsigned found = 0;
+            for (const UnusedSetting& setting : readConfiguration(yaml).unused)
+                found |= setting.effects;
+            QVERIFY2(found == effects, line.c_str());
+            QVERIFY2(hasErrors(openModel({yaml}).findings) == ((effects & OnLayouts) != 0), line.c_str());
+        }
         const ShardedModel model =
-            openModel({scratch.write("run.yaml", "use_legacy: False\rpretrained_model_dir: .\roptimizer: {type: "
-                                                 "Muon}\rparallel_config: {tensor_parallel: 2}")});
+            openModel({scratch.write("run.yaml", "use_legacy: False\npretrained_model_dir: .\noptimizer: {type: "
+                                                 "Muon}\nparallel_config: {tensor_parallel: 2}")});
         QVERIFY(model.findings.front().message.starts_with(
-            "uses the unknown key parallel_config.tensor_parallel, the optimizer Muon"));
+            "uses the unknown key parallel_config.tensor_parallel, optimizer.type: \"Muon\"."));
+    }
+
+    /// The others are of unknown families, lack their sizes, or use LoRA, experts, automatic search or the dynamic
+    /// graph.
+    void predictsMindFormersOwnJobs()
+    {
+        REQUIRE_SHARED();
+        Index predicted = 0;
+        for (const auto& entry : std::filesystem::recursive_directory_iterator(sharedPath("samples/public"))) {
+            if (!isYamlName(entry.path()))
+                continue;
+            const Configuration configuration = readConfiguration(entry.path());
+            for (const UnusedSetting& setting : configuration.unused)
+                QVERIFY2(!configuration.architecture || !configuration.job
+                             || !setting.text.starts_with("the unknown key"),
+                         (entry.path().string() + setting.text).c_str());
+            predicted += configuration.isComplete() && !hasErrors(configuration.doubts) ? 1 : 0;
+        }
+        QCOMPARE(predicted, 65);
     }
 
     void anUnknownFamilyOpensWithItsDegrees()

@@ -74,7 +74,7 @@ Verification verified(const OpenRequest& from, const Path& to, bool weightsOnly 
     const ShardedModel source = openModel(from);
     const ShardedModel target = openTarget(to.string(), source);
     return verifyConversion(source, target, mappingBetween(source, target, true),
-                            {{"mtp.output_layer.weight"}, weightsOnly});
+                            {.filter = {{"mtp.output_layer.weight"}, weightsOnly}});
 }
 
 } // namespace
@@ -141,6 +141,10 @@ private slots:
         scratch.write("hf/model.safetensors", safetensors({all.begin(), all.end()}));
         std::vector<Tensor> training = trainingTensors(tensors);
         scratch.write("unified/part0.safetensors", safetensors(training));
+        Json map;
+        for (const Tensor& tensor : training)
+            map[tensor.name] = "part0.safetensors";
+        scratch.write("unified/param_name_map.json", jsonText(map));
         QCOMPARE(verified({scratch.path("hf")}, scratch.path("unified")).tensors, 12);
         QCOMPARE(verified({.path = scratch.path("unified"), .config = config}, scratch.path("hf")).tensors, 18);
 

@@ -10,6 +10,7 @@
 #include "core/model/saved_values.h"
 #include "core/save/convert.h"
 #include "core/scene/scene.h"
+#include "tests/support/conversions.h"
 #include "tests/support/property.h"
 #include "tests/support/support.h"
 
@@ -136,9 +137,40 @@ private slots:
                  "model.layers.0.mlp.up_proj.weight");
         QCOMPARE(unwrappedName("app.model._orig_mod.lm_head.weight"), "lm_head.weight");
         QCOMPARE(unwrappedName("model.norm.weight"), "model.norm.weight");
-        const auto model = std::make_shared<ShardedModel>(*opened(dataPath("pytorch/dcp")));
-        model->parameters = {{.name = "model.lm_head.weight", .stages = model->parameters[0].stages}};
-        QCOMPARE(mappingBetween(*model, {}, true)({.name = "lm_head.weight"})[0].source, "model.lm_head.weight");
+    }
+
+    void findsTensorsInAnyContainer()
+    {
+        const std::vector<std::string> names{"pair.1", "object.w", "queue.0", "default.w", "mixed.1"};
+        for (const auto& [folder, count] : {std::pair("containers", 3), {"container_ranks", 5}}) {
+            const auto model = opened(dataPath("pytorch/habits") / folder);
+            QCOMPARE(model->parameters.size(), count);
+            for (int number = 0; number < count; ++number)
+                QCOMPARE(valuesOf(locateTensor(*model, names[number]), wholeRegion({2})),
+                         std::vector<float>(2, number));
+            QVERIFY(std::ranges::count(model->checkpoint->otherEntries, "rate") == 1);
+        }
+    }
+
+    void followsTheOrderInWhichAxesCut()
+    {
+        const auto model = opened(dataPath("pytorch/habits/order"));
+        QCOMPARE(valuesOf(locateTensor(*model, "w"), wholeRegion({8})), (std::vector<float>{0, 1, 2, 3, 4, 5, 6, 7}));
+    }
+
+    void shardedSafetensorsNeedTheirNumberOfDevices()
+    {
+        const Scratch scratch;
+        const Path folder = copyOf("shards", scratch);
+        const auto convertWith = [&](std::optional<Index> devices) {
+            return convert({.path = folder, .devices = devices}, "merged", {Scratch().path("out")});
+        };
+        QCOMPARE(convertWith({}), "shape-unconfirmed");
+        QVERIFY(!converted(opened(folder), "merged", scratch.path("out")).written);
+        QCOMPARE(convertWith(4), "");
+        QCOMPARE(convertWith(2), "devices-invalid");
+        std::filesystem::remove(folder / "shard-00004-model-00001-of-00001.safetensors");
+        QVERIFY(convertWith(4).starts_with("rank-file-missing"));
     }
 
     void losingOrCuttingAnyFileIsAnError()
@@ -254,7 +286,10 @@ private slots:
             if (!sound)
                 continue;
             const Scratch scratch;
-            const auto source = opened(samples / path);
+            OpenRequest request{samples / path};
+            if (sample["format"] == "dcp-safetensors")
+                request.devices = sample["devices"].get<Index>();
+            const auto source = std::make_shared<const ShardedModel>(openModel(request));
             QVERIFY2(converted(source, "merged", scratch.path("out")).verified, path.c_str());
             const auto whole = opened(samples / sample["whole"].get<std::string>());
             const auto merged = opened(scratch.path("out"));

@@ -5,6 +5,7 @@
 #include "core/frameworks/frameworks.h"
 #include "core/frameworks/saving.h"
 #include "core/report/convert_report.h"
+#include "tests/support/conversions.h"
 #include "tests/support/folders.h"
 #include "tests/support/job.h"
 #include "tests/support/property.h"
@@ -20,37 +21,6 @@ using namespace shardscope::test;
 namespace fs = std::filesystem;
 
 namespace {
-
-ConvertPlan planned(const OpenRequest& from, const std::string& to, const ConvertOptions& options)
-{
-    const auto source = std::make_shared<const ShardedModel>(openModel(from));
-    return planConversion(source, std::make_shared<const ShardedModel>(openTarget(to, *source)), options);
-}
-
-/// The codes of the errors and warnings.
-std::string problemsOf(const CheckResult& result)
-{
-    std::string codes;
-    for (const Finding& finding : result.findings)
-        codes += finding.severity == Severity::Note ? "" : (codes.empty() ? "" : " ") + finding.code;
-    return codes;
-}
-
-std::string convert(const OpenRequest& from, const std::string& to, const ConvertOptions& options)
-{
-    try {
-        return problemsOf(runConversion(planned(from, to, options)).result);
-    } catch (const InputError& error) {
-        return error.finding.code;
-    }
-}
-
-std::string verify(const OpenRequest& from, const std::string& to, const ConvertOptions& options)
-{
-    const ShardedModel source = openModel(from);
-    ShardedModel target = openTarget(to, source);
-    return problemsOf(verifyOutput(source, target, options.folder, options.filter, options.dtype, {}).result);
-}
 
 /// Runs every part on a copy of the source that has only the files which the part's plan lists.
 std::string convertInParts(const Path& run, const std::string& to, ConvertOptions options, Index count)
@@ -123,8 +93,7 @@ Path writeHuggingFace(const Scratch& scratch, const Path& yaml)
     }
     for (const auto& [name, tensors] : files)
         scratch.write("hf/" + name, safetensors(tensors));
-    std::vector<Finding> doubts;
-    scratch.write("hf/config.json", jsonText(configJsonOf(*listed.configuration, listed.architecture, {}, doubts)));
+    scratch.write("hf/config.json", jobConfigJson(*listed.configuration, *listed.architecture).text);
     return scratch.write("hf/model.safetensors.index.json", jsonText(index)).parent_path();
 }
 
@@ -275,6 +244,19 @@ private slots:
         QVERIFY(verify({run.folder}, "merged", {run.options.folder}).starts_with("type-differs"));
         run.options = {.folder = run.scratch.path("half"), .dtype = parseDType("f16")};
         QCOMPARE(run.converted("merged"), "cast-overflow");
+        QVERIFY(!fs::exists(run.options.folder));
+    }
+
+    void passesOnlyTheErrorsThatAreAllowed()
+    {
+        TinyRun run;
+        run.options.dtype = parseDType("f16");
+        run.options.allowed = {"replicas-differ"};
+        QVERIFY(!runConversion(planned({run.folder}, "merged", run.options)).written);
+        run.options.allowed = {"cast-overflow", "output-exists"};
+        const ConvertOutcome outcome = runConversion(planned({run.folder}, "merged", run.options));
+        QVERIFY(outcome.verified && allowedCodesIn(outcome.result.findings) == CodeSet{"cast-overflow"});
+        QVERIFY(!runConversion(planned({run.folder}, "merged", run.options)).written);
     }
 
     void writesNothingFromDamagedData()
@@ -369,6 +351,7 @@ private slots:
         const WeightFileLayout layout = layOutWeightFile(
             Container::Safetensors, {{.name = "w", .dtype = parseDType("u8"), .shape = {Index{1} << 40}}}, "ms");
         fs::resize_file(scratch.write("in/part0.safetensors", layout.frames[0].bytes), layout.size);
+        scratch.write("in/param_name_map.json", R"({"w": "part0.safetensors"})");
         const Path target = scratch.write("to.ckpt", strategyProto({{"w", flatLayout({4096}, {-1}), {}}}));
         QCOMPARE(problemsOf(planned({scratch.path("in")}, target, {scratch.path("out")}).result), "disk-full");
     }
@@ -416,14 +399,6 @@ private slots:
         }
     }
 
-    void warnsOfBiasesThatHuggingFaceCannotExpress()
-    {
-        const ShardedModel listed = openTarget("hf", openModel({dataPath("models/llama-biases/run.yaml")}));
-        CheckResult result;
-        configJsonOf(*listed.configuration, listed.architecture, {}, result.findings);
-        QCOMPARE(problemsOf(result), "config-made");
-    }
-
     void namesEveryFileThatIsStillMissing()
     {
         const Scratch scratch;
@@ -432,37 +407,6 @@ private slots:
             fs::remove(folder / file);
         QVERIFY(problemsOf(checkModel(openModel({folder}))).starts_with("file-unreadable file-unreadable"));
         QVERIFY(convert({folder}, "unified", {scratch.path("out")}).starts_with("file-unreadable"));
-    }
-
-    void writesTheKeysThatMindFormersKnows()
-    {
-        const Json newer{{"model_type", "qwen3_moe"},
-                         {"vocab_size", 4},
-                         {"hidden_size", 4},
-                         {"num_hidden_layers", 2},
-                         {"num_attention_heads", 2},
-                         {"num_key_value_heads", 1},
-                         {"head_dim", 2},
-                         {"num_local_experts", 3},
-                         {"moe_intermediate_size", 5},
-                         {"dtype", "float32"},
-                         {"own_key", "kept"},
-                         {"rope_parameters", {{"rope_theta", 5}, {"rope_type", "yarn"}}}};
-        const Configuration configuration = configurationOf(
-            "run.yaml", {{"use_legacy", false}, {"model", {{"model_config", {{"num_layers", 1}}}}}}, newer);
-        std::vector<Finding> doubts;
-        Json expected = newer;
-        for (const char* key : {"num_local_experts", "dtype", "rope_parameters"})
-            expected.erase(key);
-        expected.update({{"num_experts", 3},
-                         {"num_hidden_layers", 1},
-                         {"torch_dtype", "bfloat16"},
-                         {"rope_theta", 5},
-                         {"num_experts_per_tok", 8},
-                         {"rope_scaling", {{"rope_type", "yarn"}}},
-                         {"architectures", {"Qwen3MoeForCausalLM"}}});
-        QCOMPARE(jsonText(configJsonOf(configuration, configuration.architecture, parseDType("bf16"), doubts)),
-                 jsonText(expected));
     }
 
     void givesTheBytesOfEverySampleRun()

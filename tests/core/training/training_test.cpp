@@ -167,8 +167,47 @@ private slots:
     {
         const TrainedModel model = openTrainedModel({sourcePath("resources/examples/llama/infer.json")});
         QVERIFY(fitVerdict(estimateOf(model, {}), 1, 2).ends_with("what the strategy does not list"));
+        QVERIFY(!estimateOf(model, {}).fits(1e18).has_value() && estimateOf(model, {}).fits(1) == false);
         const StageEstimate stage = estimateOf(model, {.zero = 0}).stages[0];
         QVERIFY(std::abs(stage.states.total() / stage.parameters() - 16) < 1e-6);
+    }
+
+    void unknownAmountsGiveNoVerdict()
+    {
+        const StepEstimate estimate = estimateOf(namedModel("27B"), {.degrees = "tp=8,pp=2"});
+        QVERIFY(!estimate.betweenHosts && !estimate.fits(1e18).has_value());
+        QVERIFY(estimateOf(namedModel("27B"), {.degrees = "dp=2,tp=8"}).betweenHosts > 0);
+    }
+
+    void followsEverySettingOfAJob()
+    {
+        const Scratch scratch;
+        const auto estimated = [&](const std::string& lines) {
+            scratch.write("base.yaml",
+                          "use_legacy: False\nparallel: {enable_parallel_optimizer: True}\n"
+                          "parallel_config: {data_parallel: 2, model_parallel: 2, pipeline_stage: 2, "
+                          "micro_batch_num: 4}\nmodel: {model_config: {model_type: qwen3, num_layers: 8}}\n");
+            return estimateOf(openTrainedModel({scratch.write("run.yaml", "base_config: base.yaml\n" + lines)}), {});
+        };
+        const StageEstimate plain = estimated("").stages[0];
+        const StageEstimate all = estimated("recompute_config: {recompute: True}").stages[0];
+        const StepEstimate some = estimated("recompute_config: {recompute: [1, 4]}");
+        QCOMPARE(some.stages[0].chunkActivations, (3 * plain.chunkActivations + all.chunkActivations) / 4);
+        QCOMPARE(some.stages[1].chunkActivations, all.chunkActivations);
+        const auto recomputed = [&](const std::string& key) {
+            return estimated("recompute_config: {recompute: True, " + key + "}").stages[0];
+        };
+        QCOMPARE(recomputed("recompute_slice_activation: True").chunkActivations, all.chunkActivations / 2);
+        QCOMPARE(recomputed("mp_comm_recompute: False").traffic[0], plain.traffic[0]);
+        QVERIFY(recomputed("parallel_optimizer_comm_recompute: True").gathered < all.gathered);
+        // 4 layers keep 5 bytes for each pair of 4,096 tokens, in 16 of the 32 heads.
+        QCOMPARE(estimated("model: {model_config: {use_flash_attention: False}}").stages[0].chunkActivations,
+                 plain.chunkActivations + 4.0 * 5 * 4096 * 4096 * 16);
+        QCOMPARE(estimated("parallel: {pipeline_config: {pipeline_scheduler: gpipe}}").stages[0].alive, 4);
+        QVERIFY(!estimated("parallel_config: {seq_split_num: 2}").fits(1e18).has_value());
+
+        const StageEstimate single = estimated("parallel_config: {pipeline_stage: 1}").stages[0];
+        QVERIFY(single.states[Role::Gradient] > 1.9 * single.states[Role::Weight]);
     }
 
     void fitListsEveryValidDegreeInTheStatedOrder()
@@ -181,7 +220,7 @@ private slots:
         for (const Index tp : {1, 2, 4}) {
             for (Index pp = 1; tp * pp <= 32; pp *= 2) {
                 const Index dp = 32 / tp / pp;
-                for (Index ep = 1; ep <= dp && 48 % dp == 0; ep *= 2)
+                for (Index ep = 1; ep <= dp * tp && 48 % dp == 0; ep *= 2)
                     expected.insert(degreesText({dp, 1, tp, pp, ep}));
             }
         }
@@ -190,10 +229,10 @@ private slots:
             listed.insert(degreesText(candidate.setup.degrees));
             QVERIFY(candidate.setup.batch() == 48 && candidate.fits == (candidate.peak <= 60e9));
         }
-        QVERIFY(listed == expected && found.front().fits && !found.back().fits);
-        QVERIFY(std::ranges::is_partitioned(found, &Candidate::fits));
-        QVERIFY(
-            std::ranges::is_partitioned(found, [](const Candidate& each) { return each.fits && each.bubble <= 0.2; }));
+        QVERIFY(listed == expected && found.front().fits == true && found.back().fits == false);
+        QVERIFY(std::ranges::is_partitioned(found, &Candidate::withinMemory));
+        QVERIFY(std::ranges::is_partitioned(
+            found, [](const Candidate& each) { return each.withinMemory && each.bubble <= 0.2; }));
     }
 
     void refusesWithTheFigures()

@@ -1,6 +1,8 @@
 #include "ui/pages/convert/convert_dialog.h"
+#include "core/base/text.h"
 #include "core/frameworks/convert_command.h"
 #include "core/report/convert_report.h"
+#include "core/report/finding_text.h"
 #include "core/report/model_text.h"
 #include "ui/text.h"
 #include "ui/widgets/field.h"
@@ -46,6 +48,9 @@ private:
     QStringList m_typeNames{"As saved", "bf16", "f16", "f32"};
     Segments* m_type = new Segments(m_typeNames);
     QCheckBox* m_weightsOnly = new QCheckBox("Weights only");
+    /// It appears when only errors that can be allowed stand in the way.
+    QCheckBox* m_allow = new QCheckBox;
+    CodeSet m_offeredCodes;
     Field* m_exclude = new Field("Exclude", "patterns, such as lm_head.*");
     Inspector* m_report = new Inspector;
     QPushButton* m_start;
@@ -97,7 +102,10 @@ WeightsDialog::WeightsDialog(WeightsTask task, Document& document, QWidget* pare
     column->addLayout(where);
     column->addLayout(how);
     column->addWidget(m_report, 1);
+    column->addWidget(m_allow);
     column->addLayout(buttons);
+    m_allow->setObjectName("Allow");
+    m_allow->hide();
     format->setVisible(converts() && outputFormOf(*m_target) != OutputForm::HuggingFace);
     resize(760, 520);
 
@@ -105,7 +113,8 @@ WeightsDialog::WeightsDialog(WeightsTask task, Document& document, QWidget* pare
         connect(field->edit(), &QLineEdit::textChanged, this, &WeightsDialog::prepare);
     for (Segments* choice : {m_format, m_type})
         connect(choice, &Segments::chosen, this, &WeightsDialog::prepare);
-    connect(m_weightsOnly, &QCheckBox::toggled, this, &WeightsDialog::prepare);
+    for (QCheckBox* box : {m_weightsOnly, m_allow})
+        connect(box, &QCheckBox::clicked, this, &WeightsDialog::prepare);
     m_folder->edit()->setFocus();
     prepare();
 }
@@ -128,7 +137,8 @@ ConvertOptions WeightsDialog::options() const
     ConvertOptions chosen{.folder = corePath(folder),
                           .container = m_format->current() == 1 ? Container::Ckpt : Container::Safetensors,
                           .dtype = findDType(m_typeNames[m_type->current()].toStdString()),
-                          .filter = {.weightsOnly = m_weightsOnly->isChecked()}};
+                          .filter = {.weightsOnly = m_weightsOnly->isChecked()},
+                          .allowed = m_allow->isChecked() ? m_offeredCodes : CodeSet()};
     for (const QString& pattern : QProcess::splitCommand(m_exclude->edit()->text().replace(',', ' ')))
         chosen.filter.globs.push_back(pattern.toStdString());
     return chosen;
@@ -149,6 +159,8 @@ std::vector<std::string> WeightsDialog::command() const
         words.emplace_back("--weights-only");
     for (const std::string& pattern : chosen.filter.globs)
         words.insert(words.end(), {"--exclude", pattern});
+    for (const std::string& code : chosen.allowed)
+        words.insert(words.end(), {"--allow", code});
     return words;
 }
 
@@ -165,6 +177,18 @@ void WeightsDialog::report(Facts facts, const CheckResult& result)
 {
     addResult(facts, result);
     m_report->setFacts(std::move(facts));
+    if (!hasErrors(result.findings))
+        return;
+    // The user allows the errors that are shown, so a new error clears the box.
+    m_offeredCodes = allowedCodesIn(result.findings);
+    for (const Finding& finding : result.findings) {
+        if (finding.severity == Severity::Error)
+            m_offeredCodes.insert(finding.code);
+    }
+    m_allow->setChecked(false);
+    m_allow->setText(QString::fromStdString("Go on, although the result may be wrong: "
+                                            + someOf(std::vector(m_offeredCodes.begin(), m_offeredCodes.end()))));
+    m_allow->setVisible(std::ranges::all_of(m_offeredCodes, canBeAllowed));
 }
 
 void WeightsDialog::prepare()
@@ -217,7 +241,7 @@ void WeightsDialog::start()
             }
             ShardedModel target = *m_target;
             const Verification done =
-                verifyOutput(*m_source, target, chosen.folder, chosen.filter, chosen.dtype, progress);
+                verifyOutput(*m_source, target, chosen.folder, {chosen.filter, chosen.dtype, chosen.allowed}, progress);
             verdict = verifyVerdict(done);
             result = done.result;
         });
@@ -231,6 +255,8 @@ void WeightsDialog::start()
     const bool sound = !hasErrors(result.findings);
     Facts facts{.title = converts() ? sound ? "✓ Converted" : "Not converted" : sound ? "✓ Verified" : "Not verified"};
     facts.paragraph(verdict);
+    if (const std::string allowed = allowedText(result.findings); !allowed.empty())
+        facts.warning(allowed);
     if (converts() && sound) {
         std::ranges::copy(convertSummary(*m_plan).items, std::back_inserter(facts.items));
         m_start->setEnabled(false);

@@ -294,7 +294,8 @@ Figure LayoutPage::figure(double) const
     if (layout.replicas() * m_tensor->holdingStages() > 1)
         figure.legend.append({Mark::Badge, "devices that hold the same slice", {}, "devices"});
     if (!layout.partialAxes().empty() && !tensor.plane().numbered())
-        figure.legend.append({Mark::Stripes, "partial values, not yet added up"});
+        figure.legend.append({Mark::Stripes, layout.reduction() == "sum" ? "partial values, not yet added up"
+                                                                         : "partial values, not yet combined"});
     if (tensor.plane().numbered())
         figure.legend.append({Mark::None, numbersText(layout)});
     return figure;

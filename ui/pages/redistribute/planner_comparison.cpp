@@ -118,7 +118,7 @@ void PlannerComparison::showResults(const std::vector<Result>& results, const Am
             data.totals << (leavesSums ? "not used" : "cannot");
         }
         if (leavesSums)
-            remarks << "In MindSpore, the operator that makes a partial sum also adds it up, without the planner.";
+            remarks << "In MindSpore, the operator that makes partial values also combines them, without the planner.";
         else if (refusal && std::ranges::any_of(results, [](const Result& other) { return other.plan.has_value(); }))
             remarks << titleOf(planner) + " cannot: " + shown(refusal->message) + '.';
         for (int row = 0; row < cells.size(); ++row)

@@ -411,11 +411,12 @@ void RedistributePage::showTime()
 QList<Figure::Key> RedistributePage::legend(bool ring) const
 {
     using Mark = Figure::Key::Mark;
-    const bool partial = !m_plan->plan().source.layout().partialAxes().empty();
+    const Layout& source = m_plan->plan().source.layout();
+    QString colours = needsCloseUp() ? "where the data started; grey is a mix" : "where the data started";
+    if (!source.partialAxes().empty())
+        colours = "whose term it is; grey is a " + shown(source.reduction());
     return {
-        {Mark::Blocks, partial          ? "whose term it is; grey is a sum"
-                       : needsCloseUp() ? "where the data started; grey is a mix"
-                                        : "where the data started"},
+        {Mark::Blocks, colours},
         {Mark::Dashes, ring ? "the chunk that arrives" : "the target", {}, "devices"},
         ring ? Figure::Key{Mark::Outline, "the chunk that is sent"}
              : Figure::Key{

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "core/model/sharded_model.h"
+
+#include <functional>
+#include <map>
+
+namespace shardscope {
+
+/// The scales and zero points of a model's quantized weights, each with the name of its weight. Such a weight means
+/// nothing without them.
+using Scales = std::map<std::string, std::string, std::less<>>;
+
+Scales scalesOf(const ShardedModel& model);
+
+/// An error about the scales that are left out although their weights are kept, if there are any.
+std::optional<Finding> lostScales(const ShardedModel& model, const Scales& scales,
+                                  const std::function<bool(const std::string&)>& isLeftOut);
+
+} // namespace shardscope

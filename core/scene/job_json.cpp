@@ -1,0 +1,110 @@
+#include "core/scene/job_json.h"
+
+#include "core/scene/model_json.h"
+
+#include <algorithm>
+
+namespace shardscope {
+namespace {
+
+const std::array switchKeys{std::pair("turns_back", &Job::turnsBack),
+                            std::pair("shards_gradients", &Job::shardsGradients),
+                            std::pair("keeps_vocabulary_whole", &Job::keepsVocabularyWhole),
+                            std::pair("lists_untrained", &Job::listsUntrained),
+                            std::pair("trains", &Job::trains),
+                            std::pair("sequence_parallel", &Job::sequenceParallel),
+                            std::pair("recomputes", &Job::recomputes),
+                            std::pair("keeps_scores", &Job::keepsScores),
+                            std::pair("gpipe", &Job::usesGPipe)};
+const std::array recomputationKeys{std::pair("slices_inputs", &Recomputation::slicesInputs),
+                                   std::pair("repeats_collectives", &Recomputation::repeatsCollectives),
+                                   std::pair("gathers_again", &Recomputation::gathersAgain)};
+const std::array countKeys{std::pair("micro_batches", &Job::microBatches),
+                           std::pair("micro_batch_size", &Job::microBatchSize),
+                           std::pair("threshold_bytes", &Job::thresholdBytes)};
+const std::array typeKeys{std::pair("dtype", &Job::dtype), std::pair("embedding_dtype", &Job::embeddingDtype)};
+
+/// Estimates read these, besides the sizes of known families.
+constexpr auto otherSizeKeys = std::to_array<std::string_view>(
+    {"seq_length", "max_position_embeddings", "n_embd", "n_layer", "n_head", "n_inner"});
+
+Json jobJson(const Job& job)
+{
+    Json json{{"degrees", degreesJson(job.degrees)},
+              {"rounds", job.rounds},
+              {"optimizer_size", job.optimizerSize},
+              {"recomputed_layers", job.recomputation.layers}};
+    if (job.offsets)
+        json["offsets"] = job.offsets->empty() ? Json(0) : Json(*job.offsets);
+    for (const auto& [key, member] : switchKeys)
+        json[key] = job.*member;
+    for (const auto& [key, member] : recomputationKeys)
+        json[key] = job.recomputation.*member;
+    for (const auto& [key, member] : countKeys)
+        json[key] = job.*member ? Json(*(job.*member)) : Json();
+    for (const auto& [key, member] : typeKeys)
+        json[key] = job.*member ? Json((job.*member)->name) : Json();
+    return json;
+}
+
+Job jobFromJson(const Json& json)
+{
+    const auto member = [&](const char* key) -> const Json& { return jsonMember(json, key, "the job"); };
+    Job job{.degrees = degreesFromJson(member("degrees")),
+            .rounds = jsonCount(member("rounds"), "rounds", 1),
+            .optimizerSize = jsonCount(member("optimizer_size"), "optimizer_size", -1)};
+    validateDegrees(job.degrees);
+    if (const Json* offsets = optionalMember(json, "offsets"))
+        job.offsets = parseOffsets(*offsets);
+    for (const Index layers : jsonIntegers(member("recomputed_layers"), "recomputed_layers"))
+        job.recomputation.layers.push_back(jsonCount(layers, "recomputed_layers", 0));
+    for (const auto& [key, flag] : switchKeys)
+        job.*flag = configuredSwitch(member(key), key);
+    for (const auto& [key, flag] : recomputationKeys)
+        job.recomputation.*flag = configuredSwitch(member(key), key);
+    for (const auto& [key, count] : countKeys) {
+        if (const Json* value = optionalMember(json, key))
+            job.*count = configuredCount(*value, key, count == &Job::thresholdBytes ? 0 : 1, Index{1} << 48);
+    }
+    for (const auto& [key, type] : typeKeys) {
+        if (const Json* value = optionalMember(json, key))
+            job.*type = parseDType(jsonString(*value, key));
+    }
+    return job;
+}
+
+} // namespace
+
+Json configurationJson(const Configuration& configuration)
+{
+    Json json{{"model_type", configuration.modelType}, {"sizes", Json::object()}, {"unused", Json::array()}};
+    for (const auto& [key, value] : configuration.model.items()) {
+        if (!value.is_string() && (isSettingKey(key) || std::ranges::count(otherSizeKeys, key) > 0))
+            json["sizes"][key] = value;
+    }
+    // A setting's value may be a path.
+    for (const auto& [text, effects] : configuration.unused) {
+        if ((effects & OnMemory) != 0)
+            json["unused"].push_back(text.substr(0, text.find(": ")));
+    }
+    if (configuration.job)
+        json["job"] = jobJson(*configuration.job);
+    return json;
+}
+
+Configuration configurationFromJson(const Json& json, const std::optional<Architecture>& architecture)
+{
+    const auto member = [&](const char* key) -> const Json& { return jsonMember(json, key, "the configuration"); };
+    Configuration configuration{.files = {"the scene's configuration"},
+                                .model = member("sizes").is_object() ? member("sizes") : Json::object(),
+                                .modelType = jsonString(member("model_type"), "model_type")};
+    for (std::string& text : jsonStrings(member("unused"), "unused"))
+        configuration.unused.push_back({std::move(text), OnMemory});
+    if (const Json* job = optionalMember(json, "job"))
+        configuration.job = jobFromJson(*job);
+    if (architecture)
+        configuration.architecture = architecture->inForm(Form::Training);
+    return configuration;
+}
+
+} // namespace shardscope

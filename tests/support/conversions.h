@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/frameworks/frameworks.h"
+#include "core/save/convert.h"
+
+namespace shardscope::test {
+
+ConvertPlan planned(const OpenRequest& from, const std::string& to, const ConvertOptions& options);
+
+/// The codes of the errors and warnings.
+std::string problemsOf(const CheckResult& result);
+
+// Both give problemsOf() the result. The output is in the options' folder.
+std::string convert(const OpenRequest& from, const std::string& to, const ConvertOptions& options);
+std::string verify(const OpenRequest& from, const std::string& to, const ConvertOptions& options);
+
+} // namespace shardscope::test
