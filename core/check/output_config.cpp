@@ -1,7 +1,7 @@
 #include "core/check/output_config.h"
 
 #include "core/base/text.h"
-#include "core/convert/output.h"
+#include "core/convert/targets.h"
 #include "core/family/config_comparison.h"
 
 #include <fmt/format.h>

@@ -14,6 +14,7 @@
 #include <fmt/format.h>
 
 #include "core/check/context.h"
+#include "core/convert/conversion.h"
 #include "core/convert/forms.h"
 #include "core/frameworks/convert_command.h"
 #include "core/layout/shape_gap.h"

@@ -1,10 +1,10 @@
 #include "core/convert/conversion.h"
 
 #include "core/base/text.h"
-#include "core/convert/targets.h"
 #include "core/model/flattened_maps.h"
 
 #include "core/layout/shape_gap.h"
+#include "core/model/finding_list.h"
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -132,6 +132,24 @@ Conversion conversionOf(const ShardedModel& source, const ShardedModel& target, 
     if (source.foreign || target.foreign)
         conversion.request.preferred = Planner::Collective;
     return conversion;
+}
+
+void takeSourceShapes(const ShardedModel& source, ShardedModel& target, const TensorMapping& mapping)
+{
+    FindingList findings;
+    for (Parameter& parameter : target.parameters) {
+        const std::vector<MappedPart> parts = mapping(parameter);
+        const Parameter* own = isWholeTensor(parts) ? source.find(parts.front().source) : nullptr;
+        if (!own || !own->tensor.shape || own->storage == Storage::Misfit)
+            continue;
+        try {
+            const Conversion conversion = conversionOf(*own, parameter, parameter.stages.front().stage);
+            parameter = withShape(parameter, *conversion.request.shape);
+        } catch (const InputError& error) {
+            findings.addAlike(error.finding, parameter.name);
+        }
+    }
+    std::ranges::move(findings.take(), std::back_inserter(target.findings));
 }
 
 } // namespace shardscope

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/convert/mapping.h"
 #include "core/model/sharded_model.h"
 #include "core/plan/plan.h"
 
@@ -22,5 +23,9 @@ Conversion conversionOf(const ShardedModel& source, const ShardedModel& target, 
 /// The same for two parameters, to the given stage of the target.
 Conversion conversionOf(const Parameter& source, const Parameter& target, Index targetStage,
                         const std::optional<Shape>& shape = {});
+
+/// Gives the target the shapes of its source, so that the target's files must match those shapes.
+/// A shape that does not fit is added to the target's findings.
+void takeSourceShapes(const ShardedModel& source, ShardedModel& target, const TensorMapping& mapping);
 
 } // namespace shardscope

@@ -3,16 +3,6 @@
 
 namespace shardscope {
 
-OutputForm outputFormOf(const ShardedModel& target)
-{
-    if (target.origin == Origin::Merged)
-        return target.path == "hf" ? OutputForm::HuggingFace : OutputForm::Unified;
-    if (target.devicesKnown)
-        return OutputForm::Ranks;
-    return target.architecture && target.architecture->form == Form::HuggingFace ? OutputForm::HuggingFace
-                                                                                 : OutputForm::Unified;
-}
-
 Range OutputPart::shareOf(Index files) const
 {
     const auto boundary = [&](Index part) { return static_cast<Index>((Total{part} * files + count - 1) / count); };

@@ -1,16 +1,12 @@
 #pragma once
 
 #include "core/checkpoint/checkpoint.h"
+#include "core/convert/targets.h"
 #include "core/formats/weight_writer.h"
 #include "core/layout/sharding.h"
 #include "core/model/sharded_model.h"
 
 namespace shardscope {
-
-/// How the files of a conversion are arranged.
-enum class OutputForm { Ranks, Unified, HuggingFace };
-
-OutputForm outputFormOf(const ShardedModel& target);
 
 /// One of several conversions that together write one output.
 struct OutputPart {

@@ -1,9 +1,5 @@
 #include "core/convert/targets.h"
 
-#include "core/convert/conversion.h"
-#include "core/model/finding_list.h"
-#include "core/model/flattened_maps.h"
-
 #include "core/base/natural_order.h"
 #include "core/family/wrappers.h"
 #include "core/model/description.h"
@@ -13,16 +9,6 @@
 #include <fmt/format.h>
 
 namespace shardscope {
-
-Parameter wholeTensor(const Parameter& source)
-{
-    const StageLayout& entry = source.stages.front();
-    return {.name = source.name,
-            .tensor = source.tensor,
-            .stages = {entry.layout ? wholeEntry(entry.layout->tensorRank()) : StageLayout{.error = entry.error}},
-            .role = source.role,
-            .typeConfigured = source.typeConfigured};
-}
 
 ShardedModel mergedTarget(const ShardedModel& source)
 {
@@ -175,22 +161,14 @@ ShardedModel huggingFaceTarget(const ShardedModel& source)
     return whole;
 }
 
-void takeSourceShapes(const ShardedModel& source, ShardedModel& target, const TensorMapping& mapping)
+OutputForm outputFormOf(const ShardedModel& target)
 {
-    FindingList findings;
-    for (Parameter& parameter : target.parameters) {
-        const std::vector<MappedPart> parts = mapping(parameter);
-        const Parameter* own = isWholeTensor(parts) ? source.find(parts.front().source) : nullptr;
-        if (!own || !own->tensor.shape || own->storage == Storage::Misfit)
-            continue;
-        try {
-            const Conversion conversion = conversionOf(*own, parameter, parameter.stages.front().stage);
-            parameter = withShape(parameter, *conversion.request.shape);
-        } catch (const InputError& error) {
-            findings.addAlike(error.finding, parameter.name);
-        }
-    }
-    std::ranges::move(findings.take(), std::back_inserter(target.findings));
+    if (target.origin == Origin::Merged)
+        return target.path == "hf" ? OutputForm::HuggingFace : OutputForm::Unified;
+    if (target.devicesKnown)
+        return OutputForm::Ranks;
+    return target.architecture && target.architecture->form == Form::HuggingFace ? OutputForm::HuggingFace
+                                                                                 : OutputForm::Unified;
 }
 
 } // namespace shardscope

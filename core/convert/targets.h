@@ -1,13 +1,10 @@
 #pragma once
 
-#include "core/convert/mapping.h"
+#include "core/model/sharded_model.h"
 
 #include <map>
 
 namespace shardscope {
-
-/// The parameter as one device holds all of it.
-Parameter wholeTensor(const Parameter& source);
 
 /// A model in which one device holds every tensor of the source whole.
 ShardedModel mergedTarget(const ShardedModel& source);
@@ -25,6 +22,11 @@ std::map<std::string, std::string> wrappedWeightsOf(const ShardedModel& source);
 /// Whether the model's names are those that a training script gave, and not those of save_pretrained.
 bool isNamedByScript(const ShardedModel& model);
 
+/// How the files of a conversion are arranged.
+enum class OutputForm { Ranks, Unified, HuggingFace };
+
+OutputForm outputFormOf(const ShardedModel& target);
+
 /// A target of whole tensors, which one word names.
 struct WholeTarget {
     std::string_view word;
@@ -41,9 +43,5 @@ inline constexpr std::array wholeTargets{
 /// The whole tensors that the model has in another form, with AdamW's state where the job trains them. The model needs
 /// only its configuration and architecture. Throws InputError unless all sizes are known.
 ShardedModel listedTensors(const ShardedModel& model, Form form, const Job& job = {});
-
-/// Gives the target the shapes of its source, so that the target's files must match those shapes.
-/// A shape that does not fit is added to the target's findings.
-void takeSourceShapes(const ShardedModel& source, ShardedModel& target, const TensorMapping& mapping);
 
 } // namespace shardscope

@@ -108,4 +108,14 @@ const StageLayout& wholeEntry(Index tensorRank)
     return entries[tensorRank];
 }
 
+Parameter wholeTensor(const Parameter& source)
+{
+    const StageLayout& entry = source.stages.front();
+    return {.name = source.name,
+            .tensor = source.tensor,
+            .stages = {entry.layout ? wholeEntry(entry.layout->tensorRank()) : StageLayout{.error = entry.error}},
+            .role = source.role,
+            .typeConfigured = source.typeConfigured};
+}
+
 } // namespace shardscope

@@ -168,5 +168,7 @@ std::vector<std::string> notesOn(const ShardedModel& model, const Parameter& par
 
 /// The entry of a tensor that one device holds whole.
 const StageLayout& wholeEntry(Index tensorRank);
+/// The parameter as one device holds all of it.
+Parameter wholeTensor(const Parameter& source);
 
 } // namespace shardscope

@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/check/context.h"
 #include "core/check/output_config.h"
+#include "core/convert/conversion.h"
 #include "core/convert/copy.h"
 #include "core/convert/forms.h"
 #include "core/convert/targets.h"
