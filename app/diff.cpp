@@ -1,5 +1,5 @@
 #include "app/runs.h"
-#include "core/report/conversion_report.h"
+#include "core/report/diff_report.h"
 #include "core/report/model_text.h"
 
 namespace shardscope {

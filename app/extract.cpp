@@ -1,11 +1,11 @@
 #include "app/runs.h"
 #include "core/base/text.h"
 #include "core/checkpoint/values.h"
-#include "core/convert/conversion.h"
 #include "core/formats/npy.h"
 #include "core/model/saved_values.h"
+#include "core/pairing/layout_change.h"
 
-#include "core/convert/forms.h"
+#include "core/pairing/forms.h"
 #include <algorithm>
 #include <fmt/format.h>
 

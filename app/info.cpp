@@ -4,8 +4,8 @@
 #include "core/report/model_text.h"
 
 #include "app/inputs.h"
+#include "core/convert/mindspore/strategy_output.h"
 #include "core/formats/strategy_writer.h"
-#include "core/frameworks/mindspore/strategy_output.h"
 #include "core/model/saved_values.h"
 #include "core/report/finding_text.h"
 #include <algorithm>

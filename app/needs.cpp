@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "core/frameworks/convert_command.h"
+#include "core/pairing/convert_advice.h"
 #include <algorithm>
 
 namespace shardscope {

@@ -12,7 +12,7 @@
 
 #include "app/runs.h"
 #include "app/training_input.h"
-#include "core/frameworks/convert_command.h"
+#include "core/pairing/convert_advice.h"
 #include <algorithm>
 #include <span>
 #include <utility>

@@ -2,15 +2,15 @@
 
 #include "app/console.h"
 #include "app/inputs.h"
-#include "core/convert/conversion.h"
 #include "core/frameworks/frameworks.h"
+#include "core/pairing/layout_change.h"
 
 #include <fmt/format.h>
 
 #include "app/runs.h"
 #include "core/base/text.h"
-#include "core/convert/forms.h"
-#include "core/frameworks/convert_command.h"
+#include "core/pairing/convert_advice.h"
+#include "core/pairing/forms.h"
 #include <algorithm>
 #include <array>
 

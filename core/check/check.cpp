@@ -4,8 +4,8 @@
 #include "core/check/context.h"
 #include "core/model/saved_values.h"
 
-#include "core/frameworks/convert_command.h"
 #include "core/frameworks/mindspore/rank_files.h"
+#include "core/pairing/convert_advice.h"
 #include <algorithm>
 #include <fmt/format.h>
 #include <set>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/convert/source_values.h"
-#include "core/frameworks/model_pair.h"
+#include "core/pairing/model_pair.h"
+#include "core/pairing/source_values.h"
 
 namespace shardscope {
 

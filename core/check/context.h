@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/frameworks/model_pair.h"
 #include "core/model/finding_list.h"
+#include "core/pairing/model_pair.h"
 
 namespace shardscope {
 

@@ -8,7 +8,7 @@
 
 #include <fmt/format.h>
 
-#include "core/convert/forms.h"
+#include "core/pairing/forms.h"
 #include <algorithm>
 
 namespace shardscope {

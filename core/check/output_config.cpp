@@ -1,8 +1,8 @@
 #include "core/check/output_config.h"
 
 #include "core/base/text.h"
-#include "core/convert/targets.h"
 #include "core/family/config_comparison.h"
+#include "core/targets/targets.h"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/base/workers.h"
-#include "core/convert/mapped_tensor.h"
+#include "core/pairing/mapped_tensor.h"
 
 #include <set>
 

@@ -4,21 +4,21 @@
 #include "core/base/text.h"
 #include "core/check/output_config.h"
 #include "core/check/value_comparison.h"
-#include "core/convert/targets.h"
 #include "core/family/wrappers.h"
 #include "core/frameworks/frameworks.h"
 #include "core/frameworks/pytorch/opening.h"
 #include "core/model/finding_list.h"
 #include "core/model/saved_values.h"
+#include "core/targets/targets.h"
 
 #include <fmt/format.h>
 
 #include "core/check/context.h"
-#include "core/convert/conversion.h"
-#include "core/convert/forms.h"
-#include "core/frameworks/convert_command.h"
 #include "core/layout/shape_gap.h"
 #include "core/model/names.h"
+#include "core/pairing/convert_advice.h"
+#include "core/pairing/forms.h"
+#include "core/pairing/layout_change.h"
 #include <algorithm>
 #include <array>
 

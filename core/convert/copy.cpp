@@ -1,7 +1,7 @@
 #include "core/convert/copy.h"
 #include "core/base/workers.h"
 #include "core/checkpoint/chunks.h"
-#include "core/convert/mapped_tensor.h"
+#include "core/pairing/mapped_tensor.h"
 #include <algorithm>
 
 namespace shardscope {

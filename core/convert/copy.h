@@ -1,9 +1,9 @@
 #pragma once
 
 #include "core/base/progress.h"
-#include "core/convert/mapping.h"
 #include "core/convert/output.h"
-#include "core/convert/source_values.h"
+#include "core/pairing/mapping.h"
+#include "core/pairing/source_values.h"
 
 namespace shardscope {
 

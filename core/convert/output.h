@@ -1,10 +1,10 @@
 #pragma once
 
 #include "core/checkpoint/checkpoint.h"
-#include "core/convert/targets.h"
 #include "core/formats/weight_writer.h"
 #include "core/layout/sharding.h"
 #include "core/model/sharded_model.h"
+#include "core/targets/targets.h"
 
 namespace shardscope {
 

@@ -1,11 +1,11 @@
 #include "core/frameworks/frameworks.h"
 
 #include "core/base/text.h"
-#include "core/convert/guess.h"
-#include "core/convert/targets.h"
 #include "core/frameworks/completeness.h"
 #include "core/frameworks/mindspore/run.h"
 #include "core/frameworks/pytorch/opening.h"
+#include "core/targets/rule_layout.h"
+#include "core/targets/targets.h"
 
 #include "core/model/description.h"
 #include <fmt/format.h>

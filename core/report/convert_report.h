@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/check/verify.h"
+#include "core/convert/convert.h"
 #include "core/report/facts.h"
-#include "core/save/convert.h"
 
 namespace shardscope {
 

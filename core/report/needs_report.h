@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/convert/needs.h"
-#include "core/frameworks/mindspore/asked_ranks.h"
-#include "core/frameworks/model_pair.h"
+#include "core/pairing/mindspore/asked_ranks.h"
+#include "core/pairing/model_pair.h"
+#include "core/pairing/needs.h"
 #include "core/report/facts.h"
 #include "core/report/table.h"
 

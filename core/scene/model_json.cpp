@@ -8,9 +8,9 @@
 
 #include <fmt/format.h>
 
-#include "core/convert/targets.h"
-#include "core/frameworks/convert_command.h"
+#include "core/pairing/convert_advice.h"
 #include "core/scene/description_json.h"
+#include "core/targets/targets.h"
 #include <algorithm>
 #include <fmt/ranges.h>
 #include <map>

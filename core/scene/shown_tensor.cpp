@@ -1,6 +1,6 @@
 #include "core/scene/shown_tensor.h"
-#include "core/convert/conversion.h"
 #include "core/model/flattened_maps.h"
+#include "core/pairing/layout_change.h"
 
 #include <algorithm>
 

@@ -1,8 +1,8 @@
 #include "core/training/setup.h"
 
 #include "core/base/text.h"
-#include "core/convert/guess.h"
 #include "core/family/divisibility.h"
+#include "core/targets/rule_layout.h"
 
 #include <fmt/format.h>
 #include <numeric>

@@ -1,9 +1,9 @@
 #include "core/training/trained_model.h"
 
 #include "core/base/text.h"
-#include "core/convert/guess.h"
 #include "core/formats/file_kind.h"
 #include "core/model/memory.h"
+#include "core/targets/rule_layout.h"
 #include "core/training/request.h"
 
 #include <fmt/format.h>

@@ -8,7 +8,7 @@
 #include <benchmark/benchmark.h>
 #include <fmt/format.h>
 
-#include "core/convert/guess.h"
+#include "core/targets/rule_layout.h"
 #include "ui/pictures/cluster_picture.h"
 #include "ui/pictures/model_picture.h"
 #include <chrono>

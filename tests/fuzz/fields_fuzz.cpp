@@ -1,7 +1,7 @@
-#include "core/convert/guess.h"
 #include "core/graph/graph.h"
 #include "core/notation/notation.h"
 #include "core/product/product_plan.h"
+#include "core/targets/rule_layout.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace shardscope::fuzz {

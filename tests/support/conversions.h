@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/convert/convert.h"
 #include "core/frameworks/frameworks.h"
-#include "core/save/convert.h"
 
 namespace shardscope::test {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/frameworks/model_pair.h"
+#include "core/pairing/model_pair.h"
 #include "core/scene/scene.h"
 #include "ui/document/jobs.h"
 #include "ui/document/player.h"

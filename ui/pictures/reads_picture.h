@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/convert/needs.h"
+#include "core/pairing/needs.h"
 #include "ui/pictures/picture.h"
 
 namespace shardscope {

@@ -4,7 +4,7 @@
 #include "ui/window/main_window.h"
 #include "ui/workspace/slide_edits.h"
 
-#include "core/convert/targets.h"
+#include "core/targets/targets.h"
 #include "ui/text.h"
 #include <QActionGroup>
 #include <QKeyEvent>

@@ -1,7 +1,7 @@
 #include "core/base/text.h"
 #include "core/check/mindspore/rules.h"
-#include "core/frameworks/mindspore/asked_ranks.h"
 #include "core/frameworks/mindspore/rank_files.h"
+#include "core/pairing/mindspore/asked_ranks.h"
 
 #include <fmt/format.h>
 

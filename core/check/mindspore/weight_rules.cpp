@@ -1,8 +1,8 @@
 #include "core/base/text.h"
 #include "core/check/mindspore/rules.h"
-#include "core/frameworks/mindspore/asked_ranks.h"
 #include "core/frameworks/mindspore/rank_files.h"
 #include "core/model/memory.h"
+#include "core/pairing/mindspore/asked_ranks.h"
 
 #include <fmt/format.h>
 

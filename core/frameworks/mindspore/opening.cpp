@@ -6,12 +6,12 @@
 
 #include <fmt/format.h>
 
-#include "core/convert/guess.h"
-#include "core/convert/targets.h"
 #include "core/frameworks/configuration_choice.h"
 #include "core/frameworks/mindspore/strategy_choice.h"
 #include "core/model/description.h"
 #include "core/model/names.h"
+#include "core/targets/rule_layout.h"
+#include "core/targets/targets.h"
 #include <algorithm>
 #include <set>
 

@@ -1,9 +1,9 @@
 #include "core/base/folders.h"
+#include "core/convert/mindspore/strategy_output.h"
 #include "core/frameworks/frameworks.h"
-#include "core/frameworks/mindspore/strategy_output.h"
-#include "core/frameworks/model_pair.h"
 #include "core/model/memory.h"
 #include "core/notation/notation.h"
+#include "core/pairing/model_pair.h"
 #include "tests/support/job.h"
 #include "tests/support/support.h"
 #include <fmt/format.h>

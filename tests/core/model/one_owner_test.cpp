@@ -1,5 +1,5 @@
-#include "core/convert/needs.h"
-#include "core/frameworks/model_pair.h"
+#include "core/pairing/model_pair.h"
+#include "core/pairing/needs.h"
 #include "core/scene/scene.h"
 #include "core/training/estimate.h"
 #include "tests/support/conversions.h"

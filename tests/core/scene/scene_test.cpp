@@ -1,7 +1,7 @@
-#include "core/convert/conversion.h"
 #include "core/frameworks/frameworks.h"
 #include "core/layout/digits.h"
 #include "core/notation/notation.h"
+#include "core/pairing/layout_change.h"
 #include "core/report/model_text.h"
 #include "core/scene/scene.h"
 #include "tests/support/job.h"

@@ -1,6 +1,6 @@
 #include "ui/pages/convert/convert_dialog.h"
 #include "core/base/text.h"
-#include "core/frameworks/convert_command.h"
+#include "core/pairing/convert_advice.h"
 #include "core/report/convert_report.h"
 #include "core/report/finding_text.h"
 #include "core/report/model_text.h"

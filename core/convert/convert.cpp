@@ -1,0 +1,339 @@
+#include "core/convert/convert.h"
+#include "core/base/natural_order.h"
+#include "core/base/text.h"
+#include "core/check/context.h"
+#include "core/check/output_config.h"
+#include "core/convert/copy.h"
+#include "core/convert/destination.h"
+#include "core/convert/model_files.h"
+#include "core/convert/output_record.h"
+#include "core/convert/read_back.h"
+#include "core/convert/saving.h"
+#include "core/convert/source_files.h"
+#include "core/convert/tensor_choice.h"
+#include "core/frameworks/mindspore/run.h"
+#include "core/model/finding_list.h"
+#include "core/model/saved_values.h"
+#include "core/pairing/convert_advice.h"
+#include "core/pairing/forms.h"
+#include "core/pairing/layout_change.h"
+#include "core/targets/targets.h"
+#include <algorithm>
+#include <chrono>
+#include <fmt/format.h>
+
+namespace shardscope {
+namespace {
+
+void refuseUnwritableTarget(const ShardedModel& target, const ConvertOptions& options)
+{
+    const OutputForm form = outputFormOf(target);
+    const bool serves = target.architecture ? target.architecture->form == Form::Inference
+                                            : target.mindspore && target.mindspore->serves;
+    if (target.foreign)
+        throw fileError(target.path, "target-unwritable",
+                        "is a checkpoint of PyTorch, whose formats Shardscope does not write",
+                        "Pass --target hf or --target merged. PyTorch can load whole tensors onto any mesh.");
+    if (serves)
+        throw fileError(target.path, "target-unwritable",
+                        "has inference tiles, which Shardscope does not write because nothing loads them. MindFormers' "
+                        "inference loads whole Hugging Face or unified tensors, and cuts and reorders them itself",
+                        "Pass --target hf or --target unified.");
+    if (form == OutputForm::HuggingFace && options.container != Container::Safetensors)
+        throw fileError(target.path, "target-unwritable", "is a Hugging Face folder, which has only safetensors",
+                        "Leave --format ckpt out.");
+    if (form == OutputForm::HuggingFace && !target.configuration)
+        throw fileError(target.path, "config-incomplete", "has no config.json",
+                        "Pass --target hf, and the model's config.json with --config.");
+}
+
+/// What is wrong with the source's data. A part that needs only some files ignores the others.
+std::vector<Finding> sourceFindings(const ShardedModel& source, const NameSet* involved, const Progress& progress)
+{
+    std::vector<Finding> findings = checkData(source, progress);
+    if (!involved)
+        return findings;
+    std::erase_if(findings, [&](const Finding& finding) {
+        return finding.code == "rank-file-missing" || finding.code == "slice-missing" || finding.code == "file-missing"
+               || (finding.parameters.empty()
+                   && std::ranges::count(source.checkpoint->unreadable, Path(finding.file)) > 0);
+    });
+    dropTensors(findings, [&](const std::string& name) { return !involved->contains(name); });
+    return findings;
+}
+
+std::vector<FileSize> sizesOf(const std::set<Path>& files)
+{
+    std::vector<FileSize> sizes;
+    sizes.reserve(files.size());
+    for (const Path& file : files)
+        sizes.push_back({file, stampOf(file).size});
+    std::ranges::sort(sizes, naturalLess, [](const FileSize& size) -> std::string_view { return size.file.native(); });
+    return sizes;
+}
+
+void listFiles(ConvertPlan& plan)
+{
+    std::set<Path> files;
+    for (const Path* file : plan.sourceFiles)
+        files.insert(*file);
+    plan.reads = sizesOf(files);
+    files.clear();
+    for (const ShardedModel* side : {plan.source.get(), plan.target.get()}) {
+        files.insert(side->files.begin(), side->files.end());
+        if (side->configuration)
+            files.insert(side->configuration->files.begin(), side->configuration->files.end());
+    }
+    files.insert({plan.source->checkpoint->index, plan.source->checkpoint->recordPath});
+    files.erase(Path());
+    for (const auto& [name, file] : plan.companions.files)
+        files.insert(file);
+    plan.descriptions = sizesOf(files);
+
+    const Output& output = plan.output;
+    for (Index file = output.share.begin; file < output.share.end; ++file)
+        plan.writes.push_back(
+            {plan.options.folder / output.weightFiles[file].name, output.weightFiles[file].layout->size});
+    for (const SmallOutput& file : output.smallFiles) {
+        if (output.writes(file.with))
+            plan.writes.push_back({plan.options.folder / file.name, std::ssize(file.text)});
+    }
+    if (!plan.writes.empty())
+        plan.writes.push_back({plan.options.folder / recordName, std::ssize(recordText(plan.record))});
+    plan.tensors =
+        std::ranges::count_if(output.tensors, [&](const OutputTensor& tensor) { return output.writes(tensor); });
+}
+
+void checkFolder(const ConvertPlan& plan)
+{
+    std::vector<Path> inputs = inputFoldersOf(*plan.source);
+    std::ranges::copy(inputFoldersOf(*plan.target), std::back_inserter(inputs));
+    checkDestination(plan.options, plan.output, plan.record, inputs);
+    // An input that was given as one file may lie in the folder that parts share.
+    std::vector<Path> files = plan.source->checkpoint->files;
+    std::ranges::transform(plan.descriptions, std::back_inserter(files), &FileSize::file);
+    for (const FileSize& written : plan.writes)
+        refuseOverwriting(written.file, files);
+    checkFreeSpace(plan.options.folder, bytesOf(plan.writes), std::ssize(plan.writes));
+}
+
+void layOut(ConvertPlan& plan, const ShardedModel& target, std::string config, bool selective, const Progress& progress)
+{
+    const ShardedModel& source = *plan.source;
+    if (plan.output.tensors.empty() && !plan.options.part)
+        throw fileError(source.path, "nothing-to-write", "has no tensor left to write", "Exclude fewer tensors.");
+    arrangeOutput(plan.output, target, plan.options.part.value_or(OutputPart()), epochAndStepOf(source));
+    addModelFiles(plan, std::move(config));
+    plan.sourceFiles = takeCounters(plan.output, source, plan.mapping);
+    if (selective)
+        addNeededFiles(plan.sourceFiles, plan.output, source, plan.mapping, progress);
+    for (const Path& file : selective ? std::span<const Path>() : source.checkpoint->files)
+        plan.sourceFiles.insert(&file);
+    plan.record = recordOf(plan, target);
+    listFiles(plan);
+    checkFolder(plan);
+}
+
+void warnOfUncastWeights(ConvertPlan& plan)
+{
+    if (!plan.options.dtype)
+        return;
+    std::set<std::string> weights;
+    for (const auto& [scale, weight] : scalesOf(*plan.source))
+        weights.insert(weight);
+    if (!weights.empty())
+        plan.result.findings.push_back(
+            {.code = "option-unused",
+             .severity = Severity::Warning,
+             .file = plan.source->path.string(),
+             .parameters = {weights.begin(), weights.end()},
+             .message = "--dtype does not apply to quantized weights. They and their scales stay exactly as they are",
+             .remedy = "For a model without quantization, load it in transformers and save it dequantized."});
+}
+
+void listLimits(ConvertPlan& plan)
+{
+    const Checkpoint& checkpoint = *plan.source->checkpoint;
+    std::vector<std::string>& limits = plan.result.notChecked;
+    std::vector<Path> copied;
+    std::ranges::copy(std::views::values(plan.companions.files), std::back_inserter(copied));
+    listUnreadFiles(checkpoint, limits, copied);
+    if (const std::optional<std::string> doubt = rowOrderDoubt(*plan.source, *plan.target))
+        limits.push_back(*doubt);
+    if (outputFormOf(*plan.target) == OutputForm::HuggingFace && !plan.target->architecture)
+        limits.push_back(
+            fmt::format("Whether the tensors have the names and shapes that transformers expects for {:.60}.",
+                        plan.target->configuration->modelType));
+    if (plan.target->origin == Origin::Guess)
+        limits.emplace_back("Whether the compiler would choose the predicted layouts of the target.");
+    if (plan.options.part)
+        limits.emplace_back("The other parts, and the source files that only they need. When all parts are done, run "
+                            "\"shardscope check\" on the output.");
+    if (!plan.options.verifies)
+        limits.emplace_back(
+            "The written values, and the replicas and checksums of the source. --no-verify skips them.");
+}
+
+/// The headers come last, so that no unfinished file can be read, even after a crash.
+void finishFiles(const Output& output, const UnfinishedFiles& files, bool verifies, const Progress& progress)
+{
+    for (const bool waits : {false, true}) {
+        for (const Path& path : files.files) {
+            const Index number = &path - files.files.data();
+            progress.report("Flushing to the disk", waits ? number : 0, files.files.size());
+            const WeightOutput& planned = output.weightFiles[output.share.begin + number];
+            const OutputFile file(path, OutputFile::Existing, files.finalPathOf(path));
+            if (waits) {
+                file.flush();
+                if (verifies)
+                    file.forgetCached();
+                continue;
+            }
+            for (const std::vector<Frame>* frames : {&planned.counters, &planned.layout->frames}) {
+                for (const Frame& frame : *frames | std::views::reverse)
+                    file.write(frame.offset, frame.bytes);
+            }
+            file.startFlushing(0, planned.layout->size);
+        }
+    }
+}
+
+Finding overflowError(const std::map<std::string, Index>& overflows, DType dtype)
+{
+    Finding finding{.code = "cast-overflow", .remedy = "Cast to a type with a wider range, such as bf16 or f32."};
+    Index total = 0;
+    for (const auto& [name, count] : overflows) {
+        finding.parameters.push_back(name);
+        total += count;
+    }
+    finding.message = fmt::format("{} too large for {}, and would become infinite",
+                                  countText(total, "value is", "values are"), dtype.name);
+    return finding;
+}
+
+/// Returns only if everything is published, or verifying has found an error.
+void writeOutput(const ConvertPlan& plan, std::vector<Finding>& findings, const Progress& progress)
+{
+    const Output& output = plan.output;
+    // Time may have passed since the plan was made.
+    checkFolder(plan);
+    ScratchFolder scratch(plan.options);
+    for (Index file = output.share.begin; file < output.share.end; ++file)
+        scratch.create(output.weightFiles[file].name);
+    const UnfinishedFiles files(output, scratch.path(), plan.options.folder);
+    const SourceValues values(*plan.source, plan.options.dtype, &plan.sourceFiles);
+    if (const auto overflows = copyValues(output, files, values, plan.mapping, progress); !overflows.empty())
+        findings.push_back(overflowError(overflows, *plan.options.dtype));
+    allowErrors(findings, plan.options.allowed);
+    if (hasErrors(findings))
+        return;
+    finishFiles(output, files, plan.options.verifies, progress);
+    if (plan.options.verifies)
+        std::ranges::move(readBack(output, files, values, plan.sourceFiles, plan.mapping, progress),
+                          std::back_inserter(findings));
+    allowErrors(findings, plan.options.allowed);
+    if (hasErrors(findings))
+        return;
+    for (const Path* file : plan.sourceFiles)
+        plan.source->checkpoint->requireUnchanged(*file, stampOf(*file));
+    for (const SmallOutput& small : progress.over("Flushing to the disk", output.smallFiles)) {
+        if (!output.writes(small.with))
+            continue;
+        const OutputFile file = scratch.create(small.name);
+        file.write(0, small.text);
+        file.flush();
+    }
+    progress.report("Renaming", 1, 1);
+    scratch.publish(plan.record);
+}
+
+} // namespace
+
+Total bytesOf(std::span<const FileSize> files)
+{
+    Total bytes = 0;
+    for (const FileSize& file : files)
+        bytes += file.bytes;
+    return bytes;
+}
+
+ConvertPlan planConversion(std::shared_ptr<const ShardedModel> source, std::shared_ptr<const ShardedModel> target,
+                           ConvertOptions options, const Progress& progress)
+{
+    requireCheckpoint(*source);
+    requireTensors(*source);
+    requireTensors(*target);
+    refuseUnwritableTarget(*target, options);
+    ConvertPlan plan{.source = std::move(source), .target = std::move(target), .options = std::move(options)};
+    plan.mapping = mappingBetween(*plan.source, *plan.target, true);
+    ShardedModel shaped = *plan.target;
+    shaped.checkpoint.reset();
+    // A strategy alone has no configuration. It may have taken the source's sizes.
+    if (!shaped.configuration && shaped.architecture && !shaped.architecture->recognised)
+        shaped.configuration = plan.source->configuration;
+    takeSourceShapes(*plan.source, shaped, plan.mapping);
+    const Exclusions excluded(plan.options.filter, *plan.source, &shaped, plan.mapping);
+    TensorChoice choice = chooseTensors(*plan.source, shaped, plan.mapping, excluded, plan.options, progress);
+    plan.output = {.container = plan.options.container, .tensors = std::move(choice.tensors)};
+    choice.leftOut.insert(plan.source->checkpoint->otherEntries.begin(), plan.source->checkpoint->otherEntries.end());
+    plan.leftOut.assign(choice.leftOut.begin(), choice.leftOut.end());
+
+    const bool selective = plan.options.part && plan.options.part->count > 1 && hasStatedShapes(*plan.source);
+    std::vector<Finding>& findings = plan.result.findings;
+    findings = sourceFindings(*plan.source, selective ? &choice.involved : nullptr, progress);
+    findings.insert(findings.end(), shaped.findings.begin(), shaped.findings.end());
+    const bool cuts = outputFormOf(shaped) == OutputForm::Ranks && shaped.devices() > 1;
+    for (Finding& finding : findings) {
+        if (finding.code == "stage-alone" || finding.code == "guess-unsound"
+            || (finding.code == "shape-unconfirmed" && cuts))
+            finding.severity = Severity::Error;
+    }
+    // A tensor that already has an error needs no second one.
+    NameSet blamed;
+    for (const Finding& finding : findings) {
+        if (finding.severity == Severity::Error)
+            blamed.insert(finding.parameters.begin(), finding.parameters.end());
+    }
+    dropTensors(choice.findings, [&](const std::string& name) { return blamed.contains(name); });
+    std::ranges::move(choice.findings, std::back_inserter(findings));
+    excluded.applyTo(plan.result);
+    if (choice.lostScales)
+        findings.insert(findings.begin(), *choice.lostScales);
+    warnOfUncastWeights(plan);
+    if (std::optional<Finding> error = unknownRowOrder(*plan.source))
+        findings.push_back(std::move(*error));
+    ConfigJson config = outputConfigOf(*plan.source, shaped);
+    std::ranges::move(config.findings, std::back_inserter(findings));
+    allowErrors(findings, plan.options.allowed);
+
+    std::erase_if(shaped.parameters, [&](const Parameter& parameter) { return excluded.contains(parameter.name); });
+    try {
+        if (!hasErrors(findings))
+            layOut(plan, shaped, std::move(config.text), selective, progress);
+    } catch (const InputError& error) {
+        findings.insert(findings.begin(), error.finding);
+    }
+    std::ranges::stable_sort(findings, std::greater(), &Finding::severity);
+    listLimits(plan);
+    return plan;
+}
+
+ConvertOutcome runConversion(const ConvertPlan& plan, const Progress& progress)
+{
+    const auto start = std::chrono::steady_clock::now();
+    ConvertOutcome outcome{.result = plan.result};
+    std::vector<Finding>& findings = outcome.result.findings;
+    try {
+        if (!hasErrors(findings) && !plan.writes.empty())
+            writeOutput(plan, findings, progress);
+    } catch (const InputError& error) {
+        findings.push_back(error.finding);
+    }
+    std::ranges::stable_sort(findings, std::greater(), &Finding::severity);
+    outcome.written = !hasErrors(findings);
+    outcome.verified = outcome.written && plan.options.verifies;
+    outcome.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    return outcome;
+}
+
+} // namespace shardscope

@@ -1,0 +1,41 @@
+#include "core/convert/mindspore/strategy_output.h"
+#include "core/formats/strategy_writer.h"
+#include <fmt/format.h>
+
+namespace shardscope {
+
+std::string strategyBytesOf(const ShardedModel& model, StrategyFormat format, std::optional<Index> only)
+{
+    requireTensors(model);
+    if (model.architecture && model.architecture->form == Form::Inference)
+        throw fileError(model.path, "strategy-unwritable", "describes inference, which has no use for a strategy file",
+                        "MindFormers' inference loads whole Hugging Face or unified tensors, and cuts them itself.");
+    if (!model.devicesKnown)
+        throw fileError(model.path, "strategy-unwritable", "has whole tensors, and no strategy",
+                        "Add degrees such as dp=2,tp=8,pp=1, or a YAML.");
+
+    StrategyFile file{.format = format};
+    // Merging takes a file's stage from its first operator, and converting refuses a source without operators.
+    for (Index stage = only.value_or(0); stage <= only.value_or(model.stages.count - 1); ++stage)
+        file.operators.push_back({.name = fmt::format("Stage{}", stage), .stage = stage});
+    for (const Parameter& parameter : model.parameters) {
+        for (const StageLayout& entry : parameter.stages) {
+            if (only && entry.stage != *only)
+                continue;
+            const Layout& layout = requireLayout(parameter, entry);
+            const std::optional<MindSporeLayout> written =
+                entry.written && !entry.regrouped() ? *entry.written : spellForMindSpore(layout);
+            if (!written || (!layout.mesh().inRankOrder() && layout.optimizerShards() == 1))
+                throw InputError(Finding{.code = "strategy-unwritable",
+                                         .parameters = {parameter.name},
+                                         .message = "a strategy file cannot express this tensor's layout"});
+            file.layouts.push_back(
+                {only || model.stages.count == 1 ? parameter.name : fmt::format("{}-{}", entry.stage, parameter.name),
+                 std::make_shared<const LayoutEntry>(LayoutEntry{
+                     .written = std::make_shared<const MindSporeLayout>(*written), .shape = parameter.tensor.shape})});
+        }
+    }
+    return strategyFileBytes(file);
+}
+
+} // namespace shardscope

@@ -1,0 +1,65 @@
+#include "core/convert/model_files.h"
+
+#include "core/base/cast.h"
+#include "core/convert/companions.h"
+#include "core/family/config_json.h"
+
+namespace shardscope {
+namespace {
+
+/// The type of the first matrix in the first file, which is the same for every view of the source.
+std::optional<DType> typeOfWeights(const Output& output)
+{
+    for (const OutputTensor& tensor : output.tensors) {
+        const Parameter& parameter = tensor.parameter;
+        if (parameter.role == Role::Weight && parameter.tensor.shape->size() > 1 && parameter.inStage(0)
+            && isCastable(*parameter.tensor.dtype))
+            return parameter.tensor.dtype;
+    }
+    return std::nullopt;
+}
+
+/// A Hugging Face folder may name another type than its weights have, to be loaded in that type.
+bool keepsItsType(const ConvertPlan& plan)
+{
+    const ShardedModel& source = *plan.source;
+    const Configuration* own = source.configuration.get();
+    if (!own || !own->pretrained.is_object())
+        return false;
+    const bool isOwnFolder = !source.foreign && own->pretrainedPath.parent_path() / "" == source.checkpoint->path / "";
+    return own->pretrained.contains("quantization_config") || (isOwnFolder && !plan.options.dtype);
+}
+
+} // namespace
+
+void addModelFiles(ConvertPlan& plan, std::string config)
+{
+    Output& output = plan.output;
+    const OutputForm form = outputFormOf(*plan.target);
+    if (config.empty() || (form == OutputForm::Unified && output.container == Container::Ckpt))
+        return;
+    const bool isMade = !plan.source->configuration || !plan.source->configuration->pretrained.is_object();
+    if (const std::optional<DType> dtype = typeOfWeights(output); dtype && !keepsItsType(plan))
+        config = withElementType(std::move(config), *dtype, isMade || plan.options.dtype);
+    output.smallFiles.push_back({"config.json", std::move(config)});
+    if (form != OutputForm::HuggingFace)
+        return;
+
+    // Only the first part copies these files, but the record of every part lists them.
+    const Companions companions = companionsOf(*plan.source, *plan.target);
+    for (const auto& [name, file] : companions.files)
+        output.smallFiles.push_back({name, output.writes(0) ? InputFile(file).readAll(limits::companionBytes) : ""});
+    if (!output.writes(0))
+        return;
+    plan.companions = companions;
+    if (!companions.hasTokenizer)
+        plan.result.findings.push_back(
+            {.code = "tokenizer-missing",
+             .severity = Severity::Note,
+             .file = plan.source->path.string(),
+             .message = "has no tokenizer beside its weights or its config.json, so the output gets none",
+             .remedy = "Copy the tokenizer's files and generation_config.json from the Hugging Face model that the "
+                       "training began with. Or pass that model's folder with --config."});
+}
+
+} // namespace shardscope

@@ -1,0 +1,66 @@
+#include "core/pairing/mindspore/converter_outcome.h"
+
+#include "core/plan/dependencies.h"
+
+#include <algorithm>
+
+namespace shardscope {
+namespace {
+
+/// rank_list_for_transform reads neither `field` nor a manual split.
+Layout withEvenBlocks(const Layout& layout)
+{
+    if (!layout.written())
+        return layout;
+    MindSporeLayout written = *layout.written();
+    written.field = 0;
+    written.splitRows.clear();
+    return resolve(written);
+}
+
+bool endsOnStridedSlice(const Plan& plan)
+{
+    // A Reshape after it may leave the slice a view.
+    const auto last = std::find_if(plan.steps.rbegin(), plan.steps.rend(),
+                                   [](const Step& step) { return step.kind != StepKind::Reshape; });
+    return last != plan.steps.rend() && last->kind == StepKind::Slice
+           && std::ranges::any_of(last->moves, [](const Move& move) { return move.toDim > 0; });
+}
+
+PairPrediction predictPair(const LayoutPair& pair)
+{
+    PairPrediction prediction{.refusal = pair.refusal};
+    if (prediction.refusal)
+        return prediction;
+    const Layout& from = pair.from.layout();
+    const Layout& to = pair.to.layout();
+    const auto planned = [](const Layout& source, const Layout& target) {
+        return makePlan({.from = source, .to = target, .planner = Planner::MindSpore, .costed = false});
+    };
+    try {
+        const Plan plan = planned(withEvenBlocks(from), withEvenBlocks(to));
+        prediction.gathered = gatheredAxes(plan);
+        prediction.endsOnStridedSlice = endsOnStridedSlice(plan);
+        const bool even = plan.source.layout() == from && plan.target.layout() == to;
+        prediction.silentError = even ? plan.error : planned(from, to).error;
+    } catch (const InputError& error) {
+        // MindSpore ignores manual splits, so it writes wrong data instead of failing.
+        const bool silent = prediction.gathered && error.finding.code == "convert-manual-split";
+        (silent ? prediction.silentError : prediction.refusal) = error.finding;
+    }
+    return prediction;
+}
+
+} // namespace
+
+Prediction predictMindSpore(const Comparison& comparison, const Progress& progress)
+{
+    Prediction prediction;
+    for (const ParameterChange& change : progress.over("Planning as MindSpore does", comparison.changes)) {
+        if (change.pair() && !prediction.contains(change.pair()))
+            prediction.emplace(change.pair(), predictPair(*change.pair()));
+    }
+    return prediction;
+}
+
+} // namespace shardscope

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/pairing/comparison.h"
+
+#include <map>
+
+namespace shardscope {
+
+/// What MindSpore's converter would do with one pair of layouts.
+struct PairPrediction {
+    /// Why the converter raises an error.
+    std::optional<Finding> refusal;
+    /// Why the converter writes wrong data and reports nothing.
+    std::optional<Finding> silentError;
+    /// The axes along which rank_list_for_transform asks for more ranks. None if that call raises an error.
+    std::optional<std::vector<SubAxis>> gathered;
+    /// Whether the converter's last step slices a dimension other than the first.
+    bool endsOnStridedSlice = false;
+};
+
+/// For every pair of layouts in a comparison.
+using Prediction = std::map<const LayoutPair*, PairPrediction>;
+
+/// Plans each distinct pair of layouts once, as MindSpore does.
+Prediction predictMindSpore(const Comparison& comparison, const Progress& progress);
+
+} // namespace shardscope

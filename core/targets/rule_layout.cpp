@@ -1,0 +1,381 @@
+#include "core/targets/rule_layout.h"
+#include "core/base/natural_order.h"
+#include "core/base/text.h"
+#include "core/formats/file_kind.h"
+#include "core/model/description.h"
+#include "core/model/finding_list.h"
+#include "core/model/flattened_maps.h"
+#include "core/model/names.h"
+#include "core/model/parallelism.h"
+#include "core/targets/staging.h"
+#include "core/targets/targets.h"
+#include <algorithm>
+#include <fmt/format.h>
+#include <numeric>
+
+namespace shardscope {
+namespace {
+
+/// MindSpore's default.
+constexpr Index usualThreshold = 64 << 10;
+
+Degrees degreesOf(const ShardedModel& model)
+{
+    return model.degrees ? *model.degrees : likeliestDegrees(model);
+}
+
+/// How one weight is divided, before optimizer sharding.
+struct Tiling {
+    Mesh mesh;
+    Shape map;
+};
+
+class Guesser {
+public:
+    Guesser(const ShardedModel& source, const Job& job, std::optional<Index> askedShards)
+        : m_source(source)
+        , m_before(degreesOf(source))
+        , m_job(job)
+        , m_degrees(job.degrees)
+        , m_askedShards(askedShards)
+        , m_staging(source, job, m_findings)
+        , m_target{.origin = Origin::Guess,
+                   .stages = {m_degrees.pp, m_degrees.stageDevices()},
+                   .configuration = source.configuration,
+                   .architecture = source.architecture,
+                   .job = job,
+                   .shardsGradients = job.shardsGradients,
+                   .tensorSource = source.tensorSource}
+    {
+        setDegrees(m_target, m_degrees);
+        m_target.architecture = m_target.architecture && m_target.architecture->form == Form::HuggingFace
+                                    ? std::nullopt
+                                    : m_target.architecture;
+        if (serves() && m_degrees.pp > 1 && m_degrees.dp > 1)
+            throw degreesError("inference with both dp and pp orders its ranks in a way that Shardscope cannot show");
+        const Shape all{m_degrees.dp, m_degrees.cp, m_degrees.tp};
+        const bool keepsOnes = m_target.architecture && !m_target.architecture->family->legacy && !serves();
+        Shape sizes;
+        std::ranges::copy_if(all, std::back_inserter(sizes), [&](Index size) { return size > 1 || keepsOnes; });
+        m_dense = namedMesh(sizes.empty() ? Shape{1} : sizes, m_degrees, false);
+    }
+
+    ShardedModel run(const Progress& progress)
+    {
+        m_target.parameters.reserve(m_source.parameters.size());
+        std::vector<std::size_t> lackingGradients;
+        for (const Parameter& parameter : progress.over("Laying out tensors", m_source.parameters)) {
+            // Gradients are accumulated, and so listed, only in pipelines.
+            if (parameter.role == Role::Gradient && m_degrees.pp == 1 && m_source.stages.count > 1)
+                continue;
+            const std::optional<Weight> weight =
+                m_target.architecture ? m_target.architecture->find(parameter.weightName()) : std::nullopt;
+            if (weight && m_degrees.pp > 1 && m_source.stages.count == 1 && parameter.role == Role::Weight
+                && m_source.find("adam_m." + parameter.name) && !m_source.find("accu_grads." + parameter.name))
+                lackingGradients.push_back(m_target.parameters.size());
+            add(parameter, weight);
+        }
+        for (const std::size_t at : lackingGradients) {
+            Parameter gradient = m_target.parameters[at];
+            gradient.name = "accu_grads." + gradient.name;
+            gradient.role = Role::Gradient;
+            m_target.parameters.push_back(std::move(gradient));
+        }
+        checkEntryCount(m_target.parameters.size());
+        if (!lackingGradients.empty())
+            sortByName(m_target.parameters, progress);
+
+        m_target.findings = m_findings.take();
+        m_target.degrees->op = optimizerDegree(m_target, m_degrees);
+        m_target.guess =
+            m_guessed
+                ? fmt::format(
+                      "A guess, not a compiled strategy. The source looks like {}. This target is laid out for {}.",
+                      m_before.text(), m_degrees.text())
+                : fmt::format("A prediction, not a compiled strategy. It follows MindFormers' rules for {}.",
+                              m_degrees.text());
+        return std::move(m_target);
+    }
+
+private:
+    bool serves() const { return m_target.architecture && m_target.architecture->form == Form::Inference; }
+
+    Mesh expertMesh() const
+    {
+        return namedMesh({m_degrees.stageDevices() / m_degrees.ep, m_degrees.ep}, m_degrees, true);
+    }
+
+    bool cutsVocabulary(Site site) const
+    {
+        const Architecture& architecture = *m_target.architecture;
+        if (!architecture.family->legacy)
+            return site == Site::Head || m_degrees.tp > 1;
+        return (!m_job.keepsVocabularyWhole || m_degrees.pp > 1)
+               && architecture[Setting::Vocabulary] % m_degrees.tp == 0;
+    }
+
+    Tiling tilingOf(const Weight& weight) const
+    {
+        const WeightRow& row = *weight.row;
+        Tiling tiling{m_dense, Shape(m_target.architecture->shapeFormula(weight).size(), -1)};
+        // Without its 1s, a device matrix may have no axis for tp.
+        const Index tp = m_dense.axes().back().name == "tp" ? 0 : -1;
+        if (row.site == Site::Embedding || row.site == Site::Head) {
+            tiling.map[0] = cutsVocabulary(row.site) ? tp : -1;
+        } else if (row.split == Split::Rows || row.split == Split::Columns) {
+            tiling.map[row.split == Split::Rows ? 0 : 1] = tp;
+        } else if (row.split == Split::Experts && serves()) {
+            // The devices that ep leaves over cut each expert's width.
+            tiling.mesh = Mesh({{"ep", m_degrees.ep}, {"etp", m_degrees.stageDevices() / m_degrees.ep}});
+            tiling.map = row.pieces.size() > 1 ? Shape{1, -1, 0} : Shape{1, 0, -1};
+        } else if (row.split == Split::Count) {
+            tiling.mesh = namedMesh({m_degrees.stageDevices()}, m_degrees, false);
+        } else if (row.split != Split::Whole && !serves()) {
+            tiling.mesh = expertMesh();
+            tiling.map[0] = row.split == Split::Experts ? 0 : -1;
+        }
+        return tiling;
+    }
+
+    /// None if the source's layout does not show how the weight is divided. That is reported.
+    std::optional<Tiling> guessedTiling(const Parameter& parameter, SplitByDegrees split, Parameter& guess)
+    {
+        m_guessed = true;
+        const Layout* layout = parameter.stages.front().layout.get();
+        const bool ofExperts = belongsToExperts(parameter.name);
+        const auto [before, after] =
+            ofExperts ? std::pair(m_before.ep, m_degrees.ep) : std::pair(m_before.tp, m_degrees.tp);
+        if (!layout)
+            split.doubt = "the source's entry is invalid";
+        else if (before == 1 && after > 1 && layout->tensorRank() > 1)
+            split.doubt = ofExperts
+                              ? "the source has no expert parallelism, so nothing shows which dimension ep would split"
+                              : "the source has no tensor parallelism, so nothing shows which dimension tp would split";
+        if (split.doubt.empty()) {
+            Tiling tiling{ofExperts ? expertMesh() : m_dense, Shape(layout->tensorRank(), -1)};
+            if (split.dim && after > 1)
+                tiling.map[*split.dim] = 0;
+            return tiling;
+        }
+        const auto error = std::make_shared<const Finding>(
+            Finding{.code = "guess-unsound",
+                    .severity = Severity::Warning,
+                    .message = fmt::format("cannot infer the target layout: {}", split.doubt),
+                    .remedy = "Compile the target and open its strategy. A dry run is enough."});
+        for (const Index stage : m_staging.stagesOf(parameter, std::nullopt))
+            guess.stages.push_back({.stage = stage, .error = error});
+        m_findings.add(*error, parameter.name);
+        return std::nullopt;
+    }
+
+    /// The size to record: -1 for all replicas, 0 for none. `before` is the parameter in the source.
+    Index optimizerSize(const Parameter& before, const std::optional<Shape>& shape, const Tiling& tiling,
+                        const WeightRow* row) const
+    {
+        if (tiling.map.empty() || serves() || (row && (!row->trained || !row->optimizerShards)))
+            return 0;
+        const Index tile = tiling.mesh.axes().back().size;
+        const Index replicas = m_degrees.stageDevices() / (std::ranges::count(tiling.map, 0) > 0 ? tile : 1);
+        const Layout* layout = before.stages.front().layout.get();
+        const Index earlier =
+            layout ? splitByDegrees(m_source, *layout, m_before, belongsToExperts(before.name)).optimizerShards : 1;
+        const Total bytes = shape ? Total{checkedProduct(*shape)} * m_job.dtype.value_or(parseDType("f32")).bytes : 0;
+        const bool large = shape ? bytes >= m_job.thresholdBytes.value_or(usualThreshold) : tiling.map.size() > 1;
+
+        Index size = 0;
+        if (m_job.thresholdBytes)
+            size = large ? m_job.optimizerSize : 0;
+        else if (m_askedShards && (earlier > 1 || (large && before.role != Role::Gradient)))
+            size = *m_askedShards == replicas && !row ? -1 : row ? m_job.optimizerSize : *m_askedShards;
+        else if (earlier > 1 && row)
+            size = m_before.op == 1 || m_before.op == m_before.dp * m_before.cp
+                       ? -1
+                       : std::gcd(m_before.op, m_degrees.dp * m_degrees.cp);
+        else if (earlier > 1)
+            size =
+                layout->replicas() == 1 || std::gcd(earlier, replicas) == replicas ? -1 : std::gcd(earlier, replicas);
+
+        // The compiler leaves a tile alone whose replicas or rows do not divide.
+        const Index shards = size == -1 ? replicas : std::min(size, replicas);
+        if (shards <= 1 || replicas % shards != 0
+            || (shape && shape->front() % (shards * (tiling.map[0] == 0 ? tile : 1)) != 0))
+            return 0;
+        return size == -1 ? -1 : shards;
+    }
+
+    /// Whether the source shows that the table is wrong about this tensor. A model may have a family's names but other
+    /// cuts, and an optimizer may keep state of other shapes.
+    bool defiesTable(const Weight& weight, const Layout& layout, const SplitByDegrees& split) const
+    {
+        if (layout.tensorRank() != std::ssize(m_target.architecture->shapeFormula(weight)))
+            return true;
+        const Split listed = weight.row->split;
+        if (serves() || m_before.tp == 1
+            || (listed != Split::Whole && listed != Split::Rows && listed != Split::Columns))
+            return false;
+        if (!split.dim)
+            return !split.doubt.empty() || (listed != Split::Whole && weight.layer >= 0);
+        return listed == Split::Whole || *split.dim != m_target.architecture->bandedDim(*weight.row);
+    }
+
+    void add(const Parameter& parameter, std::optional<Weight> weight)
+    {
+        const Layout* layout = parameter.stages.front().layout.get();
+        const SplitByDegrees split =
+            layout ? splitByDegrees(m_source, *layout, m_before, belongsToExperts(parameter.name)) : SplitByDegrees();
+        if (weight && layout && defiesTable(*weight, *layout, split))
+            weight.reset();
+        Parameter& guess = m_target.parameters.emplace_back(Parameter{.name = parameter.name,
+                                                                      .tensor = parameter.tensor,
+                                                                      .role = parameter.role,
+                                                                      .typeConfigured = parameter.typeConfigured});
+        if (weight && serves() && m_target.architecture->shapeOf(*weight))
+            guess.tensor.shape = m_target.architecture->shapeOf(*weight);
+        const std::optional<Tiling> tiling = weight ? tilingOf(*weight) : guessedTiling(parameter, split, guess);
+        if (!tiling)
+            return;
+
+        const Parameter* own = weight ? m_source.find(parameter.weightName()) : nullptr;
+        const auto written =
+            m_spellings.share(MindSporeLayout::flat(tiling->mesh.sizes(), tiling->map)
+                                  .withOptimizerShards(optimizerSize(own ? *own : parameter, guess.tensor.shape,
+                                                                     *tiling, weight ? weight->row : nullptr)));
+        for (const Index stage : m_staging.stagesOf(parameter, weight)) {
+            auto& mesh = m_meshes[{stage, tiling->mesh.axes().back().name, tiling->mesh.axes().size()}];
+            if (!mesh)
+                mesh = std::make_shared<const Mesh>(tiling->mesh.startingAt(m_target.stages.firstRank(stage)));
+            guess.stages.push_back(m_resolver.resolveEntry(written, stage, mesh->firstRank(), mesh));
+        }
+        if (guess.tensor.shape)
+            m_resolver.setRecordedShape(guess, Shape(*guess.tensor.shape));
+        if (const auto& error = guess.stages.front().error)
+            m_findings.add(*error, parameter.name);
+    }
+
+    const ShardedModel& m_source;
+    const Degrees m_before;
+    const Job& m_job;
+    const Degrees& m_degrees;
+    const std::optional<Index> m_askedShards;
+    FindingList m_findings;
+    Staging m_staging;
+    ShardedModel m_target;
+    Mesh m_dense;
+    /// Whether any tensor was laid out without a table.
+    bool m_guessed = false;
+    std::map<std::tuple<Index, std::string, std::size_t>, std::shared_ptr<const Mesh>> m_meshes;
+    Spellings m_spellings;
+    EntryResolver m_resolver;
+};
+
+void applyAsked(Job& job, const AskedDegrees& asked)
+{
+    const Degrees own = job.degrees;
+    job.degrees = {asked.dp.value_or(own.dp), asked.cp.value_or(own.cp), asked.tp.value_or(own.tp),
+                   asked.pp.value_or(own.pp), asked.ep.value_or(own.ep)};
+    validateDegrees(job.degrees);
+    if (job.degrees.pp != own.pp || asked.rounds) {
+        job.offsets.reset();
+        job.rounds = asked.rounds.value_or(1);
+        job.turnsBack = false;
+    }
+    if (asked.offsets) {
+        job.offsets = asked.offsets;
+        job.rounds = asked.rounds.value_or(asked.offsets->size() > 1 ? std::ssize(*asked.offsets) : job.rounds);
+    }
+    const Index replicas = job.degrees.dp * job.degrees.cp;
+    if (asked.op && replicas % *asked.op != 0)
+        throw degreesError(
+            fmt::format("op={} does not divide {}={}", *asked.op, job.degrees.cp > 1 ? "dp × cp" : "dp", replicas));
+    if (asked.op)
+        job.optimizerSize = *asked.op == 1 ? 0 : *asked.op == replicas ? -1 : *asked.op;
+}
+
+std::string askedText(const Degrees& degrees, const AskedDegrees& asked)
+{
+    std::string text = fmt::format("dp={},tp={},pp={}", degrees.dp, degrees.tp, degrees.pp);
+    for (const auto& [name, shown, value] : {std::tuple("cp", degrees.cp > 1, degrees.cp),
+                                             {"ep", degrees.ep > 1, degrees.ep},
+                                             {"op", asked.op.has_value(), asked.op.value_or(0)},
+                                             {"interleave", asked.rounds.has_value(), asked.rounds.value_or(0)}})
+        text += shown ? fmt::format(",{}={}", name, value) : "";
+    return asked.offsets ? fmt::format("{},offset={}", text, asked.offsets->empty() ? "0" : jsonText(*asked.offsets))
+                         : text;
+}
+
+} // namespace
+
+ShardedModel guessTarget(const ShardedModel& source, const AskedDegrees& asked, const Progress& progress)
+{
+    const std::optional<Job> configured = source.configuration ? source.configuration->job : std::nullopt;
+    // Whole tensors have no layouts that could contradict their configuration.
+    const bool likeWhole = !source.devicesKnown || source.foreign;
+    Job job = source.job                ? *source.job
+              : configured && likeWhole ? *configured
+              : source.foreign          ? Job()
+                                        : Job{.degrees = degreesOf(source)};
+    if (!source.job && source.architecture && job.degrees.tp > 1)
+        job.keepsVocabularyWhole = std::ranges::none_of(source.parameters, [&](const Parameter& parameter) {
+            const std::optional<Weight> weight = source.architecture->find(parameter.name);
+            const Layout* layout = parameter.stages.front().layout.get();
+            return weight && weight->row->site == Site::Embedding && layout && layout->tiles().sliceCount() > 1;
+        });
+    applyAsked(job, asked);
+
+    if (source.foreign && !source.architecture)
+        throw fileError(source.path, "config-incomplete",
+                        "holds a model of an unknown family, which cannot be laid out for other degrees",
+                        "Pass its config.json with --config, or use the target merged.");
+    std::optional<ShardedModel> listed;
+    if (source.parameters.empty() && source.configuration)
+        requireComplete(*source.configuration);
+    if (source.architecture && source.architecture->form == Form::HuggingFace && likeWhole)
+        listed = listedTensors(source, Form::Training, job);
+    const ShardedModel& tensors = listed ? *listed : source;
+    if (job.degrees.ep > 1 && std::ranges::none_of(tensors.parameters, belongsToExperts, &Parameter::name))
+        throw degreesError(
+            fmt::format("ep={} needs experts, but no tensor of the model belongs to one", job.degrees.ep));
+
+    ShardedModel target = Guesser(tensors, job, asked.op).run(progress);
+    target.path = askedText(job.degrees, asked);
+    // The job decides the order of fused rows, although a record may give the source another.
+    if (configured && source.configuration->architecture && target.architecture) {
+        for (const Setting order : {Setting::ContiguousQkv, Setting::InterleavedMlp})
+            target.architecture->settings[order] = (*source.configuration->architecture)[order];
+    }
+    if (listed)
+        std::ranges::move(listed->findings, std::back_inserter(target.findings));
+    checkDegrees(target);
+    return target;
+}
+
+ShardedModel predictedModel(const std::shared_ptr<const Configuration>& configuration, const ShardedModel* source,
+                            const Progress& progress)
+{
+    const Job& job = *configuration->job;
+    const bool listed = configuration->isComplete();
+    if (!listed && !source)
+        requireComplete(*configuration);
+    ShardedModel model = namingFile(configuration->path(), [&] {
+        if (listed)
+            return Guesser(listedTensors({.configuration = configuration, .architecture = configuration->architecture},
+                                         configuration->architecture->form, job),
+                           job, {})
+                .run(progress);
+        ShardedModel tensors = *source;
+        if (tensors.architecture && tensors.architecture->form != Form::HuggingFace)
+            tensors.architecture = tensors.architecture->inForm(job.trains ? Form::Training : Form::Inference);
+        std::erase_if(tensors.parameters,
+                      [&](const Parameter& parameter) { return !job.trains && parameter.role != Role::Weight; });
+        return Guesser(tensors, job, {}).run(progress);
+    });
+    model.path = configuration->path();
+    model.configuration = configuration;
+    for (Finding& finding : model.findings)
+        finding.file = model.path.string();
+    std::ranges::copy(configuration->doubts, std::back_inserter(model.findings));
+    checkDegrees(model);
+    return model;
+}
+
+} // namespace shardscope

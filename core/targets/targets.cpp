@@ -1,0 +1,174 @@
+#include "core/targets/targets.h"
+
+#include "core/base/natural_order.h"
+#include "core/family/wrappers.h"
+#include "core/model/description.h"
+#include "core/model/names.h"
+#include "core/model/scales.h"
+#include <algorithm>
+#include <fmt/format.h>
+
+namespace shardscope {
+
+ShardedModel mergedTarget(const ShardedModel& source)
+{
+    ShardedModel merged{.origin = Origin::Merged,
+                        .path = "merged",
+                        .configuration = source.configuration,
+                        .architecture = source.architecture,
+                        .tensorSource = source.tensorSource};
+    merged.parameters.reserve(source.parameters.size());
+    for (const Parameter& parameter : source.parameters)
+        merged.parameters.push_back(wholeTensor(parameter));
+    return merged;
+}
+
+ShardedModel listedTensors(const ShardedModel& model, Form form, const Job& job)
+{
+    if (!model.configuration && !model.setAside.failures.empty())
+        throw InputError(model.setAside.failures.front());
+    if (!model.configuration)
+        throw fileError(model.path, "config-incomplete", "has no configuration, so the model's sizes are unknown",
+                        "Pass its config.json or its YAML with --config.");
+    requireComplete(*model.configuration);
+    ShardedModel whole{.origin = Origin::Merged,
+                       .devicesKnown = false,
+                       .configuration = model.configuration,
+                       .architecture = model.architecture.value_or(*model.configuration->architecture).inForm(form),
+                       .tensorSource = "shapes from the configuration"};
+    Architecture& architecture = *whole.architecture;
+    architecture.tiles = architecture.expertTiles = 1;
+    for (const auto& [setting, value] : architecture.family->assumed) {
+        if (form == Form::Training && architecture.settings.emplace(setting, value).second)
+            whole.findings.push_back(
+                {.code = "prediction-incomplete",
+                 .severity = Severity::Note,
+                 .file = model.configuration->path().string(),
+                 .message = fmt::format("does not say which weights the job joins, so {}: {} is assumed",
+                                        keyOf(setting), value != 0 ? "True" : "False"),
+                 .remedy = "Set that key in the job's YAML, or pass the YAML with --config."});
+    }
+    for (const Weight& weight : architecture.weights()) {
+        if (!weight.row->trained && !job.listsUntrained)
+            continue;
+        const std::string name = architecture.nameOf(weight);
+        const Shape shape = *architecture.shapeOf(weight);
+        validateShape(shape);
+        for (const std::string_view prefix : {"", "adam_m.", "adam_v."}) {
+            if (!prefix.empty() && (form != Form::Training || !job.trains || !weight.row->trained))
+                break;
+            Parameter& parameter =
+                whole.parameters.emplace_back(Parameter{.name = std::string(prefix) + name,
+                                                        .tensor = {.shape = shape},
+                                                        .stages = {wholeEntry(std::ssize(shape))},
+                                                        .role = prefix.empty() ? Role::Weight : Role::OptimizerState});
+            takeConfiguredType(parameter, form == Form::HuggingFace ? model.configuration->dtype
+                                                                    : job.dtypeOf(weight.row->site == Site::Embedding));
+        }
+    }
+    sortByName(whole.parameters);
+    return whole;
+}
+
+ShardedModel unifiedTarget(const ShardedModel& source)
+{
+    const bool renames =
+        source.architecture ? source.architecture->form != Form::Training
+                            : source.configuration && !source.devicesKnown && !isYamlName(source.configuration->path());
+    ShardedModel unified = renames ? listedTensors(source, Form::Training, {.trains = false}) : mergedTarget(source);
+    unified.path = "unified";
+    std::erase_if(unified.parameters, [&](const Parameter& parameter) {
+        return parameter.role == Role::Gradient || (renames && isKnownState(parameter.name));
+    });
+    if (!unified.architecture)
+        return unified;
+    Architecture& architecture = *unified.architecture;
+    if (architecture.hasTiledRows() && source.configuration && source.configuration->job)
+        unified.findings.push_back(
+            {.code = "row-order-differs",
+             .severity = Severity::Warning,
+             .file = source.configuration->path().string(),
+             .message = "orders fused rows by tile, but unified tensors have MindFormers' default order. They can be "
+                        "served, but this job must not load them",
+             .remedy = "To go on training with this job, pass its YAML as the target."});
+    architecture.settings.erase(Setting::ContiguousQkv);
+    architecture.settings.erase(Setting::InterleavedMlp);
+    architecture.tiles = architecture.expertTiles = 1;
+    return unified;
+}
+
+bool isNamedByScript(const ShardedModel& model)
+{
+    return model.foreign || (model.checkpoint && model.checkpoint->index.filename() == "param_name_map.json");
+}
+
+std::map<std::string, std::string> wrappedWeightsOf(const ShardedModel& source)
+{
+    std::vector<std::pair<std::string, const Parameter*>> weights;
+    std::vector<std::string> arrays;
+    for (const Parameter& parameter : source.parameters) {
+        if (parameter.role != Role::Weight || isKnownState(parameter.name))
+            continue;
+        weights.emplace_back((source.architecture ? unwrappedName : withoutInnerWrappers)(parameter.name), &parameter);
+        // A script may keep single numbers of its own beside the model.
+        if (parameter.tensor.shape && checkedProduct(*parameter.tensor.shape) > 1)
+            arrays.push_back(weights.back().first);
+    }
+    const std::string key = source.architecture ? "" : commonWrapperOf(std::move(arrays), isNamedByScript(source));
+    std::map<std::string, std::string> wrapped;
+    for (const auto& [unwrapped, parameter] : weights) {
+        const std::string name = strippedName(unwrapped, key);
+        if (!wrapped.emplace(name, parameter->name).second)
+            throw fileError(source.path, "tensor-duplicate",
+                            fmt::format("has two tensors that would both be called {}", name),
+                            "Use the target merged, which keeps all names.");
+    }
+    std::erase_if(wrapped, [](const auto& names) { return names.first == names.second; });
+    return wrapped;
+}
+
+ShardedModel huggingFaceTarget(const ShardedModel& source)
+{
+    // A Hugging Face model of an unknown family can still be cast, or packed into other files.
+    const bool keeps = !source.architecture && (!source.devicesKnown || source.foreign) && source.configuration
+                       && !source.configuration->architecture && !isYamlName(source.configuration->path());
+    ShardedModel whole = keeps ? mergedTarget(source) : listedTensors(source, Form::HuggingFace);
+    whole.path = "hf";
+    std::erase_if(whole.parameters, [](const Parameter& parameter) {
+        return parameter.role != Role::Weight || isKnownState(parameter.name);
+    });
+    if (!keeps && (!source.architecture || source.architecture->form != Form::HuggingFace))
+        return whole;
+
+    std::map<std::string, std::string> plainNames;
+    for (const auto& [plain, wrapped] : wrappedWeightsOf(source))
+        plainNames.emplace(wrapped, plain);
+    const Scales scales = scalesOf(source);
+    for (const Parameter& parameter : keeps ? std::span<const Parameter>() : source.parameters) {
+        // PyTorch saves a tied head a second time. Keeping that copy loses nothing, and transformers loads it.
+        const std::optional<Weight> weight = source.architecture->find(parameter.name);
+        const bool isTiedHead =
+            weight && weight->row->site == Site::Head && !source.architecture->applies(*weight->row);
+        if ((isTiedHead && source.foreign) || scales.contains(parameter.name))
+            whole.parameters.push_back(wholeTensor(parameter));
+    }
+    for (Parameter& parameter : whole.parameters) {
+        // A name from the family's table has no wrapper, and so belongs to no parameter of the source.
+        if (const auto plain = plainNames.find(parameter.name); plain != plainNames.end())
+            parameter.name = plain->second;
+    }
+    sortByName(whole.parameters);
+    return whole;
+}
+
+OutputForm outputFormOf(const ShardedModel& target)
+{
+    if (target.origin == Origin::Merged)
+        return target.path == "hf" ? OutputForm::HuggingFace : OutputForm::Unified;
+    if (target.devicesKnown)
+        return OutputForm::Ranks;
+    return target.architecture && target.architecture->form == Form::HuggingFace ? OutputForm::HuggingFace
+                                                                                 : OutputForm::Unified;
+}
+
+} // namespace shardscope
