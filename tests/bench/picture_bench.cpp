@@ -1,16 +1,16 @@
-#include "ui/pictures/flow_picture.h"
-#include "ui/pictures/mesh_picture.h"
-#include "ui/pictures/reads_picture.h"
-#include "ui/pictures/stack_picture.h"
-#include "ui/pictures/tensor_picture.h"
-#include "ui/pictures/timeline_picture.h"
+#include "ui/pictures/convert/reads_picture.h"
+#include "ui/pictures/layout/mesh_picture.h"
+#include "ui/pictures/layout/tensor_picture.h"
+#include "ui/pictures/redistribute/flow_picture.h"
+#include "ui/pictures/redistribute/stack_picture.h"
+#include "ui/pictures/training/timeline_picture.h"
 
 #include <benchmark/benchmark.h>
 #include <fmt/format.h>
 
 #include "core/targets/rule_layout.h"
-#include "ui/pictures/cluster_picture.h"
-#include "ui/pictures/model_picture.h"
+#include "ui/pictures/overview/cluster_picture.h"
+#include "ui/pictures/overview/model_picture.h"
 #include <chrono>
 #include <cmath>
 #include <numbers>

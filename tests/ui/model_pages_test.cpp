@@ -2,7 +2,7 @@
 #include "tests/support/job.h"
 #include "tests/ui/support/driver.h"
 #include "ui/charts/bar_chart.h"
-#include "ui/pictures/key_figures.h"
+#include "ui/pictures/overview/key_figures.h"
 #include "ui/text.h"
 #include "ui/widgets/inspector.h"
 #include "ui/widgets/table_view.h"

@@ -1,5 +1,5 @@
 #include "tests/ui/support/driver.h"
-#include "ui/pictures/cluster_picture.h"
+#include "ui/pictures/overview/cluster_picture.h"
 #include "ui/widgets/canvas.h"
 #include <QListWidget>
 

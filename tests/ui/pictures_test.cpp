@@ -1,12 +1,12 @@
 #include "tests/support/property.h"
 #include "tests/support/support.h"
 #include "ui/export/csv.h"
-#include "ui/pictures/flow_picture.h"
 #include "ui/pictures/held_colours.h"
-#include "ui/pictures/mesh_picture.h"
+#include "ui/pictures/layout/mesh_picture.h"
+#include "ui/pictures/layout/tensor_picture.h"
 #include "ui/pictures/painting.h"
-#include "ui/pictures/stack_picture.h"
-#include "ui/pictures/tensor_picture.h"
+#include "ui/pictures/redistribute/flow_picture.h"
+#include "ui/pictures/redistribute/stack_picture.h"
 
 using namespace shardscope;
 using namespace shardscope::test;

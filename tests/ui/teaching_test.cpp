@@ -1,6 +1,6 @@
 #include "tests/ui/support/driver.h"
-#include "ui/pictures/flight_schedule.h"
-#include "ui/pictures/lanes_picture.h"
+#include "ui/pictures/multiply/lanes_picture.h"
+#include "ui/pictures/redistribute/flight_schedule.h"
 #include "ui/pictures/slice_colours.h"
 
 #include <QAbstractButton>

@@ -1,6 +1,6 @@
 #include "tests/ui/support/driver.h"
-#include "ui/pictures/timeline_picture.h"
-#include "ui/pictures/zero_picture.h"
+#include "ui/pictures/training/timeline_picture.h"
+#include "ui/pictures/training/zero_picture.h"
 #include "ui/widgets/table_view.h"
 
 using namespace shardscope;

@@ -2,7 +2,7 @@
 
 #include "core/training/memory_curve.h"
 #include "ui/charts/chart.h"
-#include "ui/pictures/drawn_step.h"
+#include "ui/pictures/training/drawn_step.h"
 
 class QCPItemLine;
 class QCPItemText;

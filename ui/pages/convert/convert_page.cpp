@@ -5,7 +5,7 @@
 #include "core/targets/targets.h"
 #include "ui/pages/convert/convert_dialog.h"
 #include "ui/pages/page.h"
-#include "ui/pictures/reads_picture.h"
+#include "ui/pictures/convert/reads_picture.h"
 #include "ui/text.h"
 #include "ui/widgets/canvas.h"
 #include "ui/widgets/field.h"

@@ -6,7 +6,7 @@
 #include "ui/pages/graph/graph_view.h"
 #include "ui/pages/graph/strategy_editor.h"
 #include "ui/pages/page.h"
-#include "ui/pictures/operands_picture.h"
+#include "ui/pictures/graph/operands_picture.h"
 #include "ui/text.h"
 #include "ui/widgets/inspector.h"
 #include "ui/widgets/modal_work.h"

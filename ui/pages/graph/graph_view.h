@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ui/document/jobs.h"
-#include "ui/pictures/graph_picture.h"
+#include "ui/pictures/graph/graph_picture.h"
 #include "ui/widgets/canvas.h"
 
 namespace shardscope {

@@ -2,7 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/report/graph_tables.h"
-#include "ui/pictures/graph_picture.h"
+#include "ui/pictures/graph/graph_picture.h"
 #include "ui/text.h"
 
 #include <QGridLayout>

@@ -1,8 +1,8 @@
 #include "ui/pages/overview/job_pictures.h"
 #include "core/base/text.h"
-#include "ui/pictures/cluster_picture.h"
 #include "ui/pictures/memory_picture.h"
-#include "ui/pictures/model_picture.h"
+#include "ui/pictures/overview/cluster_picture.h"
+#include "ui/pictures/overview/model_picture.h"
 #include "ui/text.h"
 #include <QGridLayout>
 #include <algorithm>

@@ -3,7 +3,7 @@
 #include "core/report/job_axes.h"
 #include "core/report/model_outline.h"
 #include "ui/charts/bar_chart.h"
-#include "ui/pictures/key_figures.h"
+#include "ui/pictures/overview/key_figures.h"
 
 namespace shardscope {
 

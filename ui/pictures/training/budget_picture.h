@@ -1,0 +1,27 @@
+#pragma once
+
+#include "ui/pictures/picture.h"
+#include "ui/pictures/training/drawn_step.h"
+
+namespace shardscope {
+
+/// The parts of one stage's peak as bars, each starting where the last one ends, against the capacity of a device.
+class BudgetPicture {
+public:
+    /// `capacity` is in bytes. If `last` is the first word of a part, such as "gradients", the later parts are left
+    /// out.
+    BudgetPicture(const DrawnStep& step, Index stage, double capacity, const QString& last);
+
+    bool stopsAtLast() const { return m_stops; }
+    void operator()(QPainter& painter, const View& view) const;
+
+private:
+    std::vector<MemoryPart> m_parts;
+    Index m_shown;
+    bool m_stops = false;
+    double m_capacity;
+    /// The bytes that the whole width stands for.
+    double m_range;
+};
+
+} // namespace shardscope

@@ -1,0 +1,249 @@
+#include "ui/pictures/training/timeline_picture.h"
+
+#include "core/base/text.h"
+#include "ui/pictures/painting.h"
+#include "ui/text.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace shardscope {
+namespace {
+
+constexpr double timelineFooter = 44;
+constexpr Index timelineHues = 8;
+
+} // namespace
+
+struct TimelinePicture::Geometry {
+    Geometry(const TimelinePicture& picture, const View& view)
+        : placed(picture.placement(view))
+        , visible(placed.content & placed.area)
+        , unit(placed.content.width() / static_cast<double>(picture.m_step->timeline.length))
+        , pitch(placed.content.height() / static_cast<double>(picture.m_step->timeline.schedule.stages))
+        , stages{stageAt(visible.top()), stageAt(visible.bottom() - 0.01) + 1}
+    {
+    }
+
+    Index stageAt(double y) const { return static_cast<Index>(std::max(0.0, y - placed.content.top()) / pitch); }
+    double timeAt(double x) const { return (x - placed.content.left()) / unit; }
+    /// Cells are too thin to tell apart, so neighbouring micro-batches share a hue.
+    bool isDense() const { return unit < 2.5; }
+    QRectF boxOf(Index stage, double begin, double end) const
+    {
+        return {placed.content.left() + unit * begin, placed.content.top() + pitch * static_cast<double>(stage),
+                unit * (end - begin) - (unit >= 5 ? 1 : 0),
+                pitch
+                    - (pitch >= 20  ? 3
+                       : pitch >= 6 ? 1
+                                    : 0)};
+    }
+
+    Placement placed;
+    QRectF visible;
+    double unit;
+    double pitch;
+    Range stages;
+};
+
+TimelinePicture::TimelinePicture(std::shared_ptr<const DrawnStep> step)
+    : m_step(std::move(step))
+{
+}
+
+Placement TimelinePicture::placement(const View& view) const
+{
+    QRectF area = view.frame.adjusted(DrawnStep::leftMargin, 5, -DrawnStep::rightMargin, -timelineFooter);
+    area.setSize(area.size().expandedTo({1, 1}));
+    // Rows grow with the zoom only until their numbers fit.
+    const auto stages = static_cast<double>(m_step->timeline.schedule.stages);
+    const double height =
+        std::max(std::min(area.height(), 64 * stages), std::min(area.height() * view.zoom, 20 * stages));
+    return place(area, {area.width(), height / view.zoom}, view);
+}
+
+double TimelinePicture::deepestZoom(const View& view) const
+{
+    const QRectF area = placement(view).area;
+    return std::max(32 * static_cast<double>(m_step->timeline.length) / area.width(),
+                    20 * static_cast<double>(m_step->timeline.schedule.stages) / area.height());
+}
+
+std::pair<double, double> TimelinePicture::visibleTime(const View& view) const
+{
+    const Geometry geometry(*this, view);
+    return {geometry.timeAt(geometry.visible.left()), geometry.timeAt(geometry.visible.right())};
+}
+
+void TimelinePicture::paint(QPainter& painter, const View& view) const
+{
+    const Geometry geometry(*this, view);
+    const Theme& theme = *view.theme;
+    paintNames(painter, geometry, view);
+    paintFooter(painter, geometry, view);
+    for (Index stage = geometry.stages.begin; stage < geometry.stages.end; ++stage)
+        paintStage(painter, geometry, stage, view);
+    if (view.hovered && microBatchOf(*view.hovered) >= 0)
+        paintTrace(painter, geometry, microBatchOf(*view.hovered), theme);
+    const double x = geometry.boxOf(0, m_step->momentAt(view.time), 0).left();
+    if (view.time > 0 && x >= geometry.visible.left() && x <= geometry.visible.right() + 0.5) {
+        drawLine(painter, {x, geometry.visible.top() - 2, x, geometry.visible.bottom()}, QPen(theme.panel, 4));
+        drawLine(painter, {x, geometry.visible.top() - 2, x, geometry.visible.bottom()}, QPen(theme.accent, 2));
+        drawDot(painter, {x, geometry.visible.top() - 1}, 4, theme.accent);
+    }
+}
+
+void TimelinePicture::paintStage(QPainter& painter, const Geometry& geometry, Index stage, const View& view) const
+{
+    const Theme& theme = *view.theme;
+    const Timeline& timeline = m_step->timeline;
+    const std::vector<Action>& actions = timeline.stages[stage];
+    const auto [first, last] = visibleTime(view);
+    painter.fillRect(geometry.boxOf(stage, first, last) & geometry.visible, mix(theme.card, theme.border, 0.35));
+    const Index perHue = geometry.isDense() ? ceilDiv(timeline.schedule.microBatches, timelineHues) : 1;
+    const auto beginOf = [](const Action& action) { return static_cast<double>(action.begin); };
+    QRectF run;
+    QColor runColour;
+    bool wasBackward = false;
+    for (auto action = std::ranges::lower_bound(actions, first - 2, {}, beginOf);
+         action != actions.end() && action->begin < last; ++action) {
+        const QRectF box = geometry.boxOf(stage, action->begin, action->end) & geometry.visible;
+        const bool isBackward = action->kind == Action::Kind::Backward;
+        // Where passes alternate within a few pixels, the backward pass stands for all.
+        const bool joins = geometry.isDense() && box.left() - run.right() < 0.5;
+        wasBackward = isBackward || (wasBackward && joins);
+        const QColor colour =
+            wasBackward && !isBackward ? runColour : passColour(action->microBatch / perHue, action->kind, theme);
+        if (box.isEmpty() || (joins && colour == runColour)) {
+            run |= box;
+            continue;
+        }
+        if (geometry.isDense()) {
+            painter.fillRect(std::exchange(run, box), std::exchange(runColour, colour));
+            continue;
+        }
+        painter.fillRect(box, colour);
+        // Later chunks carry a bar for each round that they are into the model.
+        for (int bar = 0; bar < action->chunk && box.height() >= 16 + 6 * (bar + 1); ++bar)
+            painter.fillRect(QRectF(box.left(), box.bottom() - 3 * (bar + 1), box.width(), 1.5), inkOn(colour));
+        if (box.height() >= 12 && box.width() >= 7) {
+            const QString number = QString::number(action->microBatch + 1);
+            const Font font = box.width() < 18 ? Font::Small : isBackward ? Font::LabelStrong : Font::Label;
+            drawLabel(painter, box, Qt::AlignHCenter,
+                      firstThatFits({action->kind == Action::Kind::Weights ? "w" + number : number, number}, font,
+                                    box.width()),
+                      font, inkOn(colour));
+        }
+    }
+    painter.fillRect(run, runColour);
+}
+
+void TimelinePicture::paintNames(QPainter& painter, const Geometry& geometry, const View& view) const
+{
+    const Theme& theme = *view.theme;
+    const Index selected = stageOf(view.selected.value_or(0));
+    const auto every = static_cast<Index>(std::ceil(14 / geometry.pitch));
+    for (Index stage = geometry.stages.begin; stage < geometry.stages.end; ++stage) {
+        const QRectF row = geometry.boxOf(stage, 0, 0);
+        const QRectF box = atLeast({view.frame.left(), row.top(), DrawnStep::leftMargin - 5, row.height()}, 14);
+        if ((stage - selected) % every != 0 || box.top() < geometry.visible.top() - 7
+            || box.bottom() > geometry.visible.bottom() + 7)
+            continue;
+        if (stage == selected)
+            drawRounded(painter, box, 5, theme.accentFill);
+        const QString layers = box.height() >= 30 ? shown(layersText(m_step->estimate.stages[stage])) : "";
+        drawLabel(painter, box.adjusted(5, 0, 0, layers.isEmpty() ? 0 : -15), Qt::AlignLeft,
+                  QString("stage %1").arg(stage), box.height() < 16 ? Font::Small : Font::LabelStrong,
+                  stage == selected ? theme.accent : theme.text);
+        drawLabel(painter, box.adjusted(5, 15, 2, 0), Qt::AlignLeft,
+                  firstThatFits({layers, layers.section(' ', 1)}, Font::Small, box.width() - 3), Font::Small,
+                  theme.muted);
+    }
+}
+
+void TimelinePicture::paintTrace(QPainter& painter, const Geometry& geometry, Index microBatch,
+                                 const Theme& theme) const
+{
+    std::vector<std::pair<Action, Index>> passes;
+    for (Index stage = 0; stage < m_step->timeline.schedule.stages; ++stage) {
+        for (const Action& action : m_step->timeline.stages[stage]) {
+            if (action.microBatch == microBatch)
+                passes.emplace_back(action, stage);
+        }
+    }
+    std::ranges::sort(passes, {}, [](const auto& pass) { return pass.first.begin; });
+    const SavedPainter saved(painter);
+    painter.setClipRect(geometry.visible.adjusted(-2, -2, 2, 2), Qt::IntersectClip);
+    std::optional<QPointF> last;
+    for (const auto& [action, stage] : passes) {
+        const QRectF box = geometry.boxOf(stage, action.begin, action.end);
+        const bool travels = action.kind != Action::Kind::Weights;
+        if (last && travels)
+            drawLine(painter, {*last, {box.left(), box.center().y()}}, QPen(theme.text, 1.5));
+        last = travels ? QPointF(box.right(), box.center().y()) : last;
+        drawRounded(painter, box, 1, Qt::NoBrush, QPen(theme.text, geometry.isDense() ? 1 : 2));
+    }
+}
+
+void TimelinePicture::paintFooter(QPainter& painter, const Geometry& geometry, const View& view) const
+{
+    const Theme& theme = *view.theme;
+    const Timeline& timeline = m_step->timeline;
+    const Schedule& schedule = timeline.schedule;
+    const Index idle = timeline.length - schedule.busyTime();
+    QRectF line(view.frame.left() + 5, geometry.placed.area.bottom() + 4, view.frame.width() - 5, 21);
+    const QString bubble =
+        "Bubble " + shown(percentText(static_cast<double>(idle) / static_cast<double>(timeline.length)));
+    drawLabel(painter, line, Qt::AlignLeft, bubble, Font::Title, theme.text);
+    drawLabel(painter, line.adjusted(textWidth(bubble, Font::Title) + 6, 0, 0, 0), Qt::AlignLeft,
+              "= " + shown(bubbleFormula(schedule, idle)), Font::Body, theme.muted);
+
+    line.translate(0, 20);
+    const bool splits = schedule.kind == ScheduleKind::ZeroBubble;
+    QList<std::pair<QColor, QString>> keys{
+        {passColour(0, Action::Kind::Forward, theme), "forward"},
+        {passColour(0, Action::Kind::Backward, theme), splits ? "backward" : "backward, twice as long"},
+        {mix(theme.card, theme.border, 0.35),
+         QString("idle, %1 of %2").arg(shown(numberText(idle)), shown(numberText(timeline.length)))}};
+    if (splits)
+        keys.insert(2, {passColour(0, Action::Kind::Weights, theme), "weight gradient"});
+    for (const auto& [colour, text] : keys) {
+        drawRounded(painter, {line.left(), line.center().y() - 6, 16, 12}, 2, colour);
+        drawLabel(painter, line.adjusted(21, 0, 0, 0), Qt::AlignLeft, text, Font::Small, theme.muted);
+        line.setLeft(line.left() + textWidth(text, Font::Small) + 34);
+    }
+    const Index perHue = ceilDiv(schedule.microBatches, timelineHues);
+    const QString hint = geometry.isDense() && perHue > 1
+                             ? QString("%1 micro-batches share a hue; zoom in for more").arg(perHue)
+                         : schedule.chunks > 1 ? "lines below a number: the chunk"
+                                               : "a hue and a number for each micro-batch";
+    drawLabel(painter, line, Qt::AlignLeft, firstThatFits({hint}, Font::Small, line.width()), Font::Small, theme.muted);
+}
+
+Hit TimelinePicture::hitTest(const QPointF& point, const View& view) const
+{
+    const Geometry geometry(*this, view);
+    if (point.y() < geometry.visible.top() || point.y() >= geometry.visible.bottom())
+        return {};
+    const Index stage = std::min(geometry.stageAt(point.y()), geometry.stages.end - 1);
+    const Action* action =
+        geometry.visible.contains(point) ? m_step->timeline.actionAt(stage, geometry.timeAt(point.x())) : nullptr;
+    if (action == nullptr)
+        return {.item = itemOf(stage)};
+    return {.item = itemOf(stage, action->microBatch),
+            .lines = {QString("Stage %1: ").arg(stage) + shown(actionText(m_step->timeline.schedule, *action))}};
+}
+
+std::optional<QRectF> TimelinePicture::locate(Index item, const View& view) const
+{
+    const auto [first, last] = visibleTime(view);
+    return Geometry(*this, view).boxOf(stageOf(item), first, last);
+}
+
+std::optional<Index> TimelinePicture::neighbour(const QPoint& direction, const View& view) const
+{
+    return itemOf(
+        std::clamp<Index>(stageOf(view.selected.value_or(0)) + direction.y(), 0, m_step->timeline.schedule.stages - 1));
+}
+
+} // namespace shardscope

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "ui/pictures/picture.h"
+#include "ui/pictures/training/drawn_step.h"
+
+namespace shardscope {
+
+/// What each stage does when. An item is a stage together with the micro-batch that it works on, if any.
+class TimelinePicture : public Picture {
+public:
+    explicit TimelinePicture(std::shared_ptr<const DrawnStep> step);
+
+    static Index itemOf(Index stage, Index microBatch = -1)
+    {
+        return stage * (limits::microBatches + 1) + microBatch + 1;
+    }
+    static Index stageOf(Index item) { return item / (limits::microBatches + 1); }
+    /// -1 for none.
+    static Index microBatchOf(Index item) { return item % (limits::microBatches + 1) - 1; }
+
+    void paint(QPainter& painter, const View& view) const override;
+    Hit hitTest(const QPointF& point, const View& view) const override;
+    Placement placement(const View& view) const override;
+    double deepestZoom(const View& view) const override;
+    std::optional<QRectF> locate(Index item, const View& view) const override;
+    std::optional<Index> neighbour(const QPoint& direction, const View& view) const override;
+
+    /// The moments at the left and the right edge.
+    std::pair<double, double> visibleTime(const View& view) const;
+
+private:
+    struct Geometry;
+
+    void paintStage(QPainter& painter, const Geometry& geometry, Index stage, const View& view) const;
+    void paintNames(QPainter& painter, const Geometry& geometry, const View& view) const;
+    void paintTrace(QPainter& painter, const Geometry& geometry, Index microBatch, const Theme& theme) const;
+    void paintFooter(QPainter& painter, const Geometry& geometry, const View& view) const;
+
+    std::shared_ptr<const DrawnStep> m_step;
+};
+
+} // namespace shardscope
