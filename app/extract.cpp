@@ -20,7 +20,7 @@ std::optional<Region> targetRegion(const Arguments& arguments, const ShardedMode
     checkRank(given, target.devices(), "the target");
     if (!given && target.devices() > 1)
         throw UsageError("--target needs --rank, to say which rank's slice to write");
-    const PlanRequest request = conversionOf(source, target, name, given.value_or(0)).request;
+    const PlanRequest request = layoutChangeOf(source, target, name, given.value_or(0)).request;
     // Without a shape the weights lack the tensor, which locating it reports.
     return request.shape ? Sharding(request.to, *request.shape).regionOf(given.value_or(0)) : std::nullopt;
 }

@@ -104,18 +104,18 @@ PlanInput planFromFiles(const Arguments& arguments, const TensorType& given, std
     const auto other = std::make_shared<const ShardedModel>(openTarget(targetName, source, terminalProgress()));
     const ShardedModel& target = *other;
     checkRank(rank, target.devices(), "the target");
-    Conversion conversion = conversionOf(source, target, name, rank, given.shape);
-    if (conversion.refusal && planner == Planner::MindSpore) {
-        offerConvert({&*conversion.refusal, 1}, source, &target);
-        throw InputError(*conversion.refusal);
+    LayoutChange change = layoutChangeOf(source, target, name, rank, given.shape);
+    if (change.refusal && planner == Planner::MindSpore) {
+        offerConvert({&*change.refusal, 1}, source, &target);
+        throw InputError(*change.refusal);
     }
-    PlanInput input{.request = std::move(conversion.request),
-                    .dtype = given.dtype ? given.dtype : conversion.dtype,
+    PlanInput input{.request = std::move(change.request),
+                    .dtype = given.dtype ? given.dtype : change.dtype,
                     .name = name,
                     .source = opened,
                     .target = other};
-    if (conversion.refusal && !planner)
-        input.notes.push_back(fmt::format("{}. This is the direct plan instead.", conversion.refusal->message));
+    if (change.refusal && !planner)
+        input.notes.push_back(fmt::format("{}. This is the direct plan instead.", change.refusal->message));
     if (orderTest(source, target)(name)) {
         Finding& finding = input.findings.emplace_back(rowOrderError(source, target));
         finding.severity = Severity::Warning;

@@ -21,7 +21,7 @@ struct CheckContext {
                                                              : std::vector{&source};
     }
     /// Whether the check is about a conversion by MindSpore.
-    bool predicts() const { return pair && pair->prediction; }
+    bool predicts() const { return pair && pair->outcome; }
     /// The severity of something that harms only such a conversion.
     Severity errorIfConverting() const { return predicts() ? Severity::Error : Severity::Warning; }
 };

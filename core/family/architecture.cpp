@@ -248,7 +248,8 @@ std::vector<Bands> Architecture::bandsOf(const Weight& weight) const
     std::vector<Bands> dims(shape->size());
     Bands& joined = dims[bandedDim(row)];
     const bool alone = form == Form::HuggingFace;
-    for (const Piece& piece : alone ? std::span(row.pieces).subspan(weight.piece, 1) : std::span(row.pieces)) {
+    for (const HuggingFaceTensor& piece :
+         alone ? std::span(row.pieces).subspan(weight.piece, 1) : std::span(row.pieces)) {
         Band band{isShuffled(row) && piece.unit != Unit::Head ? Unit::Plain : piece.unit,
                   *piece.count.valueFor(settings), *piece.width.valueFor(settings)};
         if (form == Form::Inference && (band.unit == Unit::Key || band.unit == Unit::Value) && tiles > band.count)

@@ -50,18 +50,18 @@ WeightRow routerState(std::string_view name, std::string_view piece, Split split
 }
 
 // clang-format off
-const Piece tokenTable{"model.embed_tokens.weight", Unit::Token, Vocabulary};
-const Piece tokenScores{"lm_head.weight", Unit::Token, Vocabulary};
-const Piece queries{"self_attn.q_proj.weight", Unit::Query, Heads, HeadSize};
-const Piece keys{"self_attn.k_proj.weight", Unit::Key, KvHeads, HeadSize};
-const Piece values{"self_attn.v_proj.weight", Unit::Value, KvHeads, HeadSize};
-const Piece queryBias{"self_attn.q_proj.bias", Unit::Query, Heads, HeadSize};
-const Piece keyBias{"self_attn.k_proj.bias", Unit::Key, KvHeads, HeadSize};
-const Piece valueBias{"self_attn.v_proj.bias", Unit::Value, KvHeads, HeadSize};
-const Piece attended{"self_attn.o_proj.weight", Unit::Query, Heads, HeadSize};
-const Piece gate{"mlp.gate_proj.weight", Unit::Gate, MlpWidth};
-const Piece up{"mlp.up_proj.weight", Unit::Up, MlpWidth};
-const Piece down{"mlp.down_proj.weight", Unit::MlpUnit, MlpWidth};
+const HuggingFaceTensor tokenTable{"model.embed_tokens.weight", Unit::Token, Vocabulary};
+const HuggingFaceTensor tokenScores{"lm_head.weight", Unit::Token, Vocabulary};
+const HuggingFaceTensor queries{"self_attn.q_proj.weight", Unit::Query, Heads, HeadSize};
+const HuggingFaceTensor keys{"self_attn.k_proj.weight", Unit::Key, KvHeads, HeadSize};
+const HuggingFaceTensor values{"self_attn.v_proj.weight", Unit::Value, KvHeads, HeadSize};
+const HuggingFaceTensor queryBias{"self_attn.q_proj.bias", Unit::Query, Heads, HeadSize};
+const HuggingFaceTensor keyBias{"self_attn.k_proj.bias", Unit::Key, KvHeads, HeadSize};
+const HuggingFaceTensor valueBias{"self_attn.v_proj.bias", Unit::Value, KvHeads, HeadSize};
+const HuggingFaceTensor attended{"self_attn.o_proj.weight", Unit::Query, Heads, HeadSize};
+const HuggingFaceTensor gate{"mlp.gate_proj.weight", Unit::Gate, MlpWidth};
+const HuggingFaceTensor up{"mlp.up_proj.weight", Unit::Up, MlpWidth};
+const HuggingFaceTensor down{"mlp.down_proj.weight", Unit::MlpUnit, MlpWidth};
 const Condition unfused{Fused, false};
 const Condition inTraining{Inference, false};
 const Condition mlpInTiles{InterleavedMlp, false};
@@ -112,11 +112,11 @@ const Rows headNorms{
     norm("self_attention.k_layernorm.weight", "self_attn.k_norm.weight", HeadSize),
 };
 
-const Piece queryDown{"self_attn.q_a_proj.weight", Unit::Plain, QueryRank};
-const Piece queryUp{"self_attn.q_b_proj.weight", Unit::Head, Heads, NopeSize + RopeSize};
-const Piece fullQuery{"self_attn.q_proj.weight", Unit::Head, Heads, NopeSize + RopeSize};
-const Piece kvDown{"self_attn.kv_a_proj_with_mqa.weight", Unit::Plain, KvRank + RopeSize};
-const Piece kvUp{"self_attn.kv_b_proj.weight", Unit::Head, Heads, NopeSize + ValueSize};
+const HuggingFaceTensor queryDown{"self_attn.q_a_proj.weight", Unit::Plain, QueryRank};
+const HuggingFaceTensor queryUp{"self_attn.q_b_proj.weight", Unit::Head, Heads, NopeSize + RopeSize};
+const HuggingFaceTensor fullQuery{"self_attn.q_proj.weight", Unit::Head, Heads, NopeSize + RopeSize};
+const HuggingFaceTensor kvDown{"self_attn.kv_a_proj_with_mqa.weight", Unit::Plain, KvRank + RopeSize};
+const HuggingFaceTensor kvUp{"self_attn.kv_b_proj.weight", Unit::Head, Heads, NopeSize + ValueSize};
 const Condition apart{FusedLatent, false};
 
 const Rows latentAttention{
@@ -161,8 +161,8 @@ const Rows routedExperts{
 };
 
 const Formula sharedWidth = ExpertWidth * SharedExperts;
-const Piece sharedGate{"mlp.shared_experts.gate_proj.weight", Unit::Gate, sharedWidth};
-const Piece sharedUp{"mlp.shared_experts.up_proj.weight", Unit::Up, sharedWidth};
+const HuggingFaceTensor sharedGate{"mlp.shared_experts.gate_proj.weight", Unit::Gate, sharedWidth};
+const HuggingFaceTensor sharedUp{"mlp.shared_experts.up_proj.weight", Unit::Up, sharedWidth};
 
 const Rows deepSeekExtras{
     routerState("mlp.router.expert_bias", "mlp.gate.e_score_correction_bias", Split::Router, {}),

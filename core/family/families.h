@@ -20,7 +20,7 @@ enum class Split {
 };
 
 /// One of Hugging Face's tensors, as a band of a MindFormers weight.
-struct Piece {
+struct HuggingFaceTensor {
     /// Below the layer. It is empty if Hugging Face has no such tensor. An expert's number replaces "{}".
     std::string_view name;
     Unit unit = Unit::Plain;
@@ -41,7 +41,7 @@ struct WeightRow {
     std::string_view name;
     Split split = Split::Whole;
     /// They are joined along the columns if the columns are split, and otherwise along the rows.
-    std::vector<Piece> pieces;
+    std::vector<HuggingFaceTensor> pieces;
     /// The other dimension. A vector has none.
     std::optional<Formula> across;
     std::vector<Condition> when;

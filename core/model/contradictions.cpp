@@ -83,7 +83,7 @@ private:
     std::vector<PieceKey> piecesOf(const Weight& weight) const
     {
         std::vector<PieceKey> keys;
-        for (const Piece& piece : weight.row->pieces) {
+        for (const HuggingFaceTensor& piece : weight.row->pieces) {
             if (m_architecture.form != Form::HuggingFace || &piece == &weight.row->pieces[weight.piece])
                 keys.emplace_back(piece.name, weight.layer, weight.predicts, weight.expert);
         }

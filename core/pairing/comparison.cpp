@@ -29,12 +29,12 @@ bool sameBlocks(const Layout& from, const Layout& to)
                                       : from.dims() == to.dims();
 }
 
-LayoutPair pairOf(const Conversion& conversion)
+LayoutPair pairOf(const LayoutChange& change)
 {
-    const Layout from = conversion.request.from.startingAt(0);
-    const Layout to = conversion.request.to.startingAt(0);
+    const Layout from = change.request.from.startingAt(0);
+    const Layout to = change.request.to.startingAt(0);
     const Shape shape = placeholderShape(from, to);
-    return {.from = {from, shape}, .to = {to, shape}, .same = sameBlocks(from, to), .refusal = conversion.refusal};
+    return {.from = {from, shape}, .to = {to, shape}, .same = sameBlocks(from, to), .refusal = change.refusal};
 }
 
 /// Makes each distinct Match and LayoutPair once.
@@ -70,18 +70,18 @@ private:
     Match study(const Parameter& source, const Parameter& target, Index targetStage)
     {
         try {
-            const Conversion conversion = conversionOf(source, target, targetStage);
-            const Layout& from = conversion.request.from;
-            const Layout& to = conversion.request.to;
+            const LayoutChange change = layoutChangeOf(source, target, targetStage);
+            const Layout& from = change.request.from;
+            const Layout& to = change.request.to;
             if (!from.written() || !to.written() || !from.mesh().inRankOrder() || !to.mesh().inRankOrder())
-                return {.tensor = {.shape = conversion.request.shape},
-                        .pair = std::make_shared<const LayoutPair>(pairOf(conversion))};
+                return {.tensor = {.shape = change.request.shape},
+                        .pair = std::make_shared<const LayoutPair>(pairOf(change))};
             // Experts may have the same spelling as other weights, but they have other axes.
-            auto& pair = m_pairs[{*from.written(), *to.written(), conversion.refusal.has_value(),
-                                  belongsToExperts(target.name)}];
+            auto& pair =
+                m_pairs[{*from.written(), *to.written(), change.refusal.has_value(), belongsToExperts(target.name)}];
             if (!pair)
-                pair = std::make_shared<const LayoutPair>(pairOf(conversion));
-            return {.tensor = {.shape = conversion.request.shape}, .pair = pair};
+                pair = std::make_shared<const LayoutPair>(pairOf(change));
+            return {.tensor = {.shape = change.request.shape}, .pair = pair};
         } catch (const InputError& error) {
             return {.mismatch = std::make_shared<const Finding>(error.finding)};
         }

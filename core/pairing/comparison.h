@@ -18,7 +18,7 @@ struct LayoutPair {
     Sharding to;
     /// True if ranks keep their slices. From 4 to 8 devices, rank 5 gets rank 1's.
     bool same = false;
-    /// As in Conversion: set if a side's tensor map is flattened.
+    /// As in LayoutChange: set if a side's tensor map is flattened.
     std::optional<Finding> refusal;
 };
 

@@ -70,8 +70,8 @@ InputError oneSided(const ShardedModel& source, const Parameter& parameter, bool
 
 } // namespace
 
-Conversion conversionOf(const Parameter& source, const Parameter& target, Index targetStage,
-                        const std::optional<Shape>& shape)
+LayoutChange layoutChangeOf(const Parameter& source, const Parameter& target, Index targetStage,
+                            const std::optional<Shape>& shape)
 {
     const auto only = [&](const Parameter& whole, Index stage) {
         Parameter parameter{.name = whole.name, .tensor = whole.tensor, .stages = {*whole.inStage(stage)}};
@@ -84,15 +84,15 @@ Conversion conversionOf(const Parameter& source, const Parameter& target, Index 
     Parameter to = only(target, targetStage);
     reconcile(from, to);
 
-    Conversion conversion{
+    LayoutChange change{
         .request = {.from = *from.stages[0].layout, .to = *to.stages[0].layout, .shape = from.tensor.shape},
         .dtype = from.tensor.dtype ? from.tensor.dtype : to.tensor.dtype};
     for (const Parameter* side : {&to, &from}) {
         const StageLayout& entry = side->stages.front();
         if (!entry.regrouped())
             continue;
-        conversion.request.planner = Planner::Direct;
-        conversion.refusal =
+        change.request.planner = Planner::Direct;
+        change.refusal =
             Finding{.code = "map-flattened",
                     .parameters = {source.name},
                     .message = fmt::format("MindSpore refuses the conversion: the {}'s tensor map {} is flattened. It "
@@ -102,11 +102,11 @@ Conversion conversionOf(const Parameter& source, const Parameter& target, Index 
                     .remedy = "Save the strategy with MindSpore 2.6 or later, to a path that does not end in .json. "
                               "That format keeps the map nested."};
     }
-    return conversion;
+    return change;
 }
 
-Conversion conversionOf(const ShardedModel& source, const ShardedModel& target, std::string_view name,
-                        std::optional<Rank> targetRank, const std::optional<Shape>& shape)
+LayoutChange layoutChangeOf(const ShardedModel& source, const ShardedModel& target, std::string_view name,
+                            std::optional<Rank> targetRank, const std::optional<Shape>& shape)
 {
     const Parameter* to = target.find(name);
     if (to && !source.find(name))
@@ -127,11 +127,11 @@ Conversion conversionOf(const ShardedModel& source, const ShardedModel& target, 
                                                         *targetRank, stage, fmt::join(holders, " and "))});
     }
     // Whole tensors have no map of their own, so they take the dimensions that the source turns out to have.
-    Conversion conversion = conversionOf(
+    LayoutChange change = layoutChangeOf(
         from, shape && target.origin == Origin::Merged ? wholeTensor(withShape(from, *shape)) : *to, stage, shape);
     if (source.foreign || target.foreign)
-        conversion.request.preferred = Planner::Collective;
-    return conversion;
+        change.request.preferred = Planner::Collective;
+    return change;
 }
 
 void takeSourceShapes(const ShardedModel& source, ShardedModel& target, const TensorMapping& mapping)
@@ -143,8 +143,8 @@ void takeSourceShapes(const ShardedModel& source, ShardedModel& target, const Te
         if (!own || !own->tensor.shape || own->storage == Storage::Misfit)
             continue;
         try {
-            const Conversion conversion = conversionOf(*own, parameter, parameter.stages.front().stage);
-            parameter = withShape(parameter, *conversion.request.shape);
+            const LayoutChange change = layoutChangeOf(*own, parameter, parameter.stages.front().stage);
+            parameter = withShape(parameter, *change.request.shape);
         } catch (const InputError& error) {
             findings.addAlike(error.finding, parameter.name);
         }

@@ -18,8 +18,8 @@ ModelPair::ModelPair(std::shared_ptr<const ShardedModel> from, std::shared_ptr<c
     const bool merges = target->origin == Origin::Merged && target->devicesKnown;
     if (!source->mindspore || (!target->mindspore && !merges && target->origin != Origin::Guess))
         return;
-    prediction = predictMindSpore(comparison, progress);
-    for (auto& [layouts, predicted] : *prediction) {
+    outcome = converterOutcomeOf(comparison, progress);
+    for (auto& [layouts, predicted] : *outcome) {
         if (std::optional<Finding>& error = predicted.refusal ? predicted.refusal : predicted.silentError)
             offerConvert({&*error, 1}, *source, target.get());
     }
@@ -33,16 +33,16 @@ std::vector<Finding> ModelPair::findings() const
     return all;
 }
 
-const PairPrediction* ModelPair::predictionFor(const ParameterChange& change) const
+const PairOutcome* ModelPair::outcomeOf(const ParameterChange& change) const
 {
-    return prediction && change.pair() ? &prediction->at(change.pair()) : nullptr;
+    return outcome && change.pair() ? &outcome->at(change.pair()) : nullptr;
 }
 
 const Finding* ModelPair::errorOf(const ParameterChange& change) const
 {
     if (change.misordered)
         return &*comparison.rowOrder;
-    const PairPrediction* predicted = predictionFor(change);
+    const PairOutcome* predicted = outcomeOf(change);
     if (!predicted)
         return change.mismatch();
     return predicted->refusal ? &*predicted->refusal : predicted->silentError ? &*predicted->silentError : nullptr;

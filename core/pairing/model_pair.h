@@ -16,12 +16,12 @@ struct ModelPair {
     std::shared_ptr<const ShardedModel> target;
     Comparison comparison;
     /// None unless MindSpore's converter could be given both sides.
-    std::optional<Prediction> prediction;
+    std::optional<ConverterOutcome> outcome;
 
     /// What was wrong while reading, and a warning about tensors whose rows have other orders.
     std::vector<Finding> findings() const;
-    /// Null without a prediction, and for a change that has no pair of layouts.
-    const PairPrediction* predictionFor(const ParameterChange& change) const;
+    /// Null without an outcome, and for a change that has no pair of layouts.
+    const PairOutcome* outcomeOf(const ParameterChange& change) const;
     /// Why the entries do not fit, or else what MindSpore would refuse or get wrong. Null if there is nothing.
     const Finding* errorOf(const ParameterChange& change) const;
 };

@@ -24,7 +24,7 @@ std::string titleOf(const ModelPair& pair, const ParameterChange& change)
         return mismatch->code == "guess-unsound"      ? "Cannot be guessed"
                : mismatch->code == "size-indivisible" ? "Does not divide"
                                                       : plain;
-    return !pair.errorOf(change) ? plain : plain + (pair.predictionFor(change)->refusal ? ", refused" : ", goes wrong");
+    return !pair.errorOf(change) ? plain : plain + (pair.outcomeOf(change)->refusal ? ", refused" : ", goes wrong");
 }
 
 std::vector<ChangeGroup> groupChanges(const ModelPair& pair, const Measure& measure)

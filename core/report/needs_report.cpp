@@ -41,8 +41,8 @@ NeedsReport::NeedsReport(const ModelPair& pair, const Measure& measure)
     , m_measure(measure)
     , m_needs(pair.comparison, measure)
 {
-    if (pair.prediction)
-        m_asked.emplace(pair.comparison, *pair.prediction);
+    if (pair.outcome)
+        m_asked.emplace(pair.comparison, *pair.outcome);
 }
 
 std::optional<std::vector<Rank>> NeedsReport::asked(Rank target)

@@ -95,11 +95,11 @@ ShownTensor shownTensorOf(const ShardedModel& source, const ShardedModel* target
     if (!target->guess.empty())
         shownTensor.notes.push_back(target->guess);
     try {
-        const Conversion conversion = conversionOf(source, *target, name, {}, shape);
-        takeFromConversion(shownTensor.source, conversion.request.from);
-        takeFromConversion(shownTensor.target, conversion.request.to);
-        shownTensor.tensor = {conversion.dtype, conversion.request.shape};
-        shownTensor.refusal = conversion.refusal;
+        const LayoutChange change = layoutChangeOf(source, *target, name, {}, shape);
+        takeFromConversion(shownTensor.source, change.request.from);
+        takeFromConversion(shownTensor.target, change.request.to);
+        shownTensor.tensor = {change.dtype, change.request.shape};
+        shownTensor.refusal = change.refusal;
     } catch (const InputError& error) {
         Side& failed = shownTensor.source.layouts.empty() ? shownTensor.source : shownTensor.target;
         failed.layouts.clear();

@@ -30,9 +30,9 @@ struct Tiling {
     Shape map;
 };
 
-class Guesser {
+class RuleLayout {
 public:
-    Guesser(const ShardedModel& source, const Job& job, std::optional<Index> askedShards)
+    RuleLayout(const ShardedModel& source, const Job& job, std::optional<Index> askedShards)
         : m_source(source)
         , m_before(degreesOf(source))
         , m_job(job)
@@ -336,7 +336,7 @@ ShardedModel guessTarget(const ShardedModel& source, const AskedDegrees& asked, 
         throw degreesError(
             fmt::format("ep={} needs experts, but no tensor of the model belongs to one", job.degrees.ep));
 
-    ShardedModel target = Guesser(tensors, job, asked.op).run(progress);
+    ShardedModel target = RuleLayout(tensors, job, asked.op).run(progress);
     target.path = askedText(job.degrees, asked);
     // The job decides the order of fused rows, although a record may give the source another.
     if (configured && source.configuration->architecture && target.architecture) {
@@ -358,16 +358,17 @@ ShardedModel predictedModel(const std::shared_ptr<const Configuration>& configur
         requireComplete(*configuration);
     ShardedModel model = namingFile(configuration->path(), [&] {
         if (listed)
-            return Guesser(listedTensors({.configuration = configuration, .architecture = configuration->architecture},
-                                         configuration->architecture->form, job),
-                           job, {})
+            return RuleLayout(
+                       listedTensors({.configuration = configuration, .architecture = configuration->architecture},
+                                     configuration->architecture->form, job),
+                       job, {})
                 .run(progress);
         ShardedModel tensors = *source;
         if (tensors.architecture && tensors.architecture->form != Form::HuggingFace)
             tensors.architecture = tensors.architecture->inForm(job.trains ? Form::Training : Form::Inference);
         std::erase_if(tensors.parameters,
                       [&](const Parameter& parameter) { return !job.trains && parameter.role != Role::Weight; });
-        return Guesser(tensors, job, {}).run(progress);
+        return RuleLayout(tensors, job, {}).run(progress);
     });
     model.path = configuration->path();
     model.configuration = configuration;

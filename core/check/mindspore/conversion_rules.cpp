@@ -88,7 +88,7 @@ bool claimsOptimizerShards(const Parameter& parameter)
 
 void checkPair(CheckContext& context, const ParameterChange& change)
 {
-    const PairPrediction& predicted = *context.pair->predictionFor(change);
+    const PairOutcome& predicted = *context.pair->outcomeOf(change);
     const Parameter& from = *change.from;
     if (predicted.refusal) {
         context.findings.addAlike(asError(*predicted.refusal), from.name);
@@ -123,7 +123,7 @@ void listConversionLimits(CheckContext& context)
     const ModelPair& pair = *context.pair;
     const auto* weights = dynamic_cast<const RankFiles*>(context.source.checkpoint.get());
     const auto strided = std::ranges::count_if(pair.comparison.changes, [&](const ParameterChange& change) {
-        return change.pair() && pair.predictionFor(change)->endsOnStridedSlice;
+        return change.pair() && pair.outcomeOf(change)->endsOnStridedSlice;
     });
     if (strided > 0 && (!weights || weights->weightFiles.front().header->safetensors))
         context.notChecked.push_back(
@@ -153,7 +153,7 @@ void checkPrediction(CheckContext& context)
         else if (change.pair())
             checkPair(context, change);
     }
-    const AskedRanks asked(pair.comparison, *pair.prediction);
+    const AskedRanks asked(pair.comparison, *pair.outcome);
     for (const Finding& refusal : asked.refusals()) {
         if (refusal.code == AskedRanks::singleDeviceStages)
             context.findings.add(refusal);

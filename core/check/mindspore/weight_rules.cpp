@@ -62,7 +62,7 @@ private:
         m_read.assign(m_source.devices(), !m_target || m_target->stages.devicesEach >= m_source.stages.devicesEach);
         if (m_read.front())
             return;
-        AskedRanks asked(m_context.pair->comparison, *m_context.pair->prediction);
+        AskedRanks asked(m_context.pair->comparison, *m_context.pair->outcome);
         for (Rank target = 0; target < m_target->devices(); ++target) {
             m_context.progress.report("Checking weights", target, m_target->devices());
             const auto ranks = asked.of(target);

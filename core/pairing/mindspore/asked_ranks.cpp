@@ -9,7 +9,7 @@
 
 namespace shardscope {
 
-AskedRanks::AskedRanks(const Comparison& comparison, const Prediction& prediction)
+AskedRanks::AskedRanks(const Comparison& comparison, const ConverterOutcome& outcome)
     : m_source(comparison.source.stages)
     , m_target(comparison.target.stages)
 {
@@ -24,7 +24,7 @@ AskedRanks::AskedRanks(const Comparison& comparison, const Prediction& predictio
         }
         TargetStage& stage = m_stages[change.targetStage];
         stage.sources.push_back(change.from);
-        const PairPrediction* predicted = change.pair() ? &prediction.at(change.pair()) : nullptr;
+        const PairOutcome* predicted = change.pair() ? &outcome.at(change.pair()) : nullptr;
         if (predicted && predicted->gathered) {
             stage.gathered.insert(*predicted->gathered);
         } else {

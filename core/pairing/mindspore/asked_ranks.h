@@ -12,7 +12,7 @@ public:
     /// The code of the only refusal that belongs to no pair of layouts.
     static constexpr std::string_view singleDeviceStages = "convert-single-device-stages";
 
-    AskedRanks(const Comparison& comparison, const Prediction& prediction);
+    AskedRanks(const Comparison& comparison, const ConverterOutcome& outcome);
 
     /// What rank_list_for_transform returns for the target rank, but ascending. None if that call raises an error.
     std::optional<std::vector<Rank>> of(Rank target);

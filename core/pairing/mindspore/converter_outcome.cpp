@@ -27,11 +27,11 @@ bool endsOnStridedSlice(const Plan& plan)
            && std::ranges::any_of(last->moves, [](const Move& move) { return move.toDim > 0; });
 }
 
-PairPrediction predictPair(const LayoutPair& pair)
+PairOutcome outcomeOfPair(const LayoutPair& pair)
 {
-    PairPrediction prediction{.refusal = pair.refusal};
-    if (prediction.refusal)
-        return prediction;
+    PairOutcome outcome{.refusal = pair.refusal};
+    if (outcome.refusal)
+        return outcome;
     const Layout& from = pair.from.layout();
     const Layout& to = pair.to.layout();
     const auto planned = [](const Layout& source, const Layout& target) {
@@ -39,28 +39,28 @@ PairPrediction predictPair(const LayoutPair& pair)
     };
     try {
         const Plan plan = planned(withEvenBlocks(from), withEvenBlocks(to));
-        prediction.gathered = gatheredAxes(plan);
-        prediction.endsOnStridedSlice = endsOnStridedSlice(plan);
+        outcome.gathered = gatheredAxes(plan);
+        outcome.endsOnStridedSlice = endsOnStridedSlice(plan);
         const bool even = plan.source.layout() == from && plan.target.layout() == to;
-        prediction.silentError = even ? plan.error : planned(from, to).error;
+        outcome.silentError = even ? plan.error : planned(from, to).error;
     } catch (const InputError& error) {
         // MindSpore ignores manual splits, so it writes wrong data instead of failing.
-        const bool silent = prediction.gathered && error.finding.code == "convert-manual-split";
-        (silent ? prediction.silentError : prediction.refusal) = error.finding;
+        const bool silent = outcome.gathered && error.finding.code == "convert-manual-split";
+        (silent ? outcome.silentError : outcome.refusal) = error.finding;
     }
-    return prediction;
+    return outcome;
 }
 
 } // namespace
 
-Prediction predictMindSpore(const Comparison& comparison, const Progress& progress)
+ConverterOutcome converterOutcomeOf(const Comparison& comparison, const Progress& progress)
 {
-    Prediction prediction;
+    ConverterOutcome outcome;
     for (const ParameterChange& change : progress.over("Planning as MindSpore does", comparison.changes)) {
-        if (change.pair() && !prediction.contains(change.pair()))
-            prediction.emplace(change.pair(), predictPair(*change.pair()));
+        if (change.pair() && !outcome.contains(change.pair()))
+            outcome.emplace(change.pair(), outcomeOfPair(*change.pair()));
     }
-    return prediction;
+    return outcome;
 }
 
 } // namespace shardscope

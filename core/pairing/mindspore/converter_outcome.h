@@ -7,7 +7,7 @@
 namespace shardscope {
 
 /// What MindSpore's converter would do with one pair of layouts.
-struct PairPrediction {
+struct PairOutcome {
     /// Why the converter raises an error.
     std::optional<Finding> refusal;
     /// Why the converter writes wrong data and reports nothing.
@@ -19,9 +19,9 @@ struct PairPrediction {
 };
 
 /// For every pair of layouts in a comparison.
-using Prediction = std::map<const LayoutPair*, PairPrediction>;
+using ConverterOutcome = std::map<const LayoutPair*, PairOutcome>;
 
 /// Plans each distinct pair of layouts once, as MindSpore does.
-Prediction predictMindSpore(const Comparison& comparison, const Progress& progress);
+ConverterOutcome converterOutcomeOf(const Comparison& comparison, const Progress& progress);
 
 } // namespace shardscope

@@ -195,13 +195,13 @@ private slots:
         const Entry otherwise{"w", nested({4, 2}, {{-1}, {1, 0}}), {64, 96}};
         for (const ShardedModel& other :
              {openedJson({plain}), opened(strategyProto({plain})), openedJson({otherwise})}) {
-            const Conversion conversion = conversionOf(flat, other, "w");
-            QCOMPARE(conversion.request.shape, entry.shape);
-            QVERIFY(sameOwners(conversion.request.from, resolve(entry.layout)));
-            QCOMPARE(conversion.refusal->code, "map-flattened");
-            QCOMPARE(conversionOf(other, flat, "w").request.shape, entry.shape);
+            const LayoutChange change = layoutChangeOf(flat, other, "w");
+            QCOMPARE(change.request.shape, entry.shape);
+            QVERIFY(sameOwners(change.request.from, resolve(entry.layout)));
+            QCOMPARE(change.refusal->code, "map-flattened");
+            QCOMPARE(layoutChangeOf(other, flat, "w").request.shape, entry.shape);
         }
-        QCOMPARE(conversionOf(flat, openTarget("merged", flat), "w", {}, entry.shape).request.to.tensorRank(), 2);
+        QCOMPARE(layoutChangeOf(flat, openTarget("merged", flat), "w", {}, entry.shape).request.to.tensorRank(), 2);
     }
 
     void aFlattenedMapWorksWithOptimizerSharding()
@@ -222,11 +222,11 @@ private slots:
         const ShardedModel source = openedJson({{"a", flatLayout({2}, {0}), {4}}, {"b", flatLayout({2}, {0}), {4}}});
         const ShardedModel target =
             openedJson({{"c", flatLayout({2}, {0}), {4}}, {"b", flatLayout({2}, {-1}), {4}, 1}});
-        QCOMPARE(errorOf([&] { conversionOf(source, target, "a"); }).code, "only-in-source");
-        QCOMPARE(errorOf([&] { conversionOf(source, target, "c"); }).code, "only-in-target");
-        QCOMPARE(errorOf([&] { conversionOf(source, target, "d"); }).code, "parameter-unknown");
-        QCOMPARE(errorOf([&] { conversionOf(source, target, "b", 0); }).code, "rank-in-other-stage");
-        QCOMPARE(conversionOf(source, target, "b").request.to.mesh().firstRank(), 2);
+        QCOMPARE(errorOf([&] { layoutChangeOf(source, target, "a"); }).code, "only-in-source");
+        QCOMPARE(errorOf([&] { layoutChangeOf(source, target, "c"); }).code, "only-in-target");
+        QCOMPARE(errorOf([&] { layoutChangeOf(source, target, "d"); }).code, "parameter-unknown");
+        QCOMPARE(errorOf([&] { layoutChangeOf(source, target, "b", 0); }).code, "rank-in-other-stage");
+        QCOMPARE(layoutChangeOf(source, target, "b").request.to.mesh().firstRank(), 2);
     }
 
     void readsMetadataOperatorsAndGroups()

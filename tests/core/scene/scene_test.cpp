@@ -127,7 +127,7 @@ private slots:
             const Slide slide{.source = model({"w", flatLayout({2}, {0, -1})}),
                               .target = model({"w", flatLayout({2}, {-1, 0}), {}, stage})};
             const Slide read = reopened({.slides = {slide}}).slides.at(0);
-            const Layout to = conversionOf(*read.source, *read.target, "w", {}, Shape{4, 4}).request.to;
+            const Layout to = layoutChangeOf(*read.source, *read.target, "w", {}, Shape{4, 4}).request.to;
             QCOMPARE(regionText(*Sharding(to, {4, 4}).regionOf(2 * stage + 1)), "[0:4, 2:4]");
         }
     }
