@@ -41,8 +41,8 @@ ExitStatus runCheck(const Arguments& arguments)
         return codes.contains(finding.code);
     });
     Json extra{{"ignored", ignored}};
-    if (target && target->origin == Origin::Guess)
-        extra["guess"] = target->guess;
+    if (target && target->provenance.isByRules())
+        extra["guess"] = target->provenance.note;
     const bool configuredOnly = source->configuration && source->files.empty() && !source->checkpoint;
     printResult(
         arguments, result, *source, target,

@@ -28,8 +28,8 @@ void writeDiff(JsonWriter& json, const ConversionReport& report)
     json.members({{"source", side(*report.pair->source)},
                   {"target", side(target)},
                   {"inputs", inputsJson(*report.pair->source, &target)}});
-    if (target.origin == Origin::Guess)
-        json.key("guess").value(target.guess);
+    if (target.provenance.isByRules())
+        json.key("guess").value(target.provenance.note);
     const std::string caveat = report.measure.caveat();
     json.key("notes").value(caveat.empty() ? Json::array() : Json::array({caveat}));
     json.key("groups").beginList();

@@ -90,8 +90,8 @@ JsonWriter& beginInfoJson(const ShardedModel& model, const MemoryUse& use, Json 
                                      ? Json(model.configuration->modelType)
                                      : Json()},
                   {"parameter_count", use.parameters ? totalJson(*use.parameters) : Json()},
-                  {"guess", model.guess.empty() ? Json() : Json(model.guess)},
-                  {"memory", memoryJson(use)},
+                  {"guess", model.provenance.isByRules() ? Json(model.provenance.note) : Json()},
+                  {"memory", model.provenance.hasOnlySlices() ? Json() : memoryJson(use)},
                   {"notes", use.caveats}})
         .members(degreesMembers(model))
         .list("parameters", model.parameters, parameterJson)

@@ -56,8 +56,8 @@ ExitStatus runNeeds(const Arguments& arguments)
     offerConvert(findings, *pair->source, pair->target.get());
     if (arguments.has(jsonOption)) {
         JsonWriter& json = beginAnswer().key("inputs").value(inputsJson(*pair->source, &target));
-        if (target.origin == Origin::Guess)
-            json.key("guess").value(target.guess);
+        if (target.provenance.isByRules())
+            json.key("guess").value(target.provenance.note);
         writeNeeds(json, needs, rank ? Range{*rank, *rank + 1} : Range{0, target.devices()});
         endAnswer(findings);
         return statusOf(findings);

@@ -85,8 +85,8 @@ PlanInput planFromText(const Arguments& arguments, const TensorType& given, cons
 
 void addRemarks(PlanInput& input, const ShardedModel& model, std::string_view side)
 {
-    if (!model.guess.empty())
-        input.notes.push_back(model.guess);
+    if (model.provenance.isByRules())
+        input.notes.push_back(model.provenance.note);
     for (const std::string& note : notesOn(model, *model.find(input.name))) {
         if (std::ranges::count(input.notes, note) == 0)
             input.notes.push_back(note);

@@ -78,8 +78,8 @@ std::shared_ptr<const ShardedModel> openSourceWithWeights(const Arguments& argum
 ShardedModel openTargetArgument(const Arguments& arguments, const Option& option, const ShardedModel& source)
 {
     ShardedModel target = openTarget(arguments.required(option), source, terminalProgress());
-    if (target.origin == Origin::Guess)
-        printMessage(target.guess);
+    if (target.provenance.isByRules())
+        printMessage(target.provenance.note);
     return target;
 }
 

@@ -92,7 +92,7 @@ Json layoutJson(const SlicesInput& input, const Layout& layout)
 {
     Json notations = Json::array();
     for (const auto& [notation, text, reason] :
-         spellingsFor(layout, input.tensor, input.model && input.model->foreign)) {
+         spellingsFor(layout, input.tensor, input.model && input.model->provenance.listsSlices())) {
         notations.push_back({{"notation", notation},
                              {"text", text.empty() ? Json() : Json(text)},
                              {"reason", reason.empty() ? Json() : Json(reason)}});
@@ -121,7 +121,8 @@ void printSlicesJson(const SlicesInput& input)
               {"inputs", input.model ? inputsJson(*input.model, nullptr) : Json()}};
     for (const Layout& layout : input.layouts)
         head["layouts"].push_back(layoutJson(input, layout));
-    if (const Checkpoint* saved = input.model && input.model->foreign ? input.model->checkpoint.get() : nullptr) {
+    if (const Checkpoint* saved =
+            input.model && input.model->provenance.listsSlices() ? input.model->checkpoint.get() : nullptr) {
         for (const StoredSlice& slice : saved->listedSlices(input.name)) {
             Json ranges = Json::array();
             for (const Ranges& held : slice.region)
@@ -204,7 +205,7 @@ void printSpellings(const SlicesInput& input, const Layout& layout)
     constexpr std::size_t longest = 400;
     std::vector<std::vector<std::string>> rows;
     for (const auto& [notation, text, reason] :
-         spellingsFor(layout, input.tensor, input.model && input.model->foreign)) {
+         spellingsFor(layout, input.tensor, input.model && input.model->provenance.listsSlices())) {
         if (text.empty())
             rows.push_back({notation, "cannot express this: " + reason});
         else
@@ -229,7 +230,7 @@ void printSlicesText(const SlicesInput& input)
 {
     bool first = true;
     // Without a mesh, the notes list the stored slices.
-    const bool meshless = input.model && input.model->foreign && !input.model->devicesKnown;
+    const bool meshless = input.model && input.model->provenance.hasOnlySlices();
     if (meshless)
         printLine(input.name + ' ' + tensorTypeText(input.tensor));
     for (const Layout& layout : input.layouts) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 namespace shardscope {
 
@@ -48,7 +49,7 @@ void allowErrors(std::vector<Finding>& findings, const CodeSet& codes)
         finding.allowed = canBeAllowed(finding.code);
         if (finding.allowed)
             finding.severity = Severity::Warning;
-        else if (!finding.message.ends_with(refusal))
+        else if (!std::exchange(finding.allowRefused, true))
             finding.message += refusal;
     }
 }

@@ -22,6 +22,10 @@ struct Finding {
     std::string remedy;
     /// It is an error that the user lets pass, and so has the severity of a warning.
     bool allowed = false;
+    /// The user tried to let it pass, and the message says that this is not possible.
+    bool allowRefused = false;
+    /// The remedy is a shell line with this machine's paths.
+    bool remedyIsCommand = false;
 
     auto operator<=>(const Finding&) const = default;
 };

@@ -52,7 +52,7 @@ std::vector<Finding> checkData(const ShardedModel& model, const Progress& progre
     });
     // Slices would be joined into tensors of a guessed size. A lone file, in contrast, is only read as it is.
     for (Finding& finding : findings) {
-        if (finding.code == "shape-unconfirmed" && (model.devicesKnown || model.foreign))
+        if (finding.code == "shape-unconfirmed" && model.provenance.layouts != LayoutSource::Whole)
             finding.severity = Severity::Error;
     }
     return findings;

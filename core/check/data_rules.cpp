@@ -40,9 +40,12 @@ bool laidOutLike(const Parameter& state, const Layout& own, const Layout& weight
 
 void checkStateOf(CheckContext& context, const ShardedModel& model)
 {
+    // Stored slices have their own places, so state need not lie like its weight.
+    if (model.provenance.listsSlices())
+        return;
     std::map<std::tuple<const Layout*, const Layout*, Role>, bool> alike;
     for (const Parameter& state : context.progress.over("Checking entries", model.parameters)) {
-        const Parameter* weight = state.role == Role::Weight ? nullptr : model.find(state.weightName());
+        const Parameter* weight = state.role == Role::Weight ? nullptr : model.weightOf(state);
         const Layout* own = state.stages.front().layout.get();
         if (!weight || !own)
             continue;
@@ -98,7 +101,8 @@ void reportUnsaved(CheckContext& context, const Parameter& parameter)
     // A stage without any readable file is reported once, as missing files.
     const Range stage = context.source.stages.ranksOf(parameter.stages.front().stage);
     const auto next = std::ranges::lower_bound(checkpoint.ranks, stage.begin);
-    if (checkpoint.perRank && context.source.devicesKnown && (next == checkpoint.ranks.end() || *next >= stage.end))
+    if (checkpoint.perRank && context.source.provenance.knowsDevices()
+        && (next == checkpoint.ranks.end() || *next >= stage.end))
         return;
     Finding finding{.code = "weight-missing",
                     .file = checkpoint.path.string(),
@@ -243,19 +247,19 @@ void listLimits(CheckContext& context)
         limits.emplace_back("Whether the weights fit the strategy, and whether the strategy lacks frozen weights or "
                             "its last stages. Pass --weights to check that.");
     else
-        limits.emplace_back(
-            std::string(source.foreign ? "The saved values" : "The saved values, apart from a few samples")
-            + ". \"shardscope verify\" reads them all, and "
-              "\"shardscope check --crc\" tests the saved checksums.");
-    if (source.foreign && source.checkpoint)
+        limits.emplace_back(std::string(source.provenance.listsSlices() ? "The saved values"
+                                                                        : "The saved values, apart from a few samples")
+                            + ". \"shardscope verify\" reads them all, and "
+                              "\"shardscope check --crc\" tests the saved checksums.");
+    if (source.provenance.listsSlices() && source.checkpoint)
         limits.emplace_back("Whether all files are from the same save, and whether a tile was saved as if it were the "
                             "whole tensor. Only \"shardscope verify\" against a reference can show these faults. "
                             "--config checks the shapes.");
     if (const auto doubt = context.pair ? rowOrderDoubt(source, *context.pair->target) : std::nullopt)
         limits.push_back(*doubt);
-    if (source.origin == Origin::Guess)
+    if (source.provenance.isByRules())
         limits.emplace_back("Whether the compiler would choose the predicted layouts of the source.");
-    if (context.pair && context.pair->target->origin == Origin::Guess)
+    if (context.pair && context.pair->target->provenance.isByRules())
         limits.emplace_back("Whether the compiler would choose the guessed layouts.");
 }
 

@@ -3,6 +3,7 @@
 #include "core/checkpoint/checkpoint.h"
 #include "core/model/names.h"
 #include "core/model/scales.h"
+#include "core/targets/targets.h"
 #include <algorithm>
 #include <array>
 #include <fmt/format.h>
@@ -76,7 +77,7 @@ Finding strayScalarNote(const ShardedModel& source)
 
 void Exclusions::addStateOfExcluded(const NameSet& names, const ShardedModel& source)
 {
-    const std::string key = source.foreign ? keyOfModel(names) : "";
+    const std::string key = isNamedByScript(source) ? keyOfModel(names) : "";
     for (const std::string& name : names) {
         const std::string_view weight = weightNameOf(name);
         if (weight != name && contains(key + std::string(weight)))

@@ -19,7 +19,7 @@ bool hasYaml(const ShardedModel& model)
 /// Whether a MindFormers job saved the weights, so that its YAML decides what they compute.
 bool isFromJob(const ShardedModel& source)
 {
-    return !source.foreign && (!source.architecture || source.architecture->form != Form::HuggingFace);
+    return !source.provenance.listsSlices() && (!source.architecture || source.architecture->form != Form::HuggingFace);
 }
 
 bool followsYaml(const ShardedModel& source)
@@ -100,7 +100,7 @@ ConfigJson outputConfigOf(const ShardedModel& source, const ShardedModel& target
 {
     ConfigJson described = sourceConfig(source, target);
     const bool ofHuggingFace = outputFormOf(target) == OutputForm::HuggingFace;
-    if (ofHuggingFace && (target.origin == Origin::Merged || !target.configuration))
+    if (ofHuggingFace && (target.wholeKind || !target.configuration))
         return described;
     ConfigJson config;
     const Configuration* own = target.configuration.get();

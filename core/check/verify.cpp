@@ -5,8 +5,8 @@
 #include "core/check/output_config.h"
 #include "core/check/value_comparison.h"
 #include "core/family/wrappers.h"
+#include "core/frameworks/block_opening.h"
 #include "core/frameworks/frameworks.h"
-#include "core/frameworks/pytorch/opening.h"
 #include "core/model/finding_list.h"
 #include "core/model/saved_values.h"
 #include "core/targets/targets.h"
@@ -327,10 +327,10 @@ private:
             return;
         const auto used = m_used.find(name);
         // A merged target has a place for every tensor, even one that the strategy does not list.
-        if (used == m_used.end() && isTrainingState(name) && m_target.origin != Origin::Merged) {
+        if (used == m_used.end() && isTrainingState(name) && !m_target.wholeKind) {
             m_leftOut.insert(name);
         } else if (used == m_used.end() && isStrayScalar(name, m_source) && !m_scales.contains(name)
-                   && m_target.path != "merged") {
+                   && m_target.wholeKind != WholeKind::Merged) {
             m_leftOut.insert(name);
             m_findings.add(strayScalarNote(m_source), name);
         } else if (used == m_used.end()) {
@@ -404,9 +404,9 @@ Verification verifyOutput(const ShardedModel& source, ShardedModel& target, cons
                           const VerifyOptions& options, const Progress& progress)
 {
     TensorMapping mapping = mappingBetween(source, target, true);
-    const bool keepsNames = target.origin == Origin::Merged && target.path == "merged";
+    const bool keepsNames = target.wholeKind == WholeKind::Merged;
     target = openOutput(source, std::move(target), targetWeights, mapping, progress);
-    if (keepsNames && pytorch::isCheckpoint(targetWeights))
+    if (keepsNames && blockFormatAt(targetWeights))
         mapping = takeWrappedNames(target, mapping);
     if (std::optional<Finding> error = sharedFileError(*source.checkpoint, *target.checkpoint))
         return {.result = {.findings = {std::move(*error)}}};

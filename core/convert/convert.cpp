@@ -30,7 +30,7 @@ void refuseUnwritableTarget(const ShardedModel& target, const ConvertOptions& op
     const OutputForm form = outputFormOf(target);
     const bool serves = target.architecture ? target.architecture->form == Form::Inference
                                             : target.mindspore && target.mindspore->serves;
-    if (target.foreign)
+    if (target.provenance.listsSlices())
         throw fileError(target.path, "target-unwritable",
                         "is a checkpoint of PyTorch, whose formats Shardscope does not write",
                         "Pass --target hf or --target merged. PyTorch can load whole tensors onto any mesh.");
@@ -164,7 +164,7 @@ void listLimits(ConvertPlan& plan)
         limits.push_back(
             fmt::format("Whether the tensors have the names and shapes that transformers expects for {:.60}.",
                         plan.target->configuration->modelType));
-    if (plan.target->origin == Origin::Guess)
+    if (plan.target->provenance.isByRules())
         limits.emplace_back("Whether the compiler would choose the predicted layouts of the target.");
     if (plan.options.part)
         limits.emplace_back("The other parts, and the source files that only they need. When all parts are done, run "

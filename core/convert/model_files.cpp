@@ -26,7 +26,8 @@ bool keepsItsType(const ConvertPlan& plan)
     const Configuration* own = source.configuration.get();
     if (!own || !own->pretrained.is_object())
         return false;
-    const bool isOwnFolder = !source.foreign && own->pretrainedPath.parent_path() / "" == source.checkpoint->path / "";
+    const bool isOwnFolder =
+        !source.provenance.listsSlices() && own->pretrainedPath.parent_path() / "" == source.checkpoint->path / "";
     return own->pretrained.contains("quantization_config") || (isOwnFolder && !plan.options.dtype);
 }
 

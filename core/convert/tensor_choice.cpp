@@ -151,7 +151,7 @@ private:
         if (m_source.find(name) || m_target.find(name) || m_used.contains(name))
             return false;
         if (isKnownState(name))
-            return m_target.path == "merged" && roleByPrefix(name) != Role::Gradient;
+            return m_target.wholeKind == WholeKind::Merged && roleByPrefix(name) != Role::Gradient;
         // Where the family says that devices split a weight, whole copies would not load.
         const std::optional<Weight> weight = weightOf(name);
         return !weight || m_target.stages.devicesEach == 1 || weight->row->split == Split::Whole
@@ -227,7 +227,7 @@ private:
     OutputTensor outputTensor(const Parameter& parameter, bool listed, const std::vector<MappedPart>& parts)
     {
         std::optional<Shape> shape = parameter.tensor.shape ? parameter.tensor.shape : shapeFilledBy(parts);
-        if (const Parameter* weight = m_target.find(parameter.weightName()); weight && !shape)
+        if (const Parameter* weight = m_target.weightOf(parameter); weight && !shape)
             shape = weight->tensor.shape;
         const MappedTensor values(m_values, parts, shape.value_or(Shape()));
         const Index elements = checkedProduct(values.shape());

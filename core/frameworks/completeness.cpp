@@ -3,7 +3,8 @@
 #include "core/base/folders.h"
 #include "core/base/text.h"
 #include "core/formats/file_kind.h"
-#include "core/frameworks/mindspore/file_names.h"
+#include "core/frameworks/checkpoint_formats.h"
+#include "core/frameworks/numbered_name.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -28,6 +29,8 @@ struct WeightFormat {
     std::string_view title;
     std::string_view remedy;
     Beside beside = Beside::Copy;
+
+    bool operator<(const WeightFormat& other) const { return title < other.title; }
 };
 
 constexpr std::string_view openIt = "Open the folder of these files, and pass the configuration with --config.";
@@ -44,7 +47,6 @@ const std::vector<WeightFormat> weightFormats{
      "DeepSpeed",
      "Join them with DeepSpeed's zero_to_fp32.py and its option --safe_serialization.",
      Beside::Shards},
-    {{"*.distcp", ".metadata"}, "torch.distributed.checkpoint", openIt, Beside::Shards},
     {{"*.safetensors", "*.ckpt"}, "safetensors or .ckpt", openIt},
     {{"pytorch_model*.bin*", "*pytorch_model.bin", "*.pt", "*.pth"}, "torch.save", saveAgain},
     {{"*.gguf"}, "GGUF", saveAgain},
@@ -55,17 +57,24 @@ const std::vector<WeightFormat> weightFormats{
     {{"*.npz", "*.pdparams", "*.nemo", "*.mindir"}, "another library", saveAgain},
 };
 
-const WeightFormat* formatOf(const Path& file)
+/// None if the file holds no weights.
+std::optional<WeightFormat> weightFormatOf(const Path& file)
 {
     const std::string name = lowerCase(file.filename().string());
     const auto format = std::ranges::find_if(weightFormats, [&](const WeightFormat& each) {
         return std::ranges::any_of(each.patterns,
                                    [&](const char* pattern) { return ::fnmatch(pattern, name.c_str(), 0) == 0; });
     });
-    if (format == weightFormats.end() || format->title.empty())
-        return nullptr;
+    if (format == weightFormats.end()) {
+        const CheckpointFormat* known = formatAmong({&file, 1});
+        if (!known || !known->read)
+            return std::nullopt;
+        return WeightFormat{.title = known->title, .remedy = openIt, .beside = Beside::Shards};
+    }
     // Strategies end in .ckpt too.
-    return name.ends_with(".ckpt") && kindOfFile(file) != FileKind::WeightProto ? nullptr : &*format;
+    if (format->title.empty() || (name.ends_with(".ckpt") && kindOfFile(file) != FileKind::WeightProto))
+        return std::nullopt;
+    return *format;
 }
 
 /// The files in a folder and `depth` levels below it, but not all of a huge tree.
@@ -198,21 +207,21 @@ void reportUnreadWeights(ShardedModel& model, const Path& folder)
     std::set<Path> known(model.files.begin(), model.files.end());
     if (read)
         known.insert(read->files.begin(), read->files.end());
-    std::map<const WeightFormat*, std::vector<std::string>> unread;
+    std::map<WeightFormat, std::vector<std::string>> unread;
     for (const Path& file : filesBelow(folder, read ? 1 : 3)) {
-        const WeightFormat* format = known.contains(file) ? nullptr : formatOf(file);
+        const std::optional<WeightFormat> format = known.contains(file) ? std::nullopt : weightFormatOf(file);
         const bool atTop = file.parent_path() / "" == folder / "";
         if (format && (!read || format->beside == (atTop ? Beside::Change : Beside::Shards)))
-            unread[format].push_back(file.lexically_relative(folder).string());
+            unread[*format].push_back(file.lexically_relative(folder).string());
     }
     for (const auto& [format, names] : unread) {
         Finding& finding = model.findings.emplace_back(
             Finding{.code = "weights-unread",
-                    .severity = read && format->beside == Beside::Change ? Severity::Error : Severity::Warning,
+                    .severity = read && format.beside == Beside::Change ? Severity::Error : Severity::Warning,
                     .file = folder.string(),
-                    .message = fmt::format("has weights that were not read, in the format of {}: {}", format->title,
+                    .message = fmt::format("has weights that were not read, in the format of {}: {}", format.title,
                                            someOf(names)),
-                    .remedy = std::string(format->remedy)});
+                    .remedy = std::string(format.remedy)});
         if (!read && !model.checkpointError)
             model.checkpointError.emplace(finding).severity = Severity::Error;
     }

@@ -1,9 +1,9 @@
 #include "core/frameworks/frameworks.h"
 
 #include "core/base/text.h"
+#include "core/frameworks/block_opening.h"
 #include "core/frameworks/completeness.h"
 #include "core/frameworks/mindspore/run.h"
-#include "core/frameworks/pytorch/opening.h"
 #include "core/targets/rule_layout.h"
 #include "core/targets/targets.h"
 
@@ -15,31 +15,6 @@
 
 namespace shardscope {
 namespace {
-
-/// The first that claims a path opens it. MindSpore comes last and claims everything, so it explains what is wrong with
-/// a path that nobody can read.
-constexpr std::array frameworks{
-    Framework{"PyTorch", pytorch::isCheckpoint, pytorch::openCheckpoint, pytorch::attachCheckpoint},
-    Framework{"MindSpore", [](const Path&) { return true; }, openMindSporeRun,
-              [](ShardedModel& model, const Path& path, const Progress& progress) {
-                  attachRankFiles(model, path, {}, progress);
-              }},
-};
-
-const Framework& frameworkOf(const Path& path)
-{
-    return *std::ranges::find_if(frameworks, [&](const Framework& framework) { return framework.claims(path); });
-}
-
-/// Release 0.1 took "hf" and "unified" for paths, and could open only strategies.
-bool holdsStrategy(const Path& path, const Progress& progress)
-{
-    try {
-        return !openModel({path}, progress).files.empty();
-    } catch (const InputError&) {
-        return false;
-    }
-}
 
 /// The record says how Shardscope wrote the rows, whatever order a job's YAML has.
 void takeRecordedOrder(ShardedModel& model)
@@ -60,19 +35,20 @@ void takeRecordedOrder(ShardedModel& model)
 
 ShardedModel openModel(const OpenRequest& request, const Progress& progress)
 {
-    // PyTorch's files have their own layouts, so a configuration that is opened with them only adds the sizes.
-    const bool addsSizes = request.weights && !request.config && isConfigurationFile(request.path)
-                           && pytorch::isCheckpoint(*request.weights);
+    // Blocks have their own layouts, so a configuration that is opened with them only adds the sizes.
+    const bool addsSizes =
+        request.weights && !request.config && isConfigurationFile(request.path) && blockFormatAt(*request.weights);
     OpenRequest meant = request;
     if (addsSizes) {
         meant.config = std::exchange(meant.path, *request.weights);
         meant.weights.reset();
     }
-    ShardedModel model = frameworkOf(meant.path).open(meant, progress);
+    const CheckpointFormat& format = formatOf(meant);
+    ShardedModel model = format.listsBlocks() ? openBlocks(meant, progress) : format.open(meant, progress);
     takeRecordedOrder(model);
     if (std::error_code ignored; !request.weights && std::filesystem::is_directory(meant.path, ignored))
         reportUnreadWeights(model, meant.path);
-    if (request.devices && model.devicesKnown && !model.foreign && request.devices != model.devices())
+    if (request.devices && model.provenance.isStrategy() && request.devices != model.devices())
         throw fileError(
             model.path, "devices-invalid",
             fmt::format("describes {}, but --devices is {}", countText(model.devices(), "device"), *request.devices),
@@ -93,10 +69,9 @@ ShardedModel openTarget(const std::string& target, const ShardedModel& source, c
 {
     // A file or folder with the name of a word is reached as ./merged.
     std::error_code ignored;
-    for (const auto& [word, title, make] : wholeTargets) {
-        if (target == word ? word == "merged" || !holdsStrategy(target, progress)
-                           : lowerCase(target) == word && !std::filesystem::exists(target, ignored))
-            return make(source);
+    for (const WholeTarget& whole : wholeTargets) {
+        if (target == whole.word || (lowerCase(target) == whole.word && !std::filesystem::exists(target, ignored)))
+            return whole.make(source);
     }
     if (target.find('=') != std::string::npos && target.find('/') == std::string::npos
         && !std::filesystem::exists(target, ignored))
@@ -114,7 +89,10 @@ ShardedModel openTarget(const std::string& target, const ShardedModel& source, c
 
 void attachCheckpoint(ShardedModel& model, const Path& path, const Progress& progress)
 {
-    frameworkOf(path).attach(model, path, progress);
+    if (blockFormatAt(path))
+        attachBlocks(model, path, progress);
+    else
+        attachRankFiles(model, path, {}, progress);
 }
 
 } // namespace shardscope

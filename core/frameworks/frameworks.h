@@ -7,7 +7,7 @@ namespace shardscope {
 
 struct OpenRequest {
     Path path;
-    /// The checkpoint to attach. Without it, a framework looks for one in `path`.
+    /// The checkpoint to attach. Without it, the one in `path` is used.
     std::optional<Path> weights;
     /// Empty for the newest step. One number is the step of any epoch.
     TrainingStep step;
@@ -17,16 +17,6 @@ struct OpenRequest {
     std::optional<Index> devices;
     /// What to remove from the start of the tensors' names.
     std::string stripPrefix;
-};
-
-/// How one framework's files are opened. Each framework is a subfolder here, and a row in frameworks.cpp.
-struct Framework {
-    std::string_view name;
-    /// Whether the path is this framework's. It never throws.
-    bool (*claims)(const Path&);
-    ShardedModel (*open)(const OpenRequest&, const Progress&);
-    /// Gives a model the checkpoint at the path, with the shapes and types that the checkpoint shows.
-    void (*attach)(ShardedModel&, const Path&, const Progress&);
 };
 
 // These read only headers and small samples. They throw InputError if nothing can be shown.

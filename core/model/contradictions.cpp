@@ -64,9 +64,9 @@ public:
     {
         const Scales scales = scalesOf(m_model);
         for (Parameter& parameter : progress.over("Comparing with the configuration", m_model.parameters)) {
-            const std::optional<Weight> weight = m_architecture.find(parameter.weightName());
+            const std::optional<Weight> weight = m_architecture.find(weightNameOf(parameter));
             // Other optimizers keep state of other shapes.
-            if (weight && (parameter.role == Role::Weight || roleByPrefix(parameter.name) != Role::Weight))
+            if (weight && (parameter.role == Role::Weight || !statePrefixOf(parameter.name).empty()))
                 fitShape(parameter, *weight);
             if (parameter.role == Role::Weight && !isKnownState(parameter.name) && !m_architecture.recognised
                 && !scales.contains(parameter.name))
@@ -159,7 +159,7 @@ private:
                               fmt::format("gives {}, but {} {}", countText(m_architecture[Setting::Layers], "layer"),
                                           m_files, m_layers)));
         // A strategy may leave out frozen weights, and a checkpoint its prediction layers.
-        const bool ofStrategy = m_model.devicesKnown && !m_model.foreign;
+        const bool ofStrategy = m_model.provenance.isStrategy();
         for (const Weight& weight : m_architecture.weights()) {
             const std::vector<PieceKey> keys = piecesOf(weight);
             if ((weight.row->trained || (!ofStrategy && !isKnownState(m_architecture.nameOf(weight))))

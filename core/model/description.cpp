@@ -2,6 +2,7 @@
 #include "core/base/text.h"
 #include "core/family/divisibility.h"
 #include "core/model/contradictions.h"
+#include "core/model/names.h"
 #include "core/model/parallelism.h"
 #include "core/model/recognition.h"
 #include <algorithm>
@@ -30,7 +31,7 @@ std::optional<Architecture> architectureOf(const ShardedModel& model, bool serve
 void findDegrees(ShardedModel& model)
 {
     const std::optional<Job> job = model.configuration ? model.configuration->job : std::nullopt;
-    if (!model.devicesKnown || model.parameters.empty()) {
+    if (!model.provenance.knowsDevices() || model.parameters.empty()) {
         // Whole tensors that were joined from tiles have the row orders of that job.
         if (job && model.architecture)
             model.architecture->tiles = job->degrees.tp;
@@ -95,12 +96,13 @@ void describeModel(ShardedModel& model, std::shared_ptr<const Configuration> con
 {
     model.configuration = std::move(configuration);
     model.architecture = architectureOf(model, serves);
-    if (!model.foreign)
+    const bool ofMindSpore = !model.provenance.listsSlices();
+    if (ofMindSpore)
         findDegrees(model);
     if (model.configuration && !model.parameters.empty())
         fitToConfiguration(model, progress);
     // The rest is about MindSpore's axes and MindFormers' rules.
-    if (model.foreign)
+    if (!ofMindSpore)
         return;
     if (model.degrees)
         nameAxes(model, progress);
@@ -113,7 +115,7 @@ void describeModel(ShardedModel& model, std::shared_ptr<const Configuration> con
     for (Parameter& parameter : model.parameters) {
         if (job && model.architecture) {
             const std::optional<Weight> weight =
-                job->embeddingDtype ? model.architecture->find(parameter.weightName()) : std::nullopt;
+                job->embeddingDtype ? model.architecture->find(weightNameOf(parameter)) : std::nullopt;
             takeConfiguredType(parameter, job->dtypeOf(weight && weight->row->site == Site::Embedding));
         }
         if (parameter.role == Role::Gradient && parameter.storage == Storage::Slices

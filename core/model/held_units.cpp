@@ -1,5 +1,6 @@
 #include "core/model/held_units.h"
 #include "core/base/text.h"
+#include "core/model/names.h"
 #include <algorithm>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -10,7 +11,7 @@ std::vector<Bands> bandsOf(const ShardedModel& model, std::string_view name, con
 {
     const Parameter* parameter = model.find(name);
     const std::optional<Weight> weight =
-        parameter && model.architecture ? model.architecture->find(parameter->weightName()) : std::nullopt;
+        parameter && model.architecture ? model.architecture->find(weightNameOf(*parameter)) : std::nullopt;
     return weight && shape && model.architecture->shapeOf(*weight) == shape ? model.architecture->bandsOf(*weight)
                                                                             : std::vector<Bands>();
 }

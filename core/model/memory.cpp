@@ -127,7 +127,7 @@ std::vector<Redundancy> redundancyOf(const ShardedModel& model, const Measure& m
                     : 1;
             if (replicas == 1)
                 continue;
-            const std::string pattern = patternOf(parameter.weightName());
+            const std::string pattern = patternOf(weightNameOf(parameter));
             Redundancy& kind = kinds[pattern];
             if (kind.pattern.empty() || (parameter.role == Role::Weight && roleByPrefix(kind.example) != Role::Weight))
                 kind = {pattern, parameter.name, replicas, kind.amount};

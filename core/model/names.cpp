@@ -136,10 +136,25 @@ bool hasAmbiguousStatePrefix(std::string_view name)
     return isAmong(prefixOf(name), {"accum", "ax", "ax_", "linear", "moment", "prev", "stat", "step_size"});
 }
 
+std::string_view statePrefixOf(std::string_view name)
+{
+    const std::string_view prefix = prefixOf(name);
+    return name.substr(0, prefix == "accu_grads" || isStatePrefix(prefix) ? prefix.size() + 1 : 0);
+}
+
+std::string_view weightNameOf(const Parameter& parameter)
+{
+    const std::string_view name = parameter.name;
+    if (parameter.role == Role::Weight)
+        return name;
+    const std::string_view known = weightNameOf(name);
+    return known.size() < name.size() ? known : name.substr(name.find('.') + 1);
+}
+
 std::string_view weightNameOf(std::string_view name)
 {
-    if (prefixOf(name) == "accu_grads" || isStatePrefix(prefixOf(name)))
-        return name.substr(name.find('.') + 1);
+    if (const std::string_view prefix = statePrefixOf(name); !prefix.empty())
+        return name.substr(prefix.size());
     if (const std::string_view weight = weightOfFactoredState(name); !weight.empty())
         return weight;
     const std::string_view rest = withinTorchState(name);

@@ -36,6 +36,11 @@ bool hasAmbiguousStatePrefix(std::string_view name);
 /// For known state, its weight's name as the optimizer has it: "w" for "adam_m.w" and for "optimizer.state.w.exp_avg".
 /// Any other name stays as it is.
 std::string_view weightNameOf(std::string_view name);
+/// The same, but it also knows the state that assignRoles() has found under an unknown prefix.
+std::string_view weightNameOf(const Parameter& parameter);
+/// "adam_m." for "adam_m.w". State with such a prefix has its weight's shape and row order. It is empty for other
+/// names.
+std::string_view statePrefixOf(std::string_view name);
 
 /// Removes `prefix` from the start of a weight's name, or from the weight's name within that of its state.
 std::string strippedName(std::string_view name, std::string_view prefix);

@@ -1,4 +1,5 @@
 #include "core/model/recognition.h"
+
 #include <algorithm>
 #include <map>
 
@@ -45,10 +46,10 @@ std::optional<Architecture> recogniseNames(const ShardedModel& model, const Fami
     Index sampled = 0;
     // An odd step, so that the sample does not fall in with the layers.
     for (std::size_t at = 0; at < model.parameters.size(); at += model.parameters.size() / enough | 1) {
-        const std::string_view name = model.parameters[at].weightName();
-        // PyTorch's state is not named like its weight.
-        if (model.foreign && model.parameters[at].role != Role::Weight)
+        const Parameter* weight = model.weightOf(model.parameters[at]);
+        if (!weight)
             continue;
+        const std::string_view name = weight->name;
         ++sampled;
         kinds[withoutIndices(name)].push_back(name);
     }

@@ -12,11 +12,6 @@
 
 namespace shardscope {
 
-std::string_view Parameter::weightName() const
-{
-    return std::string_view(name).substr(role == Role::Weight ? 0 : name.find('.') + 1);
-}
-
 const StageLayout* Parameter::inStage(Index stage) const
 {
     const auto found = std::ranges::lower_bound(stages, stage, {}, &StageLayout::stage);
@@ -50,6 +45,16 @@ const Parameter* ShardedModel::find(std::string_view name) const
     return found != parameters.end() && found->name == name ? &*found : nullptr;
 }
 
+const Parameter* ShardedModel::weightOf(const Parameter& parameter) const
+{
+    const std::string_view name = weightNameOf(parameter);
+    const Parameter* weight = find(name);
+    // PyTorch's optimizer names a weight without the key under which the model is saved.
+    if (!weight && parameter.role != Role::Weight && provenance.listsSlices())
+        weight = find("model." + std::string(name));
+    return weight;
+}
+
 void requireTensors(const ShardedModel& model)
 {
     if (model.parameters.empty())
@@ -80,10 +85,10 @@ std::vector<std::string> notesOn(const ShardedModel& model, const Parameter& par
 {
     constexpr std::size_t mostListed = 32;
     std::vector<std::string> notes = parameter.allNotes();
-    if (!model.foreign)
+    if (!model.provenance.listsSlices())
         return notes;
-    notes.push_back(model.foreign->layouts);
-    if (model.devicesKnown || !model.checkpoint || !model.checkpoint->holds(parameter.name))
+    notes.push_back(model.provenance.note);
+    if (model.provenance.knowsDevices() || !model.checkpoint || !model.checkpoint->holds(parameter.name))
         return notes;
     const std::vector<StoredSlice> slices = model.checkpoint->listedSlices(parameter.name);
     for (const StoredSlice& slice : slices | std::views::take(mostListed))

@@ -7,6 +7,7 @@
 #include "core/layout/tensor_type.h"
 
 #include "core/family/configuration.h"
+#include "core/model/provenance.h"
 #include <memory>
 
 namespace shardscope {
@@ -57,8 +58,6 @@ struct Parameter {
     /// The element type is the configuration's. No strategy or weight file gives it.
     bool typeConfigured = false;
 
-    /// For state, the name of its weight: "w" for "adam_m.w". For a weight, its own name.
-    std::string_view weightName() const;
     /// Null if the parameter is not in that stage.
     const StageLayout* inStage(Index stage) const;
     /// Whether every stage has a layout.
@@ -79,22 +78,15 @@ struct Stages {
     Range ranksOf(Index stage) const { return {firstRank(stage), firstRank(stage + 1)}; }
 };
 
-/// Where a model's layouts come from.
+/// Where a model comes from.
 enum class Origin {
     Files,
     Scene,
-    Merged, ///< made from another model: one device holds every tensor whole
-    Guess, ///< laid out by rules and not by the compiler, from a configuration or from another model
+    Made, ///< by Shardscope, from a configuration or from another model
 };
 
-/// How the layouts of another framework than MindSpore are known.
-struct ForeignFormat {
-    /// "torch.distributed.checkpoint"
-    std::string title;
-    /// Sentences that say what is stated, inferred or unknown.
-    std::string layouts;
-    bool stated = false;
-};
+/// The targets in which one device holds every tensor whole.
+enum class WholeKind { Merged, Unified, HuggingFace };
 
 /// The configurations that lie with a model's files, but are not used.
 struct SetAside {
@@ -107,6 +99,7 @@ struct SetAside {
 /// Which device holds what: all parameters with their layouts. A model never changes once it is open.
 struct ShardedModel {
     Origin origin = Origin::Files;
+    std::optional<WholeKind> wholeKind;
     /// What the user opened. For a merged or guessed model it is the user's text, such as "dp=2,tp=4,pp=1".
     Path path;
     /// What opens the model on the command line: the path and its options. Empty unless the model was opened so.
@@ -114,9 +107,7 @@ struct ShardedModel {
     /// The files that gave the layouts.
     std::vector<Path> files;
     Stages stages;
-    /// False if the files state no device count. Files without a mesh open as whole tensors on one device, and
-    /// their real slices are in the checkpoint. For a file of operators or groups, `stages` is the least that fits.
-    bool devicesKnown = true;
+    Provenance provenance;
     /// False if the files write optimizer sharding as ordinary cuts of dimension 0, as MindFormers' metadata does.
     bool marksOptimizerCuts = true;
     /// Names are unique and in natural order: "layers.2" comes before "layers.10".
@@ -127,7 +118,6 @@ struct ShardedModel {
     std::optional<Finding> checkpointError;
     /// What only MindSpore's files have, such as operators and groups. Null for other frameworks.
     std::shared_ptr<const MindSporeRun> mindspore;
-    std::optional<ForeignFormat> foreign;
     /// Null without a YAML or a config.json.
     std::shared_ptr<const Configuration> configuration;
     SetAside setAside;
@@ -145,12 +135,12 @@ struct ShardedModel {
     std::vector<Finding> findings;
     /// Where shapes and types come from, such as "shapes from the strategy". Empty if there are none.
     std::string tensorSource;
-    /// For a guessed model, a sentence that says so. Every view must show it.
-    std::string guess;
 
     Index devices() const { return stages.devices(); }
     /// Null if no parameter has that name.
     const Parameter* find(std::string_view name) const;
+    /// For state, its weight. For a weight, itself. Null if the model has no such weight.
+    const Parameter* weightOf(const Parameter& parameter) const;
 };
 
 /// Throws InputError if the model lists no tensors, as a file of operators does.

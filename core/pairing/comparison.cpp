@@ -185,7 +185,7 @@ private:
         // State has its weight's shape, which the other side may know.
         const Parameter* weight = only.tensor.shape || roleByPrefix(only.name) == Role::Weight
                                       ? nullptr
-                                      : (from ? m_target : m_source).find(only.weightName());
+                                      : (from ? m_target : m_source).weightOf(only);
         const Parameter& known = weight ? *weight : only;
         m_changes.push_back({.change = from ? Change::OnlyInSource : Change::OnlyInTarget,
                              .from = from,

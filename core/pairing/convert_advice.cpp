@@ -28,11 +28,10 @@ std::string convertCommand(const ShardedModel& source, const ShardedModel* targe
     words.insert(words.end(), source.arguments.begin(), source.arguments.end());
     if (!source.checkpoint && std::ranges::count(words, "--weights") == 0)
         words.insert(words.end(), {"--weights", "FOLDER_OF_WEIGHTS"});
-    words.insert(words.end(), {"--target",
-                               !target                  ? "merged"
-                               : isForInference(target) ? "unified"
-                                                        : target->path.string(),
-                               "-o", freeOutputFolder(source, target).string()});
+    std::string word = target ? target->path.string() : "merged";
+    if (isForInference(target))
+        word = "unified";
+    words.insert(words.end(), {"--target", word, "-o", freeOutputFolder(source, target).string()});
     return shellLine(words);
 }
 
@@ -83,22 +82,20 @@ std::string shellLine(const std::vector<std::string>& words)
 
 void offerConvert(std::span<Finding> findings, const ShardedModel& source, const ShardedModel* target)
 {
+    if (source.arguments.empty())
+        return;
     std::string command;
-    for (Finding& finding : source.arguments.empty() ? std::span<Finding>() : findings) {
+    for (Finding& finding : findings) {
         const bool explained = std::ranges::count(explainedByRemedy, finding.code) > 0
                                && finding.severity == Severity::Error && !isForInference(&source);
-        if (isConvertCommand(finding.remedy) || (!explained && std::ranges::count(solvedByConvert, finding.code) == 0))
+        if (finding.remedyIsCommand || (!explained && std::ranges::count(solvedByConvert, finding.code) == 0))
             continue;
         if (explained)
             finding.message += ". " + finding.remedy.substr(0, finding.remedy.size() - 1);
         command = command.empty() ? convertCommand(source, target) : command;
         finding.remedy = command;
+        finding.remedyIsCommand = true;
     }
-}
-
-bool isConvertCommand(std::string_view remedy)
-{
-    return remedy.starts_with("shardscope convert ");
 }
 
 } // namespace shardscope

@@ -17,6 +17,4 @@ std::string shellLine(const std::vector<std::string>& words);
 /// Without a target, the command merges. A source that was not opened from files keeps its remedies.
 void offerConvert(std::span<Finding> findings, const ShardedModel& source, const ShardedModel* target);
 
-bool isConvertCommand(std::string_view remedy);
-
 } // namespace shardscope

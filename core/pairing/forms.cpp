@@ -55,12 +55,6 @@ struct Sides {
     }
 };
 
-/// The length of a known prefix of state, with its dot.
-std::size_t statePrefixOf(std::string_view name)
-{
-    return roleByPrefix(name) == Role::Weight ? 0 : name.find('.') + 1;
-}
-
 /// Where one of Hugging Face's tensors lies within a weight.
 struct PiecePlace {
     /// None for the whole weight.
@@ -113,7 +107,7 @@ public:
 
     std::vector<MappedPart> operator()(const Parameter& target) const
     {
-        const std::size_t prefix = statePrefixOf(target.name);
+        const std::size_t prefix = statePrefixOf(target.name).size();
         const std::string_view name = std::string_view(target.name).substr(prefix);
         if (m_source.find(name) && !(m_reorders && m_sides.orderDifferently(name)))
             return byName(target);
@@ -169,7 +163,7 @@ TensorMapping mappingBetween(const ShardedModel& source, const ShardedModel& tar
     TensorMapping mapping = byName;
     if (sides)
         mapping = FormMapping(source, std::move(*sides), reorders);
-    if (target.origin != Origin::Merged || target.path != "hf")
+    if (target.wholeKind != WholeKind::HuggingFace)
         return mapping;
     return [mapping, wrapped = wrappedWeightsOf(source)](const Parameter& parameter) {
         const auto found = wrapped.find(parameter.name);
@@ -180,7 +174,7 @@ TensorMapping mappingBetween(const ShardedModel& source, const ShardedModel& tar
 std::function<bool(std::string_view)> orderTest(const ShardedModel& source, const ShardedModel& target)
 {
     return [sides = Sides::of(source, target)](std::string_view name) {
-        return sides && sides->orderDifferently(name.substr(statePrefixOf(name)));
+        return sides && sides->orderDifferently(name.substr(statePrefixOf(name).size()));
     };
 }
 
@@ -218,7 +212,7 @@ std::optional<std::string> rowOrderDoubt(const ShardedModel& source, const Shard
         const std::string name = weight ? "" : lowerCase(parameter.name);
         const auto words = {"qkv",        "query_key_value", "gate_up", "gate_hidden",
                             "linear_fc1", "c_attn",          "w_pack",  "in_proj"};
-        if (target.origin != Origin::Merged
+        if (!target.wholeKind
             && std::ranges::any_of(words, [&](const char* word) { return name.find(word) != std::string::npos; }))
             return fmt::format("The order of rows inside fused weights, such as {}. No file records it, and the "
                                "model's family is unknown.",

@@ -127,9 +127,9 @@ LayoutChange layoutChangeOf(const ShardedModel& source, const ShardedModel& targ
                                                         *targetRank, stage, fmt::join(holders, " and "))});
     }
     // Whole tensors have no map of their own, so they take the dimensions that the source turns out to have.
-    LayoutChange change = layoutChangeOf(
-        from, shape && target.origin == Origin::Merged ? wholeTensor(withShape(from, *shape)) : *to, stage, shape);
-    if (source.foreign || target.foreign)
+    LayoutChange change =
+        layoutChangeOf(from, shape && target.wholeKind ? wholeTensor(withShape(from, *shape)) : *to, stage, shape);
+    if (source.provenance.listsSlices() || target.provenance.listsSlices())
         change.request.preferred = Planner::Collective;
     return change;
 }

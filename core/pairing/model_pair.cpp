@@ -15,8 +15,8 @@ ModelPair::ModelPair(std::shared_ptr<const ShardedModel> from, std::shared_ptr<c
     if (comparison.rowOrder)
         offerConvert({&*comparison.rowOrder, 1}, *source, target.get());
     // Merged and guessed targets have MindSpore's spellings too. Its converter cannot rename tensors.
-    const bool merges = target->origin == Origin::Merged && target->devicesKnown;
-    if (!source->mindspore || (!target->mindspore && !merges && target->origin != Origin::Guess))
+    const bool merges = target->wholeKind && target->provenance.isStrategy();
+    if (!source->mindspore || (!target->mindspore && !merges && !target->provenance.isByRules()))
         return;
     outcome = converterOutcomeOf(comparison, progress);
     for (auto& [layouts, predicted] : *outcome) {

@@ -73,6 +73,10 @@ std::string summaryOf(const ModelPair& pair, std::optional<DType> assumed)
     const MemoryUse after = memoryUseOf(*pair.target, assumed);
     std::string text =
         fmt::format("{} → {}", numberText(pair.source->devices()), countText(pair.target->devices(), "device"));
+    if (pair.source->provenance.hasOnlySlices())
+        return "An unknown mesh → " + countText(pair.target->devices(), "device");
+    if (pair.target->provenance.hasOnlySlices())
+        return countText(pair.source->devices(), "device") + " → an unknown mesh";
     if (before.measure.inBytes() && after.measure.inBytes())
         text += fmt::format(" · {} → {} on the fullest device", before.measure.text(before.fullest()),
                             after.measure.text(after.fullest()));

@@ -42,7 +42,7 @@ std::string sentenceOn(const ModelOutline& outline, const ModelOutline::Block& b
                        Rank rank)
 {
     const ShardedModel& model = *outline.model;
-    if (!model.devicesKnown)
+    if (!model.provenance.knowsDevices())
         return {};
     std::vector<std::string> units;
     std::set<Index> shares;
@@ -130,7 +130,7 @@ const Layout* ModelOutline::layoutOf(const Block& block, std::size_t weight) con
 std::size_t ModelOutline::blockFor(std::string_view name, Index stage) const
 {
     const Parameter* named = model->find(name);
-    const Parameter* weight = named ? model->find(named->weightName()) : nullptr;
+    const Parameter* weight = named ? model->weightOf(*named) : nullptr;
     const auto own = std::ranges::equal_range(blocks, stage, {}, &Block::stage);
     auto found = std::ranges::find_if(own, [&](const Block& block) {
         return weight && std::ranges::count(block.weights, weight - model->parameters.data()) > 0;
@@ -175,8 +175,9 @@ OpenedBlock openBlock(const ModelOutline& outline, const ModelOutline::Block& bl
         });
     });
     if (others > 0)
-        opened.rest = wholeVectors && model.devicesKnown ? countText(others, "vector is", "vectors are") + " not cut"
-                                                         : countText(others, "more tensor");
+        opened.rest = wholeVectors && model.provenance.knowsDevices()
+                          ? countText(others, "vector is", "vectors are") + " not cut"
+                          : countText(others, "more tensor");
     return opened;
 }
 

@@ -15,7 +15,7 @@ namespace {
 
 bool isLaidOutLikeWeight(const ShardedModel& model, const Parameter& parameter)
 {
-    const Parameter* weight = parameter.role == Role::Weight ? nullptr : model.find(parameter.weightName());
+    const Parameter* weight = parameter.role == Role::Weight ? nullptr : model.weightOf(parameter);
     return weight && weight->role == Role::Weight && parameter.isValid()
            && std::ranges::equal(weight->stages, parameter.stages, {}, &StageLayout::layout, &StageLayout::layout);
 }
@@ -27,7 +27,7 @@ std::vector<KeyFigure> keyFigures(const ShardedModel& model, const MemoryUse& us
     const Stages& stages = model.stages;
     const bool listing = model.parameters.empty();
     std::vector<KeyFigure> figures{
-        model.devicesKnown
+        model.provenance.knowsDevices()
             ? KeyFigure{"Devices", numberText(model.devices()), fmt::format("ranks 0-{}", model.devices() - 1)}
             : KeyFigure{"Devices", listing ? "≥ " + numberText(model.devices()) : "unknown", "the file gives no count"},
         {"Pipeline stages", numberText(stages.count),
@@ -47,6 +47,8 @@ std::vector<KeyFigure> keyFigures(const ShardedModel& model, const MemoryUse& us
     const auto weights = std::ranges::count(model.parameters, Role::Weight, &Parameter::role);
     addTensors("Weights", weights, use.model[Role::Weight]);
     addTensors("State and gradients", std::ssize(model.parameters) - weights, once - use.model[Role::Weight]);
+    if (model.provenance.hasOnlySlices())
+        return figures;
     const auto fullest = std::ranges::max_element(use.perDevice, {}, &RoleAmounts::total);
     figures.push_back({"Fullest device", measure.text(fullest->total()),
                        stages.count > 1 ? fmt::format("in stage {}", fullest - use.perDevice.begin())
@@ -101,10 +103,10 @@ Table parameterTable(const std::shared_ptr<const ShardedModel>& model, const Mea
                     {"Tensor", 13, [=](Index row) { return tensorText(at(row).tensor); }},
                     {"Mesh", 8,
                      [=](Index row) {
-                         return model->foreign && layout(row) ? listText(layout(row)->mesh().sizes())
-                                                              : written(row, [](const MindSporeLayout& entry) {
-                                                                    return listText(entry.devMatrix);
-                                                                });
+                         return model->provenance.listsSlices() && layout(row)
+                                    ? listText(layout(row)->mesh().sizes())
+                                    : written(row,
+                                              [](const MindSporeLayout& entry) { return listText(entry.devMatrix); });
                      }},
                     {"Map", 7, [=](Index row) { return written(row, std::mem_fn(&MindSporeLayout::tensorMapText)); }},
                     {"Split", 30, [=](Index row) { return splitText(at(row).stages.front()); }, {}, layout},
@@ -156,7 +158,7 @@ Table foldedParameterTable(const ShardedModel& model)
     for (const std::size_t child : nodes.front().children)
         add(add, nodes[child], "");
     Table table = tableOf({"Tensor", "Shape", "Stage", "Split"}, std::move(rows));
-    if (!model.devicesKnown)
+    if (!model.provenance.knowsDevices())
         table.columns.resize(2);
     else if (model.stages.count == 1)
         table.columns.erase(table.columns.begin() + 2);

@@ -39,10 +39,15 @@ std::string_view nounOf(StrategyFormat format)
     return "group-info file";
 }
 
+bool areDegreesStated(const ShardedModel& model)
+{
+    return model.job || model.provenance.namesAxes();
+}
+
 std::string devicesText(const ShardedModel& model)
 {
     std::string text = countText(model.devices(), "device");
-    if (!model.devicesKnown)
+    if (!model.provenance.knowsDevices())
         text = model.parameters.empty() ? "at least " + text : "an unknown number of devices";
     if (model.stages.count > 1)
         text += fmt::format(" in {} stages of {}", model.stages.count, numberText(model.stages.devicesEach));
@@ -59,23 +64,26 @@ const MindSporeRun& runOf(const ShardedModel& model)
 
 std::string guessWord(const ShardedModel& model)
 {
-    return model.guess.starts_with("A prediction") ? "predicted" : "a guess";
+    return model.provenance.layouts == LayoutSource::Predicted ? "predicted" : "a guess";
 }
 
 std::string degreesText(const ShardedModel& model)
 {
-    return model.degrees ? model.degrees->text()
-                               + (model.foreign && model.foreign->stated ? ""
-                                  : !model.job                           ? " (inferred)"
-                                  : model.guess.empty()                  ? ""
-                                                                         : " (" + guessWord(model) + ")")
-                         : "";
+    if (!model.degrees)
+        return {};
+    if (!areDegreesStated(model))
+        return model.degrees->text() + " (inferred)";
+    if (model.provenance.isByRules())
+        return fmt::format("{} ({})", model.degrees->text(), guessWord(model));
+    return model.degrees->text();
 }
 
 std::string axisNamesText(const ShardedModel& model)
 {
-    if (!model.guess.empty() || model.job || !model.marksOptimizerCuts || !model.mindspore)
-        return model.guess;
+    if (model.provenance.isByRules())
+        return model.provenance.note;
+    if (model.job || !model.marksOptimizerCuts || !model.mindspore)
+        return {};
     return model.degrees
                ? fmt::format("The file does not name its axes. The names are inferred: its layouts look like {}.",
                              model.degrees->text())
@@ -107,10 +115,10 @@ std::string headlineText(const ShardedModel& model, const MemoryUse& use)
     }
     if (model.degrees)
         parts.push_back(countText(model.devices(), "device") + " = " + degreesText(model));
-    else if (model.devicesKnown || (model.parameters.empty() && !model.configuration))
+    else if (model.provenance.knowsDevices() || (model.parameters.empty() && !model.configuration))
         parts.push_back(devicesText(model));
     else if (!model.parameters.empty())
-        parts.emplace_back(model.foreign ? "mesh unknown" : "whole tensors");
+        parts.emplace_back(model.provenance.layouts == LayoutSource::Unknown ? "mesh unknown" : "whole tensors");
     return fmt::format("{}", fmt::join(parts, " · "));
 }
 
@@ -144,12 +152,11 @@ std::string sizesText(const ShardedModel& model)
 
 std::string summaryText(const ShardedModel& model)
 {
-    if (!model.devicesKnown && model.architecture && !model.foreign)
+    if (model.provenance.layouts == LayoutSource::Whole && model.architecture)
         return countText(std::ssize(model.parameters), "whole tensor");
     std::string text = devicesText(model);
     if (model.degrees && model.devices() > 1)
-        text += fmt::format(" ({}{})", model.degrees->text(),
-                            model.job || (model.foreign && model.foreign->stated) ? "" : ", inferred");
+        text += fmt::format(" ({}{})", model.degrees->text(), areDegreesStated(model) ? "" : ", inferred");
     for (const auto& [count, noun] : {std::pair(model.parameters.size(), "tensor"),
                                       {runOf(model).operators.size(), "operator"},
                                       {runOf(model).groups.size(), "group"}}) {
@@ -174,7 +181,7 @@ std::string inputsText(const ShardedModel& model)
 {
     std::string text = model.files.empty() ? model.path.string() : someOf(strategyPlaces(model));
     const Checkpoint* saved = model.checkpoint.get();
-    const bool ownValues = model.foreign && saved && saved->path == model.path;
+    const bool ownValues = model.provenance.listsSlices() && saved && saved->path == model.path;
     if (ownValues || model.files.size() > 1)
         text += fmt::format(" ({})", countText((ownValues ? saved->files : model.files).size(), "file"));
     if (model.configuration && model.configuration->path() != model.path
@@ -189,14 +196,14 @@ std::string inputsText(const ShardedModel& model)
 
 std::string sourcesText(const ShardedModel& model)
 {
-    if (model.origin == Origin::Guess)
-        return model.guess;
+    if (model.provenance.isByRules())
+        return model.provenance.note;
     if (model.origin != Origin::Files)
-        return model.origin == Origin::Merged ? "One device holds every tensor whole." : "From a saved scene.";
+        return model.wholeKind ? "One device holds every tensor whole." : "From a saved scene.";
     const std::string configured = model.configuration ? shortPath(model.configuration->path()) : "";
-    if (model.foreign)
-        return fmt::format("From {} in {}{}. {}", model.foreign->title, shortPath(model.path),
-                           configured.empty() ? "" : ", and " + configured, model.foreign->layouts);
+    if (model.provenance.listsSlices())
+        return fmt::format("From {} in {}{}. {}", model.provenance.format, shortPath(model.path),
+                           configured.empty() ? "" : ", and " + configured, model.provenance.note);
     if (model.files.empty() && !model.checkpoint)
         return fmt::format("From {}.", configured);
     if (model.files.empty())

@@ -105,8 +105,7 @@ Facts NeedsReport::facts(Rank target)
     if (const auto missing = omission())
         facts.warning(findingText(*missing));
     // PyTorch's files for each rank hold all replicas, and state their layouts.
-    const std::optional<ForeignFormat>& foreign = m_pair.source->foreign;
-    if (!holders.empty() && (!m_needs.readsStoredSlices() || (foreign && foreign->stated)))
+    if (!holders.empty() && (!m_needs.readsStoredSlices() || m_pair.source->provenance.layouts == LayoutSource::Stated))
         addStandIns(facts, *m_pair.source, holders);
     if (const std::string caveat = m_measure.caveat(); !caveat.empty())
         facts.heading("Sizes").paragraph(caveat);

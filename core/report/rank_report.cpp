@@ -90,9 +90,9 @@ void addAbsence(Facts& facts, const PlacedTensor& tensor, Rank rank)
 Facts sliceFacts(const PlacedTensor& tensor, Rank rank)
 {
     const Sharding* sharding = tensor.sharding;
-    const bool foreign = tensor.model && tensor.model->foreign;
+    const bool foreign = tensor.model && tensor.model->provenance.listsSlices();
     // Without a mesh no rank is known to hold anything. The notes list the slices.
-    if (foreign && !tensor.model->devicesKnown && sharding && sharding->mesh().size() == 1) {
+    if (tensor.model && tensor.model->provenance.hasOnlySlices() && sharding && sharding->mesh().size() == 1) {
         Facts stored{"Stored slices"};
         for (const std::string& note : tensor.notes)
             stored.paragraph(note);

@@ -8,7 +8,6 @@
 
 #include <fmt/format.h>
 
-#include "core/pairing/convert_advice.h"
 #include "core/scene/description_json.h"
 #include "core/targets/targets.h"
 #include <algorithm>
@@ -132,6 +131,26 @@ RankGroup groupFromJson(const Json& json)
     return {jsonString(member("name"), "name"), jsonIntegers(member("ranks"), "ranks"), member("stand_ins") == true};
 }
 
+Provenance provenanceFromJson(const Json& json, bool hasTensors)
+{
+    // Release 0.1 did not save this key.
+    const bool knowsDevices = json.value("devices_known", Json(hasTensors)) == true;
+    if (const Json* format = optionalMember(json, "foreign")) {
+        const auto member = [&](const char* key) -> const Json& { return jsonMember(*format, key, "foreign"); };
+        const LayoutSource known = member("stated") == true ? LayoutSource::Stated : LayoutSource::Inferred;
+        return {knowsDevices ? known : LayoutSource::Unknown, jsonString(member("title"), "title"),
+                jsonString(member("layouts"), "layouts")};
+    }
+    if (std::string note = jsonString(jsonMember(json, "guess", "the model"), "guess"); !note.empty()) {
+        // Release 0.2 saved this fact only in the sentence.
+        const bool predicted = json.value("predicted", Json(note.starts_with("A prediction"))) == true;
+        return {.layouts = predicted ? LayoutSource::Predicted : LayoutSource::Guessed, .note = std::move(note)};
+    }
+    if (knowsDevices)
+        return {LayoutSource::Stated};
+    return {hasTensors ? LayoutSource::Whole : LayoutSource::Unknown};
+}
+
 void placeInStage(StageLayout& entry, const ShardedModel& model)
 {
     if (entry.stage >= model.stages.count)
@@ -177,7 +196,7 @@ Json savedFindingJson(Finding finding)
 {
     finding.file = shortPath(finding.file);
     // The command has paths of the author's machine.
-    if (isConvertCommand(finding.remedy))
+    if (finding.remedyIsCommand)
         finding.remedy = "Convert with \"shardscope convert\".";
     return findingJson(finding);
 }
@@ -225,14 +244,17 @@ MindSporeLayout writtenFromJson(const Json& json)
 void writeModel(JsonWriter& json, const ShardedModel& model, const std::vector<Finding>& findings,
                 const Progress& progress)
 {
+    const Provenance& provenance = model.provenance;
     json.beginObject().members({{"name", shortPath(model.path)},
                                 {"stages", model.stages.count},
                                 {"devices_per_stage", model.stages.devicesEach},
-                                {"devices_known", model.devicesKnown},
-                                {"guess", model.guess},
+                                {"devices_known", provenance.knowsDevices()},
+                                {"guess", provenance.isByRules() ? provenance.note : ""},
+                                {"predicted", provenance.layouts == LayoutSource::Predicted},
                                 {"tensor_source", model.tensorSource}});
-    if (const std::optional<ForeignFormat>& format = model.foreign)
-        json.key("foreign").value({{"title", format->title}, {"layouts", format->layouts}, {"stated", format->stated}});
+    if (provenance.listsSlices())
+        json.key("foreign").value(
+            {{"title", provenance.format}, {"layouts", provenance.note}, {"stated", provenance.namesAxes()}});
     json.members(descriptionJson(model));
     std::vector<StageLayout> entries;
     std::map<std::tuple<Index, const void*, const void*, const void*>, std::size_t> known;
@@ -295,17 +317,12 @@ ShardedModel ModelReader::finish(const Json& json, const Progress& progress) &&
     model.stages.devicesEach = jsonCount(member("devices_per_stage"), "devices_per_stage", 1);
     model.stages.count = jsonCount(member("stages"), "stages", 1);
     model.tensorSource = jsonString(member("tensor_source"), "tensor_source");
-    model.guess = jsonString(member("guess"), "guess");
+    model.provenance = provenanceFromJson(json, !model.parameters.empty());
     jsonCount(model.devices(), "the number of devices", 1);
-    const bool merged =
-        std::ranges::count(wholeTargets, model.path.native(), &WholeTarget::word) > 0 && model.devices() == 1;
-    model.origin = !model.guess.empty() ? Origin::Guess : merged ? Origin::Merged : Origin::Scene;
-    // Release 0.1 saved neither of these keys. It knew only MindSpore, and always listed operators.
-    model.devicesKnown = json.value("devices_known", Json(!model.parameters.empty())) == true;
-    if (const Json* format = optionalMember(json, "foreign"))
-        model.foreign = {jsonString(jsonMember(*format, "title", "foreign"), "title"),
-                         jsonString(jsonMember(*format, "layouts", "foreign"), "layouts"),
-                         jsonMember(*format, "stated", "foreign") == true};
+    const auto* const whole = std::ranges::find(wholeTargets, model.path.native(), &WholeTarget::word);
+    if (whole != wholeTargets.end() && model.devices() == 1 && !model.provenance.isByRules())
+        model.wholeKind = whole->kind;
+    model.origin = model.wholeKind || model.provenance.isByRules() ? Origin::Made : Origin::Scene;
     if (json.contains("format"))
         m_run.format = formatFromJson(json["format"]);
     model.marksOptimizerCuts = m_run.format != StrategyFormat::Metadata;

@@ -10,7 +10,7 @@ namespace {
 Side sideOf(const ShardedModel& model, const Parameter& parameter)
 {
     Side side{.stages = model.stages.count, .devicesPerStage = model.stages.devicesEach};
-    side.foreign = model.foreign.has_value();
+    side.foreign = model.provenance.listsSlices();
     for (const StageLayout& entry : parameter.stages) {
         if (entry.layout)
             side.layouts.push_back(*entry.layout);
@@ -92,8 +92,8 @@ ShownTensor shownTensorOf(const ShardedModel& source, const ShardedModel* target
     }
     if (target == nullptr)
         return shownTensor;
-    if (!target->guess.empty())
-        shownTensor.notes.push_back(target->guess);
+    if (target->provenance.isByRules())
+        shownTensor.notes.push_back(target->provenance.note);
     try {
         const LayoutChange change = layoutChangeOf(source, *target, name, {}, shape);
         takeFromConversion(shownTensor.source, change.request.from);
@@ -143,8 +143,7 @@ PlanRequest requestFor(const ShownTensor& shownTensor, Rank rank, std::optional<
             .toShape = shownTensor.toShape,
             .names = shownTensor.tensor.names,
             .planner = shownTensor.refusal && !planner ? Planner::Direct : planner,
-            .preferred =
-                shownTensor.source.foreign || shownTensor.target.foreign ? Planner::Collective : Planner::MindSpore};
+            .preferred = shownTensor.isForeign() ? Planner::Collective : Planner::MindSpore};
 }
 
 } // namespace shardscope

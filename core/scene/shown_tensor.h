@@ -43,6 +43,7 @@ struct ShownTensor {
     std::optional<Finding> refusal;
     bool edited = false;
 
+    bool isForeign() const { return source.foreign || target.foreign; }
     bool operator==(const ShownTensor&) const = default;
 };
 

@@ -39,7 +39,7 @@ public:
         , m_degrees(job.degrees)
         , m_askedShards(askedShards)
         , m_staging(source, job, m_findings)
-        , m_target{.origin = Origin::Guess,
+        , m_target{.origin = Origin::Made,
                    .stages = {m_degrees.pp, m_degrees.stageDevices()},
                    .configuration = source.configuration,
                    .architecture = source.architecture,
@@ -69,7 +69,7 @@ public:
             if (parameter.role == Role::Gradient && m_degrees.pp == 1 && m_source.stages.count > 1)
                 continue;
             const std::optional<Weight> weight =
-                m_target.architecture ? m_target.architecture->find(parameter.weightName()) : std::nullopt;
+                m_target.architecture ? m_target.architecture->find(weightNameOf(parameter)) : std::nullopt;
             if (weight && m_degrees.pp > 1 && m_source.stages.count == 1 && parameter.role == Role::Weight
                 && m_source.find("adam_m." + parameter.name) && !m_source.find("accu_grads." + parameter.name))
                 lackingGradients.push_back(m_target.parameters.size());
@@ -87,17 +87,23 @@ public:
 
         m_target.findings = m_findings.take();
         m_target.degrees->op = optimizerDegree(m_target, m_degrees);
-        m_target.guess =
-            m_guessed
-                ? fmt::format(
-                      "A guess, not a compiled strategy. The source looks like {}. This target is laid out for {}.",
-                      m_before.text(), m_degrees.text())
-                : fmt::format("A prediction, not a compiled strategy. It follows MindFormers' rules for {}.",
-                              m_degrees.text());
+        m_target.provenance = provenance();
         return std::move(m_target);
     }
 
 private:
+    Provenance provenance() const
+    {
+        if (m_guessed)
+            return {.layouts = LayoutSource::Guessed,
+                    .note = fmt::format("A guess, not a compiled strategy. The source looks like {}. This target is "
+                                        "laid out for {}.",
+                                        m_before.text(), m_degrees.text())};
+        return {.layouts = LayoutSource::Predicted,
+                .note = fmt::format("A prediction, not a compiled strategy. It follows MindFormers' rules for {}.",
+                                    m_degrees.text())};
+    }
+
     bool serves() const { return m_target.architecture && m_target.architecture->form == Form::Inference; }
 
     Mesh expertMesh() const
@@ -235,7 +241,7 @@ private:
         if (!tiling)
             return;
 
-        const Parameter* own = weight ? m_source.find(parameter.weightName()) : nullptr;
+        const Parameter* own = weight ? m_source.weightOf(parameter) : nullptr;
         const auto written =
             m_spellings.share(MindSporeLayout::flat(tiling->mesh.sizes(), tiling->map)
                                   .withOptimizerShards(optimizerSize(own ? *own : parameter, guess.tensor.shape,
@@ -267,6 +273,17 @@ private:
     Spellings m_spellings;
     EntryResolver m_resolver;
 };
+
+/// The job from which typed degrees start.
+Job jobOf(const ShardedModel& source)
+{
+    if (source.job)
+        return *source.job;
+    // Only a strategy's layouts can contradict the configuration.
+    if (source.configuration && source.configuration->job && !source.provenance.isStrategy())
+        return *source.configuration->job;
+    return source.provenance.listsSlices() ? Job() : Job{.degrees = degreesOf(source)};
+}
 
 void applyAsked(Job& job, const AskedDegrees& asked)
 {
@@ -308,12 +325,7 @@ std::string askedText(const Degrees& degrees, const AskedDegrees& asked)
 ShardedModel guessTarget(const ShardedModel& source, const AskedDegrees& asked, const Progress& progress)
 {
     const std::optional<Job> configured = source.configuration ? source.configuration->job : std::nullopt;
-    // Whole tensors have no layouts that could contradict their configuration.
-    const bool likeWhole = !source.devicesKnown || source.foreign;
-    Job job = source.job                ? *source.job
-              : configured && likeWhole ? *configured
-              : source.foreign          ? Job()
-                                        : Job{.degrees = degreesOf(source)};
+    Job job = jobOf(source);
     if (!source.job && source.architecture && job.degrees.tp > 1)
         job.keepsVocabularyWhole = std::ranges::none_of(source.parameters, [&](const Parameter& parameter) {
             const std::optional<Weight> weight = source.architecture->find(parameter.name);
@@ -322,14 +334,14 @@ ShardedModel guessTarget(const ShardedModel& source, const AskedDegrees& asked, 
         });
     applyAsked(job, asked);
 
-    if (source.foreign && !source.architecture)
+    if (source.provenance.listsSlices() && !source.architecture)
         throw fileError(source.path, "config-incomplete",
                         "holds a model of an unknown family, which cannot be laid out for other degrees",
                         "Pass its config.json with --config, or use the target merged.");
     std::optional<ShardedModel> listed;
     if (source.parameters.empty() && source.configuration)
         requireComplete(*source.configuration);
-    if (source.architecture && source.architecture->form == Form::HuggingFace && likeWhole)
+    if (source.architecture && source.architecture->form == Form::HuggingFace && !source.provenance.isStrategy())
         listed = listedTensors(source, Form::Training, job);
     const ShardedModel& tensors = listed ? *listed : source;
     if (job.degrees.ep > 1 && std::ranges::none_of(tensors.parameters, belongsToExperts, &Parameter::name))

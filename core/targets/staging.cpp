@@ -15,7 +15,7 @@ Staging::Staging(const ShardedModel& source, const Job& job, FindingList& findin
     if (m_keeps || job.degrees.pp == 1)
         return;
     for (const Parameter& parameter : source.parameters) {
-        if (const auto layer = layerOfName(parameter.weightName()))
+        if (const auto layer = layerOfName(weightNameOf(parameter)))
             ++m_stacks[layer->stack][layer->number];
     }
     // Shorter lists of modules, such as a head's, are placed like parameters outside the layers.
@@ -49,7 +49,7 @@ std::set<Index> Staging::stagesOf(const Parameter& parameter, const std::optiona
         const Site site = weight->row->site;
         return {site == Site::Embedding ? 0 : site == Site::FinalNorm ? m_lastLayersStage : m_job.turnsBack ? 0 : last};
     }
-    const std::string_view name = parameter.weightName();
+    const std::string_view name = weightNameOf(parameter);
     if (const auto layer = m_stacks.empty() ? std::nullopt : layerOfName(name);
         layer && m_stacks.contains(layer->stack))
         return {m_stacks.at(layer->stack).at(layer->number)};

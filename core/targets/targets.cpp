@@ -10,9 +10,28 @@
 
 namespace shardscope {
 
+namespace {
+
+/// The source's weights that transformers loads, although the family's table does not list them.
+void addUnlistedWeights(ShardedModel& whole, const ShardedModel& source)
+{
+    const Scales scales = scalesOf(source);
+    for (const Parameter& parameter : source.parameters) {
+        // PyTorch saves a tied head a second time. Keeping that copy loses nothing.
+        const std::optional<Weight> weight = source.architecture->find(parameter.name);
+        const bool isTiedHead =
+            weight && weight->row->site == Site::Head && !source.architecture->applies(*weight->row);
+        if ((isTiedHead && source.provenance.listsSlices()) || scales.contains(parameter.name))
+            whole.parameters.push_back(wholeTensor(parameter));
+    }
+}
+
+} // namespace
+
 ShardedModel mergedTarget(const ShardedModel& source)
 {
-    ShardedModel merged{.origin = Origin::Merged,
+    ShardedModel merged{.origin = Origin::Made,
+                        .wholeKind = WholeKind::Merged,
                         .path = "merged",
                         .configuration = source.configuration,
                         .architecture = source.architecture,
@@ -31,8 +50,8 @@ ShardedModel listedTensors(const ShardedModel& model, Form form, const Job& job)
         throw fileError(model.path, "config-incomplete", "has no configuration, so the model's sizes are unknown",
                         "Pass its config.json or its YAML with --config.");
     requireComplete(*model.configuration);
-    ShardedModel whole{.origin = Origin::Merged,
-                       .devicesKnown = false,
+    ShardedModel whole{.origin = Origin::Made,
+                       .provenance = {LayoutSource::Whole},
                        .configuration = model.configuration,
                        .architecture = model.architecture.value_or(*model.configuration->architecture).inForm(form),
                        .tensorSource = "shapes from the configuration"};
@@ -72,11 +91,12 @@ ShardedModel listedTensors(const ShardedModel& model, Form form, const Job& job)
 
 ShardedModel unifiedTarget(const ShardedModel& source)
 {
-    const bool renames =
-        source.architecture ? source.architecture->form != Form::Training
-                            : source.configuration && !source.devicesKnown && !isYamlName(source.configuration->path());
+    const bool renames = source.architecture ? source.architecture->form != Form::Training
+                                             : source.configuration && !source.provenance.knowsDevices()
+                                                   && !isYamlName(source.configuration->path());
     ShardedModel unified = renames ? listedTensors(source, Form::Training, {.trains = false}) : mergedTarget(source);
     unified.path = "unified";
+    unified.wholeKind = WholeKind::Unified;
     std::erase_if(unified.parameters, [&](const Parameter& parameter) {
         return parameter.role == Role::Gradient || (renames && isKnownState(parameter.name));
     });
@@ -99,7 +119,8 @@ ShardedModel unifiedTarget(const ShardedModel& source)
 
 bool isNamedByScript(const ShardedModel& model)
 {
-    return model.foreign || (model.checkpoint && model.checkpoint->index.filename() == "param_name_map.json");
+    return model.provenance.listsSlices()
+           || (model.checkpoint && model.checkpoint->index.filename() == "param_name_map.json");
 }
 
 std::map<std::string, std::string> wrappedWeightsOf(const ShardedModel& source)
@@ -130,10 +151,11 @@ std::map<std::string, std::string> wrappedWeightsOf(const ShardedModel& source)
 ShardedModel huggingFaceTarget(const ShardedModel& source)
 {
     // A Hugging Face model of an unknown family can still be cast, or packed into other files.
-    const bool keeps = !source.architecture && (!source.devicesKnown || source.foreign) && source.configuration
+    const bool keeps = !source.architecture && !source.provenance.isStrategy() && source.configuration
                        && !source.configuration->architecture && !isYamlName(source.configuration->path());
     ShardedModel whole = keeps ? mergedTarget(source) : listedTensors(source, Form::HuggingFace);
     whole.path = "hf";
+    whole.wholeKind = WholeKind::HuggingFace;
     std::erase_if(whole.parameters, [](const Parameter& parameter) {
         return parameter.role != Role::Weight || isKnownState(parameter.name);
     });
@@ -143,15 +165,8 @@ ShardedModel huggingFaceTarget(const ShardedModel& source)
     std::map<std::string, std::string> plainNames;
     for (const auto& [plain, wrapped] : wrappedWeightsOf(source))
         plainNames.emplace(wrapped, plain);
-    const Scales scales = scalesOf(source);
-    for (const Parameter& parameter : keeps ? std::span<const Parameter>() : source.parameters) {
-        // PyTorch saves a tied head a second time. Keeping that copy loses nothing, and transformers loads it.
-        const std::optional<Weight> weight = source.architecture->find(parameter.name);
-        const bool isTiedHead =
-            weight && weight->row->site == Site::Head && !source.architecture->applies(*weight->row);
-        if ((isTiedHead && source.foreign) || scales.contains(parameter.name))
-            whole.parameters.push_back(wholeTensor(parameter));
-    }
+    if (!keeps)
+        addUnlistedWeights(whole, source);
     for (Parameter& parameter : whole.parameters) {
         // A name from the family's table has no wrapper, and so belongs to no parameter of the source.
         if (const auto plain = plainNames.find(parameter.name); plain != plainNames.end())
@@ -163,9 +178,9 @@ ShardedModel huggingFaceTarget(const ShardedModel& source)
 
 OutputForm outputFormOf(const ShardedModel& target)
 {
-    if (target.origin == Origin::Merged)
-        return target.path == "hf" ? OutputForm::HuggingFace : OutputForm::Unified;
-    if (target.devicesKnown)
+    if (target.wholeKind)
+        return target.wholeKind == WholeKind::HuggingFace ? OutputForm::HuggingFace : OutputForm::Unified;
+    if (target.provenance.knowsDevices())
         return OutputForm::Ranks;
     return target.architecture && target.architecture->form == Form::HuggingFace ? OutputForm::HuggingFace
                                                                                  : OutputForm::Unified;

@@ -29,15 +29,16 @@ OutputForm outputFormOf(const ShardedModel& target);
 
 /// A target of whole tensors, which one word names.
 struct WholeTarget {
+    WholeKind kind;
     std::string_view word;
     std::string_view title;
     ShardedModel (*make)(const ShardedModel& source);
 };
 
 inline constexpr std::array wholeTargets{
-    WholeTarget{"merged", "Merged: the same names", mergedTarget},
-    WholeTarget{"unified", "Unified: MindFormers' names", unifiedTarget},
-    WholeTarget{"hf", "Hugging Face", huggingFaceTarget},
+    WholeTarget{WholeKind::Merged, "merged", "Merged: the same names", mergedTarget},
+    WholeTarget{WholeKind::Unified, "unified", "Unified: MindFormers' names", unifiedTarget},
+    WholeTarget{WholeKind::HuggingFace, "hf", "Hugging Face", huggingFaceTarget},
 };
 
 /// The whole tensors that the model has in another form, with AdamW's state where the job trains them. The model needs

@@ -116,12 +116,12 @@ void takeJob(TrainedModel& trained, const std::shared_ptr<const ShardedModel>& m
              const std::shared_ptr<const Configuration>& configuration)
 {
     const bool ofJob = configuration && configuration->job && configuration->job->trains && configuration->isComplete();
-    if (model->foreign && model->degrees) {
+    if (model->provenance.listsSlices() && model->degrees) {
         trained.job.degrees = *model->degrees;
         trained.zeroShards = zeroShardsOf(*model);
-    } else if (model->devicesKnown && model->degrees) {
+    } else if (model->provenance.isStrategy() && model->degrees) {
         trained.run = model;
-    } else if (ofJob && !model->devicesKnown && !model->foreign) {
+    } else if (ofJob && !model->provenance.knowsDevices() && !model->provenance.listsSlices()) {
         trained.run = std::make_shared<const ShardedModel>(predictedModel(configuration, nullptr));
     }
     if (trained.run)

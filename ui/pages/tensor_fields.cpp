@@ -110,9 +110,8 @@ void TensorFields::commit(Field* edited)
         m_blamed = nullptr;
         showNote(m_notes.join(' '));
         // Another framework's layouts start with the collective planner, whatever was chosen for the last ones.
-        const auto isForeign = [](const ShownTensor& tensor) { return tensor.source.foreign || tensor.target.foreign; };
         Viewpoint viewpoint = m_document.viewpoint();
-        if (isForeign(shownTensor) && !isForeign(m_document.shownTensor()))
+        if (shownTensor.isForeign() && !m_document.shownTensor().isForeign())
             viewpoint.planner.reset();
         m_committing = true;
         m_document.setViewpoint(viewpoint);

@@ -39,7 +39,7 @@ MemoryPicture::MemoryPicture(const ShardedModel& model, const MemoryUse& use, do
     , m_capacity(use.measure.inBytes() ? capacity : 0)
 {
     if (model.stages.count == 1)
-        m_rows.front().label = model.devicesKnown ? "a device" : "whole";
+        m_rows.front().label = model.provenance.knowsDevices() ? "a device" : "whole";
 }
 
 int MemoryPicture::bestHeight() const

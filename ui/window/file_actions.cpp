@@ -91,8 +91,9 @@ void FileActions::askForDegrees()
 {
     const QString degrees = QInputDialog::getText(
         m_window, "What if", "Lay out the model for these degrees (dp, tp, pp, ep, cp, op):", QLineEdit::Normal,
-        m_document.target() && !m_document.target()->guess.empty() ? QString::fromStdString(m_document.sources().target)
-                                                                   : "dp=2,tp=4,pp=1");
+        m_document.target() && m_document.target()->provenance.isByRules()
+            ? QString::fromStdString(m_document.sources().target)
+            : "dp=2,tp=4,pp=1");
     if (!degrees.isEmpty())
         m_document.openTarget(degrees.toStdString());
 }

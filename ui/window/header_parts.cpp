@@ -45,13 +45,13 @@ FileButton::FileButton(const QString& role, QMenu* menu)
 
 void FileButton::showModel(const ShardedModel* model, const QString& typed, const QString& hint)
 {
-    const bool guessed = model != nullptr && !model->guess.empty();
+    const bool guessed = model != nullptr && model->provenance.isByRules();
     m_name = model == nullptr ? hint
              : !guessed       ? shortName(model->path)
                               : (typed.isEmpty() || typed.contains('/') ? shortName(model->path) : typed) + " ("
                                     + shown(guessWord(*model)) + ')';
     setToolTip(literalTooltip(model == nullptr ? QStringList{"Drop a file or a folder here"}
-                              : guessed        ? QStringList{qtPath(model->path), shown(model->guess)}
+                              : guessed        ? QStringList{qtPath(model->path), shown(model->provenance.note)}
                                                : QStringList{qtPath(model->path)}));
     updateGeometry();
     fitName();

@@ -95,8 +95,8 @@ void checkLostLayouts(CheckContext& context, const ShardedModel& model)
             lost.insert(name.substr(first + 1));
     }
     for (const Parameter& state : context.progress.over("Checking entries", model.parameters)) {
-        if (state.role != Role::Weight && !model.find(state.weightName()))
-            lost.insert(state.weightName());
+        if (state.role != Role::Weight && !model.weightOf(state))
+            lost.insert(weightNameOf(state));
     }
     for (const std::string_view name : lost)
         context.findings.add({.code = "layout-missing",
@@ -116,7 +116,7 @@ void checkOperators(CheckContext& context, const ShardedModel& model)
                               .message = fmt::format("operator {}: {}", op.name, error),
                               .remedy = "The compiler would refuse to load this file. Correct the entry."});
     };
-    const bool devicesKnown = model.devicesKnown;
+    const bool devicesKnown = model.provenance.knowsDevices();
     for (const OperatorStrategy& op : context.progress.over("Checking operators", model.mindspore->operators)) {
         for (const Shape& parts : op.strategy) {
             Index left = model.stages.devicesEach;

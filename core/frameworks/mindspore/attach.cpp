@@ -138,8 +138,7 @@ private:
     /// The weight whose shape this state must have, if that is known. Some optimizers keep state of other shapes.
     const Parameter* weightOf(const Parameter& parameter) const
     {
-        const Parameter* weight =
-            roleByPrefix(parameter.name) == Role::Weight ? nullptr : m_model.find(parameter.weightName());
+        const Parameter* weight = roleByPrefix(parameter.name) == Role::Weight ? nullptr : m_model.weightOf(parameter);
         return weight && weight->tensor.shape && weight->storage != Storage::Misfit ? weight : nullptr;
     }
 

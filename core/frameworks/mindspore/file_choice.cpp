@@ -12,7 +12,7 @@
 namespace shardscope {
 namespace {
 
-constexpr std::string_view trackerName = "latest_checkpointed_iteration.txt";
+constexpr std::string_view iterationPattern = "iteration_#";
 
 bool holdsWeights(FileKind kind)
 {
@@ -52,19 +52,10 @@ const Path* fileEndingIn(const Listing& listing, std::string_view ending)
     return found == listing.files.end() ? nullptr : &*found;
 }
 
-std::optional<Index> iterationOf(const Path& folder)
+StepFolders iterationsIn(const Listing& listing)
 {
-    const NumberedName name(folder.has_filename() ? folder : folder.parent_path());
-    return name.pattern == "iteration_#" && !folder.has_extension() ? std::optional(name.numbers[0]) : std::nullopt;
-}
-
-std::map<TrainingStep, Path> iterationsIn(const Listing& listing)
-{
-    std::map<TrainingStep, Path> iterations;
-    for (const Path& inner : listing.folders) {
-        if (const auto number = iterationOf(inner); number && hasWeightFiles(inner))
-            iterations.emplace(TrainingStep{*number}, inner);
-    }
+    StepFolders iterations = stepFoldersIn(listing, iterationPattern);
+    std::erase_if(iterations.folders, [](const auto& step) { return !hasWeightFiles(step.second); });
     return iterations;
 }
 
@@ -77,7 +68,7 @@ bool hasRankFolders(const Listing& listing)
 bool isCheckpointFolder(const Path& folder)
 {
     const Listing listing = listFolder(folder);
-    return hasRankFolders(listing) || !iterationsIn(listing).empty()
+    return hasRankFolders(listing) || !iterationsIn(listing).folders.empty()
            || std::ranges::any_of(listing.files, isWeightFile);
 }
 
@@ -237,7 +228,7 @@ std::optional<Path> findWeights(const Path& run)
     if (!isFolder(run))
         return std::nullopt;
     const Listing listing = listFolder(run);
-    if (hasRankFolders(listing) || !iterationsIn(listing).empty())
+    if (hasRankFolders(listing) || !iterationsIn(listing).folders.empty())
         return run;
     // Beside its own checkpoints a run may have converted ones, which its strategy does not describe.
     for (const auto& names :
@@ -259,22 +250,10 @@ std::optional<Path> findWeights(const Path& run)
 Path iterationIn(const Path& folder, const TrainingStep& asked)
 {
     const Listing listing = listFolder(folder);
-    const std::map<TrainingStep, Path> iterations = iterationsIn(listing);
-    if (iterations.empty() || hasRankFolders(listing))
+    const StepFolders iterations = iterationsIn(listing);
+    if (iterations.folders.empty() || hasRankFolders(listing))
         return folder;
-    const auto steps = std::views::keys(iterations);
-    const Path* tracker = fileEndingIn(listing, trackerName);
-    if (!asked.empty())
-        return iterations.at(findStep(folder, {steps.begin(), steps.end()}, asked));
-    if (!tracker)
-        return iterations.rbegin()->second;
-    const TrainingStep latest{readLatestIteration(*tracker)};
-    if (!iterations.contains(latest))
-        throw fileError(*tracker, "step-not-found",
-                        fmt::format("names iteration {}, but no folder has its weights. The folder has {}", latest[0],
-                                    stepsText({steps.begin(), steps.end()})),
-                        "Restore the folder, or choose an iteration with --step.");
-    return iterations.at(latest);
+    return iterations.folders.at(iterations.choose(folder, asked));
 }
 
 FileChoice chooseFiles(const Path& path, const TrainingStep& asked, const Progress& progress)
@@ -298,7 +277,7 @@ FileChoice chooseFiles(const Path& path, const TrainingStep& asked, const Progre
     else
         chooseInOneFolder(choice, listing, progress);
 
-    if (const std::optional<Index> iteration = iterationOf(choice.path)) {
+    if (const std::optional<Index> iteration = stepOfFolder(choice.path, iterationPattern)) {
         choice.steps = {choice.step = {*iteration}};
         if (!asked.empty())
             findStep(choice.path, choice.steps, asked);
@@ -307,13 +286,11 @@ FileChoice chooseFiles(const Path& path, const TrainingStep& asked, const Progre
     }
     if (choice.path != *folder) {
         const Listing outer = listFolder(*folder);
-        const std::map<TrainingStep, Path> iterations = iterationsIn(outer);
-        const auto steps = std::views::keys(iterations);
-        choice.steps.assign(steps.begin(), steps.end());
+        choice.steps = iterationsIn(outer).steps();
         std::ranges::remove_copy(outer.folders, std::back_inserter(choice.unread), choice.path);
         for (const Path& file : takeWeightFiles(choice, outer))
             choice.aside.push_back(file);
-        if (iterations.size() > 1)
+        if (choice.steps.size() > 1)
             choice.amongSteps = {choice.path, choice.path};
     }
     warnOfFilesSetAside(choice);

@@ -7,11 +7,11 @@
 #include <fmt/format.h>
 
 #include "core/frameworks/configuration_choice.h"
+#include "core/frameworks/configured_model.h"
 #include "core/frameworks/mindspore/strategy_choice.h"
+#include "core/frameworks/whole_tensors.h"
 #include "core/model/description.h"
 #include "core/model/names.h"
-#include "core/targets/rule_layout.h"
-#include "core/targets/targets.h"
 #include <algorithm>
 #include <set>
 
@@ -21,7 +21,7 @@ namespace {
 /// A file without layouts says little about the job's size: this is the least that fits what it lists.
 void takeSizeFromListings(ShardedModel& model, const MindSporeRun& run)
 {
-    model.devicesKnown = false;
+    model.provenance.layouts = LayoutSource::Unknown;
     const auto atLeast = [&](std::span<const Index> factors) {
         Index devices = 1;
         for (const Index factor : factors)
@@ -140,6 +140,15 @@ void stripNames(ShardedModel& model, std::string_view prefix)
                         "Leave --strip-prefix out.");
 }
 
+/// Whether the weights at this path are meant as whole tensors, which need no strategy.
+bool holdsWholeTensors(const Path& weights, const TrainingStep& step, const Progress& progress)
+{
+    const FileChoice choice = chooseFiles(weights, step, progress);
+    return !choice.perRank && choice.wholeness != Wholeness::OneRank;
+}
+
+} // namespace
+
 void attachWeights(ShardedModel& model, const OpenRequest& request, const Progress& progress)
 {
     const Path& path = request.path;
@@ -160,49 +169,10 @@ void attachWeights(ShardedModel& model, const OpenRequest& request, const Progre
     }
 }
 
-/// A model of which there is only a configuration. A YAML's strategy is predicted.
-ShardedModel openConfigured(const OpenRequest& request, const std::shared_ptr<const Configuration>& configuration,
-                            const Progress& progress)
-{
-    const bool predicts = configuration->job && lowerCase(request.path.extension().string()) != ".json";
-    ShardedModel model{.devicesKnown = predicts, .configuration = configuration};
-    if (!configuration->architecture && !configuration->modelType.empty()) {
-        model.findings.push_back(unknownFamily(*configuration, Severity::Warning));
-        if (predicts) {
-            model.job = configuration->job;
-            model.degrees = model.job->degrees;
-            model.stages = {model.degrees->pp, model.degrees->stageDevices()};
-        }
-    } else if (predicts) {
-        model = predictedModel(configuration, nullptr, progress);
-        model.mindspore = std::make_shared<const MindSporeRun>();
-    } else {
-        model = listedTensors(model, configuration->job || !configuration->architecture
-                                         ? Form::HuggingFace
-                                         : configuration->architecture->form);
-        model.origin = Origin::Files;
-        model.findings = configuration->doubts;
-    }
-    model.path = request.path;
-    attachWeights(model, request, progress);
-    return model;
-}
-
-/// Whether the weights at this path are meant as whole tensors, which need no strategy.
-bool holdsWholeTensors(const Path& weights, const TrainingStep& step, const Progress& progress)
-{
-    const FileChoice choice = chooseFiles(weights, step, progress);
-    return !choice.perRank && choice.wholeness != Wholeness::OneRank;
-}
-
-} // namespace
-
 ShardedModel openMindSporeRun(const OpenRequest& request, const Progress& progress)
 {
     ShardedModel model{.path = request.path};
     const auto configuration = [&] { return chooseConfiguration(request, model); };
-    if (isConfigurationFile(request.path))
-        return openConfigured(request, configuration(), progress);
     if (const FileKind kind = kindOfFile(request.path); (kind == FileKind::Safetensors || kind == FileKind::WeightProto)
                                                         && !request.weights
                                                         && holdsWholeTensors(request.path, request.step, progress))

@@ -17,12 +17,13 @@ struct MindSporeRun {
     std::vector<Finding> remarks;
 };
 
-/// Reads a strategy file of any supported kind, a folder of such files, a run's output folder with its weights, a
-/// configuration, or whole tensors.
+/// Reads a strategy file of any supported kind, a folder of such files, or a run's output folder with its weights.
+/// Without a strategy, it opens the path's whole tensors or its configuration.
 ShardedModel openMindSporeRun(const OpenRequest& request, const Progress& progress);
 
-/// Whole tensors without a strategy: a Hugging Face folder, a unified folder or one file.
-ShardedModel openWholeTensors(const OpenRequest& request, const Path& weights, const Progress& progress);
+/// Attaches the weights that the request names, or else those in its folder. If the folder's own weights cannot be
+/// read, that is only a finding.
+void attachWeights(ShardedModel& model, const OpenRequest& request, const Progress& progress);
 
 /// Reads the headers of the weight files, and gives the parameters their shapes, types and storage. Whatever
 /// contradicts a layout is added to the model's findings.

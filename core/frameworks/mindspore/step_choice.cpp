@@ -323,31 +323,4 @@ void keepOneStep(FileChoice& choice, const TrainingStep& asked)
     chooser.keepNewest();
 }
 
-TrainingStep findStep(const Path& folder, const std::vector<TrainingStep>& steps, const TrainingStep& asked)
-{
-    std::vector<TrainingStep> matching;
-    std::ranges::copy_if(steps, std::back_inserter(matching), [&](const TrainingStep& step) {
-        return step.size() >= asked.size() && std::equal(asked.rbegin(), asked.rend(), step.rbegin());
-    });
-    if (matching.empty())
-        throw fileError(folder, "step-not-found",
-                        fmt::format("has no step {}. It has {}", fmt::join(asked, "_"), stepsText(steps)),
-                        "Pass one of its steps to --step.");
-    if (matching.size() > 1)
-        throw fileError(folder, "weights-ambiguous",
-                        fmt::format("has step {} in several epochs: {}", fmt::join(asked, "_"), stepsText(matching)),
-                        fmt::format("Name the epoch too, as in --step {}.", fmt::join(matching.back(), "_")));
-    return matching.front();
-}
-
-std::string stepsText(const std::vector<TrainingStep>& steps)
-{
-    constexpr std::size_t most = 12;
-    std::vector<std::string> texts;
-    for (const TrainingStep& step : std::span(steps).last(std::min(most, steps.size())))
-        texts.push_back(fmt::format("{}", fmt::join(step, "_")));
-    return fmt::format("{} {}{}", steps.size() == 1 ? "only step" : "steps", steps.size() > most ? "…, " : "",
-                       fmt::join(texts, ", "));
-}
-
 } // namespace shardscope

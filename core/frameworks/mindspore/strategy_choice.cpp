@@ -194,6 +194,20 @@ void lookForOtherStages(const ReadFile& own, std::vector<Finding>& findings, con
 
 } // namespace
 
+bool mayHoldStrategy(const Path& run)
+{
+    const Listing listing = listFolder(run);
+    const auto isOwnFolder = [](const Path& folder) {
+        return nameContains(folder, "strateg") || nameContains(folder, "group") || rankOfFolder(folder);
+    };
+    const auto isOwnFile = [](const Path& file) {
+        const std::string suffix = lowerCase(file.extension().string());
+        return suffix == ".ckpt" || suffix == ".pb" || isMeantAsStrategy(file);
+    };
+    return std::ranges::any_of(listing.folders, isOwnFolder) || std::ranges::any_of(listing.files, isOwnFile)
+           || findWeights(run) != run;
+}
+
 std::vector<ReadFile> readStrategyFiles(const OpenRequest& request, std::vector<Finding>& findings,
                                         const Progress& progress)
 {

@@ -3,7 +3,8 @@
 #include "core/formats/torch_archive.h"
 #include "core/formats/weight_file.h"
 #include "core/frameworks/pytorch/entries.h"
-#include "core/frameworks/pytorch/torch_checkpoint.h"
+#include "core/frameworks/pytorch/placements.h"
+#include "core/frameworks/pytorch/readers.h"
 #include "core/model/names.h"
 
 #include <fmt/format.h>
@@ -18,7 +19,7 @@ namespace {
 /// Reads .metadata, or the metadata of one rank after another.
 class DcpReader {
 public:
-    DcpReader(TorchCheckpoint& checkpoint, const Progress& progress)
+    DcpReader(BlockCheckpoint& checkpoint, const Progress& progress)
         : m_checkpoint(checkpoint)
         , m_progress(progress)
     {
@@ -230,7 +231,7 @@ private:
                         .remedy = "Check that all files are from one save."};
     }
 
-    TorchCheckpoint& m_checkpoint;
+    BlockCheckpoint& m_checkpoint;
     const Progress& m_progress;
     WeightReader m_weights;
     std::map<std::string, DataFile, std::less<>> m_files;
@@ -238,7 +239,22 @@ private:
     std::vector<PickledEntry> m_pickled;
 };
 
-void reportLeftOvers(TorchCheckpoint& checkpoint, const std::vector<Path>& folderFiles)
+/// Without collectives every rank lists its own slices, so a lost list can take whole tensors with it.
+void reportLostLists(BlockCheckpoint& checkpoint, std::span<const Path> folderFiles)
+{
+    std::set<Index> ranks;
+    for (const Path& file : folderFiles) {
+        const std::optional<Shape> numbers = numbersInName(file, dcpPattern);
+        if (!numbers || !ranks.insert(numbers->front()).second)
+            continue;
+        const Path list = checkpoint.path / fmt::format("__{}.metadata", numbers->front());
+        if (!checkpoint.stamps.contains(list))
+            checkpoint.addUnreadable(
+                fileError(list, "metadata-missing", "is missing, although that rank saved data").finding);
+    }
+}
+
+void reportLeftOvers(BlockCheckpoint& checkpoint, std::span<const Path> folderFiles)
 {
     const std::set<Path> unreadable(checkpoint.unreadable.begin(), checkpoint.unreadable.end());
     std::vector<std::string> stale;
@@ -264,12 +280,12 @@ void reportLeftOvers(TorchCheckpoint& checkpoint, const std::vector<Path>& folde
 
 } // namespace
 
-void readDcp(TorchCheckpoint& checkpoint, const std::vector<Path>& folderFiles, const Progress& progress)
+void readDcp(BlockCheckpoint& checkpoint, const ReadContext& context)
 {
     std::vector<Path> lists{checkpoint.path / ".metadata"};
     if (stampOf(lists.front()) == FileStamp()) {
         lists.clear();
-        std::ranges::copy_if(folderFiles, std::back_inserter(lists),
+        std::ranges::copy_if(context.files, std::back_inserter(lists),
                              [](const Path& file) { return numbersInName(file, rankMetadataPattern).has_value(); });
     }
     if (lists.empty())
@@ -278,7 +294,7 @@ void readDcp(TorchCheckpoint& checkpoint, const std::vector<Path>& folderFiles, 
             "has .distcp files but no .metadata, so the names and places of its tensors are lost",
             "PyTorch writes .metadata last, so the save may not have finished. The file is hidden, so a copy "
             "with * also leaves it out.");
-    DcpReader reader(checkpoint, progress);
+    DcpReader reader(checkpoint, context.progress);
     for (const Path& list : lists) {
         try {
             namingFile(list, [&] { reader.read(InputFile(list)); });
@@ -292,18 +308,12 @@ void readDcp(TorchCheckpoint& checkpoint, const std::vector<Path>& folderFiles, 
     checkpoint.index = lists.front();
     reader.readPickledEntries();
     reader.reportFiles();
-    reportLeftOvers(checkpoint, folderFiles);
-    // Without collectives every rank lists its own slices, so a lost list can take whole tensors with it.
-    std::set<Index> unlisted;
-    for (const Path& file : lists.front().filename() == ".metadata" ? std::span<const Path>() : folderFiles) {
-        if (const std::optional<Shape> numbers = numbersInName(file, dcpPattern);
-            numbers && unlisted.insert(numbers->front()).second) {
-            if (const Path list = checkpoint.path / fmt::format("__{}.metadata", numbers->front());
-                !checkpoint.stamps.contains(list))
-                checkpoint.addUnreadable(
-                    fileError(list, "metadata-missing", "is missing, although that rank saved data").finding);
-        }
-    }
+    reportLeftOvers(checkpoint, context.files);
+    if (lists.front().filename() != ".metadata")
+        reportLostLists(checkpoint, context.files);
+    // Megatron stacks its layers into one tensor, which no mesh describes.
+    if (stampOf(checkpoint.path / "common.pt") == FileStamp())
+        inferLayouts(checkpoint, context.progress);
 }
 
 } // namespace shardscope::pytorch

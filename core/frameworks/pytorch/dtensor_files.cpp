@@ -4,6 +4,7 @@
 #include "core/formats/weight_header.h"
 #include "core/frameworks/pytorch/entries.h"
 #include "core/frameworks/pytorch/placements.h"
+#include "core/frameworks/pytorch/readers.h"
 #include "core/layout/sharding.h"
 
 #include <fmt/format.h>
@@ -102,7 +103,7 @@ Mesh joinedMesh(const Spec& spec)
 
 class DTensorReader {
 public:
-    explicit DTensorReader(TorchCheckpoint& checkpoint)
+    explicit DTensorReader(BlockCheckpoint& checkpoint)
         : m_checkpoint(checkpoint)
     {
     }
@@ -273,7 +274,7 @@ private:
                              regionText(tile), listText(shape)));
     }
 
-    TorchCheckpoint& m_checkpoint;
+    BlockCheckpoint& m_checkpoint;
     std::map<std::string, Spec> m_specs;
     std::map<std::pair<std::string, std::vector<Rank>>, Mesh> m_meshes;
 
@@ -286,10 +287,10 @@ private:
 
 } // namespace
 
-void readDTensorFiles(TorchCheckpoint& checkpoint, const std::vector<Path>& folderFiles, const Progress& progress)
+void readDTensorFiles(BlockCheckpoint& checkpoint, const ReadContext& context)
 {
     std::map<Rank, Path> files;
-    for (const Path& file : folderFiles) {
+    for (const Path& file : context.files) {
         const std::optional<Shape> numbers = numbersInName(file, dTensorPattern);
         if (!numbers)
             continue;
@@ -303,7 +304,7 @@ void readDTensorFiles(TorchCheckpoint& checkpoint, const std::vector<Path>& fold
     DTensorReader reader(checkpoint);
     std::vector<Rank> missing;
     for (Rank rank = 0; rank < checkpoint.devices; ++rank) {
-        progress.report("Reading headers", static_cast<double>(rank), static_cast<double>(checkpoint.devices));
+        context.progress.report("Reading headers", static_cast<double>(rank), static_cast<double>(checkpoint.devices));
         try {
             if (files.contains(rank))
                 namingFile(files[rank], [&] { reader.read(InputFile(files[rank]), rank); });

@@ -1,7 +1,7 @@
 #include "core/frameworks/pytorch/entries.h"
 
 #include "core/base/text.h"
-#include "core/frameworks/pytorch/torch_checkpoint.h"
+#include "core/frameworks/block_checkpoint.h"
 #include "core/model/names.h"
 
 #include <fmt/format.h>

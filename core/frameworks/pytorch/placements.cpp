@@ -41,7 +41,7 @@ std::vector<Placements> likelyPlacements(const SavedTensor& tensor, const Shape&
 }
 
 /// For each tensor, in their order. None if the mesh cannot explain one of them.
-std::optional<std::vector<std::shared_ptr<const Layout>>> layoutsOn(const Mesh& mesh, const TorchCheckpoint& checkpoint,
+std::optional<std::vector<std::shared_ptr<const Layout>>> layoutsOn(const Mesh& mesh, const BlockCheckpoint& checkpoint,
                                                                     const Progress& progress)
 {
     std::map<std::pair<Placements, Index>, std::shared_ptr<const Layout>> made;
@@ -66,7 +66,7 @@ std::optional<std::vector<std::shared_ptr<const Layout>>> layoutsOn(const Mesh& 
 }
 
 /// FSDP2 cuts dimension 0 of every weight, norms included. Tensor parallelism leaves norms whole.
-bool looksLikeFsdp(const TorchCheckpoint& checkpoint)
+bool looksLikeFsdp(const BlockCheckpoint& checkpoint)
 {
     bool cutsVector = false;
     bool keepsVector = false;
@@ -127,7 +127,7 @@ bool explains(const Layout& layout, const SavedTensor& tensor)
     });
 }
 
-void inferLayouts(TorchCheckpoint& checkpoint, const Progress& progress)
+void inferLayouts(BlockCheckpoint& checkpoint, const Progress& progress)
 {
     const Index devices = checkpoint.devices;
     if (devices == 1)

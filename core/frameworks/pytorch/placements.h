@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/frameworks/pytorch/torch_checkpoint.h"
+#include "core/frameworks/block_checkpoint.h"
 
 namespace shardscope::pytorch {
 
@@ -21,6 +21,6 @@ Layout placedLayout(const Mesh& mesh, const std::vector<AxisPlacement>& placemen
 bool explains(const Layout& layout, const SavedTensor& tensor);
 
 /// Gives all tensors their layouts if exactly one mesh of FSDP2, of tensor parallelism or of both explains them.
-void inferLayouts(TorchCheckpoint& checkpoint, const Progress& progress);
+void inferLayouts(BlockCheckpoint& checkpoint, const Progress& progress);
 
 } // namespace shardscope::pytorch

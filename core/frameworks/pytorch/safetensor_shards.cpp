@@ -3,7 +3,8 @@
 #include "core/formats/file_kind.h"
 #include "core/formats/safetensors.h"
 #include "core/formats/torch_archive.h"
-#include "core/frameworks/pytorch/torch_checkpoint.h"
+#include "core/frameworks/pytorch/placements.h"
+#include "core/frameworks/pytorch/readers.h"
 
 #include <fmt/format.h>
 
@@ -18,7 +19,7 @@ struct ShardedRecords {
     std::optional<DType> otherType;
 };
 
-void readShard(TorchCheckpoint& checkpoint, const InputFile& file, Rank rank,
+void readShard(BlockCheckpoint& checkpoint, const InputFile& file, Rank rank,
                std::map<std::string, ShardedRecords>& tensors)
 {
     const std::string text = safetensorsHeaderText(file);
@@ -45,12 +46,12 @@ void readShard(TorchCheckpoint& checkpoint, const InputFile& file, Rank rank,
 
 } // namespace
 
-void readSafetensorShards(TorchCheckpoint& checkpoint, const std::vector<Path>& folderFiles, const Progress& progress)
+void readSafetensorShards(BlockCheckpoint& checkpoint, const ReadContext& context)
 {
     std::map<std::string, ShardedRecords> tensors;
     std::set<Index> parts;
     std::set<Index> partCounts;
-    for (const Path& file : progress.over("Reading headers", folderFiles)) {
+    for (const Path& file : context.progress.over("Reading headers", context.files)) {
         const std::optional<Shape> numbers = numbersInName(file, shardPattern);
         if (!numbers)
             continue;
@@ -86,6 +87,7 @@ void readSafetensorShards(TorchCheckpoint& checkpoint, const std::vector<Path>& 
         for (SavedSlice& slice : records.slices)
             checkpoint.addSlice(tensor, std::move(slice));
     }
+    inferLayouts(checkpoint, context.progress);
 }
 
 } // namespace shardscope::pytorch

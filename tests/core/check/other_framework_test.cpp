@@ -70,7 +70,7 @@ public:
 std::shared_ptr<const ShardedModel> modelOf(const std::shared_ptr<const SliceFiles>& checkpoint)
 {
     ShardedModel model{.path = checkpoint->path,
-                       .devicesKnown = false,
+                       .provenance = {LayoutSource::Whole},
                        .checkpoint = checkpoint,
                        .tensorSource = "shapes from the files"};
     for (const auto& [name, tensor] : checkpoint->stored)

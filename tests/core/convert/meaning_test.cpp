@@ -180,7 +180,8 @@ private slots:
                     continue;
                 const Exclusions excluded({{weight.name}}, model, nullptr);
                 const std::string own =
-                    '.' + (model.foreign ? weight.name.substr(weight.name.find('.') + 1) : weight.name) + '.';
+                    '.' + (model.provenance.listsSlices() ? weight.name.substr(weight.name.find('.') + 1) : weight.name)
+                    + '.';
                 for (const Parameter& state : model.parameters) {
                     const bool belongs =
                         state.role != Role::Weight && (state.name + '.').find(own) != std::string::npos;

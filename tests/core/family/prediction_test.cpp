@@ -123,7 +123,7 @@ private slots:
         const ShardedModel target = openTarget("tp=4", openModel({sourcePath("resources/examples/llama/infer.json")}));
         QCOMPARE(target.find("tok_embeddings.weight")->stages[0].layout->sliceGrid(), (Shape{1, 4}));
         QCOMPARE(target.find("lm_head.weight")->stages[0].layout->sliceGrid(), (Shape{4, 1}));
-        QVERIFY(target.guess.starts_with("A guess"));
+        QCOMPARE(target.provenance.layouts, LayoutSource::Guessed);
     }
 
     void findsDegreesThatDoNotDivide()

@@ -96,7 +96,7 @@ private slots:
         for (const char* format : {"dcp", "zstd", "ranks", "shards"}) {
             const auto model = opened(dataPath("pytorch") / format);
             QVERIFY2(errorsIn(model->path).empty() && model->devices() == 4 && model->parameters.size() >= 4, format);
-            QCOMPARE(model->foreign->stated, format == "ranks"s);
+            QCOMPARE(model->provenance.layouts, format == "ranks"s ? LayoutSource::Stated : LayoutSource::Inferred);
             // FSDP2 cuts the rows that tensor parallelism left.
             const Sharding up(*model->find("up.weight")->stages[0].layout, {8, 3});
             QCOMPARE(regionText(*up.regionOf(1)) + regionText(*up.regionOf(2)), "[4:6, 0:3][2:4, 0:3]");
@@ -217,8 +217,8 @@ private slots:
     {
         QCOMPARE(checkProperty(300,
                                [] {
-                                   pytorch::TorchCheckpoint checkpoint;
-                                   pytorch::SavedTensor& tensor = checkpoint.addTensor("w", parseDType("f32"), {2, 3});
+                                   BlockCheckpoint checkpoint;
+                                   SavedTensor& tensor = checkpoint.addTensor("w", parseDType("f32"), {2, 3});
                                    std::set<Region> distinct;
                                    for (Index count = pick(1, 4); count > 0; --count) {
                                        const Shape offsets{pick(0, 1), pick(0, 2)};
@@ -261,7 +261,7 @@ private slots:
     {
         const auto model = opened(dataPath("pytorch/dcp"));
         const Scene scene = parseScene(sceneText({.slides = {{.source = model}}}));
-        QCOMPARE(scene.slides[0].source->foreign->layouts, model->foreign->layouts);
+        QCOMPARE(scene.slides[0].source->provenance.note, model->provenance.note);
         QVERIFY(*scene.slides[0].source->find("up.weight")->stages[0].layout
                 == *model->find("up.weight")->stages[0].layout);
     }
@@ -308,13 +308,13 @@ private slots:
         for (const Json& sample : expected["checkpoints"]) {
             const std::string path = sample["path"];
             const auto model = path.starts_with("dcp/") ? opened(samples / path) : nullptr;
-            if (!model || !model->devicesKnown)
+            if (!model || !model->provenance.knowsDevices())
                 continue;
             QVERIFY2(sample["devices"] == model->devices(), path.c_str());
             for (const Parameter& parameter : model->parameters) {
                 const Sharding sharding(*parameter.stages[0].layout, *parameter.tensor.shape);
                 for (const Json& chunk : sample["tensors"][parameter.name]["chunks"]) {
-                    const pytorch::SavedSlice slice{chunk["offsets"], chunk["sizes"]};
+                    const SavedSlice slice{chunk["offsets"], chunk["sizes"]};
                     for (const Json& holder : slice.isEmpty() ? Json::array() : chunk.value("holders", Json::array())) {
                         QVERIFY2(sharding.regionOf(holder.get<Rank>()) == slice.region(), path.c_str());
                         ++compared;

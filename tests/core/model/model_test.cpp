@@ -443,7 +443,7 @@ private slots:
         const ShardedModel source = openedJson(entries);
         const ShardedModel guess = openTarget("dp=4,tp=4,pp=2", source);
         QCOMPARE(summaryText(guess), "32 devices in 2 stages of 16 (dp 4 × tp 4 × pp 2), 7 tensors");
-        QVERIFY(guess.guess.starts_with("A guess"));
+        QCOMPARE(guess.provenance.layouts, LayoutSource::Guessed);
         QCOMPARE(heldBy(*guess.find("embed.w"), 5), "[4:8, 0:8]");
         QCOMPARE(heldBy(*guess.find("h.1.w"), 5), "[5:6, 0:8]");
         QCOMPARE(heldBy(*guess.find("h.2.w"), 16), "[0:1, 0:8]");

@@ -165,8 +165,8 @@ void ConvertPage::compare()
     m_target->edit()->end(false);
     for (QPushButton* button : {m_convert, m_verify})
         button->setEnabled(source && target);
-    m_guess->setVisible(target && !target->guess.empty());
-    m_guess->setText(target ? shown(target->guess) : QString());
+    m_guess->setVisible(target && target->provenance.isByRules());
+    m_guess->setText(target && target->provenance.isByRules() ? shown(target->provenance.note) : QString());
     if (!source || !target) {
         document().jobs().drop("convert");
         showFailure(source ? Finding{.code = "target-missing",
@@ -297,7 +297,7 @@ Figure ConvertPage::figure(double) const
         return {.title = "Conversion", .failure = m_failure};
     const ShardedModel& target = *m_report->pair->target;
     return {.title = shortName(m_report->pair->source->path) + "  →  " + shortName(target.path),
-            .subtitle = target.guess.empty() ? shown(m_report->measure.caveat()) : shown(target.guess),
+            .subtitle = shown(target.provenance.isByRules() ? target.provenance.note : m_report->measure.caveat()),
             .parts = {{"changes", "Changes", shown(m_report->summary), {0, 0, 0.62, 1}, drawingOf(m_groups->rows())},
                       {"reads", "Reads", m_readsPanel->note(), {0.62, 0, 0.38, 1}, m_reads->drawing()}},
             .main = "reads"};

@@ -136,7 +136,8 @@ TensorType LayoutPage::tensorType() const
 void LayoutPage::translate()
 {
     const auto work = [this, layout = side().layouts.front(), type = tensorType(),
-                       foreign = model() != nullptr && model()->foreign](const Progress&) -> Jobs::Outcome {
+                       foreign =
+                           model() != nullptr && model()->provenance.listsSlices()](const Progress&) -> Jobs::Outcome {
         return [this, spellings = spellingsFor(layout, type, foreign)] { m_translations->setSpellings(spellings); };
     };
     document().jobs().run("translate", this, work, [this](const Finding&) { m_translations->setSpellings({}); });

@@ -93,7 +93,7 @@ void JobPictures::showSummary(std::shared_ptr<const ModelSummary> summary)
     if (names.contains("dp"))
         m_axes->setCurrent(static_cast<int>(names.indexOf("dp")));
     m_axes->setVisible(names.size() > 1);
-    m_perHost->setVisible(m_summary->model->devicesKnown);
+    m_perHost->setVisible(m_summary->model->provenance.knowsDevices());
     m_capacity->setVisible(m_summary->use.measure.inBytes());
     m_memoryPanel->setNote(shown(fmt::format("{}", fmt::join(m_summary->use.caveats, " "))));
     showCluster();
@@ -103,11 +103,11 @@ void JobPictures::showSummary(std::shared_ptr<const ModelSummary> summary)
 
 void JobPictures::showCluster()
 {
-    if (m_summary->model->devicesKnown)
+    if (m_summary->model->provenance.knowsDevices())
         m_cluster->setPicture(std::make_shared<ClusterPicture>(m_summary->model->stages, m_summary->axes,
                                                                std::max(0, m_axes->current())));
-    else if (m_summary->model->foreign)
-        m_cluster->setMessage(shown(m_summary->model->foreign->layouts));
+    else if (m_summary->model->provenance.listsSlices())
+        m_cluster->setMessage(shown(m_summary->model->provenance.note));
     else
         m_cluster->setMessage("These tensors are whole, so they are on no devices yet. To lay them out, press Ctrl+D "
                               "and type degrees such as dp=2,tp=4.");
@@ -124,20 +124,23 @@ void JobPictures::showSelection()
         showCluster();
     }
     const Parameter* named = model.find(m_document.shownTensor().name);
-    const Parameter* weight = named != nullptr ? model.find(named->weightName()) : nullptr;
+    const Parameter* weight = named != nullptr ? model.weightOf(*named) : nullptr;
     m_model->setPicture(std::make_shared<ModelPicture>(m_summary->outline, rank, m_document.shownTensor().name));
     m_model->setSelected(weight != nullptr ? std::optional(weight - model.parameters.data()) : std::nullopt);
-    m_modelPanel->setNote(
-        model.devicesKnown ? QString("solid: what rank %1 %2").arg(rank).arg(model.foreign ? "stores" : "computes with")
-                           : "");
+    m_modelPanel->setNote(model.provenance.knowsDevices()
+                              ? QString("solid: what rank %1 %2")
+                                    .arg(rank)
+                                    .arg(model.provenance.listsSlices() ? "stores" : "computes with")
+                              : "");
 
     const QSignalBlocker quietHosts(m_perHost);
     const QSignalBlocker quietCapacity(m_capacity);
     m_perHost->setValue(static_cast<int>(viewpoint.cluster.devicesPerHost));
     m_capacity->setValue(viewpoint.cluster.memory);
     m_cluster->setDevicesPerHost(viewpoint.cluster.devicesPerHost);
-    m_clusterPanel->setNote(
-        model.devicesKnown ? shown(countText(ceilDiv(model.devices(), viewpoint.cluster.devicesPerHost), "host")) : "");
+    m_clusterPanel->setNote(model.provenance.knowsDevices()
+                                ? shown(countText(ceilDiv(model.devices(), viewpoint.cluster.devicesPerHost), "host"))
+                                : "");
     const auto memory = std::make_shared<MemoryPicture>(model, m_summary->use, viewpoint.cluster.memory * (1 << 30));
     m_memory->setFixedHeight(memory->bestHeight());
     m_memory->setPicture(memory);

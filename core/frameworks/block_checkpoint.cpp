@@ -1,4 +1,4 @@
-#include "core/frameworks/pytorch/torch_checkpoint.h"
+#include "core/frameworks/block_checkpoint.h"
 
 #include "core/base/text.h"
 #include "core/checkpoint/chunks.h"
@@ -14,7 +14,7 @@
 #include <charconv>
 #include <set>
 
-namespace shardscope::pytorch {
+namespace shardscope {
 namespace {
 
 /// The inner zip says where the values lie, and must agree with the metadata.
@@ -53,25 +53,7 @@ Region SavedSlice::region() const
     return box;
 }
 
-std::optional<Shape> numbersInName(const Path& file, std::string_view pattern)
-{
-    const std::string name = file.filename().string();
-    const char* at = name.c_str();
-    Shape numbers;
-    for (const char letter : pattern) {
-        if (letter != '#' ? *at++ != letter : !isDigit(*at))
-            return std::nullopt;
-        if (letter != '#')
-            continue;
-        const auto [end, error] = std::from_chars(at, name.c_str() + name.size(), numbers.emplace_back());
-        if (error != std::errc() || numbers.back() >= limits::devices)
-            return std::nullopt;
-        at = end;
-    }
-    return *at == '\0' ? std::optional(numbers) : std::nullopt;
-}
-
-std::int32_t TorchCheckpoint::addFile(const Path& file)
+std::int32_t BlockCheckpoint::addFile(const Path& file)
 {
     stamps[file] = stampOf(file);
     files.push_back(file);
@@ -79,7 +61,7 @@ std::int32_t TorchCheckpoint::addFile(const Path& file)
     return static_cast<std::int32_t>(files.size() - 1);
 }
 
-SavedTensor& TorchCheckpoint::addTensor(std::string_view name, DType dtype, const Shape& shape)
+SavedTensor& BlockCheckpoint::addTensor(std::string_view name, DType dtype, const Shape& shape)
 {
     torchElements(shape);
     checkEntryCount(tensors.size() + otherEntries.size());
@@ -97,7 +79,7 @@ SavedTensor& TorchCheckpoint::addTensor(std::string_view name, DType dtype, cons
     return tensor;
 }
 
-void TorchCheckpoint::addSlice(SavedTensor& tensor, SavedSlice slice)
+void BlockCheckpoint::addSlice(SavedTensor& tensor, SavedSlice slice)
 {
     if (++m_slices > limits::savedSlices)
         throw InputError("limit-exceeded", fmt::format("has more than {} slices", numberText(limits::savedSlices)));
@@ -115,7 +97,7 @@ void TorchCheckpoint::addSlice(SavedTensor& tensor, SavedSlice slice)
                            .finding;
 }
 
-void TorchCheckpoint::stripPrefix(std::string_view prefix)
+void BlockCheckpoint::stripPrefix(std::string_view prefix)
 {
     // Moving the nodes keeps the addresses of the names, which the archives point to.
     for (auto old = std::exchange(tensors, {}); !old.empty();) {
@@ -126,7 +108,7 @@ void TorchCheckpoint::stripPrefix(std::string_view prefix)
     }
 }
 
-void TorchCheckpoint::addUnreadable(const Finding& finding)
+void BlockCheckpoint::addUnreadable(const Finding& finding)
 {
     unreadable.emplace_back(finding.file);
     Finding remedied = finding;
@@ -135,7 +117,7 @@ void TorchCheckpoint::addUnreadable(const Finding& finding)
     findings.add(remedied);
 }
 
-StoredSlice TorchCheckpoint::listed(const SavedSlice& saved) const
+StoredSlice BlockCheckpoint::listed(const SavedSlice& saved) const
 {
     return {.region = saved.region(),
             .file = saved.file < 0 ? nullptr : &files[saved.file],
@@ -144,7 +126,7 @@ StoredSlice TorchCheckpoint::listed(const SavedSlice& saved) const
             .strides = saved.strides};
 }
 
-std::vector<StoredSlice> TorchCheckpoint::listedSlices(std::string_view name) const
+std::vector<StoredSlice> BlockCheckpoint::listedSlices(std::string_view name) const
 {
     std::vector<StoredSlice> slices;
     for (const SavedSlice& saved : tensors.find(name)->second.slices) {
@@ -154,7 +136,7 @@ std::vector<StoredSlice> TorchCheckpoint::listedSlices(std::string_view name) co
     return slices;
 }
 
-StoredSlice TorchCheckpoint::firstSlice(std::string_view name) const
+StoredSlice BlockCheckpoint::firstSlice(std::string_view name) const
 {
     const SavedTensor& tensor = tensors.find(name)->second;
     const auto first = std::ranges::find_if_not(tensor.slices, &SavedSlice::isEmpty);
@@ -164,7 +146,7 @@ StoredSlice TorchCheckpoint::firstSlice(std::string_view name) const
 }
 
 /// The slices' edges cut the tensor into a grid. Each cell must lie in exactly one slice.
-void TorchCheckpoint::requireCovered(const StoredTensor& tensor) const
+void BlockCheckpoint::requireCovered(const StoredTensor& tensor) const
 {
     std::vector<Shape> edges(tensor.shape.size());
     Shape grid;
@@ -208,7 +190,7 @@ void TorchCheckpoint::requireCovered(const StoredTensor& tensor) const
                           "go back to an earlier checkpoint.");
 }
 
-StoredTensor TorchCheckpoint::locate(std::string_view name) const
+StoredTensor BlockCheckpoint::locate(std::string_view name) const
 {
     if (const std::scoped_lock lock(m_mutex); m_unpacked.contains(name))
         return m_unpacked.find(name)->second;
@@ -246,7 +228,7 @@ StoredTensor TorchCheckpoint::locate(std::string_view name) const
     return tensor;
 }
 
-std::optional<Checksum> TorchCheckpoint::checksumOf(std::size_t file, const std::function<void(double)>& report) const
+std::optional<Checksum> BlockCheckpoint::checksumOf(std::size_t file, const std::function<void(double)>& report) const
 {
     const InputFile input(files[file]);
     std::optional<Checksum> result;
@@ -273,4 +255,4 @@ std::optional<Checksum> TorchCheckpoint::checksumOf(std::size_t file, const std:
     return result;
 }
 
-} // namespace shardscope::pytorch
+} // namespace shardscope

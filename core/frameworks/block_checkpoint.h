@@ -2,19 +2,20 @@
 
 #include "core/base/progress.h"
 #include "core/checkpoint/checkpoint.h"
+#include "core/family/configuration.h"
 #include "core/layout/layout.h"
 #include "core/model/finding_list.h"
 
 #include <mutex>
 
 namespace shardscope::limits {
-/// In one checkpoint of PyTorch.
+/// In one checkpoint of blocks.
 inline constexpr Index savedSlices = Index{1} << 23;
 inline constexpr Index nameBytes = 4096;
 inline constexpr Index nestedKeys = 16;
 } // namespace shardscope::limits
 
-namespace shardscope::pytorch {
+namespace shardscope {
 
 /// One block of a tensor in a file. PyTorch calls it a chunk.
 struct SavedSlice {
@@ -44,8 +45,8 @@ struct SavedTensor {
     std::optional<Finding> error;
 };
 
-/// Any kind of PyTorch checkpoint: tensors as blocks with offsets. The kinds differ only in how they list the blocks.
-class TorchCheckpoint : public Checkpoint {
+/// Tensors as blocks with offsets. The formats that use it differ only in how they list the blocks.
+class BlockCheckpoint : public Checkpoint {
 public:
     StoredTensor locate(std::string_view name) const override;
     StoredSlice firstSlice(std::string_view name) const override;
@@ -84,21 +85,13 @@ private:
     mutable std::mutex m_mutex;
 };
 
-/// The numbers in a file's name, if the name has the pattern, in which each # stands for a number.
-std::optional<Shape> numbersInName(const Path& file, std::string_view pattern);
+/// What a format's reader is given.
+struct ReadContext {
+    /// The files and folders in the checkpoint's folder.
+    std::span<const Path> files;
+    /// Null if the model has none.
+    const Configuration* configuration = nullptr;
+    const Progress& progress;
+};
 
-// The readers of the three kinds. They throw InputError if nothing can be shown.
-
-/// torch.distributed.checkpoint
-void readDcp(TorchCheckpoint& checkpoint, const std::vector<Path>& folderFiles, const Progress& progress);
-/// What HuggingFaceStorageWriter saves.
-void readSafetensorShards(TorchCheckpoint& checkpoint, const std::vector<Path>& folderFiles, const Progress& progress);
-/// One torch.save of DTensors for each rank. It gives all tensors their layouts, or none.
-void readDTensorFiles(TorchCheckpoint& checkpoint, const std::vector<Path>& folderFiles, const Progress& progress);
-
-inline constexpr std::string_view dcpPattern = "__#_#.distcp";
-inline constexpr std::string_view rankMetadataPattern = "__#.metadata";
-inline constexpr std::string_view shardPattern = "shard-#-model-#-of-#.safetensors";
-inline constexpr std::string_view dTensorPattern = "model_world_size_#_rank_#.pt";
-
-} // namespace shardscope::pytorch
+} // namespace shardscope

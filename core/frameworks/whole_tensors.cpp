@@ -1,7 +1,9 @@
+#include "core/frameworks/whole_tensors.h"
+
 #include "core/base/natural_order.h"
 #include "core/frameworks/configuration_choice.h"
 #include "core/frameworks/mindspore/rank_files.h"
-#include "core/frameworks/mindspore/run.h"
+#include "core/frameworks/mindspore/strategy_choice.h"
 #include "core/model/description.h"
 #include "core/model/names.h"
 #include <algorithm>
@@ -20,7 +22,7 @@ void addLostTensors(ShardedModel& model, const RankFiles& files, const Architect
             const Role role = roleByPrefix(name);
             for (const Architecture& architecture : forms) {
                 const std::optional<Weight> weight =
-                    architecture.find(role == Role::Weight ? name : name.substr(name.find('.') + 1));
+                    architecture.find(std::string_view(name).substr(statePrefixOf(name).size()));
                 const std::optional<Shape> shape = weight ? architecture.shapeOf(*weight) : std::nullopt;
                 if (!shape || role == Role::Gradient || files.holds(name))
                     continue;
@@ -40,7 +42,7 @@ ShardedModel openWholeTensors(const OpenRequest& request, const Path& weights, c
 {
     const auto files = std::make_shared<RankFiles>(weights, request.step, progress, request.stripPrefix);
     ShardedModel model{.path = request.path,
-                       .devicesKnown = false,
+                       .provenance = {LayoutSource::Whole},
                        .findings = files->findings,
                        .tensorSource = "shapes and types from the weights in " + shortPath(files->path)};
     for (const std::string& name : progress.over("Listing tensors", files->names)) {
@@ -83,13 +85,25 @@ ShardedModel openWholeTensors(const OpenRequest& request, const Path& weights, c
                   .remedy = "Pass the model's configuration with --config, or open the job's strategy and pass the "
                             "weights with --weights. If one device saved the file, pass --devices 1."};
     for (const Parameter& parameter : model.parameters) {
-        const bool confirmed = listed && model.architecture->find(parameter.weightName());
+        const bool confirmed = listed && model.architecture->find(weightNameOf(parameter));
         if (!confirmed && (!isWhole || files->isLeftOver(parameter.name)))
             doubt.parameters.push_back(parameter.name);
     }
     if (!doubt.parameters.empty() && request.devices != 1)
         model.findings.push_back(std::move(doubt));
     return model;
+}
+
+bool isHuggingFaceFolder(const OpenRequest& request)
+{
+    const auto has = [&](const char* name) { return stampOf(request.path / name) != FileStamp(); };
+    return !request.weights && has("config.json") && (has("model.safetensors") || has("model.safetensors.index.json"))
+           && !mayHoldStrategy(request.path);
+}
+
+ShardedModel openHuggingFaceFolder(const OpenRequest& request, const Progress& progress)
+{
+    return openWholeTensors(request, request.path, progress);
 }
 
 } // namespace shardscope

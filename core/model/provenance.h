@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+
+namespace shardscope {
+
+enum class LayoutSource {
+    Stated, ///< by the files, or by the user
+    Inferred, ///< from the stored slices
+    Predicted, ///< by the tables of the model's family
+    Guessed, ///< by rules, without a table for some tensors
+    Unknown, ///< the tensors may be sharded, but the mesh is not known. Each has the layout of a whole tensor
+    Whole, ///< the tensors are whole, and on no devices yet
+};
+
+/// How a model's layouts are known.
+struct Provenance {
+    LayoutSource layouts = LayoutSource::Stated;
+    /// "torch.distributed.checkpoint". It is empty for MindSpore, and for whole tensors.
+    std::string format;
+    /// Sentences that say what is stated, inferred or unknown. They are shown, and never parsed.
+    std::string note;
+
+    /// If not, the model's `stages` are only the least that fits.
+    bool knowsDevices() const { return layouts != LayoutSource::Unknown && layouts != LayoutSource::Whole; }
+    /// No compiler has seen such layouts, so every view must show the note.
+    bool isByRules() const { return layouts == LayoutSource::Predicted || layouts == LayoutSource::Guessed; }
+    /// Whether the checkpoint says where each stored slice belongs. MindSpore's files leave that to a strategy.
+    bool listsSlices() const { return !format.empty(); }
+    /// Whether only the stored slices can be shown.
+    bool hasOnlySlices() const { return listsSlices() && layouts == LayoutSource::Unknown; }
+    /// Whether the layouts are those of a MindSpore job.
+    bool isStrategy() const { return knowsDevices() && !listsSlices(); }
+    /// Whether the files name the axes of their mesh. A strategy does not.
+    bool namesAxes() const { return listsSlices() && layouts == LayoutSource::Stated; }
+};
+
+} // namespace shardscope
