@@ -27,6 +27,11 @@ bool isFindingCode(std::string_view code)
     return std::ranges::find(codes, code) != codes.end();
 }
 
+void sortBySeverity(std::vector<Finding>& findings)
+{
+    std::ranges::stable_sort(findings, std::greater(), &Finding::severity);
+}
+
 bool hasErrors(const std::vector<Finding>& findings)
 {
     return std::ranges::any_of(findings, [](const Finding& finding) { return finding.severity == Severity::Error; });

@@ -34,6 +34,8 @@ struct Finding {
 bool isFindingCode(std::string_view code);
 
 bool hasErrors(const std::vector<Finding>& findings);
+/// Errors come first. Findings of equal severity keep their order.
+void sortBySeverity(std::vector<Finding>& findings);
 
 using CodeSet = std::set<std::string>;
 

@@ -135,4 +135,26 @@ Json findingJson(const Finding& finding)
     return json;
 }
 
+const Json& jsonList(const Json& value, std::string_view what)
+{
+    if (!value.is_array())
+        throw InputError("json-wrong-type", fmt::format("{} must be a list", what));
+    return value; // NOLINT(bugprone-return-const-ref-from-parameter): always part of a document that lives on
+}
+
+const Json& jsonObject(const Json& value, std::string_view what)
+{
+    if (!value.is_object())
+        throw InputError("json-wrong-type", fmt::format("{} must be an object", what));
+    return value; // NOLINT(bugprone-return-const-ref-from-parameter): always part of a document that lives on
+}
+
+std::vector<std::string> jsonStrings(const Json& value, std::string_view what)
+{
+    std::vector<std::string> strings;
+    for (const Json& entry : jsonList(value, what))
+        strings.push_back(jsonString(entry, what));
+    return strings;
+}
+
 } // namespace shardscope

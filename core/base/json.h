@@ -31,6 +31,10 @@ const Json* optionalMember(const Json& object, std::string_view key);
 Index jsonInteger(const Json& value, std::string_view what);
 std::vector<Index> jsonIntegers(const Json& value, std::string_view what);
 std::string jsonString(const Json& value, std::string_view what);
+std::vector<std::string> jsonStrings(const Json& value, std::string_view what);
+// These return the value itself.
+const Json& jsonList(const Json& value, std::string_view what);
+const Json& jsonObject(const Json& value, std::string_view what);
 
 /// Puts the members of `over` into `base`. Two objects under one key are merged in the same way.
 void overlay(Json& base, const Json& over);

@@ -132,4 +132,9 @@ std::string someOf(std::span<const std::string> names)
     return fmt::format("{}{}", fmt::join(names.first(std::min(most, names.size())), ", "), more);
 }
 
+bool containsAny(std::string_view name, std::initializer_list<std::string_view> parts)
+{
+    return std::ranges::any_of(parts, [&](std::string_view part) { return name.find(part) != std::string_view::npos; });
+}
+
 } // namespace shardscope

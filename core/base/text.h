@@ -30,6 +30,8 @@ std::string fractionText(Total part, Total whole);
 
 std::string lowerCase(std::string_view text);
 
+bool containsAny(std::string_view text, std::initializer_list<std::string_view> parts);
+
 /// Replaces every `part`, which must not be empty.
 std::string replacedText(std::string_view text, std::string_view part, std::string_view replacement);
 

@@ -30,7 +30,7 @@ CheckResult forWholeFolder(CheckResult result)
         if (finding.code == "weights-unread")
             finding.severity = Severity::Error;
     }
-    std::ranges::stable_sort(result.findings, std::greater(), &Finding::severity);
+    sortBySeverity(result.findings);
     return result;
 }
 

@@ -145,7 +145,7 @@ void Exclusions::applyTo(CheckResult& result) const
                         .message = fmt::format("--exclude \"{}\" matches no tensor", glob),
                         .remedy = "A pattern must match a whole name, as in \"lm_head.*\". Put it in quotes, so that "
                                   "the shell leaves it alone."});
-    std::ranges::stable_sort(kept, std::greater(), &Finding::severity);
+    sortBySeverity(kept);
     result.excluded.assign(m_names.begin(), m_names.end());
     if (!m_names.empty())
         result.notChecked.insert(result.notChecked.begin(),

@@ -129,7 +129,7 @@ std::optional<Finding> unknownRowOrder(const ShardedModel& source)
     const auto isFused = [&](const WeightRow& row) { return row.tiledIf && source.architecture->applies(row); };
     if (!source.architecture || source.architecture->form != Form::Training
         || (source.checkpoint && source.checkpoint->recordedOrder())
-        || std::ranges::none_of(source.architecture->family->rows, isFused))
+        || std::ranges::none_of(source.architecture->rows(), isFused))
         return std::nullopt;
     if (auto error = source.configuration ? unusedSettingsError(*source.configuration, OnRowOrder) : std::nullopt)
         return error;

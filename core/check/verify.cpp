@@ -147,7 +147,7 @@ private:
         std::vector<MappedPart> parts = mapping({.name = name});
         if (!weight || weight->row->site != Site::Head || isSaved(m_source, parts.front().source))
             return parts;
-        const WeightRow& table = *std::ranges::find(architecture->family->rows, Site::Embedding, &WeightRow::site);
+        const WeightRow& table = *std::ranges::find(architecture->rows(), Site::Embedding, &WeightRow::site);
         return mapping({.name = architecture->nameOf({&table})});
     }
 
@@ -421,7 +421,7 @@ Verification verifyOutput(const ShardedModel& source, ShardedModel& target, cons
         findings.push_back(error.finding);
     }
     allowErrors(findings, options.allowed);
-    std::ranges::stable_sort(findings, std::greater(), &Finding::severity);
+    sortBySeverity(findings);
     return done;
 }
 

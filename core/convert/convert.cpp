@@ -313,7 +313,7 @@ ConvertPlan planConversion(std::shared_ptr<const ShardedModel> source, std::shar
     } catch (const InputError& error) {
         findings.insert(findings.begin(), error.finding);
     }
-    std::ranges::stable_sort(findings, std::greater(), &Finding::severity);
+    sortBySeverity(findings);
     listLimits(plan);
     return plan;
 }
@@ -329,7 +329,7 @@ ConvertOutcome runConversion(const ConvertPlan& plan, const Progress& progress)
     } catch (const InputError& error) {
         findings.push_back(error.finding);
     }
-    std::ranges::stable_sort(findings, std::greater(), &Finding::severity);
+    sortBySeverity(findings);
     outcome.written = !hasErrors(findings);
     outcome.verified = outcome.written && plan.options.verifies;
     outcome.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();

@@ -1,4 +1,5 @@
 #include "core/family/architecture.h"
+#include "core/base/text.h"
 #include "core/family/wrappers.h"
 #include "core/formats/strategy_file.h"
 #include <algorithm>
@@ -8,7 +9,6 @@
 namespace shardscope {
 namespace {
 
-constexpr std::string_view huggingFaceLayers = "model.layers.";
 constexpr std::string_view predictionLayers = "mtp.layers.";
 constexpr std::string_view predictedLayer = "transformer_layer.";
 
@@ -38,7 +38,7 @@ std::optional<Index> matchPiece(std::string_view pattern, std::string_view name)
 {
     const std::size_t gap = pattern.find("{}.");
     if (gap == std::string_view::npos)
-        return pattern == name && !name.empty() ? std::optional<Index>(0) : std::nullopt;
+        return pattern == name ? std::optional<Index>(0) : std::nullopt;
     const std::optional<Index> expert = takeNumbered(name, pattern.substr(0, gap));
     return name == pattern.substr(gap + 3) ? expert : std::nullopt;
 }
@@ -62,7 +62,11 @@ Index Architecture::operator[](Setting setting) const
 Architecture Architecture::inForm(Form other) const
 {
     Architecture changed = *this;
-    changed.form = family->legacy && other == Form::Inference ? Form::Training : other;
+    changed.form = other;
+    if (naming().legacy && other == Form::Inference)
+        changed.form = Form::Training;
+    if (naming().keepsNames)
+        changed.form = Form::HuggingFace;
     return changed;
 }
 
@@ -74,53 +78,89 @@ bool Architecture::applies(const WeightRow& row) const
 
 bool Architecture::hasExperts() const
 {
-    return std::ranges::count(family->rows, Split::Experts, &WeightRow::split) > 0;
+    return std::ranges::count(rows(), Split::Experts, &WeightRow::split) > 0;
+}
+
+bool Architecture::hasLatentAttention() const
+{
+    const auto isLatent = [](const WeightRow& row) {
+        return row.across && row.across->unknownsIn({}).contains(Setting::KvRank);
+    };
+    return std::ranges::any_of(rows(), isLatent);
+}
+
+Range Architecture::layersWith(const WeightRow& row) const
+{
+    const Index layers = (*this)[Setting::Layers];
+    const Index dense = hasExperts() ? std::min((*this)[Setting::DenseLayers], layers) : layers;
+    switch (row.site) {
+    case Site::EveryLayer:
+        return {0, layers};
+    case Site::DenseLayer:
+        return {0, dense};
+    case Site::ExpertLayer:
+        return {dense, layers};
+    default:
+        return {};
+    }
+}
+
+Index Architecture::elementsOf(const WeightRow& row) const
+{
+    Architecture joined = *this;
+    joined.form = Form::Training;
+    return checkedProduct(*joined.shapeOf({&row}));
 }
 
 std::set<Setting> Architecture::lacking() const
 {
+    Architecture joined = *this;
+    joined.form = Form::Training;
     std::set<Setting> unknown = Formula(Setting::Layers).unknownsIn(settings);
-    for (const WeightRow& row : family->rows) {
-        for (const Formula& length :
-             applies(row) ? inForm(Form::Training).shapeFormula({&row}) : std::vector<Formula>())
+    for (const WeightRow& row : rows()) {
+        if (!applies(row))
+            continue;
+        for (const Formula& length : joined.shapeFormula({&row}))
             unknown.merge(length.unknownsIn(settings));
     }
     return unknown;
 }
 
+void Architecture::addWeights(std::vector<Weight>& all, Weight weight) const
+{
+    const WeightRow& row = *weight.row;
+    if (form != Form::HuggingFace) {
+        if (!row.name.empty())
+            all.push_back(weight);
+    } else {
+        const Index experts = row.split == Split::Experts ? (*this)[Setting::Experts] : 1;
+        for (; weight.piece < row.pieces.size() && !row.pieces[weight.piece].name.empty(); ++weight.piece) {
+            for (weight.expert = 0; weight.expert < experts; ++weight.expert)
+                all.push_back(weight);
+        }
+    }
+    checkEntryCount(all.size());
+}
+
 std::vector<Weight> Architecture::weights() const
 {
     std::vector<Weight> all;
-    const auto add = [&](const WeightRow& row, Index layer, bool predicts) {
-        if (form != Form::HuggingFace && !row.name.empty())
-            all.push_back({&row, layer, predicts});
-        for (std::size_t piece = 0;
-             form == Form::HuggingFace && piece < row.pieces.size() && !row.pieces[piece].name.empty(); ++piece) {
-            for (Index expert = 0; expert < (row.split == Split::Experts ? (*this)[Setting::Experts] : 1); ++expert)
-                all.push_back({&row, layer, predicts, piece, expert});
-        }
-        checkEntryCount(all.size());
-    };
-    const Index layers = (*this)[Setting::Layers];
-    const Index dense = hasExperts() ? std::min((*this)[Setting::DenseLayers], layers) : layers;
-    for (const WeightRow& row : family->rows) {
+    for (const WeightRow& row : rows()) {
         if (!applies(row))
             continue;
         if (!isInLayer(row.site)) {
-            add(row, -1, false);
+            addWeights(all, {&row});
             continue;
         }
-        const Range own = row.site == Site::EveryLayer    ? Range{0, layers}
-                          : row.site == Site::DenseLayer  ? Range{0, dense}
-                          : row.site == Site::ExpertLayer ? Range{dense, layers}
-                                                          : Range{};
+        const Range own = layersWith(row);
         for (Index layer = own.begin; layer < own.end; ++layer)
-            add(row, layer, false);
+            addWeights(all, {&row, layer});
         // A prediction layer is like the last layer, with some weights more.
-        const bool inLast = own.end == layers && own.length() > 0;
-        for (Index layer = 0;
-             (inLast || row.site == Site::PredictionLayer) && layer < (*this)[Setting::PredictionLayers]; ++layer)
-            add(row, layer, true);
+        const bool inLast = own.end == (*this)[Setting::Layers] && own.length() > 0;
+        if (!inLast && row.site != Site::PredictionLayer)
+            continue;
+        for (Index layer = 0; layer < (*this)[Setting::PredictionLayers]; ++layer)
+            addWeights(all, {&row, layer, true});
     }
     return all;
 }
@@ -129,15 +169,18 @@ std::string Architecture::nameOf(const Weight& weight) const
 {
     const WeightRow& row = *weight.row;
     if (form == Form::HuggingFace) {
-        const std::string own = fmt::format(fmt::runtime(row.pieces[weight.piece].name), weight.expert);
-        return weight.layer < 0 ? own
-                                : fmt::format("{}{}.{}", huggingFaceLayers,
-                                              weight.layer + (weight.predicts ? (*this)[Setting::Layers] : 0), own);
+        std::string own = replacedText(row.pieces[weight.piece].name, "{}", std::to_string(weight.expert));
+        if (weight.layer < 0)
+            return own;
+        const Index before = weight.predicts ? (*this)[Setting::Layers] : 0;
+        return fmt::format("{}{}.{}", family->layerPrefix, before + weight.layer, own);
     }
     if (weight.layer < 0)
-        return std::string(row.name);
-    return fmt::format("{}{}.{}{}", weight.predicts ? predictionLayers : family->layerPrefix(), weight.layer,
-                       weight.predicts && row.site != Site::PredictionLayer ? predictedLayer : "", row.name);
+        return row.name;
+    if (!weight.predicts)
+        return fmt::format("{}{}.{}", naming().layerPrefix, weight.layer, row.name);
+    return fmt::format("{}{}.{}{}", predictionLayers, weight.layer,
+                       row.site == Site::PredictionLayer ? "" : predictedLayer, row.name);
 }
 
 std::optional<Weight> Architecture::find(std::string_view name) const
@@ -145,35 +188,50 @@ std::optional<Weight> Architecture::find(std::string_view name) const
     std::optional<Weight> found = findExactly(name);
     if (!found && form == Form::HuggingFace)
         found = findExactly(unwrappedName(name));
-    // A model that was saved without its head's wrapper has no "model." in front.
-    return found || name.starts_with("model.") || (form != Form::HuggingFace && !family->legacy)
-               ? found
-               : findExactly("model." + std::string(name));
+    if (found || (form != Form::HuggingFace && !naming().legacy))
+        return found;
+    // A model that was saved without its head lacks the first part of its names, such as "model.".
+    const std::string base = family->layerPrefix.substr(0, family->layerPrefix.find('.') + 1);
+    return name.starts_with(base) ? std::nullopt : findExactly(base + std::string(name));
+}
+
+Weight Architecture::takeLayer(std::string_view& name) const
+{
+    if (form == Form::HuggingFace) {
+        const Index layer = takeNumbered(name, family->layerPrefix).value_or(-1);
+        const Index layers = (*this)[Setting::Layers];
+        if (layer >= layers && (*this)[Setting::PredictionLayers] > 0)
+            return {.layer = layer - layers, .predicts = true};
+        return {.layer = layer};
+    }
+    if (const std::optional<Index> layer = takeNumbered(name, naming().layerPrefix))
+        return {.layer = *layer};
+    const std::optional<Index> layer = takeNumbered(name, predictionLayers);
+    if (layer && name.starts_with(predictedLayer))
+        name.remove_prefix(predictedLayer.size());
+    return {.layer = layer.value_or(-1), .predicts = layer.has_value()};
 }
 
 std::optional<Weight> Architecture::findExactly(std::string_view name) const
 {
-    const bool pieces = form == Form::HuggingFace;
-    Weight weight{.layer = takeNumbered(name, pieces ? huggingFaceLayers : family->layerPrefix()).value_or(-1)};
-    if (const Index layers = (*this)[Setting::Layers];
-        pieces && weight.layer >= layers && (*this)[Setting::PredictionLayers] > 0) {
-        weight = {.layer = weight.layer - layers, .predicts = true};
-    } else if (const auto layer = pieces || weight.layer >= 0 ? std::nullopt : takeNumbered(name, predictionLayers)) {
-        weight = {.layer = *layer, .predicts = true};
-        name.remove_prefix(name.starts_with(predictedLayer) ? predictedLayer.size() : 0);
-    }
+    const Weight place = takeLayer(name);
     // Several rows can have the name. The one that applies wins.
     std::optional<Weight> found;
-    for (const WeightRow& row : family->rows) {
-        if (isInLayer(row.site) != (weight.layer >= 0))
+    const auto take = [&](const WeightRow& row, std::size_t piece, Index expert) {
+        if (!found || applies(row))
+            found = Weight{&row, place.layer, place.predicts, piece, expert};
+    };
+    for (const WeightRow& row : rows()) {
+        if (isInLayer(row.site) != (place.layer >= 0) || name.empty())
             continue;
-        for (std::size_t piece = 0; piece < (pieces ? row.pieces.size() : 1); ++piece) {
-            const std::optional<Index> expert = matchPiece(pieces              ? row.pieces[piece].name
-                                                           : name == row.alias ? row.alias
-                                                                               : row.name,
-                                                           name);
-            if (expert && (!found || applies(row)))
-                found = Weight{&row, weight.layer, weight.predicts, piece, *expert};
+        if (form != Form::HuggingFace) {
+            if (name == row.name || name == row.alias)
+                take(row, 0, 0);
+            continue;
+        }
+        for (std::size_t piece = 0; piece < row.pieces.size(); ++piece) {
+            if (const std::optional<Index> expert = matchPiece(row.pieces[piece].name, name))
+                take(row, piece, *expert);
         }
     }
     return found;
@@ -181,8 +239,8 @@ std::optional<Weight> Architecture::findExactly(std::string_view name) const
 
 std::size_t Architecture::bandedDim(const WeightRow& row) const
 {
-    if (row.split == Split::Experts)
-        return form == Form::HuggingFace ? 0 : form == Form::Training ? 1 : 2;
+    if (row.split == Split::Experts && form != Form::HuggingFace)
+        return form == Form::Training ? 1 : 2;
     return row.split == Split::Columns ? 1 : 0;
 }
 
@@ -198,7 +256,7 @@ std::vector<Formula> Architecture::shapeFormula(const Weight& weight) const
         return {joined, *row.across};
     if (bandedDim(row) == 2)
         return {Setting::Experts, *row.across, joined};
-    return {row.split == Split::Experts ? Setting::Experts * *row.across : *row.across, joined};
+    return {row.split == Split::Experts ? Formula(Setting::Experts) * *row.across : *row.across, joined};
 }
 
 std::optional<Shape> Architecture::shapeOf(const Weight& weight) const
@@ -230,7 +288,7 @@ bool Architecture::isTiled(const WeightRow& row) const
 
 bool Architecture::hasTiledRows() const
 {
-    return std::ranges::any_of(family->rows, [&](const WeightRow& row) { return applies(row) && isTiled(row); });
+    return std::ranges::any_of(rows(), [&](const WeightRow& row) { return applies(row) && isTiled(row); });
 }
 
 bool Architecture::isShuffled(const WeightRow& row) const
@@ -256,9 +314,9 @@ std::vector<Bands> Architecture::bandsOf(const Weight& weight) const
             band = {band.unit, tiles, band.width, tiles / band.count};
         joined.bands.push_back(band);
     }
-    if (isTiled(row))
-        joined.groups = row.split == Split::Experts ? expertTiles : row.split == Split::Whole ? 1 : tiles;
-    else if (!alone)
+    if (isTiled(row) && row.split != Split::Whole)
+        joined.groups = row.split == Split::Experts ? expertTiles : tiles;
+    else if (!isTiled(row) && !alone)
         joined.groups = *row.groups.valueFor(settings);
     if (std::ranges::any_of(joined.bands, [&](const Band& band) { return band.count % joined.groups != 0; }))
         return {};

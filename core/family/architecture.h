@@ -31,12 +31,22 @@ struct Architecture {
     Index expertTiles = 1;
     /// True if the family and the sizes were read from the tensors' names and shapes, with no configuration.
     bool recognised = false;
+    /// A place in the family's namings.
+    std::size_t namingIndex = 0;
+
+    const Naming& naming() const { return family->namings[namingIndex]; }
+    const std::vector<WeightRow>& rows() const { return naming().rows; }
 
     /// The setting, or else the family's usual value. A setting that has neither is 0.
     Index operator[](Setting setting) const;
     Architecture inForm(Form other) const;
     bool applies(const WeightRow& row) const;
     bool hasExperts() const;
+    bool hasLatentAttention() const;
+    /// The layers that have the row.
+    Range layersWith(const WeightRow& row) const;
+    /// How many numbers the row has in one layer. All sizes must be known.
+    Index elementsOf(const WeightRow& row) const;
 
     /// The settings that weights() and their shapes need, but that are unknown.
     std::set<Setting> lacking() const;
@@ -61,6 +71,9 @@ struct Architecture {
 
 private:
     std::optional<Weight> findExactly(std::string_view name) const;
+    /// Takes the layer's part from the front of a name.
+    Weight takeLayer(std::string_view& name) const;
+    void addWeights(std::vector<Weight>& all, Weight weight) const;
 };
 
 } // namespace shardscope

@@ -9,16 +9,9 @@
 namespace shardscope {
 namespace {
 
-/// Besides its sizes and its rotary positions, a known family computes with these keys. The values are the defaults.
-constexpr std::string_view familyKeys = R"({
-    "": {"model_type": null, "hidden_act": "silu", "rms_norm_eps": 1e-6, "quantization_config": null},
-    "llama": {"attention_bias": false, "mlp_bias": false},
-    "qwen2": {"use_sliding_window": false},
-    "qwen3": {"attention_bias": false, "use_sliding_window": false},
-    "qwen3_moe": {"attention_bias": false, "use_sliding_window": false, "norm_topk_prob": false,
-                  "decoder_sparse_step": 1, "mlp_only_layers": []},
-    "deepseek_v3": {"attention_bias": false, "norm_topk_prob": true, "routed_scaling_factor": 2.5, "n_group": 8,
-                    "topk_group": 4, "rope_interleave": true}})";
+/// Besides its sizes, its rotary positions and its own keys, a family computes with these. The values are the defaults.
+constexpr std::string_view commonKeys =
+    R"({"model_type": null, "hidden_act": "silu", "rms_norm_eps": 1e-6, "quantization_config": null})";
 
 /// No model computes with these. The rotary keys among them are compared in one spelling.
 constexpr auto otherKeys = std::to_array<std::string_view>(
@@ -32,7 +25,7 @@ Json sizesOf(const Architecture& architecture)
     std::erase_if(sizes, [&](const auto& size) {
         const bool own = architecture.family->standard.contains(size.first);
         const bool derived = size.first == Setting::HeadSize || size.first == Setting::KvHeads;
-        return !own && size.first != Setting::TiedHead && (!derived || architecture.settings.contains(Setting::KvRank));
+        return !own && size.first != Setting::TiedHead && (!derived || architecture.hasLatentAttention());
     });
     return settingsJson(sizes);
 }
@@ -53,9 +46,8 @@ Shape slidingLayersOf(const Json& config, Index layers)
 
 Json familyMeaning(const Json& config, const Architecture& architecture)
 {
-    const Json families = parseJson(familyKeys);
-    Json meaning = families[""];
-    meaning.update(families.value(architecture.family->modelType, Json::object()));
+    Json meaning = parseJson(commonKeys);
+    meaning.update(architecture.family->computesWith);
     for (const auto& [key, value] : meaning.items()) {
         if (const Json* stated = optionalMember(config, key))
             value = *stated == "swish" ? Json("silu") : *stated;
@@ -85,10 +77,16 @@ void addAllKeys(Json& meaning, const Json& config, const std::string& prefix)
     }
 }
 
+/// None unless it is known which keys the family computes with.
+std::optional<Architecture> understoodArchitecture(const Json& config)
+{
+    std::optional<Architecture> architecture = configurationOf({}, {}, config).architecture;
+    return architecture && architecture->family->computesWith.is_object() ? architecture : std::nullopt;
+}
+
 Json meaningOf(const Json& config, bool onlySizes)
 {
-    const std::optional<Architecture> architecture = configurationOf({}, {}, config).architecture;
-    if (architecture)
+    if (const std::optional<Architecture> architecture = understoodArchitecture(config))
         return onlySizes ? sizesOf(*architecture) : familyMeaning(config, *architecture);
     Json meaning = Json::object();
     addAllKeys(meaning, config, "");
@@ -101,7 +99,7 @@ ConfigComparison compareConfigs(const Json& expected, const Json& actual, bool o
 {
     const Json wanted = meaningOf(expected, onlySizes);
     const Json found = meaningOf(actual, onlySizes);
-    const bool known = findFamily(expected.value("model_type", "")) != nullptr;
+    const bool known = understoodArchitecture(expected).has_value();
     ConfigComparison comparison;
     for (const auto& [key, value] : wanted.items()) {
         if (const Json other = found.value(key, Json()); other != value)

@@ -48,7 +48,7 @@ void writeSizes(Json& config, const Architecture& architecture)
     std::set<Setting> used{Layers, KvHeads, TiedHead};
     for (const auto& standard : family.standard)
         used.insert(standard.first);
-    for (const WeightRow& row : family.rows) {
+    for (const WeightRow& row : architecture.rows()) {
         for (const Formula& length : architecture.shapeFormula({&row}))
             used.merge(length.unknownsIn({}));
     }
@@ -74,7 +74,7 @@ void writeSizes(Json& config, const Architecture& architecture)
 void passKeys(Json& config, const JobSettings& job)
 {
     const Architecture& sizes = job.architecture;
-    if (sizes.family->legacy && job.usesDefaults()) {
+    if (sizes.naming().legacy && job.usesDefaults()) {
         config["rms_norm_eps"] = 1e-5;
         config.emplace("max_position_embeddings", job.configuration.model.value("seq_length", Json(2048)));
     }
@@ -108,7 +108,7 @@ void writeRouting(Json& config, JobSettings& job)
     // MindFormers does not normalize the weight of a single expert.
     if (chosen == 1)
         config["norm_topk_prob"] = false;
-    if (!job.hasLatentAttention())
+    if (!job.architecture.hasLatentAttention())
         return;
     if (const Json& own = job.configuration.model; own.contains("n_group") && !statedValue(own, "n_group"))
         config.update({{"n_group", 1}, {"topk_group", 1}});
@@ -123,9 +123,10 @@ void writeBiases(Json& config, JobSettings& job)
 {
     const Family& family = *job.architecture.family;
     const bool onInputs = job.architecture[Setting::QkvBias] != 0;
-    const bool onOutput = family.legacy && job.architecture[Setting::OutputBias] != 0;
+    const bool legacy = job.architecture.naming().legacy;
+    const bool onOutput = legacy && job.architecture[Setting::OutputBias] != 0;
     // Qwen2 is Llama with biases on q, k and v.
-    const Family& loadedAs = family.legacy && onInputs && !onOutput ? *findFamily("qwen2") : family;
+    const Family& loadedAs = legacy && onInputs && !onOutput ? *findFamily("qwen2") : family;
     if (config.value("model_type", Json()) != loadedAs.modelType || !config.contains("architectures"))
         config.update({{"model_type", loadedAs.modelType}, {"architectures", Json::array({loadedAs.modelClass})}});
     const bool always = loadedAs.usual.contains(Setting::QkvBias);

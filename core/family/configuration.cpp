@@ -153,6 +153,12 @@ void deriveSizes(Architecture& architecture, const Json& model, bool ofYaml)
         if (ofYaml || usual.first != FusedLatent)
             settings.insert(usual);
     }
+    for (const auto& [setting, value] : architecture.family->fixed)
+        settings[setting] = value;
+    for (const auto& [setting, length] : architecture.family->derived) {
+        if (const std::optional<Index> value = length.valueFor(settings))
+            settings.emplace(setting, *value);
+    }
     for (const Setting part : {TiedHead, QkvBias, OutputBias, PredictionLayers})
         settings.emplace(part, 0);
     if (ofYaml)
@@ -166,7 +172,7 @@ void deriveSizes(Architecture& architecture, const Json& model, bool ofYaml)
                          fmt::format("{} cannot share {} evenly", countText(settings[Heads], "attention head"),
                                      countText(settings[KvHeads], "KV head")),
                          "Make num_attention_heads a multiple of num_key_value_heads.");
-    if (architecture.family->legacy && ofYaml) {
+    if (architecture.naming().legacy && ofYaml) {
         const Json* factor = valueAt(model, "ffn_dim_multiplier");
         if (factor && (!factor->is_number() || *factor <= 0 || *factor > 1000))
             throw InputError(
@@ -200,18 +206,31 @@ void takeStandardSizes(Configuration& configuration)
 void readArchitecture(Configuration& configuration, const Family& family, const Json& sizes)
 {
     const bool ofYaml = configuration.ownSettings.is_object();
-    const Form form = !ofYaml                                           ? Form::HuggingFace
-                      : configuration.job && !configuration.job->trains ? Form::Inference
-                                                                        : Form::Training;
+    Form form = Form::HuggingFace;
+    if (ofYaml)
+        form = configuration.job && !configuration.job->trains ? Form::Inference : Form::Training;
     Architecture& architecture = configuration.architecture.emplace(Architecture{&family}.inForm(form));
     // One at a time, because the two may use different keys for one size.
     readSettings(sizes, architecture.settings);
+    for (const auto& [key, setting] : family.keys) {
+        if (const Json* value = optionalMember(sizes, key))
+            readSettings({{keyOf(setting), *value}}, architecture.settings);
+    }
     readSettings(configuration.ownSettings, architecture.settings);
     if (ofYaml && configuration.missingFolder.empty())
         takeStandardSizes(configuration);
     deriveSizes(architecture, configuration.model, ofYaml);
     if (configuration.job && !architecture.hasExperts())
         configuration.job->degrees.ep = 1;
+}
+
+/// Whether the family's rows are those of this model.
+bool describes(const Family& family, const Json& model, bool ofYaml)
+{
+    if (ofYaml && family.keepsNames())
+        return false;
+    return std::ranges::none_of(family.unsupported,
+                                [&](const std::string& key) { return switchAt(model, key, false); });
 }
 
 Configuration interpret(Configuration configuration, const Json& yaml, const Json& sizes)
@@ -230,7 +249,7 @@ Configuration interpret(Configuration configuration, const Json& yaml, const Jso
     configuration.dtype = typeAt(model, {"dtype", "torch_dtype"});
     if (ofYaml && !yaml.contains("parallelism"))
         configuration.job = jobOf(yaml, model, legacy);
-    if (const Family* family = findFamily(configuration.modelType))
+    if (const Family* family = findFamily(configuration.modelType); family && describes(*family, model, ofYaml))
         readArchitecture(configuration, *family, sizes);
     configuration.unused = unusedSettingsOf(configuration, yaml);
     if (std::optional<Finding> error = unusedSettingsError(configuration, OnLayouts))
@@ -333,8 +352,10 @@ void requireComplete(const Configuration& configuration)
 Finding unknownFamily(const Configuration& configuration, Severity severity)
 {
     std::vector<std::string_view> known;
-    for (const Family& family : families())
-        known.push_back(family.modelType);
+    for (const Family& family : families()) {
+        if (family.modelType != configuration.modelType)
+            known.push_back(family.modelType);
+    }
     return {"family-unknown",
             severity,
             configuration.path().string(),

@@ -34,6 +34,7 @@ struct Configuration {
     std::vector<UnusedSetting> unused;
 
     const Path& path() const { return files.front(); }
+    bool trains() const { return !job || job->trains; }
     /// Whether all tensors and their shapes are known.
     bool isComplete() const { return architecture && architecture->lacking().empty(); }
 };

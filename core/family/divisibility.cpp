@@ -39,7 +39,7 @@ std::vector<IndivisibleSize> indivisibleSizes(const Architecture& architecture, 
         // Inference repeats KV heads, and a legacy model leaves such a vocabulary whole.
         if (count % degree == 0
             || (size == Setting::KvHeads && architecture.form == Form::Inference && degree % count == 0)
-            || (size == Setting::Vocabulary && architecture.family->legacy))
+            || (size == Setting::Vocabulary && architecture.naming().legacy))
             continue;
         all.push_back({size,
                        {.code = code,

@@ -19,10 +19,10 @@ enum class Split {
     Count, ///< whole, on a mesh of one axis
 };
 
-/// One of Hugging Face's tensors, as a band of a MindFormers weight.
+/// One of Hugging Face's tensors, as a band of a trainer's weight.
 struct HuggingFaceTensor {
     /// Below the layer. It is empty if Hugging Face has no such tensor. An expert's number replaces "{}".
-    std::string_view name;
+    std::string name;
     Unit unit = Unit::Plain;
     Formula count;
     Formula width;
@@ -37,8 +37,8 @@ struct Condition {
 /// One kind of weight.
 struct WeightRow {
     Site site = Site::EveryLayer;
-    /// MindFormers' name below the layer. It is empty if MindFormers has no such tensor.
-    std::string_view name;
+    /// The trainer's name below the layer. It is empty if the trainer has no such tensor.
+    std::string name;
     Split split = Split::Whole;
     /// They are joined along the columns if the columns are split, and otherwise along the rows.
     std::vector<HuggingFaceTensor> pieces;
@@ -54,33 +54,56 @@ struct WeightRow {
     bool trained = true;
     bool optimizerShards = true;
     /// Another name that some files use.
-    std::string_view alias;
+    std::string alias;
 };
 
-/// A kind of model, such as Qwen3. To add one, add a table to families.cpp.
-struct Family {
-    std::string_view modelType;
-    std::string_view title;
-    /// The class that transformers loads the model with.
-    std::string_view modelClass;
-    /// A legacy family has a device matrix without 1s, and one row order for training and inference.
+/// How one framework names and joins the weights of a family.
+struct Naming {
+    /// "mindformers"
+    std::string name;
+    /// Where names fit several families, those with a lower order win.
+    Index order = 0;
+    /// "decoder.layers."
+    std::string layerPrefix;
+    /// MindFormers' legacy models have a device matrix without 1s, and one row order for training and inference.
     bool legacy = false;
+    /// No trainer has its own names for the family, so the model has only Hugging Face's form.
+    bool keepsNames = false;
     std::vector<WeightRow> rows;
+};
+
+/// A kind of model, such as Qwen3. Each is a file in resources/families. docs/families.md describes the keys.
+struct Family {
+    std::string modelType;
+    std::string title;
+    /// The class that transformers loads the model with.
+    std::string modelClass;
+    /// In Hugging Face's names.
+    std::string layerPrefix;
+    /// By their order. A configuration describes the first.
+    std::vector<Naming> namings;
+    /// The family's own keys for settings.
+    std::map<std::string, Setting> keys;
     /// The values of settings that no file gives.
     Settings usual;
+    /// The same for sizes that follow from others.
+    std::map<Setting, Formula> derived;
+    /// The values of settings that transformers does not read for this family.
+    Settings fixed;
     /// What MindFormers takes for sizes that a YAML leaves out.
     Settings standard;
     /// How Hugging Face's tensors are joined for training if no YAML says.
     Settings assumed;
+    /// The other keys of config.json that change the model's output, with their defaults. Null if they are unknown.
+    Json computesWith;
+    /// If one of these keys is on, the model has weights that the rows do not describe.
+    std::vector<std::string> unsupported;
 
-    /// "decoder.layers."
-    std::string_view layerPrefix() const { return legacy ? "model.layers." : "decoder.layers."; }
+    bool keepsNames() const { return namings.front().keepsNames; }
 };
 
 /// Simpler families come first.
 std::span<const Family> families();
-/// Families whose memory can be estimated, but which Shardscope does not lay out or convert.
-std::span<const Family> countedFamilies();
 /// Takes a model_type, or the type of a legacy model_config, in any letter case. Null if the family is unknown.
 const Family* findFamily(std::string_view modelType);
 

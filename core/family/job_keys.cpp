@@ -32,12 +32,12 @@ using KeyRules = std::vector<KeyRule>;
 
 bool isLegacy(const Configuration& job)
 {
-    return job.architecture->family->legacy;
+    return job.architecture->naming().legacy;
 }
 
 bool hasLatentAttention(const Configuration& job)
 {
-    return job.architecture->family->standard.contains(Setting::KvRank);
+    return job.architecture->hasLatentAttention();
 }
 
 bool lacksLatentAttention(const Configuration& job)
@@ -52,7 +52,7 @@ bool lacksExperts(const Configuration& job)
 
 bool trains(const Configuration& job)
 {
-    return !job.job || job.job->trains;
+    return job.trains();
 }
 
 bool interleavesFusedWeights(const Configuration& job)

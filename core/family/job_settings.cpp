@@ -10,7 +10,7 @@ namespace shardscope {
 const Json* JobSettings::find(const std::vector<std::string_view>& keys) const
 {
     // A legacy job reads no config.json.
-    const bool inherits = usesDefaults() && !architecture.family->legacy;
+    const bool inherits = usesDefaults() && !architecture.naming().legacy;
     for (const Json* section : {&configuration.ownSettings, inherits ? &configuration.model : nullptr}) {
         for (const std::string_view key : keys) {
             if (const Json* value = section ? statedValue(*section, key) : nullptr)

@@ -10,10 +10,9 @@ struct JobSettings {
     const Architecture& architecture;
     std::vector<Finding> findings;
 
-    bool trains() const { return !configuration.job || configuration.job->trains; }
+    bool trains() const { return configuration.trains(); }
     /// A job that only serves did not make its weights, so its config.json is right where the YAML is silent.
     bool usesDefaults() const { return trains() || !configuration.pretrained.is_object(); }
-    bool hasLatentAttention() const { return architecture.family->standard.contains(Setting::KvRank); }
 
     /// The keys are names of one setting. Null if the job has no value for it.
     const Json* find(const std::vector<std::string_view>& keys) const;

@@ -108,7 +108,7 @@ Rotary trainedRotary(JobSettings& job)
     Json kind = ownKind ? *ownKind : Json("rope");
     if (given.is_object())
         kind = given.value("type", given.value("rope_type", Json()));
-    if (job.hasLatentAttention() && (kind == "rope" || kind == "yarn"))
+    if (job.architecture.hasLatentAttention() && (kind == "rope" || kind == "yarn"))
         return {base, latentScaling(job, given, base, kind == "yarn")};
     if (kind != "rope")
         job.refuse(fmt::format("asks for positions of the kind {:.40}, which MindFormers 2.0 cannot train {} with. So "
@@ -155,7 +155,7 @@ Json rotaryOf(const Json& config)
 
 void writeRotary(Json& config, JobSettings& job)
 {
-    const bool legacy = job.architecture.family->legacy;
+    const bool legacy = job.architecture.naming().legacy;
     if (legacy && !job.usesDefaults() && !job.find({"theta", "extend_method"}))
         return;
     Rotary rotary = legacy ? legacyRotary(job) : Rotary();

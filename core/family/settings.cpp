@@ -1,7 +1,9 @@
 #include "core/family/settings.h"
 #include "core/base/text.h"
 #include <algorithm>
+#include <charconv>
 #include <fmt/format.h>
+#include <ranges>
 
 namespace shardscope {
 namespace {
@@ -74,6 +76,21 @@ bool isSettingKey(std::string_view key)
                                [&](const SettingKeys& row) { return std::ranges::count(row.keys, key) > 0; });
 }
 
+Setting settingNamed(std::string_view key)
+{
+    // No key of a configuration sets these two directly.
+    if (key == "inference")
+        return Setting::Inference;
+    if (key == "global_balance")
+        return Setting::GlobalBalance;
+    for (const SettingKeys& row : settingKeys()) {
+        if (std::ranges::count(row.keys, key) > 0)
+            return row.setting;
+    }
+    throw InputError("family-invalid", fmt::format("\"{:.60}\" is not a size or a switch that Shardscope knows", key),
+                     "The manual's page on families lists them.");
+}
+
 Index configuredCount(const Json& value, std::string_view key, Index least, Index most)
 {
     if (!value.is_number_integer() || value < least || value > most || value.get<Index>() < least)
@@ -95,12 +112,13 @@ void readSettings(const Json& object, Settings& settings)
         if (key == keys.end())
             continue;
         // Null turns a part of the model off, or else asks for the default.
-        if (const Json& value = object[*key]; value.is_null() && least > 0)
+        const Json& value = object[*key];
+        if (value.is_null() && least > 0)
             settings.erase(setting);
+        else if (value.is_null())
+            settings[setting] = 0;
         else
-            settings[setting] = value.is_null() ? 0
-                                : most == 1     ? configuredSwitch(value, *key)
-                                                : configuredCount(value, *key, least, most);
+            settings[setting] = most == 1 ? configuredSwitch(value, *key) : configuredCount(value, *key, least, most);
     }
     if (const Json* balancing = optionalMember(object, "moe_router_load_balancing_type"))
         settings[Setting::GlobalBalance] = *balancing == "gbs_aux_loss";
@@ -139,6 +157,33 @@ std::set<Setting> Formula::unknownsIn(const Settings& settings) const
         std::ranges::copy_if(factors, std::inserter(unknown, unknown.end()),
                              [&](Setting factor) { return !settings.contains(factor); });
     return unknown;
+}
+
+Formula parseFormula(std::string_view text)
+{
+    constexpr Index mostRepeats = 16;
+    Formula sum;
+    sum.terms.clear();
+    const std::string compact = replacedText(text, " ", "");
+    for (const auto term : std::views::split(compact, '+')) {
+        std::vector<Setting> factors;
+        Index repeats = 1;
+        for (const auto factor : std::views::split(term, '*')) {
+            const std::string_view word(factor.begin(), factor.end());
+            const bool isFirst = factor.begin() == term.begin();
+            if (!isFirst || word.empty() || std::from_chars(word.begin(), word.end(), repeats).ptr != word.end())
+                factors.push_back(settingNamed(word));
+        }
+        if (repeats < 1 || repeats > mostRepeats || term.empty())
+            throw InputError("family-invalid", fmt::format("cannot read the length \"{:.100}\"", text),
+                             fmt::format("Write a sum of products of keys. A product may begin with a number from 1 "
+                                         "to {}.",
+                                         mostRepeats));
+        sum.terms.insert(sum.terms.end(), repeats, factors);
+    }
+    if (sum.terms.empty())
+        throw InputError("family-invalid", "a length is empty", "Write a sum of products of keys.");
+    return sum;
 }
 
 Formula operator+(const Formula& left, const Formula& right)

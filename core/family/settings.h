@@ -63,6 +63,8 @@ std::string_view keyOf(Setting setting);
 std::span<const std::string_view> keysOf(Setting setting);
 
 bool isSettingKey(std::string_view key);
+/// The setting that has this key in a family's file. Throws InputError.
+Setting settingNamed(std::string_view key);
 
 /// Reads the members of a config.json or of a YAML's model_config. They replace the values in `settings`.
 /// Throws InputError, which names the key.
@@ -89,16 +91,10 @@ struct Formula {
     std::set<Setting> unknownsIn(const Settings& settings) const;
 };
 
+/// Reads "num_attention_heads * head_dim + 2 * hidden_size". Throws InputError.
+Formula parseFormula(std::string_view text);
+
 Formula operator+(const Formula& left, const Formula& right);
 Formula operator*(const Formula& left, const Formula& right);
-// C++ converts no operand of an operator between two enumerators.
-inline Formula operator+(Setting left, Setting right)
-{
-    return Formula(left) + Formula(right);
-}
-inline Formula operator*(Setting left, Setting right)
-{
-    return Formula(left) * Formula(right);
-}
 
 } // namespace shardscope

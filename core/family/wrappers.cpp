@@ -1,5 +1,7 @@
 #include "core/family/wrappers.h"
 
+#include "core/base/text.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -11,11 +13,6 @@ namespace {
 bool beginsWithAny(std::string_view name, std::initializer_list<std::string_view> prefixes)
 {
     return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
-}
-
-bool containsAny(std::string_view name, std::initializer_list<std::string_view> parts)
-{
-    return std::ranges::any_of(parts, [&](std::string_view part) { return name.find(part) != std::string_view::npos; });
 }
 
 /// With its dot. It is empty if the name has only one part.

@@ -11,16 +11,6 @@ namespace {
 constexpr Index recordVersion = 1;
 constexpr Index recordBytes = 64 << 20;
 
-std::vector<std::string> textsIn(const Json& list, std::string_view what)
-{
-    if (!list.is_array())
-        throw InputError("file-damaged", fmt::format("{} must be a list", what));
-    std::vector<std::string> texts;
-    for (const Json& text : list)
-        texts.push_back(jsonString(text, fmt::format("each entry of {}", what)));
-    return texts;
-}
-
 RowOrder rowOrderIn(const Json& order)
 {
     const auto member = [&](std::string_view key) -> const Json& { return jsonMember(order, key, "row_order"); };
@@ -70,7 +60,7 @@ Record parseRecord(std::string_view text)
                          fmt::format("has version {}, but this release reads version {}", version, recordVersion),
                          "Use a newer release of Shardscope.");
     const auto setOf = [&](std::string_view key) {
-        const std::vector<std::string> texts = textsIn(member(key), key);
+        const std::vector<std::string> texts = jsonStrings(member(key), key);
         return std::set(texts.begin(), texts.end());
     };
     Record record{.options = member("options"),
@@ -81,7 +71,7 @@ Record parseRecord(std::string_view text)
     if (!member("row_order").is_null())
         record.rowOrder = rowOrderIn(member("row_order"));
     for (const auto& [name, values] : member("source").items())
-        record.samples[name] = textsIn(values, name);
+        record.samples[name] = jsonStrings(values, name);
     return record;
 }
 

@@ -21,10 +21,23 @@ std::optional<Architecture> architectureOf(const ShardedModel& model, bool serve
     std::optional<Architecture> found = recogniseNames(model, known ? configuration->architecture->family : nullptr);
     if (!found)
         return std::nullopt;
-    Architecture architecture = (known ? *configuration->architecture : *found)
-                                    .inForm(serves && found->form == Form::Training ? Form::Inference : found->form);
+    Architecture architecture = known ? *configuration->architecture : *found;
+    architecture.namingIndex = found->namingIndex;
+    architecture = architecture.inForm(serves && found->form == Form::Training ? Form::Inference : found->form);
     completeFromTensors(architecture, model);
     return architecture;
+}
+
+/// Whether the model is of a kind that its family's rows do not describe: it has another head, or other tensors.
+bool isOtherVariant(const ShardedModel& model, const Configuration& configuration)
+{
+    const Architecture& architecture = *configuration.architecture;
+    const Json own = Json::array({architecture.family->modelClass});
+    if (const Json* classes = optionalMember(configuration.model, "architectures"); classes && *classes != own)
+        return true;
+    return std::ranges::any_of(model.parameters, [&](const Parameter& parameter) {
+        return parameter.role == Role::Weight && !isKnownState(parameter.name) && !architecture.find(parameter.name);
+    });
 }
 
 /// The configuration's degrees where they fit the layouts, and otherwise those that can be inferred.
@@ -94,6 +107,13 @@ void takeConfiguredType(Parameter& parameter, std::optional<DType> ofWeights)
 void describeModel(ShardedModel& model, std::shared_ptr<const Configuration> configuration, bool serves,
                    const Progress& progress)
 {
+    // A family that keeps its names needs its rows for no conversion. So other variants of it count as unknown.
+    if (configuration && configuration->architecture && configuration->architecture->family->keepsNames()
+        && isOtherVariant(model, *configuration)) {
+        Configuration unknown = *configuration;
+        unknown.architecture.reset();
+        configuration = std::make_shared<const Configuration>(std::move(unknown));
+    }
     model.configuration = std::move(configuration);
     model.architecture = architectureOf(model, serves);
     const bool ofMindSpore = !model.provenance.listsSlices();

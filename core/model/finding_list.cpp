@@ -60,7 +60,7 @@ std::vector<Finding> FindingList::take()
                                       [](const std::string& name) { return roleByPrefix(name) == Role::Weight; });
     std::vector<Finding> findings = std::move(m_findings);
     *this = {};
-    std::ranges::stable_sort(findings, std::greater(), &Finding::severity);
+    sortBySeverity(findings);
     return findings;
 }
 

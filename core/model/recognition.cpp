@@ -6,7 +6,8 @@
 namespace shardscope {
 namespace {
 
-/// Solves formula = length, if exactly one setting is unknown. No formula has a setting twice in a product.
+/// Finds the one unknown setting with which the formula gives this length, and adds it to the settings.
+/// No product has a setting twice, so the formula is a straight line in that setting. Two points determine it.
 bool solve(const Formula& formula, Index length, Settings& settings)
 {
     const std::set<Setting> unknown = formula.unknownsIn(settings);
@@ -36,35 +37,52 @@ std::string withoutIndices(std::string_view name)
     return kind;
 }
 
+std::vector<Architecture> candidatesAmong(const Family* only)
+{
+    std::vector<Architecture> candidates;
+    for (const Family& family : families()) {
+        if (only ? &family != only : family.keepsNames())
+            continue;
+        for (std::size_t naming = 0; naming < family.namings.size(); ++naming) {
+            if (!family.namings[naming].keepsNames)
+                candidates.push_back({.family = &family, .recognised = true, .namingIndex = naming});
+        }
+        candidates.push_back({.family = &family, .form = Form::HuggingFace, .recognised = true});
+    }
+    return candidates;
+}
+
 } // namespace
 
 std::optional<Architecture> recogniseNames(const ShardedModel& model, const Family* only)
 {
-    constexpr std::size_t enough = 4096;
-    // One name stands for all that differ from it only in the number of a layer or an expert.
-    std::map<std::string, std::vector<std::string_view>> kinds;
+    // The match is tried once for each kind of name, because a model has thousands of layers and experts.
+    struct Kind {
+        std::string_view example;
+        Index count = 0;
+    };
+    std::map<std::string, Kind> kinds;
     Index sampled = 0;
-    // An odd step, so that the sample does not fall in with the layers.
-    for (std::size_t at = 0; at < model.parameters.size(); at += model.parameters.size() / enough | 1) {
-        const Parameter* weight = model.weightOf(model.parameters[at]);
-        if (!weight)
-            continue;
-        const std::string_view name = weight->name;
-        ++sampled;
-        kinds[withoutIndices(name)].push_back(name);
+    // Layers repeat after an even number of tensors more often than not, so an odd step meets more kinds.
+    constexpr std::size_t enough = 4096;
+    const std::size_t step = (model.parameters.size() / enough) | 1;
+    for (std::size_t at = 0; at < model.parameters.size(); at += step) {
+        if (const Parameter* weight = model.weightOf(model.parameters[at])) {
+            ++kinds.try_emplace(withoutIndices(weight->name), Kind{weight->name}).first->second.count;
+            ++sampled;
+        }
     }
-
     std::optional<Architecture> best;
     Index most = std::max<Index>(3, sampled / 2);
-    for (const Family& family : only ? std::span(only, 1) : families()) {
-        for (const Form form : {Form::Training, Form::HuggingFace}) {
-            const Architecture candidate{.family = &family, .form = form, .recognised = true};
-            Index matches = 0;
-            for (const auto& [kind, names] : kinds)
-                matches += candidate.find(names.front()) ? std::ssize(names) : 0;
-            if (matches > most)
-                best = candidate;
-            most = std::max(most, matches);
+    for (const Architecture& candidate : candidatesAmong(only)) {
+        Index matches = 0;
+        for (const auto& [pattern, kind] : kinds) {
+            if (candidate.find(kind.example))
+                matches += kind.count;
+        }
+        if (matches > most) {
+            best = candidate;
+            most = matches;
         }
     }
     return best;
@@ -77,12 +95,15 @@ void completeFromTensors(Architecture& architecture, const ShardedModel& model)
     for (const Parameter& parameter : model.parameters) {
         const std::optional<Weight> weight =
             parameter.role == Role::Weight ? architecture.find(parameter.name) : std::nullopt;
-        if (weight)
-            examples.try_emplace({weight->row, weight->piece}, &parameter);
-        layers = weight && !weight->predicts ? std::max(layers, weight->layer + 1) : layers;
+        if (!weight)
+            continue;
+        examples.try_emplace({weight->row, weight->piece}, &parameter);
+        if (!weight->predicts)
+            layers = std::max(layers, weight->layer + 1);
     }
     if (layers > 0 && layers <= limits::layers)
         architecture.settings.emplace(Setting::Layers, layers);
+    // A row that is there shows that its conditions hold. Hugging Face's names are the same for fused rows.
     for (const auto& [kind, parameter] : examples) {
         for (const Condition condition : kind.first->when) {
             const bool ofNames = condition.setting == Setting::Fused || condition.setting == Setting::FusedLatent;
@@ -90,6 +111,7 @@ void completeFromTensors(Architecture& architecture, const ShardedModel& model)
                 architecture.settings.emplace(condition.setting, condition.on ? 1 : 0);
         }
     }
+    // One size can make another solvable: the hidden size gives the heads, for example.
     for (bool solved = true; solved;) {
         solved = false;
         for (const auto& [kind, parameter] : examples) {

@@ -8,11 +8,6 @@
 namespace shardscope {
 namespace {
 
-bool hasAnyWord(std::string_view text, std::initializer_list<std::string_view> words)
-{
-    return std::ranges::any_of(words, [&](std::string_view word) { return text.find(word) != std::string_view::npos; });
-}
-
 /// "mlp.up" and "weight" for "mlp.up.weight".
 std::pair<std::string_view, std::string_view> moduleAndMember(std::string_view name)
 {
@@ -24,7 +19,7 @@ bool isQuantizedWeight(const Parameter& parameter)
 {
     const std::string_view member = moduleAndMember(parameter.name).second;
     return parameter.tensor.dtype && !isCastable(*parameter.tensor.dtype) && parameter.role == Role::Weight
-           && hasAnyWord(member, {"weight", "proj", "kernel"}) && !hasAnyWord(member, {"scale", "zero", "_shape"});
+           && containsAny(member, {"weight", "proj", "kernel"}) && !containsAny(member, {"scale", "zero", "_shape"});
 }
 
 } // namespace
@@ -48,7 +43,7 @@ Scales scalesOf(const ShardedModel& model)
         // The name is enough here, because the weight may be in a file that a part of a conversion lacks.
         if (name.ends_with("_scale_inv"))
             scales.emplace(name, name.substr(0, name.rfind("_scale_inv")));
-        else if (first != end && hasAnyWord(lowerCase(member), {"scale", "zero", "offset", "absmax", "quant", "scb"}))
+        else if (first != end && containsAny(lowerCase(member), {"scale", "zero", "offset", "absmax", "quant", "scb"}))
             scales.emplace(name, first->second);
     }
     return scales;

@@ -24,8 +24,15 @@ Architecture architectureFromJson(const Json& json)
                               .form = static_cast<Form>(form - formNames.begin()),
                               .tiles = jsonCount(member("tiles"), "tiles", 1),
                               .recognised = member("recognised") == true};
+    if (const Json* name = optionalMember(json, "naming")) {
+        const auto naming = std::ranges::find(family->namings, jsonString(*name, "naming"), &Naming::name);
+        if (naming == family->namings.end())
+            throw InputError("scene-invalid", "the model's naming is unknown",
+                             "Open the scene with the release that saved it.");
+        architecture.namingIndex = naming - family->namings.begin();
+    }
     readSettings(member("settings"), architecture.settings);
-    return architecture;
+    return architecture.inForm(architecture.form);
 }
 
 } // namespace
@@ -37,6 +44,7 @@ Json descriptionJson(const ShardedModel& model)
               {"shards_gradients", model.shardsGradients}};
     if (const std::optional<Architecture>& architecture = model.architecture)
         json["architecture"] = {{"family", architecture->family->modelType},
+                                {"naming", architecture->naming().name},
                                 {"form", formNames[static_cast<std::size_t>(architecture->form)]},
                                 {"tiles", architecture->tiles},
                                 {"recognised", architecture->recognised},

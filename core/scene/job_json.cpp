@@ -24,9 +24,12 @@ const std::array countKeys{std::pair("micro_batches", &Job::microBatches),
                            std::pair("threshold_bytes", &Job::thresholdBytes)};
 const std::array typeKeys{std::pair("dtype", &Job::dtype), std::pair("embedding_dtype", &Job::embeddingDtype)};
 
-/// Estimates read these, besides the sizes of known families.
-constexpr auto otherSizeKeys = std::to_array<std::string_view>(
-    {"seq_length", "max_position_embeddings", "n_embd", "n_layer", "n_head", "n_inner"});
+bool isSizeKey(const std::string& key, const Configuration& configuration)
+{
+    const Family* family = findFamily(configuration.modelType);
+    return isSettingKey(key) || key == "seq_length" || key == "max_position_embeddings"
+           || (family && family->keys.contains(key));
+}
 
 Json jobJson(const Job& job)
 {
@@ -79,7 +82,7 @@ Json configurationJson(const Configuration& configuration)
 {
     Json json{{"model_type", configuration.modelType}, {"sizes", Json::object()}, {"unused", Json::array()}};
     for (const auto& [key, value] : configuration.model.items()) {
-        if (!value.is_string() && (isSettingKey(key) || std::ranges::count(otherSizeKeys, key) > 0))
+        if (!value.is_string() && isSizeKey(key, configuration))
             json["sizes"][key] = value;
     }
     // A setting's value may be a path.

@@ -17,13 +17,6 @@
 namespace shardscope {
 namespace {
 
-const Json& jsonList(const Json& value, std::string_view what)
-{
-    if (!value.is_array())
-        throw InputError("json-wrong-type", fmt::format("{} must be a list", what));
-    return value; // NOLINT(bugprone-return-const-ref-from-parameter): always part of a document that lives on
-}
-
 const Json& listOr(const Json& object, const char* key)
 {
     static const Json none = Json::array();
@@ -174,14 +167,6 @@ void lookUpEntries(Parameter& parameter, const std::vector<StageLayout>& entries
 }
 
 } // namespace
-
-std::vector<std::string> jsonStrings(const Json& value, std::string_view what)
-{
-    std::vector<std::string> strings;
-    for (const Json& entry : jsonList(value, what))
-        strings.push_back(jsonString(entry, what));
-    return strings;
-}
 
 Index jsonCount(const Json& value, std::string_view what, Index least)
 {

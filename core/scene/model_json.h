@@ -35,7 +35,6 @@ MindSporeLayout writtenFromJson(const Json& json);
 /// Scenes are shared, so the file is named as on screen, without the folders of its author.
 Json savedFindingJson(Finding finding);
 Finding findingFromJson(const Json& json);
-std::vector<std::string> jsonStrings(const Json& value, std::string_view what);
 Degrees degreesFromJson(const Json& json);
 /// An integer from `least` up to the limit on devices.
 Index jsonCount(const Json& value, std::string_view what, Index least);

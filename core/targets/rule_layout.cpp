@@ -54,7 +54,7 @@ public:
         if (serves() && m_degrees.pp > 1 && m_degrees.dp > 1)
             throw degreesError("inference with both dp and pp orders its ranks in a way that Shardscope cannot show");
         const Shape all{m_degrees.dp, m_degrees.cp, m_degrees.tp};
-        const bool keepsOnes = m_target.architecture && !m_target.architecture->family->legacy && !serves();
+        const bool keepsOnes = m_target.architecture && !m_target.architecture->naming().legacy && !serves();
         Shape sizes;
         std::ranges::copy_if(all, std::back_inserter(sizes), [&](Index size) { return size > 1 || keepsOnes; });
         m_dense = namedMesh(sizes.empty() ? Shape{1} : sizes, m_degrees, false);
@@ -114,7 +114,7 @@ private:
     bool cutsVocabulary(Site site) const
     {
         const Architecture& architecture = *m_target.architecture;
-        if (!architecture.family->legacy)
+        if (!architecture.naming().legacy)
             return site == Site::Head || m_degrees.tp > 1;
         return (!m_job.keepsVocabularyWhole || m_degrees.pp > 1)
                && architecture[Setting::Vocabulary] % m_degrees.tp == 0;
@@ -338,6 +338,11 @@ ShardedModel guessTarget(const ShardedModel& source, const AskedDegrees& asked, 
         throw fileError(source.path, "config-incomplete",
                         "holds a model of an unknown family, which cannot be laid out for other degrees",
                         "Pass its config.json with --config, or use the target merged.");
+    if (source.architecture && source.architecture->family->keepsNames())
+        throw fileError(source.path, "family-unknown",
+                        fmt::format("is a {} model. MindFormers has no such model, so there are no rules to lay it out",
+                                    source.architecture->family->title),
+                        "Use the target merged or hf.");
     std::optional<ShardedModel> listed;
     if (source.parameters.empty() && source.configuration)
         requireComplete(*source.configuration);

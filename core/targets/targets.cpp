@@ -12,6 +12,14 @@ namespace shardscope {
 
 namespace {
 
+/// Whether the source has Hugging Face's or inference's names for a model that MindFormers trains under others.
+bool needsTrainersNames(const ShardedModel& source)
+{
+    if (source.architecture)
+        return source.architecture->inForm(Form::Training).form != source.architecture->form;
+    return source.configuration && !source.provenance.knowsDevices() && !isYamlName(source.configuration->path());
+}
+
 /// The source's weights that transformers loads, although the family's table does not list them.
 void addUnlistedWeights(ShardedModel& whole, const ShardedModel& source)
 {
@@ -91,9 +99,7 @@ ShardedModel listedTensors(const ShardedModel& model, Form form, const Job& job)
 
 ShardedModel unifiedTarget(const ShardedModel& source)
 {
-    const bool renames = source.architecture ? source.architecture->form != Form::Training
-                                             : source.configuration && !source.provenance.knowsDevices()
-                                                   && !isYamlName(source.configuration->path());
+    const bool renames = needsTrainersNames(source);
     ShardedModel unified = renames ? listedTensors(source, Form::Training, {.trains = false}) : mergedTarget(source);
     unified.path = "unified";
     unified.wholeKind = WholeKind::Unified;

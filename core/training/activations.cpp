@@ -19,7 +19,7 @@ bool isLatent(const TrainedModel& model)
 
 bool normsHeads(const TrainedModel& model)
 {
-    return std::ranges::any_of(model.architecture->family->rows, [](const WeightRow& row) {
+    return std::ranges::any_of(model.architecture->rows(), [](const WeightRow& row) {
         return row.pieces.front().name == "self_attn.q_norm.weight";
     });
 }

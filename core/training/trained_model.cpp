@@ -13,31 +13,15 @@
 namespace shardscope {
 namespace {
 
-/// None if the family is not among countedFamilies().
-std::optional<Architecture> countedArchitecture(const Configuration& configuration)
+/// A variant of a family has the family's layers, whatever its head and its buffers are.
+std::optional<Architecture> layersOfVariant(const Configuration& configuration)
 {
-    using enum Setting;
-    const auto family = std::ranges::find(countedFamilies(), lowerCase(configuration.modelType), &Family::modelType);
-    if (family == countedFamilies().end())
+    const Family* family = findFamily(configuration.modelType);
+    if (!family || !family->keepsNames())
         return std::nullopt;
     Json sizes = configuration.model;
-    for (const auto& [own, setting] :
-         {std::pair("n_embd", Hidden), {"n_layer", Layers}, {"n_head", Heads}, {"n_inner", MlpWidth}}) {
-        if (const Json* value = optionalMember(configuration.model, own))
-            sizes[keyOf(setting)] = *value;
-    }
-    Architecture architecture{&*family};
-    Settings& settings = architecture.settings;
-    readSettings(sizes, settings);
-    if (settings.contains(Heads) && settings.contains(Hidden)) {
-        settings.emplace(KvHeads, settings[Heads]);
-        settings.emplace(HeadSize, std::max<Index>(1, settings[Hidden] / settings[Heads]));
-        if (settings.contains(Positions))
-            settings.emplace(MlpWidth, 4 * settings[Hidden]);
-    }
-    if (architecture.hasExperts() && settings.contains(MlpWidth))
-        settings.emplace(ExpertWidth, settings[MlpWidth]);
-    return architecture;
+    sizes["model_type"] = family->modelType;
+    return namingFile(configuration.path(), [&] { return configurationOf({}, {}, sizes).architecture; });
 }
 
 void countParameters(TrainedModel& model)
@@ -45,14 +29,17 @@ void countParameters(TrainedModel& model)
     const Architecture& architecture = *model.architecture;
     const Architecture trained = architecture.inForm(Form::Training);
     ParameterCounts prediction;
-    for (const WeightRow& row : trained.family->rows) {
+    for (const WeightRow& row : trained.rows()) {
         if (!trained.applies(row) || !row.trained)
             continue;
         ParameterCounts counts;
-        const bool cut = row.split == Split::Rows || row.split == Split::Columns;
-        (row.split == Split::Experts ? counts.experts
-         : cut                       ? counts.matrices
-                                     : counts.whole) = static_cast<double>(checkedProduct(*trained.shapeOf({&row})));
+        const auto elements = static_cast<double>(trained.elementsOf(row));
+        if (row.split == Split::Experts)
+            counts.experts = elements;
+        else if (row.split == Split::Rows || row.split == Split::Columns)
+            counts.matrices = elements;
+        else
+            counts.whole = elements;
         for (const auto& [site, sum] : {std::pair(Site::Embedding, &model.embedding),
                                         {Site::EveryLayer, &model.denseLayer},
                                         {Site::EveryLayer, &model.expertLayer},
@@ -92,11 +79,8 @@ TrainedModel modelWith(std::string title, const std::optional<Architecture>& arc
     return model;
 }
 
-TrainedModel configuredModel(std::string title, Configuration configuration)
+TrainedModel configuredModel(std::string title, const Configuration& configuration)
 {
-    if (!configuration.architecture)
-        configuration.architecture =
-            namingFile(configuration.path(), [&] { return countedArchitecture(configuration); });
     requireComplete(configuration);
     return modelWith(std::move(title), configuration.architecture, &configuration);
 }
@@ -170,7 +154,7 @@ TrainedModel trainedModelOf(const std::shared_ptr<const ShardedModel>& model)
 {
     const auto& configuration = model->configuration ? model->configuration : model->savedConfiguration;
     const std::optional<Architecture> architecture =
-        model->architecture || !configuration ? model->architecture : countedArchitecture(*configuration);
+        model->architecture || !configuration ? model->architecture : layersOfVariant(*configuration);
     TrainedModel trained = modelWith((model->path.parent_path().filename() / model->path.filename()).string(),
                                      architecture, configuration.get());
     if (!trained.architecture)
