@@ -52,9 +52,11 @@ ExitStatus runCheck(const Arguments& arguments)
                         ? ""
                         : fmt::format(" Ignored {}: {}.", countText(std::ssize(ignored), "finding"), someOf(ignored))),
         extra);
-    const Severity least = failOn == "error"     ? Severity::Error
-                           : failOn == "warning" ? Severity::Warning
-                                                 : Severity::Note;
+    Severity least = Severity::Note;
+    if (failOn == "error")
+        least = Severity::Error;
+    else if (failOn == "warning")
+        least = Severity::Warning;
     return std::ranges::any_of(result.findings, [&](const Finding& finding) { return finding.severity >= least; })
                ? InputHasErrors
                : Fine;

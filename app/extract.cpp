@@ -29,9 +29,11 @@ std::vector<Finding> findingsBeforeExtracting(const Arguments& arguments, const 
                                               const ShardedModel* target, const std::string& name)
 {
     CheckResult result{checkData(source, terminalProgress())};
-    for (const Finding& finding : target ? readersFindings(source, *target) : std::vector<Finding>()) {
-        if (finding.severity == Severity::Error && std::ranges::count(result.findings, finding) == 0)
-            result.findings.insert(result.findings.begin(), finding);
+    if (target) {
+        for (const Finding& finding : readersFindings(source, *target)) {
+            if (finding.severity == Severity::Error && std::ranges::count(result.findings, finding) == 0)
+                result.findings.insert(result.findings.begin(), finding);
+        }
     }
     if (target && orderTest(source, *target)(name))
         result.findings.emplace_back(rowOrderError(source, *target)).parameters = {name};
@@ -93,11 +95,11 @@ ExitStatus runExtract(const Arguments& arguments)
     }
     const bool unconfirmed = std::ranges::count(findings, "shape-unconfirmed", &Finding::code) > 0;
     printInputs(*source, target.get());
-    printLine(fmt::format("Wrote {} of {} to {}, as {}{}",
-                          slice         ? "the slice " + regionText(region)
-                          : unconfirmed ? "what the file holds"
-                                        : "all",
-                          name, output.string(), tensor.dtype.name, listText(shapeOf(region))));
+    std::string written = unconfirmed ? "what the file holds" : "all";
+    if (slice)
+        written = "the slice " + regionText(region);
+    printLine(fmt::format("Wrote {} of {} to {}, as {}{}", written, name, output.string(), tensor.dtype.name,
+                          listText(shapeOf(region))));
     return Fine;
 }
 

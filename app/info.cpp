@@ -115,7 +115,11 @@ void printInfo(const std::shared_ptr<const ShardedModel>& model, const MemoryUse
         std::ranges::for_each(use.caveats, printLine);
     }
 
-    const Index mostRows = all ? limits::entries : model->parameters.empty() ? 400 : 72;
+    Index mostRows = 72;
+    if (all)
+        mostRows = limits::entries;
+    else if (model->parameters.empty())
+        mostRows = 400;
     printTable(all ? parameterTable(model, use.measure) : foldedParameterTable(*model), {}, mostRows);
     std::map<std::string, Index> notes;
     for (const Parameter& parameter : model->parameters) {

@@ -160,11 +160,13 @@ void printHeading(const PlanAnswer& answer)
 {
     const auto& [input, plan, cluster, time, rank] = answer;
     const std::string type = tensorTypeText({input.dtype, input.request.shape, plan.names});
-    printLine(fmt::format("{}{}{}{}", input.name.empty() ? "Tensor" : input.name, type.empty() ? "" : " ", type,
-                          !plan.shapeKnown ? " of unknown shape"
-                          : plan.target.shape() == plan.source.shape()
-                              ? ""
-                              : ", reshaped to " + listText(plan.target.shape())));
+    std::string ofShape;
+    if (!plan.shapeKnown)
+        ofShape = " of unknown shape";
+    else if (plan.target.shape() != plan.source.shape())
+        ofShape = ", reshaped to " + listText(plan.target.shape());
+    printLine(
+        fmt::format("{}{}{}{}", input.name.empty() ? "Tensor" : input.name, type.empty() ? "" : " ", type, ofShape));
     printColumns({{"From", sideText(input.request.from)}, {"To", sideText(input.request.to)}});
     printLine();
     printLine(fmt::format("The {} plan, {}", nameOf(plan.planner),

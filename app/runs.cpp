@@ -142,8 +142,10 @@ Json inputsJson(const ShardedModel& source, const ShardedModel* target)
                   {"weights", saved ? Json(saved->path.string()) : Json()},
                   {"step", saved && !saved->step.empty() ? Json(saved->step) : Json()},
                   {"not_read", Json::array()}};
-        for (const Path& path : saved ? std::span(saved->unread) : std::span<const Path>())
-            side["not_read"].push_back(path.string());
+        if (saved) {
+            for (const Path& path : saved->unread)
+                side["not_read"].push_back(path.string());
+        }
         return side;
     };
     return {{"source", sideJson(source)}, {"target", target ? sideJson(*target) : Json()}};

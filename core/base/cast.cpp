@@ -96,10 +96,13 @@ Index castAll(std::span<const char> values, std::span<char> into)
 template <typename Visit>
 Index withNumberOf(DType dtype, const Visit& visit)
 {
-    return dtype.name == "bf16"  ? visit(Narrow<7>())
-           : dtype.name == "f16" ? visit(Narrow<10>())
-           : dtype.name == "f32" ? visit(0.0F)
-                                 : visit(0.0);
+    if (dtype.name == "bf16")
+        return visit(Narrow<7>());
+    if (dtype.name == "f16")
+        return visit(Narrow<10>());
+    if (dtype.name == "f32")
+        return visit(0.0F);
+    return visit(0.0);
 }
 
 } // namespace

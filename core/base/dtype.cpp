@@ -159,9 +159,11 @@ char numpyKind(DType dtype)
     if (dtype.opaque)
         return 0;
     const KnownType& row = *rowOf(dtype.name);
-    const bool has = row.number == Number::Float     ? row.bits >= 16 && row.name != "bf16"
-                     : row.number == Number::Complex ? row.bits >= 64
-                                                     : row.number != Number::Bits && row.bits >= 8;
+    bool has = row.number != Number::Bits && row.bits >= 8;
+    if (row.number == Number::Float)
+        has = row.bits >= 16 && row.name != "bf16";
+    else if (row.number == Number::Complex)
+        has = row.bits >= 64;
     return has ? row.name[0] : '\0';
 }
 

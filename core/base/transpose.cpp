@@ -60,10 +60,13 @@ Index transposeTiles(const char* values, Index rows, Index columns, char* into, 
 void transpose(std::span<const char> values, Index rows, std::span<char> into, Index stride, Index width)
 {
     const Index columns = std::ssize(values) / width / rows;
-    const Index tile = width == 1   ? transposeTiles<std::uint8_t>(values.data(), rows, columns, into.data(), stride)
-                       : width == 2 ? transposeTiles<std::uint16_t>(values.data(), rows, columns, into.data(), stride)
-                       : width == 4 ? transposeTiles<std::uint32_t>(values.data(), rows, columns, into.data(), stride)
-                                    : rows + 1;
+    Index tile = rows + 1;
+    if (width == 1)
+        tile = transposeTiles<std::uint8_t>(values.data(), rows, columns, into.data(), stride);
+    else if (width == 2)
+        tile = transposeTiles<std::uint16_t>(values.data(), rows, columns, into.data(), stride);
+    else if (width == 4)
+        tile = transposeTiles<std::uint32_t>(values.data(), rows, columns, into.data(), stride);
     for (Index row = 0; row < rows; ++row) {
         for (Index column = row < rows - rows % tile ? columns - columns % tile : 0; column < columns; ++column)
             std::memcpy(&into[(column * stride + row) * width], &values[(row * columns + column) * width], width);

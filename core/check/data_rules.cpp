@@ -159,22 +159,24 @@ void checkSavedSlices(CheckContext& context)
 void checkEmptyWeights(CheckContext& context)
 {
     const ShardedModel& source = context.source;
-    for (const std::string& name :
-         source.checkpoint ? std::span(source.checkpoint->names) : std::span<const std::string>()) {
-        if (source.find(name) || (!source.parameters.empty() && !name.ends_with("weight")))
-            continue;
-        try {
-            if (checkedProduct(source.checkpoint->locate(name).shape) > 0)
+    if (source.checkpoint) {
+        for (const std::string& name : source.checkpoint->names) {
+            if (source.find(name) || (!source.parameters.empty() && !name.ends_with("weight")))
                 continue;
-        } catch (const InputError&) {
-            continue; // other rules report tensors that have no layout
+            try {
+                if (checkedProduct(source.checkpoint->locate(name).shape) > 0)
+                    continue;
+            } catch (const InputError&) {
+                continue; // other rules report tensors that have no layout
+            }
+            context.findings.add({.code = "tensors-empty",
+                                  .file = source.checkpoint->path.string(),
+                                  .message =
+                                      "has weights without any values. The model was probably saved while it was "
+                                      "sharded, as under ZeRO 3",
+                                  .remedy = "Gather the weights, and save the model again."},
+                                 name);
         }
-        context.findings.add({.code = "tensors-empty",
-                              .file = source.checkpoint->path.string(),
-                              .message = "has weights without any values. The model was probably saved while it was "
-                                         "sharded, as under ZeRO 3",
-                              .remedy = "Gather the weights, and save the model again."},
-                             name);
     }
 }
 

@@ -24,10 +24,12 @@ std::string keyOfModel(const NameSet& names)
     }
     std::map<std::string_view, Index> votes{{"", 0}};
     for (const std::string_view name : names) {
-        for (const std::string_view part : isKnownState(name) ? std::vector<std::string_view>() : nameParts(name)) {
-            const std::size_t start = part.data() - name.data();
-            if (ofOptimizer.contains(name.substr(start)))
-                ++votes[name.substr(0, start)];
+        if (!isKnownState(name)) {
+            for (const std::string_view part : nameParts(name)) {
+                const std::size_t start = part.data() - name.data();
+                if (ofOptimizer.contains(name.substr(start)))
+                    ++votes[name.substr(0, start)];
+            }
         }
     }
     const auto score = [](const auto& vote) { return std::pair(vote.second, vote.first.ends_with("model.")); };
@@ -114,10 +116,13 @@ Exclusions::Exclusions(const TensorFilter& filter, const ShardedModel& source, c
             m_names.insert(name);
     }
     addStateOfExcluded(names, source);
-    for (const Parameter& parameter : target&& mapping ? std::span(target->parameters) : std::span<const Parameter>()) {
-        const std::vector<MappedPart> parts = mapping(parameter);
-        if (!parts.empty() && std::ranges::all_of(parts, [&](const MappedPart& part) { return contains(part.source); }))
-            m_names.insert(parameter.name);
+    if (target && mapping) {
+        for (const Parameter& parameter : target->parameters) {
+            const std::vector<MappedPart> parts = mapping(parameter);
+            if (!parts.empty()
+                && std::ranges::all_of(parts, [&](const MappedPart& part) { return contains(part.source); }))
+                m_names.insert(parameter.name);
+        }
     }
 }
 

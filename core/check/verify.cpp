@@ -163,9 +163,10 @@ private:
                     continue;
                 if (finding.code == "stage-alone")
                     finding.severity = Severity::Error;
-                for (const std::string& name :
-                     finding.severity == Severity::Error ? finding.parameters : std::vector<std::string>())
-                    m_blamed.emplace(finding.code, name);
+                if (finding.severity == Severity::Error) {
+                    for (const std::string& name : finding.parameters)
+                        m_blamed.emplace(finding.code, name);
+                }
                 if (reported.insert(finding).second)
                     m_findings.add(finding);
             }
@@ -213,8 +214,10 @@ private:
         const bool hasSource = !parts.empty() && std::ranges::all_of(parts, [&](const MappedPart& part) {
             return isSaved(m_source, part.source);
         });
-        for (const MappedPart& part : hasSource ? std::span(parts) : std::span<const MappedPart>())
-            m_used[part.source].push_back(part.from);
+        if (hasSource) {
+            for (const MappedPart& part : parts)
+                m_used[part.source].push_back(part.from);
+        }
         if (m_excluded.contains(name))
             return;
         if (isWholeTensor(parts) && m_ordersDiffer(name) && isInOutput(name, to))

@@ -52,8 +52,10 @@ std::map<Path, Path> filesOf(const CompanionKind& kind, const Path& folder)
             files.emplace(file.filename(), file);
     }
     for (const Path& inner : listing.folders) {
-        for (const Path& file : matches(inner) ? listFolder(inner).files : std::vector<Path>())
-            files.emplace(inner.filename() / file.filename(), file);
+        if (matches(inner)) {
+            for (const Path& file : listFolder(inner).files)
+                files.emplace(inner.filename() / file.filename(), file);
+        }
     }
     return files;
 }

@@ -127,8 +127,10 @@ void layOut(ConvertPlan& plan, const ShardedModel& target, std::string config, b
     plan.sourceFiles = takeCounters(plan.output, source, plan.mapping);
     if (selective)
         addNeededFiles(plan.sourceFiles, plan.output, source, plan.mapping, progress);
-    for (const Path& file : selective ? std::span<const Path>() : source.checkpoint->files)
-        plan.sourceFiles.insert(&file);
+    if (!selective) {
+        for (const Path& file : source.checkpoint->files)
+            plan.sourceFiles.insert(&file);
+    }
     plan.record = recordOf(plan, target);
     listFiles(plan);
     checkFolder(plan);

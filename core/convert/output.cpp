@@ -135,13 +135,15 @@ StoredTensor UnfinishedFiles::locate(std::string_view name) const
                         .name = std::string(name),
                         .dtype = *own.parameter.tensor.dtype,
                         .shape = *own.parameter.tensor.shape};
-    for (const OutputPlacement& placement : own.counter ? std::span<const OutputPlacement>() : own.placements) {
-        const Range range = m_output.ownFiles(placement);
-        for (Index file = range.begin; file < range.end; ++file)
-            tensor.replicas.push_back({.region = own.regionIn(placement, file),
-                                       .file = &files[file - m_output.share.begin],
-                                       .rank = m_output.weightFiles[file].rank,
-                                       .extents = m_output.weightFiles[file].layout->recordOf(name).extents});
+    if (!own.counter) {
+        for (const OutputPlacement& placement : own.placements) {
+            const Range range = m_output.ownFiles(placement);
+            for (Index file = range.begin; file < range.end; ++file)
+                tensor.replicas.push_back({.region = own.regionIn(placement, file),
+                                           .file = &files[file - m_output.share.begin],
+                                           .rank = m_output.weightFiles[file].rank,
+                                           .extents = m_output.weightFiles[file].layout->recordOf(name).extents});
+        }
     }
     std::ranges::stable_sort(tensor.replicas, {}, &StoredSlice::region);
     return tensor;

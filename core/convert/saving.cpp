@@ -8,6 +8,13 @@
 namespace shardscope {
 namespace {
 
+std::string wholeFileName(OutputForm form, Index file, Index files)
+{
+    if (form == OutputForm::Unified)
+        return fmt::format("part{}.safetensors", file);
+    return files == 1 ? "model.safetensors" : fmt::format("model-{:05}-of-{:05}.safetensors", file + 1, files);
+}
+
 Index bytesOfWhole(const OutputTensor& tensor)
 {
     return checkedProduct(checkedProduct(tensor.savedShape.value_or(*tensor.parameter.tensor.shape)),
@@ -42,9 +49,7 @@ void packWholeTensors(Output& output, OutputForm form)
         placeWhole(tensor, first + files - 1);
     }
     for (Index file = 0; file < files; ++file)
-        output.weightFiles.push_back({form == OutputForm::Unified ? fmt::format("part{}.safetensors", file)
-                                      : files == 1 ? "model.safetensors"
-                                                   : fmt::format("model-{:05}-of-{:05}.safetensors", file + 1, files)});
+        output.weightFiles.push_back({wholeFileName(form, file, files)});
     Json index{{"metadata", {{"total_size", static_cast<Index>(total)}}}, {"weight_map", Json::object()}};
     for (const OutputTensor& tensor : output.tensors) {
         if (const Index file = tensor.placements[0].files.begin; file >= first)

@@ -65,16 +65,17 @@ std::map<Index, const Path*> homesOf(const Output& output, const ShardedModel& s
     const SourceValues values(source);
     std::map<Index, const Path*> homes;
     for (const OutputTensor* tensor : finestFirst(output, source, mapping)) {
-        for (const OutputPlacement& placement :
-             tensor->counter ? std::span<const OutputPlacement>() : tensor->placements) {
-            const Range own = output.ownFiles(placement);
-            if (own.length() == 0 || homes.contains(own.begin))
-                continue;
-            const MappedTensor mapped(values, mapping(tensor->parameter), *tensor->parameter.tensor.shape);
-            for (Index file = own.begin; file < own.end; ++file)
-                forEachSourceSlice(
-                    mapped, tensor->regionIn(placement, file),
-                    [&](const StoredTensor&, const StoredSlice& slice) { homes.emplace(file, slice.file); });
+        if (!tensor->counter) {
+            for (const OutputPlacement& placement : tensor->placements) {
+                const Range own = output.ownFiles(placement);
+                if (own.length() == 0 || homes.contains(own.begin))
+                    continue;
+                const MappedTensor mapped(values, mapping(tensor->parameter), *tensor->parameter.tensor.shape);
+                for (Index file = own.begin; file < own.end; ++file)
+                    forEachSourceSlice(
+                        mapped, tensor->regionIn(placement, file),
+                        [&](const StoredTensor&, const StoredSlice& slice) { homes.emplace(file, slice.file); });
+            }
         }
     }
     return homes;
@@ -111,9 +112,11 @@ void addHolder(FileSet& files, const ShardedModel& source, const StoredTensor& t
         return;
     const bool ownValues = slice.file != nullptr && mayDifferByRank(tensor.name);
     const Path* holder = slice.file;
-    for (const StoredSlice& replica : ownValues ? std::span<const StoredSlice>() : tensor.replicas) {
-        if ((holder == nullptr || files.contains(replica.file)) && replica.region == slice.region)
-            holder = replica.file;
+    if (!ownValues) {
+        for (const StoredSlice& replica : tensor.replicas) {
+            if ((holder == nullptr || files.contains(replica.file)) && replica.region == slice.region)
+                holder = replica.file;
+        }
     }
     if (holder == nullptr)
         throw lostSliceError(tensor, slice);
@@ -184,12 +187,14 @@ void addNeededFiles(FileSet& files, const Output& output, const ShardedModel& so
     }
     // Which file of whole tensors gets a tensor depends on the sizes of all others, and only a header has their types.
     const bool packs = !output.weightFiles.front().rank && output.share.length() > 0;
-    for (const OutputTensor* tensor : packs ? tensors : std::vector<const OutputTensor*>()) {
-        for (const MappedPart& part : mapping(tensor->parameter)) {
-            const std::shared_ptr<const StoredTensor> stored = values.locate(part.source);
-            const auto isChosen = [&](const StoredSlice& slice) { return files.contains(slice.file); };
-            if (std::ranges::none_of(stored->slices, isChosen) && std::ranges::none_of(stored->replicas, isChosen))
-                files.insert(source.checkpoint->firstSlice(part.source).file);
+    if (packs) {
+        for (const OutputTensor* tensor : tensors) {
+            for (const MappedPart& part : mapping(tensor->parameter)) {
+                const std::shared_ptr<const StoredTensor> stored = values.locate(part.source);
+                const auto isChosen = [&](const StoredSlice& slice) { return files.contains(slice.file); };
+                if (std::ranges::none_of(stored->slices, isChosen) && std::ranges::none_of(stored->replicas, isChosen))
+                    files.insert(source.checkpoint->firstSlice(part.source).file);
+            }
         }
     }
 }

@@ -135,14 +135,16 @@ private:
     void addUntrainedWeights()
     {
         const std::optional<Architecture>& architecture = m_target.architecture;
-        for (const Weight& weight : architecture ? architecture->weights() : std::vector<Weight>()) {
-            const std::string name = weight.row->trained ? "" : architecture->nameOf(weight);
-            if (name.empty() || isKnownState(name) || m_target.find(name))
-                continue;
-            const Parameter parameter = unlisted(name);
-            const std::string origin = m_mapping(parameter).front().source;
-            if (m_source.find(origin) || m_source.checkpoint->holds(origin))
-                add(parameter, false);
+        if (architecture) {
+            for (const Weight& weight : architecture->weights()) {
+                const std::string name = weight.row->trained ? "" : architecture->nameOf(weight);
+                if (name.empty() || isKnownState(name) || m_target.find(name))
+                    continue;
+                const Parameter parameter = unlisted(name);
+                const std::string origin = m_mapping(parameter).front().source;
+                if (m_source.find(origin) || m_source.checkpoint->holds(origin))
+                    add(parameter, false);
+            }
         }
     }
 
@@ -173,9 +175,11 @@ private:
         const bool mine = std::ranges::any_of(parameter.stages, [&](const StageLayout& entry) {
             return !intersect(Ranges{m_target.stages.ranksOf(entry.stage)}, Ranges{m_ranks}).empty();
         });
-        for (const MappedPart& part : known ? std::span(parts) : std::span<const MappedPart>()) {
-            std::optional<Index>& used = m_used.try_emplace(part.source, 0).first->second;
-            used = used && part.from ? std::optional(*used + elementsIn(*part.from)) : std::nullopt;
+        if (known) {
+            for (const MappedPart& part : parts) {
+                std::optional<Index>& used = m_used.try_emplace(part.source, 0).first->second;
+                used = used && part.from ? std::optional(*used + elementsIn(*part.from)) : std::nullopt;
+            }
         }
         if (m_excluded.contains(name)) {
             if (!isKnownState(name))

@@ -332,9 +332,10 @@ void requireComplete(const Configuration& configuration)
     if (configuration.isComplete())
         return;
     std::vector<std::string_view> keys;
-    for (const Setting setting :
-         configuration.architecture ? configuration.architecture->lacking() : std::set<Setting>())
-        keys.push_back(keyOf(setting));
+    if (configuration.architecture) {
+        for (const Setting setting : configuration.architecture->lacking())
+            keys.push_back(keyOf(setting));
+    }
     if (!configuration.architecture && !configuration.modelType.empty())
         throw InputError(unknownFamily(configuration, Severity::Error));
     throw fileError(

@@ -24,8 +24,12 @@ std::string_view firstValue(std::string_view text)
     std::size_t end = 0;
     for (Index open = 0;
          end < text.size() && (open > 0 || std::string_view(",; \t\r\n").find(text[end]) == std::string_view::npos);
-         ++end)
-        open += text[end] == '[' ? 1 : text[end] == ']' ? -1 : 0;
+         ++end) {
+        if (text[end] == '[')
+            ++open;
+        else if (text[end] == ']')
+            --open;
+    }
     return text.substr(0, end);
 }
 

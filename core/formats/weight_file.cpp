@@ -76,18 +76,19 @@ std::uint32_t computeCrc(const WeightFile& weights, const std::function<void(dou
     // A .ckpt file sums all bytes before its trailer. A safetensors file sums each name and its values, by name.
     if (!weights.header->safetensors)
         addRange({0, file.size() - crcTrailerBytes});
-    for (const TensorRecord& tensor :
-         weights.header->safetensors ? std::span(weights.header->tensors) : std::span<const TensorRecord>()) {
-        add(tensor.name);
-        const char kind = numpyKind(tensor.dtype);
-        if (!tensor.shape.empty() || (kind != 'i' && kind != 'u')) {
-            addRange(tensor.extents.front());
-            continue;
+    if (weights.header->safetensors) {
+        for (const TensorRecord& tensor : weights.header->tensors) {
+            add(tensor.name);
+            const char kind = numpyKind(tensor.dtype);
+            if (!tensor.shape.empty() || (kind != 'i' && kind != 'u')) {
+                addRange(tensor.extents.front());
+                continue;
+            }
+            // For an integer scalar of value n, MindSpore sums n zero bytes.
+            const std::string value = file.read(tensor.extents.front().begin, tensor.dtype.bytes);
+            const auto zeros = static_cast<z_off_t>(std::clamp(elementValue(tensor.dtype, value.data()), 0.0, 1e18));
+            crc = crc32_combine(crc ^ 0xffffffff, 0, zeros) ^ 0xffffffff;
         }
-        // For an integer scalar of value n, MindSpore sums n zero bytes.
-        const std::string value = file.read(tensor.extents.front().begin, tensor.dtype.bytes);
-        const auto zeros = static_cast<z_off_t>(std::clamp(elementValue(tensor.dtype, value.data()), 0.0, 1e18));
-        crc = crc32_combine(crc ^ 0xffffffff, 0, zeros) ^ 0xffffffff;
     }
     return static_cast<std::uint32_t>(crc);
 }

@@ -38,7 +38,11 @@ WeightIndex readStorageData(const Path& path, const Progress& progress)
 {
     WeightIndex index{.path = path};
     const auto useOf = [](JsonPath keys, bool isObject) {
-        return keys.size() > 1 ? JsonUse::Visit : keys[0] == "storage_data" && isObject ? JsonUse::Keep : JsonUse::Skip;
+        if (keys.size() > 1)
+            return JsonUse::Visit;
+        if (keys[0] == "storage_data" && isObject)
+            return JsonUse::Keep;
+        return JsonUse::Skip;
     };
     const auto visit = [&](JsonPath keys, const Json& holders) {
         for (const Json& holder : holders) {

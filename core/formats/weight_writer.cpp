@@ -50,7 +50,11 @@ constexpr auto typeSpellings = std::to_array<TypeSpelling>({
 std::string_view spellingIn(Container container, DType dtype)
 {
     const auto* const row = std::ranges::find(typeSpellings, dtype.name, &TypeSpelling::name);
-    return row == typeSpellings.end() ? "" : container == Container::Ckpt ? row->ckpt : row->safetensors;
+    if (row == typeSpellings.end())
+        return "";
+    if (container == Container::Ckpt)
+        return row->ckpt;
+    return row->safetensors;
 }
 
 Index bytesIn(const TensorRecord& tensor)

@@ -28,7 +28,12 @@ NumberedName::NumberedName(const Path& path)
         rest.remove_suffix(crash.size());
     while (!rest.empty()) {
         const std::string_view run = leadingDigits(rest);
-        pattern += !run.empty() ? '#' : rest[0] == '#' ? '?' : rest[0];
+        if (!run.empty())
+            pattern += '#';
+        else if (rest[0] == '#')
+            pattern += '?';
+        else
+            pattern += rest[0];
         if (!run.empty()) {
             digits.emplace_back(run);
             numbers.push_back(numberOf(run).value_or(std::numeric_limits<Index>::max()));

@@ -18,19 +18,21 @@ void addLostTensors(ShardedModel& model, const RankFiles& files, const Architect
     const std::array forms{configured.inForm(Form::HuggingFace), configured.inForm(Form::Training)};
     for (const Finding& finding : files.findings) {
         const bool lost = std::ranges::count(files.unreadable, Path(finding.file)) > 0;
-        for (const std::string& name : lost ? std::span(finding.parameters) : std::span<const std::string>()) {
-            const Role role = roleByPrefix(name);
-            for (const Architecture& architecture : forms) {
-                const std::optional<Weight> weight =
-                    architecture.find(std::string_view(name).substr(statePrefixOf(name).size()));
-                const std::optional<Shape> shape = weight ? architecture.shapeOf(*weight) : std::nullopt;
-                if (!shape || role == Role::Gradient || files.holds(name))
-                    continue;
-                model.parameters.push_back({.name = name,
-                                            .tensor = {.shape = shape},
-                                            .stages = {wholeEntry(std::ssize(*shape))},
-                                            .storage = Storage::Absent});
-                break;
+        if (lost) {
+            for (const std::string& name : finding.parameters) {
+                const Role role = roleByPrefix(name);
+                for (const Architecture& architecture : forms) {
+                    const std::optional<Weight> weight =
+                        architecture.find(std::string_view(name).substr(statePrefixOf(name).size()));
+                    const std::optional<Shape> shape = weight ? architecture.shapeOf(*weight) : std::nullopt;
+                    if (!shape || role == Role::Gradient || files.holds(name))
+                        continue;
+                    model.parameters.push_back({.name = name,
+                                                .tensor = {.shape = shape},
+                                                .stages = {wholeEntry(std::ssize(*shape))},
+                                                .storage = Storage::Absent});
+                    break;
+                }
             }
         }
     }
@@ -65,8 +67,10 @@ ShardedModel openWholeTensors(const OpenRequest& request, const Path& weights, c
     files->placeBy(model);
     model.checkpoint = files;
     describeModel(model, configuration, false, progress);
-    for (const Path& file : model.configuration ? std::span(model.configuration->files) : std::span<const Path>())
-        std::erase(files->unread, file);
+    if (model.configuration) {
+        for (const Path& file : model.configuration->files)
+            std::erase(files->unread, file);
+    }
 
     const bool listed = model.architecture && model.configuration && model.configuration->isComplete();
     if (files->choice.numbered && !files->record && !listed && files->files.back().stem().string().starts_with("part"))

@@ -360,9 +360,11 @@ private:
             tensor.stored =
                 Sharding(held.mesh().sizes() == sharded.devMatrix ? resolve(sharded, held.mesh()) : resolve(sharded),
                          held.shape());
-            for (const Cut& cut : held.shape().empty() ? Cuts() : tensor.stored->layout().dims()[0]) {
-                if (cut.byOptimizer)
-                    shardAxes.push_back(cut.axis);
+            if (!held.shape().empty()) {
+                for (const Cut& cut : tensor.stored->layout().dims()[0]) {
+                    if (cut.byOptimizer)
+                        shardAxes.push_back(cut.axis);
+                }
             }
         }
         const Sharding& stored = *tensor.stored;

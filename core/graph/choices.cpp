@@ -88,8 +88,10 @@ Choices validStrategies(const Rule& rule, const Signature& signature, const Call
     std::set<ShardStrategy> strategies;
     for (const Shape& each : found)
         strategies.insert(strategyOfFactors(signature, each));
-    for (const Index rows : rule.kind == Rule::Kind::Product ? divisorsOf(call.devices) : Shape())
-        strategies.emplace(2, Shape{rows, call.devices / rows});
+    if (rule.kind == Rule::Kind::Product) {
+        for (const Index rows : divisorsOf(call.devices))
+            strategies.emplace(2, Shape{rows, call.devices / rows});
+    }
 
     for (const ShardStrategy& strategy : strategies) {
         Choice choice{.strategy = strategy};

@@ -132,6 +132,9 @@ std::vector<CollectiveRow> derivedCollectives(const Graph& graph, const Analysis
         if (group.empty() && !send)
             group =
                 ranksText(groupOf(graph, each, graph.stageOf(rank) == each.stage ? rank : graph.firstRank(each.stage)));
+        std::string axis;
+        if (degrees)
+            axis = send ? "pp" : degrees->nameOf(each.axes, isOfExperts(placeOf(graph, each)));
         entries.push_back(
             {.primitive = std::string(primitiveName(each.kind)),
              .pass = each.why == Why::Gradient ? "backward" : "forward",
@@ -143,9 +146,7 @@ std::vector<CollectiveRow> derivedCollectives(const Graph& graph, const Analysis
              .layer = layerAt(graph, each.at),
              .at = each.at,
              .derived = entries.size(),
-             .axis = !degrees ? ""
-                     : send   ? "pp"
-                              : degrees->nameOf(each.axes, isOfExperts(placeOf(graph, each)))});
+             .axis = std::move(axis)});
     }
     return entries;
 }

@@ -167,9 +167,10 @@ std::vector<const DumpedGroup*> groupsOf(const GraphSource& source)
                 groups.push_back(&*parameter.mirror);
         }
     }
-    for (const CompiledCollective& collective :
-         source.compiled ? std::span(*source.compiled) : std::span<const CompiledCollective>())
-        groups.push_back(&collective.group);
+    if (source.compiled) {
+        for (const CompiledCollective& collective : *source.compiled)
+            groups.push_back(&collective.group);
+    }
     std::erase_if(groups, [](const DumpedGroup* group) { return !group->membersKnown(); });
     return groups;
 }
@@ -177,10 +178,12 @@ std::vector<const DumpedGroup*> groupsOf(const GraphSource& source)
 /// Outside its folder a dump does not say whose it is, but its rank is in all of its groups.
 Rank rankInAllGroups(const std::vector<const DumpedGroup*>& groups)
 {
-    for (const Rank rank : groups.empty() ? std::vector<Rank>() : groups[0]->ranks) {
-        if (std::ranges::all_of(
-                groups, [&](const DumpedGroup* group) { return std::ranges::binary_search(group->ranks, rank); }))
-            return rank;
+    if (!groups.empty()) {
+        for (const Rank rank : groups[0]->ranks) {
+            if (std::ranges::all_of(
+                    groups, [&](const DumpedGroup* group) { return std::ranges::binary_search(group->ranks, rank); }))
+                return rank;
+        }
     }
     return 0;
 }
@@ -199,8 +202,10 @@ void settleDevices(GraphSource& source, std::optional<Index> stageDevices, std::
         stated = group->world ? std::ssize(group->ranks) : stated;
     }
     Index least = devicesOfStrategies(source.graph);
-    for (const Shape& cuts : source.partitioning ? source.partitioning->dataCuts : ShardStrategy())
-        least = std::max(least, checkedProduct(cuts));
+    if (source.partitioning) {
+        for (const Shape& cuts : source.partitioning->dataCuts)
+            least = std::max(least, checkedProduct(cuts));
+    }
     least = checkedProduct(least, stages);
     while (least <= highest)
         least *= 2;

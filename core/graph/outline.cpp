@@ -41,11 +41,13 @@ std::size_t fingerprint(const Graph& graph, const Analysis& analysis, OperatorId
     std::string text = fmt::format("{} {}", node.type, static_cast<int>(result.status));
     for (const TensorId output : node.outputs)
         text += listText(analysis.tensors[output].shape.value_or(Shape()));
-    for (const Sharding& input : result.placement ? std::span(result.placement->inputs) : std::span<const Sharding>()) {
-        for (const Cuts& cuts : input.layout().dims()) {
-            text += '|';
-            for (const Cut& cut : cuts)
-                text += fmt::format("{}:{},", cut.axis.size, cut.axis.stride);
+    if (result.placement) {
+        for (const Sharding& input : result.placement->inputs) {
+            for (const Cuts& cuts : input.layout().dims()) {
+                text += '|';
+                for (const Cut& cut : cuts)
+                    text += fmt::format("{}:{},", cut.axis.size, cut.axis.stride);
+            }
         }
     }
     return std::hash<std::string>()(text);

@@ -208,7 +208,11 @@ std::string splitText(const Layout& layout)
 
 std::string_view dimensionNoun(std::size_t dim, Index tensorRank)
 {
-    return tensorRank != 2 ? "elements" : dim == 0 ? "rows" : "columns";
+    if (tensorRank != 2)
+        return "elements";
+    if (dim == 0)
+        return "rows";
+    return "columns";
 }
 
 std::string cutsText(const Layout& layout)

@@ -57,7 +57,11 @@ std::set<Index> localLengths(const Layout& layout, const Shape& shape, std::size
 
 std::string unevenText(Index length, std::size_t dim, std::size_t tensorRank, Index devices)
 {
-    const std::string_view unit = tensorRank != 2 ? "element" : dim == 0 ? "row" : "column";
+    std::string_view unit = "column";
+    if (tensorRank != 2)
+        unit = "element";
+    else if (dim == 0)
+        unit = "row";
     return fmt::format("{} {} not divide evenly over {}", countText(length, unit), length == 1 ? "does" : "do",
                        countText(devices, "device"));
 }

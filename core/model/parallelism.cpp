@@ -85,7 +85,12 @@ Degrees likeliestDegrees(const ShardedModel& model, Index likelyCp)
         outer.pop_back();
     const bool shown = model.architecture && model.architecture->form == Form::Training && outer.size() == 2
                        && checkedProduct(outer) == replicas;
-    degrees.cp = shown ? outer[1] : replicas % likelyCp == 0 ? likelyCp : 1;
+    if (shown)
+        degrees.cp = outer[1];
+    else if (replicas % likelyCp == 0)
+        degrees.cp = likelyCp;
+    else
+        degrees.cp = 1;
     degrees.dp = replicas / degrees.cp;
     degrees.op = optimizerDegree(model, degrees);
     return degrees;

@@ -216,12 +216,20 @@ std::string_view nameOf(Change change)
 
 const Layout* ParameterChange::fromLayout() const
 {
-    return pair() ? &pair()->from.layout() : from ? from->stages.front().layout.get() : nullptr;
+    if (pair())
+        return &pair()->from.layout();
+    if (from)
+        return from->stages.front().layout.get();
+    return nullptr;
 }
 
 const Layout* ParameterChange::toLayout() const
 {
-    return pair() ? &pair()->to.layout() : to ? to->inStage(targetStage)->layout.get() : nullptr;
+    if (pair())
+        return &pair()->to.layout();
+    if (to)
+        return to->inStage(targetStage)->layout.get();
+    return nullptr;
 }
 
 Measure Comparison::measure(std::optional<DType> assumed) const

@@ -92,17 +92,20 @@ public:
     {
         const auto note = [&](std::string_view name) {
             const std::optional<Weight> weight = m_sides.from.find(name);
-            for (const std::size_t piece : weight ? piecesOf(m_sides.from, *weight) : std::vector<std::size_t>())
-                m_holders.try_emplace(
-                    {weight->row->pieces[piece].name, weight->layer, weight->predicts, weight->expert}, name, *weight,
-                    piece);
+            if (weight) {
+                for (const std::size_t piece : piecesOf(m_sides.from, *weight))
+                    m_holders.try_emplace(
+                        {weight->row->pieces[piece].name, weight->layer, weight->predicts, weight->expert}, name,
+                        *weight, piece);
+            }
         };
         for (const Parameter& parameter : source.parameters)
             note(parameter.name);
         // A strategy may leave out weights that are not trained.
-        for (const std::string& name :
-             source.checkpoint ? std::span(source.checkpoint->names) : std::span<const std::string>())
-            note(name);
+        if (source.checkpoint) {
+            for (const std::string& name : source.checkpoint->names)
+                note(name);
+        }
     }
 
     std::vector<MappedPart> operator()(const Parameter& target) const

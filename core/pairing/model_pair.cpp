@@ -45,7 +45,11 @@ const Finding* ModelPair::errorOf(const ParameterChange& change) const
     const PairOutcome* predicted = outcomeOf(change);
     if (!predicted)
         return change.mismatch();
-    return predicted->refusal ? &*predicted->refusal : predicted->silentError ? &*predicted->silentError : nullptr;
+    if (predicted->refusal)
+        return &*predicted->refusal;
+    if (predicted->silentError)
+        return &*predicted->silentError;
+    return nullptr;
 }
 
 std::vector<Finding> readersFindings(const ShardedModel& source, const ShardedModel& target)

@@ -257,8 +257,12 @@ private:
 /// Exchanges two digits of one size, wherever they are.
 State withSwapped(const Space& space, State state, DigitId one, DigitId other)
 {
-    for (DigitId& digit : std::span(state.digits).first(space.splitting(state).size()))
-        digit = digit == one ? other : digit == other ? one : digit;
+    for (DigitId& digit : std::span(state.digits).first(space.splitting(state).size())) {
+        if (digit == one)
+            digit = other;
+        else if (digit == other)
+            digit = one;
+    }
     return state;
 }
 

@@ -70,7 +70,11 @@ std::optional<Terms> Ring::held(Index member, Index chunk, Index hopsDone) const
         return finished ? std::optional(m_terms[chunk]) : std::nullopt;
     // The sum of chunk c begins at member c + 1, and has reached a member after as many hops as it is away from there.
     const Index away = wrapped(member - chunk - 1);
-    const Index earlier = finished ? size() - 1 : away <= hopsDone ? away : 0;
+    Index earlier = 0;
+    if (finished)
+        earlier = size() - 1;
+    else if (away <= hopsDone)
+        earlier = away;
     Terms terms = m_terms[wrapped(member)];
     for (Index back = 1; back <= earlier; ++back)
         terms += m_terms[wrapped(member - back)];

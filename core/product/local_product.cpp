@@ -31,8 +31,10 @@ std::string textbookIndex(const Product& product, SubAxis axis)
     if (inLeft == inRight)
         return inLeft;
     // Case 2: an operand is gathered if only it splits a contracted index.
-    if (!result.dimOf(inLeft) || !result.dimOf(inRight))
-        return result.dimOf(inLeft) ? inLeft : result.dimOf(inRight) ? inRight : "";
+    if (!result.dimOf(inLeft))
+        return result.dimOf(inRight) ? inRight : "";
+    if (!result.dimOf(inRight))
+        return inLeft;
     // Case 4: the result decides. Otherwise a batch index stays, or else the smaller operand is gathered.
     const auto claim = [&](const std::string& index, const Operand& own, const Operand& other) {
         return std::tuple(indexSplitBy(product.tensors[Product::Result], axis) == index, other.dimOf(index).has_value(),

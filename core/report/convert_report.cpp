@@ -87,11 +87,10 @@ std::string convertVerdict(const ConvertPlan& plan, const ConvertOutcome& outcom
     if (plan.writes.empty())
         return fmt::format("This part has no files, because the output has only {}.",
                            countText(std::ssize(plan.output.weightFiles), "weight file"));
+    const char* verdict = plan.options.dtype ? "Every value was read back, and equals the rounded source."
+                                             : "Every value was read back, and equals the source bit for bit.";
     return fmt::format("Wrote {} to {} in {:.1f} s. {}{}", filesText(plan.writes), plan.options.folder.string(),
-                       outcome.seconds,
-                       !outcome.verified    ? "The values are NOT verified."
-                       : plan.options.dtype ? "Every value was read back, and equals the rounded source."
-                                            : "Every value was read back, and equals the source bit for bit.",
+                       outcome.seconds, outcome.verified ? verdict : "The values are NOT verified.",
                        mayBeSlices(outcome.result) ? " But the source may hold only one rank's slices." : "");
 }
 

@@ -20,10 +20,11 @@ std::string titleOf(const ModelPair& pair, const ParameterChange& change)
     const std::string plain = titles[static_cast<std::size_t>(change.change)];
     if (change.misordered)
         return "Other row order";
-    if (const Finding* mismatch = change.mismatch())
-        return mismatch->code == "guess-unsound"      ? "Cannot be guessed"
-               : mismatch->code == "size-indivisible" ? "Does not divide"
-                                                      : plain;
+    if (const Finding* mismatch = change.mismatch()) {
+        if (mismatch->code == "guess-unsound")
+            return "Cannot be guessed";
+        return mismatch->code == "size-indivisible" ? "Does not divide" : plain;
+    }
     return !pair.errorOf(change) ? plain : plain + (pair.outcomeOf(change)->refusal ? ", refused" : ", goes wrong");
 }
 

@@ -98,12 +98,12 @@ Table graphParameterTable(const GraphModel& model, Rank rank)
     TextRows rows;
     for (TensorId id = 0; id < graph.tensors.size(); ++id) {
         const TensorAnalysis& tensor = model.analysis.tensors[id];
-        if (tensor.stored && tensor.stage == graph.stageOf(rank))
-            rows.push_back({graph.tensors[id].name, listText(*tensor.shape),
-                            regionText(*tensor.stored->regionOf(rank - graph.firstRank(tensor.stage))),
-                            !model.knowsGradientsOf(rank) ? "unknown"
-                            : gradients.contains(id)      ? gradients[id]
-                                                          : "no collective"});
+        if (!tensor.stored || tensor.stage != graph.stageOf(rank))
+            continue;
+        const std::string summed = gradients.contains(id) ? gradients[id] : "no collective";
+        rows.push_back({graph.tensors[id].name, listText(*tensor.shape),
+                        regionText(*tensor.stored->regionOf(rank - graph.firstRank(tensor.stage))),
+                        model.knowsGradientsOf(rank) ? summed : "unknown"});
     }
     return tableOf({"Name", "Shape", "This rank holds", "Gradient"}, std::move(rows));
 }

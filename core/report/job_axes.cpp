@@ -8,10 +8,10 @@ namespace shardscope {
 std::string JobAxis::membersText(Rank rank) const
 {
     if (axis.stride == 1 && axis.size > 2)
-        return fmt::format("ranks {}-{}", memberOf(rank, 0), memberOf(rank, axis.size - 1));
+        return fmt::format("{}-{}", memberOf(rank, 0), memberOf(rank, axis.size - 1));
     if (axis.size > 4)
-        return fmt::format("ranks {}, {}, …, {}", memberOf(rank, 0), memberOf(rank, 1), memberOf(rank, axis.size - 1));
-    return namedRanks(groupAlong(rank, std::span(&axis, 1)));
+        return fmt::format("{}, {}, …, {}", memberOf(rank, 0), memberOf(rank, 1), memberOf(rank, axis.size - 1));
+    return ranksText(groupAlong(rank, std::span(&axis, 1)));
 }
 
 Index JobAxis::hostsOf(Rank rank, Index devicesPerHost) const

@@ -38,8 +38,8 @@ std::string moduleOf(std::string_view name)
                : fmt::format("{}{}", parts[at], ofExperts ? " experts" : "");
 }
 
-std::string sentenceOn(const ModelOutline& outline, const ModelOutline::Block& block, const BlockSection& section,
-                       Rank rank)
+std::string heldText(const ModelOutline& outline, const ModelOutline::Block& block, const BlockSection& section,
+                     Rank rank)
 {
     const ShardedModel& model = *outline.model;
     if (!model.provenance.knowsDevices())
@@ -59,12 +59,11 @@ std::string sentenceOn(const ModelOutline& outline, const ModelOutline::Block& b
             units.push_back(text);
     }
     if (!units.empty())
-        return fmt::format("Rank {} holds {}", rank, fmt::join(units, ", "));
+        return fmt::format("{}", fmt::join(units, ", "));
     const std::string_view which = section.weights.size() == 1 ? "this weight" : "each weight";
     if (shares.size() > 1)
-        return fmt::format("Rank {} holds the outlined parts", rank);
-    return *shares.begin() == 1 ? fmt::format("Rank {} holds {} whole", rank, which)
-                                : fmt::format("Rank {} holds 1/{} of {}", rank, *shares.begin(), which);
+        return "the outlined parts";
+    return *shares.begin() == 1 ? fmt::format("{} whole", which) : fmt::format("1/{} of {}", *shares.begin(), which);
 }
 
 } // namespace
@@ -89,10 +88,13 @@ ModelOutline::ModelOutline(std::shared_ptr<const ShardedModel> of)
         const std::optional<Layer> layer = layerOfName(parameter.name);
         const std::string name = layer ? "" : lowerCase(parameter.name);
         const auto has = [&](std::string_view word) { return layered && name.find(word) != std::string::npos; };
-        const Order order = layer          ? (layer->stack.starts_with("mtp.") ? Predictions : Layers)
-                            : has("embed") ? Embedding
-                            : has("head") || has("output_layer") || (model->architecture && has("norm")) ? Head
-                                                                                                         : Other;
+        Order order = Other;
+        if (layer)
+            order = (layer->stack.starts_with("mtp.") ? Predictions : Layers);
+        else if (has("embed"))
+            order = Embedding;
+        else if (has("head") || has("output_layer") || (model->architecture && has("norm")))
+            order = Head;
         constexpr std::array kinds{"embedding", "layer", "prediction", "other", "head"};
         for (const StageLayout& entry : parameter.stages) {
             Block& block = found[{entry.stage, order, layer ? layer->stack : "", layer ? layer->number : 0}];
@@ -167,7 +169,7 @@ OpenedBlock openBlock(const ModelOutline& outline, const ModelOutline::Block& bl
         opened.sections[place->second].weights.push_back(weight);
     }
     for (BlockSection& section : opened.sections)
-        section.sentence = sentenceOn(outline, block, section, rank);
+        section.held = heldText(outline, block, section, rank);
     // What is cut comes first, since a small picture shows only the first sections.
     std::ranges::stable_partition(opened.sections, [&](const BlockSection& section) {
         return std::ranges::any_of(section.weights, [&](std::size_t weight) {

@@ -35,8 +35,8 @@ struct ModelOutline {
 /// Matrices of one block that belong together, such as those of its attention.
 struct BlockSection {
     std::vector<std::size_t> weights;
-    /// "Rank 13 holds query heads 40-47 and KV head 5"
-    std::string sentence;
+    /// What the rank holds: "query heads 40-47 and KV head 5". It is empty if the devices are unknown.
+    std::string held;
 };
 
 /// What a rank computes with in one block.

@@ -114,9 +114,11 @@ Table parameterTable(const std::shared_ptr<const ShardedModel>& model, const Mea
                      [=](Index row) { return static_cast<double>(replicas(row)); }},
                     {"Per device", 10,
                      [=](Index row) {
-                         return layout(row) == nullptr ? ""
-                                : at(row).tensor.shape ? measure.text(perDevice(row))
-                                                       : fractionText(1, layout(row)->sliceCount());
+                         if (layout(row) == nullptr)
+                             return "";
+                         if (at(row).tensor.shape)
+                             return measure.text(perDevice(row));
+                         return fractionText(1, layout(row)->sliceCount());
                      },
                      perDevice}},
         .error = [=](Index row) { return layout(row) != nullptr ? "" : at(row).stages.front().error->message; }};

@@ -55,10 +55,8 @@ std::string trafficFormula(const TrainedModel& model, const StepEstimate& estima
     if (axis == TrafficAxis::Dp)
         return fmt::format("{} parameters × {:.3g} bytes, over {} replicas", parametersText(stage.parameters()),
                            bytes / stage.parameters(), dp * cp);
-    const Index passes = batches
-                         * (axis == TrafficAxis::Pp   ? 1
-                            : axis == TrafficAxis::Ep ? stage.expertLayers
-                                                      : lengthOf(stage.layers));
+    const Index layers = axis == TrafficAxis::Ep ? stage.expertLayers : lengthOf(stage.layers);
+    const Index passes = batches * (axis == TrafficAxis::Pp ? 1 : layers);
     const double width = axis == TrafficAxis::Cp ? keyWidth(model) : static_cast<double>(model[Setting::Hidden]);
     const double buffer = 2 * width * static_cast<double>(setup.tokens());
     return fmt::format("{} {} × {:.3g} × ({} tokens × {} × 2 bytes)", numberText(passes),
@@ -68,11 +66,15 @@ std::string trafficFormula(const TrainedModel& model, const StepEstimate& estima
 
 } // namespace
 
+std::string trainedModelText(const TrainedModel& model, const Setup& setup)
+{
+    return fmt::format("{} · {} parameters · {}", model.title, parametersText(static_cast<double>(model.parameters)),
+                       countText(setup.degrees.devices(), "device"));
+}
+
 std::string trainingHeadline(const TrainedModel& model, const Setup& setup)
 {
-    return fmt::format("{} · {} parameters · {} = {} · {}", model.title,
-                       parametersText(static_cast<double>(model.parameters)),
-                       countText(setup.degrees.devices(), "device"), setup.degrees.text(),
+    return fmt::format("{} = {} · {}", trainedModelText(model, setup), setup.degrees.text(),
                        setup.zero ? fmt::format("ZeRO {}", *setup.zero) : "sharded as in the run");
 }
 
@@ -87,13 +89,19 @@ std::string setupText(const Setup& setup)
                        setup.recompute ? " · recomputation" : "", setup.plainKernels ? "plain" : "fused");
 }
 
+std::string layerNumbersText(const StageEstimate& stage)
+{
+    if (stage.layers.size() != 1)
+        return {};
+    const Range range = stage.layers.front();
+    return range.length() == 1 ? std::to_string(range.begin) : fmt::format("{}–{}", range.begin, range.end - 1);
+}
+
 std::string layersText(const StageEstimate& stage)
 {
     if (stage.layers.size() != 1)
         return stage.layers.empty() ? "" : countText(lengthOf(stage.layers), "layer");
-    const Range range = stage.layers.front();
-    return range.length() == 1 ? fmt::format("layer {}", range.begin)
-                               : fmt::format("layers {}–{}", range.begin, range.end - 1);
+    return (stage.layers.front().length() == 1 ? "layer " : "layers ") + layerNumbersText(stage);
 }
 
 std::string percentText(double share)
@@ -113,11 +121,13 @@ std::string bubbleFormula(const Schedule& schedule, Index idleTime)
 
 std::string actionText(const Schedule& schedule, const Action& action)
 {
-    return fmt::format("{} of micro-batch {}{}",
-                       action.kind == Action::Kind::Forward    ? "forward pass"
-                       : action.kind == Action::Kind::Backward ? "backward pass"
-                                                               : "weight gradient",
-                       action.microBatch + 1, schedule.chunks > 1 ? fmt::format(", chunk {}", action.chunk) : "");
+    const char* kind = "weight gradient";
+    if (action.kind == Action::Kind::Forward)
+        kind = "forward pass";
+    else if (action.kind == Action::Kind::Backward)
+        kind = "backward pass";
+    return fmt::format("{} of micro-batch {}{}", kind, action.microBatch + 1,
+                       schedule.chunks > 1 ? fmt::format(", chunk {}", action.chunk) : "");
 }
 
 std::string roundedBytes(double bytes)
@@ -129,11 +139,12 @@ std::vector<MemoryPart> memoryParts(const StepEstimate& estimate, Index index)
 {
     const StageEstimate& stage = estimate.stages[index];
     std::vector<MemoryPart> parts;
-    for (const auto& [name, role] :
-         {std::pair("Weights", Role::Weight), {"Gradients", Role::Gradient}, {"Optimizer state", Role::OptimizerState}})
-        parts.push_back({name, stage.states[role], stateFormula(estimate, stage, role), role});
+    for (const auto& [key, name, role] : {std::tuple("weights", "Weights", Role::Weight),
+                                          {"gradients", "Gradients", Role::Gradient},
+                                          {"optimizer", "Optimizer state", Role::OptimizerState}})
+        parts.push_back({key, name, stage.states[role], stateFormula(estimate, stage, role), role});
     if (const Index layers = std::min<Index>(2, lengthOf(stage.layers)); stage.gathered > 0)
-        parts.push_back({"Gathered weights", stage.gathered,
+        parts.push_back({"gathered", "Gathered weights", stage.gathered,
                          estimate.setup.zero ? fmt::format("{} × {}", countText(layers, "layer"),
                                                            roundedBytes(stage.gathered / static_cast<double>(layers)))
                                              : parametersText(stage.gathered / 2) + " parameters × 2 bytes"});
@@ -148,7 +159,7 @@ std::vector<MemoryPart> memoryParts(const StepEstimate& estimate, Index index)
                                roundedBytes(stage.headActivations));
     if (stage.recomputed > 0)
         formula += fmt::format(" + {} recomputed", roundedBytes(stage.recomputed));
-    parts.push_back({"Activations, estimate", stage.activations(), formula});
+    parts.push_back({"activations", "Activations, estimate", stage.activations(), formula});
     return parts;
 }
 
@@ -207,13 +218,19 @@ double zeroBytes(const RoleAmounts& perParameter, Index zero, Index replicas)
     return bytes;
 }
 
-std::string zeroFormula(const RoleAmounts& perParameter, Index zero, Index replicas)
+std::string zeroTerms(const RoleAmounts& perParameter, Index zero, Index replicas)
 {
     std::vector<std::string> terms;
     for (const Role role : {Role::Weight, Role::Gradient, Role::OptimizerState})
         terms.push_back(
             fmt::format("{:.3g}{}", perParameter[role], zeroShards(zero, role) ? fmt::format("/{}", replicas) : ""));
-    return fmt::format("{} = {:.3g} bytes", fmt::join(terms, " + "), zeroBytes(perParameter, zero, replicas));
+    return fmt::format("{}", fmt::join(terms, " + "));
+}
+
+std::string zeroFormula(const RoleAmounts& perParameter, Index zero, Index replicas)
+{
+    return fmt::format("{} = {:.3g} bytes", zeroTerms(perParameter, zero, replicas),
+                       zeroBytes(perParameter, zero, replicas));
 }
 
 Table stageTable(const StepEstimate& estimate)

@@ -9,10 +9,14 @@ namespace shardscope {
 
 /// "Qwen3-32B · 32.8 B parameters · 64 devices = dp 2 × tp 8 × pp 4 · ZeRO 1"
 std::string trainingHeadline(const TrainedModel& model, const Setup& setup);
+/// The same without the degrees.
+std::string trainedModelText(const TrainedModel& model, const Setup& setup);
 /// "1F1B · 8 micro-batches of 1 × 8,192 tokens · sequence parallel · fused kernels"
 std::string setupText(const Setup& setup);
 /// "layers 0–15"
 std::string layersText(const StageEstimate& stage);
+/// "0–15". It is empty unless the layers are consecutive.
+std::string layerNumbersText(const StageEstimate& stage);
 
 /// "27%"
 std::string percentText(double share);
@@ -23,6 +27,8 @@ std::string actionText(const Schedule& schedule, const Action& action);
 
 /// One part of a device's peak.
 struct MemoryPart {
+    /// How a slide's mark names the part: "weights", "gradients", "optimizer", "gathered" or "activations".
+    std::string_view key;
     std::string name;
     double bytes = 0;
     /// With its numbers filled in.
@@ -42,6 +48,8 @@ std::string fitVerdict(const StepEstimate& estimate, double peak, double capacit
 std::vector<std::string> estimateCaveats(const TrainedModel& model, const Setup& setup);
 /// "2 + 2 + 12/4 = 7 bytes", for one parameter.
 std::string zeroFormula(const RoleAmounts& perParameter, Index zero, Index replicas);
+/// The same without the result.
+std::string zeroTerms(const RoleAmounts& perParameter, Index zero, Index replicas);
 double zeroBytes(const RoleAmounts& perParameter, Index zero, Index replicas);
 
 /// One row per stage.

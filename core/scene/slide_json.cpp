@@ -262,13 +262,12 @@ Slide slideFromJson(const Json& json, const Path& folder)
 Json slideJson(const Slide& slide, const Path& folder)
 {
     const Viewpoint& viewpoint = slide.viewpoint;
+    const char* side = viewpoint.showsTarget ? "target" : "source";
     Json json{{"page", viewpoint.page},
               {"caption", slide.caption},
               {"rank", viewpoint.rank},
               {"step", slide.time},
-              {"side", viewpoint.showsTraining ? "training"
-                       : viewpoint.showsTarget ? "target"
-                                               : "source"}};
+              {"side", viewpoint.showsTraining ? "training" : side}};
     if (const auto& [inGraph, allToAll, rewrite] = viewpoint.form; viewpoint.form != MindSporeForm())
         json.update({{"in_graph", inGraph}, {"all_to_all", allToAll}, {"rewrite", rewrite}});
     if (const Cluster& cluster = viewpoint.cluster; cluster != Cluster())

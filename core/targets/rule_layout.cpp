@@ -19,6 +19,10 @@ namespace {
 /// MindSpore's default.
 constexpr Index usualThreshold = 64 << 10;
 
+// Two special values of opt_weight_shard_size.
+constexpr Index noShards = 0;
+constexpr Index allReplicas = -1;
+
 Degrees degreesOf(const ShardedModel& model)
 {
     return model.degrees ? *model.degrees : likeliestDegrees(model);
@@ -30,6 +34,8 @@ struct Tiling {
     Shape map;
 };
 
+/// Lays out the tensors of a source for a job. A weight in its family's table follows that table. Any other is cut
+/// along the dimension that the source cuts.
 class RuleLayout {
 public:
     RuleLayout(const ShardedModel& source, const Job& job, std::optional<Index> askedShards)
@@ -48,9 +54,9 @@ public:
                    .tensorSource = source.tensorSource}
     {
         setDegrees(m_target, m_degrees);
-        m_target.architecture = m_target.architecture && m_target.architecture->form == Form::HuggingFace
-                                    ? std::nullopt
-                                    : m_target.architecture;
+        // MindFormers' rules are about its own names.
+        if (m_target.architecture && m_target.architecture->form == Form::HuggingFace)
+            m_target.architecture.reset();
         if (serves() && m_degrees.pp > 1 && m_degrees.dp > 1)
             throw degreesError("inference with both dp and pp orders its ranks in a way that Shardscope cannot show");
         const Shape all{m_degrees.dp, m_degrees.cp, m_degrees.tp};
@@ -70,6 +76,7 @@ public:
                 continue;
             const std::optional<Weight> weight =
                 m_target.architecture ? m_target.architecture->find(weightNameOf(parameter)) : std::nullopt;
+            // A new pipeline needs a gradient for each weight that is trained.
             if (weight && m_degrees.pp > 1 && m_source.stages.count == 1 && parameter.role == Role::Weight
                 && m_source.find("adam_m." + parameter.name) && !m_source.find("accu_grads." + parameter.name))
                 lackingGradients.push_back(m_target.parameters.size());
@@ -120,6 +127,7 @@ private:
                && architecture[Setting::Vocabulary] % m_degrees.tp == 0;
     }
 
+    /// A tensor map counts axes from the right, and has -1 for a dimension that is not cut.
     Tiling tilingOf(const Weight& weight) const
     {
         const WeightRow& row = *weight.row;
@@ -174,39 +182,55 @@ private:
         return std::nullopt;
     }
 
-    /// The size to record: -1 for all replicas, 0 for none. `before` is the parameter in the source.
+    /// Over how many replicas the job wants to shard a weight's tile. `before` is the weight in the source, and `row`
+    /// is null for a weight that no table lists.
+    Index wantedShards(const Parameter& before, bool isLarge, Index replicas, const WeightRow* row) const
+    {
+        // A YAML states the rule.
+        if (m_job.thresholdBytes)
+            return isLarge ? m_job.optimizerSize : noShards;
+        const Layout* layout = before.stages.front().layout.get();
+        const Index earlier =
+            layout ? splitByDegrees(m_source, *layout, m_before, belongsToExperts(before.name)).optimizerShards : 1;
+        // A typed op applies to large weights, and to those that the source shards.
+        if (m_askedShards && (earlier > 1 || (isLarge && before.role != Role::Gradient))) {
+            if (row)
+                return m_job.optimizerSize;
+            return *m_askedShards == replicas ? allReplicas : *m_askedShards;
+        }
+        // Otherwise the target follows the source, as far as the new replicas allow.
+        if (earlier <= 1)
+            return noShards;
+        if (row) {
+            const bool wasFull = m_before.op == 1 || m_before.op == m_before.dp * m_before.cp;
+            return wasFull ? allReplicas : std::gcd(m_before.op, m_degrees.dp * m_degrees.cp);
+        }
+        const Index common = std::gcd(earlier, replicas);
+        return layout->replicas() == 1 || common == replicas ? allReplicas : common;
+    }
+
+    /// The entry's opt_weight_shard_size.
     Index optimizerSize(const Parameter& before, const std::optional<Shape>& shape, const Tiling& tiling,
                         const WeightRow* row) const
     {
         if (tiling.map.empty() || serves() || (row && (!row->trained || !row->optimizerShards)))
-            return 0;
-        const Index tile = tiling.mesh.axes().back().size;
-        const Index replicas = m_degrees.stageDevices() / (std::ranges::count(tiling.map, 0) > 0 ? tile : 1);
-        const Layout* layout = before.stages.front().layout.get();
-        const Index earlier =
-            layout ? splitByDegrees(m_source, *layout, m_before, belongsToExperts(before.name)).optimizerShards : 1;
-        const Total bytes = shape ? Total{checkedProduct(*shape)} * m_job.dtype.value_or(parseDType("f32")).bytes : 0;
-        const bool large = shape ? bytes >= m_job.thresholdBytes.value_or(usualThreshold) : tiling.map.size() > 1;
-
-        Index size = 0;
-        if (m_job.thresholdBytes)
-            size = large ? m_job.optimizerSize : 0;
-        else if (m_askedShards && (earlier > 1 || (large && before.role != Role::Gradient)))
-            size = *m_askedShards == replicas && !row ? -1 : row ? m_job.optimizerSize : *m_askedShards;
-        else if (earlier > 1 && row)
-            size = m_before.op == 1 || m_before.op == m_before.dp * m_before.cp
-                       ? -1
-                       : std::gcd(m_before.op, m_degrees.dp * m_degrees.cp);
-        else if (earlier > 1)
-            size =
-                layout->replicas() == 1 || std::gcd(earlier, replicas) == replicas ? -1 : std::gcd(earlier, replicas);
-
+            return noShards;
+        // In training only the last axis of a mesh cuts weights. A tensor map calls that axis 0.
+        const Index lastAxis = tiling.mesh.axes().back().size;
+        const Index tiles = std::ranges::count(tiling.map, 0) > 0 ? lastAxis : 1;
+        const Index replicas = m_degrees.stageDevices() / tiles;
+        // Without a shape, matrices count as large and vectors as small.
+        bool isLarge = tiling.map.size() > 1;
+        if (shape)
+            isLarge = Total{checkedProduct(*shape)} * m_job.dtype.value_or(parseDType("f32")).bytes
+                      >= m_job.thresholdBytes.value_or(usualThreshold);
+        const Index wanted = wantedShards(before, isLarge, replicas, row);
+        const Index shards = wanted == allReplicas ? replicas : std::min(wanted, replicas);
         // The compiler leaves a tile alone whose replicas or rows do not divide.
-        const Index shards = size == -1 ? replicas : std::min(size, replicas);
-        if (shards <= 1 || replicas % shards != 0
-            || (shape && shape->front() % (shards * (tiling.map[0] == 0 ? tile : 1)) != 0))
-            return 0;
-        return size == -1 ? -1 : shards;
+        const Index rowPieces = shards * (tiling.map[0] == 0 ? lastAxis : 1);
+        if (shards <= 1 || replicas % shards != 0 || (shape && shape->front() % rowPieces != 0))
+            return noShards;
+        return wanted == allReplicas ? allReplicas : shards;
     }
 
     /// Whether the source shows that the table is wrong about this tensor. A model may have a family's names but other
@@ -219,6 +243,7 @@ private:
         if (serves() || m_before.tp == 1
             || (listed != Split::Whole && listed != Split::Rows && listed != Split::Columns))
             return false;
+        // Only the embedding and the head may stay whole although the table cuts them.
         if (!split.dim)
             return !split.doubt.empty() || (listed != Split::Whole && weight.layer >= 0);
         return listed == Split::Whole || *split.dim != m_target.architecture->bandedDim(*weight.row);
@@ -304,8 +329,10 @@ void applyAsked(Job& job, const AskedDegrees& asked)
     if (asked.op && replicas % *asked.op != 0)
         throw degreesError(
             fmt::format("op={} does not divide {}={}", *asked.op, job.degrees.cp > 1 ? "dp × cp" : "dp", replicas));
-    if (asked.op)
-        job.optimizerSize = *asked.op == 1 ? 0 : *asked.op == replicas ? -1 : *asked.op;
+    if (asked.op == 1)
+        job.optimizerSize = noShards;
+    else if (asked.op)
+        job.optimizerSize = *asked.op == replicas ? allReplicas : *asked.op;
 }
 
 std::string askedText(const Degrees& degrees, const AskedDegrees& asked)
@@ -314,8 +341,10 @@ std::string askedText(const Degrees& degrees, const AskedDegrees& asked)
     for (const auto& [name, shown, value] : {std::tuple("cp", degrees.cp > 1, degrees.cp),
                                              {"ep", degrees.ep > 1, degrees.ep},
                                              {"op", asked.op.has_value(), asked.op.value_or(0)},
-                                             {"interleave", asked.rounds.has_value(), asked.rounds.value_or(0)}})
-        text += shown ? fmt::format(",{}={}", name, value) : "";
+                                             {"interleave", asked.rounds.has_value(), asked.rounds.value_or(0)}}) {
+        if (shown)
+            text += fmt::format(",{}={}", name, value);
+    }
     return asked.offsets ? fmt::format("{},offset={}", text, asked.offsets->empty() ? "0" : jsonText(*asked.offsets))
                          : text;
 }

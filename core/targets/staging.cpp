@@ -46,8 +46,10 @@ std::set<Index> Staging::stagesOf(const Parameter& parameter, const std::optiona
 {
     const Index last = m_job.degrees.pp - 1;
     if (weight && !m_keeps && (weight->predicts || weight->layer < 0)) {
-        const Site site = weight->row->site;
-        return {site == Site::Embedding ? 0 : site == Site::FinalNorm ? m_lastLayersStage : m_job.turnsBack ? 0 : last};
+        if (weight->row->site == Site::FinalNorm)
+            return {m_lastLayersStage};
+        // A pipeline that turns back ends in its first stage.
+        return {weight->row->site == Site::Embedding || m_job.turnsBack ? 0 : last};
     }
     const std::string_view name = weightNameOf(parameter);
     if (const auto layer = m_stacks.empty() ? std::nullopt : layerOfName(name);
@@ -58,7 +60,10 @@ std::set<Index> Staging::stagesOf(const Parameter& parameter, const std::optiona
     for (const StageLayout& entry : parameter.stages) {
         const bool first = m_source.stages.count > 1 ? 2 * entry.stage < m_source.stages.count - 1
                                                      : lowerCase(name).find("embed") != std::string::npos;
-        stages.insert(last + 1 == m_source.stages.count ? entry.stage : first ? 0 : last);
+        if (m_job.degrees.pp == m_source.stages.count)
+            stages.insert(entry.stage);
+        else
+            stages.insert(first ? 0 : last);
     }
     return stages;
 }

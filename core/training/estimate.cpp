@@ -83,7 +83,12 @@ private:
         // A strategy for inference lists no state. Adam adds two moments, and a 32-bit copy of a 16-bit weight.
         if (m_estimate.perParameter[Role::OptimizerState] == 0)
             m_estimate.perParameter[Role::OptimizerState] = m_estimate.perParameter[Role::Weight] > 3 ? 8 : 12;
-        m_likeZero = !laidOut->degrees || laidOut->degrees->op == 1 ? 0 : laidOut->shardsGradients ? 2 : 1;
+        if (!laidOut->degrees || laidOut->degrees->op == 1)
+            m_likeZero = 0;
+        else if (laidOut->shardsGradients)
+            m_likeZero = 2;
+        else
+            m_likeZero = 1;
     }
 
     void countTiles(const ShardedModel& laidOut)
@@ -298,7 +303,9 @@ StepEstimate estimateStep(const TrainedModel& model, const Setup& setup, Index d
 
 bool zeroShards(Index zero, Role role)
 {
-    return zero >= (role == Role::OptimizerState ? 1 : role == Role::Gradient ? 2 : 3);
+    if (role == Role::OptimizerState)
+        return zero >= 1;
+    return zero >= (role == Role::Gradient ? 2 : 3);
 }
 
 } // namespace shardscope

@@ -147,8 +147,9 @@ Job jobFor(const TrainedModel& model, const Setup& setup)
 std::string targetText(const Setup& setup)
 {
     const auto& [dp, cp, tp, pp, ep, op] = setup.degrees;
+    const char* sharding = setup.zero == 0 ? ",op=1" : ",op=-1";
     return fmt::format("dp={},cp={},tp={},pp={},ep={},interleave={}{}", dp, cp, tp, pp, ep, setup.schedule.chunks,
-                       setup.zero ? *setup.zero == 0 ? ",op=1" : ",op=-1" : "");
+                       setup.zero ? sharding : "");
 }
 
 std::shared_ptr<const ShardedModel> laidOutModel(const TrainedModel& model, const Setup& setup,

@@ -155,11 +155,9 @@ void BarChart::fillAxes(const QSize& size)
     values->grid()->setVisible(!m_data.lying);
     values->setRangeReversed(false);
     values->setRange(0, highest * (m_data.lying ? 1 : 1.05));
-    plot().axisRect()->setMinimumMargins({2,
-                                          m_data.series.size() > 1 ? 26
-                                          : m_data.lying           ? 0
-                                                                   : 7,
-                                          m_data.lying ? qCeil(totalsWidth) : 6, 0});
+    const int topWithoutLegend = m_data.lying ? 0 : 7;
+    plot().axisRect()->setMinimumMargins(
+        {2, m_data.series.size() > 1 ? 26 : topWithoutLegend, m_data.lying ? qCeil(totalsWidth) : 6, 0});
 }
 
 void BarChart::fillLegend(const QList<QColor>& colours, int width)
@@ -192,10 +190,11 @@ void BarChart::fillLegend(const QList<QColor>& colours, int width)
 void BarChart::keyPressEvent(QKeyEvent* event)
 {
     const int key = event->key();
-    const int next = m_highlighted
-                     + (key == Qt::Key_Right || key == Qt::Key_Down ? 1
-                        : key == Qt::Key_Left || key == Qt::Key_Up  ? -1
-                                                                    : 0);
+    int next = m_highlighted;
+    if (key == Qt::Key_Right || key == Qt::Key_Down)
+        ++next;
+    else if (key == Qt::Key_Left || key == Qt::Key_Up)
+        --next;
     if (next != m_highlighted && next >= 0 && next < m_data.categories.size())
         emit picked(next);
     else

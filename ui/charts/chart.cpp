@@ -24,7 +24,11 @@ double tickStep(double highest, double ticks, ChartUnit unit)
     if (unit != ChartUnit::Plain)
         return std::max(unit == ChartUnit::Bytes ? 1.0 : 0.0, std::exp2(std::ceil(std::log2(rough))));
     const double decade = std::pow(10, std::floor(std::log10(rough)));
-    return decade * (rough <= decade ? 1 : rough <= 2 * decade ? 2 : rough <= 5 * decade ? 5 : 10);
+    for (const double factor : {1, 2, 5}) {
+        if (rough <= factor * decade)
+            return factor * decade;
+    }
+    return 10 * decade;
 }
 
 Chart::Chart(const QString& name)

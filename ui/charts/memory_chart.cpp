@@ -145,7 +145,7 @@ void MemoryChart::fillBands(const QSize& size)
     };
     std::vector<MemoryPart> parts = memoryParts(m_step->estimate, m_stage);
     if (m_step->estimate.layerActivations)
-        parts.back() = {"The layer that is recomputed", m_step->estimate.stages[m_stage].recomputed};
+        parts.back() = {.name = "The layer that is recomputed", .bytes = m_step->estimate.stages[m_stage].recomputed};
     for (const MemoryPart& part : parts) {
         const QColor colour = part.role || &part != &parts.back() || !m_step->estimate.layerActivations
                                   ? partColour(part, theme)

@@ -34,7 +34,11 @@ std::string animation(const FigureAt& figureAt, const QSize& size, const Theme& 
         return figureImage(figureAt(static_cast<double>(frame) / framesPerStep), size, theme);
     };
     // In hundredths of a second, with a rest after each step for reading its sentence.
-    const auto delay = [&](int frame) { return frame + 1 == frames ? 220 : frame % framesPerStep == 0 ? 90 : 5; };
+    const auto delay = [&](int frame) {
+        if (frame + 1 == frames)
+            return 220;
+        return frame % framesPerStep == 0 ? 90 : 5;
+    };
     return encodeGif(frames, image, delay, progress);
 }
 

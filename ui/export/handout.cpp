@@ -15,9 +15,11 @@ Figure stillOf(const Slide& slide, const FigureAt& figureAt)
 {
     const Figure start = figureAt(slide.time);
     const double end = endOf(slide, start);
-    return end <= slide.time                           ? start
-           : start.still == Figure::Still::EndShowsAll ? figureAt(end)
-                                                       : beforeAndAfter(start, figureAt(end));
+    if (end <= slide.time)
+        return start;
+    if (start.still == Figure::Still::EndShowsAll)
+        return figureAt(end);
+    return beforeAndAfter(start, figureAt(end));
 }
 
 } // namespace
@@ -25,7 +27,11 @@ Figure stillOf(const Slide& slide, const FigureAt& figureAt)
 std::string handoutFormatOf(const Path& path)
 {
     const std::string suffix = lowerCase(path.extension().string());
-    return suffix == ".pdf" ? "pdf" : suffix == ".html" || suffix == ".htm" ? "html" : "";
+    if (suffix == ".pdf")
+        return "pdf";
+    if (suffix == ".html" || suffix == ".htm")
+        return "html";
+    return "";
 }
 
 double endOf(const Slide& slide, const Figure& figure)

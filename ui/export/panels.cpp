@@ -67,7 +67,11 @@ Figure withPanels(Figure figure, const QStringList& names)
         return figure;
     growPanels(usual, Qt::Vertical);
     growPanels(usual, Qt::Horizontal);
-    const double left = usual.isEmpty() ? 0 : requested.isEmpty() ? 1 : 1 - requestedShare;
+    double left = 1 - requestedShare;
+    if (usual.isEmpty())
+        left = 0;
+    else if (requested.isEmpty())
+        left = 1;
     for (Figure::Part& part : usual) {
         const QRectF before = figure.part(part.name)->place;
         part.place = QTransform::fromScale(left, 1).mapRect(part.place);

@@ -199,7 +199,8 @@ ShownTensor LayoutFieldsRow::read(Field* edited)
                             isMesh(fields.mesh) || edited == m_split ? fields.split : fields.mesh);
             });
     } catch (const ParseError& error) {
-        blame(error.field == "mesh" ? m_mesh : error.field == "optimizer" ? m_optimizer : m_split, [] { throw; });
+        const QMap<std::string_view, Field*> fields{{"mesh", m_mesh}, {"optimizer", m_optimizer}};
+        blame(fields.value(error.field, m_split), [] { throw; });
     }
     blame(edited, [&] { requireFit(side, shownTensor.tensor.shape); });
     if (!side.layouts.empty())

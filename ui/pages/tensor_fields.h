@@ -9,7 +9,7 @@ namespace shardscope {
 /// Fields that together spell the shown tensor.
 class TensorFields : public FieldRow {
 public:
-    /// Shows the subject, unless the fields themselves have just changed it.
+    /// Writes the shown tensor into the fields, unless the fields themselves have just changed it.
     void refresh();
 
 protected:
@@ -19,9 +19,10 @@ protected:
     /// Enter rewrites the fields from the shown tensor.
     Field* addTensorField(const QString& label, const QString& placeholder, int stretch);
     void commit(Field* edited) override;
-    /// Runs `read`, and lays an InputError that it throws at this field's door.
+    /// Runs `read`. If that throws an InputError, this field is marked as the wrong one.
     void blame(Field* field, const std::function<void()>& read);
 
+    /// Gives the side the parsed layout, and the tensor whatever the text says about it.
     void adoptLayout(Side& side, TensorType& tensor, const ParsedLayout& parsed, const std::string& text);
 
     virtual void write(const ShownTensor& shownTensor) = 0;
@@ -30,7 +31,7 @@ protected:
 
 private:
     Document& m_document;
-    /// On how the fields were read.
+    /// Sentences that say how the fields were read.
     QStringList m_notes;
     Field* m_blamed = nullptr;
     bool m_committing = false;
@@ -48,14 +49,16 @@ private:
     void write(const ShownTensor& shownTensor) override;
     ShownTensor read(Field* edited) override;
 
+    /// Renames the axes in the split after the user has renamed them in the mesh.
     void followMesh();
 
     Field* m_mesh;
     Field* m_tensor;
     Field* m_split;
     Field* m_optimizer;
+    /// What write() put into the fields. A field that differs from it has been edited.
     LayoutFields m_written;
-    /// The mesh whose names the split uses.
+    /// The split's text names the axes of this mesh.
     Mesh m_named;
 };
 

@@ -15,7 +15,13 @@ QString stripeText(const Stripe& stripe)
 
 double lightnessOf(Unit unit)
 {
-    return unit == Unit::Key ? 0.4 : unit == Unit::Value ? 0.65 : unit == Unit::Up ? 0.55 : 0;
+    if (unit == Unit::Key)
+        return 0.4;
+    if (unit == Unit::Value)
+        return 0.65;
+    if (unit == Unit::Up)
+        return 0.55;
+    return 0;
 }
 
 void paintBands(QPainter& painter, const Bands& bands, Qt::Orientation along, const QRectF& whole,

@@ -72,7 +72,11 @@ QRectF paintTerms(QPainter& painter, const QRectF& box, const Terms& terms)
 double termChipsWidth(const Terms& terms, double room)
 {
     const double text = textWidth(shareText(terms), Font::Small);
-    return chipsFit(terms, room) ? chipPitch * static_cast<double>(terms.of) : text <= room ? text : 0;
+    if (chipsFit(terms, room))
+        return chipPitch * static_cast<double>(terms.of);
+    if (text <= room)
+        return text;
+    return 0;
 }
 
 void paintTermChips(QPainter& painter, const QRectF& room, Qt::Alignment alignment, const Terms& terms,
@@ -82,11 +86,8 @@ void paintTermChips(QPainter& painter, const QRectF& room, Qt::Alignment alignme
         return drawLabel(painter, room, alignment, firstThatFits({shareText(terms)}, Font::Small, room.width()),
                          Font::Small, theme.muted);
     const double free = room.width() - termChipsWidth(terms, room.width());
-    QRectF chip(room.left()
-                    + (alignment == Qt::AlignLeft    ? 0
-                       : alignment == Qt::AlignRight ? free
-                                                     : free / 2),
-                room.center().y() - 7, 14, 14);
+    const double indent = alignment == Qt::AlignRight ? free : free / 2;
+    QRectF chip(room.left() + (alignment == Qt::AlignLeft ? 0 : indent), room.center().y() - 7, 14, 14);
     for (Index term = 0; term < terms.of; ++term, chip.translate(chipPitch, 0)) {
         if (terms.listed[term]) {
             drawRounded(painter, chip, 3, hueColour(term));

@@ -24,10 +24,9 @@ constexpr std::array roleLooks{RoleLook{Role::Weight, "weights", "weights"},
 
 QColor roleColour(Role role, const Theme& theme)
 {
-    return mix(mix(theme.text, theme.accent, 0.25), theme.panel,
-               role == Role::Weight     ? 0.16
-               : role == Role::Gradient ? 0.42
-                                        : 0.76);
+    // In the order of Role.
+    constexpr std::array paleness{0.16, 0.76, 0.42};
+    return mix(mix(theme.text, theme.accent, 0.25), theme.panel, paleness.at(static_cast<std::size_t>(role)));
 }
 
 MemoryPicture::MemoryPicture(const ShardedModel& model, const MemoryUse& use, double capacity)

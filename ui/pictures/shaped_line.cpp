@@ -118,7 +118,11 @@ void ShapedLine::draw(QPainter& painter, const QRectF& box, Qt::Alignment alignm
                          m_text);
         return;
     }
-    const double share = alignment.testFlag(Qt::AlignRight) ? 1 : alignment.testFlag(Qt::AlignHCenter) ? 0.5 : 0;
+    double share = 0;
+    if (alignment.testFlag(Qt::AlignRight))
+        share = 1;
+    else if (alignment.testFlag(Qt::AlignHCenter))
+        share = 0.5;
     QGlyphRun run;
     run.setRawFont(QRawFont::fromFont(fontOf(m_font)));
     run.setRawData(m_glyphs.data(), m_places.data(), static_cast<int>(m_glyphs.size()));

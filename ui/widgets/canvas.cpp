@@ -109,9 +109,11 @@ void Canvas::offerEdges(bool offered)
 std::optional<Index> Canvas::aimAt(const QPointF& point)
 {
     m_aimedEdge.reset();
-    for (const TensorEdge& edge : m_picture ? m_picture->edges(view()) : std::vector<TensorEdge>()) {
-        if (edge.box.contains(point) || (!m_aimedEdge && edge.box.adjusted(-8, -8, 8, 8).contains(point)))
-            m_aimedEdge = edge.id;
+    if (m_picture) {
+        for (const TensorEdge& edge : m_picture->edges(view())) {
+            if (edge.box.contains(point) || (!m_aimedEdge && edge.box.adjusted(-8, -8, 8, 8).contains(point)))
+                m_aimedEdge = edge.id;
+        }
     }
     update();
     return m_aimedEdge;
@@ -208,10 +210,13 @@ void Canvas::paintEvent(QPaintEvent*)
         m_picture->paint(painter, view());
     else
         paintMessage(painter, m_message, view());
-    for (const TensorEdge& edge : m_picture&& m_offersEdges ? m_picture->edges(view()) : std::vector<TensorEdge>()) {
-        QColor fill = currentTheme().accent;
-        fill.setAlpha(edge.id == m_aimedEdge ? 90 : 24);
-        drawRounded(painter, edge.box.adjusted(1, 1, -1, -1), 4, fill, QPen(currentTheme().accent, 1, Qt::DashLine));
+    if (m_picture && m_offersEdges) {
+        for (const TensorEdge& edge : m_picture->edges(view())) {
+            QColor fill = currentTheme().accent;
+            fill.setAlpha(edge.id == m_aimedEdge ? 90 : 24);
+            drawRounded(painter, edge.box.adjusted(1, 1, -1, -1), 4, fill,
+                        QPen(currentTheme().accent, 1, Qt::DashLine));
+        }
     }
     if (hasFocus() && m_focusByKey)
         drawRounded(painter, QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 5, Qt::NoBrush,

@@ -102,8 +102,10 @@ void FileActions::askForStep()
 {
     const Checkpoint* saved = m_document.source() ? m_document.source()->checkpoint.get() : nullptr;
     QStringList steps{"Newest"};
-    for (const TrainingStep& step : saved != nullptr ? saved->steps : std::vector<TrainingStep>())
-        steps.insert(1, shown(fmt::format("{}", fmt::join(step, "_"))));
+    if (saved != nullptr) {
+        for (const TrainingStep& step : saved->steps)
+            steps.insert(1, shown(fmt::format("{}", fmt::join(step, "_"))));
+    }
     bool accepted = false;
     const QString text =
         QInputDialog::getItem(m_window, "Training step",

@@ -46,13 +46,17 @@ FileButton::FileButton(const QString& role, QMenu* menu)
 void FileButton::showModel(const ShardedModel* model, const QString& typed, const QString& hint)
 {
     const bool guessed = model != nullptr && model->provenance.isByRules();
-    m_name = model == nullptr ? hint
-             : !guessed       ? shortName(model->path)
-                              : (typed.isEmpty() || typed.contains('/') ? shortName(model->path) : typed) + " ("
-                                    + shown(guessWord(*model)) + ')';
-    setToolTip(literalTooltip(model == nullptr ? QStringList{"Drop a file or a folder here"}
-                              : guessed        ? QStringList{qtPath(model->path), shown(model->provenance.note)}
-                                               : QStringList{qtPath(model->path)}));
+    if (model == nullptr)
+        m_name = hint;
+    else if (!guessed)
+        m_name = shortName(model->path);
+    else
+        m_name = (typed.isEmpty() || typed.contains('/') ? shortName(model->path) : typed) + " ("
+                 + shown(guessWord(*model)) + ')';
+    QStringList lines{model == nullptr ? "Drop a file or a folder here" : qtPath(model->path)};
+    if (guessed)
+        lines << shown(model->provenance.note);
+    setToolTip(literalTooltip(lines));
     updateGeometry();
     fitName();
 }

@@ -215,7 +215,11 @@ void MainWindow::follow()
     m_target->showModel(document.target().get(), shown(document.sources().target), "none");
     for (FileButton* button : {m_source, m_target})
         button->setVisible(kind.hasSidebar && !showsSlide());
-    const std::string name = showsSlide() ? m_workspace->scene().title : kind.hasSidebar ? shownTensor.name : "";
+    std::string name;
+    if (showsSlide())
+        name = m_workspace->scene().title;
+    else if (kind.hasSidebar)
+        name = shownTensor.name;
     setWindowTitle((name.empty() ? "" : shown(name).left(200).remove("[*]") + " – ") + "Shardscope[*]");
     setWindowModified(m_files->hasUnsavedWork());
 }

@@ -37,6 +37,7 @@ protected:
 private:
     QWidget* makeHeader();
     QWidget* makeSidebar();
+    /// Updates the title, the header and the side panels from the document.
     void follow();
     void followLesson();
     void followFindings();
@@ -59,7 +60,7 @@ private:
     FileActions* m_files;
     MessageBar* m_messages;
     SlideView* m_slide;
-    /// Made with the Lesson menu, whose actions they show.
+    /// These two show actions of the Lesson menu, so addLessonMenu() makes them.
     CaptionBar* m_caption = nullptr;
     SlideStrip* m_strip = nullptr;
     PageTabs* m_tabs;
@@ -79,14 +80,15 @@ private:
     QAction* m_problemsShown = nullptr;
     QAction* m_controlsShown = nullptr;
     QAction* m_stripShown = nullptr;
-    /// These need an open lesson, and those a page that can go on a slide.
+    /// Enabled while a lesson is open.
     QList<QAction*> m_slideActions;
+    /// Enabled while the current page can go on a slide.
     QList<QAction*> m_viewActions;
     /// The page or the slide that was last given the focus.
     QWidget* m_shown = nullptr;
-    /// The errors for which the drawer last opened by itself. The same errors do not open it again.
+    /// The errors for which the Problems panel last opened by itself. The same errors do not open it again.
     std::vector<Finding> m_announced;
-    /// Whether the drawer is open only because of those errors.
+    /// Whether that panel is open only because of those errors.
     bool m_drawerOpenedItself = false;
 };
 

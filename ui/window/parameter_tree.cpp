@@ -223,9 +223,11 @@ void ParameterTree::paintEvent(QPaintEvent* event)
     if (m_model->rowCount() > 0)
         return;
     QPainter painter(viewport());
-    const char* hint = !m_document.source() ? "No strategy is open. Drop a file or a folder here, or press Ctrl+O."
-                       : m_filter.isEmpty() ? "This file lists no tensors."
-                                            : "No tensor matches the filter.";
+    const char* hint = "No tensor matches the filter.";
+    if (!m_document.source())
+        hint = "No strategy is open. Drop a file or a folder here, or press Ctrl+O.";
+    else if (m_filter.isEmpty())
+        hint = "This file lists no tensors.";
     drawWrapped(painter, viewport()->rect().adjusted(10, 10, -10, 0), Qt::AlignLeft, hint, Font::Body,
                 currentTheme().muted);
 }

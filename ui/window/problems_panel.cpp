@@ -72,11 +72,12 @@ void ProblemsChip::setOpen(bool open)
     const std::vector<Finding>& findings = m_document.findings();
     const QString count = shown(problemCount(findings));
     const QString notes = findings.empty() ? "" : ", " + shown(countText(std::ssize(findings), "note"));
-    setText((!count.isEmpty()       ? count
-             : m_document.checked() ? "✓ No errors" + notes
-                                    : "Problems" + notes)
-            + (open ? "  ▾" : "  ▴"));
-    setTone(this, hasErrors(findings) ? "error" : !count.isEmpty() ? "warning" : m_document.checked() ? "good" : "");
+    const QString withoutProblems = (m_document.checked() ? "✓ No errors" : "Problems") + notes;
+    setText((count.isEmpty() ? withoutProblems : count) + (open ? "  ▾" : "  ▴"));
+    if (count.isEmpty())
+        setTone(this, m_document.checked() ? "good" : "");
+    else
+        setTone(this, hasErrors(findings) ? "error" : "warning");
 }
 
 ProblemsPanel::ProblemsPanel(Document& document)

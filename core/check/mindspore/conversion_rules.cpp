@@ -55,11 +55,13 @@ void checkTargetOnly(CheckContext& context, const Parameter& parameter)
     } else {
         finding.code = "only-in-target";
         finding.severity = weights || isSplit(parameter) ? Severity::Error : Severity::Warning;
+        const char* outcome = "copies them unconverted if the weight files have them, and otherwise leaves them out";
+        if (saved)
+            outcome = "copies them without splitting them";
+        else if (weights)
+            outcome = "leaves them out, because the weight files lack them too";
         finding.message = fmt::format(
-            "has no layout for weights that the target has. MindSpore {}, with no warning (seen in 2.10)",
-            saved     ? "copies them without splitting them"
-            : weights ? "leaves them out, because the weight files lack them too"
-                      : "copies them unconverted if the weight files have them, and otherwise leaves them out");
+            "has no layout for weights that the target has. MindSpore {}, with no warning (seen in 2.10)", outcome);
         finding.remedy = "If this file is one stage of a pipeline, merge all stages first. A strategy lists frozen "
                          "weights only if it is saved with only_trainable_params=False.";
     }

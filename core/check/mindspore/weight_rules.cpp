@@ -93,13 +93,12 @@ private:
             m_weights.markedDeduplicated() ? std::vector<Rank>() : standInsFor(m_source, missing[0]);
         std::erase_if(standIns, [&](Rank rank) { return !std::ranges::binary_search(m_weights.ranks, rank); });
         const bool needed = std::ranges::any_of(missing, [&](Rank rank) { return m_read[rank]; });
+        const char* consequence =
+            needed ? ", so MindSpore refuses the conversion" : ". This conversion does not read those files";
         m_context.findings.add(finding(
             "rank-file-missing", needed ? Severity::Error : Severity::Warning,
             fmt::format("has no weights for {} {} of {}{}", missing.size() == 1 ? "rank" : "ranks", ranksText(missing),
-                        m_source.devices(),
-                        !m_target ? ""
-                        : needed  ? ", so MindSpore refuses the conversion"
-                                  : ". This conversion does not read those files"),
+                        m_source.devices(), m_target ? consequence : ""),
             standIns.empty()
                 ? fmt::format("Restore the files. No other rank holds all the slices of rank {}.", missing[0])
                 : fmt::format("Another rank holds the same slices: for rank {}, copy the file of rank {}.", missing[0],

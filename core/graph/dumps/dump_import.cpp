@@ -43,8 +43,10 @@ void appendTensors(std::vector<TensorId>& tensors, const Value& value)
 {
     if (value.tensor)
         tensors.push_back(*value.tensor);
-    for (const Value& item : value.items ? std::span(*value.items) : std::span<const Value>())
-        appendTensors(tensors, item);
+    if (value.items) {
+        for (const Value& item : *value.items)
+            appendTensors(tensors, item);
+    }
 }
 
 InputError unreadable(std::string_view what, std::string_view text)
@@ -408,10 +410,13 @@ std::string rootScopeOf(const Graph& traced, const std::vector<Cells>& scopes)
         root->resize(sharedCells(*root, scopes[id]));
     }
     // A list and its entries keep their names, even where the model is nothing else.
-    for (const Cells& scope : root ? scopes : std::vector<Cells>()) {
-        const auto numbered = std::ranges::find_if(scope, isNumberedCell) - scope.begin();
-        if (numbered > 0 && numbered < std::ssize(scope) && std::cmp_greater_equal(sharedCells(scope, *root), numbered))
-            root->resize(numbered - 1);
+    if (root) {
+        for (const Cells& scope : scopes) {
+            const auto numbered = std::ranges::find_if(scope, isNumberedCell) - scope.begin();
+            if (numbered > 0 && numbered < std::ssize(scope)
+                && std::cmp_greater_equal(sharedCells(scope, *root), numbered))
+                root->resize(numbered - 1);
+        }
     }
     return scopeOf(root.value_or(Cells()));
 }

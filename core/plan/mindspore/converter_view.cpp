@@ -135,10 +135,11 @@ void shardByOptimizer(NestedLayout& layout, Index shards, Index step, bool neste
 
 InputError inexpressible(const Layout& layout, std::string_view side)
 {
-    const std::string_view what = !layout.partialAxes().empty()
-                                      ? (layout.reduction() == "sum" ? "partial sums" : "partial values")
-                                  : layout.mesh().inRankOrder() ? "strided or listed shards"
-                                                                : "order of devices";
+    std::string_view what = "order of devices";
+    if (!layout.partialAxes().empty())
+        what = (layout.reduction() == "sum" ? "partial sums" : "partial values");
+    else if (layout.mesh().inRankOrder())
+        what = "strided or listed shards";
     return {"convert-inexpressible", fmt::format("MindSpore's layouts cannot express the {}'s {}", side, what),
             "Use another planner."};
 }

@@ -253,7 +253,9 @@ void WeightsDialog::start()
         verdict = converts() ? "Nothing was written." : "Nothing is verified.";
     }
     const bool sound = !hasErrors(result.findings);
-    Facts facts{.title = converts() ? sound ? "✓ Converted" : "Not converted" : sound ? "✓ Verified" : "Not verified"};
+    Facts facts{.title = sound ? "✓ Verified" : "Not verified"};
+    if (converts())
+        facts.title = sound ? "✓ Converted" : "Not converted";
     facts.paragraph(verdict);
     if (const std::string allowed = allowedText(result.findings); !allowed.empty())
         facts.warning(allowed);

@@ -234,8 +234,10 @@ void ConvertPage::showVerdict()
 {
     const QString problems = shown(problemCount(document().findings()));
     const bool checked = document().target() && document().checked();
-    m_verdict->setText(!checked ? "" : problems.isEmpty() ? "✓ No errors found" : problems + ": see Problems");
-    setTone(m_verdict, hasErrors(document().findings()) ? "error" : problems.isEmpty() ? "good" : "warning");
+    const QString verdict = problems.isEmpty() ? "✓ No errors found" : problems + ": see Problems";
+    const char* tone = problems.isEmpty() ? "good" : "warning";
+    m_verdict->setText(checked ? verdict : "");
+    setTone(m_verdict, hasErrors(document().findings()) ? "error" : tone);
 }
 
 void ConvertPage::showGroup(Index group)

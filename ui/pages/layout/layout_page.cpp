@@ -246,9 +246,10 @@ void LayoutPage::showRank()
         m_tensor ? shown(slicesText(m_tensor->around(rank).owners().layout(), m_tensor->holdingStages())) : QString();
     m_tensorPanel->setNote(slices);
     const bool numbered = m_tensor && m_tensor->around(rank).plane().numbered();
-    setStatus(!m_valueScale.isEmpty() ? "Values run from " + m_valueScale
-              : numbered && !model()  ? numbersText(m_tensor->around(rank).owners().layout())
-                                      : QString());
+    if (!m_valueScale.isEmpty())
+        setStatus("Values run from " + m_valueScale);
+    else
+        setStatus(numbered && !model() ? numbersText(m_tensor->around(rank).owners().layout()) : QString());
     m_inspector->setFacts(sliceFacts({.layouts = side().layouts,
                                       .stages = {side().stages, side().devicesPerStage},
                                       .error = side().error,

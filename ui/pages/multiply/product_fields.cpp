@@ -96,7 +96,8 @@ bool ProductFields::check()
     } catch (const InputError& error) {
         const auto* inText = dynamic_cast<const ParseError*>(&error);
         const std::string field = inText != nullptr ? inText->field : "";
-        showError(sentenceOf(error.finding), field == "mesh" ? m_mesh : field == "sizes" ? m_sizes : m_product);
+        const QMap<std::string_view, Field*> fields{{"mesh", m_mesh}, {"sizes", m_sizes}};
+        showError(sentenceOf(error.finding), fields.value(field, m_product));
         return false;
     }
 }

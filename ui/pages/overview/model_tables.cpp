@@ -73,17 +73,20 @@ void ModelTables::showSummary(std::shared_ptr<const ModelSummary> summary)
     const QList<QAbstractButton*> buttons = m_listings->findChildren<QAbstractButton*>();
     for (qsizetype listing = 0; listing < buttons.size(); ++listing)
         buttons[listing]->setVisible(counts[listing] > 0);
-    if (m_listings->current() < 0 || counts[m_listings->current()] == 0)
-        m_listings->setCurrent(counts[Parameters] > 0 ? Parameters : counts[Operators] > 0 ? Operators : Groups);
+    if (m_listings->current() < 0 || counts[m_listings->current()] == 0) {
+        const auto other = counts[Operators] > 0 ? Operators : Groups;
+        m_listings->setCurrent(counts[Parameters] > 0 ? Parameters : other);
+    }
     showListing();
 }
 
 void ModelTables::showListing()
 {
     const int listing = m_listings->current();
-    m_rows->setTable(listing == Parameters  ? m_summary->parameters
-                     : listing == Operators ? m_summary->operators
-                                            : m_summary->groups);
+    if (listing == Parameters)
+        m_rows->setTable(m_summary->parameters);
+    else
+        m_rows->setTable(listing == Operators ? m_summary->operators : m_summary->groups);
     m_rowsPanel->setNote(listing == Parameters ? "click a heading to sort; double-click a row for its layout"
                                                : "click a heading to sort");
     showSelection();

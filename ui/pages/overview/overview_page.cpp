@@ -94,7 +94,8 @@ void OverviewPage::summarise()
     m_sides->setOffered(1, document().target() != nullptr);
     m_sides->setOffered(2, m_offersTraining);
     m_sides->setVisible(document().target() || m_offersTraining);
-    m_sides->setCurrent(training ? 2 : showsTargetModel() ? 1 : 0);
+    const int side = showsTargetModel() ? 1 : 0;
+    m_sides->setCurrent(training ? 2 : side);
     const auto model = showsTargetModel() && !training ? document().target() : document().source();
     if (!model && !training) {
         document().jobs().drop("overview");

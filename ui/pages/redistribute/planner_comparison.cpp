@@ -26,7 +26,11 @@ QString titleOf(Planner planner)
 
 ChartUnit unitOf(const Amounts& amounts)
 {
-    return !amounts.shapeKnown ? ChartUnit::Fraction : amounts.dtype ? ChartUnit::Bytes : ChartUnit::Plain;
+    if (!amounts.shapeKnown)
+        return ChartUnit::Fraction;
+    if (amounts.dtype)
+        return ChartUnit::Bytes;
+    return ChartUnit::Plain;
 }
 
 PlannerComparison::PlannerComparison(Document& document)

@@ -102,7 +102,9 @@ private:
     /// In hops if those are shown, and otherwise in steps.
     int duration() const
     {
-        return static_cast<int>(m_hops ? m_hops->beats().size() : m_plan ? m_plan->plan().steps.size() : 0);
+        if (m_hops)
+            return static_cast<int>(m_hops->beats().size());
+        return static_cast<int>(m_plan ? m_plan->plan().steps.size() : 0);
     }
     QString sentenceAt(double time) const
     {
@@ -396,11 +398,13 @@ void RedistributePage::showTime()
         m_sentence->setToolTip(literalTooltip({sentence}));
     }
     m_steps->setHighlighted(step ? static_cast<int>(*step) + 1 : 0);
-    QStringList status{beat.hop ? QString("Hop %1 of %2").arg(*beat.hop + 1).arg(beat.ring->hops())
-                       : step   ? QString("Step %1 of %2").arg(*step + 1).arg(plan.steps.size())
-                                : shown(countText(std::ssize(plan.steps), "step")),
-                       plan.verified() ? "verified: every rank ends with its target slice"
-                                       : "not verified: this plan misplaces data"};
+    QString moment = shown(countText(std::ssize(plan.steps), "step"));
+    if (beat.hop)
+        moment = QString("Hop %1 of %2").arg(*beat.hop + 1).arg(beat.ring->hops());
+    else if (step)
+        moment = QString("Step %1 of %2").arg(*step + 1).arg(plan.steps.size());
+    QStringList status{moment, plan.verified() ? "verified: every rank ends with its target slice"
+                                               : "not verified: this plan misplaces data"};
     for (const Figure::Key& key : legend(beat.ring != nullptr).first(2))
         status << QString(key.mark == Figure::Key::Mark::Blocks ? "colour: " : "dashes: ") + key.text;
     if (plan.rankCount() > RankTrace::mostTraced && !beat.ring)

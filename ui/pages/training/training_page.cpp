@@ -35,7 +35,12 @@ private:
     Index stage() const { return document().viewpoint().rank / setup().degrees.stageDevices() % setup().degrees.pp; }
     bool showsZero() const { return m_step && setup().degrees.pp == 1 && !document().viewpoint().showsTimeline; }
     double capacity() const { return document().viewpoint().cluster.memory * Cluster::gibibyte; }
-    int duration() const { return showsZero() ? ZeroPicture::duration : m_step ? m_step->duration() : 0; }
+    int duration() const
+    {
+        if (showsZero())
+            return ZeroPicture::duration;
+        return m_step ? m_step->duration() : 0;
+    }
     void arrange();
     void wire();
     void change(const std::function<void(Viewpoint&)>& edit);
@@ -281,7 +286,8 @@ Figure TrainingPage::figure(double time) const
         {"peak", m_peakPanel->title(), m_peakPanel->note(), {left, top, 1 - left, 1 - top}, m_peak->drawing()}};
     figure.main = "step";
     const BudgetPicture budget(*m_step, stage(), capacity(), shown(document().viewpoint().mark));
-    figure.parts.append({"budget", "Memory of one device", figure.title.section(" = ", 0, 0), {}, {budget}, 1.25});
+    figure.parts.append(
+        {"budget", "Memory of one device", shown(trainedModelText(*m_step->model, setup())), {}, {budget}, 1.25});
     figure.mark = budget.stopsAtLast() ? document().viewpoint().mark : "";
     if (!showsZero()) {
         figure.parts.append({"memory", m_memoryPanel->title(), {}, {0, top, left, 1 - top}, m_chart->drawing()});

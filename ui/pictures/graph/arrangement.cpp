@@ -188,12 +188,14 @@ private:
             constexpr double inertia = 0.001;
             Wish wish{item.box.x * inertia, inertia, index};
             for (const auto& [used, neighbours] : {std::pair(byAbove, &item.above), std::pair(byBelow, &item.below)}) {
-                for (const std::size_t other : used ? std::span(*neighbours) : std::span<const std::size_t>()) {
-                    const Item& neighbour = m_items[other];
-                    const double weight =
-                        item.minor || neighbour.minor ? 0.02 : (item.lane != neighbour.lane ? 0.1 : 1);
-                    wish.sum += weight * neighbour.box.x;
-                    wish.weight += weight;
+                if (used) {
+                    for (const std::size_t other : *neighbours) {
+                        const Item& neighbour = m_items[other];
+                        const double weight =
+                            item.minor || neighbour.minor ? 0.02 : (item.lane != neighbour.lane ? 0.1 : 1);
+                        wish.sum += weight * neighbour.box.x;
+                        wish.weight += weight;
+                    }
                 }
             }
             wishes.push_back(wish);

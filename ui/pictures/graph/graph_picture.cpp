@@ -290,9 +290,10 @@ void GraphPicture::paint(QPainter& painter, const View& view) const
         if (const QRectF box = rectOf(m_arrangement.frames[frame]); visible.intersects(box))
             drawRounded(painter, box, 9, tint, QPen(view.theme->border));
     }
-    for (const std::size_t link :
-         scale > 0.05 ? linksBetween(visible.top(), visible.bottom()) : std::vector<std::size_t>())
-        paintLink(painter, link, view, visible);
+    if (scale > 0.05) {
+        for (const std::size_t link : linksBetween(visible.top(), visible.bottom()))
+            paintLink(painter, link, view, visible);
+    }
     for (std::size_t frame = 1; frame < m_outline.frames.size() && scale >= leastForText; ++frame) {
         if (visible.intersects(headingOf(rectOf(m_arrangement.frames[frame]))))
             paintHeading(painter, frame, view);

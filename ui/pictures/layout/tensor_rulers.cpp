@@ -60,11 +60,13 @@ double edgeWidth(const ColouredTensor& tensor, std::size_t dim)
 QString dimensionTitle(const ColouredTensor& tensor, std::size_t dim)
 {
     QStringList axes;
-    for (const Cut& cut : tensor.owners().layout().dims()[dim])
-        axes << shown(tensor.owners().mesh().nameOf(cut.axis))
-                    + (cut.byOptimizer ? " (optimizer)"
-                       : cut.bands > 1 ? " (strided)"
-                                       : "");
+    for (const Cut& cut : tensor.owners().layout().dims()[dim]) {
+        axes << shown(tensor.owners().mesh().nameOf(cut.axis));
+        if (cut.byOptimizer)
+            axes.back() += " (optimizer)";
+        else if (cut.bands > 1)
+            axes.back() += " (strided)";
+    }
     return shown(dimText(tensor.plane().names(), dim)) + ": "
            + (axes.isEmpty() ? "whole" : "by " + axes.join(", then "));
 }

@@ -54,9 +54,11 @@ DrawnProduct::DrawnProduct(ProductChain chain, bool backward, bool cheapest, con
             Tensor& tensor =
                 m_tensors.emplace_back(Tensor{{TensorPlane(states, true, planeFor(shapes[0], !m_runs.empty()), false),
                                                plan.source, SliceColours(plan.source.layout())}});
-            for (const Shape& shape : m_runs.empty() ? std::vector<Shape>() : shapes) {
-                const Sharding block(Layout(Mesh(), std::vector<Cuts>(shape.size())), shape);
-                tensor.cells.push_back(TensorPlane({&block}, true, planeFor(shape, true)));
+            if (!m_runs.empty()) {
+                for (const Shape& shape : shapes) {
+                    const Sharding block(Layout(Mesh(), std::vector<Cuts>(shape.size())), shape);
+                    tensor.cells.push_back(TensorPlane({&block}, true, planeFor(shape, true)));
+                }
             }
         }
     }

@@ -215,10 +215,9 @@ void LanesPicture::paintTensor(QPainter& painter, const ProductRow::Item& item, 
     const double chips = terms.of > 1 ? termChipsWidth(terms, 64) + 5 : 0;
     const QString name = shown(m_product->operand(stage).name);
     const QString block = name + shown(regionText(*m_product->shardingAt(stage).regionOf(rank)));
-    QString text = firstThatFits({terms.isPartial()             ? "partial " + name
-                                  : item.isIcon || terms.of > 1 ? name
-                                                                : block},
-                                 Font::Small, item.slot.width() - chips - 4);
+    const QString plain = item.isIcon || terms.of > 1 ? name : block;
+    QString text =
+        firstThatFits({terms.isPartial() ? "partial " + name : plain}, Font::Small, item.slot.width() - chips - 4);
     text = text.isEmpty() ? name : text;
     const double width = std::min(textWidth(text, Font::Small) + chips, item.slot.width());
     const QRectF label(box.center().x() - width / 2, box.top() - laneLabel - 1, width, laneLabel);

@@ -50,7 +50,9 @@ BlockCard::BlockCard(const ModelOutline& outline, const ModelOutline::Block& blo
     const OpenedBlock opened = openBlock(outline, block, rank);
     m_rest = shown(opened.rest);
     for (const BlockSection& section : opened.sections) {
-        std::vector<Matrix>& matrices = m_sections.emplace_back(Section{shown(section.sentence)}).matrices;
+        const QString held = shown(section.held);
+        const QString sentence = held.isEmpty() ? held : QString("Rank %1 holds ").arg(rank) + held;
+        std::vector<Matrix>& matrices = m_sections.emplace_back(Section{sentence, held}).matrices;
         for (const std::size_t weight : section.weights) {
             const Parameter& parameter = outline.model->parameters[weight];
             const std::optional<Shape>& shape = parameter.tensor.shape;
@@ -124,8 +126,7 @@ QRectF BlockCard::paintMatrix(QPainter& painter, const Matrix& matrix, const QRe
               Font::LabelStrong, theme.text);
     drawLabel(painter, {box.left(), box.top() + 15, box.width() + 8, 14}, Qt::AlignLeft,
               matrix.shape.isEmpty()
-                  ? firstThatFits({matrix.split.section(',', 0, 0), matrix.split.section(" by", 0, 0)}, Font::Small,
-                                  box.width() + 8)
+                  ? firstThatFits({matrix.split, matrix.split.section(',', 0, 0)}, Font::Small, box.width() + 8)
                   : shape,
               matrix.shape.isEmpty() ? Font::Small : Font::MonoSmall, theme.muted);
 
@@ -223,7 +224,7 @@ void BlockCard::paint(QPainter& painter, const QRectF& card, const View& view) c
         painter.fillRect(QRectF(card.left() + 1, box.top(), card.width() - 1, 1), theme.border);
         const QRectF line(box.left(), box.top() + 5, box.width() + 6, 20);
         const bool fits = textWidth(section->sentence, Font::Body) <= line.width();
-        drawLabel(painter, line, Qt::AlignLeft, fits ? section->sentence : section->sentence.section(' ', 3),
+        drawLabel(painter, line, Qt::AlignLeft, fits ? section->sentence : section->held,
                   fits ? Font::Body : Font::Label, theme.text);
     }
     for (const auto& [matrix, box, enlarged] : places.cells) {

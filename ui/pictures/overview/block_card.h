@@ -33,6 +33,8 @@ private:
     };
     struct Section {
         QString sentence;
+        /// The sentence without its subject, for a narrow card.
+        QString held;
         std::vector<Matrix> matrices;
     };
     /// The column of one matrix, with its two lines of heading.

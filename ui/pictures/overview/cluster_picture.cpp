@@ -60,7 +60,8 @@ ClusterPicture::Grid ClusterPicture::gridOf(const View& view) const
     QRectF bestArea;
     const auto consider = [&](Index width, Index rowsPerRack, double bonus) {
         const Index racks = ceilDiv(ceilDiv(devices, width), rowsPerRack);
-        QRectF area = frame.adjusted(racks > 1 ? 0 : m_stages.count > 1 ? 80 : 54, 0, -8, 0);
+        const double labels = m_stages.count > 1 ? 80 : 54;
+        QRectF area = frame.adjusted(racks > 1 ? 0 : labels, 0, -8, 0);
         area.setSize(area.size().expandedTo({8, 8}));
         const double across = area.width() / (countOf(racks) * (countOf(width) + rackGap) - rackGap);
         const double down = area.height() / countOf(rowsPerRack);
@@ -82,11 +83,11 @@ ClusterPicture::Grid ClusterPicture::gridOf(const View& view) const
         const Index rows = ceilDiv(devices, width);
         consider(width, rows, width == perHost ? 1.6 : 1.7);
         const Index ofStage = m_stages.devicesEach % width == 0 ? m_stages.devicesEach / width : rows;
-        for (Index perRack = 1; width == perHost && perRack < rows && perRack <= 2048; ++perRack)
-            consider(width, perRack,
-                     ofStage % perRack == 0                          ? 1.25
-                     : perRack % ofStage == 0 && rows % perRack == 0 ? 1.15
-                                                                     : 1);
+        for (Index perRack = 1; width == perHost && perRack < rows && perRack <= 2048; ++perRack) {
+            // Racks that end where stages end are easier to read.
+            const double forWholeStages = perRack % ofStage == 0 && rows % perRack == 0 ? 1.15 : 1;
+            consider(width, perRack, ofStage % perRack == 0 ? 1.25 : forWholeStages);
+        }
     }
     best.placed = place(bestArea,
                         {best.rackPitch() * countOf(best.racks) - best.pitch.width() * rackGap,
@@ -100,7 +101,8 @@ QColor ClusterPicture::colourOf(Rank rank, const View& view) const
 {
     const Index group = m_axes.empty() ? 0 : m_axes[m_coloured].groupOf(rank);
     const bool own = view.selected && !m_axes.empty() && m_axes[m_coloured].groupOf(*view.selected) == group;
-    return mix(hueColour(group % clusterHues), view.theme->panel, rank == view.selected ? 0 : own ? 0.3 : 0.64);
+    const double paleness = own ? 0.3 : 0.64;
+    return mix(hueColour(group % clusterHues), view.theme->panel, rank == view.selected ? 0 : paleness);
 }
 
 QString ClusterPicture::coordinatesOf(Rank rank, Index leastStride, const char* separator) const
@@ -116,14 +118,22 @@ QString ClusterPicture::coordinatesOf(Rank rank, Index leastStride, const char* 
 void ClusterPicture::paintDevice(QPainter& painter, Rank rank, const QRectF& cell, bool rounded, const View& view) const
 {
     const double side = std::min(cell.width(), cell.height());
-    const double inset = side >= 24 ? side * 0.15 : side >= 14 ? 1.5 : 0.5;
+    double inset = 0.5;
+    if (side >= 24)
+        inset = side * 0.15;
+    else if (side >= 14)
+        inset = 1.5;
     const QRectF box = cell.adjusted(inset, inset, -inset, -inset);
     const QColor fill = colourOf(rank, view);
     if (rounded)
         drawRounded(painter, box, std::min(5.0, side / 6), fill);
     else
         painter.fillRect(box, fill);
-    const Font font = rank == view.selected ? Font::LabelStrong : side >= 34 ? Font::Body : Font::Small;
+    Font font = Font::Small;
+    if (rank == view.selected)
+        font = Font::LabelStrong;
+    else if (side >= 34)
+        font = Font::Body;
     if (const QString number = QString::number(rank);
         box.height() >= 13 && 7.0 * static_cast<double>(number.size()) <= box.width() - 1 && (rounded || side >= 40))
         drawLabel(painter, cell, Qt::AlignHCenter, number, font, inkOn(fill));
@@ -257,11 +267,13 @@ void ClusterPicture::paintGroup(QPainter& painter, const Grid& grid, std::size_t
         const Rank rank = along.memberOf(*view.selected, first);
         const Index left = along.axis.size - first;
         const bool wholeRows = stride == 1 && rank % grid.width == 0 && left >= grid.width;
-        const Index count = wholeRows     ? std::min(left / grid.width * grid.width, perRack - rank % perRack)
-                            : stride == 1 ? std::min(left, grid.width - rank % grid.width)
-                            : stride == grid.width
-                                ? std::min(left, grid.rowsPerRack - rank / grid.width % grid.rowsPerRack)
-                                : 1;
+        Index count = 1;
+        if (wholeRows)
+            count = std::min(left / grid.width * grid.width, perRack - rank % perRack);
+        else if (stride == 1)
+            count = std::min(left, grid.width - rank % grid.width);
+        else if (stride == grid.width)
+            count = std::min(left, grid.rowsPerRack - rank / grid.width % grid.rowsPerRack);
         const QRectF box =
             grid.cellOf(rank).united(grid.cellOf(rank + (count - 1) * stride)).adjusted(inset, inset, -inset, -inset);
         if (side < 6 && box.intersects(grid.placed.area))
@@ -278,7 +290,11 @@ void ClusterPicture::paintCallouts(QPainter& painter, const Grid& grid, const Vi
     const Theme& theme = *view.theme;
     const double pitch = std::min(118.0, (view.frame.height() - 14) / countOf(std::ssize(m_axes)));
     const double left = std::min(grid.placed.area.right(), grid.placed.content.right()) + 18;
-    const double used = pitch >= 84 ? 76 : pitch >= 60 ? 58 : 36;
+    double used = 36;
+    if (pitch >= 84)
+        used = 76;
+    else if (pitch >= 60)
+        used = 58;
     double top = view.frame.center().y() + 7 - (pitch * countOf(std::ssize(m_axes) - 1) + used) / 2;
     for (const JobAxis& axis : m_axes) {
         const bool chosen = &axis == &m_axes[m_coloured];
@@ -290,7 +306,7 @@ void ClusterPicture::paintCallouts(QPainter& painter, const Grid& grid, const Vi
         const QString members = shown(axis.membersText(*view.selected));
         if (used > 36)
             drawLabel(painter, line(18), Qt::AlignLeft,
-                      firstThatFits({members, members.mid(6), members.section(", …", 0, 0) + ", …"}, Font::Label,
+                      firstThatFits({"ranks " + members, members, members.section(", …", 0, 0) + ", …"}, Font::Label,
                                     line(0).width()),
                       Font::Label, theme.text);
         const Index hosts = axis.hostsOf(*view.selected, grid.perHost);

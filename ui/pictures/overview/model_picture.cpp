@@ -111,9 +111,10 @@ void ModelPicture::paintStackLabels(QPainter& painter, const Stack& stack, const
         const double middle = (stack.tops[first] + stack.bottoms[last]) / 2;
         if (middle - 6 < free)
             continue;
-        const QString numbers = !block.number   ? ""
-                                : first == last ? QString::number(*block.number)
-                                                : QString("%1–%2").arg(*block.number).arg(*blocks[last].number);
+        QString numbers;
+        if (block.number)
+            numbers = first == last ? QString::number(*block.number)
+                                    : QString("%1–%2").arg(*block.number).arg(*blocks[last].number);
         const QString kind = shown(block.kind) + (first == last ? "" : "s");
         const Font font = stages.count > 4 ? Font::Small : Font::Label;
         const QString line = firstThatFits({(kind + ' ' + numbers).trimmed(), numbers}, font, width);
@@ -145,12 +146,10 @@ void ModelPicture::paintStack(QPainter& painter, const Stack& stack, const View&
             ++last;
         const double height = stack.bottoms[last] - stack.tops[first];
         const bool endsRun = last + 1 == blocks.size() || !continues(blocks[last], blocks[last + 1]);
+        const double gap = endsRun ? 4 : 2;
         paintBlockRow(painter, blocks[first],
                       {stack.cells.left(), stack.tops[first], stack.cells.width(),
-                       std::max(1.0, height
-                                         - (height > 12 && endsRun ? 4
-                                            : height > 12          ? 2
-                                                                   : 1))},
+                       std::max(1.0, height - (height > 12 ? gap : 1))},
                       theme);
     }
     paintStackLabels(painter, stack, view);

@@ -84,12 +84,11 @@ void HopsPicture::paintCount(QPainter& painter, const QRectF& box, const View& v
               shown(ringCountText(ring, amounts, m_plan->memberIn(ring), beat.hopsDone())), Font::LabelStrong,
               theme.text);
     const double pitch = box.width() / static_cast<double>(ring.hops());
-    for (Index hop = 0; hop < ring.hops(); ++hop)
+    for (Index hop = 0; hop < ring.hops(); ++hop) {
+        const QColor notDone = hop == beat.hop ? mix(theme.accentFill, theme.accent, 0.3) : theme.panel;
         drawRounded(painter, {box.left() + pitch * static_cast<double>(hop), box.top() + 24, pitch - 3, 14}, 2,
-                    hop < beat.hopsDone() ? theme.accent
-                    : hop == beat.hop     ? mix(theme.accentFill, theme.accent, 0.3)
-                                          : theme.panel,
-                    QPen(theme.faint));
+                    hop < beat.hopsDone() ? theme.accent : notDone, QPen(theme.faint));
+    }
     const QString formula = shown(ringFormulaText(ring, amounts));
     drawWrapped(painter, box.adjusted(0, 45, 0, 0), Qt::AlignLeft, formula,
                 textWidth(formula, Font::Title) <= box.width() ? Font::Title : Font::LabelStrong, theme.text);

@@ -103,10 +103,8 @@ void RingPicture::paintCard(QPainter& painter, const Geometry& geometry, const H
     const Ring& ring = *beat.ring;
     const Rank rank = ring.rankOf(member);
     const QRectF card = geometry.cardOf(member);
-    drawRounded(painter, card, 7, theme.card,
-                rank == view.selected  ? QPen(theme.text, 2)
-                : rank == view.hovered ? QPen(theme.accent, 2)
-                                       : QPen(theme.border));
+    const QPen unselected = rank == view.hovered ? QPen(theme.accent, 2) : QPen(theme.border);
+    drawRounded(painter, card, 7, theme.card, rank == view.selected ? QPen(theme.text, 2) : unselected);
     const QRectF title(card.left() + 9, card.top() + 3, card.width() - 18, cardTitle - 4);
     const QString name = m_plan->drawn().rankName(rank);
     drawLabel(painter, title, Qt::AlignLeft, firstThatFits({"rank " + name, name}, Font::LabelStrong, title.width()),

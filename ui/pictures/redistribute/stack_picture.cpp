@@ -169,10 +169,8 @@ void StackPicture::paintRows(QPainter& painter, const Geometry& geometry, const 
     for (Index row = traced % every; row < rowCount(); row += every) {
         const QRectF box(geometry.left - 10 - geometry.labelWidth, geometry.node(0, row).y() - 7,
                          geometry.labelWidth - 2, 14);
-        drawLabel(painter, box, Qt::AlignRight, rowName(row), Font::Small,
-                  row == hovered  ? theme.accent
-                  : row == traced ? theme.text
-                                  : theme.muted);
+        const QColor ink = row == traced ? theme.text : theme.muted;
+        drawLabel(painter, box, Qt::AlignRight, rowName(row), Font::Small, row == hovered ? theme.accent : ink);
     }
     for (std::size_t step = 0; step < m_links.size(); ++step) {
         // Until ranks exchange something, a row's data is all of its own colour.
@@ -189,7 +187,11 @@ void StackPicture::paintRows(QPainter& painter, const Geometry& geometry, const 
     for (std::size_t column = 0; column <= m_links.size(); ++column) {
         for (Index row = 0; row < rowCount(); ++row) {
             const bool depended = m_dependedRows[column].contains(row);
-            const QColor colour = column == 0 ? rowColour(row, theme) : depended ? theme.text : theme.faint;
+            QColor colour = theme.faint;
+            if (column == 0)
+                colour = rowColour(row, theme);
+            else if (depended)
+                colour = theme.text;
             drawDot(painter, geometry.node(column, row), column == 0 || depended ? radius : radius * 0.6, colour);
         }
     }

@@ -13,9 +13,7 @@ BudgetPicture::BudgetPicture(const DrawnStep& step, Index stage, double capacity
     , m_capacity(capacity)
     , m_range(std::max(capacity, step.estimate.stages[stage].peak()))
 {
-    const auto found = std::ranges::find(m_parts, last.toLower(), [](const MemoryPart& part) {
-        return shown(part.name).section(' ', 0, 0).remove(',').toLower();
-    });
+    const auto found = std::ranges::find(m_parts, last.toLower().toStdString(), &MemoryPart::key);
     m_stops = found != m_parts.end();
     m_shown = m_stops ? found - m_parts.begin() + 1 : m_shown;
 }

@@ -8,8 +8,7 @@ namespace shardscope {
 /// The parts of one stage's peak as bars, each starting where the last one ends, against the capacity of a device.
 class BudgetPicture {
 public:
-    /// `capacity` is in bytes. If `last` is the first word of a part, such as "gradients", the later parts are left
-    /// out.
+    /// `capacity` is in bytes. If `last` is the key of a part, the later parts are left out.
     BudgetPicture(const DrawnStep& step, Index stage, double capacity, const QString& last);
 
     bool stopsAtLast() const { return m_stops; }

@@ -27,10 +27,9 @@ double DrawnStep::momentAt(double time) const
 
 QColor passColour(Index hue, Action::Kind kind, const Theme& theme)
 {
-    return mix(hueColour(hue), theme.panel,
-               kind == Action::Kind::Forward   ? 0.6
-               : kind == Action::Kind::Weights ? 0.3
-                                               : 0);
+    if (kind == Action::Kind::Forward)
+        return mix(hueColour(hue), theme.panel, 0.6);
+    return mix(hueColour(hue), theme.panel, kind == Action::Kind::Weights ? 0.3 : 0);
 }
 
 QColor partColour(const MemoryPart& part, const Theme& theme)

@@ -31,12 +31,13 @@ struct TimelinePicture::Geometry {
     bool isDense() const { return unit < 2.5; }
     QRectF boxOf(Index stage, double begin, double end) const
     {
+        double gap = 0;
+        if (pitch >= 20)
+            gap = 3;
+        else if (pitch >= 6)
+            gap = 1;
         return {placed.content.left() + unit * begin, placed.content.top() + pitch * static_cast<double>(stage),
-                unit * (end - begin) - (unit >= 5 ? 1 : 0),
-                pitch
-                    - (pitch >= 20  ? 3
-                       : pitch >= 6 ? 1
-                                    : 0)};
+                unit * (end - begin) - (unit >= 5 ? 1 : 0), pitch - gap};
     }
 
     Placement placed;
@@ -128,7 +129,11 @@ void TimelinePicture::paintStage(QPainter& painter, const Geometry& geometry, In
             painter.fillRect(QRectF(box.left(), box.bottom() - 3 * (bar + 1), box.width(), 1.5), inkOn(colour));
         if (box.height() >= 12 && box.width() >= 7) {
             const QString number = QString::number(action->microBatch + 1);
-            const Font font = box.width() < 18 ? Font::Small : isBackward ? Font::LabelStrong : Font::Label;
+            Font font = Font::Label;
+            if (box.width() < 18)
+                font = Font::Small;
+            else if (isBackward)
+                font = Font::LabelStrong;
             drawLabel(painter, box, Qt::AlignHCenter,
                       firstThatFits({action->kind == Action::Kind::Weights ? "w" + number : number, number}, font,
                                     box.width()),
@@ -152,12 +157,12 @@ void TimelinePicture::paintNames(QPainter& painter, const Geometry& geometry, co
         if (stage == selected)
             drawRounded(painter, box, 5, theme.accentFill);
         const QString layers = box.height() >= 30 ? shown(layersText(m_step->estimate.stages[stage])) : "";
+        const QString numbers = layers.isEmpty() ? "" : shown(layerNumbersText(m_step->estimate.stages[stage]));
         drawLabel(painter, box.adjusted(5, 0, 0, layers.isEmpty() ? 0 : -15), Qt::AlignLeft,
                   QString("stage %1").arg(stage), box.height() < 16 ? Font::Small : Font::LabelStrong,
                   stage == selected ? theme.accent : theme.text);
         drawLabel(painter, box.adjusted(5, 15, 2, 0), Qt::AlignLeft,
-                  firstThatFits({layers, layers.section(' ', 1)}, Font::Small, box.width() - 3), Font::Small,
-                  theme.muted);
+                  firstThatFits({layers, numbers}, Font::Small, box.width() - 3), Font::Small, theme.muted);
     }
 }
 
@@ -213,10 +218,11 @@ void TimelinePicture::paintFooter(QPainter& painter, const Geometry& geometry, c
         line.setLeft(line.left() + textWidth(text, Font::Small) + 34);
     }
     const Index perHue = ceilDiv(schedule.microBatches, timelineHues);
-    const QString hint = geometry.isDense() && perHue > 1
-                             ? QString("%1 micro-batches share a hue; zoom in for more").arg(perHue)
-                         : schedule.chunks > 1 ? "lines below a number: the chunk"
-                                               : "a hue and a number for each micro-batch";
+    QString hint = "a hue and a number for each micro-batch";
+    if (geometry.isDense() && perHue > 1)
+        hint = QString("%1 micro-batches share a hue; zoom in for more").arg(perHue);
+    else if (schedule.chunks > 1)
+        hint = "lines below a number: the chunk";
     drawLabel(painter, line, Qt::AlignLeft, firstThatFits({hint}, Font::Small, line.width()), Font::Small, theme.muted);
 }
 

@@ -112,7 +112,8 @@ void ZeroPicture::paintColumn(QPainter& painter, Index stage, const View& view) 
               Font::Strong, theme.text);
     const QString formula = shown(zeroFormula(estimate.perParameter, stage, shares));
     drawLabel(painter, line.translated(0, 17).adjusted(0, 0, 6, 0), Qt::AlignLeft,
-              firstThatFits({formula + " for each parameter", formula + " each", formula, formula.section(" =", 0, 0)},
+              firstThatFits({formula + " for each parameter", formula + " each", formula,
+                             shown(zeroTerms(estimate.perParameter, stage, shares))},
                             Font::Small, line.width() + 6),
               Font::Small, theme.muted);
 
