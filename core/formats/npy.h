@@ -1,5 +1,12 @@
 #pragma once
 
+// A .npy file of version 1:
+//
+//   8 bytes   "\x93NUMPY", 1, 0
+//   2 bytes   N, little-endian
+//   N bytes   a Python dictionary with the type and the shape. Spaces and a newline fill up to a multiple of 64
+//   the rest  the values, row-major
+
 #include "core/base/dtype.h"
 
 #include <string>

@@ -1,5 +1,13 @@
 #pragma once
 
+// A pickle is a program for a stack machine. Each instruction is one byte, followed by its argument:
+//
+//   0x80 N   the protocol, from 2 on
+//   ...      instructions that push values, build containers, name a class, or call it
+//   '.'      the end. The value on top of the stack is the result
+//
+// Nothing is imported or called here. A call is kept as data: the class, its arguments and its state.
+
 #include "core/base/sizes.h"
 
 #include <optional>

@@ -1,5 +1,7 @@
 #pragma once
 
+// The record is one JSON object. "shardscope_record" has its version, and the other keys are the members of Record.
+
 #include "core/base/files.h"
 #include "core/base/json.h"
 

@@ -1,5 +1,12 @@
 #pragma once
 
+// A safetensors file:
+//
+//   8 bytes   N, the length of the header, little-endian
+//   N bytes   JSON. Each tensor has its name as the key, and "dtype", "shape" and "data_offsets": [begin, end].
+//             "__metadata__" is optional, and has only strings.
+//   the rest  the values, row-major and little-endian. The offsets count from here.
+
 #include "core/formats/weight_header.h"
 
 namespace shardscope {

@@ -1,5 +1,17 @@
 #pragma once
 
+// A MindSpore strategy is protobuf, with no header and no trailer. The numbers are those of the fields.
+//
+//   1  a save counter
+//   2  each operator:   1 its name
+//                       2 { 1 its stage, 2 the pieces of each input }
+//   3  each parameter:  1 its name
+//                       2 { 1 dev_matrix, 2 tensor_map, 3 param_split_shape, 4 indices_offset, 5 field,
+//                           6 opt_weight_shard_step, 7 opt_weight_shard_size }
+//
+// Each list of numbers is a message of its own, which repeats field 1. The JSON form has the same facts under the keys
+// "current_stage", "parallel_strategy_item" and "parallel_layout_item".
+
 #include "core/base/dtype.h"
 #include "core/base/finding.h"
 #include "core/base/progress.h"

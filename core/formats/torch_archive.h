@@ -1,5 +1,13 @@
 #pragma once
 
+// What torch.save writes is a zip whose members are not compressed. They all lie in one folder:
+//
+//   data.pkl    the saved object as a pickle. A tensor in it names a storage, an offset, a shape and strides
+//   data/KEY    the bytes of each storage
+//   byteorder   "little" or "big"
+//
+// The zip's list of members is at its end. A .distcp file is many such zips, one after the other.
+
 #include "core/base/dtype.h"
 #include "core/formats/pickle.h"
 #include "core/formats/zstd_frame.h"

@@ -9,6 +9,10 @@
 namespace shardscope {
 
 // The small files that say which weight files make up a checkpoint. Each reader throws InputError.
+//
+//   param_name_map.json            {tensor: file}, perhaps within "weight_map"
+//   model.safetensors.index.json   {"weight_map": {tensor: file}}
+//   metadata.json                  "storage_data" gives the files and ranks that hold each slice
 
 struct WeightIndex {
     Path path;

@@ -1,5 +1,8 @@
 #pragma once
 
+// A protobuf message is a row of fields. Each begins with a varint, which is its number × 8 + its type. For type 0 a
+// varint follows. For type 2 a length follows, and then so many bytes: text, numbers or an inner message.
+
 #include "core/base/finding.h"
 #include "core/base/sizes.h"
 

@@ -1,5 +1,8 @@
 #pragma once
 
+// A zstd frame is the bytes 28 B5 2F FD, a header, compressed blocks, and perhaps a checksum. A block refers to the
+// blocks before it, so a frame can be read only from its start.
+
 #include "core/base/files.h"
 #include "core/layout/region.h"
 
