@@ -113,7 +113,7 @@ Table parameterTable(const std::shared_ptr<const ShardedModel>& model, const Mea
                     {"Replicas", 8, [=](Index row) { return numberText(replicas(row)); },
                      [=](Index row) { return static_cast<double>(replicas(row)); }},
                     {"Per device", 10,
-                     [=](Index row) {
+                     [=](Index row) -> std::string {
                          if (layout(row) == nullptr)
                              return "";
                          if (at(row).tensor.shape)

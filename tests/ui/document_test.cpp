@@ -61,10 +61,11 @@ private slots:
         user.open({user.scratch().write("run/s.json", strategyJson(rowSplit))});
         const auto slow = std::make_shared<QSemaphore>();
         bool opened = false;
-        user.document().jobs().run("open", this, [slow, &opened](const Progress&) -> Jobs::Outcome {
+        const auto work = [slow](const Progress&) {
             slow->acquire();
-            return [&opened] { opened = true; };
-        });
+            return true;
+        };
+        user.document().jobs().run(Lane::Open, this, work, [&opened](bool value) { opened = value; });
         user.document().reload();
         slow->release();
         user.settle();

@@ -7,13 +7,17 @@ using namespace shardscope;
 
 namespace {
 
-/// Work whose outcome adds its name to the log.
-Jobs::Work logging(QString& log, const QString& name)
+auto giving(const QString& value)
 {
-    return [&log, name](const Progress&) -> Jobs::Outcome { return [&log, name] { log += name; }; };
+    return [value](const Progress&) { return value; };
 }
 
-Jobs::Outcome runUntilStopped(const Progress& progress)
+auto into(QString& log)
+{
+    return [&log](const QString& value) { log += value; };
+}
+
+QString runUntilStopped(const Progress& progress)
 {
     for (;; QThread::msleep(1))
         progress.report("Waiting", 0, 1);
@@ -29,9 +33,9 @@ private slots:
     {
         Jobs jobs;
         QString log;
-        jobs.run("a", this, runUntilStopped);
-        jobs.run("a", this, logging(log, "older"));
-        jobs.run("a", this, logging(log, "newest"));
+        jobs.run(Lane::Open, this, runUntilStopped, [](const QString&) { QFAIL("there is no value"); });
+        jobs.run(Lane::Open, this, giving("older"), into(log));
+        jobs.run(Lane::Open, this, giving("newest"), into(log));
         jobs.wait();
         QCOMPARE(log, "newest");
     }
@@ -40,21 +44,32 @@ private slots:
     {
         Jobs jobs;
         QString log;
-        jobs.run("slow", this, runUntilStopped);
-        jobs.run("quick", this, logging(log, "quick"));
+        jobs.run(Lane::Open, this, runUntilStopped, [](const QString&) { QFAIL("there is no value"); });
+        jobs.run(Lane::Check, this, giving("quick"), into(log));
         QTRY_COMPARE(log, "quick");
         QVERIFY(jobs.busy());
-        jobs.drop("slow");
+        jobs.drop(Lane::Open);
         QVERIFY(!jobs.busy());
+    }
+
+    void eachReceiverHasALaneOfItsOwn()
+    {
+        Jobs jobs;
+        QString log;
+        QObject other;
+        jobs.run(Lane::Own, this, giving("a"), into(log));
+        jobs.run(Lane::Own, &other, giving("a"), into(log));
+        jobs.wait();
+        QCOMPARE(log, "aa");
     }
 
     void worksOnAnotherThreadAndDeliversOnThisOne()
     {
         Jobs jobs;
         std::pair<QThread*, QThread*> threads;
-        jobs.run("a", this, [&](const Progress&) -> Jobs::Outcome {
-            return [&, worker = QThread::currentThread()] { threads = {worker, QThread::currentThread()}; };
-        });
+        jobs.run(
+            Lane::Open, this, [](const Progress&) { return QThread::currentThread(); },
+            [&](QThread* worker) { threads = {worker, QThread::currentThread()}; });
         jobs.wait();
         QVERIFY(threads.first != thread() && threads.second == thread());
     }
@@ -64,10 +79,12 @@ private slots:
         Jobs jobs;
         std::string log;
         connect(&jobs, &Jobs::failed, [&](const Finding& finding) { log += " signal " + finding.code; });
-        const auto failing = [](const Progress&) -> Jobs::Outcome { throw InputError("bad", "it is bad"); };
-        jobs.run("a", this, failing, [&](const Finding& finding) { log += "handler " + finding.code; });
+        const auto failing = [](const Progress&) -> QString { throw InputError("bad", "it is bad"); };
+        jobs.run(
+            Lane::Open, this, failing, [](const QString&) { QFAIL("there is no value"); },
+            [&](const Finding& finding) { log += "handler " + finding.code; });
         jobs.wait();
-        jobs.run("a", this, failing);
+        jobs.run(Lane::Open, this, failing, [](const QString&) { QFAIL("there is no value"); });
         jobs.wait();
         QCOMPARE(log, "handler bad signal bad");
     }
@@ -76,7 +93,9 @@ private slots:
     {
         Jobs jobs;
         std::string log;
-        jobs.run("a", this, runUntilStopped, [&](const Finding& finding) { log += finding.code; });
+        jobs.run(
+            Lane::Open, this, runUntilStopped, [](const QString&) { QFAIL("there is no value"); },
+            [&](const Finding& finding) { log += finding.code; });
         jobs.cancelAll();
         QVERIFY(!jobs.busy());
         QCoreApplication::processEvents();
@@ -88,7 +107,7 @@ private slots:
         Jobs jobs;
         QString log;
         auto receiver = std::make_unique<QObject>();
-        jobs.run("a", receiver.get(), logging(log, "late"));
+        jobs.run(Lane::Open, receiver.get(), giving("late"), into(log));
         receiver.reset();
         jobs.wait();
         QCOMPARE(log, "");

@@ -73,9 +73,53 @@ FileWatch::Stamps stampsOf(const Sources& sources, const ShardedModel* source, c
     return {stamps.begin(), stamps.end()};
 }
 
+struct ReadSources {
+    /// Without the weights, if those were left out.
+    Sources sources;
+    std::shared_ptr<const ShardedModel> source;
+    std::shared_ptr<const ShardedModel> target;
+    /// Why the weights or the target were left out.
+    std::optional<Finding> leftOut;
+    FileWatch::Stamps stamps;
+};
+
+/// `attached` is the folder of weights that the same source has now.
+ReadSources readSources(const Sources& sources, const Path& attached, const OpenInputs& before,
+                        const Progress& progress)
+{
+    const auto openWith = [&](const std::optional<Path>& weights) {
+        const std::optional<Path> config = sources.config.empty() ? std::nullopt : std::optional(sources.config);
+        return makeLarge<ShardedModel>(
+            openModel({sources.source, weights, sources.step, config, sources.devices, sources.stripPrefix}, progress));
+    };
+    ReadSources read{sources};
+    try {
+        if (!sources.weights.empty())
+            read.source = openWith(sources.weights);
+    } catch (const InputError& error) {
+        if (!attached.empty() && attached != sources.weights)
+            throw;
+        // Attached weights may be unreadable only while a job rewrites them, so the next reload tries again.
+        read.leftOut = error.finding;
+        read.sources.weights = attached;
+    }
+    if (!read.source)
+        read.source = openWith({});
+    try {
+        if (!sources.target.empty())
+            read.target = makeLarge<ShardedModel>(openTarget(sources.target, *read.source, progress));
+    } catch (const InputError& error) {
+        read.leftOut = error.finding;
+    }
+    const bool keepsTarget =
+        !read.target && !sources.target.empty() && before.source && sources.source == before.source->path;
+    read.stamps = stampsOf(read.sources, read.source.get(), keepsTarget ? before.target.get() : read.target.get());
+    return read;
+}
+
 } // namespace
 
-/// Subjects are small, so a command simply holds the old and the new.
+/// A shown tensor is small, so a command simply holds the old and the new.
 class Document::Edit : public QUndoCommand {
 public:
     Edit(Document& document, ShownTensor shownTensor, std::string caption, const QString& text, bool merges)
@@ -131,57 +175,27 @@ Document::~Document()
 void Document::open(const Sources& sources, const std::function<void()>& opened)
 {
     const Path attached = sources.source == m_sources.source ? m_sources.weights : Path();
-    const auto read = [this, sources, attached, opened, before = inputs()](const Progress& progress) -> Jobs::Outcome {
-        const auto requestWith = [&](const std::optional<Path>& weights) {
-            return OpenRequest{sources.source,  weights,
-                               sources.step,    sources.config.empty() ? std::nullopt : std::optional(sources.config),
-                               sources.devices, sources.stripPrefix};
-        };
-        Sources kept = sources;
-        std::optional<Finding> leftOut;
-        std::shared_ptr<const ShardedModel> source;
-        try {
-            if (!sources.weights.empty())
-                source = makeLarge<ShardedModel>(openModel(requestWith(sources.weights), progress));
-        } catch (const InputError& error) {
-            if (!attached.empty() && attached != sources.weights)
-                throw;
-            // Attached weights may be unreadable only while a job rewrites them, so the next reload tries again.
-            leftOut = error.finding;
-            kept.weights = attached;
-        }
-        if (!source)
-            source = makeLarge<ShardedModel>(openModel(requestWith({}), progress));
-        std::shared_ptr<const ShardedModel> target;
-
-        try {
-            if (!sources.target.empty())
-                target = makeLarge<ShardedModel>(shardscope::openTarget(sources.target, *source, progress));
-        } catch (const InputError& error) {
-            leftOut = error.finding;
-        }
-        const bool keepsTarget = !target && !kept.target.empty() && before.source && kept.source == before.source->path;
-        FileWatch::Stamps stamps = stampsOf(kept, source.get(), keepsTarget ? before.target.get() : target.get());
-        return [=, this]() mutable {
-            const bool sameSource = kept.source == m_sources.source;
-            if (!target && !kept.target.empty()) {
-                target = sameSource ? m_target : nullptr;
-                kept.target = sameSource ? m_sources.target : "";
-            }
-            if (!sameSource)
-                m_reloadLater.stop();
-            m_sources = kept;
-            adopt(source, target);
-            check();
-            m_watch.watch(std::move(stamps));
-            emit filesOpened();
-            if (leftOut)
-                emit failed(*leftOut);
-            if (opened)
-                opened();
-        };
+    const auto work = [sources, attached, before = inputs()](const Progress& progress) {
+        return readSources(sources, attached, before, progress);
     };
-    m_jobs.run("open", this, read);
+    m_jobs.run(Lane::Open, this, work, [this, opened](ReadSources read) {
+        const bool sameSource = read.sources.source == m_sources.source;
+        if (!read.target && !read.sources.target.empty()) {
+            read.target = sameSource ? m_target : nullptr;
+            read.sources.target = sameSource ? m_sources.target : "";
+        }
+        if (!sameSource)
+            m_reloadLater.stop();
+        m_sources = read.sources;
+        adopt(read.source, read.target);
+        check();
+        m_watch.watch(std::move(read.stamps));
+        emit filesOpened();
+        if (read.leftOut)
+            emit failed(*read.leftOut);
+        if (opened)
+            opened();
+    });
 }
 
 void Document::openTarget(const std::string& target)
@@ -197,12 +211,12 @@ void Document::openTarget(const std::string& target)
     } else if (target.empty()) {
         setModel(m_source, nullptr);
     } else {
-        m_jobs.run("open", this, [this, target, source = m_source](const Progress& progress) -> Jobs::Outcome {
-            auto read = makeLarge<ShardedModel>(shardscope::openTarget(target, *source, progress));
-            return [this, source, read] {
-                adopt(source, read);
-                check();
-            };
+        const auto work = [target, source = m_source](const Progress& progress) {
+            return makeLarge<ShardedModel>(shardscope::openTarget(target, *source, progress));
+        };
+        m_jobs.run(Lane::Open, this, work, [this, source = m_source](const auto& read) {
+            adopt(source, read);
+            check();
         });
     }
 }
@@ -237,7 +251,7 @@ void Document::selectStep(const TrainingStep& step)
 
 void Document::reload()
 {
-    if (m_jobs.busy("open"))
+    if (m_jobs.busy(Lane::Open))
         m_reloadLater.start();
     else if (!m_sources.source.empty())
         open(m_sources);
@@ -245,8 +259,8 @@ void Document::reload()
 
 void Document::setModel(std::shared_ptr<const ShardedModel> source, std::shared_ptr<const ShardedModel> target)
 {
-    m_jobs.drop("open");
-    m_jobs.drop("check");
+    m_jobs.drop(Lane::Open);
+    m_jobs.drop(Lane::Check);
     m_sources = {};
     adopt(std::move(source), std::move(target));
     compare([] {});
@@ -278,14 +292,15 @@ void Document::compare(const std::function<void()>& next)
 {
     if (!m_target)
         return next();
-    const auto work = [this, next, source = m_source, target = m_target](const Progress& progress) -> Jobs::Outcome {
-        return [this, next, pair = makeLarge<ModelPair>(source, target, TensorMapping(), progress)] {
-            m_pair = pair;
-            emit changed(PairChanged);
-            next();
-        };
+    const auto work = [source = m_source, target = m_target](const Progress& progress) {
+        return makeLarge<ModelPair>(source, target, TensorMapping(), progress);
     };
-    m_jobs.run("check", this, work, [this](const Finding& finding) {
+    const auto done = [this, next](const auto& pair) {
+        m_pair = pair;
+        emit changed(PairChanged);
+        next();
+    };
+    m_jobs.run(Lane::Check, this, work, done, [this](const Finding& finding) {
         m_pairError = finding;
         emit changed(PairChanged);
         emit failed(finding);
@@ -295,14 +310,14 @@ void Document::compare(const std::function<void()>& next)
 void Document::check()
 {
     compare([this] {
-        m_jobs.run("check", this, [this, source = m_source, pair = m_pair](const Progress& progress) -> Jobs::Outcome {
-            return [this, result = makeLarge<CheckResult>(pair ? checkConversion(*pair, progress)
-                                                               : checkModel(*source, progress))] {
-                m_findings = {result, &result->findings};
-                m_notChecked = result->notChecked;
-                m_checked = true;
-                emit changed(FindingsChanged);
-            };
+        const auto work = [source = m_source, pair = m_pair](const Progress& progress) {
+            return makeLarge<CheckResult>(pair ? checkConversion(*pair, progress) : checkModel(*source, progress));
+        };
+        m_jobs.run(Lane::Check, this, work, [this](const auto& result) {
+            m_findings = {result, &result->findings};
+            m_notChecked = result->notChecked;
+            m_checked = true;
+            emit changed(FindingsChanged);
         });
     });
 }
@@ -398,6 +413,13 @@ void Document::setViewpoint(const Viewpoint& viewpoint)
         m_player.expectPlan();
     if (std::exchange(m_viewpoint, viewpoint) != viewpoint)
         emit changed(ViewpointChanged | RankChanged);
+}
+
+void Document::changeViewpoint(const std::function<void(Viewpoint&)>& change)
+{
+    Viewpoint viewpoint = m_viewpoint;
+    change(viewpoint);
+    setViewpoint(viewpoint);
 }
 
 void Document::showPage(const std::string& name)

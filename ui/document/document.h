@@ -112,6 +112,7 @@ public:
 
     const Viewpoint& viewpoint() const { return m_viewpoint; }
     void setViewpoint(const Viewpoint& viewpoint);
+    void changeViewpoint(const std::function<void(Viewpoint&)>& change);
     void showPage(const std::string& name);
     void selectRank(Rank rank);
     /// Selects it, and has the pictures zoom to it.

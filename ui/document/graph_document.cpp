@@ -68,7 +68,7 @@ void GraphDocument::restore(const std::string& state)
 void GraphDocument::load(const std::function<SavedGraph(const Progress&)>& read, bool takeRank)
 {
     m_loading = true;
-    const auto work = [this, read, takeRank](const Progress& progress) -> Jobs::Outcome {
+    const auto work = [read](const Progress& progress) {
         SavedGraph saved = read(progress);
         const auto revision =
             std::make_shared<const Revision>(Revision{makeLarge<GraphSource>(std::move(saved.source))});
@@ -80,16 +80,18 @@ void GraphDocument::load(const std::function<SavedGraph(const Progress&)>& read,
             selected = invalid - model->analysis.operators.begin();
             saved.view.reveal(model->graph->operators[*selected].scope);
         }
-        return [this, revision, model, view = std::move(saved.view), selected, takeRank] {
-            m_loading = false;
-            m_newest = m_analysed = revision;
-            m_model = model;
-            emit analysed(view, selected);
-            if (takeRank && (model->source->fromDumps || m_document.viewpoint().rank >= model->graph->devices()))
-                m_document.selectRank(model->source->rank);
-        };
+        return std::tuple(revision, model, std::move(saved.view), selected);
     };
-    m_document.jobs().run("graph", this, work, [this](const Finding& finding) {
+    const auto done = [this, takeRank](const auto& loaded) {
+        const auto& [revision, model, view, selected] = loaded;
+        m_loading = false;
+        m_newest = m_analysed = revision;
+        m_model = model;
+        emit analysed(view, selected);
+        if (takeRank && (model->source->fromDumps || m_document.viewpoint().rank >= model->graph->devices()))
+            m_document.selectRank(model->source->rank);
+    };
+    m_document.jobs().run(Lane::Graph, this, work, done, [this](const Finding& finding) {
         m_loading = false;
         // Loading replaced the analysis of the newest edit, if one was running.
         if (isBehind())
@@ -116,21 +118,21 @@ void GraphDocument::revise(const std::shared_ptr<const Revision>& revision, std:
     m_loading = false;
     m_document.showPage("graph");
     if (!isBehind()) {
-        m_document.jobs().drop("graph");
+        m_document.jobs().drop(Lane::Graph);
         emit analysed(std::nullopt, selected);
         return;
     }
-    const auto work = [this, revision, selected](const Progress& progress) -> Jobs::Outcome {
-        return
-            [this, revision, selected, model = makeLarge<GraphModel>(revision->source, revision->graph(), progress)] {
-                const bool sameSource = model->source == m_model->source;
-                m_analysed = revision;
-                m_model = model;
-                emit analysed(sameSource ? std::nullopt : std::optional(firstViewOf(*model->graph)), selected);
-            };
+    const auto work = [revision](const Progress& progress) {
+        return makeLarge<GraphModel>(revision->source, revision->graph(), progress);
+    };
+    const auto done = [this, revision, selected](const auto& model) {
+        const bool sameSource = model->source == m_model->source;
+        m_analysed = revision;
+        m_model = model;
+        emit analysed(sameSource ? std::nullopt : std::optional(firstViewOf(*model->graph)), selected);
     };
     // An edit that is not analysed is taken back, so that the picture always shows the graph that would be saved.
-    m_document.jobs().run("graph", this, work, [this](const Finding& finding) {
+    m_document.jobs().run(Lane::Graph, this, work, done, [this](const Finding& finding) {
         m_document.undoStack().setIndex(m_analysedIndex);
         m_newest = m_analysed;
         emit m_document.failed(finding);

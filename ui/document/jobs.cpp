@@ -27,13 +27,12 @@ Jobs::~Jobs()
     m_pool.waitForDone();
 }
 
-void Jobs::run(const QString& lane, QObject* receiver, Work work, Failure failure)
+void Jobs::start(Key key, std::function<void(const Progress&)> work, Job job)
 {
     const bool wasBusy = busy();
-    Job& job = m_lanes[lane];
-    job.stop.request_stop();
-    job = {.receiver = receiver, .failure = std::move(failure)};
-    m_pool.start([this, lane, stop = job.stop.get_token(), work = std::move(work)] {
+    const std::stop_token stop = job.stop.get_token();
+    std::exchange(m_lanes[key], std::move(job)).stop.request_stop();
+    m_pool.start([this, key, stop, work = std::move(work)] {
         constexpr int reportEvery = 100;
         QDeadlineTimer quiet(reportEvery);
         const auto listener = [&](std::string_view what, double fraction) {
@@ -42,40 +41,37 @@ void Jobs::run(const QString& lane, QObject* receiver, Work work, Failure failur
             quiet.setRemainingTime(reportEvery);
             QMetaObject::invokeMethod(this, [this, text = shown(what), fraction] { emit progressed(text, fraction); });
         };
-        Outcome outcome;
         std::optional<Finding> error;
         try {
             if (!stop.stop_requested())
-                outcome = work({listener, stop});
+                work({listener, stop});
         } catch (const std::exception& exception) {
             error = findingOf(exception);
         }
-        QMetaObject::invokeMethod(
-            this, [this, lane, stop, outcome = std::move(outcome), error] { finish(lane, stop, outcome, error); });
+        QMetaObject::invokeMethod(this, [this, key, stop, error] { finish(key, stop, error); });
     });
     if (!wasBusy)
         emit busyChanged(true);
 }
 
-void Jobs::finish(const QString& lane, const std::stop_token& stop, const Outcome& outcome,
-                  const std::optional<Finding>& error)
+void Jobs::finish(Key key, const std::stop_token& stop, const std::optional<Finding>& error)
 {
     if (stop.stop_requested())
         return;
-    const Job job = std::move(m_lanes.extract(lane).mapped());
+    const Job job = std::move(m_lanes.extract(key).mapped());
     if (job.receiver && error && job.failure)
         job.failure(*error);
     else if (job.receiver && error)
         emit failed(*error);
-    else if (job.receiver && outcome)
-        outcome();
+    else if (job.receiver)
+        job.done();
     if (!busy())
         emit busyChanged(false);
 }
 
-void Jobs::drop(const QString& lane)
+void Jobs::drop(Lane lane, QObject* receiver)
 {
-    if (const auto job = m_lanes.extract(lane)) {
+    if (const auto job = m_lanes.extract(keyOf(lane, receiver))) {
         job.mapped().stop.request_stop();
         emit busyChanged(busy());
     }

@@ -12,29 +12,67 @@
 
 namespace shardscope {
 
+/// What a job is for. A lane has one job at a time.
+enum class Lane {
+    Open,
+    ReloadScene,
+    Check,
+    Fold,
+    Overview,
+    Layout,
+    Translations,
+    Values,
+    Plan,
+    Planners,
+    Product,
+    CheapestProduct,
+    Training,
+    WhatFits,
+    Diff,
+    Needs,
+    ConvertPlan,
+    Graph,
+    Outline,
+    Search,
+    Operands,
+    GraphFacts,
+    Collectives,
+    Strategies,
+    Own, ///< each receiver has this lane for itself
+};
+
 /// Runs work off the GUI thread. In each lane the newest request wins: it stops the one before and drops its result.
 class Jobs : public QObject {
     Q_OBJECT
 
 public:
-    /// What is to happen on the GUI thread once the work is done.
-    using Outcome = std::function<void()>;
-    /// It must hold copies of what it needs, and touch no widget and no document.
-    using Work = std::function<Outcome(const Progress&)>;
     using Failure = std::function<void(const Finding&)>;
 
     Jobs();
     ~Jobs() override;
 
+    /// `work` takes a Progress and returns a value. It must hold copies of what it needs, and touch no widget and no
+    /// document. `done` then gets that value on the GUI thread.
     /// Nothing is delivered once `receiver` is gone. Without `failure`, an error is announced by failed().
-    void run(const QString& lane, QObject* receiver, Work work, Failure failure = {});
-    /// Drops the lane's job without a word.
-    void drop(const QString& lane);
+    template <typename Work, typename Done>
+    void run(Lane lane, QObject* receiver, Work work, Done done, Failure failure = {})
+    {
+        using Value = std::invoke_result_t<Work&, const Progress&>;
+        const auto value = std::make_shared<std::optional<Value>>();
+        start(keyOf(lane, receiver),
+              [value, work = std::move(work)](const Progress& progress) { value->emplace(work(progress)); },
+              {.receiver = receiver,
+               .done = [value, done = std::move(done)] { done(std::move(**value)); },
+               .failure = std::move(failure)});
+    }
+
+    /// Drops the lane's job without a word. Only Lane::Own needs the receiver.
+    void drop(Lane lane, QObject* receiver = nullptr);
     /// Each job's failure is told that the user cancelled it.
     void cancelAll();
 
     bool busy() const { return !m_lanes.empty(); }
-    bool busy(const QString& lane) const { return m_lanes.contains(lane); }
+    bool busy(Lane lane) const { return m_lanes.contains(keyOf(lane, nullptr)); }
     /// Handles events until all jobs, and those they start, are done.
     void wait();
 
@@ -47,13 +85,16 @@ private:
     struct Job {
         std::stop_source stop;
         QPointer<QObject> receiver;
+        std::function<void()> done;
         Failure failure;
     };
+    using Key = std::pair<Lane, QObject*>;
 
-    void finish(const QString& lane, const std::stop_token& stop, const Outcome& outcome,
-                const std::optional<Finding>& error);
+    static Key keyOf(Lane lane, QObject* receiver) { return {lane, lane == Lane::Own ? receiver : nullptr}; }
+    void start(Key key, std::function<void(const Progress&)> work, Job job);
+    void finish(Key key, const std::stop_token& stop, const std::optional<Finding>& error);
 
-    std::map<QString, Job> m_lanes;
+    std::map<Key, Job> m_lanes;
     QThreadPool m_pool;
 };
 

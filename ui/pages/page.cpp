@@ -83,14 +83,15 @@ bool Page::takePlayer()
 
 void Page::playChange(const PlanRequest& change, const std::string& name, bool hopByHop)
 {
-    Viewpoint viewpoint = m_document.viewpoint();
-    viewpoint.page = "redistribute";
-    viewpoint.planner = change.planner;
-    viewpoint.hopByHop = hopByHop;
-    viewpoint.plane.reset();
-    viewpoint.rank %= change.to.mesh().size();
+    const Rank rank = m_document.viewpoint().rank % change.to.mesh().size();
     m_document.show(shownTensorOf(change, std::nullopt, name));
-    m_document.setViewpoint(viewpoint);
+    m_document.changeViewpoint([&](Viewpoint& viewpoint) {
+        viewpoint.page = "redistribute";
+        viewpoint.planner = change.planner;
+        viewpoint.hopByHop = hopByHop;
+        viewpoint.plane.reset();
+        viewpoint.rank = rank;
+    });
     m_document.player().play();
 }
 

@@ -47,9 +47,7 @@ void PlanePicker::fillMenu()
                     PlaneDims dims = m_dims;
                     dims[1 - side] = dims[1 - side] == dim ? dims[side] : dims[1 - side];
                     dims[side] = dim;
-                    Viewpoint viewpoint = m_document.viewpoint();
-                    viewpoint.plane = dims;
-                    m_document.setViewpoint(viewpoint);
+                    m_document.changeViewpoint([&](Viewpoint& viewpoint) { viewpoint.plane = dims; });
                 });
             action->setCheckable(true);
             action->setChecked(m_dims[side] == dim);

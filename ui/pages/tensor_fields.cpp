@@ -110,11 +110,9 @@ void TensorFields::commit(Field* edited)
         m_blamed = nullptr;
         showNote(m_notes.join(' '));
         // Another framework's layouts start with the collective planner, whatever was chosen for the last ones.
-        Viewpoint viewpoint = m_document.viewpoint();
-        if (shownTensor.isForeign() && !m_document.shownTensor().isForeign())
-            viewpoint.planner.reset();
         m_committing = true;
-        m_document.setViewpoint(viewpoint);
+        if (shownTensor.isForeign() && !m_document.shownTensor().isForeign())
+            m_document.changeViewpoint([](Viewpoint& viewpoint) { viewpoint.planner.reset(); });
         m_document.edit(std::move(shownTensor), edited->edit()->objectName().toLower());
         m_committing = false;
     } catch (const InputError& error) {

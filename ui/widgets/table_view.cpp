@@ -228,25 +228,21 @@ void TableView::setTable(Table rows)
 void TableView::sortRows(bool showTop)
 {
     const int column = horizontalHeader()->sortIndicatorSection();
-    const QString lane = "sort " + objectName();
     if (column < 0 || column >= std::ssize(rows().columns))
-        return m_jobs.drop(lane);
-    m_jobs.run(lane, this,
-               [this, rows = rows(), column, showTop,
-                ascending = horizontalHeader()->sortIndicatorOrder()
-                            == Qt::AscendingOrder](const Progress& progress) -> Jobs::Outcome {
-                   return [this, rows, showTop,
-                           sorted = orderBy(rows.columns[column], rows.count, ascending, progress)]() mutable {
-                       const auto current = currentIndex().isValid()
-                                                ? std::optional(m_model->rowAt(currentIndex().row()))
-                                                : std::nullopt;
-                       m_model->reset(rows, std::move(sorted));
-                       shareWidth();
-                       select(current);
-                       if (showTop)
-                           scrollToTop();
-                   };
-               });
+        return m_jobs.drop(Lane::Own, this);
+    const bool ascending = horizontalHeader()->sortIndicatorOrder() == Qt::AscendingOrder;
+    const auto work = [rows = rows(), column, ascending](const Progress& progress) {
+        return orderBy(rows.columns[column], rows.count, ascending, progress);
+    };
+    m_jobs.run(Lane::Own, this, work, [this, rows = rows(), showTop](auto sorted) {
+        const auto current =
+            currentIndex().isValid() ? std::optional(m_model->rowAt(currentIndex().row())) : std::nullopt;
+        m_model->reset(rows, std::move(sorted));
+        shareWidth();
+        select(current);
+        if (showTop)
+            scrollToTop();
+    });
 }
 
 void TableView::select(std::optional<Index> row)

@@ -327,12 +327,13 @@ void FileActions::exportTable()
     const Path path = askWhereToSave("Export table", shown(m_workspace.currentKind().name), {"CSV table (*.csv)"});
     if (path.empty())
         return;
-    m_document.jobs().run("export " + qtPath(path), this,
-                          [this, path, table, inputs = m_document.inputs()](const Progress& progress) -> Jobs::Outcome {
-                              inputs.refuseOverwriting(path);
-                              writeCsv(path, *table, progress);
-                              return [this, path] { emit done("Exported " + shortName(path)); };
-                          });
+    attempt([&] {
+        runModally(m_window, [&, inputs = m_document.inputs()](const Progress& progress) {
+            inputs.refuseOverwriting(path);
+            writeCsv(path, *table, progress);
+        });
+        emit done("Exported " + shortName(path));
+    });
 }
 
 } // namespace shardscope

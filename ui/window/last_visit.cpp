@@ -50,9 +50,12 @@ void rememberVisit(Workspace& workspace)
     const bool inScene = !lesson.path().empty() && workspace.slideOnScreen() != nullptr;
     const bool onClaimed = workspace.currentKind().claims != nullptr && !workspace.claimedPath().empty();
     QSettings settings;
-    settings.setValue("last/files", storedSources(inScene     ? Sources{lesson.path()}
-                                                  : onClaimed ? Sources{workspace.claimedPath()}
-                                                              : workspace.document().sources()));
+    Sources sources = workspace.document().sources();
+    if (inScene)
+        sources = {lesson.path()};
+    else if (onClaimed)
+        sources = {workspace.claimedPath()};
+    settings.setValue("last/files", storedSources(sources));
     settings.setValue("last/slide", inScene ? static_cast<int>(lesson.index()) : 0);
     settings.setValue("last/view",
                       inScene ? QString() : QString::fromStdString(sceneText({.slides = {viewToResume(workspace)}})));

@@ -128,18 +128,16 @@ void ParameterTree::enter()
 
 void ParameterTree::refold()
 {
-    m_document.jobs().run("fold", this,
-                          [this, model = m_document.source(),
-                           filter = m_filter.toStdString()](const Progress& progress) -> Jobs::Outcome {
-                              const auto nodes = makeLarge<std::vector<FoldNode>>(
-                                  model ? foldParameters(*model, filter, progress) : std::vector<FoldNode>(1));
-                              return [this, model, nodes] {
-                                  m_model->reset(model, nodes);
-                                  int budget = 200;
-                                  expandGroups({}, budget);
-                                  followTensor();
-                              };
-                          });
+    const auto work = [model = m_document.source(), filter = m_filter.toStdString()](const Progress& progress) {
+        return makeLarge<std::vector<FoldNode>>(model ? foldParameters(*model, filter, progress)
+                                                      : std::vector<FoldNode>(1));
+    };
+    m_document.jobs().run(Lane::Fold, this, work, [this, model = m_document.source()](const auto& nodes) {
+        m_model->reset(model, nodes);
+        int budget = 200;
+        expandGroups({}, budget);
+        followTensor();
+    });
 }
 
 void ParameterTree::expandGroups(const QModelIndex& parent, int& budget)

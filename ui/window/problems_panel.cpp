@@ -186,11 +186,11 @@ void ProblemsPanel::showFinding(int row)
     } catch (const InputError& error) {
         inPlan = error.finding.code == code && !m_document.shownTensor().source.layouts.empty();
     }
-    Viewpoint viewpoint = m_document.viewpoint();
-    viewpoint.page = inPlan ? "redistribute" : "layout";
-    viewpoint.planner = inPlan ? Planner::MindSpore : viewpoint.planner;
-    viewpoint.showsTarget = m_document.source()->find(m_document.shownTensor().name) == nullptr;
-    m_document.setViewpoint(viewpoint);
+    m_document.changeViewpoint([&](Viewpoint& viewpoint) {
+        viewpoint.page = inPlan ? "redistribute" : "layout";
+        viewpoint.planner = inPlan ? Planner::MindSpore : viewpoint.planner;
+        viewpoint.showsTarget = m_document.source()->find(m_document.shownTensor().name) == nullptr;
+    });
 }
 
 } // namespace shardscope

@@ -44,8 +44,7 @@ SlideFigures slidesOf(Workspace& workspace, const QStringList& panels, const Pro
         try {
             loadAndWait(workspace, [&] { workspace.showSlide(slide); }, progress);
         } catch (InputError& error) {
-            if (!error.finding.message.starts_with("slide "))
-                error.finding.message += " (slide " + std::to_string(slide + 1) + ')';
+            error.finding.message += " (slide " + std::to_string(slide + 1) + ')';
             throw;
         }
         return figuresOf(workspace, panels);

@@ -57,6 +57,18 @@ Scene readLargeScene(const Path& path, const Progress& progress)
     return scene;
 }
 
+/// What a path turns out to be: a scene, a file that one page opens, or else a model.
+struct PathContent {
+    FileStamp stamp;
+    std::optional<Scene> scene;
+    const PageKind* page = nullptr;
+
+    static PathContent ofScene(const Path& path, const Progress& progress)
+    {
+        return {stampOf(path), readLargeScene(path, progress)};
+    }
+};
+
 } // namespace
 
 Workspace::Workspace(const std::string& page)
@@ -67,7 +79,7 @@ Workspace::Workspace(const std::string& page)
     // Showing a slide may add to the history, which must not happen in the middle of an undo.
     connect(&m_lesson, &Lesson::restored, this, [this] { showSlide(m_lesson.index()); }, Qt::QueuedConnection);
     connect(&m_lesson, &Lesson::fileChanged, this, [this] {
-        if (m_document.undoStack().isClean() && !m_lesson.isModified() && !m_document.jobs().busy("open"))
+        if (m_document.undoStack().isClean() && !m_lesson.isModified() && !m_document.jobs().busy(Lane::Open))
             return reloadScene();
         emit m_document.failed(
             {.code = "scene-changed",
@@ -139,23 +151,24 @@ void Workspace::open(const Sources& sources, const std::function<void()>& then)
             then();
     };
     // Even telling a path's kind can be slow: a folder may hold a file for every rank, on a distant disk.
-    m_document.jobs().run("open", this,
-                          [this, files = resolved(sources), finish](const Progress& progress) -> Jobs::Outcome {
-                              const Path& path = files.source;
-                              if (isSceneFile(path))
-                                  return [=, this, stamp = stampOf(path), scene = readLargeScene(path, progress)] {
-                                      showScene(scene, 0);
-                                      m_lesson.setFile(path, stamp);
-                                      finish({path});
-                                  };
-                              if (const PageKind* kind = claimerOf(path))
-                                  return [=, this] {
-                                      leaveScene();
-                                      openOnPage(path, kind->name);
-                                      finish({path});
-                                  };
-                              return [=, this] { openModel(files, [=, this] { finish(m_document.sources()); }); };
-                          });
+    const Sources files = resolved(sources);
+    const auto work = [path = files.source](const Progress& progress) {
+        return isSceneFile(path) ? PathContent::ofScene(path, progress) : PathContent{.page = claimerOf(path)};
+    };
+    m_document.jobs().run(Lane::Open, this, work, [this, files, finish](const PathContent& content) {
+        const Path& path = files.source;
+        if (content.scene) {
+            showScene(*content.scene, 0);
+            m_lesson.setFile(path, content.stamp);
+            finish({path});
+        } else if (content.page) {
+            leaveScene();
+            openOnPage(path, content.page->name);
+            finish({path});
+        } else {
+            openModel(files, [this, finish] { finish(m_document.sources()); });
+        }
+    });
 }
 
 void Workspace::reload()
@@ -167,16 +180,15 @@ void Workspace::reload()
 
 void Workspace::reloadScene()
 {
-    m_document.jobs().run(
-        "reload scene", this, [this, path = m_lesson.path()](const Progress& progress) -> Jobs::Outcome {
-            return [this, path, stamp = stampOf(path), scene = readLargeScene(path, progress)] {
-                if (path != m_lesson.path())
-                    return;
-                emit opening();
-                showScene(scene, m_lesson.slide() ? placeOf(*m_lesson.slide(), m_lesson.index(), scene) : 0);
-                m_lesson.setFile(path, stamp);
-            };
-        });
+    const Path path = m_lesson.path();
+    const auto work = [path](const Progress& progress) { return PathContent::ofScene(path, progress); };
+    m_document.jobs().run(Lane::ReloadScene, this, work, [this, path](const PathContent& content) {
+        if (path != m_lesson.path())
+            return;
+        emit opening();
+        showScene(*content.scene, m_lesson.slide() ? placeOf(*m_lesson.slide(), m_lesson.index(), *content.scene) : 0);
+        m_lesson.setFile(path, content.stamp);
+    });
 }
 
 void Workspace::openOnPage(const Path& path, const std::string& name)
@@ -193,12 +205,12 @@ void Workspace::openModel(const Sources& sources, const std::function<void()>& t
             m_document.selectParameter(m_document.shownTensor().name);
         leaveScene();
         // The pages about a whole model turn to the one that was opened.
-        Viewpoint viewpoint = m_document.viewpoint();
-        viewpoint.showsTraining = false;
-        if (viewpoint.training.model.empty()
-            || (!isBundled(m_document.source()->path) && m_document.source()->architecture))
-            viewpoint.training = {};
-        m_document.setViewpoint(viewpoint);
+        m_document.changeViewpoint([&](Viewpoint& viewpoint) {
+            viewpoint.showsTraining = false;
+            if (viewpoint.training.model.empty()
+                || (!isBundled(m_document.source()->path) && m_document.source()->architecture))
+                viewpoint.training = {};
+        });
         // An example comes with a target, but a newcomer should see the model before its conversion.
         if (m_document.target() && !isBundled(m_document.source()->path))
             m_document.showPage("convert");
@@ -239,7 +251,7 @@ void Workspace::showSlide(Index index)
     m_lesson.setIndex(index);
     const Slide slide = *m_lesson.slide();
     const Sources files = resolved(Sources{slide.sourceFile, slide.targetFile});
-    m_document.jobs().drop("open");
+    m_document.jobs().drop(Lane::Open);
     if (!slide.isText() && files.source.empty())
         m_document.setModel(slide.source, slide.target);
     if (slide.isText() || files.source.empty()
@@ -252,18 +264,16 @@ void Workspace::showSlide(Index index)
 
 void Workspace::openSlideFiles(const Slide& slide, const Sources& files)
 {
-    m_document.jobs().run("open", this, [=, this](const Progress&) -> Jobs::Outcome {
-        const PageKind* kind = claimerOf(files.source);
+    const auto work = [files](const Progress&) { return claimerOf(files.source); };
+    m_document.jobs().run(Lane::Open, this, work, [this, slide, files](const PageKind* kind) {
         if (kind == nullptr)
-            return [=, this] { m_document.open(files, [this, slide] { applySlide(slide); }); };
+            return m_document.open(files, [this, slide] { applySlide(slide); });
         Slide claimed = slide;
         claimed.viewpoint.page = kind->name;
         claimed.parameter.clear();
         claimed.pageStates.erase(kind->name);
-        return [=, this] {
-            applySlide(claimed);
-            openOnPage(files.source, kind->name);
-        };
+        applySlide(claimed);
+        openOnPage(files.source, kind->name);
     });
 }
 
@@ -272,9 +282,8 @@ void Workspace::applySlide(const Slide& slide)
     m_slidePage = kindNamed(slide.viewpoint.page).name;
     showView(slide);
     if (currentKind().name != slide.viewpoint.page)
-        emit m_document.failed({.code = "scene-invalid",
-                                .message = "slide " + std::to_string(m_lesson.index() + 1)
-                                           + ": there is no page called \"" + slide.viewpoint.page + '"'});
+        emit m_document.failed(
+            {.code = "scene-invalid", .message = "there is no page called \"" + slide.viewpoint.page + '"'});
     if (slide.plays)
         m_document.player().playAfter(slide.readingSeconds(), slide.until);
     m_viewEdited = false;

@@ -196,7 +196,7 @@ void WeightsDialog::prepare()
     m_plan.reset();
     m_open->hide();
     m_start->setEnabled(false);
-    m_document.jobs().drop("plan conversion");
+    m_document.jobs().drop(Lane::ConvertPlan);
     Facts inputs{.title = converts() ? "Conversion" : "Verification"};
     inputs.value("Source", inputsText(*m_source)).value("Target", inputsText(*m_target));
     if (!m_source->checkpoint && !m_source->checkpointError)
@@ -214,15 +214,15 @@ void WeightsDialog::prepare()
                 "Every value in the folder will be compared with the source, bit for bit. No file is changed."),
             {});
     }
-    const auto work = [this, source = m_source, target = m_target,
-                       chosen = options()](const Progress& progress) -> Jobs::Outcome {
-        return [this, plan = makeLarge<ConvertPlan>(planConversion(source, target, chosen, progress))] {
-            m_plan = plan;
-            m_start->setEnabled(!hasErrors(plan->result.findings));
-            report(convertSummary(*plan), plan->result);
-        };
+    const auto work = [source = m_source, target = m_target, chosen = options()](const Progress& progress) {
+        return makeLarge<ConvertPlan>(planConversion(source, target, chosen, progress));
     };
-    m_document.jobs().run("plan conversion", this, work,
+    const auto done = [this](const auto& plan) {
+        m_plan = plan;
+        m_start->setEnabled(!hasErrors(plan->result.findings));
+        report(convertSummary(*plan), plan->result);
+    };
+    m_document.jobs().run(Lane::ConvertPlan, this, work, done,
                           [this, inputs](const Finding& finding) { report(inputs, {{finding}}); });
 }
 

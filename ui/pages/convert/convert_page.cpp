@@ -168,7 +168,7 @@ void ConvertPage::compare()
     m_guess->setVisible(target && target->provenance.isByRules());
     m_guess->setText(target && target->provenance.isByRules() ? shown(target->provenance.note) : QString());
     if (!source || !target) {
-        document().jobs().drop("convert");
+        document().jobs().drop(Lane::Diff);
         showFailure(source ? Finding{.code = "target-missing",
                                      .message = "there is no target to compare with",
                                      .remedy = "Open the target's strategy, or type degrees such as dp=2,tp=8,pp=1 "
@@ -182,14 +182,16 @@ void ConvertPage::compare()
     if (document().pairError())
         return showFailure(*document().pairError());
     if (!document().pair())
-        return document().jobs().drop("convert");
-    const auto work = [this, pair = document().pair(), assumed = m_assumed](const Progress& progress) -> Jobs::Outcome {
+        return document().jobs().drop(Lane::Diff);
+    const auto work = [pair = document().pair(), assumed = m_assumed](const Progress& progress) {
         const auto report = makeLarge<ConversionReport>(pair, assumed);
         const auto reads = std::make_shared<const ReadsPicture>(
             pair->comparison, report->measure, readMatrix(pair->comparison, report->measure, 128, progress));
-        return [this, report, reads] { showReport(report, reads); };
+        return std::pair(report, reads);
     };
-    document().jobs().run("convert", this, work, [this](const Finding& finding) { showFailure(finding); });
+    document().jobs().run(
+        Lane::Diff, this, work, [this](const auto& made) { showReport(made.first, made.second); },
+        [this](const Finding& finding) { showFailure(finding); });
 }
 
 void ConvertPage::showReport(std::shared_ptr<const ConversionReport> report, std::shared_ptr<const ReadsPicture> reads)
@@ -211,7 +213,7 @@ void ConvertPage::showReport(std::shared_ptr<const ConversionReport> report, std
     m_members->setTable({});
     m_readsPanel->setTitle(compared ? "Reads" : "Conversion");
     m_readsPanel->setNote(compared ? m_readsPicture->note() : QString());
-    document().jobs().drop("needs");
+    document().jobs().drop(Lane::Needs);
     if (!compared)
         return;
     m_failure.reset();
@@ -265,15 +267,16 @@ void ConvertPage::showRank()
                + rank % target.stages.devicesEach;
     }
     m_reads->setSelected(rank);
-    const auto work = [this, report = m_report, reads = m_readsPicture, rank](const Progress&) -> Jobs::Outcome {
+    const auto work = [report = m_report, reads = m_readsPicture, rank](const Progress&) {
         NeedsReport needs(*report->pair, report->measure);
-        return [this, facts = needs.facts(rank),
-                picture = reads->marking(needs.asked(rank).value_or(std::vector<Rank>()))] {
-            m_reads->setPicture(picture);
-            m_inspector->setFacts(facts);
-        };
+        Facts facts = needs.facts(rank);
+        return std::pair(std::move(facts), reads->marking(needs.asked(rank).value_or(std::vector<Rank>())));
     };
-    document().jobs().run("needs", this, work);
+    document().jobs().run(Lane::Needs, this, work, [this](const auto& made) {
+        const auto& [facts, picture] = made;
+        m_reads->setPicture(picture);
+        m_inspector->setFacts(facts);
+    });
 }
 
 void ConvertPage::select(const ParameterChange& change)

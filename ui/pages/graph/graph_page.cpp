@@ -298,10 +298,14 @@ void GraphPage::refresh(Document::Changes changes)
 {
     const Path& run = document().sources().source;
     if (!run.empty() && std::exchange(m_run, run) != run) {
-        document().jobs().run("graph", this, [this, run](const Progress&) -> Jobs::Outcome {
-            return [this, dumps = dumpsOfRun(run)] { dumps ? m_graph.open(*dumps) : showExample(); };
+        const auto work = [run](const Progress&) { return dumpsOfRun(run); };
+        document().jobs().run(Lane::Graph, this, work, [this](const auto& dumps) {
+            if (dumps)
+                m_graph.open(*dumps);
+            else
+                showExample();
         });
-    } else if (!m_model && !m_graph.isLoading() && !m_view->failure() && !document().jobs().busy("graph")) {
+    } else if (!m_model && !m_graph.isLoading() && !m_view->failure() && !document().jobs().busy(Lane::Graph)) {
         showExample();
     } else if (m_model && changes.testFlag(Document::RankChanged)) {
         m_mesh->setSelected(m_operands ? std::optional(m_operands->nearest(document().viewpoint().rank))
@@ -377,14 +381,12 @@ void GraphPage::search(bool next)
 {
     if (!m_model)
         return;
-    const auto work = [this, model = m_model, text = m_search->edit()->text().trimmed().toStdString(),
-                       next](const Progress&) -> Jobs::Outcome {
-        return [this, model, found = searchOperators(*model->graph, text), sought = !text.empty(), next] {
-            if (model->source == m_model->source)
-                showMatch(found, sought, next);
-        };
-    };
-    document().jobs().run("search", this, work);
+    const std::string text = m_search->edit()->text().trimmed().toStdString();
+    const auto work = [model = m_model, text](const Progress&) { return searchOperators(*model->graph, text); };
+    document().jobs().run(Lane::Search, this, work, [this, model = m_model, text, next](const auto& found) {
+        if (model->source == m_model->source)
+            showMatch(found, !text.empty(), next);
+    });
 }
 
 void GraphPage::showMatch(const std::vector<OperatorId>& found, bool sought, bool next)
@@ -454,50 +456,50 @@ void GraphPage::showSelection()
         m_mesh->setSelected(picture->nearest(document().viewpoint().rank));
         m_mesh->fit();
     };
-    const auto work = [showMesh, model = m_model, selection = m_selection](const Progress&) -> Jobs::Outcome {
+    const auto work = [model = m_model, selection = m_selection](const Progress&) {
         std::optional<Operands> operands = operandsOf(*model, selection);
-        const auto picture = operands ? std::make_shared<const OperandsPicture>(std::move(*operands)) : nullptr;
-        return [=] {
-            showMesh(picture, selection.at && selection.cell.empty()
-                                  ? "The layouts are unknown, because this operator is invalid or not analysed."
-                                  : "Select an operator or a collective to see it on its devices.");
-        };
+        return operands ? std::make_shared<const OperandsPicture>(std::move(*operands)) : nullptr;
     };
-    document().jobs().run("operands", this, work,
-                          [showMesh](const Finding& finding) { showMesh(nullptr, sentenceOf(finding)); });
+    const QString otherwise = m_selection.at && m_selection.cell.empty()
+                                  ? "The layouts are unknown, because this operator is invalid or not analysed."
+                                  : "Select an operator or a collective to see it on its devices.";
+    document().jobs().run(
+        Lane::Operands, this, work, [showMesh, otherwise](const auto& picture) { showMesh(picture, otherwise); },
+        [showMesh](const Finding& finding) { showMesh(nullptr, sentenceOf(finding)); });
 }
 
 void GraphPage::showFacts()
 {
-    const auto work = [this, model = m_model, outline = m_view->outline(), selection = m_selection,
-                       rank = document().viewpoint().rank](const Progress&) -> Jobs::Outcome {
-        return [this, facts = graphFacts(*model, outline.get(), selection, rank)] { m_inspector->setFacts(facts); };
+    const auto work = [model = m_model, outline = m_view->outline(), selection = m_selection,
+                       rank = document().viewpoint().rank](const Progress&) {
+        return graphFacts(*model, outline.get(), selection, rank);
     };
-    document().jobs().run("graph facts", this, work);
+    document().jobs().run(Lane::GraphFacts, this, work, [this](const Facts& facts) { m_inspector->setFacts(facts); });
 }
 
 void GraphPage::showCollectives()
 {
-    const auto work = [this, model = m_model, compiled = showsCompiled(),
-                       rank = document().viewpoint().rank](const Progress&) -> Jobs::Outcome {
+    const auto work = [model = m_model, compiled = showsCompiled(),
+                       rank = document().viewpoint().rank](const Progress&) {
         const CollectiveRows collectives =
             compiled ? CollectiveRows(model, &model->compiled)
                      : makeLarge<std::vector<CollectiveRow>>(derivedCollectives(
                            *model->graph, model->analysis, rank % model->graph->devices(), model->degrees));
-        return [this, collectives, compiled, byLayer = collectiveBars(*collectives, true),
-                byKind = collectiveBars(*collectives, false)] {
-            m_table->setCollectives(collectives);
-            for (const auto& [chart, bars] : {std::pair(m_byLayer, &byLayer), std::pair(m_byKind, &byKind)}) {
-                chart->setData(*bars);
-                chart->setHighlighted(-1);
-            }
-            m_chartNote =
-                collectives->empty() ? "no communication" : (compiled ? "received per step" : "received per device");
-            showChartNote();
-            markEntry();
-        };
+        return std::tuple(collectives, collectiveBars(*collectives, true), collectiveBars(*collectives, false));
     };
-    document().jobs().run("ledger", this, work);
+    document().jobs().run(Lane::Collectives, this, work, [this, compiled = showsCompiled()](const auto& made) {
+        const auto& [collectives, byLayer, byKind] = made;
+        m_table->setCollectives(collectives);
+        for (const auto& [chart, bars] : {std::pair(m_byLayer, &byLayer), std::pair(m_byKind, &byKind)}) {
+            chart->setData(*bars);
+            chart->setHighlighted(-1);
+        }
+        m_chartNote = compiled ? "received per step" : "received per device";
+        if (collectives->empty())
+            m_chartNote = "no communication";
+        showChartNote();
+        markEntry();
+    });
 }
 
 void GraphPage::markEntry()
@@ -547,12 +549,12 @@ void GraphPage::multiply(OperatorId id)
     const std::optional<ProductText> product = productOf(*m_model->graph, m_model->analysis, id);
     if (!product)
         return;
-    Viewpoint viewpoint = document().viewpoint();
-    viewpoint.page = "multiply";
-    viewpoint.product = *product;
-    viewpoint.backward = viewpoint.cheapest = false;
-    viewpoint.rank %= m_model->graph->stages[m_model->graph->operators[id].stage];
-    document().setViewpoint(viewpoint);
+    document().changeViewpoint([&](Viewpoint& viewpoint) {
+        viewpoint.page = "multiply";
+        viewpoint.product = *product;
+        viewpoint.backward = viewpoint.cheapest = false;
+        viewpoint.rank %= m_model->graph->stages[m_model->graph->operators[id].stage];
+    });
 }
 
 void GraphPage::play(const PlanRequest& change, TensorId tensor, Index stage)
@@ -573,14 +575,14 @@ void GraphPage::play(const PlanRequest& change, TensorId tensor, Index stage)
         m_selection.collective && m_model->analysis.collectives[*m_selection.collective].change.get() == &change;
     const DType dtype = gathersCast ? m_model->analysis.collectives[*m_selection.collective].dtype : analysis.dtype;
     document().show(shownTensorOf(request, dtype, graph.tensors[tensor].name));
-    Viewpoint viewpoint = document().viewpoint();
-    viewpoint.page = "redistribute";
-    viewpoint.planner = change.planner;
-    viewpoint.form = change.form;
-    viewpoint.plane.reset();
-    if (!request.to.mesh().positionOf(viewpoint.rank))
-        viewpoint.rank = first;
-    document().setViewpoint(viewpoint);
+    document().changeViewpoint([&](Viewpoint& viewpoint) {
+        viewpoint.page = "redistribute";
+        viewpoint.planner = change.planner;
+        viewpoint.form = change.form;
+        viewpoint.plane.reset();
+        if (!request.to.mesh().positionOf(viewpoint.rank))
+            viewpoint.rank = first;
+    });
     document().player().play();
 }
 

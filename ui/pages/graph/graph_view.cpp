@@ -68,12 +68,10 @@ void GraphView::select(GraphSelection selection, bool reveal)
 
 void GraphView::redraw(Keep keep, std::optional<OperatorId> anchor)
 {
-    m_jobs.run("outline", this,
-               [this, model = m_model, view = m_outlineView, keep, anchor](const Progress&) -> Jobs::Outcome {
-                   return [this, drawn = makeLarge<GraphPicture>(model, view), keep, anchor] {
-                       showDrawn(drawn, keep, anchor);
-                   };
-               });
+    const auto work = [model = m_model, view = m_outlineView](const Progress&) {
+        return makeLarge<GraphPicture>(model, view);
+    };
+    m_jobs.run(Lane::Outline, this, work, [this, keep, anchor](const auto& drawn) { showDrawn(drawn, keep, anchor); });
 }
 
 void GraphView::showDrawn(const std::shared_ptr<const GraphPicture>& drawn, Keep keep, std::optional<OperatorId> anchor)

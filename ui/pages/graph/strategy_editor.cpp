@@ -117,16 +117,16 @@ void StrategyEditor::showOperator(std::shared_ptr<const GraphModel> model, std::
     }
     m_model = std::move(model);
     m_id = id;
-    m_jobs.drop("strategies");
+    m_jobs.drop(Lane::Strategies);
     showFields();
     const Rule* rule = id ? m_model->analysis.operators[*id].rule : nullptr;
     if (rule == nullptr)
         return setNote(id ? "There is no rule for this operator, so no strategy can be tried."
                           : "Select an operator to edit its strategy.");
-    m_jobs.run("strategies", this, [this, model = m_model, id](const Progress& progress) -> Jobs::Outcome {
-        return
-            [this, choices = rankStrategies(*model->graph, model->analysis, *id, progress)] { showChoices(choices); };
-    });
+    const auto work = [model = m_model, id](const Progress& progress) {
+        return rankStrategies(*model->graph, model->analysis, *id, progress);
+    };
+    m_jobs.run(Lane::Strategies, this, work, [this](const auto& choices) { showChoices(choices); });
 }
 
 void StrategyEditor::showChoices(Choices choices)

@@ -113,9 +113,7 @@ LayoutPage::LayoutPage(Document& document)
         }
     });
     connect(m_sides, &Segments::chosen, this, [&document](int index) {
-        Viewpoint viewpoint = document.viewpoint();
-        viewpoint.showsTarget = index == 1;
-        document.setViewpoint(viewpoint);
+        document.changeViewpoint([&](Viewpoint& viewpoint) { viewpoint.showsTarget = index == 1; });
     });
 }
 
@@ -135,12 +133,13 @@ TensorType LayoutPage::tensorType() const
 
 void LayoutPage::translate()
 {
-    const auto work = [this, layout = side().layouts.front(), type = tensorType(),
-                       foreign =
-                           model() != nullptr && model()->provenance.listsSlices()](const Progress&) -> Jobs::Outcome {
-        return [this, spellings = spellingsFor(layout, type, foreign)] { m_translations->setSpellings(spellings); };
+    const bool foreign = model() != nullptr && model()->provenance.listsSlices();
+    const auto work = [layout = side().layouts.front(), type = tensorType(), foreign](const Progress&) {
+        return spellingsFor(layout, type, foreign);
     };
-    document().jobs().run("translate", this, work, [this](const Finding&) { m_translations->setSpellings({}); });
+    const auto done = [this](const auto& spellings) { m_translations->setSpellings(spellings); };
+    document().jobs().run(Lane::Translations, this, work, done,
+                          [this](const Finding&) { m_translations->setSpellings({}); });
 }
 
 void LayoutPage::refresh(Document::Changes changes)
@@ -164,22 +163,21 @@ void LayoutPage::draw()
     const auto& source = document().source();
     m_values->setVisible(source && source->checkpoint && source->find(document().shownTensor().name) != nullptr);
     m_valueScale.clear();
-    document().jobs().drop("values");
+    document().jobs().drop(Lane::Values);
     if (side().layouts.empty()) {
-        document().jobs().drop("layout");
-        document().jobs().drop("translate");
+        document().jobs().drop(Lane::Layout);
+        document().jobs().drop(Lane::Translations);
         m_translations->setSpellings({});
         showFailure(side().error.value_or(Finding{.code = "layout-missing", .message = "there is no layout"}));
         return;
     }
     translate();
-    const auto work = [this, side = side(), type = tensorType(),
-                       plane = document().viewpoint().plane](const Progress&) -> Jobs::Outcome {
-        const auto tensor =
-            std::make_shared<const LaidOutTensor>(side.layouts, side.stages, side.devicesPerStage, type, plane);
-        return [this, tensor] { showTensor(tensor); };
+    const auto work = [side = side(), type = tensorType(), plane = document().viewpoint().plane](const Progress&) {
+        return std::make_shared<const LaidOutTensor>(side.layouts, side.stages, side.devicesPerStage, type, plane);
     };
-    document().jobs().run("layout", this, work, [this](const Finding& finding) { showFailure(finding); });
+    document().jobs().run(
+        Lane::Layout, this, work, [this](const auto& tensor) { showTensor(tensor); },
+        [this](const Finding& finding) { showFailure(finding); });
 }
 
 void LayoutPage::showTensor(const std::shared_ptr<const LaidOutTensor>& tensor)
@@ -207,22 +205,21 @@ void LayoutPage::showTensor(const std::shared_ptr<const LaidOutTensor>& tensor)
 
 void LayoutPage::drawValues()
 {
-    const auto work = [this, tensor = m_tensor, source = document().source(),
-                       name = document().shownTensor().name](const Progress& progress) -> Jobs::Outcome {
+    const auto work = [tensor = m_tensor, source = document().source(),
+                       name = document().shownTensor().name](const Progress& progress) {
         constexpr Index samples = 256;
         const TensorPlane& plane = tensor->around({}).plane();
         if (!plane.rowDim() || source->find(name)->tensor.shape != plane.shape())
             throw InputError("shape-differs",
                              "values can be shown only for a tensor that has its saved shape, and is not a scalar");
-        return [this, tensor,
-                heat = HeatMap(sampleValues(locateTensor(*source, name), *plane.rowDim(), plane.columnDim(), samples,
-                                            samples, progress))] {
-            m_valueScale = heat.scale;
-            m_partition->setPicture(std::make_shared<TensorPicture>(tensor, m_bands, heat.image));
-            showRank();
-        };
+        return HeatMap(
+            sampleValues(locateTensor(*source, name), *plane.rowDim(), plane.columnDim(), samples, samples, progress));
     };
-    document().jobs().run("values", this, work);
+    document().jobs().run(Lane::Values, this, work, [this, tensor = m_tensor](const HeatMap& heat) {
+        m_valueScale = heat.scale;
+        m_partition->setPicture(std::make_shared<TensorPicture>(tensor, m_bands, heat.image));
+        showRank();
+    });
 }
 
 void LayoutPage::showFailure(const Finding& finding)

@@ -128,9 +128,7 @@ void MultiplyPage::wire()
 {
     Document& all = document();
     const auto switchTo = [&all](bool Viewpoint::* option, bool on) {
-        Viewpoint viewpoint = all.viewpoint();
-        viewpoint.*option = on;
-        all.setViewpoint(viewpoint);
+        all.changeViewpoint([&](Viewpoint& viewpoint) { viewpoint.*option = on; });
     };
     connect(m_pass, &Segments::chosen, this, [=](int index) { switchTo(&Viewpoint::backward, index == 1); });
     connect(m_cheapest, &QPushButton::clicked, this, [=](bool on) { switchTo(&Viewpoint::cheapest, on); });
@@ -179,29 +177,32 @@ void MultiplyPage::refresh(Document::Changes changes)
 void MultiplyPage::plan()
 {
     m_planning = true;
-    const auto work = [this, viewpoint = document().viewpoint()](const Progress& progress) -> Jobs::Outcome {
-        const auto product = std::make_shared<const DrawnProduct>(parseProduct(viewpoint.product), viewpoint.backward,
-                                                                  viewpoint.cheapest, progress);
-        return [this, product] { showProduct(product); };
+    const auto work = [viewpoint = document().viewpoint()](const Progress& progress) {
+        return std::make_shared<const DrawnProduct>(parseProduct(viewpoint.product), viewpoint.backward,
+                                                    viewpoint.cheapest, progress);
     };
-    document().jobs().run("multiply", this, work, [this](const Finding& finding) { showFailure(finding); });
+    document().jobs().run(
+        Lane::Product, this, work, [this](const auto& product) { showProduct(product); },
+        [this](const Finding& finding) { showFailure(finding); });
 }
 
 void MultiplyPage::compare()
 {
     m_cheapest->hide();
-    const auto work = [this, viewpoint = document().viewpoint()](const Progress& progress) -> Jobs::Outcome {
+    const auto work = [viewpoint = document().viewpoint()](const Progress& progress) {
         const ProductChain chain = parseProduct(viewpoint.product);
         const std::vector<Product> products = viewpoint.backward ? chain.backward() : chain.products;
-        return [this, usual = receivedIn(planProducts(products, false, progress)),
-                least = receivedIn(planProducts(products, true, progress))] {
-            m_cheapest->setText(
-                shown(fmt::format("Least traffic: {} instead of {}", numberText(least), numberText(usual))));
-            m_cheapest->setVisible(least < usual);
-        };
+        return std::pair(receivedIn(planProducts(products, false, progress)),
+                         receivedIn(planProducts(products, true, progress)));
+    };
+    const auto done = [this](const auto& received) {
+        const auto [usual, least] = received;
+        m_cheapest->setText(
+            shown(fmt::format("Least traffic: {} instead of {}", numberText(least), numberText(usual))));
+        m_cheapest->setVisible(least < usual);
     };
     // The plan itself reports any error.
-    document().jobs().run("cheapest product", this, work, [](const Finding&) {});
+    document().jobs().run(Lane::CheapestProduct, this, work, done, [](const Finding&) {});
 }
 
 void MultiplyPage::showProduct(const std::shared_ptr<const DrawnProduct>& product)

@@ -10,9 +10,7 @@ namespace {
 
 void showProduct(Document& document, const ProductText& product)
 {
-    Viewpoint viewpoint = document.viewpoint();
-    viewpoint.product = product;
-    document.setViewpoint(viewpoint);
+    document.changeViewpoint([&](Viewpoint& viewpoint) { viewpoint.product = product; });
 }
 
 /// Successive edits through one field are undone as one.

@@ -67,9 +67,7 @@ JobPictures::JobPictures(Document& document)
     connect(&document, &Document::rankSought, m_cluster, [this] { m_cluster->reveal(m_document.viewpoint().rank); });
     connect(m_axes, &Segments::chosen, this, [this] {
         showCluster();
-        Viewpoint viewpoint = m_document.viewpoint();
-        viewpoint.mark = colouredAxis();
-        m_document.setViewpoint(viewpoint);
+        m_document.changeViewpoint([&](Viewpoint& viewpoint) { viewpoint.mark = colouredAxis(); });
     });
     connect(m_perHost, &QSpinBox::valueChanged, this, &JobPictures::applyCluster);
     connect(m_capacity, &QDoubleSpinBox::valueChanged, this, &JobPictures::applyCluster);
@@ -77,10 +75,10 @@ JobPictures::JobPictures(Document& document)
 
 void JobPictures::applyCluster()
 {
-    Viewpoint viewpoint = m_document.viewpoint();
-    viewpoint.cluster.devicesPerHost = m_perHost->value();
-    viewpoint.cluster.memory = m_capacity->value();
-    m_document.setViewpoint(viewpoint);
+    m_document.changeViewpoint([&](Viewpoint& viewpoint) {
+        viewpoint.cluster.devicesPerHost = m_perHost->value();
+        viewpoint.cluster.memory = m_capacity->value();
+    });
 }
 
 void JobPictures::showSummary(std::shared_ptr<const ModelSummary> summary)

@@ -66,10 +66,10 @@ OverviewPage::OverviewPage(Document& document)
         column->addWidget(view, 1);
 
     connect(m_sides, &Segments::chosen, this, [&document](int index) {
-        Viewpoint viewpoint = document.viewpoint();
-        viewpoint.showsTarget = index == 1;
-        viewpoint.showsTraining = index == 2;
-        document.setViewpoint(viewpoint);
+        document.changeViewpoint([&](Viewpoint& viewpoint) {
+            viewpoint.showsTarget = index == 1;
+            viewpoint.showsTraining = index == 2;
+        });
     });
     connect(m_views, &Segments::chosen, this, &OverviewPage::showView);
     showSummary(nullptr);
@@ -98,11 +98,10 @@ void OverviewPage::summarise()
     m_sides->setCurrent(training ? 2 : side);
     const auto model = showsTargetModel() && !training ? document().target() : document().source();
     if (!model && !training) {
-        document().jobs().drop("overview");
+        document().jobs().drop(Lane::Overview);
         return showSummary(nullptr);
     }
-    const auto work = [this, model, training,
-                       assumed = std::get<1>(m_summarisedFor)](const Progress& progress) -> Jobs::Outcome {
+    const auto work = [model, training, assumed = std::get<1>(m_summarisedFor)](const Progress& progress) {
         std::shared_ptr<const ShardedModel> drawn = model;
         if (training) {
             const TrainedModel trained = requestedModel(*training, model);
@@ -110,9 +109,10 @@ void OverviewPage::summarise()
             validateSetup(trained, setup);
             drawn = laidOutModel(trained, setup, progress);
         }
-        return [this, summary = std::make_shared<const ModelSummary>(drawn, assumed)] { showSummary(summary); };
+        return std::make_shared<const ModelSummary>(drawn, assumed);
     };
-    document().jobs().run("overview", this, work, [this](const Finding& finding) {
+    const auto done = [this](const auto& summary) { showSummary(summary); };
+    document().jobs().run(Lane::Overview, this, work, done, [this](const Finding& finding) {
         showSummary(nullptr);
         emit document().failed(finding);
     });

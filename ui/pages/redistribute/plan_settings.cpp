@@ -23,9 +23,7 @@ void mirror(Document& document, Control* control, void (Sender::*edited)(Value),
     follow();
     QObject::connect(&document, &Document::changed, control, follow);
     QObject::connect(control, edited, &document, [=, &document](Value value) {
-        Viewpoint viewpoint = document.viewpoint();
-        valueOf(viewpoint) = value;
-        document.setViewpoint(viewpoint);
+        document.changeViewpoint([&](Viewpoint& viewpoint) { valueOf(viewpoint) = value; });
     });
 }
 

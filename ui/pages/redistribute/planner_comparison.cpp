@@ -62,9 +62,7 @@ PlannerComparison::PlannerComparison(Document& document)
     column->addLayout(m_table);
     column->addWidget(m_remarks);
     connect(m_chart, &BarChart::picked, this, [&document](int index) {
-        Viewpoint viewpoint = document.viewpoint();
-        viewpoint.planner = allPlanners[index];
-        document.setViewpoint(viewpoint);
+        document.changeViewpoint([&](Viewpoint& viewpoint) { viewpoint.planner = allPlanners[index]; });
     });
 }
 
@@ -75,8 +73,8 @@ void PlannerComparison::setCurrent(Planner planner)
 
 void PlannerComparison::compare()
 {
-    const auto work = [this, shownTensor = m_document.shownTensor(),
-                       viewpoint = m_document.viewpoint()](const Progress& progress) -> Jobs::Outcome {
+    const auto work = [shownTensor = m_document.shownTensor(),
+                       viewpoint = m_document.viewpoint()](const Progress& progress) {
         std::vector<Result> results;
         Amounts amounts{.dtype = shownTensor.tensor.dtype};
         for (const Planner planner : allPlanners) {
@@ -92,9 +90,10 @@ void PlannerComparison::compare()
                 result.refusal = error.finding;
             }
         }
-        return [this, results, amounts] { showResults(results, amounts); };
+        return std::pair(results, amounts);
     };
-    m_document.jobs().run("compare planners", this, work);
+    m_document.jobs().run(Lane::Planners, this, work,
+                          [this](const auto& found) { showResults(found.first, found.second); });
 }
 
 void PlannerComparison::showResults(const std::vector<Result>& results, const Amounts& amounts)

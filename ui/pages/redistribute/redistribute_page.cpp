@@ -228,16 +228,11 @@ void RedistributePage::wire()
         const auto isDone = [&](const HopPlan::Beat& beat) { return std::cmp_less(beat.step, steps); };
         document().player().seek(static_cast<double>(m_hops ? std::ranges::count_if(m_hops->beats(), isDone) : steps));
     });
-    connect(m_pace, &Segments::chosen, this, [&all](int index) {
-        Viewpoint viewpoint = all.viewpoint();
-        viewpoint.hopByHop = index == 1;
-        all.setViewpoint(viewpoint);
-    });
+    connect(m_pace, &Segments::chosen, this,
+            [&all](int index) { all.changeViewpoint([&](Viewpoint& viewpoint) { viewpoint.hopByHop = index == 1; }); });
     connect(&all.player(), &Player::changed, this, &RedistributePage::showTime);
     connect(m_planners, &Segments::chosen, this, [&all](int index) {
-        Viewpoint viewpoint = all.viewpoint();
-        viewpoint.planner = allPlanners[index];
-        all.setViewpoint(viewpoint);
+        all.changeViewpoint([&](Viewpoint& viewpoint) { viewpoint.planner = allPlanners[index]; });
     });
 }
 
@@ -279,10 +274,12 @@ void RedistributePage::plan()
 
 void RedistributePage::trace(const std::function<std::shared_ptr<const DrawnPlan>(const Progress&)>& drawn)
 {
-    const auto work = [this, drawn, rank = document().viewpoint().rank](const Progress& progress) -> Jobs::Outcome {
-        return [this, pictures = PlanPictures(drawn(progress), rank, progress)] { showPlan(pictures); };
+    const auto work = [drawn, rank = document().viewpoint().rank](const Progress& progress) {
+        return PlanPictures(drawn(progress), rank, progress);
     };
-    document().jobs().run("plan", this, work, [this](const Finding& finding) { showFailure(finding); });
+    document().jobs().run(
+        Lane::Plan, this, work, [this](const PlanPictures& pictures) { showPlan(pictures); },
+        [this](const Finding& finding) { showFailure(finding); });
 }
 
 void RedistributePage::showPlan(const PlanPictures& pictures)

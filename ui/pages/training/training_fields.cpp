@@ -120,11 +120,9 @@ void TrainingFields::chooseModel(int index)
 
 void TrainingFields::change(const std::function<void(TrainingRequest&)>& edit)
 {
-    Viewpoint viewpoint = m_document.viewpoint();
-    edit(viewpoint.training);
     m_edited = nullptr;
     m_committing = true;
-    m_document.setViewpoint(viewpoint);
+    m_document.changeViewpoint([&](Viewpoint& viewpoint) { edit(viewpoint.training); });
     m_committing = false;
 }
 

@@ -43,7 +43,6 @@ private:
     }
     void arrange();
     void wire();
-    void change(const std::function<void(Viewpoint&)>& edit);
     void estimate();
     void showStep();
     void findWhatFits();
@@ -130,24 +129,18 @@ void TrainingPage::wire()
         if (m_timeline)
             m_chart->setVisibleTime(m_timeline->visibleTime(m_canvas->view()));
     });
-    connect(m_views, &Segments::chosen, this,
-            [this](int index) { change([=](Viewpoint& viewpoint) { viewpoint.showsTimeline = index == 1; }); });
+    connect(m_views, &Segments::chosen, this, [this](int index) {
+        document().changeViewpoint([=](Viewpoint& viewpoint) { viewpoint.showsTimeline = index == 1; });
+    });
     connect(m_table, &TableView::picked, this, &TrainingPage::adopt);
     connect(m_target, &QPushButton::clicked, this, [this] {
         document().openTarget(targetText(setup()));
-        change([](Viewpoint& viewpoint) {
+        document().changeViewpoint([](Viewpoint& viewpoint) {
             viewpoint.page = "convert";
             viewpoint.showsTraining = false;
             viewpoint.showsTarget = true;
         });
     });
-}
-
-void TrainingPage::change(const std::function<void(Viewpoint&)>& edit)
-{
-    Viewpoint viewpoint = document().viewpoint();
-    edit(viewpoint);
-    document().setViewpoint(viewpoint);
 }
 
 void TrainingPage::refresh(Document::Changes changes)
@@ -169,25 +162,24 @@ void TrainingPage::refresh(Document::Changes changes)
 void TrainingPage::estimate()
 {
     m_estimating = true;
-    document().jobs().drop("what fits");
+    document().jobs().drop(Lane::WhatFits);
     const bool keepsChoices = std::exchange(m_keepsChoices, false);
-    const auto work = [this, keepsChoices, viewpoint = document().viewpoint(),
-                       source = document().source()](const Progress& progress) -> Jobs::Outcome {
+    const auto work = [viewpoint = document().viewpoint(), source = document().source()](const Progress& progress) {
         const auto model = std::make_shared<const TrainedModel>(requestedModel(viewpoint.training, source));
-        return [this, keepsChoices,
-                step = std::make_shared<const DrawnStep>(model, setupFor(*model, viewpoint.training),
-                                                         viewpoint.cluster.devicesPerHost, progress)] {
-            m_step = step;
-            m_failure.reset();
-            m_estimating = false;
-            m_fields->showSetup(*step->model, setup());
-            m_canvas->fit();
-            showStep();
-            if (!keepsChoices)
-                findWhatFits();
-        };
+        return std::make_shared<const DrawnStep>(model, setupFor(*model, viewpoint.training),
+                                                 viewpoint.cluster.devicesPerHost, progress);
     };
-    document().jobs().run("training", this, work, [this](const Finding& finding) {
+    const auto done = [this, keepsChoices](const std::shared_ptr<const DrawnStep>& step) {
+        m_step = step;
+        m_failure.reset();
+        m_estimating = false;
+        m_fields->showSetup(*step->model, setup());
+        m_canvas->fit();
+        showStep();
+        if (!keepsChoices)
+            findWhatFits();
+    };
+    document().jobs().run(Lane::Training, this, work, done, [this](const Finding& finding) {
         m_failure = finding;
         m_estimating = false;
         m_fields->showFailure(finding);
@@ -228,10 +220,10 @@ void TrainingPage::findWhatFits()
     const FitRequest request{setup(), setup().degrees.devices(), setup().batch(), capacity(),
                              document().viewpoint().cluster.devicesPerHost};
     showChoices({});
-    document().jobs().run(
-        "what fits", this, [this, request, model = m_step->model](const Progress& progress) -> Jobs::Outcome {
-            return [this, choices = findCandidates(*model, request, progress)] { showChoices(choices); };
-        });
+    const auto work = [request, model = m_step->model](const Progress& progress) {
+        return findCandidates(*model, request, progress);
+    };
+    document().jobs().run(Lane::WhatFits, this, work, [this](const auto& choices) { showChoices(choices); });
 }
 
 void TrainingPage::showChoices(std::vector<Candidate> choices)
@@ -246,12 +238,12 @@ void TrainingPage::showChoices(std::vector<Candidate> choices)
 void TrainingPage::adopt(Index row)
 {
     const Setup& chosen = m_choices[row].setup;
-    Viewpoint viewpoint = document().viewpoint();
-    viewpoint.training.degrees = degreesText(chosen.degrees);
-    viewpoint.training.microBatches = chosen.schedule.microBatches;
-    viewpoint.showsTraining = canLayOut(*m_step->model);
-    m_keepsChoices = !m_failure && viewpoint.training != document().viewpoint().training;
-    document().setViewpoint(viewpoint);
+    document().changeViewpoint([&](Viewpoint& viewpoint) {
+        viewpoint.training.degrees = degreesText(chosen.degrees);
+        viewpoint.training.microBatches = chosen.schedule.microBatches;
+        viewpoint.showsTraining = canLayOut(*m_step->model);
+        m_keepsChoices = !m_failure && viewpoint.training != document().viewpoint().training;
+    });
 }
 
 void TrainingPage::pick(Index item, bool opens)
@@ -263,7 +255,7 @@ void TrainingPage::pick(Index item, bool opens)
         playChange(zeroCollective(phase, ZeroPicture(m_step).devicesDrawn()),
                    phase.movesWeights ? "weights" : "gradients", false);
     else if (item < ZeroPicture::stageCount)
-        change([=](Viewpoint& viewpoint) { viewpoint.training.zero = item; });
+        document().changeViewpoint([=](Viewpoint& viewpoint) { viewpoint.training.zero = item; });
 }
 
 Figure TrainingPage::figure(double time) const

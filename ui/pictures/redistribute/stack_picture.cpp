@@ -147,9 +147,9 @@ void StackPicture::paintHeadings(QPainter& painter, const Geometry& geometry, co
         if (current)
             drawRounded(painter, box, 6, theme.accentFill);
         const QString name = numbered ? heading[0] : heading[0].section("  ", -1);
+        const bool slices = column > 0 && m_plan->plan().steps[column - 1].kind == StepKind::Slice;
         const QString title =
-            firstThatFits({name, QString(name).replace("Keep own slice", "Slice"), QString::number(column)},
-                          Font::LabelStrong, width - 6);
+            firstThatFits({name, slices ? "Slice" : name, QString::number(column)}, Font::LabelStrong, width - 6);
         QStringList below{heading[1], QString(heading[1]).remove(' ')};
         if (!heading[2].isEmpty())
             below = QStringList{heading[2] + " · " + heading[1], heading[2], heading[2].section(' ', 0, 0)} + below;
