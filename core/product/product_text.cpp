@@ -170,10 +170,10 @@ private:
             if (!pieces.contains(index))
                 unused.push_back(index);
         }
-        if (!assumed.empty())
+        if (!assumed.empty()) {
             m_chain.straySizes = unused;
-        if (!assumed.empty())
             m_chain.notes.push_back(fmt::format("These sizes are assumed: {}.", fmt::join(assumed, ", ")));
+        }
         if (!unused.empty())
             m_chain.notes.push_back(
                 fmt::format("The product has no index {}, so that size is not used.", someOf(unused)));

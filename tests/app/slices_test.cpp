@@ -56,6 +56,10 @@ private slots:
         const std::vector<std::string> command{"slices", scratch.path("saved").string(), "--param", "up.weight"};
         const std::string output = runProgram(command).output;
         QVERIFY(output.find("[4:6, 0:3] is in __1_0.distcp") != std::string::npos);
+        QVERIFY(runProgram({"info", command[1], "--json"}).json()["memory"].is_null());
+        const std::string diff = runProgram({"diff", command[1], "merged"}).output;
+        QVERIFY2(diff.find("unknown mesh") != std::string::npos && diff.find("fullest") == std::string::npos,
+                 diff.c_str());
         QVERIFY(output.find("The mesh is unknown") != std::string::npos
                 && output.find("MindSpore") == std::string::npos);
     }
