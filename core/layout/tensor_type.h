@@ -3,6 +3,7 @@
 #include "core/base/dtype.h"
 
 #include <optional>
+#include <string>
 
 namespace shardscope {
 
