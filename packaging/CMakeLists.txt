@@ -12,7 +12,8 @@ install(FILES org.shardscope.Shardscope.metainfo.xml DESTINATION ${CMAKE_INSTALL
 install(FILES ${PROJECT_SOURCE_DIR}/resources/icon.svg RENAME shardscope.svg
         DESTINATION ${CMAKE_INSTALL_DATADIR}/icons/hicolor/scalable/apps)
 set(documents ${CMAKE_INSTALL_DATADIR}/doc/shardscope)
-install(FILES copyright ${PROJECT_SOURCE_DIR}/README.md DESTINATION ${documents})
+install(FILES copyright ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
+              ${PROJECT_SOURCE_DIR}/CONTRIBUTING.md DESTINATION ${documents})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION ${documents} PATTERN make-images EXCLUDE)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/resources/examples DESTINATION ${documents}/resources)
 
