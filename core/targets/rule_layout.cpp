@@ -363,19 +363,15 @@ ShardedModel guessTarget(const ShardedModel& source, const AskedDegrees& asked, 
         });
     applyAsked(job, asked);
 
-    if (source.provenance.listsSlices() && !source.architecture)
+    const bool hasRules = source.architecture && !source.architecture->family->keepsNames();
+    if (source.provenance.listsSlices() && !hasRules)
         throw fileError(source.path, "config-incomplete",
-                        "holds a model of an unknown family, which cannot be laid out for other degrees",
+                        "holds no model that MindFormers is known to have, so it cannot be laid out for other degrees",
                         "Pass its config.json with --config, or use the target merged.");
-    if (source.architecture && source.architecture->family->keepsNames())
-        throw fileError(source.path, "family-unknown",
-                        fmt::format("is a {} model. MindFormers has no such model, so there are no rules to lay it out",
-                                    source.architecture->family->title),
-                        "Use the target merged or hf.");
     std::optional<ShardedModel> listed;
     if (source.parameters.empty() && source.configuration)
         requireComplete(*source.configuration);
-    if (source.architecture && source.architecture->form == Form::HuggingFace && !source.provenance.isStrategy())
+    if (hasRules && source.architecture->form == Form::HuggingFace && !source.provenance.isStrategy())
         listed = listedTensors(source, Form::Training, job);
     const ShardedModel& tensors = listed ? *listed : source;
     if (job.degrees.ep > 1 && std::ranges::none_of(tensors.parameters, belongsToExperts, &Parameter::name))

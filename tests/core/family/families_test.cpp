@@ -116,7 +116,7 @@ private slots:
                 QCOMPARE(convert({folder}, target, {scratch.path(target)}), "");
                 QCOMPARE(firstDifference(tensorsIn(scratch.path(target)), tensorsIn(folder)), "");
             }
-            QCOMPARE(errorOf([&] { openTarget("dp=2", model); }).code, "family-unknown");
+            QCOMPARE(openTarget("dp=2", model).provenance.layouts, LayoutSource::Guessed);
         }
     }
 
