@@ -45,6 +45,8 @@ struct LayoutEntry {
     std::optional<DType> dtype;
     /// Set only if the file names axes and ranks. Equal meshes share one object.
     std::shared_ptr<const Mesh> mesh;
+    /// indices_offset of a manual split. It changes no layout, and is only written again.
+    std::vector<Index> splitOffsets;
 };
 
 struct LayoutRecord {
@@ -52,6 +54,8 @@ struct LayoutRecord {
     std::string name;
     /// Parameters with equal entries share one object.
     std::shared_ptr<const LayoutEntry> entry;
+    /// Set if `entry` was completed from other entries: what the file itself says.
+    std::shared_ptr<const LayoutEntry> listed;
 };
 
 /// An operator's input or output that was configured by Layout.

@@ -153,7 +153,10 @@ private:
         if (optionalMember(entry, "tensor_shape"))
             record.shape = integersAt(entry, "tensor_shape");
         record.written = m_spellings.share(std::move(written));
-        add(name, record);
+        if (!optionalMember(entry, "indices_offset"))
+            return add(name, record);
+        record.splitOffsets = integersAt(entry, "indices_offset");
+        m_file.layouts.push_back({name, std::make_shared<const LayoutEntry>(std::move(record))});
     }
 
     /// A parameter that several stages share lists the ranks of them all, and becomes a record for each.

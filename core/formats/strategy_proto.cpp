@@ -100,6 +100,7 @@ private:
     {
         MindSporeLayout written;
         std::vector<std::vector<Index>> maps;
+        std::vector<Index> offsets;
         bool hasMesh = false;
         bool hasOffsets = false;
         bool hasOptimizerFields = false;
@@ -117,7 +118,7 @@ private:
                 written.splitRows = readIntegerList(fields);
                 break;
             case bytesField(4):
-                fields.skip();
+                offsets = readIntegerList(fields);
                 hasOffsets = true;
                 break;
             case numberField(5):
@@ -146,7 +147,9 @@ private:
             shape = shapeOfTiles(std::exchange(written.splitRows, {}), written);
             m_file.ofInference = true;
         }
-        return {.written = m_spellings.share(std::move(written)), .shape = std::move(shape)};
+        return {.written = m_spellings.share(std::move(written)),
+                .shape = std::move(shape),
+                .splitOffsets = std::move(offsets)};
     }
 
     StrategyFile& m_file;

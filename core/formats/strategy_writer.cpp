@@ -2,6 +2,8 @@
 #include "core/base/json.h"
 #include <protozero/pbf_writer.hpp>
 
+#include <algorithm>
+
 namespace shardscope {
 namespace {
 
@@ -15,8 +17,9 @@ void addIntegerList(protozero::pbf_writer& parent, protozero::pbf_tag_type field
     parent.add_message(field, bytes);
 }
 
-void addLayoutFields(protozero::pbf_writer fields, const MindSporeLayout& written)
+void addLayoutFields(protozero::pbf_writer fields, const LayoutEntry& entry)
 {
+    const MindSporeLayout& written = *entry.written;
     addIntegerList(fields, 1, written.devMatrix);
     Shape flat;
     for (const Shape& axes : written.tensorMap) {
@@ -29,7 +32,7 @@ void addLayoutFields(protozero::pbf_writer fields, const MindSporeLayout& writte
     if (!written.nested || written.tensorMap.size() == 1)
         addIntegerList(fields, 2, flat);
     addIntegerList(fields, 3, written.splitRows);
-    addIntegerList(fields, 4, {});
+    addIntegerList(fields, 4, entry.splitOffsets);
     fields.add_int32(5, static_cast<std::int32_t>(written.field));
     fields.add_int32(6, static_cast<std::int32_t>(written.optShardStep));
     fields.add_int32(7, static_cast<std::int32_t>(written.optShardSize));
@@ -39,28 +42,40 @@ std::string protobufBytes(const StrategyFile& file)
 {
     std::string bytes;
     protozero::pbf_writer root(bytes);
-    root.add_uint32(1, 1);
+    root.add_uint32(1, file.saveCounter);
     for (const OperatorStrategy& op : file.operators) {
         protozero::pbf_writer item(root, 2);
         item.add_string(1, op.name);
-        protozero::pbf_writer(item, 2).add_uint32(1, op.stage);
+        protozero::pbf_writer inputs(item, 2);
+        inputs.add_uint32(1, op.stage);
+        for (const Shape& pieces : op.strategy)
+            addIntegerList(inputs, 2, pieces);
     }
     for (const LayoutRecord& record : file.layouts) {
         protozero::pbf_writer item(root, 3);
         item.add_string(1, record.name);
-        addLayoutFields({item, 2}, *record.entry->written);
+        addLayoutFields({item, 2}, *record.entry);
     }
     return bytes;
 }
 
 std::string jsonBytes(const StrategyFile& file)
 {
-    Json root{
-        {"current_stage", 1}, {"parallel_strategy_item", Json::object()}, {"parallel_layout_item", Json::object()}};
+    Json root{{"current_stage", file.saveCounter},
+              {"parallel_strategy_item", Json::object()},
+              {"parallel_layout_item", Json::object()}};
     for (const OperatorStrategy& op : file.operators)
-        root["parallel_strategy_item"][op.name] = {{"parallel_strategy", Json::array()}, {"stage", op.stage}};
+        root["parallel_strategy_item"][op.name] = {{"parallel_strategy", op.strategy}, {"stage", op.stage}};
     for (const LayoutRecord& record : file.layouts) {
-        const MindSporeLayout& written = *record.entry->written;
+        MindSporeLayout written = *record.entry->written;
+        if (std::ranges::any_of(written.tensorMap, [](const Shape& axes) { return axes.size() > 1; }))
+            throw InputError(Finding{.code = "strategy-unwritable",
+                                     .parameters = {record.name},
+                                     .message = "the tensor map " + written.tensorMapText()
+                                                + " has several axes on one "
+                                                  "dimension. MindSpore cannot read such a map from JSON",
+                                     .remedy = "Save the strategy as .ckpt."});
+        written.nested = false;
         Json& item = root["parallel_layout_item"][record.name] = {{"dev_matrix", written.devMatrix},
                                                                   {"tensor_map", tensorMapJson(written)},
                                                                   {"field", written.field},
@@ -70,6 +85,8 @@ std::string jsonBytes(const StrategyFile& file)
             item["tensor_shape"] = *record.entry->shape;
         if (!written.splitRows.empty())
             item["param_split_shape"] = written.splitRows;
+        if (!record.entry->splitOffsets.empty())
+            item["indices_offset"] = record.entry->splitOffsets;
     }
     return jsonText(root) + "\n";
 }

@@ -10,7 +10,7 @@ namespace shardscope {
 Json tensorMapJson(const MindSporeLayout& written);
 
 /// The layouts and operators of `file` as MindSpore reads them: as JSON if that is its format, and otherwise as
-/// protobuf. Every entry must be readable. Operators keep only their names and stages.
+/// protobuf. Every entry must be readable. Throws InputError for a nested map that JSON cannot have.
 std::string strategyFileBytes(const StrategyFile& file);
 
 } // namespace shardscope

@@ -14,7 +14,7 @@ std::string strategyBytesOf(const ShardedModel& model, StrategyFormat format, st
         throw fileError(model.path, "strategy-unwritable", "has whole tensors, and no strategy",
                         "Add degrees such as dp=2,tp=8,pp=1, or a YAML.");
 
-    StrategyFile file{.format = format};
+    StrategyFile file{.format = format, .saveCounter = 1};
     // Merging takes a file's stage from its first operator, and converting refuses a source without operators.
     for (Index stage = only.value_or(0); stage <= only.value_or(model.stages.count - 1); ++stage)
         file.operators.push_back({.name = fmt::format("Stage{}", stage), .stage = stage});
