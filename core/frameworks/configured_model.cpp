@@ -31,6 +31,7 @@ ShardedModel openConfigured(const OpenRequest& request, const std::shared_ptr<co
         model.findings = configuration->doubts;
     }
     model.path = request.path;
+    applyEdits(model, request.edits);
     attachWeights(model, request, progress);
     return model;
 }

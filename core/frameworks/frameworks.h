@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/checkpoint/checkpoint.h"
+#include "core/model/edits.h"
 #include "core/model/sharded_model.h"
 
 namespace shardscope {
@@ -17,6 +18,8 @@ struct OpenRequest {
     std::optional<Index> devices;
     /// What to remove from the start of the tensors' names.
     std::string stripPrefix;
+    /// They replace entries of the strategy before the weights are matched with it.
+    Edits edits;
 };
 
 // These read only headers and small samples. They throw InputError if nothing can be shown.

@@ -12,6 +12,7 @@
 
 namespace shardscope {
 
+struct LayoutEntry;
 struct MindSporeRun;
 
 /// A parameter's layout in one pipeline stage.
@@ -23,6 +24,8 @@ struct StageLayout {
     std::shared_ptr<const Finding> error;
     /// The entry as MindSpore's file has it, valid or not. Null for other frameworks.
     std::shared_ptr<const MindSporeLayout> written;
+    /// All that a strategy file says of the entry, so that it can be saved again. Null without such a file.
+    std::shared_ptr<const LayoutEntry> listed;
 
     /// MindSpore's spelling of the layout, or the file's spelling if the entry is invalid. May be null.
     const MindSporeLayout* spelling() const { return layout ? layout->written() : written.get(); }
@@ -96,6 +99,15 @@ struct SetAside {
     std::vector<Finding> failures;
 };
 
+/// An entry that the user has edited, as it was before.
+struct EntryChange {
+    /// Null if the entry could not be read.
+    std::shared_ptr<const MindSporeLayout> written;
+    std::optional<Shape> shape;
+    /// Why the entry was invalid. Empty if it was valid.
+    std::string fault;
+};
+
 /// Which device holds what: all parameters with their layouts. A model never changes once it is open.
 struct ShardedModel {
     Origin origin = Origin::Files;
@@ -112,6 +124,8 @@ struct ShardedModel {
     bool marksOptimizerCuts = true;
     /// Names are unique and in natural order: "layers.2" comes before "layers.10".
     std::vector<Parameter> parameters;
+    /// By the parameter's name.
+    std::map<std::string, EntryChange, std::less<>> changes;
     /// Null without saved values.
     std::shared_ptr<const Checkpoint> checkpoint;
     /// Why the saved values in the model's folder could not be opened. It is also among the findings.

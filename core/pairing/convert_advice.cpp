@@ -82,7 +82,8 @@ std::string shellLine(const std::vector<std::string>& words)
 
 void offerConvert(std::span<Finding> findings, const ShardedModel& source, const ShardedModel* target)
 {
-    if (source.arguments.empty())
+    // A command would read the files, which lack the edits.
+    if (source.arguments.empty() || !source.changes.empty() || (target && !target->changes.empty()))
         return;
     std::string command;
     for (Finding& finding : findings) {

@@ -144,6 +144,30 @@ Provenance provenanceFromJson(const Json& json, bool hasTensors)
     return {hasTensors ? LayoutSource::Whole : LayoutSource::Unknown};
 }
 
+Json changesJson(const ShardedModel& model)
+{
+    Json changes = Json::array();
+    for (const auto& [name, change] : model.changes)
+        changes.push_back({{"name", name},
+                           {"written", change.written ? writtenJson(*change.written) : Json()},
+                           {"shape", change.shape ? Json(*change.shape) : Json()},
+                           {"fault", change.fault}});
+    return changes;
+}
+
+void readChanges(const Json& json, ShardedModel& model)
+{
+    for (const Json& saved : listOr(json, "changes")) {
+        const std::string name = jsonString(jsonMember(saved, "name", "a change"), "name");
+        EntryChange& change = model.changes[requireParameter(model, name).name];
+        change.fault = jsonString(jsonMember(saved, "fault", "a change"), "fault");
+        if (const Json* written = optionalMember(saved, "written"))
+            change.written = std::make_shared<const MindSporeLayout>(writtenFromJson(*written));
+        if (const Json* shape = optionalMember(saved, "shape"))
+            change.shape = jsonIntegers(*shape, "shape");
+    }
+}
+
 void placeInStage(StageLayout& entry, const ShardedModel& model)
 {
     if (entry.stage >= model.stages.count)
@@ -241,6 +265,8 @@ void writeModel(JsonWriter& json, const ShardedModel& model, const std::vector<F
         json.key("foreign").value(
             {{"title", provenance.format}, {"layouts", provenance.note}, {"stated", provenance.namesAxes()}});
     json.members(descriptionJson(model));
+    if (!model.changes.empty())
+        json.key("changes").value(changesJson(model));
     std::vector<StageLayout> entries;
     std::map<std::tuple<Index, const void*, const void*, const void*>, std::size_t> known;
     json.list("parameters", progress.over("Saving", model.parameters), [&](const Parameter& parameter) {
@@ -326,6 +352,7 @@ ShardedModel ModelReader::finish(const Json& json, const Progress& progress) &&
     sortByName(model.parameters, progress);
     assignRoles(model);
     readDescription(json, model);
+    readChanges(json, model);
     return model;
 }
 

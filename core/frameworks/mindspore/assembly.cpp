@@ -67,7 +67,7 @@ void completeManualSplits(std::vector<LayoutRecord>& records)
             rows += block;
         if (entry.shape && !entry.shape->empty())
             entry.shape->front() = static_cast<Index>(rows);
-        record.entry = std::make_shared<const LayoutEntry>(std::move(entry));
+        record.listed = std::exchange(record.entry, std::make_shared<const LayoutEntry>(std::move(entry)));
     }
 }
 
@@ -98,6 +98,8 @@ public:
         std::ranges::stable_partition(
             files, [](const ReadFile& file) { return file.content.format != StrategyFormat::Metadata; });
         m_run.format = files.front().content.format;
+        m_run.saveCounter = files.front().content.saveCounter;
+        m_run.merged = m_run.format != StrategyFormat::Metadata && isMerged(files.front().content);
         m_model.stages.devicesEach = usualDevices(files.front().content);
         for (ReadFile& file : files) {
             // Metadata describes the same run in other terms, and is right about gradients where they are not.
@@ -280,8 +282,11 @@ private:
             const LayoutEntry& first = *placed->record->entry;
             Parameter parameter{.name = std::move(placed->record->name), .tensor = {.dtype = first.dtype}};
             parameter.stages.reserve(end - placed);
-            for (; placed != end; ++placed)
-                parameter.stages.push_back(resolveRecord(*placed->record->entry, placed->stage));
+            for (; placed != end; ++placed) {
+                const LayoutRecord& record = *placed->record;
+                parameter.stages.push_back(resolveRecord(*record.entry, placed->stage));
+                parameter.stages.back().listed = record.listed ? record.listed : record.entry;
+            }
             if (first.shape) {
                 m_resolver.setRecordedShape(parameter, *first.shape);
                 m_model.tensorSource = m_run.format == StrategyFormat::Metadata ? "shapes and types from the metadata"

@@ -200,6 +200,7 @@ ShardedModel openMindSporeRun(const OpenRequest& request, const Progress& progre
     }
     if (!request.stripPrefix.empty())
         stripNames(model, request.stripPrefix);
+    applyEdits(model, request.edits);
     attachWeights(model, request, progress);
     describeModel(model, configuration(), model.mindspore->serves, progress);
     return model;

@@ -363,30 +363,36 @@ std::optional<Checksum> RankFiles::checksumOf(std::size_t file, const std::funct
                     unified ? "unified_safetensors copies the checksum of a source rank's file into its output" : ""};
 }
 
+std::string sampleOf(const FileRecord& record)
+{
+    constexpr Index window = 4096;
+    const InputFile file(record.file->path);
+    const Index bytes = lengthOf(record.tensor->extents);
+    const Index width = record.tensor->dtype.bytes;
+    const Index length = std::min(window, bytes);
+    std::string sampled(3 * length, '\0');
+    for (Index part = 0; part < 3; ++part)
+        readExtents(file, record.tensor->extents, (bytes - length) / width * part / 2 * width,
+                    std::span(sampled).subspan(part * length, length));
+    return sampled;
+}
+
+bool isConstant(std::string_view sample, const FileRecord& record)
+{
+    const std::size_t width = std::min<std::size_t>(record.tensor->dtype.bytes, sample.size());
+    return sample.substr(width) == sample.substr(0, sample.size() - width);
+}
+
 Likeness compareSamples(std::span<const FileRecord> records)
 {
-    const auto sample = [](const FileRecord& record) {
-        constexpr Index window = 4096;
-        const InputFile file(record.file->path);
-        const Index bytes = lengthOf(record.tensor->extents);
-        const Index width = record.tensor->dtype.bytes;
-        const Index length = std::min(window, bytes);
-        std::string sampled(3 * length, '\0');
-        for (Index part = 0; part < 3; ++part)
-            readExtents(file, record.tensor->extents, (bytes - length) / width * part / 2 * width,
-                        std::span(sampled).subspan(part * length, length));
-        return sampled;
-    };
-    const std::string first = sample(records.front());
+    const std::string first = sampleOf(records.front());
     // Comparing the first record with the last, and with those at powers of two, crosses every mesh axis.
     for (std::size_t step = 1; step < 2 * records.size() - 1; step *= 2) {
         const FileRecord& other = records[std::min(step, records.size() - 1)];
-        if (other.tensor->shape != records.front().tensor->shape || sample(other) != first)
+        if (other.tensor->shape != records.front().tensor->shape || sampleOf(other) != first)
             return Likeness::Different;
     }
-    const std::size_t width = std::min<std::size_t>(records.front().tensor->dtype.bytes, first.size());
-    return first.compare(width, std::string::npos, first, 0, first.size() - width) == 0 ? Likeness::Constant
-                                                                                        : Likeness::Same;
+    return isConstant(first, records.front()) ? Likeness::Constant : Likeness::Same;
 }
 
 } // namespace shardscope

@@ -89,6 +89,9 @@ private:
 
 /// What samples of a few kilobytes show, taken from the start, the middle and the end of some records.
 enum class Likeness { Different, Same, Constant };
+std::string sampleOf(const FileRecord& record);
+/// Whether all values in the record's sample are equal.
+bool isConstant(std::string_view sample, const FileRecord& record);
 Likeness compareSamples(std::span<const FileRecord> records);
 
 } // namespace shardscope

@@ -10,6 +10,10 @@ struct MindSporeRun {
     StrategyFormat format = StrategyFormat::Protobuf;
     /// The strategy is that of MindFormers' inference.
     bool serves = false;
+    /// Of the first file.
+    Index saveCounter = 1;
+    /// Whether the first file has the stage in front of each name.
+    bool merged = false;
     std::vector<OperatorStrategy> operators;
     /// From group-info files.
     std::vector<RankGroup> groups;
