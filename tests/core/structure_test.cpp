@@ -11,12 +11,37 @@ using namespace shardscope::test;
 namespace {
 
 /// A folder may include only itself and those before it. docs/architecture.md says what each holds.
-const QStringList folders{"core/base",       "core/layout",     "core/notation", "core/plan",    "core/product",
-                          "core/formats",    "core/checkpoint", "core/family",   "core/model",   "core/targets",
-                          "core/frameworks", "core/pairing",    "core/check",    "core/convert", "core/training",
-                          "core/graph",      "core/report",     "core/scene",    "ui/text",      "ui/theme",
-                          "ui/pictures",     "ui/document",     "ui/export",     "ui/widgets",   "ui/charts",
-                          "ui/pages",        "ui/workspace",    "ui/lessons",    "ui/window",    "app"};
+const QStringList folders{"core/base",
+                          "core/layout",
+                          "core/notation",
+                          "core/plan",
+                          "core/product",
+                          "core/formats",
+                          "core/checkpoint",
+                          "core/family",
+                          "core/model",
+                          "core/targets",
+                          "core/frameworks",
+                          "core/pairing",
+                          "core/check",
+                          "core/convert",
+                          "core/repair",
+                          "core/training",
+                          "core/graph",
+                          "core/report",
+                          "core/scene",
+                          "ui/text",
+                          "ui/theme",
+                          "ui/pictures",
+                          "ui/document",
+                          "ui/export",
+                          "ui/widgets",
+                          "ui/charts",
+                          "ui/pages",
+                          "ui/workspace",
+                          "ui/lessons",
+                          "ui/window",
+                          "app"};
 
 qsizetype placeOf(const QString& path)
 {
