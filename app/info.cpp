@@ -7,6 +7,7 @@
 #include "core/convert/mindspore/strategy_output.h"
 #include "core/formats/strategy_writer.h"
 #include "core/model/saved_values.h"
+#include "core/repair/saved_strategy.h"
 #include "core/report/finding_text.h"
 #include <algorithm>
 #include <cmath>
@@ -159,14 +160,10 @@ std::shared_ptr<const ShardedModel> withoutConfiguredTypes(const ShardedModel& c
 /// The strategy file to write, if one is asked for.
 std::optional<std::pair<Path, StrategyFormat>> strategyOutput(const Arguments& arguments)
 {
-    const std::optional<Path> path = arguments.text(outputOption);
+    const std::optional<Path> path = strategyOutputArgument(arguments);
     if (!path)
         return std::nullopt;
-    if (path->extension() != ".json" && path->extension() != ".ckpt")
-        throw UsageError(fmt::format("MindSpore tells a strategy's format by its suffix, so the output must end in "
-                                     ".ckpt or .json, but it is \"{}\"",
-                                     path->string()));
-    return std::pair(*path, path->extension() == ".json" ? StrategyFormat::Json : StrategyFormat::Protobuf);
+    return std::pair(*path, *strategyFormatOf(*path));
 }
 
 ExitStatus runInfo(const Arguments& arguments)

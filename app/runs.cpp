@@ -8,6 +8,7 @@
 #include "core/base/cast.h"
 #include "core/formats/file_kind.h"
 #include "core/model/saved_values.h"
+#include "core/repair/saved_strategy.h"
 #include "core/report/finding_text.h"
 #include "core/report/model_text.h"
 #include <algorithm>
@@ -117,6 +118,16 @@ Path outputArgument(const Arguments& arguments, std::string_view suffix)
         given != suffix && std::ranges::count(formats, given) > 0)
         throw UsageError(fmt::format("this command writes only {} files, but the output ends in {}", suffix, given));
     return output;
+}
+
+std::optional<Path> strategyOutputArgument(const Arguments& arguments)
+{
+    std::optional<Path> path = arguments.text(outputOption);
+    if (path && !strategyFormatOf(*path))
+        throw UsageError(fmt::format("MindSpore tells a strategy's format by its suffix, so the output must end in "
+                                     ".ckpt or .json, but it is \"{}\"",
+                                     path->string()));
+    return path;
 }
 
 Json degreesMembers(const ShardedModel& model)

@@ -40,6 +40,9 @@ std::optional<DType> castArgument(const Arguments& arguments);
 /// The value of --output. A file's suffix must not promise another format than the one that is written.
 Path outputArgument(const Arguments& arguments, std::string_view suffix);
 
+/// --output as a strategy file, if it is given. Throws UsageError for a suffix that MindSpore does not know.
+std::optional<Path> strategyOutputArgument(const Arguments& arguments);
+
 /// The members "degrees" and "degrees_from".
 Json degreesMembers(const ShardedModel& model);
 
