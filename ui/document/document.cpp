@@ -83,14 +83,29 @@ struct ReadSources {
     FileWatch::Stamps stamps;
 };
 
+std::shared_ptr<const ShardedModel> withEdits(const std::shared_ptr<const ShardedModel>& model, const Edits& edits)
+{
+    return edits.empty() || !model ? model : makeLarge<ShardedModel>(editedCopy(*model, edits));
+}
+
+/// A scene brings the findings of an earlier check, which a new check finds again.
+void dropRepeatedFindings(std::vector<Finding>& findings)
+{
+    std::set<std::tuple<std::string, std::vector<std::string>, std::string>> seen;
+    std::erase_if(findings, [&](const Finding& finding) {
+        return !seen.emplace(finding.code, finding.parameters, finding.message).second;
+    });
+}
+
 /// `attached` is the folder of weights that the same source has now.
-ReadSources readSources(const Sources& sources, const Path& attached, const OpenInputs& before,
-                        const Progress& progress)
+ReadSources readSources(const Sources& sources, const StrategyEdits& edits, const Path& attached,
+                        const OpenInputs& before, const Progress& progress)
 {
     const auto openWith = [&](const std::optional<Path>& weights) {
         const std::optional<Path> config = sources.config.empty() ? std::nullopt : std::optional(sources.config);
-        return makeLarge<ShardedModel>(
-            openModel({sources.source, weights, sources.step, config, sources.devices, sources.stripPrefix}, progress));
+        return makeLarge<ShardedModel>(openModel(
+            {sources.source, weights, sources.step, config, sources.devices, sources.stripPrefix, edits.source},
+            progress));
     };
     ReadSources read{sources};
     try {
@@ -107,7 +122,8 @@ ReadSources readSources(const Sources& sources, const Path& attached, const Open
         read.source = openWith({});
     try {
         if (!sources.target.empty())
-            read.target = makeLarge<ShardedModel>(openTarget(sources.target, *read.source, progress));
+            read.target =
+                withEdits(makeLarge<ShardedModel>(openTarget(sources.target, *read.source, progress)), edits.target);
     } catch (const InputError& error) {
         read.leftOut = error.finding;
     }
@@ -152,6 +168,36 @@ private:
     bool m_merges;
 };
 
+class Document::StrategyEdit : public QUndoCommand {
+public:
+    StrategyEdit(Document& document, ModelSide side, Edits edits, const QString& text)
+        : QUndoCommand(text)
+        , m_document(document)
+        , m_side(side)
+        , m_replacements(document.m_replacements[side])
+        , m_before(document.m_edits.of(side))
+        , m_after(std::move(edits))
+    {
+    }
+
+    void undo() override { set(m_before); }
+    void redo() override { set(m_after); }
+
+private:
+    void set(const Edits& edits)
+    {
+        setObsolete(m_document.m_replacements[m_side] != m_replacements);
+        if (!isObsolete())
+            m_document.setEdits(m_side, edits);
+    }
+
+    Document& m_document;
+    ModelSide m_side;
+    Index m_replacements;
+    Edits m_before;
+    Edits m_after;
+};
+
 Document::Document()
     : m_shownTensor(firstTensor())
 {
@@ -174,18 +220,33 @@ Document::~Document()
 
 void Document::open(const Sources& sources, const std::function<void()>& opened)
 {
+    read(sources, {}, [this, opened] {
+        ++m_replacements[ModelSide::Source];
+        ++m_replacements[ModelSide::Target];
+        if (opened)
+            opened();
+    });
+}
+
+void Document::read(const Sources& sources, const StrategyEdits& edits, const std::function<void()>& opened)
+{
     const Path attached = sources.source == m_sources.source ? m_sources.weights : Path();
-    const auto work = [sources, attached, before = inputs()](const Progress& progress) {
-        return readSources(sources, attached, before, progress);
+    const auto work = [sources, edits, attached, before = inputs()](const Progress& progress) {
+        return readSources(sources, edits, attached, before, progress);
     };
-    m_jobs.run(Lane::Open, this, work, [this, opened](ReadSources read) {
+    m_jobs.run(Lane::Open, this, work, [this, edits, opened](ReadSources read) {
         const bool sameSource = read.sources.source == m_sources.source;
+        const Edits ofOldTarget = std::exchange(m_edits, edits).target;
+        m_unedited = {};
         if (!read.target && !read.sources.target.empty()) {
+            m_edits.target = sameSource ? ofOldTarget : Edits();
             read.target = sameSource ? m_target : nullptr;
             read.sources.target = sameSource ? m_sources.target : "";
         }
         if (!sameSource)
             m_reloadLater.stop();
+        if (read.sources.target != m_sources.target)
+            ++m_replacements[ModelSide::Target];
         m_sources = read.sources;
         adopt(read.source, read.target);
         check();
@@ -203,22 +264,65 @@ void Document::openTarget(const std::string& target)
     if (!m_sources.source.empty()) {
         Sources changed = m_sources;
         changed.target = target;
-        open(changed);
+        read(changed, {m_edits.source, target == m_sources.target ? m_edits.target : Edits()});
     } else if (!m_source) {
         emit failed({.code = "source-missing",
                      .message = "a target needs a source to compare with",
                      .remedy = "Open a strategy first."});
-    } else if (target.empty()) {
-        setModel(m_source, nullptr);
     } else {
-        const auto work = [target, source = m_source](const Progress& progress) {
-            return makeLarge<ShardedModel>(shardscope::openTarget(target, *source, progress));
-        };
-        m_jobs.run(Lane::Open, this, work, [this, source = m_source](const auto& read) {
-            adopt(source, read);
-            check();
-        });
+        remake({m_edits.source}, target);
     }
+}
+
+void Document::remake(const StrategyEdits& edits, const std::optional<std::string>& target)
+{
+    const auto work = [unedited = m_unedited, edits, target](const Progress& progress) {
+        OpenInputs made{withEdits(unedited.source, edits.source), target ? nullptr : unedited.target};
+        if (target && !target->empty())
+            made.target = makeLarge<ShardedModel>(shardscope::openTarget(*target, *made.source, progress));
+        return std::pair(made, withEdits(made.target, edits.target));
+    };
+    m_jobs.run(Lane::Open, this, work, [this, edits, target](const auto& made) {
+        if (target)
+            ++m_replacements[ModelSide::Target];
+        m_edits = edits;
+        m_unedited.target = made.first.target;
+        adopt(made.first.source, made.second);
+        check();
+    });
+}
+
+void Document::setEdits(ModelSide side, const Edits& edits)
+{
+    m_edits.of(side) = edits;
+    // The shown tensor then follows the model again.
+    m_shownTensor.edited = false;
+    if (m_sources.source.empty())
+        remake(m_edits);
+    else
+        read(m_sources, m_edits);
+}
+
+void Document::editStrategy(ModelSide side, const Edits& edits)
+{
+    Edits all = edits;
+    all.insert(m_edits.of(side).begin(), m_edits.of(side).end());
+    m_undo.push(new StrategyEdit(*this, side, std::move(all), "changing the strategy"));
+}
+
+void Document::takeBack(ModelSide side, const std::vector<std::string>& names)
+{
+    Edits edits = m_edits.of(side);
+    const ShardedModel* unedited = (side == ModelSide::Source ? m_unedited.source : m_unedited.target).get();
+    for (const std::string& name : names) {
+        edits.erase(name);
+        // A scene's model has its changes built in.
+        if (!unedited || !unedited->changes.contains(name))
+            continue;
+        if (const EntryChange& change = unedited->changes.at(name); change.written)
+            edits[name] = {*change.written, change.shape};
+    }
+    m_undo.push(new StrategyEdit(*this, side, std::move(edits), "taking a change back"));
 }
 
 void Document::attachWeights(const Path& weights)
@@ -231,14 +335,17 @@ void Document::attachWeights(const Path& weights)
                      .message = "weights need the strategy that they were saved with",
                      .remedy = "Open the strategy first."});
     else
-        open(changed);
+        read(changed, m_edits);
 }
 
 void Document::attachConfiguration(const Path& config)
 {
     Sources changed = m_sources;
     changed.config = config;
-    open(m_sources.source.empty() ? Sources{config} : changed);
+    if (m_sources.source.empty())
+        open({config});
+    else
+        read(changed, m_edits);
 }
 
 void Document::selectStep(const TrainingStep& step)
@@ -246,7 +353,7 @@ void Document::selectStep(const TrainingStep& step)
     Sources changed = m_sources;
     changed.step = step;
     if (!m_sources.source.empty())
-        open(changed);
+        read(changed, m_edits);
 }
 
 void Document::reload()
@@ -254,7 +361,7 @@ void Document::reload()
     if (m_jobs.busy(Lane::Open))
         m_reloadLater.start();
     else if (!m_sources.source.empty())
-        open(m_sources);
+        read(m_sources, m_edits);
 }
 
 void Document::setModel(std::shared_ptr<const ShardedModel> source, std::shared_ptr<const ShardedModel> target)
@@ -262,6 +369,10 @@ void Document::setModel(std::shared_ptr<const ShardedModel> source, std::shared_
     m_jobs.drop(Lane::Open);
     m_jobs.drop(Lane::Check);
     m_sources = {};
+    m_edits = {};
+    m_unedited = {source, target};
+    ++m_replacements[ModelSide::Source];
+    ++m_replacements[ModelSide::Target];
     adopt(std::move(source), std::move(target));
     compare([] {});
     m_watch.watch({});
@@ -311,7 +422,10 @@ void Document::check()
 {
     compare([this] {
         const auto work = [source = m_source, pair = m_pair](const Progress& progress) {
-            return makeLarge<CheckResult>(pair ? checkConversion(*pair, progress) : checkModel(*source, progress));
+            CheckResult result = pair ? checkConversion(*pair, progress) : checkModel(*source, progress);
+            if (source->origin == Origin::Scene)
+                dropRepeatedFindings(result.findings);
+            return makeLarge<CheckResult>(std::move(result));
         };
         m_jobs.run(Lane::Check, this, work, [this](const auto& result) {
             m_findings = {result, &result->findings};

@@ -6,6 +6,7 @@
 #include "ui/document/player.h"
 
 #include "core/checkpoint/checkpoint.h"
+#include "core/model/edits.h"
 #include "ui/document/file_watch.h"
 #include <QUndoStack>
 
@@ -27,6 +28,16 @@ struct Sources {
     std::string stripPrefix;
 
     bool operator==(const Sources&) const = default;
+};
+
+enum class ModelSide { Source, Target };
+
+/// The user's edits of both strategies.
+struct StrategyEdits {
+    Edits source;
+    Edits target;
+
+    Edits& of(ModelSide side) { return side == ModelSide::Source ? source : target; }
 };
 
 /// The files that are open, for use on any thread.
@@ -68,6 +79,10 @@ public:
     /// Null where nothing is open.
     const std::shared_ptr<const ShardedModel>& source() const { return m_source; }
     const std::shared_ptr<const ShardedModel>& target() const { return m_target; }
+    const std::shared_ptr<const ShardedModel>& model(ModelSide side) const
+    {
+        return side == ModelSide::Source ? m_source : m_target;
+    }
     /// The source compared with the target. Null without a target, and until the comparison is done.
     const std::shared_ptr<const ModelPair>& pair() const { return m_pair; }
     /// Why the two could not be compared.
@@ -93,6 +108,12 @@ public:
     void reload();
     /// A model that has no files, as in a scene; its findings are taken as they are.
     void setModel(std::shared_ptr<const ShardedModel> source, std::shared_ptr<const ShardedModel> target);
+
+    /// Replaces entries of a strategy, and checks it again. The edits last until other files are opened, and can be
+    /// undone as one. The files do not change.
+    void editStrategy(ModelSide side, const Edits& edits);
+    /// Puts back the entries that these tensors had before they were edited.
+    void takeBack(ModelSide side, const std::vector<std::string>& names);
 
     OpenInputs inputs() const { return {m_source, m_target}; }
 
@@ -124,6 +145,8 @@ signals:
     /// For the window to show. Pages may emit it too.
     void failed(const shardscope::Finding& finding);
     void filesOpened();
+    /// A page asks the window for its dialog to save the strategy.
+    void strategySaveRequested();
     /// A page asks the window to open this, as if the user had.
     void openRequested(const shardscope::Sources& sources);
     /// A page asks the window for its dialog to open a folder or a file.
@@ -131,6 +154,13 @@ signals:
 
 private:
     class Edit;
+    class StrategyEdit;
+
+    /// Opens the files with these edits.
+    void read(const Sources& sources, const StrategyEdits& edits, const std::function<void()>& opened = {});
+    /// The same for a source that came from a scene.
+    void remake(const StrategyEdits& edits, const std::optional<std::string>& target = {});
+    void setEdits(ModelSide side, const Edits& edits);
 
     void adopt(std::shared_ptr<const ShardedModel> source, std::shared_ptr<const ShardedModel> target);
     /// Compares the source with the target, if there is one, and then calls `next`.
@@ -139,6 +169,11 @@ private:
     void apply(ShownTensor shownTensor, std::string caption);
 
     Sources m_sources;
+    StrategyEdits m_edits;
+    /// Without files, the edits apply to these.
+    OpenInputs m_unedited;
+    /// For each side, how often another model has taken its place. Undo leaves the edits of an earlier model alone.
+    std::map<ModelSide, Index> m_replacements;
     std::shared_ptr<const ShardedModel> m_source;
     std::shared_ptr<const ShardedModel> m_target;
     std::shared_ptr<const std::vector<Finding>> m_findings = std::make_shared<std::vector<Finding>>();

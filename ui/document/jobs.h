@@ -20,6 +20,7 @@ enum class Lane {
     Fold,
     Overview,
     Layout,
+    Diagnosis,
     Translations,
     Values,
     Plan,
