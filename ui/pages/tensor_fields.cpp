@@ -138,7 +138,9 @@ void LayoutFieldsRow::write(const ShownTensor& shownTensor)
 {
     const bool target = showsTarget(shownTensor, document().viewpoint());
     const Side& side = target ? shownTensor.target : shownTensor.source;
-    m_written = side.layouts.empty() ? LayoutFields{.split = textOf(side)} : fieldsOf(side.layouts.front());
+    m_written = side.layouts.empty() ? LayoutFields() : fieldsOf(side.layouts.front());
+    if (side.layouts.empty() && side.written)
+        m_written = {"dev_matrix=" + listText(side.written->devMatrix), "tensor_map=" + side.written->tensorMapText()};
     m_named = side.layouts.empty() ? Mesh() : side.layouts.front().mesh();
     if (const std::string mesh = m_written.mesh + ' '; !side.typed.empty())
         m_written = {m_written.mesh, side.typed.substr(side.typed.starts_with(mesh) ? mesh.size() : 0)};

@@ -14,12 +14,32 @@
 #include "ui/widgets/segments.h"
 
 #include "core/model/held_units.h"
+#include "ui/pages/layout/changes_panel.h"
+#include "ui/pages/layout/repair_view.h"
 #include "ui/pages/layout/translations.h"
 #include "ui/pictures/cell_marks.h"
+#include "ui/pictures/layout/fault_picture.h"
 #include "ui/widgets/axis_chips.h"
+
+#include <QPushButton>
 
 namespace shardscope {
 namespace {
+
+/// A check of a conversion names the tensors of both sides. This leaves out what it says of the other side's files.
+std::vector<Finding> findingsAbout(const ShardedModel& model, const ShardedModel* other, std::vector<Finding> findings)
+{
+    const auto isOwnFile = [](const ShardedModel& side, const Path& file) {
+        return file == side.path || (side.checkpoint && file == side.checkpoint->path)
+               || std::ranges::count(side.files, file) > 0;
+    };
+    std::erase_if(findings, [&](const Finding& finding) {
+        // A scene keeps only the last parts of its paths, and only the source's findings.
+        const bool ofScene = model.origin == Origin::Scene && (!other || !isOwnFile(*other, finding.file));
+        return !ofScene && !isOwnFile(model, finding.file);
+    });
+    return findings;
+}
 
 /// Who holds what: the tensor's partition beside the devices, linked by hover and selection.
 class LayoutPage : public Page {
@@ -32,10 +52,16 @@ public:
 
 private:
     const Side& side() const;
-    /// The model of the side that is shown, or null.
-    const ShardedModel* model() const
+    ModelSide modelSide() const
     {
-        return (&side() == &document().shownTensor().target ? document().target() : document().source()).get();
+        return &side() == &document().shownTensor().target ? ModelSide::Target : ModelSide::Source;
+    }
+    /// The model of the side that is shown, or null.
+    const ShardedModel* model() const { return document().model(modelSide()).get(); }
+    /// The shown tensor in that model, if its entry can be edited.
+    const Parameter* editable() const
+    {
+        return model() && canBeEdited(*model()) ? model()->find(document().shownTensor().name) : nullptr;
     }
     TensorType tensorType() const;
     void translate();
@@ -44,6 +70,10 @@ private:
     void drawValues();
     void showFailure(const Finding& finding);
     void showRank();
+    void diagnose();
+    void showDiagnosis(std::shared_ptr<const Diagnosis> diagnosis, std::shared_ptr<const Picture> fault);
+    QWidget* makeApplyBar();
+    void applyTypedLayout();
 
     LayoutFieldsRow* m_fields;
     Segments* m_sides;
@@ -56,6 +86,12 @@ private:
     Inspector* m_inspector;
     Translations* m_translations = new Translations;
     AxisChips* m_axes = new AxisChips(m_partition);
+    RepairView* m_repair = new RepairView(document());
+    ChangesPanel* m_changes = new ChangesPanel(document());
+    ScopeChoice* m_scope = new ScopeChoice(document());
+    QWidget* m_applyBar = makeApplyBar();
+    /// Null unless the shown tensor is faulty.
+    std::shared_ptr<const Diagnosis> m_diagnosis;
     std::shared_ptr<const LaidOutTensor> m_tensor;
     std::optional<Finding> m_failure;
     std::vector<Bands> m_bands;
@@ -89,12 +125,16 @@ LayoutPage::LayoutPage(Document& document)
 
     QGridLayout* grid = gridBeside(m_inspector);
     grid->addWidget(m_fields, 0, 0, 1, 2);
-    grid->addWidget(m_translations, 1, 0, 1, 2);
-    grid->addWidget(m_tensorPanel, 2, 0);
-    grid->addWidget(m_devicesPanel, 2, 1);
+    grid->addWidget(m_applyBar, 1, 0, 1, 2);
+    grid->addWidget(m_translations, 2, 0, 1, 2);
+    grid->addWidget(m_tensorPanel, 3, 0);
+    grid->addWidget(m_devicesPanel, 3, 1);
+    grid->addWidget(m_repair, 3, 0, 1, 2);
+    grid->addWidget(m_changes, 4, 0, 1, 2);
+    m_repair->hide();
     for (const auto& [column, stretch] : {std::pair(0, 34), {1, 43}})
         grid->setColumnStretch(column, stretch);
-    grid->setRowStretch(2, 1);
+    grid->setRowStretch(3, 1);
     for (Panel* panel : {m_tensorPanel, m_devicesPanel})
         panel->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Expanding);
 
@@ -115,6 +155,70 @@ LayoutPage::LayoutPage(Document& document)
     connect(m_sides, &Segments::chosen, this, [&document](int index) {
         document.changeViewpoint([&](Viewpoint& viewpoint) { viewpoint.showsTarget = index == 1; });
     });
+}
+
+QWidget* LayoutPage::makeApplyBar()
+{
+    auto* apply = new QPushButton("Apply to the strategy");
+    apply->setObjectName(apply->text());
+    connect(apply, &QPushButton::clicked, this, &LayoutPage::applyTypedLayout);
+    auto* bar = new QWidget;
+    auto* row = new QHBoxLayout(bar);
+    row->setContentsMargins({});
+    row->setSpacing(14);
+    row->addWidget(apply);
+    row->addWidget(m_scope, 1);
+    row->addWidget(plainLabel("Not applied yet", Font::Label, "warning"));
+    bar->hide();
+    return bar;
+}
+
+void LayoutPage::applyTypedLayout()
+{
+    try {
+        const Parameter& parameter = *editable();
+        EntryEdit edit = editOf(*model(), parameter, side().layouts.front().startingAt(0));
+        if (const std::optional<Shape> shape = tensorType().shape; shape && shape != parameter.tensor.shape)
+            edit.shape = shape;
+        m_scope->apply(modelSide(), parameter.name, edit);
+    } catch (const InputError& error) {
+        emit document().failed(error.finding);
+    }
+}
+
+void LayoutPage::diagnose()
+{
+    const bool edited = document().shownTensor().edited;
+    const Parameter* parameter = editable();
+    m_changes->showChangesOf(modelSide());
+    m_applyBar->setVisible(parameter != nullptr && edited && !side().layouts.empty());
+    if (!m_applyBar->isHidden())
+        m_scope->offerFor(*model(), *parameter);
+    if (parameter == nullptr || edited || (parameter->isValid() && document().findings().empty())) {
+        document().jobs().drop(Lane::Diagnosis);
+        return showDiagnosis(nullptr, nullptr);
+    }
+    const auto work = [model = document().model(modelSide()), findings = document().sharedFindings(), parameter,
+                       other = modelSide() == ModelSide::Source ? document().target()
+                                                                : document().source()](const Progress&) {
+        const std::vector<Finding> own = findingsAbout(*model, other.get(), *findings);
+        std::optional<Diagnosis> found = Diagnoser(*model, own).diagnose(*parameter);
+        const auto diagnosis = found ? std::make_shared<const Diagnosis>(std::move(*found)) : nullptr;
+        return std::pair(diagnosis, diagnosis ? std::make_shared<const FaultPicture>(diagnosis, *model) : nullptr);
+    };
+    document().jobs().run(Lane::Diagnosis, this, work,
+                          [this](const auto& made) { showDiagnosis(made.first, made.second); });
+}
+
+void LayoutPage::showDiagnosis(std::shared_ptr<const Diagnosis> diagnosis, std::shared_ptr<const Picture> fault)
+{
+    m_diagnosis = std::move(diagnosis);
+    if (m_diagnosis)
+        m_repair->showDiagnosis(modelSide(), m_diagnosis, std::move(fault));
+    for (QWidget* widget : std::initializer_list<QWidget*>{m_translations, m_tensorPanel, m_devicesPanel})
+        widget->setVisible(!m_diagnosis);
+    setInspectorUseful(!m_diagnosis);
+    m_repair->setVisible(m_diagnosis != nullptr);
 }
 
 const Side& LayoutPage::side() const
@@ -146,6 +250,8 @@ void LayoutPage::refresh(Document::Changes changes)
 {
     const std::pair wanted(showsTarget(document().shownTensor(), document().viewpoint()), document().viewpoint().plane);
     const bool otherSide = wanted.first != m_drawnFor.first;
+    if (otherSide || changes.testAnyFlags(Document::TensorChanged | Document::ModelChanged | Document::FindingsChanged))
+        diagnose();
     if (std::exchange(m_drawnFor, wanted) != wanted
         || changes.testAnyFlags(Document::TensorChanged | Document::ModelChanged)) {
         m_sides->setVisible(document().shownTensor().target != Side());
@@ -265,6 +371,11 @@ Figure LayoutPage::figure(double) const
     using Mark = Figure::Key::Mark;
     const ShownTensor& shownTensor = document().shownTensor();
     Figure figure{.title = shownTensor.name.empty() ? "Who holds what" : shown(shownTensor.name), .failure = m_failure};
+    if (m_diagnosis && !m_tensor) {
+        figure.error = std::exchange(figure.failure, std::nullopt);
+        figure.parts = {{"fault", "The fault", {}, {0, 0, 1, 1}, m_repair->drawing()}};
+        figure.main = "fault";
+    }
     if (!m_tensor)
         return figure;
     const Rank rank = document().viewpoint().rank;
@@ -279,6 +390,11 @@ Figure LayoutPage::figure(double) const
                      {0, 0, 0.34, 1},
                      m_partition->drawing()},
                     {"devices", "Devices", m_devicesPanel->note(), {0.34, 0, 0.66, 1}, m_devices->drawing()}};
+    // A lesson's slide stays valid after the student has mended the fault.
+    if (m_diagnosis)
+        figure.parts.append({"fault", "The fault", {}, {}, m_repair->drawing()});
+    else if (editable() != nullptr)
+        figure.parts.append({"fault", "No fault", {}, {}, m_partition->drawing()});
     figure.main = "devices";
     figure.legend = {
         {Mark::Blocks, layout.partialAxes().empty() ? "a colour per slice" : "on the devices, a colour per term"}};
