@@ -207,4 +207,33 @@ std::vector<FoldNode> foldParameters(const ShardedModel& model, std::string_view
     return std::move(folder.nodes);
 }
 
+std::vector<RowMark> marksOf(const std::vector<FoldNode>& nodes, const ShardedModel& model,
+                             const std::vector<Finding>& findings)
+{
+    std::vector<RowMark> ofParameters(model.parameters.size());
+    const auto mark = [&](std::string_view name, RowMark with) {
+        if (const Parameter* parameter = model.find(name)) {
+            RowMark& own = ofParameters[parameter - model.parameters.data()];
+            own = std::max(own, with);
+        }
+    };
+    for (const auto& [name, change] : model.changes)
+        mark(name, RowMark::Changed);
+    for (const Finding& finding : findings) {
+        if (finding.severity == Severity::Note)
+            continue;
+        for (const std::string& name : finding.parameters)
+            mark(name, finding.severity == Severity::Error ? RowMark::Error : RowMark::Warning);
+    }
+    std::vector<RowMark> marks(nodes.size());
+    for (std::size_t node = 0; node < nodes.size(); ++node) {
+        if (!nodes[node].parameter)
+            continue;
+        const RowMark own = ofParameters[*nodes[node].parameter];
+        for (std::size_t row = node; row != 0 && marks[row] < own; row = nodes[row].parent)
+            marks[row] = own;
+    }
+    return marks;
+}
+
 } // namespace shardscope

@@ -25,4 +25,11 @@ struct FoldNode {
 std::vector<FoldNode> foldParameters(const ShardedModel& model, std::string_view filter = {},
                                      const Progress& progress = {});
 
+/// What a row is marked with. A later mark takes the place of an earlier one.
+enum class RowMark : std::uint8_t { None, Changed, Warning, Error };
+
+/// One for each node. A row has the marks of the rows below it too.
+std::vector<RowMark> marksOf(const std::vector<FoldNode>& nodes, const ShardedModel& model,
+                             const std::vector<Finding>& findings);
+
 } // namespace shardscope

@@ -1,5 +1,7 @@
 #include "ui/window/file_actions.h"
 
+#include "core/repair/repair.h"
+#include "core/repair/saved_strategy.h"
 #include "ui/document/bundled.h"
 #include "ui/export/csv.h"
 #include "ui/export/figure_files.h"
@@ -47,6 +49,7 @@ FileActions::FileActions(Workspace& workspace, QWidget* window)
 {
     connect(&workspace, &Workspace::opened, this, &FileActions::remember);
     connect(&m_document, &Document::openRequested, this, &FileActions::open);
+    connect(&m_document, &Document::strategySaveRequested, this, [this] { saveStrategy(); });
     connect(&m_document, &Document::browseRequested, this, [this](bool folder) { browse(Role::Source, folder); });
 }
 
@@ -156,6 +159,16 @@ bool FileActions::mayDiscard()
 {
     if (!hasUnsavedWork())
         return true;
+    const std::array sides{ModelSide::Source, ModelSide::Target};
+    const auto isUnsaved = [this](ModelSide side) { return hasUnsavedChanges(side); };
+    if (!m_workspace.lesson().isModified() && std::ranges::any_of(sides, isUnsaved)) {
+        const auto answer =
+            QMessageBox::question(m_window, "Unsaved changes", "Save the changed strategy first?",
+                                  QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, QMessageBox::Save);
+        if (answer != QMessageBox::Save)
+            return answer == QMessageBox::Discard;
+        return std::ranges::all_of(sides, [&](ModelSide side) { return !isUnsaved(side) || saveStrategy(side); });
+    }
     const auto answer = QMessageBox::question(
         m_window, "Unsaved changes",
         m_workspace.scene().isLesson() ? "Save the lesson first?" : "Save your edits as a scene first?",
@@ -209,6 +222,59 @@ bool FileActions::placeLooseEdits()
     else if (question.clickedButton() == add)
         addViewAsSlide(m_workspace);
     return question.clickedButton() != question.button(QMessageBox::Cancel);
+}
+
+bool FileActions::hasUnsavedChanges(ModelSide side) const
+{
+    const std::shared_ptr<const ShardedModel>& model = m_document.model(side);
+    return model && !model->changes.empty()
+           && (!m_savedModels.contains(side) || m_savedModels.at(side).lock() != model);
+}
+
+bool FileActions::saveStrategy()
+{
+    const bool ofTarget = m_document.target() && showsTarget(m_document.shownTensor(), m_document.viewpoint());
+    return saveStrategy(ofTarget ? ModelSide::Target : ModelSide::Source);
+}
+
+bool FileActions::saveStrategy(ModelSide side)
+{
+    if (!m_document.model(side)) {
+        emit done("No strategy is open");
+        return false;
+    }
+    const Path path = askWhereToSave(side == ModelSide::Source ? "Save strategy as" : "Save the target's strategy as",
+                                     "repaired", {"Strategy as JSON (*.json)", "Strategy as protobuf (*.ckpt)"});
+    return !path.empty() && saveStrategyTo(side, path);
+}
+
+bool FileActions::saveStrategyTo(ModelSide side, const Path& path)
+{
+    // The newest edit may still be on its way into the model.
+    m_document.jobs().wait();
+    return attempt([&] {
+        const std::shared_ptr<const ShardedModel> model = m_document.model(side);
+        requireEditable(*model);
+        if (!m_document.sources().stripPrefix.empty())
+            throw InputError("strategy-unwritable",
+                             "the tensors' names have lost a prefix, so the saved strategy would not fit the weights",
+                             "Open the strategy without --strip-prefix.");
+        runModally(m_window, [&, inputs = m_document.inputs()](const Progress&) {
+            if (!m_savedStrategies.contains(path))
+                inputs.refuseOverwriting(path);
+            for (const auto& open : {inputs.source, inputs.target}) {
+                if (open)
+                    refuseOverwriting(path, open->files);
+            }
+            shardscope::saveStrategy(*model, path);
+        });
+        m_savedStrategies.insert(path);
+        m_savedModels[side] = model;
+        if (!hasUnsavedChanges(ModelSide::Source) && !hasUnsavedChanges(ModelSide::Target)
+            && !m_document.hasUnsavedEdits())
+            m_document.undoStack().setClean();
+        emit done("Saved " + shortName(path));
+    });
 }
 
 bool FileActions::saveScene(bool askForName)

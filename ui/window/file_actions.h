@@ -27,6 +27,9 @@ public:
     bool hasUnsavedWork() const;
     /// Whether there is no unsaved work, or the user has saved it or let it go.
     bool mayDiscard();
+    /// Saves the side that the Layout page shows.
+    bool saveStrategy();
+    bool saveStrategyTo(ModelSide side, const Path& path);
     bool saveScene(bool askForName);
     bool saveSceneTo(const Path& path);
 
@@ -48,6 +51,9 @@ signals:
 private:
     /// Asks where edits belong that are in none of the lesson's slides. False if the user cancels.
     bool placeLooseEdits();
+    bool saveStrategy(ModelSide side);
+    /// Whether the side has changes that no saved strategy has.
+    bool hasUnsavedChanges(ModelSide side) const;
     void remember(const Sources& sources);
     /// Empty if the user cancels.
     Path askWhereToSave(const QString& title, const QString& name, const QStringList& filters);
@@ -57,6 +63,9 @@ private:
     Workspace& m_workspace;
     Document& m_document;
     QWidget* m_window;
+    /// The files that strategies were saved to. Only these may be replaced, and only if they are not open.
+    std::set<Path> m_savedStrategies;
+    std::map<ModelSide, std::weak_ptr<const ShardedModel>> m_savedModels;
 };
 
 } // namespace shardscope

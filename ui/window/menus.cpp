@@ -49,6 +49,7 @@ void MainWindow::addFileMenu()
     menu->addSeparator();
     addCommand(menu, "&Save scene", QKeySequence::Save, [this] { m_files->saveScene(false); });
     addCommand(menu, "Save scene &as…", tr("Ctrl+Shift+S"), [this] { m_files->saveScene(true); });
+    addCommand(menu, "Save strate&gy as…", {}, [this] { m_files->saveStrategy(); });
     addCommand(menu, "Export &picture…", tr("Ctrl+E"), [this] { m_files->exportPicture(); });
     QMenu* panels = menu->addMenu("Export one picture alon&e");
     connect(panels, &QMenu::aboutToShow, this, [this, panels] {

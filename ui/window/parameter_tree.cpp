@@ -99,6 +99,8 @@ ParameterTree::ParameterTree(Document& document)
     connect(&document, &Document::changed, this, [this](Document::Changes changes) {
         if (changes.testFlag(Document::ModelChanged))
             refold();
+        else if (changes.testFlag(Document::FindingsChanged))
+            mark();
         if (changes.testFlag(Document::TensorChanged))
             followTensor();
     });
@@ -134,10 +136,34 @@ void ParameterTree::refold()
     };
     m_document.jobs().run(Lane::Fold, this, work, [this, model = m_document.source()](const auto& nodes) {
         m_model->reset(model, nodes);
+        m_folded = {model, nodes};
+        m_marks = nullptr;
+        mark();
         int budget = 200;
         expandGroups({}, budget);
         followTensor();
     });
+}
+
+void ParameterTree::mark()
+{
+    const auto work = [folded = m_folded, findings = m_document.sharedFindings()](const Progress&) {
+        return folded.first ? makeLarge<std::vector<RowMark>>(marksOf(*folded.second, *folded.first, *findings))
+                            : nullptr;
+    };
+    m_document.jobs().run(Lane::Own, this, work, [this](const auto& marks) {
+        m_marks = marks;
+        viewport()->update();
+    });
+}
+
+RowMark ParameterTree::markAt(const QModelIndex& index) const
+{
+    if (!m_marks)
+        return RowMark::None;
+    // An open row leaves the marks to the rows below it.
+    const FoldNode& node = m_model->nodeAt(index);
+    return !node.children.empty() && isExpanded(index) ? RowMark::None : (*m_marks)[&node - m_folded.second->data()];
 }
 
 void ParameterTree::expandGroups(const QModelIndex& parent, int& budget)
@@ -206,6 +232,14 @@ void ParameterTree::drawRow(QPainter* painter, const QStyleOptionViewItem& optio
             drawDot(*painter, glyph.center(), 8, theme.error);
             drawLabel(*painter, glyph, Qt::AlignHCenter, "!", Font::LabelStrong, theme.panel);
         }
+    }
+    if (const RowMark mark = markAt(index); mark != RowMark::None) {
+        const std::map<RowMark, std::pair<QString, QColor>> looks{{RowMark::Changed, {"changed", theme.accent}},
+                                                                  {RowMark::Warning, {"warning", theme.warning}},
+                                                                  {RowMark::Error, {"error", theme.error}}};
+        const auto& [word, ink] = looks.at(mark);
+        drawLabel(*painter, text, Qt::AlignRight, word, Font::Small, ink);
+        text.setRight(text.right() - textWidth(word, Font::Small) - 6);
     }
     const QString count = node.count > 0 ? QString("×%1").arg(node.count) : QString();
     const double room = text.width() - (count.isEmpty() ? 0 : textWidth(count, Font::Label) + 8);

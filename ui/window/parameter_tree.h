@@ -49,11 +49,17 @@ protected:
 
 private:
     void refold();
+    void mark();
+    RowMark markAt(const QModelIndex& index) const;
     void expandGroups(const QModelIndex& parent, int& budget);
     void followTensor();
 
     Document& m_document;
     ParameterModel* m_model;
+    /// The model whose rows are shown, and those rows.
+    std::pair<std::shared_ptr<const ShardedModel>, std::shared_ptr<const std::vector<FoldNode>>> m_folded;
+    /// Null until the rows are marked.
+    std::shared_ptr<const std::vector<RowMark>> m_marks;
     QString m_filter;
     bool m_following = false;
 };
