@@ -32,5 +32,5 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 # The libraries come from the program itself. Qt's X11 and offscreen plugins are in libqt6gui6, which is one of them.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "fonts-inter, fonts-jetbrains-mono, fonts-dejavu-core")
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "hicolor-icon-theme, qt6-wayland")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "fonts-noto-cjk | fonts-wqy-microhei, hicolor-icon-theme, qt6-wayland")
 include(CPack)

@@ -52,8 +52,8 @@ QString styleSheetOf(const Theme& theme)
         #banner { background: @accentFill; border-bottom: 1px solid @border; }
         #banner[tone=error] { background: @errorFill; }
         #rule { background: @border; }
-#fix { background: @panel; border: 1px solid @border; border-radius: 8px; }
-#fix:hover { border-color: @accent; }
+        #fix { background: @panel; border: 1px solid @border; border-radius: 8px; }
+        #fix:hover { border-color: @accent; }
         QLabel[tone=muted] { color: @muted; }
         QLabel[tone=good] { color: @good; }
         QLabel[tone=warning] { color: @warning; }

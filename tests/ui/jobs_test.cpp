@@ -1,5 +1,6 @@
 #include "tests/support/support.h"
 #include "ui/document/jobs.h"
+#include "ui/document/player.h"
 
 #include <QThread>
 
@@ -61,6 +62,17 @@ private slots:
         jobs.run(Lane::Own, &other, giving("a"), into(log));
         jobs.wait();
         QCOMPARE(log, "aa");
+    }
+
+    void noPressOfStepForwardIsLost()
+    {
+        Player player;
+        player.setSteps(5);
+        player.setSpeed(8);
+        for (int press = 0; press < 3; ++press)
+            player.stepForward();
+        QTRY_VERIFY(!player.playing());
+        QCOMPARE(player.time(), 3.0);
     }
 
     void worksOnAnotherThreadAndDeliversOnThisOne()

@@ -135,6 +135,7 @@ private slots:
         user.press(Qt::Key_Return);
         QCOMPARE(user.field("Mesh"), "x=2, y=4");
         QCOMPARE(user.field("Split"), "P('y', 'x')");
+        user.click("Notations");
         user.click("Copy as HLO");
         QCOMPARE(QGuiApplication::clipboard()->text(), "{devices=[4,2]<=[2,4]T(1,0)}");
     }

@@ -56,7 +56,7 @@ public:
     /// document. `done` then gets that value on the GUI thread.
     /// Nothing is delivered once `receiver` is gone. Without `failure`, an error is announced by failed().
     template <typename Work, typename Done>
-    void run(Lane lane, QObject* receiver, Work work, Done done, Failure failure = {})
+    void run(Lane lane, QObject* receiver, Work work, Done done, const Failure& failure = {})
     {
         using Value = std::invoke_result_t<Work&, const Progress&>;
         const auto value = std::make_shared<std::optional<Value>>();
@@ -64,7 +64,7 @@ public:
               [value, work = std::move(work)](const Progress& progress) { value->emplace(work(progress)); },
               {.receiver = receiver,
                .done = [value, done = std::move(done)] { done(std::move(**value)); },
-               .failure = std::move(failure)});
+               .failure = failure});
     }
 
     /// Drops the lane's job without a word. Only Lane::Own needs the receiver.

@@ -77,10 +77,13 @@ void Player::toggle()
 
 void Player::stepForward()
 {
-    if (m_playing)
-        seek(std::floor(m_time) + 1);
-    else
-        runTo(std::floor(m_time) + 1);
+    const double end = std::floor(m_time) + 1;
+    if (!m_playing)
+        return runTo(end);
+    const bool wasStepping = m_goal == end;
+    seek(end);
+    if (wasStepping)
+        runTo(end + 1);
 }
 
 void Player::stepBack()

@@ -37,7 +37,7 @@ public:
     /// Waits, and then plays up to the goal. Playing or stepping on ends the wait at once.
     void playAfter(double seconds, std::optional<double> goal);
     void toggle();
-    /// Plays to the end of this step or the next; a second call while it does so jumps there.
+    /// Plays to the end of this step or the next; a second call while it does so jumps there, and plays one more step.
     void stepForward();
     void stepBack();
 

@@ -93,7 +93,8 @@ struct Sheet {
             placeLegend(figure);
         }
         if (figure.error)
-            trouble = take("Not verified. " + sentenceOf(*figure.error, false), Font::Body, 1, 60, 10);
+            trouble = take((figure.steps > 0 ? "Not verified. " : "") + sentenceOf(*figure.error, false), Font::Body, 1,
+                           60, 10);
     }
 
     FittedText take(const QString& text, Font font, double largest, double most, double after)

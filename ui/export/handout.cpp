@@ -13,7 +13,7 @@ namespace {
 /// Paper does not move, so a slide that plays shows where it starts and where it ends.
 Figure stillOf(const Slide& slide, const FigureAt& figureAt)
 {
-    const Figure start = figureAt(slide.time);
+    Figure start = figureAt(slide.time);
     const double end = endOf(slide, start);
     if (end <= slide.time)
         return start;

@@ -36,6 +36,7 @@ void showShortcuts(QWidget* window, const QMenuBar& menus)
                    {{"Select a neighbour", "Arrows"},
                     {"Pan", "Shift+Arrows"},
                     {"Zoom to the selection", "Enter"},
+                    {"Play or pause", "Space"},
                     {"Next control", "Tab"}}});
     groups.append({"On a slide",
                    {{"Step, then slide", "Left, Right"},

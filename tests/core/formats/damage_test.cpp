@@ -197,3 +197,5 @@ private slots:
 
 QTEST_APPLESS_MAIN(DamageTest)
 #include "damage_test.moc"
+
+#include <fmt/format.h>

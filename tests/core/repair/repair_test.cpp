@@ -220,3 +220,5 @@ private slots:
 
 QTEST_APPLESS_MAIN(RepairTest)
 #include "repair_test.moc"
+
+#include <fmt/format.h>

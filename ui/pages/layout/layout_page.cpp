@@ -79,6 +79,7 @@ private:
     Segments* m_sides;
     PlanePicker* m_plane;
     QToolButton* m_values;
+    QToolButton* m_notations = new QToolButton;
     Canvas* m_partition;
     Canvas* m_devices;
     Panel* m_tensorPanel;
@@ -117,6 +118,13 @@ LayoutPage::LayoutPage(Document& document)
     m_values->setFont(fontOf(Font::Label));
     m_values->setCheckable(true);
     connect(m_values, &QToolButton::toggled, this, &LayoutPage::draw);
+    m_notations->setObjectName("Notations");
+    m_notations->setText("Notations");
+    m_notations->setToolTip("Show this layout as each framework writes it");
+    m_notations->setFont(fontOf(Font::Label));
+    m_notations->setCheckable(true);
+    connect(m_notations, &QToolButton::toggled, m_translations, &QWidget::setVisible);
+    m_devicesPanel->addTool(m_notations);
     m_axes->setFixedHeight(30);
     m_fields->addControl(labelled("Drag to an edge", m_axes));
     m_tensorPanel->addTool(m_values);
@@ -124,16 +132,18 @@ LayoutPage::LayoutPage(Document& document)
     m_devicesPanel->addTool(m_sides);
 
     QGridLayout* grid = gridBeside(m_inspector);
-    grid->addWidget(m_fields, 0, 0, 1, 2);
-    grid->addWidget(m_applyBar, 1, 0, 1, 2);
-    grid->addWidget(m_translations, 2, 0, 1, 2);
-    grid->addWidget(m_tensorPanel, 3, 0);
-    grid->addWidget(m_devicesPanel, 3, 1);
-    grid->addWidget(m_repair, 3, 0, 1, 2);
-    grid->addWidget(m_changes, 4, 0, 1, 2);
+    grid->addWidget(m_fields, 0, 0);
+    grid->addWidget(m_applyBar, 1, 0);
+    grid->addWidget(m_translations, 2, 0);
+    auto* pictures = new QHBoxLayout;
+    pictures->setSpacing(10);
+    pictures->addWidget(m_tensorPanel, 34);
+    pictures->addWidget(m_devicesPanel, 43);
+    pictures->addWidget(m_repair, 1);
+    grid->addLayout(pictures, 3, 0);
+    grid->addWidget(m_changes, 4, 0);
+    m_translations->hide();
     m_repair->hide();
-    for (const auto& [column, stretch] : {std::pair(0, 34), {1, 43}})
-        grid->setColumnStretch(column, stretch);
     grid->setRowStretch(3, 1);
     for (Panel* panel : {m_tensorPanel, m_devicesPanel})
         panel->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Expanding);
@@ -206,8 +216,11 @@ void LayoutPage::diagnose()
         const auto diagnosis = found ? std::make_shared<const Diagnosis>(std::move(*found)) : nullptr;
         return std::pair(diagnosis, diagnosis ? std::make_shared<const FaultPicture>(diagnosis, *model) : nullptr);
     };
-    document().jobs().run(Lane::Diagnosis, this, work,
-                          [this](const auto& made) { showDiagnosis(made.first, made.second); });
+    document().jobs().run(Lane::Diagnosis, this, work, [this, diagnosed = model()](const auto& made) {
+        // A hidden page is not refreshed, so its model may have gone meanwhile.
+        if (diagnosed == model())
+            showDiagnosis(made.first, made.second);
+    });
 }
 
 void LayoutPage::showDiagnosis(std::shared_ptr<const Diagnosis> diagnosis, std::shared_ptr<const Picture> fault)
@@ -215,8 +228,9 @@ void LayoutPage::showDiagnosis(std::shared_ptr<const Diagnosis> diagnosis, std::
     m_diagnosis = std::move(diagnosis);
     if (m_diagnosis)
         m_repair->showDiagnosis(modelSide(), m_diagnosis, std::move(fault));
-    for (QWidget* widget : std::initializer_list<QWidget*>{m_translations, m_tensorPanel, m_devicesPanel})
-        widget->setVisible(!m_diagnosis);
+    m_translations->setVisible(!m_diagnosis && m_notations->isChecked());
+    for (Panel* panel : {m_tensorPanel, m_devicesPanel})
+        panel->setVisible(!m_diagnosis);
     setInspectorUseful(!m_diagnosis);
     m_repair->setVisible(m_diagnosis != nullptr);
 }
