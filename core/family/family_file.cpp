@@ -6,6 +6,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <iterator>
 #include <ranges>
 
 namespace shardscope {
@@ -128,6 +129,20 @@ WeightRow rowOf(const Json& json)
     return row;
 }
 
+/// Families share their blocks, so each block is parsed once.
+const std::vector<WeightRow>& rowsOfBlock(std::string_view name)
+{
+    static const Words<std::vector<WeightRow>> blocks = [] {
+        Words<std::vector<WeightRow>> parsed;
+        for (const auto& [block, text] : blockFiles) {
+            for (const Json& row : parseJson(text))
+                parsed[block].push_back(rowOf(row));
+        }
+        return parsed;
+    }();
+    return meaningOfWord(blocks, name, "the block");
+}
+
 /// Each entry of the list is the name of a block, or a row.
 Naming namingOf(const std::string& name, const Json& entries)
 {
@@ -139,11 +154,10 @@ Naming namingOf(const std::string& name, const Json& entries)
                   .legacy = members.flag("legacy", false),
                   .keepsNames = members.flag("keeps_names", false)};
     for (const Json& entry : jsonList(entries, name)) {
-        const Json block = entry.is_string()
-                               ? parseJson(meaningOfWord(blockFiles, jsonString(entry, name), "the block"))
-                               : Json::array({entry});
-        for (const Json& row : block)
-            naming.rows.push_back(rowOf(row));
+        if (entry.is_string())
+            std::ranges::copy(rowsOfBlock(jsonString(entry, name)), std::back_inserter(naming.rows));
+        else
+            naming.rows.push_back(rowOf(entry));
     }
     if (std::ranges::count(naming.rows, Site::Embedding, &WeightRow::site) == 0)
         throw InputError("family-invalid", fmt::format("the naming {} has no embedding", name),
