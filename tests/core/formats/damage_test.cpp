@@ -4,6 +4,8 @@
 #include "tests/support/conversions.h"
 #include "tests/support/job.h"
 
+#include <fmt/format.h>
+
 using namespace shardscope;
 using namespace shardscope::test;
 using namespace std::string_literals;
@@ -197,5 +199,3 @@ private slots:
 
 QTEST_APPLESS_MAIN(DamageTest)
 #include "damage_test.moc"
-
-#include <fmt/format.h>

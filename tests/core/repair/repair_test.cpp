@@ -7,6 +7,8 @@
 #include "tests/support/job.h"
 #include "tests/support/property.h"
 
+#include <fmt/format.h>
+
 using namespace shardscope;
 using namespace shardscope::test;
 
@@ -220,5 +222,3 @@ private slots:
 
 QTEST_APPLESS_MAIN(RepairTest)
 #include "repair_test.moc"
-
-#include <fmt/format.h>
