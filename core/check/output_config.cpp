@@ -151,10 +151,13 @@ void verifyConfig(const ShardedModel& source, const ShardedModel& target, const 
 {
     const Path file = folder / "config.json";
     const bool needed = outputFormOf(target) == OutputForm::HuggingFace;
-    const ConfigJson expected = outputConfigOf(source, target);
+    std::error_code ignored;
+    // A folder that is its own target would only be compared with itself.
+    const bool isOwnTarget =
+        needed && target.configuration && std::filesystem::equivalent(target.configuration->path(), file, ignored);
+    const ConfigJson expected = isOwnTarget ? sourceConfig(source, target) : outputConfigOf(source, target);
     std::ranges::copy_if(expected.findings, std::back_inserter(result.findings),
                          [](const Finding& finding) { return finding.severity == Severity::Error; });
-    std::error_code ignored;
     const bool found = std::filesystem::exists(file, ignored);
     if (expected.text.empty() || !std::filesystem::is_directory(folder, ignored)) {
         if (found || needed)

@@ -96,6 +96,17 @@ private slots:
         QVERIFY(verify({folder.model}, "hf", {folder.out}).starts_with("config-differs"));
     }
 
+    void verifiesTheConfigurationOfAFolderThatIsItsOwnTarget()
+    {
+        const Folder folder;
+        QCOMPARE(convert({folder.model}, "hf", {folder.out}), "");
+        QCOMPARE(verify({folder.model}, folder.out.string(), {folder.out}), "");
+        Json config = parseJson(readText(folder.model / "config.json"));
+        config["rms_norm_eps"] = 0.1;
+        folder.scratch.write("out/config.json", jsonText(config));
+        QCOMPARE(verify({folder.model}, folder.out.string(), {folder.out}), "config-differs");
+    }
+
     void aWeightThatOnlyTheOutputHasIsAnError()
     {
         const Folder folder;
