@@ -46,7 +46,7 @@ public:
     }
 
 private:
-    FileActions& files() { return *m_driver.window().findChild<FileActions*>(); }
+    FileActions& files() { return m_driver.window().files(); }
 
     void beat() { m_longest = std::max(m_longest, 1e-3 * static_cast<double>(m_clock.restart())); }
 

@@ -282,7 +282,7 @@ private slots:
         const rlimit small{1024, usual.rlim_max};
         const auto handler = std::signal(SIGXFSZ, SIG_IGN);
         setrlimit(RLIMIT_FSIZE, &small);
-        const bool saved = driver.window().findChild<FileActions*>()->saveSceneTo(path);
+        const bool saved = driver.window().files().saveSceneTo(path);
         setrlimit(RLIMIT_FSIZE, &usual);
         std::signal(SIGXFSZ, handler);
         QVERIFY(!saved);
@@ -297,7 +297,7 @@ private slots:
         driver.open(llama());
         driver.trigger("Redistribute");
         const Path path = driver.scratch().path("plan.png");
-        driver.window().findChild<FileActions*>()->exportPictureTo(path);
+        driver.window().files().exportPictureTo(path);
         QCOMPARE(QImage(qtPath(path)), figureImage(driver.workspace().figure(0), {1920, 1080}, currentTheme()));
     }
 

@@ -3,7 +3,6 @@
 #include "ui/text.h"
 #include "ui/widgets/labels.h"
 #include "ui/window/last_visit.h"
-#include "ui/window/problems_panel.h"
 
 #include <QApplication>
 #include <QBoxLayout>
@@ -12,25 +11,14 @@
 #include <QMimeData>
 #include <QScreen>
 #include <QSettings>
-#include <QStatusBar>
 #include <ranges>
 
 namespace shardscope {
 
 MainWindow::MainWindow(const std::string& page)
     : m_theme(new ThemeChoice(this))
-    , m_workspace(new Workspace(page))
-    , m_files(new FileActions(*m_workspace, this))
-    , m_messages(new MessageBar)
-    , m_slide(new SlideView(*m_workspace))
     , m_tabs(new PageTabs)
     , m_rank(new QSpinBox)
-    , m_filter(new QLineEdit)
-    , m_sidebar(new QWidget)
-    , m_problems(new ProblemsPanel(m_workspace->document()))
-    , m_chip(new ProblemsChip(m_workspace->document()))
-    , m_rows(new QSplitter(Qt::Vertical))
-    , m_columns(new QSplitter)
     , m_openMenu(new QMenu(this))
     , m_targetMenu(new QMenu("&Target", this))
 {
@@ -46,96 +34,31 @@ MainWindow::MainWindow(const std::string& page)
     addExamplesMenu();
     addHelpMenu();
 
-    auto* pages = new QWidget;
-    auto* pageColumn = new QVBoxLayout(pages);
-    m_columns->addWidget(makeSidebar());
-    m_columns->addWidget(pages);
+    m_subject = new Subject(page, m_lessonButtons);
+    m_histories->setActiveStack(&document().undoStack());
     auto* central = new QWidget;
     auto* column = new QVBoxLayout(central);
+    column->setContentsMargins({});
+    column->setSpacing(0);
     column->addWidget(makeHeader());
     column->addWidget(horizontalRule());
-    m_rows->addWidget(m_columns);
-    m_rows->addWidget(m_problems);
-    column->addWidget(m_rows, 1);
-    pageColumn->addWidget(m_messages);
-    pageColumn->addWidget(m_caption);
-    pageColumn->addWidget(m_workspace, 1);
-    pageColumn->addWidget(m_slide, 1);
-    pageColumn->addWidget(m_strip);
-    for (QVBoxLayout* layout : {column, pageColumn}) {
-        layout->setContentsMargins({});
-        layout->setSpacing(0);
-    }
+    column->addWidget(m_subject, 1);
     setCentralWidget(central);
-    statusBar()->addWidget(m_chip);
-    statusBar()->setContentsMargins(8, 0, 0, 0);
-    statusBar()->addWidget(makeStatusLine(*m_workspace), 1);
-    statusBar()->setSizeGripEnabled(false);
-    statusBar()->setFont(fontOf(Font::Label));
-
     resize(QSize(1440, 880).boundedTo(screen()->availableSize()));
-    m_columns->setStretchFactor(1, 1);
-    m_columns->setSizes({250, 1000});
-    m_rows->setStretchFactor(0, 1);
-    m_rows->setSizes({1000, 190});
-    const QSettings settings;
-    restoreGeometry(settings.value("window").toByteArray());
-    m_columns->restoreState(settings.value("columns").toByteArray());
-    m_rows->restoreState(settings.value("rows").toByteArray());
-    for (QSplitter* splitter : {m_columns, m_rows}) {
-        splitter->setHandleWidth(1);
-        splitter->setChildrenCollapsible(false);
-    }
-
-    Document& document = m_workspace->document();
-    connect(&document, &Document::changed, this, [this](Document::Changes changes) {
-        if (changes.testFlag(Document::FindingsChanged))
-            followFindings();
-        follow();
-    });
-    connect(m_chip, &QToolButton::clicked, m_problemsShown, &QAction::trigger);
-    connect(m_problemsShown, &QAction::triggered, this, [this] { m_drawerOpenedItself = false; });
-    connect(m_workspace, &Workspace::sceneChanged, this, &MainWindow::follow);
-    connect(&document, &Document::failed, m_messages, &MessageBar::showFinding);
-    connect(&document, &Document::filesOpened, m_messages, &QWidget::hide);
-    connect(m_workspace, &Workspace::opening, m_messages, &QWidget::hide);
-    connect(&document.undoStack(), &QUndoStack::cleanChanged, this,
-            [this] { setWindowModified(m_files->hasUnsavedWork()); });
-    connect(m_workspace, &Workspace::slideShown, this, &MainWindow::focusPicture);
-    connect(m_workspace, &Workspace::opened, this, [this] {
-        m_controlsShown->setChecked(m_workspace->isWriting());
-        follow();
-    });
+    restoreGeometry(QSettings().value("window").toByteArray());
+    connect(m_subject, &Subject::changed, this, &MainWindow::follow);
     qApp->installEventFilter(this);
-    connect(m_files, &FileActions::done, this,
-            [this](const QString& message) { statusBar()->showMessage("   " + message, 4000); });
     follow();
-}
-
-MainWindow::~MainWindow()
-{
-    // Fields act when they lose the focus, which must not happen while their owners are being deleted.
-    if (QWidget* focused = focusWidget())
-        focused->clearFocus();
-    // These refer to the workspace, which a splitter would otherwise delete before them.
-    delete findChild<QWidget*>("Presentation");
-    delete m_slide;
-    delete m_strip;
-    delete m_caption;
-    delete m_sidebar;
-    delete m_problems;
-    delete m_chip;
 }
 
 QWidget* MainWindow::makeHeader()
 {
-    Document& document = m_workspace->document();
     auto* open = new QPushButton("Open…");
-    connect(open, &QPushButton::clicked, this, [this] { m_files->browse(FileActions::Role::Source, false); });
+    connect(open, &QPushButton::clicked, this, [this] { files().browse(FileActions::Role::Source, false); });
     connect(m_tabs, &QTabBar::currentChanged, this,
-            [&document](int index) { document.showPage(pageKinds()[index].name); });
+            [this](int index) { document().showPage(pageKinds()[index].name); });
     connect(m_tabs, &QTabBar::tabBarClicked, this, [this](int index) {
-        if (index == m_tabs->currentIndex() && showsSlide())
+        if (index == m_tabs->currentIndex() && subject().showsSlide())
             m_controlsShown->trigger();
     });
     m_rank->setObjectName("Rank");
@@ -145,7 +68,7 @@ QWidget* MainWindow::makeHeader()
     m_rank->setFont(fontOf(Font::Label));
     m_rank->setFixedWidth(92);
     m_rank->setKeyboardTracking(false);
-    connect(m_rank, &QSpinBox::valueChanged, &document, &Document::goToRank);
+    connect(m_rank, &QSpinBox::valueChanged, this, [this](int rank) { document().goToRank(rank); });
 
     auto* header = new QWidget;
     auto* row = new QHBoxLayout(header);
@@ -163,27 +86,10 @@ QWidget* MainWindow::makeHeader()
     return header;
 }
 
-QWidget* MainWindow::makeSidebar()
-{
-    auto* tree = new ParameterTree(m_workspace->document());
-    m_filter->setObjectName("Filter");
-    m_filter->setAccessibleName("Filter tensors");
-    m_filter->setPlaceholderText("Filter tensors   Ctrl+F");
-    m_filter->setClearButtonEnabled(true);
-    connect(m_filter, &QLineEdit::textChanged, tree, &ParameterTree::setFilter);
-    connect(m_filter, &QLineEdit::returnPressed, tree, &ParameterTree::enter);
-    auto* column = new QVBoxLayout(m_sidebar);
-    column->setContentsMargins(8, 10, 8, 0);
-    column->addWidget(m_filter);
-    column->addWidget(tree);
-    m_sidebar->setMinimumWidth(170);
-    return m_sidebar;
-}
-
 void MainWindow::follow()
 {
-    const Document& document = m_workspace->document();
-    const PageKind& kind = m_workspace->currentKind();
+    const Document& document = this->document();
+    const PageKind& kind = workspace().currentKind();
     const ShownTensor& shownTensor = document.shownTensor();
     const QSignalBlocker quietTabs(m_tabs);
     const QSignalBlocker quietRank(m_rank);
@@ -198,71 +104,36 @@ void MainWindow::follow()
         - 1);
     m_rank->setValue(static_cast<int>(document.viewpoint().rank));
     m_rank->setVisible(kind.hasTab && kind.name != "learn");
-    followLesson();
-    const bool ofModel = kind.hasSidebar && document.source() && !showsSlide();
-    m_treeShown->setEnabled(ofModel);
-    m_treeShown->setChecked(
-        ofModel && QSettings().value("tree/" + QString::fromStdString(kind.name), kind.opensWithTree).toBool());
-    m_sidebar->setVisible(m_treeShown->isChecked());
-    m_inspectorShown->setEnabled(m_workspace->currentPage().hasInspector() && !showsSlide());
-    m_workspace->currentPage().setInspectorWanted(m_inspectorShown->isChecked());
-    m_problemsShown->setEnabled(ofModel);
-    m_chip->setVisible(m_problemsShown->isEnabled());
-    m_chip->setOpen(m_problemsShown->isChecked());
-    m_problems->setVisible(m_problemsShown->isEnabled() && m_problemsShown->isChecked());
+    followMenus();
     // The other pages do not show the model, so its name would mislead there.
     m_source->showModel(document.source().get(), {}, "none");
     m_target->showModel(document.target().get(), shown(document.sources().target), "none");
     for (FileButton* button : {m_source, m_target})
-        button->setVisible(kind.hasSidebar && !showsSlide());
+        button->setVisible(kind.hasSidebar && !subject().showsSlide());
     std::string name;
-    if (showsSlide())
-        name = m_workspace->scene().title;
+    if (subject().showsSlide())
+        name = workspace().scene().title;
     else if (kind.hasSidebar)
         name = shownTensor.name;
     setWindowTitle((name.empty() ? "" : shown(name).left(200).remove("[*]") + " – ") + "Shardscope[*]");
-    setWindowModified(m_files->hasUnsavedWork());
+    setWindowModified(files().hasUnsavedWork());
 }
 
-bool MainWindow::showsSlide() const
+void MainWindow::followMenus()
 {
-    return m_workspace->currentKind().name == textPage
-           || (m_workspace->scene().isLesson() && m_workspace->slideOnScreen() != nullptr
-               && !m_controlsShown->isChecked());
-}
-
-void MainWindow::followLesson()
-{
-    const bool inLesson = m_workspace->scene().isLesson();
-    const PageKind& kind = m_workspace->currentKind();
+    const bool inLesson = workspace().scene().isLesson();
+    const PageKind& kind = workspace().currentKind();
     for (QAction* action : std::as_const(m_slideActions))
         action->setEnabled(inLesson);
     for (QAction* action : std::as_const(m_viewActions))
         action->setEnabled(kind.hasTab && (inLesson || !m_slideActions.contains(action)));
-    m_stripShown->setChecked(m_workspace->isWriting());
-    m_strip->setVisible(m_workspace->isWriting());
-    m_caption->setAboveSlide(showsSlide());
-    m_slide->setVisible(showsSlide());
-    m_workspace->setVisible(!showsSlide());
-    // The focus would otherwise end up on a button or in a text field, where Space does something else.
-    QWidget* shown = showsSlide() ? static_cast<QWidget*>(m_slide) : &m_workspace->currentPage();
-    const auto hasFocus = [this](const QWidget* part) {
-        return part == focusWidget() || part->isAncestorOf(focusWidget());
-    };
-    if (std::exchange(m_shown, shown) != shown
-        && !(kind.hasTab && std::ranges::any_of(std::initializer_list<const QWidget*>{m_tabs, m_problems}, hasFocus))
-        && !(kind.hasSidebar && hasFocus(m_sidebar)))
-        focusPicture();
-}
-
-void MainWindow::focusPicture()
-{
-    if (m_strip->isAncestorOf(focusWidget()))
-        return;
-    if (showsSlide())
-        m_slide->setFocus();
-    else
-        m_workspace->currentPage().takeFocus();
+    m_stripShown->setChecked(workspace().isWriting());
+    m_controlsShown->setChecked(subject().showsWholePage());
+    m_treeShown->setEnabled(subject().showsModel());
+    m_treeShown->setChecked(subject().showsTensorList());
+    m_inspectorShown->setEnabled(workspace().currentPage().hasInspector() && !subject().showsSlide());
+    m_problemsShown->setEnabled(subject().showsModel());
+    m_problemsShown->setChecked(subject().showsProblems());
 }
 
 bool MainWindow::eventFilter(QObject* watched, QEvent* event)
@@ -273,32 +144,11 @@ bool MainWindow::eventFilter(QObject* watched, QEvent* event)
            && (key->key() == Qt::Key_E || key->key() == Qt::Key_D || key->key() == Qt::Key_K);
 }
 
-void MainWindow::followFindings()
-{
-    const Document& document = m_workspace->document();
-    std::vector<Finding> errors;
-    for (const Finding& finding : document.findings() | std::views::take(20)) {
-        if (finding.severity == Severity::Error)
-            errors.push_back({.code = finding.code, .file = finding.file, .message = finding.message});
-    }
-    // Reading finds only some of the errors, so an open drawer waits for the check.
-    if ((errors.empty() && !document.checked()) || errors == m_announced)
-        return;
-    if (errors.empty() ? m_drawerOpenedItself : !m_problemsShown->isChecked()) {
-        m_problemsShown->setChecked(!errors.empty());
-        m_drawerOpenedItself = !errors.empty();
-    }
-    m_announced = std::move(errors);
-}
-
 void MainWindow::closeEvent(QCloseEvent* event)
 {
-    event->setAccepted(m_files->mayDiscard());
-    rememberVisit(*m_workspace);
-    QSettings settings;
-    settings.setValue("window", saveGeometry());
-    settings.setValue("columns", m_columns->saveState());
-    settings.setValue("rows", m_rows->saveState());
+    event->setAccepted(files().mayDiscard());
+    rememberVisit(workspace());
+    QSettings().setValue("window", saveGeometry());
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event)
@@ -317,9 +167,9 @@ void MainWindow::dropEvent(QDropEvent* event)
     // A question about unsaved work must wait until the drag has ended.
     QTimer::singleShot(0, this, [this, dropped, asTarget] {
         if (asTarget)
-            m_files->openAs(FileActions::Role::Target, dropped.source);
+            files().openAs(FileActions::Role::Target, dropped.source);
         else
-            m_files->open(dropped);
+            files().open(dropped);
     });
 }
 

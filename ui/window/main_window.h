@@ -1,20 +1,12 @@
 #pragma once
 
-#include "ui/window/bars.h"
-#include "ui/window/file_actions.h"
-#include "ui/window/parameter_tree.h"
+#include "ui/window/header_parts.h"
+#include "ui/window/subject.h"
 #include "ui/window/theme_choice.h"
 
-#include "ui/lessons/caption_bar.h"
-#include "ui/lessons/slide_strip.h"
-#include "ui/lessons/slide_view.h"
-#include "ui/window/header_parts.h"
-#include "ui/window/problems_panel.h"
 #include <QMainWindow>
 #include <QSpinBox>
-#include <QSplitter>
-#include <QTabBar>
-#include <QToolButton>
+#include <QUndoGroup>
 
 namespace shardscope {
 
@@ -22,10 +14,10 @@ class MainWindow : public QMainWindow {
 public:
     /// It starts on this page.
     explicit MainWindow(const std::string& page = "layout");
-    ~MainWindow() override;
-
-    Workspace& workspace() { return *m_workspace; }
-    FileActions& files() { return *m_files; }
+    Subject& subject() const { return *m_subject; }
+    Workspace& workspace() const { return subject().workspace(); }
+    Document& document() const { return subject().document(); }
+    FileActions& files() const { return subject().files(); }
 
 protected:
     void closeEvent(QCloseEvent* event) override;
@@ -36,14 +28,9 @@ protected:
 
 private:
     QWidget* makeHeader();
-    QWidget* makeSidebar();
-    /// Updates the title, the header and the side panels from the document.
+    /// Updates the title, the header and the menus from the subject.
     void follow();
-    void followLesson();
-    void followFindings();
-    /// Whether the slide is shown in place of its page.
-    bool showsSlide() const;
-    void focusPicture();
+    void followMenus();
 
     // In menus.cpp.
     QAction* addCommand(QMenu* menu, const QString& text, const QKeySequence& key, const std::function<void()>& run);
@@ -56,25 +43,15 @@ private:
     void addHelpMenu();
 
     ThemeChoice* m_theme;
-    Workspace* m_workspace;
-    FileActions* m_files;
-    MessageBar* m_messages;
-    SlideView* m_slide;
-    /// These two show actions of the Lesson menu, so addLessonMenu() makes them.
-    CaptionBar* m_caption = nullptr;
-    SlideStrip* m_strip = nullptr;
+    Subject* m_subject = nullptr;
+    LessonButtons m_lessonButtons;
     PageTabs* m_tabs;
     QSpinBox* m_rank;
     FileButton* m_source;
     FileButton* m_target;
-    QLineEdit* m_filter;
-    QWidget* m_sidebar;
-    ProblemsPanel* m_problems;
-    ProblemsChip* m_chip;
-    QSplitter* m_rows;
-    QSplitter* m_columns;
     QMenu* m_openMenu;
     QMenu* m_targetMenu;
+    QUndoGroup* m_histories = new QUndoGroup(this);
     QAction* m_treeShown = nullptr;
     QAction* m_inspectorShown = nullptr;
     QAction* m_problemsShown = nullptr;
@@ -84,12 +61,6 @@ private:
     QList<QAction*> m_slideActions;
     /// Enabled while the current page can go on a slide.
     QList<QAction*> m_viewActions;
-    /// The page or the slide that was last given the focus.
-    QWidget* m_shown = nullptr;
-    /// The errors for which the Problems panel last opened by itself. The same errors do not open it again.
-    std::vector<Finding> m_announced;
-    /// Whether that panel is open only because of those errors.
-    bool m_drawerOpenedItself = false;
 };
 
 } // namespace shardscope

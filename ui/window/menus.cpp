@@ -24,99 +24,87 @@ QAction* MainWindow::addCommand(QMenu* menu, const QString& text, const QKeySequ
 void MainWindow::addFileMenu()
 {
     using Role = FileActions::Role;
-    Document& document = m_workspace->document();
     QMenu* menu = menuBar()->addMenu("&File");
-    addCommand(menu, "&Open…", QKeySequence::Open, [this] { m_files->browse(Role::Source, false); });
-    addCommand(menu, "Open &folder…", tr("Ctrl+Shift+O"), [this] { m_files->browse(Role::Source, true); });
+    addCommand(menu, "&Open…", QKeySequence::Open, [this] { files().browse(Role::Source, false); });
+    addCommand(menu, "Open &folder…", tr("Ctrl+Shift+O"), [this] { files().browse(Role::Source, true); });
     QMenu* recent = menu->addMenu("Open &recent");
-    connect(recent, &QMenu::aboutToShow, this, [this, recent] { m_files->fillRecentMenu(recent); });
-    addCommand(menu, "Attach &weights…", tr("Ctrl+Shift+W"), [this] { m_files->browse(Role::Weights, true); });
-    addCommand(menu, "Attach &configuration…", {}, [this] { m_files->browse(Role::Configuration, false); });
-    addCommand(menu, "Training ste&p…", {}, [this] { m_files->askForStep(); });
-    addCommand(menu, "Re&load", tr("Ctrl+R"), [this] { m_workspace->reload(); });
+    connect(recent, &QMenu::aboutToShow, this, [this, recent] { files().fillRecentMenu(recent); });
+    addCommand(menu, "Attach &weights…", tr("Ctrl+Shift+W"), [this] { files().browse(Role::Weights, true); });
+    addCommand(menu, "Attach &configuration…", {}, [this] { files().browse(Role::Configuration, false); });
+    addCommand(menu, "Training ste&p…", {}, [this] { files().askForStep(); });
+    addCommand(menu, "Re&load", tr("Ctrl+R"), [this] { workspace().reload(); });
     m_openMenu->addActions(menu->actions());
 
     menu->addMenu(m_targetMenu);
-    addCommand(m_targetMenu, "Open target &file…", tr("Ctrl+T"), [this] { m_files->browse(Role::Target, false); });
+    addCommand(m_targetMenu, "Open target &file…", tr("Ctrl+T"), [this] { files().browse(Role::Target, false); });
     addCommand(m_targetMenu, "Open target f&older…", tr("Ctrl+Shift+T"),
-               [this] { m_files->browse(Role::Target, true); });
-    addCommand(m_targetMenu, "&What if: other degrees…", tr("Ctrl+D"), [this] { m_files->askForDegrees(); });
+               [this] { files().browse(Role::Target, true); });
+    addCommand(m_targetMenu, "&What if: other degrees…", tr("Ctrl+D"), [this] { files().askForDegrees(); });
     for (const WholeTarget& whole : wholeTargets)
         addCommand(m_targetMenu, '&' + shown(whole.title), {},
-                   [&document, &whole] { document.openTarget(std::string(whole.word)); });
-    addCommand(m_targetMenu, "&No target", {}, [&document] { document.openTarget({}); });
+                   [this, &whole] { document().openTarget(std::string(whole.word)); });
+    addCommand(m_targetMenu, "&No target", {}, [this] { document().openTarget({}); });
 
     menu->addSeparator();
-    addCommand(menu, "&Save scene", QKeySequence::Save, [this] { m_files->saveScene(false); });
-    addCommand(menu, "Save scene &as…", tr("Ctrl+Shift+S"), [this] { m_files->saveScene(true); });
-    addCommand(menu, "Save strate&gy as…", {}, [this] { m_files->saveStrategy(); });
-    addCommand(menu, "Export &picture…", tr("Ctrl+E"), [this] { m_files->exportPicture(); });
+    addCommand(menu, "&Save scene", QKeySequence::Save, [this] { files().saveScene(false); });
+    addCommand(menu, "Save scene &as…", tr("Ctrl+Shift+S"), [this] { files().saveScene(true); });
+    addCommand(menu, "Save strate&gy as…", {}, [this] { files().saveStrategy(); });
+    addCommand(menu, "Export &picture…", tr("Ctrl+E"), [this] { files().exportPicture(); });
     QMenu* panels = menu->addMenu("Export one picture alon&e");
     connect(panels, &QMenu::aboutToShow, this, [this, panels] {
         panels->clear();
-        for (const Figure::Part& part : m_workspace->figure(0, QStringList()).parts)
-            panels->addAction(part.name + "…", this, [this, name = part.name] { m_files->exportPicture(name); });
+        for (const Figure::Part& part : workspace().figure(0, QStringList()).parts)
+            panels->addAction(part.name + "…", this, [this, name = part.name] { files().exportPicture(name); });
         if (panels->isEmpty())
             panels->addAction("This page has no picture")->setEnabled(false);
     });
-    addCommand(menu, "Export before an&d after…", {}, [this] { m_files->exportBeforeAndAfter(); });
-    addCommand(menu, "Export a&nimation…", tr("Ctrl+Shift+E"), [this] { m_files->exportAnimation(); });
-    addCommand(menu, "Export all sl&ides…", {}, [this] { m_files->exportSlides(); });
-    addCommand(menu, "Export ta&ble…", tr("Ctrl+Shift+B"), [this] { m_files->exportTable(); });
+    addCommand(menu, "Export before an&d after…", {}, [this] { files().exportBeforeAndAfter(); });
+    addCommand(menu, "Export a&nimation…", tr("Ctrl+Shift+E"), [this] { files().exportAnimation(); });
+    addCommand(menu, "Export all sl&ides…", {}, [this] { files().exportSlides(); });
+    addCommand(menu, "Export ta&ble…", tr("Ctrl+Shift+B"), [this] { files().exportTable(); });
     menu->addSeparator();
     addCommand(menu, "&Quit", tr("Ctrl+Q"), [this] { close(); });
 }
 
 void MainWindow::addEditMenu()
 {
-    QUndoStack& history = m_workspace->document().undoStack();
     QMenu* menu = menuBar()->addMenu("&Edit");
-    QAction* undo = history.createUndoAction(this, "&Undo");
+    QAction* undo = m_histories->createUndoAction(this, "&Undo");
     undo->setObjectName("Undo");
     undo->setShortcut(QKeySequence::Undo);
-    QAction* redo = history.createRedoAction(this, "&Redo");
+    QAction* redo = m_histories->createRedoAction(this, "&Redo");
     redo->setObjectName("Redo");
     redo->setShortcuts({tr("Ctrl+Shift+Z"), tr("Ctrl+Y")});
     menu->addActions({undo, redo});
     menu->addSeparator();
     addCommand(menu, "Edit the &layout", tr("Ctrl+L"), [this] {
-        if (showsSlide() && m_controlsShown->isEnabled())
+        if (subject().showsSlide() && m_controlsShown->isEnabled())
             m_controlsShown->trigger();
-        if (auto* field = m_workspace->currentPage().findChild<QLineEdit*>()) {
+        if (auto* field = workspace().currentPage().findChild<QLineEdit*>()) {
             field->setFocus();
             field->selectAll();
         }
     });
-    addCommand(menu, "Edit the c&aption", tr("F2"), [this] { m_caption->beginEditing(); });
-    addCommand(menu, "&Copy picture", tr("Ctrl+Shift+C"), [this] { m_files->copyPicture(); });
-    addCommand(menu, "&Find", QKeySequence::Find, [this] {
-        auto* own = m_workspace->currentPage().findChild<QLineEdit*>("Search");
-        QLineEdit* field = own != nullptr ? own : m_filter;
-        if (own == nullptr && !m_treeShown->isChecked())
-            m_treeShown->trigger();
-        field->setFocus();
-        field->selectAll();
-    });
+    addCommand(menu, "Edit the c&aption", tr("F2"), [this] { subject().caption().beginEditing(); });
+    addCommand(menu, "&Copy picture", tr("Ctrl+Shift+C"), [this] { files().copyPicture(); });
+    addCommand(menu, "&Find", QKeySequence::Find, [this] { subject().find(); });
 }
 
 void MainWindow::addViewMenu()
 {
-    Document& document = m_workspace->document();
     QMenu* menu = menuBar()->addMenu("&View");
     for (const PageKind& kind : pageKinds() | std::views::filter(&PageKind::hasTab))
         addCommand(menu, kind.title, tr("Ctrl+%1").arg(menu->actions().size() + 1),
-                   [&document, name = kind.name] { document.showPage(name); });
+                   [this, name = kind.name] { document().showPage(name); });
     menu->addSeparator();
-    m_treeShown = addCommand(menu, "Tensor &list", tr("Ctrl+B"), [this] {
-        QSettings().setValue("tree/" + QString::fromStdString(m_workspace->currentKind().name),
-                             m_treeShown->isChecked());
-        follow();
-    });
+    m_treeShown =
+        addCommand(menu, "Tensor &list", tr("Ctrl+B"), [this] { subject().showTensorList(m_treeShown->isChecked()); });
     m_inspectorShown = addCommand(menu, "I&nspector", tr("Ctrl+I"), [this] {
         QSettings().setValue("inspector", m_inspectorShown->isChecked());
-        follow();
+        subject().follow();
     });
-    m_problemsShown = addCommand(menu, "Pro&blems", tr("Ctrl+J"), [this] { follow(); });
+    m_problemsShown =
+        addCommand(menu, "Pro&blems", tr("Ctrl+J"), [this] { subject().showProblems(m_problemsShown->isChecked()); });
     for (QAction* action : {m_treeShown, m_inspectorShown, m_problemsShown})
         action->setCheckable(true);
     m_inspectorShown->setChecked(QSettings().value("inspector", true).toBool());
@@ -127,7 +115,7 @@ void MainWindow::addViewMenu()
         return [this, act] {
             auto* focused = qobject_cast<Canvas*>(focusWidget());
             for (Canvas* canvas :
-                 focused != nullptr ? QList{focused} : m_workspace->currentPage().findChildren<Canvas*>())
+                 focused != nullptr ? QList{focused} : workspace().currentPage().findChildren<Canvas*>())
                 act(*canvas);
         };
     };
@@ -135,11 +123,11 @@ void MainWindow::addViewMenu()
         ->setShortcuts({tr("Ctrl++"), tr("Ctrl+=")});
     addCommand(menu, "Zoom o&ut", QKeySequence::ZoomOut, onPictures([](Canvas& canvas) { canvas.zoomBy(1 / 1.5); }));
     addCommand(menu, "&Fit", tr("Ctrl+0"),
-               [this] { std::ranges::for_each(m_workspace->currentPage().findChildren<Canvas*>(), &Canvas::fit); });
-    addCommand(menu, "Go to ran&k", tr("Ctrl+G"), [this, &document] {
+               [this] { std::ranges::for_each(workspace().currentPage().findChildren<Canvas*>(), &Canvas::fit); });
+    addCommand(menu, "Go to ran&k", tr("Ctrl+G"), [this] {
         m_rank->setFocus();
         m_rank->selectAll();
-        document.goToRank(document.viewpoint().rank);
+        document().goToRank(document().viewpoint().rank);
     });
     menu->addSeparator();
     QMenu* themes = menu->addMenu("&Theme");
@@ -154,12 +142,11 @@ void MainWindow::addViewMenu()
 
 void MainWindow::addPlayMenu()
 {
-    Document& document = m_workspace->document();
     QMenu* menu = menuBar()->addMenu("&Play");
     const auto add = [&](const QString& text, const char* key, const std::function<void(Player&)>& act) {
-        addCommand(menu, text, tr(key), [this, &document, act] {
-            m_workspace->showPageThatPlays();
-            act(document.player());
+        addCommand(menu, text, tr(key), [this, act] {
+            workspace().showPageThatPlays();
+            act(document().player());
         });
     };
     add("&Play or pause", "Ctrl+Space", &Player::toggle);
@@ -173,7 +160,6 @@ void MainWindow::addPlayMenu()
 
 void MainWindow::addLessonMenu()
 {
-    Workspace& workspace = *m_workspace;
     QMenu* menu = menuBar()->addMenu("&Lesson");
     // `brief` is for its button.
     const auto add = [&](const QString& text, const QString& brief, const char* key, const std::function<void()>& run) {
@@ -182,39 +168,39 @@ void MainWindow::addLessonMenu()
         action->setToolTip(action->objectName() + (*key != 0 ? QString(" (%1)").arg(key) : ""));
         return action;
     };
-    QAction* present = add("&Present", "Present", "F5", [this] { SlideView::present(*m_workspace, this); });
-    QAction* next = add("&Next slide", {}, "", [&workspace] { turnSlide(workspace, 1); });
-    QAction* back = add("P&revious slide", {}, "", [&workspace] { turnSlide(workspace, -1); });
+    QAction* present = add("&Present", "Present", "F5", [this] { SlideView::present(workspace(), &subject()); });
+    QAction* next = add("&Next slide", {}, "", [this] { turnSlide(workspace(), 1); });
+    QAction* back = add("P&revious slide", {}, "", [this] { turnSlide(workspace(), -1); });
     next->setShortcuts({tr("PgDown"), tr("Ctrl+PgDown")});
     back->setShortcuts({tr("PgUp"), tr("Ctrl+PgUp")});
-    m_controlsShown = add("Show the whole pa&ge", "Whole page", "F6", [this] { emit m_workspace->sceneChanged(); });
+    m_controlsShown = add("Show the whole pa&ge", "Whole page", "F6",
+                          [this] { subject().showWholePage(m_controlsShown->isChecked()); });
     menu->addSeparator();
     m_stripShown =
-        add("&Edit the slides", "Edit slides", "F7", [&workspace] { workspace.setWriting(!workspace.isWriting()); });
+        add("&Edit the slides", "Edit slides", "F7", [this] { workspace().setWriting(!workspace().isWriting()); });
     QAction* view = add("&Add this view as a slide", "Add this view", "Ctrl+M", [this] {
-        m_controlsShown->setChecked(true);
-        addViewAsSlide(*m_workspace);
-        m_strip->editTitle();
+        subject().showWholePage(true);
+        addViewAsSlide(workspace());
+        subject().strip().editTitle();
     });
     QAction* text = add("Add a &text slide", "Add text", "Ctrl+Shift+M", [this] {
-        addTextSlide(*m_workspace);
-        m_strip->editTitle();
+        addTextSlide(workspace());
+        subject().strip().editTitle();
     });
     QAction* caption = findChild<QAction*>("Edit the caption");
     caption->setIconText("Caption");
-    QAction* update = add("&Update this slide from the view", "Update", "", [&workspace] { updateSlide(workspace); });
-    const auto move = [&lesson = workspace.lesson()](Index by) {
-        return [&lesson, by] { lesson.moveTo(lesson.index() + by); };
+    QAction* update = add("&Update this slide from the view", "Update", "", [this] { updateSlide(workspace()); });
+    const auto move = [this](Index by) {
+        return [this, by] { workspace().lesson().moveTo(workspace().lesson().index() + by); };
     };
     QAction* earlier = add("Move this slide ear&lier", "←", "Alt+Left", move(-1));
     QAction* later = add("Move this slide lat&er", "→", "Alt+Right", move(1));
-    QAction* remove = add("&Delete this slide", "Delete", "", [&workspace] { deleteSlide(workspace); });
+    QAction* remove = add("&Delete this slide", "Delete", "", [this] { deleteSlide(workspace()); });
     for (QAction* action : {m_controlsShown, m_stripShown})
         action->setCheckable(true);
     m_slideActions = {next, back, m_controlsShown, update, earlier, later, remove};
     m_viewActions = {m_controlsShown, view, update};
-    m_caption = new CaptionBar(workspace, {m_controlsShown, m_stripShown, present});
-    m_strip = new SlideStrip(workspace, {caption, update, earlier, later, remove, text, view});
+    m_lessonButtons = {{m_controlsShown, m_stripShown, present}, {caption, update, earlier, later, remove, text, view}};
 }
 
 void MainWindow::addExamplesMenu()
@@ -228,7 +214,7 @@ void MainWindow::addExamplesMenu()
                 menu->addSeparator();
                 for (const Example& example : *examples)
                     addCommand(menu, QString(example.title).replace('&', "&&"), {},
-                               [this, &example] { m_files->open(example.sources); });
+                               [this, &example] { files().open(example.sources); });
             }
         },
         Qt::SingleShotConnection);
@@ -237,7 +223,7 @@ void MainWindow::addExamplesMenu()
 void MainWindow::addHelpMenu()
 {
     QMenu* menu = menuBar()->addMenu("&Help");
-    addCommand(menu, "&Welcome", {}, [this] { m_workspace->document().showPage("welcome"); });
+    addCommand(menu, "&Welcome", {}, [this] { document().showPage("welcome"); });
     addCommand(menu, "&Keyboard shortcuts", tr("F1"), [this] { showShortcuts(this, *menuBar()); });
     addCommand(menu, "&About Shardscope", {}, [this] { showAbout(this); });
 }
@@ -245,12 +231,10 @@ void MainWindow::addHelpMenu()
 void MainWindow::keyPressEvent(QKeyEvent* event)
 {
     // Keys that a focused control has its own use for arrive here only if it had none.
-    if (event->key() == Qt::Key_Space && m_workspace->currentKind().plays)
-        m_workspace->document().player().toggle();
-    else if (event->key() == Qt::Key_Escape && m_messages->isHidden() && m_problemsShown->isChecked())
-        m_problemsShown->trigger();
+    if (event->key() == Qt::Key_Space && workspace().currentKind().plays)
+        document().player().toggle();
     else if (event->key() == Qt::Key_Escape)
-        m_messages->hide();
+        subject().dismiss();
     else
         QMainWindow::keyPressEvent(event);
 }
