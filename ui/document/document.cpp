@@ -9,6 +9,7 @@
 #include "core/formats/file_kind.h"
 #include "core/model/measure.h"
 #include "core/model/names.h"
+#include "ui/document/document_edits.h"
 #include <algorithm>
 #include <map>
 #include <set>
@@ -135,69 +136,6 @@ ReadSources readSources(const Sources& sources, const StrategyEdits& edits, cons
 
 } // namespace
 
-/// A shown tensor is small, so a command simply holds the old and the new.
-class Document::Edit : public QUndoCommand {
-public:
-    Edit(Document& document, ShownTensor shownTensor, std::string caption, const QString& text, bool merges)
-        : QUndoCommand(text)
-        , m_document(document)
-        , m_before(document.m_shownTensor, document.m_caption)
-        , m_after(std::move(shownTensor), std::move(caption))
-        , m_merges(merges)
-    {
-    }
-
-    void undo() override { m_document.apply(m_before.first, m_before.second); }
-    void redo() override { m_document.apply(m_after.first, m_after.second); }
-    int id() const override { return m_merges ? 1 : -1; }
-
-    bool mergeWith(const QUndoCommand* command) override
-    {
-        const auto* next = dynamic_cast<const Edit*>(command);
-        if (next == nullptr || next->text() != text() || next->m_before != m_after)
-            return false;
-        m_after = next->m_after;
-        setObsolete(m_after == m_before);
-        return true;
-    }
-
-private:
-    Document& m_document;
-    std::pair<ShownTensor, std::string> m_before;
-    std::pair<ShownTensor, std::string> m_after;
-    bool m_merges;
-};
-
-class Document::StrategyEdit : public QUndoCommand {
-public:
-    StrategyEdit(Document& document, ModelSide side, Edits edits, const QString& text)
-        : QUndoCommand(text)
-        , m_document(document)
-        , m_side(side)
-        , m_replacements(document.m_replacements[side])
-        , m_before(document.m_edits.of(side))
-        , m_after(std::move(edits))
-    {
-    }
-
-    void undo() override { set(m_before); }
-    void redo() override { set(m_after); }
-
-private:
-    void set(const Edits& edits)
-    {
-        setObsolete(m_document.m_replacements[m_side] != m_replacements);
-        if (!isObsolete())
-            m_document.setEdits(m_side, edits);
-    }
-
-    Document& m_document;
-    ModelSide m_side;
-    Index m_replacements;
-    Edits m_before;
-    Edits m_after;
-};
-
 Document::Document()
     : m_shownTensor(firstTensor())
 {
@@ -259,22 +197,34 @@ void Document::read(const Sources& sources, const StrategyEdits& edits, const st
     });
 }
 
-void Document::openTarget(const std::string& target)
+Document::TargetState Document::targetState()
 {
+    return {m_sources.target, m_unedited.target, m_edits.target, m_replacements[ModelSide::Target]};
+}
+
+void Document::openTarget(const std::string& target, const std::function<void()>& opened)
+{
+    const auto done = [this, opened, target, before = targetState()] {
+        if (m_replacements[ModelSide::Target] != before.replacements)
+            m_undo.push(new TargetChoice(*this, before));
+        if (opened && m_target && (m_sources.source.empty() || m_sources.target == target))
+            opened();
+    };
     if (!m_sources.source.empty()) {
         Sources changed = m_sources;
         changed.target = target;
-        read(changed, {m_edits.source, target == m_sources.target ? m_edits.target : Edits()});
+        read(changed, {m_edits.source, target == m_sources.target ? m_edits.target : Edits()}, done);
     } else if (!m_source) {
         emit failed({.code = "source-missing",
                      .message = "a target needs a source to compare with",
                      .remedy = "Open a strategy first."});
     } else {
-        remake({m_edits.source}, target);
+        remake({m_edits.source}, target, done);
     }
 }
 
-void Document::remake(const StrategyEdits& edits, const std::optional<std::string>& target)
+void Document::remake(const StrategyEdits& edits, const std::optional<std::string>& target,
+                      const std::function<void()>& opened)
 {
     const auto work = [unedited = m_unedited, edits, target](const Progress& progress) {
         OpenInputs made{withEdits(unedited.source, edits.source), target ? nullptr : unedited.target};
@@ -282,13 +232,15 @@ void Document::remake(const StrategyEdits& edits, const std::optional<std::strin
             made.target = makeLarge<ShardedModel>(shardscope::openTarget(*target, *made.source, progress));
         return std::pair(made, withEdits(made.target, edits.target));
     };
-    m_jobs.run(Lane::Open, this, work, [this, edits, target](const auto& made) {
+    m_jobs.run(Lane::Open, this, work, [this, edits, target, opened](const auto& made) {
         if (target)
             ++m_replacements[ModelSide::Target];
         m_edits = edits;
         m_unedited.target = made.first.target;
         adopt(made.first.source, made.second);
         check();
+        if (opened)
+            opened();
     });
 }
 
@@ -447,7 +399,7 @@ void OpenInputs::refuseOverwriting(const Path& path) const
 
 void Document::show(ShownTensor shownTensor)
 {
-    if (m_shownTensor.edited && !m_undo.isClean())
+    if (m_shownTensor.edited && hasUnsavedWork(m_undo))
         m_undo.push(new Edit(*this, std::move(shownTensor), m_caption, "leaving the edited layout", false));
     else
         apply(std::move(shownTensor), m_caption);
@@ -529,11 +481,33 @@ void Document::setViewpoint(const Viewpoint& viewpoint)
         emit changed(ViewpointChanged | RankChanged);
 }
 
+void Document::setViewpointOfSlide(const Viewpoint& viewpoint)
+{
+    ++m_slidesShown;
+    setViewpoint(viewpoint);
+}
+
 void Document::changeViewpoint(const std::function<void(Viewpoint&)>& change)
 {
     Viewpoint viewpoint = m_viewpoint;
     change(viewpoint);
     setViewpoint(viewpoint);
+}
+
+void Document::choose(const QString& what, const std::function<void(Viewpoint&)>& change, bool typed)
+{
+    Viewpoint viewpoint = m_viewpoint;
+    change(viewpoint);
+    if (viewpoint != m_viewpoint)
+        m_undo.push(new ViewEdit<UndoableChoice>(*this, std::move(viewpoint), "choosing " + what, typed));
+}
+
+void Document::editProduct(const ProductText& product, const QString& field)
+{
+    Viewpoint viewpoint = m_viewpoint;
+    viewpoint.product = product;
+    if (viewpoint != m_viewpoint)
+        m_undo.push(new ViewEdit<QUndoCommand>(*this, std::move(viewpoint), "editing the " + field, true));
 }
 
 void Document::showPage(const std::string& name)

@@ -72,7 +72,7 @@ public:
 
     Jobs& jobs() { return m_jobs; }
     Player& player() { return m_player; }
-    /// Edits that would be lost on quitting go here, from any page.
+    /// The edits and choices of all pages.
     QUndoStack& undoStack() { return m_undo; }
 
     const Sources& sources() const { return m_sources; }
@@ -97,8 +97,9 @@ public:
     /// Reads off the GUI thread and then calls `opened`. On failure what was open stays open. A target or weights
     /// that cannot be read are left out, with a message.
     void open(const Sources& sources, const std::function<void()>& opened = {});
-    /// A path, "merged" or degrees; empty closes the target.
-    void openTarget(const std::string& target);
+    /// A path, "merged" or degrees; empty closes the target. It can be undone. `opened` is called if the target was
+    /// read.
+    void openTarget(const std::string& target, const std::function<void()>& opened = {});
     /// Keeps the source and the target.
     void attachWeights(const Path& weights);
     void attachConfiguration(const Path& config);
@@ -133,7 +134,14 @@ public:
 
     const Viewpoint& viewpoint() const { return m_viewpoint; }
     void setViewpoint(const Viewpoint& viewpoint);
+    /// The same, but Undo no longer brings back a viewpoint of the slide before.
+    void setViewpointOfSlide(const Viewpoint& viewpoint);
     void changeViewpoint(const std::function<void(Viewpoint&)>& change);
+    /// The same, but it can be undone. `what` is for the Undo menu: "the planner". What is `typed` key by key is undone
+    /// as one.
+    void choose(const QString& what, const std::function<void(Viewpoint&)>& change, bool typed = false);
+    /// Successive edits through one `field` are undone as one.
+    void editProduct(const ProductText& product, const QString& field);
     void showPage(const std::string& name);
     void selectRank(Rank rank);
     /// Selects it, and has the pictures zoom to it.
@@ -154,12 +162,26 @@ signals:
 
 private:
     class Edit;
+    template <typename Command>
+    class ViewEdit;
     class StrategyEdit;
+    class TargetChoice;
+
+    /// All that is needed to open the same target again.
+    struct TargetState {
+        std::string text;
+        std::shared_ptr<const ShardedModel> unedited;
+        Edits edits;
+        Index replacements = 0;
+    };
+
+    TargetState targetState();
 
     /// Opens the files with these edits.
     void read(const Sources& sources, const StrategyEdits& edits, const std::function<void()>& opened = {});
     /// The same for a source that came from a scene.
-    void remake(const StrategyEdits& edits, const std::optional<std::string>& target = {});
+    void remake(const StrategyEdits& edits, const std::optional<std::string>& target = {},
+                const std::function<void()>& opened = {});
     void setEdits(ModelSide side, const Edits& edits);
 
     void adopt(std::shared_ptr<const ShardedModel> source, std::shared_ptr<const ShardedModel> target);
@@ -185,6 +207,7 @@ private:
     std::string m_caption;
     std::string m_savedCaption;
     Viewpoint m_viewpoint;
+    Index m_slidesShown = 0;
     QUndoStack m_undo;
     Player m_player;
     FileWatch m_watch;

@@ -1,4 +1,5 @@
 #include "ui/document/lesson.h"
+#include "ui/document/history.h"
 
 #include <fmt/format.h>
 
@@ -57,7 +58,7 @@ Lesson::Lesson(QUndoStack& history)
 
 bool Lesson::madeLastEdit() const
 {
-    return dynamic_cast<const Edit*>(m_history.command(m_history.index() - 1)) != nullptr;
+    return dynamic_cast<const Edit*>(lastWork(m_history)) != nullptr;
 }
 
 void Lesson::reset(Scene scene)

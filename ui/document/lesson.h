@@ -21,7 +21,7 @@ public:
     /// Empty until the scene is saved.
     const Path& path() const { return m_path; }
     bool isModified() const { return m_scene != m_saved; }
-    /// Whether the edit that Undo would take back is one of the slides.
+    /// Whether the newest edit is one of the slides.
     bool madeLastEdit() const;
 
     void reset(Scene scene = {});

@@ -47,7 +47,7 @@ void PlanePicker::fillMenu()
                     PlaneDims dims = m_dims;
                     dims[1 - side] = dims[1 - side] == dim ? dims[side] : dims[1 - side];
                     dims[side] = dim;
-                    m_document.changeViewpoint([&](Viewpoint& viewpoint) { viewpoint.plane = dims; });
+                    m_document.choose("the dimensions", [&](Viewpoint& viewpoint) { viewpoint.plane = dims; });
                 });
             action->setCheckable(true);
             action->setChecked(m_dims[side] == dim);

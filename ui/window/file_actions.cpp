@@ -3,6 +3,7 @@
 #include "core/repair/repair.h"
 #include "core/repair/saved_strategy.h"
 #include "ui/document/bundled.h"
+#include "ui/document/history.h"
 #include "ui/export/csv.h"
 #include "ui/export/figure_files.h"
 #include "ui/text.h"
@@ -57,7 +58,7 @@ void FileActions::open(const Sources& sources)
 {
     // A lesson that is being written stays open beside a model, so only edits after its last slide can be lost.
     const bool losesNothing = m_workspace.isWriting() && m_workspace.scene().isLesson()
-                              && (m_document.undoStack().index() == 0 || m_workspace.lesson().madeLastEdit())
+                              && (lastWork(m_document.undoStack()) == nullptr || m_workspace.lesson().madeLastEdit())
                               && !isSceneFile(resolved(sources.source));
     if (losesNothing || mayDiscard())
         m_workspace.open(sources);
@@ -68,11 +69,25 @@ void FileActions::openAs(Role role, const Path& path)
     if (role == Role::Source)
         open({path});
     else if (role == Role::Target)
-        m_document.openTarget(path.string());
+        openTarget(path.string());
     else if (role == Role::Weights)
         m_document.attachWeights(path);
     else
         m_document.attachConfiguration(path);
+}
+
+void FileActions::openTarget(const std::string& target)
+{
+    m_document.openTarget(target, [this] {
+        const PageKind& kind = m_workspace.currentKind();
+        m_document.changeViewpoint([&](Viewpoint& viewpoint) {
+            viewpoint.showsTraining = false;
+            if (kind.name == "overview")
+                viewpoint.showsTarget = true;
+            else if (!kind.hasSidebar)
+                viewpoint.page = "convert";
+        });
+    });
 }
 
 void FileActions::browse(Role role, bool folder)
@@ -98,7 +113,7 @@ void FileActions::askForDegrees()
             ? QString::fromStdString(m_document.sources().target)
             : "dp=2,tp=4,pp=1");
     if (!degrees.isEmpty())
-        m_document.openTarget(degrees.toStdString());
+        openTarget(degrees.toStdString());
 }
 
 void FileActions::askForStep()
@@ -152,7 +167,7 @@ void FileActions::fillRecentMenu(QMenu* menu)
 
 bool FileActions::hasUnsavedWork() const
 {
-    return !m_document.undoStack().isClean() || m_workspace.lesson().isModified();
+    return shardscope::hasUnsavedWork(m_document.undoStack()) || m_workspace.lesson().isModified();
 }
 
 bool FileActions::mayDiscard()

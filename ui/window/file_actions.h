@@ -19,6 +19,8 @@ public:
     /// Asks first if that would lose unsaved work.
     void open(const Sources& sources);
     void openAs(Role role, const Path& path);
+    /// Shows the new target too, on Convert if the current page cannot.
+    void openTarget(const std::string& target);
     void browse(Role role, bool folder);
     void askForDegrees();
     void askForStep();

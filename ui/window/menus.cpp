@@ -42,7 +42,7 @@ void MainWindow::addFileMenu()
     addCommand(m_targetMenu, "&What if: other degrees…", tr("Ctrl+D"), [this] { files().askForDegrees(); });
     for (const WholeTarget& whole : wholeTargets)
         addCommand(m_targetMenu, '&' + shown(whole.title), {},
-                   [this, &whole] { document().openTarget(std::string(whole.word)); });
+                   [this, &whole] { files().openTarget(std::string(whole.word)); });
     addCommand(m_targetMenu, "&No target", {}, [this] { document().openTarget({}); });
 
     menu->addSeparator();

@@ -72,6 +72,7 @@ Subject::Subject(const std::string& page, const LessonButtons& buttons)
     connect(&document(), &Document::filesOpened, m_messages, &QWidget::hide);
     connect(m_workspace, &Workspace::opening, m_messages, &QWidget::hide);
     connect(&document().undoStack(), &QUndoStack::cleanChanged, this, &Subject::changed);
+    connect(&document().undoStack(), &QUndoStack::indexChanged, this, &Subject::changed);
     connect(m_workspace, &Workspace::slideShown, this, &Subject::focusPicture);
     connect(m_workspace, &Workspace::opened, this, [this] { showWholePage(m_workspace->isWriting()); });
     follow();

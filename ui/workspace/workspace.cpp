@@ -1,6 +1,7 @@
 #include "ui/workspace/workspace.h"
 
 #include "ui/document/bundled.h"
+#include "ui/document/history.h"
 #include "ui/export/panels.h"
 #include "ui/pictures/finding_rows.h"
 #include "ui/text.h"
@@ -79,7 +80,7 @@ Workspace::Workspace(const std::string& page)
     // Showing a slide may add to the history, which must not happen in the middle of an undo.
     connect(&m_lesson, &Lesson::restored, this, [this] { showSlide(m_lesson.index()); }, Qt::QueuedConnection);
     connect(&m_lesson, &Lesson::fileChanged, this, [this] {
-        if (m_document.undoStack().isClean() && !m_lesson.isModified() && !m_document.jobs().busy(Lane::Open))
+        if (!hasUnsavedWork(m_document.undoStack()) && !m_lesson.isModified() && !m_document.jobs().busy(Lane::Open))
             return reloadScene();
         emit m_document.failed(
             {.code = "scene-changed",
@@ -89,8 +90,10 @@ Workspace::Workspace(const std::string& page)
              .remedy = "Press Ctrl+R to read it again and lose your edits here, or Ctrl+S to replace it."});
     });
     // A graph's edits are known only to its page and to the history.
-    connect(&m_document.undoStack(), &QUndoStack::indexChanged, this, [this](int index) {
-        m_viewEdited = m_viewEdited || (index > 0 && currentKind().claims != nullptr && !m_lesson.madeLastEdit());
+    connect(&m_document.undoStack(), &QUndoStack::indexChanged, this, [this] {
+        m_viewEdited = m_viewEdited
+                       || (lastWork(m_document.undoStack()) != nullptr && currentKind().claims != nullptr
+                           && !m_lesson.madeLastEdit());
     });
     connect(&m_document, &Document::changed, this, &Workspace::follow);
     follow({});
@@ -300,7 +303,7 @@ void Workspace::showView(const Slide& slide)
         m_document.show(*slide.shownTensor);
     else if (!slide.parameter.empty())
         m_document.selectParameter(slide.parameter);
-    m_document.setViewpoint(slide.viewpoint);
+    m_document.setViewpointOfSlide(slide.viewpoint);
     for (const auto& [name, state] : slide.pageStates) {
         try {
             if (kindNamed(name).name == name)

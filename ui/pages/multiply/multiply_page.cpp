@@ -127,11 +127,13 @@ void MultiplyPage::arrange()
 void MultiplyPage::wire()
 {
     Document& all = document();
-    const auto switchTo = [&all](bool Viewpoint::* option, bool on) {
-        all.changeViewpoint([&](Viewpoint& viewpoint) { viewpoint.*option = on; });
+    const auto switchTo = [&all](const QString& what, bool Viewpoint::* option, bool on) {
+        all.choose(what, [&](Viewpoint& viewpoint) { viewpoint.*option = on; });
     };
-    connect(m_pass, &Segments::chosen, this, [=](int index) { switchTo(&Viewpoint::backward, index == 1); });
-    connect(m_cheapest, &QPushButton::clicked, this, [=](bool on) { switchTo(&Viewpoint::cheapest, on); });
+    connect(m_pass, &Segments::chosen, this,
+            [=](int index) { switchTo("the pass", &Viewpoint::backward, index == 1); });
+    connect(m_cheapest, &QPushButton::clicked, this,
+            [=](bool on) { switchTo("the least traffic", &Viewpoint::cheapest, on); });
     connect(m_hops, &QPushButton::clicked, this, &MultiplyPage::watchHops);
     connect(m_axes, &AxisChips::placed, this,
             [this](SubAxis axis, Index edge) { m_fields->enter(m_picture->expressionWith(axis, edge)); });

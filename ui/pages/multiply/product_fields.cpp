@@ -6,43 +6,6 @@
 #include <algorithm>
 
 namespace shardscope {
-namespace {
-
-void showProduct(Document& document, const ProductText& product)
-{
-    document.changeViewpoint([&](Viewpoint& viewpoint) { viewpoint.product = product; });
-}
-
-/// Successive edits through one field are undone as one.
-class ProductEdit : public QUndoCommand {
-public:
-    ProductEdit(Document& document, ProductText product, const QString& field)
-        : QUndoCommand("editing the " + field)
-        , m_document(document)
-        , m_before(document.viewpoint().product)
-        , m_after(std::move(product))
-    {
-    }
-
-    void undo() override { showProduct(m_document, m_before); }
-    void redo() override { showProduct(m_document, m_after); }
-    int id() const override { return 2; }
-    bool mergeWith(const QUndoCommand* command) override
-    {
-        const auto* next = dynamic_cast<const ProductEdit*>(command);
-        if (next == nullptr || next->text() != text() || next->m_before != m_after)
-            return false;
-        m_after = next->m_after;
-        return true;
-    }
-
-private:
-    Document& m_document;
-    ProductText m_before;
-    ProductText m_after;
-};
-
-} // namespace
 
 ProductFields::ProductFields(Document& document)
     : m_document(document)
@@ -61,7 +24,8 @@ ProductFields::ProductFields(Document& document)
         m_examples->addItem(shown(example.title));
     addControl(labelled("Example", m_examples));
     connect(m_examples, &QComboBox::activated, this, [this](int index) {
-        showProduct(m_document, productExamples()[index].text);
+        m_document.choose("an example",
+                          [=](Viewpoint& viewpoint) { viewpoint.product = productExamples()[index].text; });
         refresh();
     });
 }
@@ -108,8 +72,8 @@ void ProductFields::commit(Field* edited)
             m_product->setText(withRenamedAxes(last.expression, parseMesh(last.mesh), parseMesh(m_mesh->text())));
     } catch (const InputError&) { // NOLINT(bugprone-empty-catch): check() names the mistake
     }
-    if (check() && text() != m_document.viewpoint().product)
-        m_document.undoStack().push(new ProductEdit(m_document, text(), edited->edit()->objectName().toLower()));
+    if (check())
+        m_document.editProduct(text(), edited->edit()->objectName().toLower());
 }
 
 } // namespace shardscope

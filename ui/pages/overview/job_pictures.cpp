@@ -67,7 +67,7 @@ JobPictures::JobPictures(Document& document)
     connect(&document, &Document::rankSought, m_cluster, [this] { m_cluster->reveal(m_document.viewpoint().rank); });
     connect(m_axes, &Segments::chosen, this, [this] {
         showCluster();
-        m_document.changeViewpoint([&](Viewpoint& viewpoint) { viewpoint.mark = colouredAxis(); });
+        m_document.choose("the axis", [&](Viewpoint& viewpoint) { viewpoint.mark = colouredAxis(); });
     });
     connect(m_perHost, &QSpinBox::valueChanged, this, &JobPictures::applyCluster);
     connect(m_capacity, &QDoubleSpinBox::valueChanged, this, &JobPictures::applyCluster);
@@ -75,7 +75,7 @@ JobPictures::JobPictures(Document& document)
 
 void JobPictures::applyCluster()
 {
-    m_document.changeViewpoint([&](Viewpoint& viewpoint) {
+    m_document.choose("the cluster", [&](Viewpoint& viewpoint) {
         viewpoint.cluster.devicesPerHost = m_perHost->value();
         viewpoint.cluster.memory = m_capacity->value();
     });
@@ -88,8 +88,6 @@ void JobPictures::showSummary(std::shared_ptr<const ModelSummary> summary)
     for (const JobAxis& axis : m_summary->axes)
         names << shown(axis.name);
     m_axes->setChoices(names);
-    if (names.contains("dp"))
-        m_axes->setCurrent(static_cast<int>(names.indexOf("dp")));
     m_axes->setVisible(names.size() > 1);
     m_perHost->setVisible(m_summary->model->provenance.knowsDevices());
     m_capacity->setVisible(m_summary->use.measure.inBytes());
@@ -116,9 +114,12 @@ void JobPictures::showSelection()
     const ShardedModel& model = *m_summary->model;
     const Viewpoint& viewpoint = m_document.viewpoint();
     const Rank rank = viewpoint.rank % model.devices();
-    const auto marked = std::ranges::find(m_summary->axes, viewpoint.mark, &JobAxis::name);
-    if (marked != m_summary->axes.end() && viewpoint.mark != colouredAxis()) {
-        m_axes->setCurrent(static_cast<int>(marked - m_summary->axes.begin()));
+    auto marked = std::ranges::find(m_summary->axes, viewpoint.mark, &JobAxis::name);
+    if (marked == m_summary->axes.end())
+        marked = std::ranges::find(m_summary->axes, "dp", &JobAxis::name);
+    if (const auto axis = marked == m_summary->axes.end() ? 0 : marked - m_summary->axes.begin();
+        !m_summary->axes.empty() && axis != m_axes->current()) {
+        m_axes->setCurrent(static_cast<int>(axis));
         showCluster();
     }
     const Parameter* named = model.find(m_document.shownTensor().name);

@@ -23,7 +23,8 @@ void mirror(Document& document, Control* control, void (Sender::*edited)(Value),
     follow();
     QObject::connect(&document, &Document::changed, control, follow);
     QObject::connect(control, edited, &document, [=, &document](Value value) {
-        document.changeViewpoint([&](Viewpoint& viewpoint) { valueOf(viewpoint) = value; });
+        document.choose(
+            "the setting " + control->objectName(), [&](Viewpoint& viewpoint) { valueOf(viewpoint) = value; }, true);
     });
 }
 

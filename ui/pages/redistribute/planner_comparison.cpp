@@ -62,7 +62,7 @@ PlannerComparison::PlannerComparison(Document& document)
     column->addLayout(m_table);
     column->addWidget(m_remarks);
     connect(m_chart, &BarChart::picked, this, [&document](int index) {
-        document.changeViewpoint([&](Viewpoint& viewpoint) { viewpoint.planner = allPlanners[index]; });
+        document.choose("the planner", [&](Viewpoint& viewpoint) { viewpoint.planner = allPlanners[index]; });
     });
 }
 

@@ -228,11 +228,12 @@ void RedistributePage::wire()
         const auto isDone = [&](const HopPlan::Beat& beat) { return std::cmp_less(beat.step, steps); };
         document().player().seek(static_cast<double>(m_hops ? std::ranges::count_if(m_hops->beats(), isDone) : steps));
     });
-    connect(m_pace, &Segments::chosen, this,
-            [&all](int index) { all.changeViewpoint([&](Viewpoint& viewpoint) { viewpoint.hopByHop = index == 1; }); });
+    connect(m_pace, &Segments::chosen, this, [&all](int index) {
+        all.choose("the pace", [&](Viewpoint& viewpoint) { viewpoint.hopByHop = index == 1; });
+    });
     connect(&all.player(), &Player::changed, this, &RedistributePage::showTime);
     connect(m_planners, &Segments::chosen, this, [&all](int index) {
-        all.changeViewpoint([&](Viewpoint& viewpoint) { viewpoint.planner = allPlanners[index]; });
+        all.choose("the planner", [&](Viewpoint& viewpoint) { viewpoint.planner = allPlanners[index]; });
     });
 }
 

@@ -63,15 +63,15 @@ TrainingFields::TrainingFields(Document& document)
     connect(m_model->lineEdit(), &QLineEdit::textEdited, this, [this](const QString& text) {
         // An empty name would stand for the open model.
         if (!text.trimmed().isEmpty())
-            change([&](TrainingRequest& request) { request.model = text.trimmed().toStdString(); });
+            change("the model", [&](TrainingRequest& request) { request.model = text.trimmed().toStdString(); }, true);
     });
     connect(m_zero, &Segments::chosen, this, [this](int index) {
-        change([&](TrainingRequest& request) {
+        change("the ZeRO stage", [&](TrainingRequest& request) {
             request.zero = index == ownSharding ? std::nullopt : std::optional<Index>(index);
         });
     });
     connect(m_schedule, &QComboBox::activated, this, [this](int index) {
-        change([&](TrainingRequest& request) {
+        change("the schedule", [&](TrainingRequest& request) {
             request.schedule = static_cast<ScheduleKind>(index);
             request.chunks = Schedule{*request.schedule}.interleaves() ? request.chunks : std::nullopt;
         });
@@ -91,12 +91,13 @@ QWidget* TrainingFields::makeMore()
         box->setObjectName(box->text());
         column->addWidget(box);
     }
-    connect(m_sequenceParallel, &QCheckBox::clicked, this,
-            [this](bool on) { change([=](TrainingRequest& request) { request.sequenceParallel = on; }); });
+    connect(m_sequenceParallel, &QCheckBox::clicked, this, [this](bool on) {
+        change("sequence parallelism", [=](TrainingRequest& request) { request.sequenceParallel = on; });
+    });
     connect(m_recompute, &QCheckBox::clicked, this,
-            [this](bool on) { change([=](TrainingRequest& request) { request.recompute = on; }); });
+            [this](bool on) { change("recomputation", [=](TrainingRequest& request) { request.recompute = on; }); });
     connect(m_plain, &QCheckBox::clicked, this,
-            [this](bool on) { change([=](TrainingRequest& request) { request.plainKernels = on; }); });
+            [this](bool on) { change("the kernels", [=](TrainingRequest& request) { request.plainKernels = on; }); });
     auto* more = new QPushButton("More");
     more->setFixedHeight(30);
     setTone(more, "menu");
@@ -112,17 +113,17 @@ void TrainingFields::chooseModel(int index)
     // Enter in a typed name picks no item.
     if (m_model->currentText() != m_model->itemText(index))
         return;
-    change([&](TrainingRequest& request) {
+    change("the model", [&](TrainingRequest& request) {
         request = index < std::ssize(presets()) ? presets()[index].example : TrainingRequest();
     });
     refresh();
 }
 
-void TrainingFields::change(const std::function<void(TrainingRequest&)>& edit)
+void TrainingFields::change(const QString& what, const std::function<void(TrainingRequest&)>& edit, bool typed)
 {
     m_edited = nullptr;
     m_committing = true;
-    m_document.changeViewpoint([&](Viewpoint& viewpoint) { edit(viewpoint.training); });
+    m_document.choose(what, [&](Viewpoint& viewpoint) { edit(viewpoint.training); }, typed);
     m_committing = false;
 }
 
@@ -141,7 +142,8 @@ void TrainingFields::commit(Field* edited)
             std::min(limits::devices, numberIn(*m_perHost).value_or(Cluster().devicesPerHost));
         showNote({});
         m_committing = true;
-        m_document.setViewpoint(viewpoint);
+        m_document.choose(
+            "the " + edited->edit()->objectName().toLower(), [&](Viewpoint& shown) { shown = viewpoint; }, true);
         m_committing = false;
     } catch (const InputError& error) {
         showFailure(error.finding);

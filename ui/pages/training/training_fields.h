@@ -30,7 +30,8 @@ private:
 
     QWidget* makeMore();
     void commit(Field* edited) override;
-    void change(const std::function<void(TrainingRequest&)>& edit);
+    /// `what` and `typed` are as in Document::choose().
+    void change(const QString& what, const std::function<void(TrainingRequest&)>& edit, bool typed = false);
     void chooseModel(int index);
 
     Document& m_document;

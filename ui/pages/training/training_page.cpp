@@ -130,7 +130,7 @@ void TrainingPage::wire()
             m_chart->setVisibleTime(m_timeline->visibleTime(m_canvas->view()));
     });
     connect(m_views, &Segments::chosen, this, [this](int index) {
-        document().changeViewpoint([=](Viewpoint& viewpoint) { viewpoint.showsTimeline = index == 1; });
+        document().choose("the view", [=](Viewpoint& viewpoint) { viewpoint.showsTimeline = index == 1; });
     });
     connect(m_table, &TableView::picked, this, &TrainingPage::adopt);
     connect(m_target, &QPushButton::clicked, this, [this] {
@@ -238,7 +238,7 @@ void TrainingPage::showChoices(std::vector<Candidate> choices)
 void TrainingPage::adopt(Index row)
 {
     const Setup& chosen = m_choices[row].setup;
-    document().changeViewpoint([&](Viewpoint& viewpoint) {
+    document().choose("the degrees", [&](Viewpoint& viewpoint) {
         viewpoint.training.degrees = degreesText(chosen.degrees);
         viewpoint.training.microBatches = chosen.schedule.microBatches;
         viewpoint.showsTraining = canLayOut(*m_step->model);
@@ -255,7 +255,7 @@ void TrainingPage::pick(Index item, bool opens)
         playChange(zeroCollective(phase, ZeroPicture(m_step).devicesDrawn()),
                    phase.movesWeights ? "weights" : "gradients", false);
     else if (item < ZeroPicture::stageCount)
-        document().changeViewpoint([=](Viewpoint& viewpoint) { viewpoint.training.zero = item; });
+        document().choose("the ZeRO stage", [=](Viewpoint& viewpoint) { viewpoint.training.zero = item; });
 }
 
 Figure TrainingPage::figure(double time) const
