@@ -95,6 +95,9 @@ QString styleSheetOf(const Theme& theme)
         QTabBar::tab { color: @muted; background: transparent; padding: 9px 8px; border-bottom: 3px solid transparent; }
         QTabBar::tab:selected { color: @accent; border-bottom-color: @accent; }
         QTabBar::tab:hover:!selected { color: @text; }
+        #Subjects::tab { color: @muted; background: @card; border: none; border-radius: 6px; padding: 5px 2px 5px 8px; margin-right: 4px; }
+        #Subjects::tab:selected { color: @panel; background: @text; }
+        #Subjects QToolButton { padding: 0; }
         QAbstractScrollArea { border: none; }
         QTreeView { outline: none; }
         QTableView { gridline-color: @border; }

@@ -63,11 +63,7 @@ ExitStatus runWindow(const Arguments& arguments)
     if (!hasDisplay())
         return describeWithoutDisplay(asked);
     const auto application = startQt(true);
-    MainWindow window("welcome");
-    if (asked)
-        window.workspace().open(*asked);
-    else
-        resumeVisit(window.workspace());
+    MainWindow window(asked ? visitsFor(*asked) : storedVisits());
     window.show();
     QApplication::exec();
     return Fine;

@@ -111,6 +111,7 @@ private slots:
         Driver user;
         const Path weights = writeRanks(user.scratch(), "weights", slicesOf(rowSplit));
         user.open({user.scratch().write("run/s.ckpt", strategyProto(rowSplit)), {}, weights});
+        user.trigger("Layout");
         std::filesystem::remove_all(weights);
         user.document().reload();
         user.settle();
@@ -126,6 +127,7 @@ private slots:
         Driver user;
         const Path weights = writeRanks(user.scratch(), "weights", slicesOf(rowSplit));
         user.open({user.scratch().write("run/s.ckpt", strategyProto(rowSplit)), {}, weights});
+        user.trigger("Layout");
         user.window().files().openAs(FileActions::Role::Weights, user.scratch().path("absent"));
         user.settle();
         QVERIFY(user.message().contains("absent"));

@@ -86,8 +86,8 @@ private slots:
     void theDrawerOpensByItselfOnlyForErrors()
     {
         Driver user;
-        const auto& list = user.find<QListWidget>("Problems");
         user.open(deepSeek());
+        const auto& list = user.find<QListWidget>("Problems");
         QVERIFY(!list.isVisible());
         user.document().openTarget("tp=3");
         user.settle();
@@ -134,8 +134,7 @@ private slots:
         user.trigger("Graph");
         QVERIFY2(user.facts().startsWith("ir/rank_5"), qPrintable(user.facts()));
         user.open(deepSeek());
-        user.trigger("Graph");
-        QVERIFY(!user.facts().startsWith("ir/"));
+        QVERIFY(!user.window().subject().offers(pageKind("graph")));
     }
 };
 

@@ -56,10 +56,9 @@ public:
         : m_random(seed)
     {
         restoreFiles();
-        QObject::connect(&m_driver.document(), &Document::failed, [](const Finding& finding) {
-            if (finding.code == "internal-error")
-                complaints() << shown(finding.message);
-        });
+        QObject::connect(&m_driver.window().subjects(), &QStackedWidget::currentChanged, &m_doorman,
+                         [this] { watchFailures(); });
+        watchFailures();
         QObject::connect(&m_doorman, &QTimer::timeout, [this] { answerDialog(); });
         m_doorman.start(5);
     }
@@ -86,6 +85,14 @@ public:
     }
 
 private:
+    void watchFailures()
+    {
+        QObject::connect(&m_driver.document(), &Document::failed, [](const Finding& finding) {
+            if (finding.code == "internal-error")
+                complaints() << shown(finding.message);
+        });
+    }
+
     int below(qsizetype count) { return static_cast<int>(m_random() % count); }
 
     template <typename List>
@@ -258,7 +265,7 @@ private:
         if (!exampleGraphs().empty())
             choices.push_back(oneOf(exampleGraphs()).sources);
         const Sources sources = oneOf(choices);
-        m_driver.workspace().open(sources);
+        m_driver.window().subjects().open(sources);
         return "open " + qtPath(sources.source.filename());
     }
 

@@ -1,6 +1,5 @@
 #include "tests/ui/support/driver.h"
 #include "ui/document/bundled.h"
-#include "ui/window/last_visit.h"
 
 #include <QApplication>
 #include <QMessageBox>
@@ -206,35 +205,19 @@ private slots:
         QCOMPARE(user.workspace().lesson().path(), lessons().front().sources.source);
     }
 
-    void aLaterStartReturnsToTheSamePlace()
+    void aChangeOfASlideIsNotLostInSilence()
     {
         Driver user;
-        const auto restarted = [&user] {
-            rememberVisit(user.workspace());
-            auto later = std::make_unique<Workspace>("welcome");
-            resumeVisit(*later);
-            later->document().jobs().wait();
-            return later;
-        };
-        Workspace first("welcome");
-        resumeVisit(first);
-        QCOMPARE(first.currentKind().name, "welcome");
-
-        user.open(exampleModels().front().sources);
-        user.trigger("Redistribute");
-        user.document().selectParameter("lm_head.weight");
-        user.document().selectRank(5);
-        const auto withModel = restarted();
-        QVERIFY(withModel->document().viewpoint() == user.document().viewpoint());
-        QVERIFY(withModel->document().sources() == user.document().sources());
-        QCOMPARE(withModel->document().shownTensor().name, "lm_head.weight");
-
-        const Path lesson = writeLesson(user, R"({}, {"caption": "here"})");
-        user.open({lesson});
-        user.press(Qt::Key_PageDown);
-        QCOMPARE(restarted()->document().caption(), "here");
-        std::filesystem::remove(lesson);
-        QCOMPARE(restarted()->currentKind().name, "welcome");
+        user.open({writeLesson(user, "{" + gather + R"(}, {"title": "b"})")});
+        user.trigger("Edit the slides");
+        user.trigger("Show the whole page");
+        QVERIFY(!user.find<QLabel>("Loose edits").isVisible());
+        user.click("Direct");
+        QVERIFY(user.find<QLabel>("Loose edits").isVisible());
+        answerNext("Update slide 1");
+        user.trigger("Next slide");
+        user.trigger("Previous slide");
+        QCOMPARE(user.document().viewpoint().planner, Planner::Direct);
     }
 
     void replicasInOtherStagesAreCounted()

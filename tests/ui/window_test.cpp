@@ -275,6 +275,7 @@ private slots:
     {
         Driver driver;
         driver.open(llama());
+        driver.trigger("Layout");
         driver.type("Split", "(None, None)");
         const Path path = driver.scratch().write("scene.json", "the old scene");
         rlimit usual{};
@@ -327,13 +328,12 @@ private slots:
         user.type("Split", "(None, tp)");
         answerNextQuestion(QMessageBox::Cancel);
         QVERIFY(!user.window().close());
+        user.open(llama());
         answerNextQuestion(QMessageBox::Cancel);
-        user.window().files().open(llama());
-        user.settle();
+        QVERIFY(!user.window().close());
         QCOMPARE(user.field("Split"), "(None, tp)");
         answerNextQuestion(QMessageBox::Discard);
-        user.window().files().open(llama());
-        user.settle();
+        user.trigger("Close tab");
         QVERIFY(user.document().source());
         QVERIFY(user.window().close());
     }

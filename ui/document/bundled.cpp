@@ -49,6 +49,11 @@ bool isBundled(const Path& path)
     return qtPath(path).startsWith(unpacked().path() + '/');
 }
 
+bool isCourseLesson(const Path& path)
+{
+    return path.parent_path().filename() == "lessons" && isBundled(path);
+}
+
 Path resolved(const Path& path)
 {
     return path.string().starts_with(bundledPrefix) ? bundledPath(qtPath(path).section(':', 1)) : path;

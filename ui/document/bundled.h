@@ -17,6 +17,7 @@ struct Example {
 /// program, so that they open like any other file.
 Path bundledPath(const QString& relative);
 bool isBundled(const Path& path);
+bool isCourseLesson(const Path& path);
 /// The file that a name such as "bundled:graphs/PReLU.json" means. Any other path stays as it is.
 Path resolved(const Path& path);
 Sources resolved(Sources sources);

@@ -157,6 +157,8 @@ signals:
     void strategySaveRequested();
     /// A page asks the window to open this, as if the user had.
     void openRequested(const shardscope::Sources& sources);
+    /// A page asks the window to show this view in the tab where it belongs.
+    void viewRequested(const shardscope::Slide& view);
     /// A page asks the window for its dialog to open a folder or a file.
     void browseRequested(bool folder);
 

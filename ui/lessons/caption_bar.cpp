@@ -14,6 +14,7 @@ CaptionBar::CaptionBar(Workspace& workspace, const QList<QAction*>& actions)
     , m_transport(new Transport(workspace.document().player()))
 {
     setObjectName("banner");
+    m_differs->setObjectName("Loose edits");
     m_caption->setObjectName("Caption");
     m_caption->setWordWrap(true);
     m_caption->setAlignment(Qt::AlignTop);
@@ -40,6 +41,12 @@ CaptionBar::CaptionBar(Workspace& workspace, const QList<QAction*>& actions)
         buttons->addWidget(button);
         connect(button, &QPushButton::clicked, this, [&workspace, way = direction] { turnSlide(workspace, way); });
     }
+    auto* close = new QPushButton("Close");
+    close->setObjectName("Close the lesson");
+    close->setAccessibleName(close->objectName());
+    close->setFocusPolicy(Qt::TabFocus);
+    buttons->addWidget(close);
+    connect(close, &QPushButton::clicked, this, &CaptionBar::closeRequested);
     auto* words = new QVBoxLayout;
     words->setSpacing(2);
     for (QWidget* widget : std::initializer_list<QWidget*>{m_title, m_caption, m_edit})
@@ -47,6 +54,7 @@ CaptionBar::CaptionBar(Workspace& workspace, const QList<QAction*>& actions)
     auto* row = new QHBoxLayout(this);
     row->setContentsMargins(14, 4, 10, 4);
     row->addLayout(words, 1);
+    row->addWidget(m_differs);
     row->addWidget(m_transport);
     row->addWidget(m_buttons);
 
@@ -105,6 +113,9 @@ void CaptionBar::follow()
     const Scene& scene = m_workspace.scene();
     const Index index = m_workspace.lesson().index();
     const Slide* slide = m_workspace.slideOnScreen();
+    const bool differs = m_workspace.isWriting() && hasLooseEdits(m_workspace);
+    m_differs->setText(QString("This view is not in slide %1 yet").arg(index + 1));
+    m_differs->setVisible(differs);
     m_title->setText(
         QString("%1  ·  %2 of %3")
             .arg(shown(scene.title), QString::number(index + 1), QString::number(scene.slides.size()))

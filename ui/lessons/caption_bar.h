@@ -10,6 +10,7 @@ namespace shardscope {
 
 /// The caption, and in a lesson the way back and on.
 class CaptionBar : public QFrame {
+    Q_OBJECT
 public:
     /// In a lesson, each action gets a button.
     CaptionBar(Workspace& workspace, const QList<QAction*>& actions);
@@ -18,6 +19,9 @@ public:
     void setAboveSlide(bool above);
     /// Turns the caption into a field until Enter is pressed or the focus leaves.
     void beginEditing();
+
+signals:
+    void closeRequested();
 
 protected:
     bool eventFilter(QObject* watched, QEvent* event) override;
@@ -28,6 +32,7 @@ private:
     Workspace& m_workspace;
     QLabel* m_title = new ElidedLabel(Font::LabelStrong);
     QLabel* m_caption = plainLabel({}, Font::Body);
+    QLabel* m_differs = plainLabel({}, Font::LabelStrong, "warning");
     QPlainTextEdit* m_edit = new QPlainTextEdit;
     QWidget* m_transport;
     QWidget* m_buttons = new QWidget;

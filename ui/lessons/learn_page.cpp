@@ -191,9 +191,10 @@ private:
 
 const bool learnRegistered = registerPage({.order = 200,
                                            .name = "learn",
-                                           .title = "Learn",
+                                           .title = "Lessons",
                                            .make = [](Document& document) -> Page* { return new LearnPage(document); },
-                                           .hasSidebar = false});
+                                           .hasSidebar = false,
+                                           .appliesTo = [](const Document&) { return false; }});
 
 } // namespace
 

@@ -4,6 +4,7 @@
 #include "ui/pictures/painting.h"
 #include "ui/text.h"
 #include "ui/widgets/labels.h"
+#include "ui/workspace/slide_edits.h"
 
 #include <QBoxLayout>
 #include <QMenu>
@@ -96,13 +97,17 @@ SlideStrip::SlideStrip(Workspace& workspace, const QList<QAction*>& actions)
     column->addLayout(rows);
 
     Lesson& lesson = workspace.lesson();
-    connect(m_slides, &QListWidget::currentRowChanged, this, [&workspace](int row) {
-        if (row != workspace.lesson().index())
-            workspace.showSlide(row);
-    });
-    connect(m_slides, &QListWidget::itemClicked, this, [&workspace] {
-        if (workspace.slideOnScreen() == nullptr)
-            workspace.showSlide(workspace.lesson().index());
+    // A question about loose edits must wait until the list has handled the click.
+    connect(
+        m_slides, &QListWidget::currentRowChanged, this,
+        [&workspace](int row) {
+            if (row != workspace.lesson().index())
+                goToSlide(workspace, row);
+        },
+        Qt::QueuedConnection);
+    connect(m_slides, &QListWidget::itemClicked, this, [this, &workspace] {
+        if (workspace.slideOnScreen() == nullptr && m_slides->currentRow() == workspace.lesson().index())
+            goToSlide(workspace, workspace.lesson().index());
     });
     connect(m_slides, &QListWidget::itemDoubleClicked, this, &SlideStrip::editTitle);
     // The list is rebuilt from the lesson, which must wait until the drop has ended.

@@ -107,4 +107,10 @@ const std::vector<PageKind>& pageKinds()
     return registry();
 }
 
+const PageKind& pageKind(const std::string& name)
+{
+    const auto kind = std::ranges::find(pageKinds(), name, &PageKind::name);
+    return kind != pageKinds().end() ? *kind : pageKind("layout");
+}
+
 } // namespace shardscope

@@ -71,7 +71,7 @@ private:
 };
 
 struct PageKind {
-    /// Tabs are in this order. A line divides them at each hundred.
+    /// Tabs are in this order.
     int order = 0;
     /// For --page and scenes: "layout".
     std::string name;
@@ -86,10 +86,16 @@ struct PageKind {
     /// Whether it follows the document's player.
     bool plays = false;
     bool hasTab = true;
+    /// Whether it has something to show of this document. Null if it always has.
+    bool (*appliesTo)(const Document&) = nullptr;
+    /// Whether the folder of a run has files for it too. It is called on any thread, and never throws.
+    bool (*claimsPartOf)(const Path&) = nullptr;
 };
 
 /// Each page's file registers it, by initialising a constant with this.
 bool registerPage(PageKind kind);
 const std::vector<PageKind>& pageKinds();
+/// An unknown name gives the Layout page.
+const PageKind& pageKind(const std::string& name);
 
 } // namespace shardscope

@@ -13,7 +13,7 @@ public:
     std::optional<Index> rankCount() const override { return std::nullopt; }
 };
 
-const bool textRegistered = registerPage({.order = 210,
+const bool textRegistered = registerPage({.order = 5,
                                           .name = std::string(textPage),
                                           .title = "Text",
                                           .make = [](Document& document) -> Page* { return new TextPage(document); },

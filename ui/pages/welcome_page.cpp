@@ -62,7 +62,9 @@ WelcomePage::WelcomePage(Document& document)
     start->setDefault(true);
     setFocusProxy(start);
     learn->addWidget(start, 0, 0);
-    learn->addWidget(button("See all lessons", [&document] { document.showPage("learn"); }), 1, 0);
+    learn->addWidget(
+        button("See all lessons", [&document] { emit document.viewRequested({.viewpoint = {.page = "learn"}}); }), 1,
+        0);
 
     QGridLayout* open = addWay("Open your own run",
                                "See, check and convert a MindSpore run, a PyTorch checkpoint or a Hugging Face model.",
@@ -138,12 +140,12 @@ void WelcomePage::drawPasted()
     const std::string text = m_pasted->text().trimmed().isEmpty() ? exampleLayout : m_pasted->text().toStdString();
     try {
         const ParsedLayout parsed = parseLayout(text);
-        document().show({.tensor = parsed.tensor,
-                         .source = Side().replacedBy(parsed, text),
-                         .target = parsed.target ? Side::of(*parsed.target) : Side(),
-                         .notes = parsed.notes});
-        document().setViewpoint(
-            {.page = parsed.target ? "redistribute" : "layout", .rank = parsed.layout.mesh().rankAt(0)});
+        emit document().viewRequested(
+            {.viewpoint = {.page = parsed.target ? "redistribute" : "layout", .rank = parsed.layout.mesh().rankAt(0)},
+             .shownTensor = ShownTensor{.tensor = parsed.tensor,
+                                        .source = Side().replacedBy(parsed, text),
+                                        .target = parsed.target ? Side::of(*parsed.target) : Side(),
+                                        .notes = parsed.notes}});
     } catch (const InputError& error) {
         m_mistake->setText(sentenceOf(error.finding).left(400));
     }

@@ -18,7 +18,6 @@
 #include <QInputDialog>
 #include <QMenu>
 #include <QMessageBox>
-#include <QPushButton>
 #include <QSettings>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -49,7 +48,7 @@ FileActions::FileActions(Workspace& workspace, QWidget* window)
     , m_window(window)
 {
     connect(&workspace, &Workspace::opened, this, &FileActions::remember);
-    connect(&m_document, &Document::openRequested, this, &FileActions::open);
+    connect(&workspace, &Workspace::nextLessonReached, this, [this](const Path& path) { open({path}); });
     connect(&m_document, &Document::strategySaveRequested, this, [this] { saveStrategy(); });
     connect(&m_document, &Document::browseRequested, this, [this](bool folder) { browse(Role::Source, folder); });
 }
@@ -66,8 +65,8 @@ void FileActions::open(const Sources& sources)
 
 void FileActions::openAs(Role role, const Path& path)
 {
-    if (role == Role::Source)
-        open({path});
+    if (role == Role::Source || (role == Role::Configuration && !m_document.source()))
+        emit m_document.openRequested({path});
     else if (role == Role::Target)
         openTarget(path.string());
     else if (role == Role::Weights)
@@ -158,7 +157,7 @@ void FileActions::fillRecentMenu(QMenu* menu)
         const QStringList entry = stored.toStringList();
         const Sources sources = sourcesFrom(entry);
         QString name = shortName(sources.source) + (sources.target.empty() ? "" : "  →  " + shortName(sources.target));
-        menu->addAction(name.replace('&', "&&"), this, [this, sources] { open(sources); })
+        menu->addAction(name.replace('&', "&&"), this, [this, sources] { emit m_document.openRequested(sources); })
             ->setToolTip(literalTooltip({entry.value(0)}));
     }
     if (menu->isEmpty())
@@ -219,26 +218,6 @@ bool FileActions::attempt(const std::function<void()>& action)
     return false;
 }
 
-bool FileActions::placeLooseEdits()
-{
-    if (!hasLooseEdits(m_workspace))
-        return true;
-    const Index number = m_workspace.lesson().index() + 1;
-    QMessageBox question(QMessageBox::Question, "Save the lesson",
-                         QString("What is on screen differs from slide %1. Should the lesson keep it?").arg(number),
-                         QMessageBox::Discard | QMessageBox::Cancel, m_window);
-    question.button(QMessageBox::Discard)->setText("Leave it out");
-    QPushButton* update = question.addButton(QString("Update slide %1").arg(number), QMessageBox::AcceptRole);
-    const QPushButton* add = question.addButton("Add as a new slide", QMessageBox::AcceptRole);
-    question.setDefaultButton(update);
-    question.exec();
-    if (question.clickedButton() == update)
-        updateSlide(m_workspace);
-    else if (question.clickedButton() == add)
-        addViewAsSlide(m_workspace);
-    return question.clickedButton() != question.button(QMessageBox::Cancel);
-}
-
 bool FileActions::hasUnsavedChanges(ModelSide side) const
 {
     const std::shared_ptr<const ShardedModel>& model = m_document.model(side);
@@ -294,7 +273,7 @@ bool FileActions::saveStrategyTo(ModelSide side, const Path& path)
 
 bool FileActions::saveScene(bool askForName)
 {
-    if (!placeLooseEdits())
+    if (!placeLooseEdits(m_workspace))
         return false;
     const Path& own = m_workspace.lesson().path();
     const QString what = m_workspace.scene().isLesson() ? "lesson" : "scene";

@@ -16,7 +16,7 @@ public:
 
     FileActions(Workspace& workspace, QWidget* window);
 
-    /// Asks first if that would lose unsaved work.
+    /// In this workspace. Asks first if that would lose unsaved work.
     void open(const Sources& sources);
     void openAs(Role role, const Path& path);
     /// Shows the new target too, on Convert if the current page cannot.
@@ -51,8 +51,6 @@ signals:
     void done(const QString& message);
 
 private:
-    /// Asks where edits belong that are in none of the lesson's slides. False if the user cancels.
-    bool placeLooseEdits();
     bool saveStrategy(ModelSide side);
     /// Whether the side has changes that no saved strategy has.
     bool hasUnsavedChanges(ModelSide side) const;

@@ -4,33 +4,125 @@
 #include "ui/text.h"
 #include "ui/theme.h"
 #include <QAction>
-#include <QPainter>
+#include <QMouseEvent>
 #include <algorithm>
 
 namespace shardscope {
 
-PageTabs::PageTabs()
+namespace {
+
+/// A new page takes the focus, but the arrow keys should go on through the tabs.
+void onChosen(QTabBar* tabs, const std::function<void(int)>& show)
 {
+    QObject::connect(tabs, &QTabBar::currentChanged, tabs, [=](int place) {
+        const bool focused = tabs->hasFocus();
+        show(place);
+        if (focused)
+            tabs->setFocus();
+    });
+}
+
+} // namespace
+
+SubjectTabs::SubjectTabs(Subjects& subjects)
+    : m_subjects(subjects)
+{
+    setObjectName("Subjects");
+    setAccessibleName("Open tabs");
+    setFont(fontOf(Font::LabelStrong));
+    setFocusPolicy(Qt::TabFocus);
+    setDrawBase(false);
+    setExpanding(false);
+    setElideMode(Qt::ElideMiddle);
+    setUsesScrollButtons(true);
+    onChosen(this, [&subjects](int place) { subjects.show(subjects.at(place)); });
+    connect(&subjects, &Subjects::changed, this, &SubjectTabs::follow);
+    follow();
+}
+
+void SubjectTabs::follow()
+{
+    const QSignalBlocker quiet(this);
+    while (count() > m_subjects.count())
+        removeTab(count() - 1);
+    while (count() < m_subjects.count()) {
+        auto* close = new QToolButton;
+        close->setIcon(QIcon(":/icons/close.svg"));
+        close->setIconSize({12, 12});
+        close->setFixedSize(16, 16);
+        close->setFocusPolicy(Qt::NoFocus);
+        close->setToolTip("Close this tab (Ctrl+W)");
+        connect(close, &QToolButton::clicked, this,
+                [this, place = count()] { m_subjects.close(m_subjects.at(place)); });
+        setTabButton(addTab({}), RightSide, close);
+    }
+    for (int place = 0; place < count(); ++place) {
+        const Subject& subject = m_subjects.at(place);
+        const QString text =
+            subject.title().left(200).replace('&', "&&") + (subject.files().hasUnsavedWork() ? " •" : "");
+        if (text != tabText(place))
+            setTabText(place, text);
+        setTabToolTip(place, subject.kind() == SubjectKind::Files ? literalTooltip({qtPath(subject.path())}) : "");
+        tabButton(place, RightSide)->setObjectName("Close " + subject.title());
+        tabButton(place, RightSide)->setAccessibleName("Close " + subject.title());
+    }
+    setCurrentIndex(m_subjects.currentIndex());
+}
+
+QSize SubjectTabs::tabSizeHint(int index) const
+{
+    return QTabBar::tabSizeHint(index).boundedTo({210, 28});
+}
+
+QSize SubjectTabs::minimumTabSizeHint(int index) const
+{
+    return tabSizeHint(index).boundedTo({104, 28});
+}
+
+void SubjectTabs::mouseReleaseEvent(QMouseEvent* event)
+{
+    if (const int place = tabAt(event->pos()); event->button() == Qt::MiddleButton && place >= 0)
+        m_subjects.close(m_subjects.at(place));
+    else
+        QTabBar::mouseReleaseEvent(event);
+}
+
+PageTabs::PageTabs(Subjects& subjects)
+    : m_subjects(subjects)
+{
+    setObjectName("Page tabs");
     setAccessibleName("Pages");
     setDrawBase(false);
     setExpanding(false);
     setUsesScrollButtons(false);
-    // Qt paints the title of the current tab even if that tab is hidden.
-    for (const PageKind& kind : pageKinds()) {
-        const int tab = addTab(kind.hasTab ? kind.title : QString());
-        setTabVisible(tab, kind.hasTab);
-        setAccessibleTabName(tab, kind.title);
-    }
+    setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Fixed);
+    onChosen(this, [this](int place) { m_subjects.current().showPage(std::string(m_pages[place])); });
+    connect(&subjects, &Subjects::changed, this, &PageTabs::follow);
+    follow();
 }
 
-void PageTabs::paintEvent(QPaintEvent* event)
+void PageTabs::follow()
 {
-    QTabBar::paintEvent(event);
-    QPainter painter(this);
-    for (int tab = 1; tab < count(); ++tab) {
-        if (pageKinds()[tab].order / 100 != pageKinds()[tab - 1].order / 100)
-            painter.fillRect(tabRect(tab).left(), height() / 2 - 9, 1, 16, currentTheme().faint);
+    const QSignalBlocker quiet(this);
+    const Subject& subject = m_subjects.current();
+    std::vector<std::string> pages;
+    QStringList titles;
+    for (const PageKind& kind : pageKinds()) {
+        if (!subject.offers(kind))
+            continue;
+        // The list of lessons leads to the rest.
+        const qsizetype place = kind.name == "learn" ? 0 : titles.size();
+        pages.insert(pages.begin() + place, kind.name);
+        titles.insert(place, kind.name == textPage ? "Slide" : kind.title);
     }
+    if (std::exchange(m_pages, pages) != pages) {
+        while (count() > 0)
+            removeTab(0);
+        for (const QString& title : titles)
+            addTab(title);
+    }
+    const std::string shown = subject.showsSlide() ? std::string(textPage) : subject.workspace().currentKind().name;
+    setCurrentIndex(static_cast<int>(std::ranges::find(m_pages, shown) - m_pages.begin()));
 }
 
 FileButton::FileButton(const QString& role, QMenu* menu)
@@ -84,12 +176,13 @@ void FileButton::fitName()
             + (fits ? "   " + fontMetrics().elidedText(m_name, Qt::ElideMiddle, room).replace('&', "&&") : "") + " ▾");
 }
 
-QToolButton* paneButton(QAction* action, const QString& icon)
+QToolButton* iconButton(QAction* action, const QString& icon)
 {
     auto* button = new QToolButton;
     action->setIcon(QIcon(icon));
     action->setIconVisibleInMenu(false);
-    action->setToolTip(QString("Show or hide: %1 (%2)").arg(action->iconText(), action->shortcut().toString()));
+    action->setToolTip(QString(action->isCheckable() ? "Show or hide: %1 (%2)" : "%1 (%2)")
+                           .arg(action->iconText(), action->shortcut().toString()));
     button->setDefaultAction(action);
     button->setAccessibleName(action->iconText());
     button->setFixedHeight(28);

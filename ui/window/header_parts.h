@@ -1,18 +1,38 @@
 #pragma once
 
 #include "core/model/sharded_model.h"
+#include "ui/window/subjects.h"
 #include <QTabBar>
 #include <QToolButton>
 
 namespace shardscope {
 
-/// A tab for each page, with a line between the groups of pages.
-class PageTabs : public QTabBar {
+/// A tab for each open subject, with a button that closes it.
+class SubjectTabs : public QTabBar {
 public:
-    PageTabs();
+    explicit SubjectTabs(Subjects& subjects);
 
 protected:
-    void paintEvent(QPaintEvent* event) override;
+    QSize tabSizeHint(int index) const override;
+    QSize minimumTabSizeHint(int index) const override;
+    void mouseReleaseEvent(QMouseEvent* event) override;
+
+private:
+    void follow();
+
+    Subjects& m_subjects;
+};
+
+/// A tab for each page that applies to the current subject.
+class PageTabs : public QTabBar {
+public:
+    explicit PageTabs(Subjects& subjects);
+
+private:
+    void follow();
+
+    Subjects& m_subjects;
+    std::vector<std::string> m_pages;
 };
 
 /// Names the source or the target, and opens a menu. The name gives way in a narrow window.
@@ -35,7 +55,7 @@ private:
     QString m_name;
 };
 
-/// A button for an action that shows or hides a pane.
-QToolButton* paneButton(QAction* action, const QString& icon);
+/// A button with only an icon.
+QToolButton* iconButton(QAction* action, const QString& icon);
 
 } // namespace shardscope

@@ -21,8 +21,20 @@ Slide viewToResume(Workspace& workspace)
         && document.source()->find(view.shownTensor->name) != nullptr)
         view.parameter = view.shownTensor->name;
     if (view.isText())
-        view.viewpoint.page = "learn";
+        view.viewpoint.page = "layout";
     return view;
+}
+
+Visit visitAt(const QSettings& settings)
+{
+    Visit visit{.files = resolved(sourcesFrom(settings.value("files").toStringList())),
+                .slide = settings.value("slide").toInt(),
+                .view = settings.value("view").toString().toStdString()};
+    if (visit.files.source.empty())
+        visit.kind = static_cast<SubjectKind>(std::clamp(settings.value("kind").toInt(), 1, 3));
+    else if (isCourseLesson(visit.files.source))
+        visit.kind = SubjectKind::Learn;
+    return visit;
 }
 
 } // namespace
@@ -44,42 +56,81 @@ Sources sourcesFrom(const QStringList& stored)
             .config = corePath(stored.value(3))};
 }
 
-void rememberVisit(Workspace& workspace)
+Visit visitOf(Workspace& workspace, SubjectKind kind)
 {
     const Lesson& lesson = workspace.lesson();
-    const bool inScene = !lesson.path().empty() && workspace.slideOnScreen() != nullptr;
-    const bool onClaimed = workspace.currentKind().claims != nullptr && !workspace.claimedPath().empty();
-    QSettings settings;
-    Sources sources = workspace.document().sources();
-    if (inScene)
-        sources = {lesson.path()};
-    else if (onClaimed)
-        sources = {workspace.claimedPath()};
-    settings.setValue("last/files", storedSources(sources));
-    settings.setValue("last/slide", inScene ? static_cast<int>(lesson.index()) : 0);
-    settings.setValue("last/view",
-                      inScene ? QString() : QString::fromStdString(sceneText({.slides = {viewToResume(workspace)}})));
+    if (kind == SubjectKind::Welcome || workspace.currentKind().name == "learn")
+        return {kind};
+    if (!lesson.path().empty() && lesson.slide() != nullptr)
+        return {kind, {lesson.path()}, static_cast<int>(lesson.index())};
+    Sources files = workspace.document().sources();
+    if (files.source.empty())
+        files.source = workspace.claimedPath();
+    return {kind, files, 0, sceneText({.slides = {viewToResume(workspace)}})};
 }
 
-void resumeVisit(Workspace& workspace)
+void resume(Workspace& workspace, const Visit& visit)
 {
-    const QSettings settings;
-    const auto resume = [&workspace, slide = settings.value("last/slide").toInt(),
-                         view = settings.value("last/view").toString().toStdString()] {
+    const auto showPlace = [&workspace, visit] {
         try {
-            if (view.empty())
-                workspace.showSlide(slide);
-            else
-                workspace.showView(parseScene(view).slides.front());
+            if (!visit.view.empty())
+                workspace.showView(parseScene(visit.view).slides.front());
+            else if (visit.slide > 0)
+                workspace.showSlide(visit.slide);
         } catch (InputError& error) {
             error.finding.message = "the last view cannot be shown again: " + error.finding.message;
             emit workspace.document().failed(error.finding);
         }
     };
-    if (const Sources files = sourcesFrom(settings.value("last/files").toStringList()); files.source.empty())
-        resume();
+    if (visit.files.source.empty())
+        showPlace();
     else
-        workspace.open(files, resume);
+        workspace.open(visit.files, showPlace);
+}
+
+void storeVisits(const Visits& visits)
+{
+    QSettings settings;
+    settings.remove("last");
+    settings.setValue("last/current", visits.current);
+    settings.beginWriteArray("last/tabs");
+    for (int place = 0; const Visit& visit : visits.tabs) {
+        settings.setArrayIndex(place++);
+        settings.setValue("kind", static_cast<int>(visit.kind));
+        settings.setValue("files", storedSources(visit.files));
+        settings.setValue("slide", visit.slide);
+        settings.setValue("view", QString::fromStdString(visit.view));
+    }
+    settings.endArray();
+}
+
+Visits visitsFor(const Sources& files)
+{
+    const Sources found = resolved(files);
+    if (isCourseLesson(found.source))
+        return {{{SubjectKind::Sandbox}, {SubjectKind::Learn, found}}, 1};
+    return {{{SubjectKind::Files, found}, {SubjectKind::Sandbox}, {SubjectKind::Learn}}};
+}
+
+Visits storedVisits()
+{
+    QSettings settings;
+    settings.beginGroup("last");
+    // Release 0.2 had no tabs.
+    if (settings.contains("files")) {
+        const Visit visit = visitAt(settings);
+        Visits visits = visit.files.source.empty() ? Visits{{visit, {SubjectKind::Learn}}} : visitsFor(visit.files);
+        visits.tabs[visits.current] = visit;
+        return visits;
+    }
+    Visits visits{.current = settings.value("current").toInt()};
+    const int count = settings.beginReadArray("tabs");
+    for (int place = 0; place < count; ++place) {
+        settings.setArrayIndex(place);
+        visits.tabs.push_back(visitAt(settings));
+    }
+    settings.endArray();
+    return visits;
 }
 
 } // namespace shardscope

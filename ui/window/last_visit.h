@@ -4,11 +4,33 @@
 
 namespace shardscope {
 
-/// Notes the open files, the page and the selection in the settings. Of a lesson, it notes the slide.
-void rememberVisit(Workspace& workspace);
+/// What a tab of the window is for. The settings keep these numbers.
+enum class SubjectKind { Files, Sandbox, Learn, Welcome };
 
-/// Goes back there. If nothing was noted, or the files are gone, the page stays as it is.
-void resumeVisit(Workspace& workspace);
+/// What is needed to bring a tab back: its files, and the page and selection or else the slide.
+struct Visit {
+    SubjectKind kind = SubjectKind::Files;
+    Sources files;
+    int slide = 0;
+    /// As a scene.
+    std::string view;
+};
+
+/// The tabs of the window.
+struct Visits {
+    std::vector<Visit> tabs;
+    int current = 0;
+};
+
+Visit visitOf(Workspace& workspace, SubjectKind kind);
+/// Failures go to Document::failed.
+void resume(Workspace& workspace, const Visit& visit);
+
+void storeVisits(const Visits& visits);
+/// The tabs of a window that is started with these files.
+Visits visitsFor(const Sources& files);
+/// No tabs at the first start.
+Visits storedVisits();
 
 /// For the settings, and back.
 QStringList storedSources(const Sources& sources);

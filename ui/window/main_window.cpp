@@ -11,13 +11,13 @@
 #include <QMimeData>
 #include <QScreen>
 #include <QSettings>
+#include <QWindow>
 #include <ranges>
 
 namespace shardscope {
 
-MainWindow::MainWindow(const std::string& page)
+MainWindow::MainWindow(const Visits& visits)
     : m_theme(new ThemeChoice(this))
-    , m_tabs(new PageTabs)
     , m_rank(new QSpinBox)
     , m_openMenu(new QMenu(this))
     , m_targetMenu(new QMenu("&Target", this))
@@ -29,38 +29,44 @@ MainWindow::MainWindow(const std::string& page)
     addFileMenu();
     addEditMenu();
     addViewMenu();
+    addGoMenu();
     addPlayMenu();
     addLessonMenu();
     addExamplesMenu();
     addHelpMenu();
 
-    m_subject = new Subject(page, m_lessonButtons);
-    m_histories->setActiveStack(&document().undoStack());
+    m_subjects = new Subjects(m_lessonButtons, visits);
+    m_trail = new Trail(*m_subjects);
     auto* central = new QWidget;
     auto* column = new QVBoxLayout(central);
     column->setContentsMargins({});
     column->setSpacing(0);
     column->addWidget(makeHeader());
     column->addWidget(horizontalRule());
-    column->addWidget(m_subject, 1);
+    column->addWidget(m_subjects, 1);
     setCentralWidget(central);
     resize(QSize(1440, 880).boundedTo(screen()->availableSize()));
     restoreGeometry(QSettings().value("window").toByteArray());
-    connect(m_subject, &Subject::changed, this, &MainWindow::follow);
+    connect(m_subjects, &Subjects::changed, this, &MainWindow::follow);
+    connect(m_trail, &Trail::changed, this, &MainWindow::followTrail);
+    followTrail();
+    subject().begin();
     qApp->installEventFilter(this);
     follow();
 }
 
 QWidget* MainWindow::makeHeader()
 {
-    auto* open = new QPushButton("Open…");
-    connect(open, &QPushButton::clicked, this, [this] { files().browse(FileActions::Role::Source, false); });
-    connect(m_tabs, &QTabBar::currentChanged, this,
-            [this](int index) { document().showPage(pageKinds()[index].name); });
-    connect(m_tabs, &QTabBar::tabBarClicked, this, [this](int index) {
-        if (index == m_tabs->currentIndex() && subject().showsSlide())
-            m_controlsShown->trigger();
-    });
+    auto* open = new QToolButton;
+    open->setText("+");
+    open->setFont(fontOf(Font::Title));
+    open->setAccessibleName("New tab");
+    open->setToolTip("Open a run, the Sandbox or Learn in a new tab");
+    open->setPopupMode(QToolButton::InstantPopup);
+    open->setMenu(m_newTabMenu);
+    auto* rule = new QFrame;
+    rule->setObjectName("rule");
+    rule->setFixedSize(1, 18);
     m_rank->setObjectName("Rank");
     m_rank->setAccessibleName("Go to rank");
     m_rank->setToolTip("Go to rank (Ctrl+G)");
@@ -72,17 +78,21 @@ QWidget* MainWindow::makeHeader()
 
     auto* header = new QWidget;
     auto* row = new QHBoxLayout(header);
-    row->setContentsMargins(12, 0, 8, 0);
-    row->setSpacing(4);
+    header->setFixedHeight(38);
+    row->setContentsMargins(6, 0, 8, 0);
+    row->setSpacing(2);
+    row->addWidget(iconButton(m_back, ":/icons/back.svg"));
+    row->addWidget(iconButton(m_forward, ":/icons/forward.svg"));
+    row->addWidget(new SubjectTabs(*m_subjects), 0, Qt::AlignVCenter);
     row->addWidget(open);
-    row->addWidget(paneButton(m_treeShown, ":/icons/left-pane.svg"));
-    // A fixed gap keeps the tabs under the pointer when the buttons on the right come and go.
-    row->addSpacing(28);
-    row->addWidget(m_tabs, 0, Qt::AlignBottom);
+    row->addWidget(rule);
+    row->addSpacing(6);
+    row->addWidget(new PageTabs(*m_subjects), 0, Qt::AlignBottom);
     row->addStretch(1);
     for (QWidget* widget : std::initializer_list<QWidget*>{m_rank, m_source, m_target})
         row->addWidget(widget);
-    row->addWidget(paneButton(m_inspectorShown, ":/icons/right-pane.svg"));
+    row->addWidget(iconButton(m_treeShown, ":/icons/left-pane.svg"));
+    row->addWidget(iconButton(m_inspectorShown, ":/icons/right-pane.svg"));
     return header;
 }
 
@@ -91,9 +101,8 @@ void MainWindow::follow()
     const Document& document = this->document();
     const PageKind& kind = workspace().currentKind();
     const ShownTensor& shownTensor = document.shownTensor();
-    const QSignalBlocker quietTabs(m_tabs);
+    m_histories->setActiveStack(&subject().document().undoStack());
     const QSignalBlocker quietRank(m_rank);
-    m_tabs->setCurrentIndex(static_cast<int>(&kind - pageKinds().data()));
     const auto devices = [](const Side& side) { return side.stages * side.devicesPerStage; };
     m_rank->setMaximum(
         static_cast<int>(
@@ -105,17 +114,13 @@ void MainWindow::follow()
     m_rank->setValue(static_cast<int>(document.viewpoint().rank));
     m_rank->setVisible(kind.hasTab && kind.name != "learn");
     followMenus();
-    // The other pages do not show the model, so its name would mislead there.
-    m_source->showModel(document.source().get(), {}, "none");
+    m_source->showModel(document.source().get(), {}, {});
     m_target->showModel(document.target().get(), shown(document.sources().target), "none");
     for (FileButton* button : {m_source, m_target})
-        button->setVisible(kind.hasSidebar && !subject().showsSlide());
-    std::string name;
-    if (subject().showsSlide())
-        name = workspace().scene().title;
-    else if (kind.hasSidebar)
-        name = shownTensor.name;
-    setWindowTitle((name.empty() ? "" : shown(name).left(200).remove("[*]") + " – ") + "Shardscope[*]");
+        button->setVisible(subject().showsModel());
+    const bool inLesson = workspace().scene().isLesson() && kind.name != "learn";
+    const QString name = inLesson ? shown(workspace().scene().title) : subject().title();
+    setWindowTitle(name.left(200).remove("[*]") + " – Shardscope[*]");
     setWindowModified(files().hasUnsavedWork());
 }
 
@@ -127,6 +132,12 @@ void MainWindow::followMenus()
         action->setEnabled(inLesson);
     for (QAction* action : std::as_const(m_viewActions))
         action->setEnabled(kind.hasTab && (inLesson || !m_slideActions.contains(action)));
+    for (QAction* action : std::as_const(m_writingActions))
+        action->setEnabled(inLesson && workspace().isWriting());
+    // In the strip of slides, Alt and an arrow move a slide.
+    for (const auto& [action, keys] : {std::pair(m_back, "Ctrl+[; Alt+Left"), {m_forward, "Ctrl+]; Alt+Right"}})
+        action->setShortcuts(QKeySequence::listFromString(keys).first(workspace().isWriting() ? 1 : 2));
+    m_targetMenu->setEnabled(document().source() != nullptr);
     m_stripShown->setChecked(workspace().isWriting());
     m_controlsShown->setChecked(subject().showsWholePage());
     m_treeShown->setEnabled(subject().showsModel());
@@ -136,8 +147,21 @@ void MainWindow::followMenus()
     m_problemsShown->setChecked(subject().showsProblems());
 }
 
+void MainWindow::followTrail()
+{
+    m_back->setEnabled(m_trail->leads(-1));
+    m_forward->setEnabled(m_trail->leads(1));
+}
+
 bool MainWindow::eventFilter(QObject* watched, QEvent* event)
 {
+    if (event->type() == QEvent::MouseButtonPress && watched == windowHandle()) {
+        const Qt::MouseButton button = static_cast<QMouseEvent*>(event)->button();
+        if (button == Qt::BackButton || button == Qt::ForwardButton) {
+            m_trail->go(button == Qt::BackButton ? -1 : 1);
+            return true;
+        }
+    }
     // On X11 a text field would take these for editing, as Emacs does, and the window's commands would do nothing.
     const auto* key = event->type() == QEvent::ShortcutOverride ? static_cast<QKeyEvent*>(event) : nullptr;
     return key != nullptr && watched->isWidgetType() && key->modifiers() == Qt::ControlModifier
@@ -146,8 +170,10 @@ bool MainWindow::eventFilter(QObject* watched, QEvent* event)
 
 void MainWindow::closeEvent(QCloseEvent* event)
 {
-    event->setAccepted(files().mayDiscard());
-    rememberVisit(workspace());
+    const Visits visits = m_subjects->visits();
+    event->setAccepted(m_subjects->mayCloseAll());
+    // A lesson may have got its file just now.
+    storeVisits({m_subjects->visits().tabs, visits.current});
     QSettings().setValue("window", saveGeometry());
 }
 
@@ -169,7 +195,7 @@ void MainWindow::dropEvent(QDropEvent* event)
         if (asTarget)
             files().openAs(FileActions::Role::Target, dropped.source);
         else
-            files().open(dropped);
+            m_subjects->open(dropped);
     });
 }
 

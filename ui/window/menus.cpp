@@ -29,11 +29,12 @@ void MainWindow::addFileMenu()
     addCommand(menu, "Open &folder…", tr("Ctrl+Shift+O"), [this] { files().browse(Role::Source, true); });
     QMenu* recent = menu->addMenu("Open &recent");
     connect(recent, &QMenu::aboutToShow, this, [this, recent] { files().fillRecentMenu(recent); });
+    m_newTabMenu->addActions(menu->actions());
     addCommand(menu, "Attach &weights…", tr("Ctrl+Shift+W"), [this] { files().browse(Role::Weights, true); });
     addCommand(menu, "Attach &configuration…", {}, [this] { files().browse(Role::Configuration, false); });
     addCommand(menu, "Training ste&p…", {}, [this] { files().askForStep(); });
     addCommand(menu, "Re&load", tr("Ctrl+R"), [this] { workspace().reload(); });
-    m_openMenu->addActions(menu->actions());
+    m_openMenu->addActions(menu->actions().mid(m_newTabMenu->actions().size()));
 
     menu->addMenu(m_targetMenu);
     addCommand(m_targetMenu, "Open target &file…", tr("Ctrl+T"), [this] { files().browse(Role::Target, false); });
@@ -58,11 +59,12 @@ void MainWindow::addFileMenu()
         if (panels->isEmpty())
             panels->addAction("This page has no picture")->setEnabled(false);
     });
-    addCommand(menu, "Export before an&d after…", {}, [this] { files().exportBeforeAndAfter(); });
-    addCommand(menu, "Export a&nimation…", tr("Ctrl+Shift+E"), [this] { files().exportAnimation(); });
+    m_viewActions << addCommand(menu, "Export before an&d after…", {}, [this] { files().exportBeforeAndAfter(); })
+                  << addCommand(menu, "Export a&nimation…", tr("Ctrl+Shift+E"), [this] { files().exportAnimation(); });
     addCommand(menu, "Export all sl&ides…", {}, [this] { files().exportSlides(); });
     addCommand(menu, "Export ta&ble…", tr("Ctrl+Shift+B"), [this] { files().exportTable(); });
     menu->addSeparator();
+    addCommand(menu, "Close tab", tr("Ctrl+W"), [this] { m_subjects->close(subject()); });
     addCommand(menu, "&Quit", tr("Ctrl+Q"), [this] { close(); });
 }
 
@@ -93,10 +95,6 @@ void MainWindow::addEditMenu()
 void MainWindow::addViewMenu()
 {
     QMenu* menu = menuBar()->addMenu("&View");
-    for (const PageKind& kind : pageKinds() | std::views::filter(&PageKind::hasTab))
-        addCommand(menu, kind.title, tr("Ctrl+%1").arg(menu->actions().size() + 1),
-                   [this, name = kind.name] { document().showPage(name); });
-    menu->addSeparator();
     m_treeShown =
         addCommand(menu, "Tensor &list", tr("Ctrl+B"), [this] { subject().showTensorList(m_treeShown->isChecked()); });
     m_inspectorShown = addCommand(menu, "I&nspector", tr("Ctrl+I"), [this] {
@@ -140,12 +138,36 @@ void MainWindow::addViewMenu()
     }
 }
 
+void MainWindow::addGoMenu()
+{
+    QMenu* menu = menuBar()->addMenu("&Go");
+    for (const PageKind& kind : pageKinds() | std::views::filter(&PageKind::hasTab))
+        addCommand(menu, kind.title, tr("Ctrl+%1").arg(menu->actions().size() + 1),
+                   [this, &kind] { m_subjects->showPage(kind); });
+    menu->addSeparator();
+    m_back = addCommand(menu, "&Back", tr("Ctrl+["), [this] { m_trail->go(-1); });
+    m_forward = addCommand(menu, "&Forward", tr("Ctrl+]"), [this] { m_trail->go(1); });
+    menu->addSeparator();
+    m_newTabMenu->addSeparator();
+    m_newTabMenu->addAction(addCommand(menu, "&Sandbox", {}, [this] { m_subjects->show(SubjectKind::Sandbox); }));
+    m_newTabMenu->addAction(addCommand(menu, "&Learn", {}, [this] { m_subjects->show(SubjectKind::Learn); }));
+    const auto turn = [this](int by) {
+        return [this, by] {
+            m_subjects->show(
+                m_subjects->at((m_subjects->currentIndex() + by + m_subjects->count()) % m_subjects->count()));
+        };
+    };
+    addCommand(menu, "&Next tab", tr("Ctrl+Tab"), turn(1));
+    addCommand(menu, "&Previous tab", tr("Ctrl+Shift+Tab"), turn(-1));
+}
+
 void MainWindow::addPlayMenu()
 {
     QMenu* menu = menuBar()->addMenu("&Play");
     const auto add = [&](const QString& text, const char* key, const std::function<void(Player&)>& act) {
         addCommand(menu, text, tr(key), [this, act] {
-            workspace().showPageThatPlays();
+            if (!workspace().currentKind().plays)
+                m_subjects->showPage(pageKind("redistribute"));
             act(document().player());
         });
     };
@@ -198,8 +220,9 @@ void MainWindow::addLessonMenu()
     QAction* remove = add("&Delete this slide", "Delete", "", [this] { deleteSlide(workspace()); });
     for (QAction* action : {m_controlsShown, m_stripShown})
         action->setCheckable(true);
-    m_slideActions = {next, back, m_controlsShown, update, earlier, later, remove};
-    m_viewActions = {m_controlsShown, view, update};
+    m_slideActions = {next, back, m_controlsShown, update, remove};
+    m_writingActions = {earlier, later};
+    m_viewActions << m_controlsShown << view << update;
     m_lessonButtons = {{m_controlsShown, m_stripShown, present}, {caption, update, earlier, later, remove, text, view}};
 }
 
@@ -214,7 +237,7 @@ void MainWindow::addExamplesMenu()
                 menu->addSeparator();
                 for (const Example& example : *examples)
                     addCommand(menu, QString(example.title).replace('&', "&&"), {},
-                               [this, &example] { files().open(example.sources); });
+                               [this, &example] { m_subjects->open(example.sources); });
             }
         },
         Qt::SingleShotConnection);
@@ -223,7 +246,7 @@ void MainWindow::addExamplesMenu()
 void MainWindow::addHelpMenu()
 {
     QMenu* menu = menuBar()->addMenu("&Help");
-    addCommand(menu, "&Welcome", {}, [this] { document().showPage("welcome"); });
+    addCommand(menu, "&Welcome", {}, [this] { m_subjects->show(SubjectKind::Welcome); });
     addCommand(menu, "&Keyboard shortcuts", tr("F1"), [this] { showShortcuts(this, *menuBar()); });
     addCommand(menu, "&About Shardscope", {}, [this] { showAbout(this); });
 }

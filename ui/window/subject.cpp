@@ -1,11 +1,12 @@
 #include "ui/window/subject.h"
 
+#include "ui/text.h"
 #include "ui/window/parameter_tree.h"
+#include "ui/workspace/slide_edits.h"
 
 #include <QBoxLayout>
 #include <QSettings>
 #include <QStatusBar>
-#include <QTabBar>
 
 #include <ranges>
 
@@ -36,8 +37,9 @@ QString treeKeyOf(const PageKind& kind)
 
 } // namespace
 
-Subject::Subject(const std::string& page, const LessonButtons& buttons)
-    : m_workspace(new Workspace(page))
+Subject::Subject(const Visit& visit, const LessonButtons& buttons)
+    : m_start(visit)
+    , m_workspace(new Workspace(std::string(textPage)))
     , m_files(new FileActions(*m_workspace, this))
     , m_slide(new SlideView(*m_workspace))
     , m_caption(new CaptionBar(*m_workspace, buttons.inCaption))
@@ -73,7 +75,14 @@ Subject::Subject(const std::string& page, const LessonButtons& buttons)
     connect(m_workspace, &Workspace::opening, m_messages, &QWidget::hide);
     connect(&document().undoStack(), &QUndoStack::cleanChanged, this, &Subject::changed);
     connect(&document().undoStack(), &QUndoStack::indexChanged, this, &Subject::changed);
-    connect(m_workspace, &Workspace::slideShown, this, &Subject::focusPicture);
+    connect(m_workspace, &Workspace::slideShown, this, [this] {
+        m_visited.clear();
+        focusPicture();
+        follow();
+    });
+    connect(m_caption, &CaptionBar::closeRequested, this, &Subject::closeLesson);
+    connect(&document(), &Document::failed, this, [this](const Finding& finding) { m_failure = finding; });
+    connect(&document().jobs(), &Jobs::busyChanged, this, &Subject::endOpening, Qt::QueuedConnection);
     connect(m_workspace, &Workspace::opened, this, [this] { showWholePage(m_workspace->isWriting()); });
     follow();
 }
@@ -91,6 +100,105 @@ Subject::~Subject()
     delete m_sidebar;
     delete m_problems;
     delete m_chip;
+}
+
+void Subject::begin()
+{
+    if (!std::exchange(m_begun, true)) {
+        static const std::map<SubjectKind, std::string> firstPages{
+            {SubjectKind::Sandbox, "layout"}, {SubjectKind::Learn, "learn"}, {SubjectKind::Welcome, "welcome"}};
+        m_opening = !m_start.files.source.empty();
+        if (!m_opening && firstPages.contains(m_start.kind))
+            document().showPage(firstPages.at(m_start.kind));
+        resume(*m_workspace, m_start);
+    }
+    // The settings may have changed in another tab.
+    follow();
+    focusPicture();
+}
+
+void Subject::endOpening()
+{
+    if (document().jobs().busy() || !std::exchange(m_opening, false))
+        return;
+    if (m_waitingMessage)
+        showMessage(*m_waitingMessage);
+    if (document().source() || !m_workspace->scene().slides.empty() || m_workspace->currentPage().savedState())
+        return;
+    if (kind() == SubjectKind::Learn)
+        document().showPage("learn");
+    else
+        emit notOpened(m_failure);
+}
+
+SubjectKind Subject::kind() const
+{
+    const bool hasFiles = m_workspace->scene().isLesson() || document().source() || !m_workspace->claimedPath().empty();
+    return hasFiles && m_start.kind != SubjectKind::Learn ? SubjectKind::Files : m_start.kind;
+}
+
+Path Subject::path() const
+{
+    if (m_workspace->scene().isLesson() || !m_workspace->scene().slides.empty())
+        return m_workspace->lesson().path();
+    for (const Path& path : {document().sources().source, m_workspace->claimedPath()}) {
+        if (!path.empty())
+            return path;
+    }
+    return !m_begun || m_opening ? m_start.files.source : Path();
+}
+
+QString Subject::title() const
+{
+    static const std::map<SubjectKind, QString> titles{
+        {SubjectKind::Sandbox, "Sandbox"}, {SubjectKind::Learn, "Learn"}, {SubjectKind::Welcome, "Welcome"}};
+    if (titles.contains(kind()))
+        return titles.at(kind());
+    if (!m_workspace->scene().title.empty())
+        return shown(m_workspace->scene().title);
+    return path().empty() ? "Untitled" : shortName(path());
+}
+
+Visit Subject::visit() const
+{
+    return !m_begun || m_opening ? m_start : visitOf(*m_workspace, kind());
+}
+
+bool Subject::offers(const PageKind& page) const
+{
+    const bool inLesson = m_workspace->scene().isLesson();
+    const bool isCurrent = &page == &m_workspace->currentKind();
+    if (page.name == textPage)
+        return inLesson;
+    if (page.name == "learn")
+        return isCurrent || kind() == SubjectKind::Learn;
+    if (!page.hasTab || isCurrent || m_visited.contains(page.name))
+        return page.hasTab;
+    // Beside a slide or the list of lessons, other pages would have nothing to do with it.
+    const PageKind& current = m_workspace->currentKind();
+    return (m_workspace->isWriting() || (!showsSlide() && current.hasTab && current.name != "learn"))
+           && m_workspace->hasContentFor(page);
+}
+
+void Subject::showPage(const std::string& name)
+{
+    if (name != textPage)
+        document().showPage(name);
+    else if (m_workspace->slideOnScreen() == nullptr)
+        goToSlide(*m_workspace, m_workspace->lesson().index());
+    showWholePage(name != textPage && name != "learn" && m_workspace->scene().isLesson());
+}
+
+void Subject::closeLesson()
+{
+    if (kind() != SubjectKind::Learn) {
+        emit closeRequested();
+    } else if (m_files->mayDiscard()) {
+        document().showPage("learn");
+        m_workspace->closeScene();
+        m_visited.clear();
+        follow();
+    }
 }
 
 QWidget* Subject::makeSidebar()
@@ -169,16 +277,28 @@ void Subject::find()
     field->selectAll();
 }
 
+void Subject::showMessage(const Finding& finding)
+{
+    if (m_opening)
+        m_waitingMessage = finding;
+    else
+        m_messages->showFinding(finding);
+}
+
 void Subject::dismiss()
 {
     if (!m_messages->isHidden())
         m_messages->hide();
-    else if (m_problemsOpen)
+    else if (!m_problems->isHidden())
         showProblems(false);
+    else if (kind() == SubjectKind::Learn && m_workspace->scene().isLesson() && !m_workspace->isWriting())
+        closeLesson();
 }
 
 void Subject::follow()
 {
+    if (!showsSlide())
+        m_visited.insert(m_workspace->currentKind().name);
     m_strip->setVisible(m_workspace->isWriting());
     m_caption->setAboveSlide(showsSlide());
     m_slide->setVisible(showsSlide());
@@ -198,16 +318,15 @@ void Subject::followFocus()
     QWidget* shown = showsSlide() ? static_cast<QWidget*>(m_slide) : &m_workspace->currentPage();
     const PageKind& kind = m_workspace->currentKind();
     QWidget* focused = window()->focusWidget();
-    const bool inTabs = qobject_cast<QTabBar*>(focused) != nullptr && !isAncestorOf(focused);
-    const bool staysThere = (kind.hasTab && (inTabs || m_problems->isAncestorOf(focused)))
-                            || (kind.hasSidebar && m_sidebar->isAncestorOf(focused));
+    const bool staysThere =
+        (kind.hasTab && m_problems->isAncestorOf(focused)) || (kind.hasSidebar && m_sidebar->isAncestorOf(focused));
     if (std::exchange(m_shown, shown) != shown && !staysThere)
         focusPicture();
 }
 
 void Subject::focusPicture()
 {
-    if (m_strip->isAncestorOf(window()->focusWidget()))
+    if (isHidden() || m_strip->isAncestorOf(window()->focusWidget()))
         return;
     if (showsSlide())
         m_slide->setFocus();

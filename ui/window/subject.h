@@ -5,6 +5,7 @@
 #include "ui/lessons/slide_view.h"
 #include "ui/window/bars.h"
 #include "ui/window/file_actions.h"
+#include "ui/window/last_visit.h"
 #include "ui/window/problems_panel.h"
 
 #include <QSplitter>
@@ -17,12 +18,14 @@ struct LessonButtons {
     QList<QAction*> inStrip;
 };
 
-/// All that is below the header: a workspace with its tensor list, problems, lesson bars and status line.
+/// One tab of the window: a run, the Sandbox or Learn. It is a workspace with its tensor list, problems, lesson bars
+/// and status line.
 class Subject : public QWidget {
     Q_OBJECT
 
 public:
-    Subject(const std::string& page, const LessonButtons& buttons);
+    /// It reads nothing before begin().
+    Subject(const Visit& visit, const LessonButtons& buttons);
     ~Subject() override;
 
     Workspace& workspace() const { return *m_workspace; }
@@ -30,6 +33,19 @@ public:
     FileActions& files() const { return *m_files; }
     CaptionBar& caption() const { return *m_caption; }
     SlideStrip& strip() const { return *m_strip; }
+
+    /// Called when it becomes the current tab.
+    void begin();
+    /// The Sandbox stops being that when a lesson is written in it.
+    SubjectKind kind() const;
+    QString title() const;
+    /// The file or folder that it is about, if any.
+    Path path() const;
+    Visit visit() const;
+
+    /// Whether the page has a tab in the header. The text page's tab stands for the slide.
+    bool offers(const PageKind& kind) const;
+    void showPage(const std::string& name);
 
     /// Whether the slide is shown in place of its page.
     bool showsSlide() const;
@@ -43,7 +59,9 @@ public:
     void showProblems(bool shown);
     /// Gives the focus to the page's search field, or else to that of the tensor list.
     void find();
-    /// Hides the message, or else the problems.
+    /// It waits while the tab's own files are being opened.
+    void showMessage(const Finding& finding);
+    /// Hides the message, or else the problems, or else closes a lesson of the course.
     void dismiss();
     /// Shows and hides the parts to suit the document and the settings.
     void follow();
@@ -51,14 +69,26 @@ public:
 signals:
     /// The header or the menus may be out of date.
     void changed();
+    void closeRequested();
+    /// Its files could not be read, or the user cancelled. It has nothing to show.
+    void notOpened(const std::optional<shardscope::Finding>& failure);
 
 private:
     QWidget* makeSidebar();
     QWidget* makeStatusBar();
+    void closeLesson();
+    void endOpening();
     void followFindings();
     void followFocus();
     void focusPicture();
 
+    Visit m_start;
+    bool m_begun = false;
+    bool m_opening = false;
+    std::optional<Finding> m_failure;
+    std::optional<Finding> m_waitingMessage;
+    /// The pages that a jump has led to. They keep their tabs.
+    std::set<std::string> m_visited;
     Workspace* m_workspace;
     FileActions* m_files;
     MessageBar* m_messages = new MessageBar;

@@ -1,4 +1,6 @@
 #include "ui/workspace/slide_edits.h"
+#include <QMessageBox>
+#include <QPushButton>
 
 namespace shardscope {
 namespace {
@@ -32,13 +34,28 @@ bool insertSlide(Workspace& workspace, const Slide& slide)
 
 } // namespace
 
+void goToSlide(Workspace& workspace, Index index)
+{
+    const Index current = workspace.lesson().index();
+    const Index count = std::ssize(workspace.scene().slides);
+    if (index < 0 || index >= count)
+        return;
+    if (workspace.isWriting() && !placeLooseEdits(workspace)) {
+        emit workspace.sceneChanged();
+        return;
+    }
+    // The answer may have added a slide after the current one.
+    const Index added = std::ssize(workspace.scene().slides) - count;
+    workspace.showSlide(index > current ? index + added : index);
+}
+
 void turnSlide(Workspace& workspace, int direction)
 {
     const Index wanted = workspace.lesson().index() + direction;
     if (wanted == std::ssize(workspace.scene().slides) && !workspace.scene().next.empty() && !workspace.isWriting())
-        emit workspace.document().openRequested({workspace.scene().next});
+        emit workspace.nextLessonReached(workspace.scene().next);
     else
-        workspace.showSlide(wanted);
+        goToSlide(workspace, wanted);
 }
 
 void addViewAsSlide(Workspace& workspace)
@@ -91,6 +108,26 @@ bool hasLooseEdits(Workspace& workspace)
 {
     return workspace.scene().isLesson()
            && (workspace.isViewEdited() || workspace.document().caption() != workspace.lesson().slide()->caption);
+}
+
+bool placeLooseEdits(Workspace& workspace)
+{
+    if (!hasLooseEdits(workspace))
+        return true;
+    const Index number = workspace.lesson().index() + 1;
+    QMessageBox question(QMessageBox::Question, "Changed slide",
+                         QString("What is on screen differs from slide %1. Should the lesson keep it?").arg(number),
+                         QMessageBox::Discard | QMessageBox::Cancel, workspace.window());
+    question.button(QMessageBox::Discard)->setText("Leave it out");
+    QPushButton* update = question.addButton(QString("Update slide %1").arg(number), QMessageBox::AcceptRole);
+    const QPushButton* add = question.addButton("Add as a new slide", QMessageBox::AcceptRole);
+    question.setDefaultButton(update);
+    question.exec();
+    if (question.clickedButton() == update)
+        updateSlide(workspace);
+    else if (question.clickedButton() == add)
+        addViewAsSlide(workspace);
+    return question.clickedButton() != question.button(QMessageBox::Cancel);
 }
 
 } // namespace shardscope

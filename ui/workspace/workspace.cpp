@@ -11,12 +11,6 @@
 namespace shardscope {
 namespace {
 
-const PageKind& kindNamed(const std::string& name)
-{
-    const auto kind = std::ranges::find(pageKinds(), name, &PageKind::name);
-    return kind != pageKinds().end() ? *kind : kindNamed("layout");
-}
-
 /// Null if the path is for none of the pages.
 const PageKind* claimerOf(const Path& path)
 {
@@ -35,6 +29,13 @@ std::shared_ptr<const std::vector<Finding>> findingsToDraw(const Document& docum
         finding.remedy =
             QString::fromStdString(finding.remedy).replace(qtPath(bundledPath("examples")), "examples").toStdString();
     return findings;
+}
+
+/// Whether a training step of the model can be sized.
+bool hasSizes(const ShardedModel& model)
+{
+    return model.architecture || model.configuration || model.savedConfiguration
+           || (!model.parameters.empty() && model.parameters.front().tensor.shape);
 }
 
 /// The same slide in a later version of the scene: one with the same words that is nearest to the old place.
@@ -63,6 +64,18 @@ struct PathContent {
     FileStamp stamp;
     std::optional<Scene> scene;
     const PageKind* page = nullptr;
+    /// The pages that have files in a model's folder.
+    std::set<std::string> pagesWithFiles;
+
+    static PathContent ofOther(const Path& path)
+    {
+        PathContent content{.page = claimerOf(path)};
+        for (const PageKind& kind : pageKinds()) {
+            if (kind.claimsPartOf != nullptr && kind.claimsPartOf(path))
+                content.pagesWithFiles.insert(kind.name);
+        }
+        return content;
+    }
 
     static PathContent ofScene(const Path& path, const Progress& progress)
     {
@@ -112,7 +125,20 @@ Workspace::~Workspace()
 
 const PageKind& Workspace::currentKind() const
 {
-    return kindNamed(m_document.viewpoint().page);
+    return pageKind(m_document.viewpoint().page);
+}
+
+bool Workspace::hasContentFor(const PageKind& kind) const
+{
+    const Slide* slide = m_lesson.slide();
+    if (m_pagesWithFiles.contains(kind.name)
+        || (slide != nullptr && (slide->viewpoint.page == kind.name || slide->pageStates.contains(kind.name))))
+        return true;
+    // A graph stands alone, but the writer of a lesson may want any page.
+    if (!m_claimed.empty() && !m_document.source() && !m_writing)
+        return false;
+    return kind.appliesTo == nullptr || kind.appliesTo(m_document)
+           || (m_writing && !kind.hasSidebar && kind.name != "learn");
 }
 
 void Workspace::showPageThatPlays()
@@ -123,7 +149,7 @@ void Workspace::showPageThatPlays()
 
 Page& Workspace::page(const std::string& name)
 {
-    const PageKind& kind = kindNamed(name);
+    const PageKind& kind = pageKind(name);
     Entry& entry = m_pages[kind.name];
     if (entry.page == nullptr) {
         entry.page = kind.make(m_document);
@@ -156,7 +182,7 @@ void Workspace::open(const Sources& sources, const std::function<void()>& then)
     // Even telling a path's kind can be slow: a folder may hold a file for every rank, on a distant disk.
     const Sources files = resolved(sources);
     const auto work = [path = files.source](const Progress& progress) {
-        return isSceneFile(path) ? PathContent::ofScene(path, progress) : PathContent{.page = claimerOf(path)};
+        return isSceneFile(path) ? PathContent::ofScene(path, progress) : PathContent::ofOther(path);
     };
     m_document.jobs().run(Lane::Open, this, work, [this, files, finish](const PathContent& content) {
         const Path& path = files.source;
@@ -169,7 +195,7 @@ void Workspace::open(const Sources& sources, const std::function<void()>& then)
             openOnPage(path, content.page->name);
             finish({path});
         } else {
-            openModel(files, [this, finish] { finish(m_document.sources()); });
+            openModel(files, content.pagesWithFiles, [this, finish] { finish(m_document.sources()); });
         }
     });
 }
@@ -197,22 +223,23 @@ void Workspace::reloadScene()
 void Workspace::openOnPage(const Path& path, const std::string& name)
 {
     m_claimed = path;
+    m_pagesWithFiles.insert(name);
     m_document.showPage(name);
     page(name).open(path);
 }
 
-void Workspace::openModel(const Sources& sources, const std::function<void()>& then)
+void Workspace::openModel(const Sources& sources, const std::set<std::string>& pagesWithFiles,
+                          const std::function<void()>& then)
 {
-    m_document.open(sources, [this, then, first = !m_document.source()] {
+    m_document.open(sources, [this, then, pagesWithFiles, first = !m_document.source()] {
         if (m_document.shownTensor().edited && m_document.source()->find(m_document.shownTensor().name) != nullptr)
             m_document.selectParameter(m_document.shownTensor().name);
         leaveScene();
+        m_pagesWithFiles = pagesWithFiles;
         // The pages about a whole model turn to the one that was opened.
         m_document.changeViewpoint([&](Viewpoint& viewpoint) {
             viewpoint.showsTraining = false;
-            if (viewpoint.training.model.empty()
-                || (!isBundled(m_document.source()->path) && m_document.source()->architecture))
-                viewpoint.training = {};
+            viewpoint.training = hasSizes(*m_document.source()) ? TrainingRequest() : Viewpoint().training;
         });
         // An example comes with a target, but a newcomer should see the model before its conversion.
         if (m_document.target() && !isBundled(m_document.source()->path))
@@ -234,6 +261,15 @@ void Workspace::leaveScene()
         m_lesson.reset();
 }
 
+void Workspace::closeScene()
+{
+    m_writing = false;
+    leaveScene();
+    m_document.setModel(nullptr, nullptr);
+    m_claimed.clear();
+    m_pagesWithFiles.clear();
+}
+
 void Workspace::setWriting(bool writing)
 {
     if (std::exchange(m_writing, writing) != writing)
@@ -252,6 +288,8 @@ void Workspace::showSlide(Index index)
     if (index < 0 || index >= std::ssize(scene().slides))
         return;
     m_lesson.setIndex(index);
+    m_claimed.clear();
+    m_pagesWithFiles.clear();
     const Slide slide = *m_lesson.slide();
     const Sources files = resolved(Sources{slide.sourceFile, slide.targetFile});
     m_document.jobs().drop(Lane::Open);
@@ -282,7 +320,7 @@ void Workspace::openSlideFiles(const Slide& slide, const Sources& files)
 
 void Workspace::applySlide(const Slide& slide)
 {
-    m_slidePage = kindNamed(slide.viewpoint.page).name;
+    m_slidePage = pageKind(slide.viewpoint.page).name;
     showView(slide);
     if (currentKind().name != slide.viewpoint.page)
         emit m_document.failed(
@@ -306,7 +344,7 @@ void Workspace::showView(const Slide& slide)
     m_document.setViewpointOfSlide(slide.viewpoint);
     for (const auto& [name, state] : slide.pageStates) {
         try {
-            if (kindNamed(name).name == name)
+            if (pageKind(name).name == name)
                 page(name).restoreState(state);
         } catch (const InputError& error) {
             emit m_document.failed(error.finding);

@@ -4,6 +4,7 @@
 #include "ui/pages/page.h"
 
 #include <QStackedWidget>
+#include <set>
 
 namespace shardscope {
 
@@ -21,6 +22,8 @@ public:
     Page& page(const std::string& name);
     Page& currentPage() { return page(m_document.viewpoint().page); }
     const PageKind& currentKind() const;
+    /// Whether the page has something to show of what is open.
+    bool hasContentFor(const PageKind& kind) const;
     /// Goes to the Redistribute page, unless the current page can be played too.
     void showPageThatPlays();
 
@@ -36,6 +39,8 @@ public:
     const Scene& scene() const { return m_lesson.scene(); }
     void showScene(Scene scene, Index index);
     void showSlide(Index index);
+    /// Closes the lesson, with the model that it opened and its edits.
+    void closeScene();
     /// Shows what the slide shows, but leaves the open model as it is.
     void showView(const Slide& slide);
     /// The current slide, unless the user has gone to another page or opened something else.
@@ -61,6 +66,8 @@ signals:
     void statusChanged();
     void sceneChanged();
     void slideShown();
+    /// The reader has passed the last slide of a lesson that leads to this one.
+    void nextLessonReached(const shardscope::Path& path);
     void opening();
     void opened(const shardscope::Sources& sources);
 
@@ -72,7 +79,8 @@ private:
 
     void follow(Document::Changes changes);
     void openOnPage(const Path& path, const std::string& name);
-    void openModel(const Sources& sources, const std::function<void()>& then);
+    void openModel(const Sources& sources, const std::set<std::string>& pagesWithFiles,
+                   const std::function<void()>& then);
     void leaveScene();
     void reloadScene();
     void openSlideFiles(const Slide& slide, const Sources& files);
@@ -82,6 +90,8 @@ private:
     Lesson m_lesson{m_document.undoStack()};
     std::map<std::string, Entry> m_pages;
     Path m_claimed;
+    /// The pages that open files of their own, and have some.
+    std::set<std::string> m_pagesWithFiles;
     /// Where the current slide is shown. Empty once something else has been opened.
     std::string m_slidePage;
     bool m_viewEdited = false;

@@ -13,7 +13,19 @@ Driver::Driver()
 {
     QCoreApplication::setOrganizationName("shardscope");
     QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope, qtPath(m_scratch.path("settings")));
-    m_window = std::make_unique<MainWindow>();
+    start({{{SubjectKind::Sandbox}}});
+}
+
+void Driver::restart()
+{
+    m_window->close();
+    m_window.reset();
+    start(storedVisits());
+}
+
+void Driver::start(const Visits& visits)
+{
+    m_window = std::make_unique<MainWindow>(visits);
     m_window->resize(1280, 720);
     m_window->show();
     m_window->activateWindow();
@@ -27,11 +39,12 @@ void Driver::settle()
     document().jobs().wait();
     QCoreApplication::processEvents();
     document().jobs().wait();
+    QCoreApplication::processEvents();
 }
 
 void Driver::open(const Sources& sources)
 {
-    workspace().open(sources);
+    m_window->subjects().open(sources);
     settle();
 }
 

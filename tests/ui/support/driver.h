@@ -12,19 +12,26 @@ namespace shardscope::test {
 /// starts.
 class Driver {
 public:
+    /// It starts in the Sandbox.
     Driver();
+    /// Closes the window, and starts it again with the same settings.
+    void restart();
 
     MainWindow& window() { return *m_window; }
     Workspace& workspace() { return m_window->workspace(); }
     Document& document() { return workspace().document(); }
     const Scratch& scratch() const { return m_scratch; }
 
-    /// By object name, on the current page or else in the window. Throws if there is none.
+    /// By object name, on the current page or else in the current tab, or else in the window. Throws if there is none.
     template <typename Widget>
     Widget& find(const QString& name)
     {
         Widget* found = workspace().currentPage().findChild<Widget*>(name);
-        found = found != nullptr ? found : m_window->findChild<Widget*>(name);
+        found = found != nullptr ? found : m_window->subject().findChild<Widget*>(name);
+        for (Widget* other : m_window->findChildren<Widget*>(name)) {
+            if (found == nullptr && !m_window->subjects().findChildren<Widget*>(name).contains(other))
+                found = other;
+        }
         if (found == nullptr)
             throw std::runtime_error("nothing is called " + name.toStdString());
         return *found;
@@ -49,6 +56,7 @@ public:
     QString message();
 
 private:
+    void start(const Visits& visits);
     Scratch m_scratch;
     std::unique_ptr<MainWindow> m_window;
 };

@@ -314,9 +314,11 @@ std::optional<Table> ConvertPage::table() const
 }
 
 const bool convertRegistered =
-    registerPage({.order = 40, .name = "convert", .title = "Convert", .make = [](Document& document) -> Page* {
-                      return new ConvertPage(document);
-                  }});
+    registerPage({.order = 40,
+                  .name = "convert",
+                  .title = "Convert",
+                  .make = [](Document& document) -> Page* { return new ConvertPage(document); },
+                  .appliesTo = [](const Document& document) { return document.source() != nullptr; }});
 
 } // namespace
 } // namespace shardscope

@@ -614,12 +614,15 @@ Figure GraphPage::figure(double) const
     return figure;
 }
 
-const bool graphRegistered = registerPage({.order = 130,
-                                           .name = "graph",
-                                           .title = "Graph",
-                                           .make = [](Document& document) -> Page* { return new GraphPage(document); },
-                                           .hasSidebar = false,
-                                           .claims = isGraphPath});
+const bool graphRegistered =
+    registerPage({.order = 130,
+                  .name = "graph",
+                  .title = "Graph",
+                  .make = [](Document& document) -> Page* { return new GraphPage(document); },
+                  .hasSidebar = false,
+                  .claims = isGraphPath,
+                  .appliesTo = [](const Document& document) { return !document.source(); },
+                  .claimsPartOf = [](const Path& run) { return dumpsOfRun(run).has_value(); }});
 
 } // namespace
 } // namespace shardscope

@@ -315,7 +315,11 @@ const bool multiplyRegistered =
                   .title = "Multiply",
                   .make = [](Document& document) -> Page* { return new MultiplyPage(document); },
                   .hasSidebar = false,
-                  .plays = true});
+                  .plays = true,
+                  .appliesTo =
+                      [](const Document& document) {
+                          return !document.source() || document.viewpoint().product != Viewpoint().product;
+                      }});
 
 } // namespace
 } // namespace shardscope

@@ -159,12 +159,13 @@ Figure OverviewPage::figure(double) const
             .mark = m_pictures->colouredAxis()};
 }
 
-const bool overviewRegistered =
-    registerPage({.order = 10,
-                  .name = "overview",
-                  .title = "Overview",
-                  .make = [](Document& document) -> Page* { return new OverviewPage(document); },
-                  .opensWithTree = false});
+const bool overviewRegistered = registerPage(
+    {.order = 10,
+     .name = "overview",
+     .title = "Overview",
+     .make = [](Document& document) -> Page* { return new OverviewPage(document); },
+     .opensWithTree = false,
+     .appliesTo = [](const Document& document) { return document.source() || document.viewpoint().showsTraining; }});
 
 } // namespace
 

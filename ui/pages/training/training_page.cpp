@@ -303,7 +303,11 @@ const bool trainingRegistered =
                   .title = "Training",
                   .make = [](Document& document) -> Page* { return new TrainingPage(document); },
                   .hasSidebar = false,
-                  .plays = true});
+                  .plays = true,
+                  .appliesTo =
+                      [](const Document& document) {
+                          return !document.source() || document.viewpoint().training != Viewpoint().training;
+                      }});
 
 } // namespace
 } // namespace shardscope
