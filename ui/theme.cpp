@@ -68,7 +68,7 @@ QString styleSheetOf(const Theme& theme)
         QLineEdit:focus, QComboBox:focus, QAbstractSpinBox:focus { border-color: @accent; }
         QLineEdit[tone=error] { border-color: @error; }
         QAbstractSpinBox::up-button, QAbstractSpinBox::down-button { width: 0; border: none; }
-        QComboBox { padding-right: 2px; }
+        QComboBox { padding-right: 2px; combobox-popup: 0; }
         QComboBox::drop-down { border: none; width: 18px; }
         QComboBox::down-arrow { image: url(:/icons/chevron.svg); width: 10px; height: 10px; }
         QPushButton { background: @card; border: 1px solid @border; border-radius: 6px; padding: 5px 12px; }
@@ -81,6 +81,7 @@ QString styleSheetOf(const Theme& theme)
         QPushButton[tone=menu] { padding-right: 22px; }
         QToolButton { background: transparent; border: 1px solid transparent; border-radius: 5px; padding: 2px 5px; }
         QToolButton[tone=axis]:!checked { background: @card; border-color: @faint; }
+        QToolButton[tone=bare] { padding: 0; }
         QToolButton:disabled { background: transparent; }
         QToolButton::menu-indicator { image: none; }
         #chip { background: @card; border-radius: 9px; padding: 0 8px; }
@@ -99,6 +100,7 @@ QString styleSheetOf(const Theme& theme)
         #Subjects::tab:selected { color: @panel; background: @text; }
         #Subjects QToolButton { padding: 0; }
         QAbstractScrollArea { border: none; }
+        QComboBox QAbstractItemView { border: 1px solid @faint; padding: 2px; }
         QTreeView { outline: none; }
         QTableView { gridline-color: @border; }
         QHeaderView::section { background: @panel; color: @muted; border: none; border-bottom: 1px solid @border; padding: 4px 6px; }

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <ranges>
 #include <set>
-#include <unordered_map>
 
 namespace shardscope {
 
@@ -66,9 +65,9 @@ double largestShare(const ShardedModel& model, const Parameter& parameter, const
 MemoryUse memoryUseOf(const ShardedModel& model, std::optional<DType> assumed)
 {
     MemoryUse use{.measure = Measure(assumed), .perDevice = std::vector<RoleAmounts>(model.stages.count)};
+    use.tilesPerDevice = use.perDevice;
     for (const Parameter& parameter : model.parameters)
         use.measure.count(parameter.tensor);
-    std::map<Shape, Index> meshes;
     bool countsUnsharded = false;
     for (const Parameter& parameter : model.parameters) {
         for (const StageLayout& entry : parameter.stages) {
@@ -76,20 +75,18 @@ MemoryUse memoryUseOf(const ShardedModel& model, std::optional<DType> assumed)
                 continue;
             const double amount = use.measure.of(parameter.tensor);
 
-            use.perDevice[entry.stage][parameter.role] += amount * largestShare(model, parameter, *entry.layout);
+            const double held = amount * largestShare(model, parameter, *entry.layout);
             const double factor = unshardedFactor(model, parameter, *entry.layout);
+            use.perDevice[entry.stage][parameter.role] += held;
+            use.tilesPerDevice[entry.stage][parameter.role] +=
+                held / factor * static_cast<double>(entry.layout->optimizerShards());
             countsUnsharded = countsUnsharded || factor > 1;
             use.stored += factor * amount * static_cast<double>(entry.layout->replicas());
 
-            if (&entry == parameter.stages.data()) {
+            if (&entry == parameter.stages.data())
                 use.model[parameter.role] += amount;
-                ++meshes[entry.written ? entry.written->devMatrix : entry.layout->mesh().sizes()];
-            }
         }
     }
-    for (const auto& [sizes, parameters] : meshes)
-        use.meshes.push_back({sizes, parameters});
-    std::ranges::stable_sort(use.meshes, std::greater(), &MeshUse::parameters);
     use.parameters = parameterCount(model);
     if (const std::string caveat = use.measure.caveat(); !caveat.empty())
         use.caveats.push_back(caveat);
@@ -114,32 +111,6 @@ RoleAmounts storedOn(const ShardedModel& model, const Measure& measure, Rank ran
                                        * unshardedFactor(model, parameter, *entry->layout);
     }
     return amounts;
-}
-
-std::vector<Redundancy> redundancyOf(const ShardedModel& model, const Measure& measure, std::size_t most)
-{
-    std::unordered_map<std::string, Redundancy> kinds;
-    for (const Parameter& parameter : model.parameters) {
-        for (const StageLayout& entry : parameter.stages) {
-            const Index replicas =
-                entry.layout
-                    ? entry.layout->replicas() * static_cast<Index>(unshardedFactor(model, parameter, *entry.layout))
-                    : 1;
-            if (replicas == 1)
-                continue;
-            const std::string pattern = patternOf(weightNameOf(parameter));
-            Redundancy& kind = kinds[pattern];
-            if (kind.pattern.empty() || (parameter.role == Role::Weight && roleByPrefix(kind.example) != Role::Weight))
-                kind = {pattern, parameter.name, replicas, kind.amount};
-            kind.amount += measure.of(parameter.tensor) * static_cast<double>(replicas - 1);
-        }
-    }
-    std::vector<Redundancy> largest(std::min(most, kinds.size()));
-    std::ranges::partial_sort_copy(
-        kinds | std::views::values, largest, [](const Redundancy& left, const Redundancy& right) {
-            return std::tie(right.amount, left.pattern) < std::tie(left.amount, right.pattern);
-        });
-    return largest;
 }
 
 std::vector<Rank> standInsFor(const ShardedModel& model, Rank rank)

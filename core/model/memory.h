@@ -16,23 +16,18 @@ struct RoleAmounts {
 };
 
 /// A device matrix, and how many parameters use it.
-struct MeshUse {
-    Shape sizes;
-    Index parameters = 0;
-};
 
 /// What the devices store of parameters, optimizer state and accumulated gradients. Activations are in no file.
 struct MemoryUse {
     Measure measure;
     /// For each stage, the device that stores most. Devices differ only if a table is split manually.
     std::vector<RoleAmounts> perDevice;
+    /// The same without optimizer sharding.
+    std::vector<RoleAmounts> tilesPerDevice;
     /// The whole model, with every tensor counted once.
     RoleAmounts model;
     /// Summed over all devices, replicas included.
     double stored = 0;
-
-    /// The device matrices in use, the most common first.
-    std::vector<MeshUse> meshes;
 
     /// The numbers in the weights, without statistics and state. None if a weight's shape is unknown.
     std::optional<Total> parameters;
@@ -44,20 +39,6 @@ struct MemoryUse {
 
 /// What one rank stores.
 RoleAmounts storedOn(const ShardedModel& model, const Measure& measure, Rank rank);
-
-/// Replicated tensors whose names differ only in their numbers, together with their state.
-struct Redundancy {
-    /// "layers.*.norm.weight"
-    std::string pattern;
-    std::string example;
-    /// How many ranks hold each slice of the example.
-    Index replicas = 1;
-    /// What all devices together store beyond one replica.
-    double amount = 0;
-};
-
-/// The largest redundancies, at most `most` of them, the largest first.
-std::vector<Redundancy> redundancyOf(const ShardedModel& model, const Measure& measure, std::size_t most);
 
 MemoryUse memoryUseOf(const ShardedModel& model, std::optional<DType> assumed = {});
 

@@ -38,14 +38,29 @@ std::string termsText(const Terms& terms)
                        numberText(terms.of));
 }
 
-Index exampleSum(Index element, const Terms& terms)
+bool TermValues::fit(const Layout& layout, Index elements) const
+{
+    return std::ssize(listed) == groupSize(layout.partialAxes())
+           && std::ranges::all_of(listed, [&](const auto& values) { return std::ssize(values) == elements; });
+}
+
+Index TermValues::sum(Index element, const Terms& terms) const
 {
     Index sum = 0;
-    for (Index term = 0; term < Terms::mostListed; ++term) {
+    for (Index term = 0; term < std::min(terms.of, Terms::mostListed); ++term) {
         const Index place = element % 1009 + 37 * term;
-        sum += terms.listed[term] ? 1 + (place * place * 7 + place * 3 + term) % 101 % 9 : 0;
+        if (terms.listed[term])
+            sum += listed.empty() ? 1 + (place * place * 7 + place * 3 + term) % 101 % 9 : listed[term][element];
     }
     return sum;
+}
+
+Index TermValues::largestSum(const Terms& terms) const
+{
+    Index largest = listed.empty() ? 9 * terms.of : 0;
+    for (const std::vector<Index>& values : listed)
+        largest += std::ranges::max(values);
+    return largest;
 }
 
 } // namespace shardscope

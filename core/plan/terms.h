@@ -30,7 +30,17 @@ Terms termsAt(const Layout& source, const Layout& state, Position position);
 /// "2 of 4 terms" or "all 4 terms". Empty for a value that never was partial.
 std::string termsText(const Terms& terms);
 
-/// The sum of the listed terms of a made-up tensor, whose terms are from 1 to 9. `element` counts row-major.
-Index exampleSum(Index element, const Terms& terms);
+/// The values of the terms of a small tensor that is a partial sum.
+struct TermValues {
+    /// For each term, its elements in row-major order. If it is empty, values from 1 to 9 are made up.
+    std::vector<std::vector<Index>> listed;
+
+    bool fit(const Layout& layout, Index elements) const;
+    /// The sum of these terms of one element.
+    Index sum(Index element, const Terms& terms) const;
+    /// No sum has more digits than this number.
+    Index largestSum(const Terms& terms) const;
+    bool operator==(const TermValues&) const = default;
+};
 
 } // namespace shardscope

@@ -130,6 +130,23 @@ std::vector<ProductRun> runExample(const ProductChain& chain, std::span<const Pr
     return runs;
 }
 
+TermValues termValuesOf(const Shards& shards, const Sharding& sharding)
+{
+    const Layout& layout = sharding.layout();
+    const Terms any = termsAt(layout, layout, 0);
+    TermValues values;
+    for (Index term = 0; term < any.of && any.isPartial() && any.areListed(); ++term) {
+        Shards alone = shards;
+        for (Position position = 0; position < layout.mesh().size(); ++position) {
+            if (termsAt(layout, layout, position).first != term)
+                std::ranges::fill(alone[layout.mesh().rankAt(position)].values, 0);
+        }
+        const Array whole = merge(alone, sharding);
+        values.listed.emplace_back(whole.values.begin(), whole.values.end());
+    }
+    return values;
+}
+
 double Addend::value() const
 {
     double sum = 0;

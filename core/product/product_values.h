@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/plan/executor.h"
+#include "core/plan/terms.h"
 #include "core/product/product_plan.h"
 
 namespace shardscope {
@@ -20,6 +21,9 @@ ProductRun runProduct(const ProductPlan& plan, Array left, Array right, const Sh
 /// Runs the forward or the backward pass of a chain on made-up small integers. Empty if a tensor or the mesh is too
 /// large to show them.
 std::vector<ProductRun> runExample(const ProductChain& chain, std::span<const ProductPlan> plans, bool backward);
+
+/// The terms that these shards hold. Empty unless the layout is a partial sum of few terms.
+TermValues termValuesOf(const Shards& shards, const Sharding& sharding);
 
 /// The share that one rank adds to an element of the result.
 struct Addend {

@@ -28,6 +28,16 @@ struct LeftOver {
     Index length = 0;
 };
 
+/// What the files have of one pipeline stage.
+struct StageFiles {
+    Index stage = 0;
+    Range ranks;
+    /// In the strategy.
+    Index entries = 0;
+    /// How many of the ranks have weight files.
+    Index savedRanks = 0;
+};
+
 /// What is wrong with one tensor's entry, and how it can be mended.
 struct Diagnosis {
     Parameter parameter;
@@ -38,6 +48,8 @@ struct Diagnosis {
     /// Set for state that lies otherwise than this weight.
     std::optional<Parameter> weight;
     StoredTiles stored;
+    /// Set if the strategy lacks stages.
+    std::vector<StageFiles> stages;
     /// The likeliest comes first.
     std::vector<Fix> fixes;
     /// Whether the files leave only the first fix.

@@ -145,19 +145,6 @@ Table changeGroupTable(const std::shared_ptr<const ConversionReport>& report)
     return table;
 }
 
-Table groupMemberTable(const std::shared_ptr<const ConversionReport>& report, Index group)
-{
-    const auto at = [report, group](Index row) -> const ParameterChange& {
-        return *report->groups[group].members[row];
-    };
-    Table table{.count = std::ssize(report->groups[group].members),
-                .columns = {{"Parameter", 4, [=](Index row) { return at(row).parameter().name; }}},
-                .error = [=](Index row) { return messageOf(report->pair->errorOf(at(row))); }};
-    if (report->pair->source->stages.count > 1 || report->pair->target->stages.count > 1)
-        table.columns.push_back({"Stage", 1, [=](Index row) { return stagesOf(at(row)); }});
-    return table;
-}
-
 Table changeTable(const std::shared_ptr<const ModelPair>& pair)
 {
     const auto at = [pair](Index row) -> const ParameterChange& { return pair->comparison.changes[row]; };

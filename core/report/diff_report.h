@@ -43,7 +43,6 @@ struct ConversionReport {
 };
 
 Table changeGroupTable(const std::shared_ptr<const ConversionReport>& report);
-Table groupMemberTable(const std::shared_ptr<const ConversionReport>& report, Index group);
 /// Every parameter with its change, for export.
 Table changeTable(const std::shared_ptr<const ModelPair>& pair);
 

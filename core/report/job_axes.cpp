@@ -5,6 +5,36 @@
 
 namespace shardscope {
 
+namespace {
+
+std::string_view whenReplicasSend(const ShardedModel& model)
+{
+    const auto cutByReplicas = [&](const Parameter& parameter) {
+        return parameter.role == Role::Weight && parameter.isValid()
+               && parameter.stages.front().layout->sliceCount() > model.degrees->tp;
+    };
+    if (model.provenance.listsSlices() && std::ranges::any_of(model.parameters, cutByReplicas))
+        return "gathers in every layer";
+    return !model.architecture || model.architecture->form != Form::Inference ? "sends once a step" : "";
+}
+
+} // namespace
+
+std::string dataAxisName(const ShardedModel& model)
+{
+    if (!model.degrees || !model.provenance.listsSlices())
+        return "dp";
+    for (const Parameter& parameter : model.parameters) {
+        if (!parameter.isValid())
+            continue;
+        for (const MeshAxis& axis : parameter.stages.front().layout->mesh().axes()) {
+            if (axis.name != "tp" && axis.size == model.degrees->dp)
+                return axis.name;
+        }
+    }
+    return "dp";
+}
+
 std::string JobAxis::membersText(Rank rank) const
 {
     if (axis.stride == 1 && axis.size > 2)
@@ -30,11 +60,10 @@ std::vector<JobAxis> jobAxesOf(const ShardedModel& model)
 {
     std::vector<JobAxis> axes;
     if (const std::optional<Degrees>& degrees = model.degrees) {
-        const bool trains = !model.architecture || model.architecture->form != Form::Inference;
         axes = {{"tp", {1, degrees->tp}, "sends in every layer"},
                 {"ep", {1, degrees->ep}, "sends tokens to experts"},
                 {"cp", {degrees->tp, degrees->cp}, "sends in every attention"},
-                {"dp", {degrees->cp * degrees->tp, degrees->dp}, trains ? "sends once a step" : ""}};
+                {dataAxisName(model), {degrees->cp * degrees->tp, degrees->dp}, whenReplicasSend(model)}};
     } else if (const auto valid = std::ranges::find_if(model.parameters, &Parameter::isValid);
                valid != model.parameters.end()) {
         const Mesh& mesh = valid->stages.front().layout->mesh();

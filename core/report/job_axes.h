@@ -28,6 +28,9 @@ struct JobAxis {
 /// "stays inside one host" or "crosses 4 hosts"
 std::string hostsText(Index hosts);
 
+/// "dp", unless a checkpoint's mesh has another name for that axis, such as "fsdp".
+std::string dataAxisName(const ShardedModel& model);
+
 /// The axes of more than one device, innermost first. ep overlaps the others, and follows tp.
 std::vector<JobAxis> jobAxesOf(const ShardedModel& model);
 

@@ -4,6 +4,7 @@
 #include "core/layout/explain.h"
 
 #include "core/checkpoint/checkpoint.h"
+#include "core/report/job_axes.h"
 #include <algorithm>
 #include <cmath>
 #include <fmt/format.h>
@@ -71,11 +72,12 @@ std::string degreesText(const ShardedModel& model)
 {
     if (!model.degrees)
         return {};
+    std::string text = model.degrees->text();
+    if (text.starts_with("dp "))
+        text.replace(0, 2, dataAxisName(model));
     if (!areDegreesStated(model))
-        return model.degrees->text() + " (inferred)";
-    if (model.provenance.isByRules())
-        return fmt::format("{} ({})", model.degrees->text(), guessWord(model));
-    return model.degrees->text();
+        return text + " (inferred)";
+    return model.provenance.isByRules() ? fmt::format("{} ({})", text, guessWord(model)) : text;
 }
 
 std::string axisNamesText(const ShardedModel& model)

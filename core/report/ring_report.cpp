@@ -13,7 +13,7 @@ std::string sumLine(char sign, const Ring& ring, Index chunk, const Terms& terms
 {
     std::string line(1, sign);
     for (const Index element : ring.elementsOf(chunk))
-        line += fmt::format("{:>3}", exampleSum(element, terms));
+        line += fmt::format("{:>3}", TermValues().sum(element, terms));
     return fmt::format("{}  {}", line, label);
 }
 

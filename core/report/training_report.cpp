@@ -29,9 +29,11 @@ std::string stateFormula(const StepEstimate& estimate, const StageEstimate& stag
     const std::string all = parametersText(stage.parameters()) + " parameters";
     if (!setup.zero && stage.states[role] == 0)
         return "the strategy lists none";
-    if (!setup.zero)
-        return fmt::format("{} × {}{}", all, bytesEachText(stage.states[role] / stage.parameters()),
-                           role == Role::Gradient && setup.degrees.pp == 1 ? "" : ", as on Overview");
+    if (!setup.zero) {
+        const double shards = stage.unshardedStates[role] / stage.states[role];
+        return fmt::format("{} × {}{}", all, bytesEachText(stage.unshardedStates[role] / stage.parameters()),
+                           shards > 1.005 ? fmt::format(" ÷ {:.3g} shards", shards) : "");
+    }
     const Index replicas = estimate.denseShards;
     const bool expertsDiffer = stage.expertParameters > 0 && estimate.expertShards != replicas;
     const double bytes = estimate.perParameter[role];
@@ -190,6 +192,26 @@ std::string fitVerdict(const StepEstimate& estimate, double peak, double capacit
     return fmt::format(fmt::runtime(estimate.layerActivations ? "Should fit, with about {} to spare"
                                                               : "Leaves {} for the activations"),
                        roundedBytes(capacity - peak));
+}
+
+std::string assumptionsText(const TrainedModel& model, const TrainingRequest& request, const Setup& setup)
+{
+    if (!model.run || model.run->job)
+        return {};
+    std::vector<std::string> assumed;
+    if (!request.microBatches && setup.degrees.pp > 1)
+        assumed.push_back(countText(setup.schedule.microBatches, "micro-batch", "micro-batches"));
+    if (!request.sequence)
+        assumed.push_back(fmt::format("sequences of {} tokens", numberText(setup.sequence)));
+    if (!request.sequenceParallel && setup.degrees.tp > 1)
+        assumed.emplace_back("no sequence parallelism");
+    if (!request.recompute)
+        assumed.emplace_back("no recomputation");
+    if (assumed.empty())
+        return {};
+    return fmt::format(
+        "A strategy does not record all settings of its job. Assumed: {}. Attach the job's YAML to use its own.",
+        fmt::join(assumed, ", "));
 }
 
 std::vector<std::string> estimateCaveats(const TrainedModel& model, const Setup& setup)

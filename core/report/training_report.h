@@ -60,4 +60,7 @@ Table trafficTable(const TrainedModel& model, const StepEstimate& estimate);
 Table candidateTable(std::vector<Candidate> candidates);
 std::string rankingText();
 
+/// The settings that neither the run's files nor the request give. Empty if there are none.
+std::string assumptionsText(const TrainedModel& model, const TrainingRequest& request, const Setup& setup);
+
 } // namespace shardscope

@@ -26,6 +26,8 @@ struct Viewpoint {
     Rank rank = 0;
     /// The Layout page shows the target instead of the source.
     bool showsTarget = false;
+    /// The Layout page shows the source beside the target. Its fields are then the source's.
+    bool showsBoth = false;
     /// The dimensions that run down and across.
     std::optional<std::array<Index, 2>> plane;
     std::optional<Planner> planner;

@@ -1,5 +1,6 @@
 #include "core/scene/shown_tensor.h"
 #include "core/model/flattened_maps.h"
+#include "core/model/names.h"
 #include "core/pairing/layout_change.h"
 
 #include <algorithm>
@@ -72,6 +73,28 @@ Side Side::replacedBy(const ParsedLayout& parsed, const std::string& text) const
         }
     }
     return side;
+}
+
+const Parameter* openingParameter(const ShardedModel& model)
+{
+    const auto interest = [](const Parameter& parameter) {
+        const auto& layout = parameter.stages.front().layout;
+        const auto& shape = parameter.tensor.shape;
+        return std::tuple(layout != nullptr, parameter.role == Role::Weight, layerOfName(parameter.name).has_value(),
+                          layout ? layout->sliceCount() : 0, layout && layout->tensorRank() == 2,
+                          parameter.name.find("qkv") != std::string::npos
+                              || parameter.name.find(".wq.") != std::string::npos,
+                          shape && !shape->empty() ? shape->front() : 0);
+    };
+    // Of a huge model, a sample is enough.
+    constexpr Index mostConsidered = 20'000;
+    const Index count = std::ssize(model.parameters);
+    const Parameter* best = nullptr;
+    for (Index at = 0; at < count; at += ceilDiv(count, mostConsidered)) {
+        if (best == nullptr || interest(model.parameters[at]) > interest(*best))
+            best = &model.parameters[at];
+    }
+    return best;
 }
 
 ShownTensor shownTensorOf(const ShardedModel& source, const ShardedModel* target, std::string_view name,

@@ -3,6 +3,7 @@
 #include "core/model/sharded_model.h"
 #include "core/notation/notation.h"
 #include "core/plan/plan.h"
+#include "core/plan/terms.h"
 
 namespace shardscope {
 
@@ -42,10 +43,15 @@ struct ShownTensor {
     /// Why MindSpore's converter refuses the pair although its layouts are sound.
     std::optional<Finding> refusal;
     bool edited = false;
+    /// They are shown only while they fit the source's layout and shape.
+    TermValues termValues;
 
     bool isForeign() const { return source.foreign || target.foreign; }
     bool operator==(const ShownTensor&) const = default;
 };
+
+/// A layer's weight that is split most, since that makes the most telling first picture. Null if there are no tensors.
+const Parameter* openingParameter(const ShardedModel& model);
 
 /// A parameter of the model. `shape` replaces the shape from the files. An invalid or missing entry becomes the error
 /// of its side. Throws InputError if the shape does not fit, or neither side has the name.

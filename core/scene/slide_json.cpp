@@ -17,7 +17,7 @@ constexpr auto slideKeys = std::to_array<std::string_view>(
      "refusal",      "edited",   "rank",  "side",    "plane",    "planner",     "in_graph",  "all_to_all",
      "rewrite",      "cluster",  "step",  "play",    "open",     "open_target", "parameter", "model",
      "target_model", "pages",    "hops",  "product", "mesh",     "sizes",       "backward",  "cheapest",
-     "training",     "timeline", "title", "panels",  "mark",     "expect",      "cover"});
+     "training",     "timeline", "title", "panels",  "mark",     "expect",      "cover",     "terms"});
 
 /// Puts the key in front of a complaint about its text.
 template <typename Read>
@@ -106,6 +106,11 @@ ShownTensor shownTensorFromJson(const Json& json)
             sideFromJson(json["target"], "target", shownTensor.toShape ? reshaped : shownTensor.tensor);
     if (json.contains("notes"))
         shownTensor.notes = jsonStrings(json["notes"], "notes");
+    for (const Json& term : listOr(json, "terms")) {
+        const auto& values = shownTensor.termValues.listed.emplace_back(jsonIntegers(term, "terms"));
+        if (values.empty() || std::ranges::min(values) < 0 || std::ranges::max(values) > 1'000'000'000)
+            throw invalidScene("terms must be lists of numbers from 0 to 1,000,000,000");
+    }
     if (json.contains("refusal"))
         shownTensor.refusal = findingFromJson(json["refusal"]);
     return shownTensor;
@@ -122,6 +127,8 @@ void addShownTensor(Json& json, const ShownTensor& shownTensor)
         json["to_shape"] = *shownTensor.toShape;
     if (shownTensor.target != Side())
         json["target"] = sideJson(shownTensor.target);
+    if (!shownTensor.termValues.listed.empty())
+        json["terms"] = shownTensor.termValues.listed;
     if (shownTensor.refusal)
         json["refusal"] = savedFindingJson(*shownTensor.refusal);
 }
@@ -154,11 +161,12 @@ Cluster clusterFromJson(const Json& json)
 Viewpoint viewpointFromJson(const Json& json)
 {
     const std::string side = lowerCase(textOr(json, "side", "source"));
-    if (side != "source" && side != "target" && side != "training")
-        throw invalidScene(fmt::format("side is \"{}\"; it must be source, target or training", side));
+    if (side != "source" && side != "target" && side != "both" && side != "training")
+        throw invalidScene(fmt::format("side is \"{}\"; it must be source, target, both or training", side));
     Viewpoint viewpoint{.page = lowerCase(textOr(json, "page", "layout")),
                         .rank = json.contains("rank") ? jsonCount(json["rank"], "rank", 0) : 0,
-                        .showsTarget = side == "target"};
+                        .showsTarget = side == "target",
+                        .showsBoth = side == "both"};
     if (json.contains("plane")) {
         const std::vector<Index> dims = jsonIntegers(json["plane"], "plane");
         if (dims.size() != 2 || dims[0] == dims[1] || std::min(dims[0], dims[1]) < 0)
@@ -262,12 +270,18 @@ Slide slideFromJson(const Json& json, const Path& folder)
 Json slideJson(const Slide& slide, const Path& folder)
 {
     const Viewpoint& viewpoint = slide.viewpoint;
-    const char* side = viewpoint.showsTarget ? "target" : "source";
+    const char* side = "source";
+    if (viewpoint.showsTraining)
+        side = "training";
+    else if (viewpoint.showsTarget)
+        side = "target";
+    else if (viewpoint.showsBoth)
+        side = "both";
     Json json{{"page", viewpoint.page},
               {"caption", slide.caption},
               {"rank", viewpoint.rank},
               {"step", slide.time},
-              {"side", viewpoint.showsTraining ? "training" : side}};
+              {"side", side}};
     if (const auto& [inGraph, allToAll, rewrite] = viewpoint.form; viewpoint.form != MindSporeForm())
         json.update({{"in_graph", inGraph}, {"all_to_all", allToAll}, {"rewrite", rewrite}});
     if (const Cluster& cluster = viewpoint.cluster; cluster != Cluster())

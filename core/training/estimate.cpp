@@ -165,6 +165,10 @@ private:
             stage.states[Role::Gradient] = m_likeZero == 2
                                                ? stage.states[Role::Weight]
                                                : m_estimate.perParameter[Role::Gradient] * stage.parameters();
+        stage.unshardedStates = m_stored.tilesPerDevice[index];
+        if (m_stored.model[Role::Gradient] == 0)
+            stage.unshardedStates[Role::Gradient] =
+                m_likeZero == 2 ? stage.unshardedStates[Role::Weight] : stage.states[Role::Gradient];
         // MindSpore keeps the gathered weights, in the type of the activations, until the backward pass is over.
         stage.gathered = m_likeZero > 0 ? activationBytes * stage.parameters() : 0;
         if (const double again = gatheredAgain(stage); again > 0)

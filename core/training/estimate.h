@@ -18,6 +18,8 @@ struct StageEstimate {
     double denseParameters = 0;
     double expertParameters = 0;
     RoleAmounts states;
+    /// For a run's own states, what they would be without optimizer sharding.
+    RoleAmounts unshardedStates;
     /// Weights that are sharded between steps, but are whole while they are used.
     double gathered = 0;
 

@@ -116,10 +116,9 @@ private slots:
         const QAbstractItemModelTester tester(entries.model());
         const auto tiles = dynamic_cast<const KeyFigures&>(*driver.find<Canvas>("Key figures").picture()).figures();
         QCOMPARE(tiles[0].value + ' ' + tiles[1].value + ' ' + tiles[4].value, "8 2 1.06 KiB");
-        const BarChart::Data memory = driver.find<BarChart>("Memory per device").data();
-        QCOMPARE(memory.series[0].values, QList<double>({512, 512, 512, 512, 1088, 1088, 1088, 1088}));
-        QCOMPARE(memory.series[1].values, QList<double>({512, 512, 512, 512, 0, 0, 0, 0}));
-        QCOMPARE(driver.find<BarChart>("What stays replicated").data().categories, QStringList({"h.*.w", "<b>norm"}));
+        // Scenes of earlier releases may name the charts that this view had.
+        QCOMPARE(driver.workspace().figure(0, QStringList{"meshes", "totals", "replicas"}).parts.size(), 1);
+        QVERIFY(!driver.workspace().figure(0, QStringList{"memory"}).failure);
 
         entries.horizontalHeader()->setSortIndicator(7, Qt::DescendingOrder);
         driver.settle();
@@ -146,8 +145,7 @@ private slots:
         driver.open(writeJob(driver.scratch()));
         show(driver, "convert");
         auto& changes = driver.find<TableView>("Changes");
-        auto& members = driver.find<TableView>("Parameters of the change");
-        const QAbstractItemModelTester tester(members.model());
+        const QAbstractItemModelTester tester(changes.model());
         QCOMPARE(column(changes, 0), "Other split | Other stage | Other stage | Only in the source");
         QCOMPARE(driver.label("Verdict"), "✓ No errors found");
 
@@ -162,7 +160,7 @@ private slots:
         QVERIFY(driver.facts().startsWith("Target rank 0"));
 
         clickRow(driver, changes, 0);
-        QCOMPARE(column(members, 0), "h.0.w");
+        QCOMPARE(driver.workspace().figure(0).part("sides")->title, "h.0.w");
         QTest::keyClick(&changes, Qt::Key_Return);
         driver.settle();
         QCOMPARE(driver.document().viewpoint().page, "redistribute");

@@ -53,7 +53,7 @@ private slots:
     {
         for (const Degrees degrees : {Degrees{1, 1, 2, 1}, {3, 1, 2, 2}, {4, 1, 8, 2}, {5, 3, 7, 3}, {64, 2, 8, 16}}) {
             const ShardedModel model{.stages = {degrees.pp, degrees.stageDevices()}, .degrees = degrees};
-            const ClusterPicture picture(model.stages, jobAxesOf(model), 0);
+            const ClusterPicture picture(model.stages, jobAxesOf(model), 0, Layout(Mesh(), {}));
             const View view{.frame = {0, 0, 600, 380}, .selected = 1, .devicesPerHost = 8};
             for (Rank rank = 0; rank < model.devices(); rank += 1 + model.devices() / 300) {
                 QVERIFY(view.frame.adjusted(-1, -1, 1, 1).contains(*picture.locate(rank, view)));

@@ -113,7 +113,7 @@ private slots:
         const QString svg = QString::fromStdString(readText(scratch.path("a.svg")));
         for (int rank = 0; rank < 8; ++rank) {
             QCOMPARE(svg.count(QString("from rank %1").arg(rank)), 2);
-            QCOMPARE(svg.contains(QString("✗ from rank %1").arg(rank)), rank % 4 == 1 || rank % 4 == 2);
+            QCOMPARE(svg.contains(QString("wrong: from rank %1").arg(rank)), rank % 4 == 1 || rank % 4 == 2);
         }
     }
 

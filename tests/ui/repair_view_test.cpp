@@ -4,6 +4,7 @@
 #include "ui/pictures/layout/fault_picture.h"
 
 #include <QCheckBox>
+#include <QListWidget>
 #include <QPushButton>
 
 using namespace shardscope;
@@ -31,6 +32,23 @@ class RepairViewTest : public QObject {
     Q_OBJECT
 
 private slots:
+    void whatTheStrategyLeavesOutIsDrawn()
+    {
+        const Entry listed{"w", flatLayout({2}, {0, -1}), {4, 4}};
+        for (const Index stage : {0, 1}) {
+            Driver user;
+            user.open(
+                {user.scratch().write("s.json", strategyJson({listed})),
+                 {},
+                 writeRanks(user.scratch(), "weights", slicesOf({listed, {"lost", listed.layout, {4, 4}, stage}}))});
+            auto& problems = user.find<QListWidget>("Problems");
+            QTest::mouseClick(problems.viewport(), Qt::LeftButton, {}, {30, 10});
+            user.settle();
+            QVERIFY(user.find<QWidget>("Repair").isVisible());
+            QVERIFY(user.label("Advice").startsWith("No edit of this strategy"));
+            QCOMPARE(user.workspace().figure(0).main, "fault");
+        }
+    }
     void aFixIsPreviewedAppliedCheckedAndUndone()
     {
         Driver user;

@@ -161,6 +161,26 @@ private slots:
         QCOMPARE(user.document().player().steps(), 1);
     }
 
+    void theRingAddsUpTheNumbersOfTheProduct()
+    {
+        Driver user;
+        user.trigger("Multiply");
+        const ProductChain chain = parseProduct(user.document().viewpoint().product);
+        const DrawnProduct product(chain, false, false);
+        const auto& [left, right, result] = product.runOf(0)->wholes;
+        user.click("Watch hop by hop");
+        const Slide slide = parseScene(sceneText(user.workspace().capture()())).slides.front();
+        // H is 3 × 6 and W is 6 × 4. Each of three ranks has two of the six products.
+        for (Index term = 0; term < 3; ++term) {
+            for (Index element = 0; element < 12; ++element) {
+                double sum = 0;
+                for (const Index inner : {2 * term, 2 * term + 1})
+                    sum += left.values[element / 4 * 6 + inner] * right.values[inner * 4 + element % 4];
+                QCOMPARE(slide.shownTensor->termValues.listed.at(term).at(element), static_cast<Index>(sum));
+            }
+        }
+    }
+
     void aMatMulOfAGraphOpensAsItIsUsed()
     {
         Driver user;

@@ -19,6 +19,18 @@ class TrainingPageTest : public QObject {
     Q_OBJECT
 
 private slots:
+    void aMistakeKeepsTheJobFromBeforeTheTyping()
+    {
+        Driver user;
+        user.trigger("Training");
+        auto& degrees = user.find<QLineEdit>("Degrees");
+        user.type("Degrees", "dp=8");
+        QTest::keyClicks(&degrees, ", tp=3");
+        user.settle();
+        QVERIFY2(user.label("Field error").endsWith("still show dp=2, tp=8, pp=4."),
+                 qPrintable(user.label("Field error")));
+        QVERIFY(user.workspace().currentPage().table()->count > 0);
+    }
     void badDegreesKeepTheLastGoodPicture()
     {
         Driver user;

@@ -184,13 +184,22 @@ void MemoryChart::markTime(double time)
     m_cursor->setVisible(time > 0);
     m_cursor->start->setCoords(moment, 0);
     m_cursor->end->setCoords(moment, highest);
-    m_reading->position->setCoords(
-        time > 0 ? moment + (isLate ? -1 : 1) * (m_visible.second - m_visible.first) / 300 : m_visible.first, highest);
-    m_reading->setPositionAlignment(Qt::AlignTop | (time > 0 && isLate ? Qt::AlignRight : Qt::AlignLeft));
-    m_reading->setText(time > 0 ? "≈ "
-                                      + shown(roundedBytes(steadyBytes() + m_curve->activationsAt(moment)) + ", "
-                                              + (action ? actionText(m_step->timeline.schedule, *action) : "idle"))
-                                : "peak ≈ " + shown(roundedBytes(m_step->estimate.stages[m_stage].peak())));
+    const double nudge = (m_visible.second - m_visible.first) / 300;
+    if (time > 0) {
+        m_reading->position->setCoords(moment + (isLate ? -nudge : nudge), highest);
+        m_reading->setPositionAlignment(Qt::AlignTop | (isLate ? Qt::AlignRight : Qt::AlignLeft));
+        return m_reading->setText("≈ "
+                                  + shown(roundedBytes(steadyBytes() + m_curve->activationsAt(moment)) + ", "
+                                          + (action ? actionText(m_step->timeline.schedule, *action) : "idle")));
+    }
+    const double peak = m_step->estimate.stages[m_stage].peak();
+    const double fullest =
+        std::ranges::max(m_curve->times, {}, [this](double each) { return m_curve->activationsAt(each); });
+    // The right half is left to the label of the capacity.
+    m_reading->position->setCoords(std::clamp(fullest, m_visible.first, (m_visible.first + m_visible.second) / 2),
+                                   peak + highest / 100);
+    m_reading->setPositionAlignment(Qt::AlignBottom | Qt::AlignLeft);
+    m_reading->setText("peak ≈ " + shown(roundedBytes(peak)));
 }
 
 } // namespace shardscope

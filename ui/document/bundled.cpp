@@ -76,6 +76,11 @@ Path lastingName(const Path& path)
     return file.exists() ? corePath(file.absoluteFilePath()) : path;
 }
 
+QString withoutTemporaryFolder(QString text)
+{
+    return text.contains("/shardscope-") ? text.remove(unpacked().path() + '/') : text;
+}
+
 const std::vector<Example>& exampleModels()
 {
     static const std::vector<Example> models{

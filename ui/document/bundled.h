@@ -24,6 +24,9 @@ Sources resolved(Sources sources);
 /// The other way round: a name for the file that still holds after a restart.
 Path lastingName(const Path& path);
 
+/// The text with each path of a bundled file cut to its part below resources/.
+QString withoutTemporaryFolder(QString text);
+
 /// The first is the one that is offered to a new user.
 const std::vector<Example>& exampleModels();
 const std::vector<Example>& exampleGraphs();

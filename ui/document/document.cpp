@@ -24,29 +24,6 @@ ShownTensor firstTensor()
             .target = Side::of(parseLayout("dp=2, tp=4 (dp, tp)").layout)};
 }
 
-/// A layer's weight that is split most, since that makes the most telling first picture. Of a huge model a sample
-/// is enough.
-const Parameter* openingParameter(const ShardedModel& model)
-{
-    const auto interest = [](const Parameter& parameter) {
-        const auto& layout = parameter.stages.front().layout;
-        const auto& shape = parameter.tensor.shape;
-        return std::tuple(layout != nullptr, parameter.role == Role::Weight, layerOfName(parameter.name).has_value(),
-                          layout ? layout->sliceCount() : 0, layout && layout->tensorRank() == 2,
-                          parameter.name.find("qkv") != std::string::npos
-                              || parameter.name.find(".wq.") != std::string::npos,
-                          shape && !shape->empty() ? shape->front() : 0);
-    };
-    constexpr Index mostConsidered = 20'000;
-    const Index count = std::ssize(model.parameters);
-    const Parameter* best = nullptr;
-    for (Index at = 0; at < count; at += ceilDiv(count, mostConsidered)) {
-        if (best == nullptr || interest(model.parameters[at]) > interest(*best))
-            best = &model.parameters[at];
-    }
-    return best;
-}
-
 /// A folder's stamp changes when a file in it comes or goes.
 FileWatch::Stamps stampsOf(const Sources& sources, const ShardedModel* source, const ShardedModel* target)
 {

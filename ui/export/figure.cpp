@@ -213,7 +213,13 @@ void paintFigure(QPainter& painter, const Figure& figure, const QSizeF& size, co
         painter.fillRect(places.title.box.adjusted(-26, 8, -places.title.box.width() - 20, -4), theme.accent);
     if (!figure.bare)
         drawLabel(painter, places.footer, Qt::AlignRight, figure.footer, Font::Label, theme.muted);
+    const bool hasNumbers = std::ranges::any_of(figure.parts, [&](const Figure::Part& part) {
+        const View view = viewOf(figure, part, places.boxOf(part).size(), theme);
+        return part.drawing.showsNumbers && view.frame.isValid() && part.drawing.showsNumbers(view);
+    });
     for (const auto& [key, box] : places.keys) {
+        if (key->needsNumbers && !hasNumbers)
+            continue;
         paintMark(painter, *key, {box.topLeft() + QPointF(1, 2), QSizeF(20, 12)}, theme);
         drawLabel(painter, box, Qt::AlignRight, key->text, Font::Label, theme.muted);
     }

@@ -32,6 +32,8 @@ struct Figure {
         QColor colour;
         /// The key is left out with this panel. Empty if it belongs to all.
         QString panel;
+        /// It explains the numbers in cells, and is left out where no panel has room for those.
+        bool needsNumbers = false;
     };
 
     /// How the main panel's animation is put into a still.
@@ -40,6 +42,8 @@ struct Figure {
     QString title;
     QString subtitle;
     QList<Part> parts;
+    /// Panels of earlier releases. Asking for one is no error, and shows nothing.
+    QStringList removedPanels;
     /// The name of the panel that matters most.
     QString main;
     /// The viewpoint's mark, if the page has found it.

@@ -56,7 +56,7 @@ Figure withPanels(Figure figure, const QStringList& names)
     QList<Figure::Part> usual;
     QList<Figure::Part> requested;
     for (const QString& name : names) {
-        if (!panelNames(figure).contains(name))
+        if (!panelNames(figure).contains(name) && !figure.removedPanels.contains(name))
             return {.title = figure.title, .caption = figure.caption, .failure = unknownPanel(figure, name)};
     }
     for (const Figure::Part& part : std::as_const(figure.parts)) {
@@ -82,7 +82,7 @@ Figure withPanels(Figure figure, const QStringList& names)
     for (qsizetype row = 0; row < requested.size(); ++row)
         requested[row].place = {left, height * static_cast<double>(row), 1 - left, height};
     figure.parts = usual + requested;
-    figure.main = names.value(names.front() == "subtitle" ? 1 : 0);
+    figure.main = *std::ranges::find_if(names, [&](const QString& name) { return figure.part(name) != nullptr; });
     if (!names.contains("subtitle"))
         figure.subtitle.clear();
     return figure;

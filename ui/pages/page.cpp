@@ -64,6 +64,12 @@ void Page::setStatus(const QString& status)
         emit statusChanged();
 }
 
+void Page::setHueMeaning(const QString& meaning)
+{
+    if (std::exchange(m_hueMeaning, meaning) != meaning)
+        emit statusChanged();
+}
+
 void Page::setDuration(int steps)
 {
     if (!isHidden())
@@ -81,10 +87,12 @@ bool Page::takePlayer()
     return true;
 }
 
-void Page::playChange(const PlanRequest& change, const std::string& name, bool hopByHop)
+void Page::playChange(const PlanRequest& change, const std::string& name, bool hopByHop, TermValues termValues)
 {
     const Rank rank = m_document.viewpoint().rank % change.to.mesh().size();
-    m_document.show(shownTensorOf(change, std::nullopt, name));
+    ShownTensor tensor = shownTensorOf(change, std::nullopt, name);
+    tensor.termValues = std::move(termValues);
+    m_document.show(std::move(tensor));
     m_document.changeViewpoint([&](Viewpoint& viewpoint) {
         viewpoint.page = "redistribute";
         viewpoint.planner = change.planner;

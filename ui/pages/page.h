@@ -43,19 +43,23 @@ public:
     /// For the status bar; where empty, that describes the model.
     const QString& status() const { return m_status; }
 
+    /// What hues stand for on this page, if it has any.
+    const QString& hueMeaning() const { return m_hueMeaning; }
+
 signals:
     void statusChanged();
 
 protected:
     Document& document() const { return m_document; }
     void setStatus(const QString& status);
+    void setHueMeaning(const QString& meaning);
     /// Tells the player how many steps there are, unless the user has gone to another page meanwhile.
     void setDuration(int steps);
     /// For a page whose time is not that of the shown tensor's plan. Returns whether the user has just come here. The
     /// player goes back to its start when the user leaves again.
     bool takePlayer();
     /// Opens a change of layout on the Redistribute page, and plays it.
-    void playChange(const PlanRequest& change, const std::string& name, bool hopByHop);
+    void playChange(const PlanRequest& change, const std::string& name, bool hopByHop, TermValues termValues = {});
     /// Puts the inspector at the right, where the user can hide it. Returns the layout for the rest of the page.
     QGridLayout* gridBeside(QWidget* inspector);
     /// An inspector that has nothing to explain is hidden too.
@@ -64,6 +68,7 @@ protected:
 private:
     Document& m_document;
     QString m_status;
+    QString m_hueMeaning;
     QMetaObject::Connection m_leaving;
     QWidget* m_inspector = nullptr;
     bool m_inspectorWanted = true;

@@ -125,7 +125,7 @@ LayoutFieldsRow::LayoutFieldsRow(Document& document)
     , m_mesh(addTensorField("Mesh", "dp=2, tp=4", 10))
     , m_tensor(addTensorField("Tensor", "shape unknown", 11))
     , m_split(addTensorField("Split", "(tp, None)", 10))
-    , m_optimizer(addTensorField("Optimizer shard", "none", 6))
+    , m_optimizer(addTensorField("Optimizer shard", "none", 8))
 {
     m_tensor->setToolTip("An element type and a shape, such as bf16[8192, 4096] or bf16[seq=8192, d=4096]");
     m_split->setToolTip("For each dimension, the mesh axes that split it. You can also paste a MindSpore, JAX, HLO, "
@@ -236,6 +236,7 @@ void ChangeFieldsRow::write(const ShownTensor& shownTensor)
                       + (shownTensor.toShape ? " -> " + tensorTypeText({.shape = shownTensor.toShape}) : ""));
     m_from->setText(m_written[0]);
     m_to->setText(m_written[1]);
+    fitWidths();
 }
 
 ShownTensor ChangeFieldsRow::read(Field* edited)

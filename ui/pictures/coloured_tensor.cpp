@@ -39,10 +39,11 @@ std::vector<Partition::Stretch> sampledStretches(const Partition& partition, std
 
 } // namespace
 
-ColouredTensor::ColouredTensor(TensorPlane plane, Sharding owners, SliceColours colours)
+ColouredTensor::ColouredTensor(TensorPlane plane, Sharding owners, SliceColours colours, TermValues termValues)
     : m_plane(std::move(plane))
     , m_owners(std::move(owners))
     , m_colours(std::move(colours))
+    , m_termValues(std::move(termValues))
     , m_partition(m_owners)
 {
     const auto stretches = [&](std::optional<std::size_t> dim) {
@@ -136,12 +137,13 @@ void ColouredTensor::paintValues(QPainter& painter, const Region& region, const 
     if (terms.of == 1)
         return paintRegion(painter, region, whole, covered);
     const bool addsUp = terms.areListed() && m_owners.layout().reduction() == "sum";
-    const auto valueOf = [&](Index element) { return exampleSum(element, terms); };
+    const auto valueOf = [&](Index element) { return m_termValues.sum(element, terms); };
     for (const TensorPlane::Patch& patch : m_plane.patchesOf(region)) {
         const QRectF box = visibleBox(m_plane.boxOf(patch, whole), whole);
         paintTerms(painter, box, terms);
         const bool numbered =
-            addsUp && paintCells(painter, patch, box, colourOfTerms(terms), 9 * terms.of, valueOf, covered);
+            addsUp
+            && paintCells(painter, patch, box, colourOfTerms(terms), m_termValues.largestSum(terms), valueOf, covered);
         if (!numbered && terms.isPartial())
             drawStripes(painter, box);
     }

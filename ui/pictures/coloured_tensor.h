@@ -22,11 +22,12 @@ public:
         Position holder = 0;
     };
 
-    ColouredTensor(TensorPlane plane, Sharding owners, SliceColours colours);
+    ColouredTensor(TensorPlane plane, Sharding owners, SliceColours colours, TermValues termValues = {});
 
     const TensorPlane& plane() const { return m_plane; }
     const Sharding& owners() const { return m_owners; }
     const Partition& partition() const { return m_partition; }
+    const TermValues& termValues() const { return m_termValues; }
     QRgb colourOf(Position holder) const { return m_colours.at(holder); }
     Position holderOf(std::span<const Index> element) const;
 
@@ -39,7 +40,7 @@ public:
     /// Numbers that would lie under one of the `covered` boxes are left out.
     void paintRegion(QPainter& painter, const Region& region, const QRectF& whole,
                      std::span<const QRectF> covered = {}) const;
-    /// The same for values that hold these terms of a sum. They have the terms' colours, and made-up numbers that add
+    /// The same for values that hold these terms of a sum. They have the terms' colours, and numbers that add
     /// up. Values that never were partial are painted as usual.
     void paintValues(QPainter& painter, const Region& region, const QRectF& whole, const Terms& terms,
                      std::span<const QRectF> covered = {}) const;
@@ -58,6 +59,7 @@ private:
     TensorPlane m_plane;
     Sharding m_owners;
     SliceColours m_colours;
+    TermValues m_termValues;
     Partition m_partition;
     /// Stands in for the tiles of a region that has too many to paint for every device.
     QImage m_overview;

@@ -146,6 +146,17 @@ QRectF DevicesPicture::tensorBox(const QRectF& cell) const
     return cell;
 }
 
+bool DevicesPicture::showsNumbers(const View& view) const
+{
+    const Sheet sheet(gridFor(view), view);
+    if (!m_plane || !m_plane->numbered() || detailOf(sheet.cell) == Detail::Pixels)
+        return false;
+    const QRectF facet = m_plane->facetBox(0, tensorBox({{}, sheet.cell}));
+    const QSizeF cell(facet.width() / static_cast<double>(m_plane->columns()),
+                      facet.height() / static_cast<double>(m_plane->rows()));
+    return numberSize(cell, checkedProduct(m_plane->shape()) - 1) > 0;
+}
+
 void DevicesPicture::paint(QPainter& painter, const View& view) const
 {
     const Sheet sheet(gridFor(view), view);

@@ -17,6 +17,7 @@ public:
     void paint(QPainter& painter, const View& view) const override;
     Hit hitTest(const QPointF& point, const View& view) const override;
     Placement placement(const View& view) const override;
+    bool showsNumbers(const View& view) const override;
     double deepestZoom(const View& view) const override;
     std::optional<QRectF> locate(Index rank, const View& view) const override;
     std::optional<Index> neighbour(const QPoint& direction, const View& view) const override;

@@ -48,9 +48,8 @@ int MemoryPicture::bestHeight() const
 
 double MemoryPicture::scaleEnd() const
 {
-    // A model that would be a sliver of the capacity gets a scale of its own.
-    const double withLabels = std::max(1e-9, 1.35 * m_fullest);
-    return m_fullest < m_capacity / 25 ? withLabels : std::max(m_capacity, withLabels);
+    // The fullest bar leaves room for its total.
+    return std::max({m_capacity, 1.35 * m_fullest, 1e-9});
 }
 
 QRectF MemoryPicture::barOf(std::size_t row, const View& view) const
@@ -68,7 +67,7 @@ void MemoryPicture::paintBar(QPainter& painter, const RoleAmounts& amounts, cons
     double left = bar.left();
     QStringList unlabelled;
     for (const RoleLook& look : roleLooks) {
-        const QRectF part(left, bar.top(), bar.width() * amounts[look.role] / scaleEnd(), bar.height());
+        const QRectF part(left, bar.top(), std::max(1.0, bar.width() * amounts[look.role] / scaleEnd()), bar.height());
         if (amounts[look.role] == 0)
             continue;
         const QColor fill = roleColour(look.role, theme);
@@ -93,11 +92,16 @@ void MemoryPicture::paintBar(QPainter& painter, const RoleAmounts& amounts, cons
     const QString small =
         unlabelled.isEmpty() ? "" : firstThatFits({'(' + unlabelled.join(", ") + ')'}, Font::Label, rest.width() - 100);
     drawLabel(painter, rest, Qt::AlignLeft, small, Font::Label, theme.muted);
+    const QString use =
+        amounts[Role::Gradient] == 0 && amounts[Role::OptimizerState] > 0 ? "gradients and activations" : "activations";
+    const bool onlyWeights = amounts.total() == amounts[Role::Weight];
     const QString gap = text(std::abs(m_capacity - amounts.total()));
     if (m_capacity > 0)
         drawLabel(painter, rest, Qt::AlignRight,
-                  firstThatFits(fits ? QStringList{gap + " left for activations", gap + " left"}
-                                     : QStringList{gap + " too much"},
+                  firstThatFits(fits
+                                    ? QStringList{gap + (onlyWeights ? " left beside the weights" : " left for " + use),
+                                                  gap + " left"}
+                                    : QStringList{gap + " too much"},
                                 Font::Label, rest.width() - textWidth(small, Font::Label) - 8),
                   Font::Label, fits ? theme.muted : theme.error);
 }
@@ -123,15 +127,18 @@ void MemoryPicture::paint(QPainter& painter, const View& view) const
     }
     if (m_capacity == 0)
         return;
-    const bool onScale = m_capacity <= scaleEnd();
-    const double limit = last.left() + last.width() * std::min(1.0, m_capacity / scaleEnd());
-    const QString label = "capacity " + shown(m_measure.text(m_capacity)) + (onScale ? "" : ", far to the right →");
-    if (onScale)
-        drawLine(painter, {limit, view.frame.top() - 1, limit, last.bottom() + 3}, QPen(theme.text, 1.5, Qt::DashLine));
+    const double limit = last.left() + last.width() * m_capacity / scaleEnd();
+    const QString label = "capacity " + shown(m_measure.text(m_capacity));
+    drawLine(painter, {limit, view.frame.top() - 1, limit, last.bottom() + 3}, QPen(theme.text, 1.5, Qt::DashLine));
     footer.setRight(std::clamp(limit + textWidth(label, Font::Small) / 2,
                                std::min(footer.right(), footer.left() + textWidth(label, Font::Small)),
                                footer.right()));
     drawLabel(painter, footer, Qt::AlignRight, label, Font::Small, theme.text);
+}
+
+std::optional<QRectF> MemoryPicture::locate(Index rank, const View& view) const
+{
+    return rank < m_devices ? std::optional(barOf(rank / m_ranksPerRow, view)) : std::nullopt;
 }
 
 Hit MemoryPicture::hitTest(const QPointF& point, const View& view) const

@@ -17,6 +17,7 @@ public:
     int bestHeight() const;
 
     void paint(QPainter& painter, const View& view) const override;
+    std::optional<QRectF> locate(Index rank, const View& view) const override;
     Hit hitTest(const QPointF& point, const View& view) const override;
 
 private:

@@ -15,4 +15,13 @@ Placement place(const QRectF& area, const QSizeF& size, const View& view)
     return {area, QRectF(area.topLeft() + corner, zoomed)};
 }
 
+QStringList Picture::describeSelection(const View& view) const
+{
+    // When the picture is zoomed, the item may lie outside the frame.
+    View whole = view;
+    whole.zoom = 1;
+    const std::optional<QRectF> box = view.selected ? locate(*view.selected, whole) : std::nullopt;
+    return hitTest(box.value_or(view.frame).center(), whole).lines;
+}
+
 } // namespace shardscope

@@ -44,6 +44,8 @@ struct Drawing {
     /// These two are empty if it does not answer the mouse. `click` does what a click on the widget would do.
     std::function<Hit(const QPointF&, const View&)> hitTest;
     std::function<void(const Hit&)> click;
+    /// Empty if it never does.
+    std::function<bool(const View&)> showsNumbers;
 };
 
 /// A side of a tensor, on which a mesh axis can be dropped.
@@ -76,6 +78,10 @@ public:
     virtual std::vector<TensorEdge> edges(const View&) const { return {}; }
     /// Where an item is drawn.
     virtual std::optional<QRectF> locate(Index, const View&) const { return std::nullopt; }
+    /// For a screen reader. By default, it is the tooltip of the selected item.
+    virtual QStringList describeSelection(const View& view) const;
+    /// Whether its cells are large enough to have their numbers.
+    virtual bool showsNumbers(const View&) const { return false; }
     /// The item that an arrow key leads to from the selected one.
     virtual std::optional<Index> neighbour(const QPoint&, const View&) const { return std::nullopt; }
 };

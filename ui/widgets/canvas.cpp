@@ -9,6 +9,7 @@
 #include <QToolButton>
 #include <QToolTip>
 
+#include <QAccessibleWidget>
 #include <cmath>
 
 namespace shardscope {
@@ -21,11 +22,33 @@ void paintMessage(QPainter& painter, const QString& message, const View& view)
                 view.theme->muted);
 }
 
+/// The description is made only when a screen reader asks for it.
+class AccessibleCanvas : public QAccessibleWidget {
+public:
+    explicit AccessibleCanvas(Canvas* canvas)
+        : QAccessibleWidget(canvas, QAccessible::Graphic)
+    {
+    }
+
+    QString text(QAccessible::Text kind) const override
+    {
+        return kind == QAccessible::Description ? static_cast<Canvas*>(widget())->description()
+                                                : QAccessibleWidget::text(kind);
+    }
+
+    static QAccessibleInterface* make(const QString&, QObject* object)
+    {
+        auto* canvas = qobject_cast<Canvas*>(object);
+        return canvas != nullptr ? new AccessibleCanvas(canvas) : nullptr;
+    }
+};
+
 } // namespace
 
 Canvas::Canvas(const QString& name)
     : m_fit(new QToolButton(this))
 {
+    QAccessible::installFactory(AccessibleCanvas::make);
     setObjectName(name);
     setAccessibleName(name);
     setMouseTracking(true);
@@ -45,7 +68,7 @@ void Canvas::setPicture(std::shared_ptr<const Picture> picture)
 {
     m_picture = std::move(picture);
     m_message.clear();
-    setAccessibleDescription({});
+    announce();
     setViewport(m_view.zoom, m_view.centre);
 }
 
@@ -53,7 +76,7 @@ void Canvas::setMessage(const QString& message)
 {
     m_picture.reset();
     m_message = message;
-    setAccessibleDescription(message);
+    announce();
     fit();
 }
 
@@ -67,8 +90,23 @@ View Canvas::view() const
 
 void Canvas::setSelected(std::optional<Index> item)
 {
-    if (std::exchange(m_view.selected, item) != item)
+    if (std::exchange(m_view.selected, item) != item) {
         update();
+        announce();
+    }
+}
+
+QString Canvas::description() const
+{
+    return m_picture ? m_picture->describeSelection(view()).join(". ") : m_message;
+}
+
+void Canvas::announce()
+{
+    if (QAccessible::isActive() && hasFocus()) {
+        QAccessibleEvent event(this, QAccessible::DescriptionChanged);
+        QAccessible::updateAccessibility(&event);
+    }
 }
 
 void Canvas::setHovered(std::optional<Index> item)
@@ -168,7 +206,8 @@ Drawing Canvas::drawing() const
                 emit canvas->scrubbed(*hit.time);
             else if (hit.item)
                 emit canvas->picked(*hit.item);
-        }};
+        },
+        [picture = m_picture, within](const View& view) { return picture->showsNumbers(within(view)); }};
 }
 
 QPointF Canvas::unitAt(const QPointF& point) const

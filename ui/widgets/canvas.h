@@ -41,6 +41,8 @@ public:
     void reveal(Index item, bool enlarge = true);
 
     Drawing drawing() const;
+    /// The message, or what is selected.
+    QString description() const;
 
 signals:
     void picked(shardscope::Index item);
@@ -66,6 +68,7 @@ protected:
 private:
     enum class Drag { None, Undecided, Pan, Scrub };
 
+    void announce();
     Hit hitAt(const QPointF& point) const;
     /// The content's own coordinates, from 0 to 1, at a point of the widget.
     QPointF unitAt(const QPointF& point) const;

@@ -1,5 +1,6 @@
 #include "ui/widgets/field.h"
 
+#include "ui/text.h"
 #include "ui/widgets/labels.h"
 
 #include <QKeyEvent>
@@ -41,6 +42,20 @@ void Field::setText(const std::string& text)
         return;
     m_edit->setText(QString::fromStdString(text));
     m_edit->setCursorPosition(0);
+    fitText();
+}
+
+void Field::resizeEvent(QResizeEvent*)
+{
+    fitText();
+}
+
+void Field::fitText()
+{
+    const QString text = m_edit->text().isEmpty() ? m_edit->placeholderText() : m_edit->text().left(600);
+    const auto fits = [&](Font font) { return QFontMetrics(fontOf(font)).horizontalAdvance(text) <= width() - 20; };
+    m_edit->setFont(fontOf(fits(Font::Mono) ? Font::Mono : Font::MonoSmall));
+    m_edit->setToolTip(fits(Font::MonoSmall) ? QString() : literalTooltip({text}));
 }
 
 void Field::setInvalid(bool faulty)

@@ -15,9 +15,12 @@ public:
     void setInvalid(bool faulty);
 
 protected:
+    void resizeEvent(QResizeEvent* event) override;
     bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:
+    /// Makes the type smaller if the text is too long. If that is not enough, the tooltip has the whole text.
+    void fitText();
     QLineEdit* m_edit;
 };
 

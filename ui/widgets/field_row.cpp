@@ -29,6 +29,14 @@ Field* FieldRow::addField(const QString& label, const QString& placeholder, int 
     return field;
 }
 
+void FieldRow::fitWidths()
+{
+    for (Field* field : m_fields) {
+        const QString text = field->edit()->text().isEmpty() ? field->edit()->placeholderText() : field->edit()->text();
+        m_row->setStretchFactor(field, static_cast<int>(std::clamp<qsizetype>(text.size(), 10, 60)) + 3);
+    }
+}
+
 void FieldRow::addControl(QWidget* control, int stretch)
 {
     m_row->addWidget(control, stretch, Qt::AlignBottom);

@@ -18,6 +18,8 @@ protected:
     FieldRow();
 
     Field* addField(const QString& label, const QString& placeholder, int stretch);
+    /// Shares the width by the lengths of the texts.
+    void fitWidths();
     /// Reads the fields after the user has changed one.
     virtual void commit(Field* edited) = 0;
     /// An empty note clears the message.

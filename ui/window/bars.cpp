@@ -1,6 +1,7 @@
 #include "ui/window/bars.h"
 
 #include "core/report/model_text.h"
+#include "ui/pictures/slice_colours.h"
 #include "ui/text.h"
 #include "ui/widgets/labels.h"
 
@@ -9,6 +10,21 @@
 #include <QToolButton>
 
 namespace shardscope {
+
+namespace {
+
+QLabel* makeHueSwatch()
+{
+    constexpr int hues = 4;
+    QImage stripes(hues, 1, QImage::Format_RGB32);
+    for (int hue = 0; hue < hues; ++hue)
+        stripes.setPixelColor(hue, 0, hueColour(hue));
+    auto* swatch = new QLabel;
+    swatch->setPixmap(QPixmap::fromImage(stripes.scaled(24, 10)));
+    return swatch;
+}
+
+} // namespace
 
 MessageBar::MessageBar()
     : m_text(plainLabel({}, Font::Body))
@@ -58,16 +74,23 @@ QWidget* makeStatusLine(Workspace& workspace)
     auto* row = new QHBoxLayout(line);
     row->setContentsMargins(10, 0, 6, 0);
     row->addWidget(status, 1);
-    row->addWidget(work);
+    QLabel* swatch = makeHueSwatch();
+    QLabel* hues = plainLabel({}, Font::Label, "muted");
+    hues->setObjectName("Hue legend");
+    for (QWidget* widget : std::initializer_list<QWidget*>{swatch, hues, work})
+        row->addWidget(widget);
     line->setFixedHeight(20);
 
     Document& document = workspace.document();
-    const auto describe = [status, &workspace, &document] {
+    const auto describe = [status, swatch, hues, &workspace, &document] {
+        // A slide has a legend of its own.
+        hues->setText(workspace.isHidden() ? QString() : workspace.currentPage().hueMeaning());
+        swatch->setVisible(!hues->text().isEmpty());
         QString text = workspace.currentPage().status();
         if (const auto& source = document.source(); source && text.isEmpty())
             text =
                 shown(summaryText(*source)) + (source->tensorSource.empty() ? "" : " · " + shown(source->tensorSource));
-        if (workspace.scene().isLesson() && workspace.slideOnScreen() != nullptr && !workspace.isVisible())
+        if (workspace.scene().isLesson() && workspace.slideOnScreen() != nullptr && workspace.isHidden())
             text = "Page Down goes on, and Page Up goes back. Space plays. Click a device to select it.";
         status->setText(
             text.isEmpty() && workspace.currentKind().hasSidebar ? "Edit the fields, or open a run with Ctrl+O" : text);

@@ -6,6 +6,7 @@
 
 #include "core/targets/targets.h"
 #include "ui/text.h"
+#include "ui/widgets/panel.h"
 #include <QActionGroup>
 #include <QKeyEvent>
 #include <QSettings>
@@ -105,6 +106,7 @@ void MainWindow::addViewMenu()
         addCommand(menu, "Pro&blems", tr("Ctrl+J"), [this] { subject().showProblems(m_problemsShown->isChecked()); });
     for (QAction* action : {m_treeShown, m_inspectorShown, m_problemsShown})
         action->setCheckable(true);
+    addCommand(menu, "&Maximise the panel", tr("F11"), [this] { Panel::toggleMaximised(workspace().currentPage()); });
     m_inspectorShown->setChecked(QSettings().value("inspector", true).toBool());
     menu->addSeparator();
 

@@ -1,7 +1,9 @@
 #include "ui/window/problems_panel.h"
 
 #include "core/base/text.h"
+#include "core/repair/gaps.h"
 #include "core/report/finding_text.h"
+#include "ui/document/bundled.h"
 #include "ui/pictures/finding_rows.h"
 #include "ui/pictures/painting.h"
 #include "ui/text.h"
@@ -125,7 +127,7 @@ void ProblemsPanel::list()
     for (const Finding& finding : std::span(findings).first(std::min<std::size_t>(mostListed, findings.size()))) {
 
         QListWidgetItem* item = add(titleOf(finding), sentenceOf(finding, false));
-        item->setData(RemedyRole, shown(finding.remedy));
+        item->setData(RemedyRole, withoutTemporaryFolder(shown(finding.remedy)));
         item->setData(SeverityRole, static_cast<int>(finding.severity));
         QStringList lines{shown(nameOf(finding.severity)) + ": " + shown(finding.code), shown(finding.file)};
         for (const std::string& name :
@@ -148,6 +150,22 @@ void ProblemsPanel::list()
         add("Nothing was found while reading.", {});
 }
 
+void ProblemsPanel::showGap(const Finding& finding)
+{
+    const std::vector<std::string>& names = finding.parameters;
+    auto next = std::ranges::find(names, m_document.shownTensor().name);
+    next = next == names.end() || next + 1 == names.end() ? names.begin() : next + 1;
+    ShownTensor tensor{.name = next == names.end() ? "" : *next};
+    const bool ofTarget = m_document.target() && finding.file == m_document.target()->path;
+    (ofTarget ? tensor.target : tensor.source).error = finding;
+    m_document.show(std::move(tensor));
+    m_document.changeViewpoint([&](Viewpoint& viewpoint) {
+        viewpoint.page = "layout";
+        viewpoint.showsTarget = ofTarget;
+        viewpoint.showsBoth = false;
+    });
+}
+
 void ProblemsPanel::showFinding(int row)
 {
     if (row == m_list->count() - 1 && !m_document.notChecked().empty()) {
@@ -160,6 +178,8 @@ void ProblemsPanel::showFinding(int row)
     const auto findings = m_document.sharedFindings();
     const std::string& code = (*findings)[row].code;
     const std::vector<std::string>& names = (*findings)[row].parameters;
+    if (isGap((*findings)[row]))
+        return showGap((*findings)[row]);
     // Each click goes on to the next of the finding's parameters.
     const auto listed = [&, target = m_document.target()](const std::string& name) {
         return m_document.source()->find(name) != nullptr || (target && target->find(name) != nullptr);
@@ -189,6 +209,7 @@ void ProblemsPanel::showFinding(int row)
     m_document.changeViewpoint([&](Viewpoint& viewpoint) {
         viewpoint.page = inPlan ? "redistribute" : "layout";
         viewpoint.planner = inPlan ? Planner::MindSpore : viewpoint.planner;
+        viewpoint.showsBoth = false;
         viewpoint.showsTarget = m_document.source()->find(m_document.shownTensor().name) == nullptr;
     });
 }

@@ -29,6 +29,7 @@ public:
 private:
     void list();
     void showFinding(int row);
+    void showGap(const Finding& finding);
 
     Document& m_document;
     bool m_notCheckedOpen = false;

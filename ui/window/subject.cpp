@@ -56,7 +56,7 @@ Subject::Subject(const Visit& visit, const LessonButtons& buttons)
     pageColumn->addWidget(m_strip);
     QSplitter* columns = makeSplitter(Qt::Horizontal, makeSidebar(), pages, {250, 1000}, "columns");
     auto* column = new QVBoxLayout(this);
-    column->addWidget(makeSplitter(Qt::Vertical, columns, m_problems, {1000, 190}, "rows"), 1);
+    column->addWidget(makeSplitter(Qt::Vertical, columns, m_problems, {1000, 150}, "rows"), 1);
     column->addWidget(makeStatusBar());
     for (QVBoxLayout* layout : {column, pageColumn}) {
         layout->setContentsMargins({});

@@ -26,8 +26,7 @@ std::shared_ptr<const std::vector<Finding>> findingsToDraw(const Document& docum
         return document.sharedFindings();
     auto findings = std::make_shared<std::vector<Finding>>(document.findings());
     for (Finding& finding : *findings)
-        finding.remedy =
-            QString::fromStdString(finding.remedy).replace(qtPath(bundledPath("examples")), "examples").toStdString();
+        finding.remedy = withoutTemporaryFolder(QString::fromStdString(finding.remedy)).toStdString();
     return findings;
 }
 

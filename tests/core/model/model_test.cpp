@@ -425,9 +425,6 @@ private slots:
         QCOMPARE(use.perDevice[0][Role::OptimizerState], 128.0 + 32);
         QCOMPARE(use.stored, 8 * use.fullest());
         QCOMPARE(storedOn(model, use.measure, 3).total(), 256.0);
-        const Redundancy largest = redundancyOf(model, use.measure, 1).at(0);
-        QCOMPARE(largest.pattern, "w");
-        QCOMPARE(largest.amount, 256.0 + 3 * 256);
         QCOMPARE(use.measure.caveat(), "The sizes assume f32 where the type is unknown.");
         QCOMPARE(standInsFor(model, 1), std::vector<Rank>{5});
     }

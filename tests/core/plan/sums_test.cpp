@@ -52,8 +52,8 @@ Shards exampleShards(const Plan& plan, const Sharding& state)
     for (Position position = 0; position < state.mesh().size(); ++position) {
         Array& block = shards.emplace_back(Array{shapeOf(state.regionAt(position))});
         for (const Index element : elementsOf(state.regionAt(position), state.shape()))
-            block.values.push_back(
-                static_cast<double>(exampleSum(element, termsAt(plan.source.layout(), state.layout(), position))));
+            block.values.push_back(static_cast<double>(
+                TermValues().sum(element, termsAt(plan.source.layout(), state.layout(), position))));
     }
     return shards;
 }

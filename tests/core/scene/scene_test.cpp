@@ -271,7 +271,7 @@ private slots:
         row(R"({"step": -1})", "step must be a number from 0 up");
         row(R"({"rank": -1})", "rank is -1");
         row(R"({"planner": "best"})", "it must be mindspore, collective or direct");
-        row(R"({"side": "left"})", "it must be source, target or training");
+        row(R"({"side": "left"})", "it must be source, target, both or training");
         row(R"({"plane": [0]})", "plane must list two different dimensions");
         row(R"({"plane": [-1, 0]})", "plane must list two different dimensions");
         row(R"({"cluster": {"host_speed": 0}})", "host_speed must be a number from 0.1 up");

@@ -3,8 +3,10 @@
 #include "core/report/finding_text.h"
 #include "core/report/needs_report.h"
 #include "core/targets/targets.h"
+#include "ui/document/bundled.h"
 #include "ui/pages/convert/convert_dialog.h"
 #include "ui/pages/page.h"
+#include "ui/pages/side_by_side.h"
 #include "ui/pictures/convert/reads_picture.h"
 #include "ui/text.h"
 #include "ui/widgets/canvas.h"
@@ -13,6 +15,7 @@
 #include "ui/widgets/panel.h"
 #include "ui/widgets/table_view.h"
 
+#include <QApplication>
 #include <QMenu>
 #include <QPushButton>
 
@@ -38,7 +41,8 @@ private:
     void showReport(std::shared_ptr<const ConversionReport> report, std::shared_ptr<const ReadsPicture> reads);
     void showFailure(const Finding& finding);
     void showVerdict();
-    void showGroup(Index group);
+    /// While the field has the focus, it has the whole path.
+    void showTargetName();
     void showTensor();
     void showRank();
     void select(const ParameterChange& change);
@@ -47,13 +51,12 @@ private:
     Field* m_target;
     QPushButton* m_convert = new QPushButton("Convert…");
     QPushButton* m_verify = new QPushButton("Verify…");
-    ElidedLabel* m_verdict;
+    QLabel* m_verdict;
     QLabel* m_guess;
     TableView* m_groups;
-    TableView* m_members;
     Canvas* m_reads;
     Panel* m_groupsPanel;
-    Panel* m_membersPanel;
+    SideBySide* m_sides;
     Panel* m_readsPanel;
     Inspector* m_inspector;
     QGridLayout* m_grid;
@@ -61,19 +64,17 @@ private:
     std::shared_ptr<const ReadsPicture> m_readsPicture;
     std::optional<Finding> m_failure;
     std::optional<DType> m_assumed;
-    Index m_group = -1;
 };
 
 ConvertPage::ConvertPage(Document& document)
     : Page(document)
     , m_target(new Field("Target, or what if", "a path, hf, or dp=2,tp=8,pp=1"))
-    , m_verdict(new ElidedLabel(Font::Strong, "", Qt::AlignRight))
+    , m_verdict(plainLabel({}, Font::Strong))
     , m_guess(plainLabel({}, Font::Label, "warning"))
     , m_groups(new TableView("Changes", document.jobs()))
-    , m_members(new TableView("Parameters of the change", document.jobs()))
     , m_reads(new Canvas("What target ranks read"))
     , m_groupsPanel(new Panel("Changes", m_groups))
-    , m_membersPanel(new Panel("Tensors", m_members))
+    , m_sides(new SideBySide(document))
     , m_readsPanel(new Panel("Reads", m_reads))
     , m_inspector(new Inspector)
     , m_grid(gridBeside(m_inspector))
@@ -81,22 +82,16 @@ ConvertPage::ConvertPage(Document& document)
     m_guess->setObjectName("Guess");
     m_guess->setWordWrap(true);
     m_guess->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
-    m_membersPanel->setNote("double-click to animate");
+    m_groups->setToolTip("Click a change to see one of its tensors. Double-click it to watch that tensor move.");
     m_grid->addWidget(makeTargetRow(), 0, 0, 1, 2);
     m_grid->addWidget(m_groupsPanel, 1, 0, 1, 2);
-    m_grid->addWidget(m_membersPanel, 2, 0);
+    m_grid->addWidget(m_sides, 2, 0);
     m_grid->addWidget(m_readsPanel, 2, 1);
-    for (Panel* panel : {m_groupsPanel, m_membersPanel, m_readsPanel})
+    for (Panel* panel : std::initializer_list<Panel*>{m_groupsPanel, m_sides, m_readsPanel})
         panel->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
 
-    const auto member = [this](Index row) -> const ParameterChange& { return *m_report->groups[m_group].members[row]; };
-    connect(m_groups, &TableView::picked, this, [this](Index row) {
-        showGroup(row);
-        select(m_report->groups[row].example());
-    });
+    connect(m_groups, &TableView::picked, this, [this](Index row) { select(m_report->groups[row].example()); });
     connect(m_groups, &TableView::opened, this, [this](Index row) { animate(m_report->groups[row].example()); });
-    connect(m_members, &TableView::picked, this, [=, this](Index row) { select(member(row)); });
-    connect(m_members, &TableView::opened, this, [=, this](Index row) { animate(member(row)); });
     connect(m_reads, &Canvas::picked, &document, &Document::selectRank);
     connect(&document, &Document::rankSought, m_reads,
             [this, &document] { m_reads->reveal(document.viewpoint().rank, false); });
@@ -105,14 +100,22 @@ ConvertPage::ConvertPage(Document& document)
 QWidget* ConvertPage::makeTargetRow()
 {
     auto* compare = new QPushButton("Compare");
-    auto* merged = new QPushButton("Whole tensors");
-    merged->setToolTip("Make one device that holds every tensor whole the target");
+    auto* merged = new QPushButton("Choose");
+    merged->setToolTip("Choose a target that has every tensor whole");
     setTone(merged, "menu");
     merged->setMenu(new QMenu(merged));
     for (const WholeTarget& whole : wholeTargets)
         merged->menu()->addAction(shown(whole.title), this,
                                   [this, &whole] { document().openTarget(std::string(whole.word)); });
-    const auto apply = [this] { document().openTarget(m_target->edit()->text().trimmed().toStdString()); };
+    const auto apply = [this] {
+        const QString text = m_target->edit()->text().trimmed();
+        const bool isShortName = document().target() && text == shortName(document().target()->path);
+        document().openTarget(isShortName ? document().target()->path.string() : resolved(corePath(text)).string());
+    };
+    connect(qApp, &QApplication::focusChanged, this, [this](const QWidget* left, const QWidget* entered) {
+        if ((left == m_target->edit() || entered == m_target->edit()) && !m_target->edit()->isModified())
+            showTargetName();
+    });
     connect(m_target->edit(), &QLineEdit::returnPressed, this, apply);
     connect(compare, &QPushButton::clicked, this, apply);
     m_convert->setToolTip("Write the source's weights as the target holds them (Ctrl+K)");
@@ -124,14 +127,14 @@ QWidget* ConvertPage::makeTargetRow()
             [this] { openWeightsDialog(WeightsTask::Verify, document(), this); });
     m_verdict->setObjectName("Verdict");
     m_verdict->setFixedHeight(30);
-    m_verdict->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+    m_verdict->setIndent(6);
 
     auto* row = new QWidget;
     auto* grid = new QGridLayout(row);
     grid->setContentsMargins(0, 0, 0, 0);
     grid->addWidget(m_target, 0, 0);
     int column = 0;
-    for (QPushButton* button : {compare, merged, m_convert, m_verify}) {
+    for (QPushButton* button : {merged, compare, m_convert, m_verify}) {
         button->setObjectName(button->text());
         button->setFixedHeight(30);
         grid->addWidget(button, 0, ++column, Qt::AlignBottom);
@@ -139,7 +142,6 @@ QWidget* ConvertPage::makeTargetRow()
     grid->addWidget(m_verdict, 0, 5, Qt::AlignBottom);
     grid->addWidget(m_guess, 1, 0, 1, 6);
     grid->setColumnStretch(0, 3);
-    grid->setColumnStretch(5, 2);
     return row;
 }
 
@@ -157,12 +159,22 @@ void ConvertPage::refresh(Document::Changes changes)
     showVerdict();
 }
 
+void ConvertPage::showTargetName()
+{
+    const ShardedModel* target = document().target().get();
+    if (target == nullptr || target->files.empty())
+        m_target->setText(target != nullptr ? target->path.string() : "");
+    else
+        m_target->setText(m_target->edit()->hasFocus() ? lastingName(target->path).string()
+                                                       : shortName(target->path).toStdString());
+    m_target->edit()->setModified(false);
+}
+
 void ConvertPage::compare()
 {
     const auto source = document().source();
     const auto target = document().target();
-    m_target->setText(target ? target->path.string() : "");
-    m_target->edit()->end(false);
+    showTargetName();
     for (QPushButton* button : {m_convert, m_verify})
         button->setEnabled(source && target);
     m_guess->setVisible(target && target->provenance.isByRules());
@@ -198,19 +210,18 @@ void ConvertPage::showReport(std::shared_ptr<const ConversionReport> report, std
 {
     m_report = std::move(report);
     m_readsPicture = std::move(reads);
-    m_group = -1;
     const bool compared = m_report != nullptr;
     setInspectorUseful(compared);
-    for (Panel* part : {m_groupsPanel, m_membersPanel})
-        part->setVisible(compared);
-    for (const auto& [column, stretch] : {std::pair(0, compared ? 32 : 0), {1, 45}})
+    m_groupsPanel->setVisible(compared);
+    m_sides->setVisible(compared);
+    setHueMeaning(compared ? "a colour per slice" : "");
+    for (const auto& [column, stretch] : {std::pair(0, compared ? 58 : 0), {1, 42}})
         m_grid->setColumnStretch(column, stretch);
     m_grid->removeWidget(m_readsPanel);
     m_grid->addWidget(m_readsPanel, 2, compared ? 1 : 0, 1, compared ? 1 : 2);
     m_grid->setRowStretch(1, compared ? 42 : 0);
     m_grid->setRowStretch(2, 58);
     m_groups->setTable(compared ? changeGroupTable(m_report) : Table());
-    m_members->setTable({});
     m_readsPanel->setTitle(compared ? "Reads" : "Conversion");
     m_readsPanel->setNote(compared ? m_readsPicture->note() : QString());
     document().jobs().drop(Lane::Needs);
@@ -220,7 +231,6 @@ void ConvertPage::showReport(std::shared_ptr<const ConversionReport> report, std
     m_groupsPanel->setNote(shown(m_report->summary));
     m_reads->setPicture(m_readsPicture);
     m_reads->fit();
-    showGroup(0);
     showTensor();
     showRank();
 }
@@ -236,25 +246,17 @@ void ConvertPage::showVerdict()
 {
     const QString problems = shown(problemCount(document().findings()));
     const bool checked = document().target() && document().checked();
-    const QString verdict = problems.isEmpty() ? "✓ No errors found" : problems + ": see Problems";
+    const QString verdict = problems.isEmpty() ? "✓ No errors found" : problems;
     const char* tone = problems.isEmpty() ? "good" : "warning";
     m_verdict->setText(checked ? verdict : "");
     setTone(m_verdict, hasErrors(document().findings()) ? "error" : tone);
 }
 
-void ConvertPage::showGroup(Index group)
-{
-    m_groups->select(group);
-    if (std::exchange(m_group, group) != group)
-        m_members->setTable(groupMemberTable(m_report, group));
-}
-
 void ConvertPage::showTensor()
 {
     const auto place = m_report->find(document().shownTensor().name);
-    if (place)
-        showGroup(place->first);
-    m_members->select(place ? std::optional(place->second) : std::nullopt);
+    m_groups->select(place ? std::optional(place->first) : std::nullopt);
+    m_sides->showTensor();
 }
 
 void ConvertPage::showRank()
@@ -267,6 +269,7 @@ void ConvertPage::showRank()
                + rank % target.stages.devicesEach;
     }
     m_reads->setSelected(rank);
+    m_sides->showRank(rank);
     const auto work = [report = m_report, reads = m_readsPicture, rank](const Progress&) {
         NeedsReport needs(*report->pair, report->measure);
         Facts facts = needs.facts(rank);
@@ -304,7 +307,8 @@ Figure ConvertPage::figure(double) const
     return {.title = shortName(m_report->pair->source->path) + "  →  " + shortName(target.path),
             .subtitle = shown(target.provenance.isByRules() ? target.provenance.note : m_report->measure.caveat()),
             .parts = {{"changes", "Changes", shown(m_report->summary), {0, 0, 0.62, 1}, drawingOf(m_groups->rows())},
-                      {"reads", "Reads", m_readsPanel->note(), {0.62, 0, 0.38, 1}, m_reads->drawing()}},
+                      {"reads", "Reads", m_readsPanel->note(), {0.62, 0, 0.38, 1}, m_reads->drawing()},
+                      {"sides", m_sides->title(), {}, {}, m_sides->drawing()}},
             .main = "reads"};
 }
 

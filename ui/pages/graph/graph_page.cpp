@@ -296,6 +296,7 @@ void GraphPage::showExample()
 
 void GraphPage::refresh(Document::Changes changes)
 {
+    setHueMeaning("a colour per slice of an operand");
     const Path& run = document().sources().source;
     if (!run.empty() && std::exchange(m_run, run) != run) {
         const auto work = [run](const Progress&) { return dumpsOfRun(run); };

@@ -14,9 +14,11 @@
 #include "ui/widgets/segments.h"
 
 #include "core/model/held_units.h"
+#include "core/repair/gaps.h"
 #include "ui/pages/layout/changes_panel.h"
 #include "ui/pages/layout/repair_view.h"
 #include "ui/pages/layout/translations.h"
+#include "ui/pages/side_by_side.h"
 #include "ui/pictures/cell_marks.h"
 #include "ui/pictures/layout/fault_picture.h"
 #include "ui/widgets/axis_chips.h"
@@ -63,6 +65,12 @@ private:
     {
         return model() && canBeEdited(*model()) ? model()->find(document().shownTensor().name) : nullptr;
     }
+    bool showsBoth() const
+    {
+        return document().viewpoint().showsBoth && !document().viewpoint().showsTarget
+               && document().shownTensor().target != Side();
+    }
+    void showPanels();
     TensorType tensorType() const;
     void translate();
     void draw();
@@ -71,6 +79,8 @@ private:
     void showFailure(const Finding& finding);
     void showRank();
     void diagnose();
+    void diagnoseGap();
+    void awaitDiagnosis(const std::function<std::optional<Diagnosis>()>& find);
     void showDiagnosis(std::shared_ptr<const Diagnosis> diagnosis, std::shared_ptr<const Picture> fault);
     QWidget* makeApplyBar();
     void applyTypedLayout();
@@ -84,6 +94,7 @@ private:
     Canvas* m_devices;
     Panel* m_tensorPanel;
     Panel* m_devicesPanel;
+    SideBySide* m_both = new SideBySide(document());
     Inspector* m_inspector;
     Translations* m_translations = new Translations;
     AxisChips* m_axes = new AxisChips(m_partition);
@@ -103,7 +114,7 @@ private:
 LayoutPage::LayoutPage(Document& document)
     : Page(document)
     , m_fields(new LayoutFieldsRow(document))
-    , m_sides(new Segments({"Source", "Target"}))
+    , m_sides(new Segments({"Source", "Target", "Both"}))
     , m_plane(new PlanePicker(document))
     , m_values(new QToolButton)
     , m_partition(new Canvas("Tensor partition"))
@@ -129,7 +140,8 @@ LayoutPage::LayoutPage(Document& document)
     m_fields->addControl(labelled("Drag to an edge", m_axes));
     m_tensorPanel->addTool(m_values);
     m_tensorPanel->addTool(m_plane);
-    m_devicesPanel->addTool(m_sides);
+    m_fields->addControl(m_sides);
+    m_sides->setFixedHeight(30);
 
     QGridLayout* grid = gridBeside(m_inspector);
     grid->addWidget(m_fields, 0, 0);
@@ -140,6 +152,8 @@ LayoutPage::LayoutPage(Document& document)
     pictures->addWidget(m_tensorPanel, 34);
     pictures->addWidget(m_devicesPanel, 43);
     pictures->addWidget(m_repair, 1);
+    pictures->addWidget(m_both, 1);
+    m_both->hide();
     grid->addLayout(pictures, 3, 0);
     grid->addWidget(m_changes, 4, 0);
     m_translations->hide();
@@ -163,7 +177,10 @@ LayoutPage::LayoutPage(Document& document)
         }
     });
     connect(m_sides, &Segments::chosen, this, [&document](int index) {
-        document.changeViewpoint([&](Viewpoint& viewpoint) { viewpoint.showsTarget = index == 1; });
+        document.changeViewpoint([&](Viewpoint& viewpoint) {
+            viewpoint.showsTarget = index == 1;
+            viewpoint.showsBoth = index == 2;
+        });
     });
 }
 
@@ -204,15 +221,31 @@ void LayoutPage::diagnose()
     m_applyBar->setVisible(parameter != nullptr && edited && !side().layouts.empty());
     if (!m_applyBar->isHidden())
         m_scope->offerFor(*model(), *parameter);
+    const bool ofGap = model() != nullptr && side().error && isGap(*side().error);
+    m_fields->setVisible(!ofGap);
+    if (ofGap)
+        return diagnoseGap();
     if (parameter == nullptr || edited || (parameter->isValid() && document().findings().empty())) {
         document().jobs().drop(Lane::Diagnosis);
         return showDiagnosis(nullptr, nullptr);
     }
-    const auto work = [model = document().model(modelSide()), findings = document().sharedFindings(), parameter,
-                       other = modelSide() == ModelSide::Source ? document().target()
-                                                                : document().source()](const Progress&) {
+    awaitDiagnosis([model = document().model(modelSide()), findings = document().sharedFindings(), parameter,
+                    other = modelSide() == ModelSide::Source ? document().target() : document().source()] {
         const std::vector<Finding> own = findingsAbout(*model, other.get(), *findings);
-        std::optional<Diagnosis> found = Diagnoser(*model, own).diagnose(*parameter);
+        return Diagnoser(*model, own).diagnose(*parameter);
+    });
+}
+
+void LayoutPage::diagnoseGap()
+{
+    awaitDiagnosis([model = document().model(modelSide()), finding = *side().error,
+                    name = document().shownTensor().name] { return shardscope::diagnoseGap(*model, finding, name); });
+}
+
+void LayoutPage::awaitDiagnosis(const std::function<std::optional<Diagnosis>()>& find)
+{
+    const auto work = [model = document().model(modelSide()), find](const Progress&) {
+        std::optional<Diagnosis> found = find();
         const auto diagnosis = found ? std::make_shared<const Diagnosis>(std::move(*found)) : nullptr;
         return std::pair(diagnosis, diagnosis ? std::make_shared<const FaultPicture>(diagnosis, *model) : nullptr);
     };
@@ -228,11 +261,19 @@ void LayoutPage::showDiagnosis(std::shared_ptr<const Diagnosis> diagnosis, std::
     m_diagnosis = std::move(diagnosis);
     if (m_diagnosis)
         m_repair->showDiagnosis(modelSide(), m_diagnosis, std::move(fault));
-    m_translations->setVisible(!m_diagnosis && m_notations->isChecked());
+    showPanels();
+}
+
+void LayoutPage::showPanels()
+{
+    const bool plain = !m_diagnosis && !showsBoth();
+    m_translations->setVisible(plain && m_notations->isChecked());
     for (Panel* panel : {m_tensorPanel, m_devicesPanel})
-        panel->setVisible(!m_diagnosis);
-    setInspectorUseful(!m_diagnosis);
-    m_repair->setVisible(m_diagnosis != nullptr);
+        panel->setVisible(plain);
+    setInspectorUseful(plain);
+    m_repair->setVisible(m_diagnosis && !showsBoth());
+    m_both->setVisible(showsBoth());
+    m_axes->parentWidget()->setVisible(plain);
 }
 
 const Side& LayoutPage::side() const
@@ -269,13 +310,17 @@ void LayoutPage::refresh(Document::Changes changes)
     if (std::exchange(m_drawnFor, wanted) != wanted
         || changes.testAnyFlags(Document::TensorChanged | Document::ModelChanged)) {
         m_sides->setVisible(document().shownTensor().target != Side());
-        m_sides->setCurrent(wanted.first ? 1 : 0);
         if (otherSide || changes.testFlag(Document::TensorChanged))
             m_fields->refresh();
         draw();
     } else if (changes.testFlag(Document::RankChanged)) {
         showRank();
     }
+    const int side = wanted.first ? 1 : 0;
+    m_sides->setCurrent(showsBoth() ? 2 : side);
+    if (showsBoth() && changes.testAnyFlags(Document::TensorChanged | Document::ViewpointChanged))
+        m_both->showTensor();
+    showPanels();
 }
 
 void LayoutPage::draw()
@@ -359,6 +404,12 @@ void LayoutPage::showRank()
     const Rank rank = document().viewpoint().rank;
     m_partition->setSelected(rank);
     m_devices->setSelected(rank);
+    m_both->showRank(rank);
+    const bool summed = m_tensor && !m_tensor->around(rank).owners().layout().partialAxes().empty();
+    if (side().error && isGap(*side().error))
+        setHueMeaning({});
+    else
+        setHueMeaning(summed ? "on the devices, a colour per term" : "a colour per slice");
     const QString slices =
         m_tensor ? shown(slicesText(m_tensor->around(rank).owners().layout(), m_tensor->holdingStages())) : QString();
     m_tensorPanel->setNote(slices);
@@ -385,6 +436,11 @@ Figure LayoutPage::figure(double) const
     using Mark = Figure::Key::Mark;
     const ShownTensor& shownTensor = document().shownTensor();
     Figure figure{.title = shownTensor.name.empty() ? "Who holds what" : shown(shownTensor.name), .failure = m_failure};
+    if (showsBoth())
+        return {.title = figure.title,
+                .parts = {{"sides", {}, {}, {0, 0, 1, 1}, m_both->drawing()}},
+                .main = "sides",
+                .legend = {{Mark::Blocks, "a colour per slice"}}};
     if (m_diagnosis && !m_tensor) {
         figure.error = std::exchange(figure.failure, std::nullopt);
         figure.parts = {{"fault", "The fault", {}, {0, 0, 1, 1}, m_repair->drawing()}};
@@ -410,8 +466,7 @@ Figure LayoutPage::figure(double) const
     else if (editable() != nullptr)
         figure.parts.append({"fault", "No fault", {}, {}, m_partition->drawing()});
     figure.main = "devices";
-    figure.legend = {
-        {Mark::Blocks, layout.partialAxes().empty() ? "a colour per slice" : "on the devices, a colour per term"}};
+    figure.legend = {{Mark::Blocks, hueMeaning()}};
     if (const std::string held = heldUnitsText(m_bands, tensor.owners(), rank); !held.empty())
         figure.subtitle += ". " + shown(held);
     if (const auto holder = m_tensor->holder(rank))
@@ -426,7 +481,7 @@ Figure LayoutPage::figure(double) const
         figure.legend.append({Mark::Stripes, layout.reduction() == "sum" ? "partial values, not yet added up"
                                                                          : "partial values, not yet combined"});
     if (tensor.plane().numbered())
-        figure.legend.append({Mark::None, numbersText(layout)});
+        figure.legend.append({.mark = Mark::None, .text = numbersText(layout), .needsNumbers = true});
     return figure;
 }
 

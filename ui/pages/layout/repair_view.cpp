@@ -1,5 +1,6 @@
 #include "ui/pages/layout/repair_view.h"
 
+#include "core/repair/gaps.h"
 #include "ui/pictures/layout/fault_picture.h"
 #include "ui/pictures/painting.h"
 #include "ui/pictures/split_glyph.h"
@@ -71,13 +72,11 @@ RepairView::RepairView(Document& document)
     setObjectName("Repair");
     m_message->setObjectName("Fault message");
     m_advice->setObjectName("Advice");
-    auto* fixes = new Panel("Ways to fix it");
-    fixes->setNote("Point at one to see it");
-    fixes->body()->setSpacing(6);
-    fixes->body()->addWidget(m_message);
-    fixes->body()->addWidget(m_cards, 1);
-    fixes->body()->addWidget(m_scope);
-    fixes->body()->addWidget(m_advice);
+    m_fixesPanel->body()->setSpacing(6);
+    m_fixesPanel->body()->addWidget(m_message);
+    m_fixesPanel->body()->addWidget(m_cards, 1);
+    m_fixesPanel->body()->addWidget(m_scope);
+    m_fixesPanel->body()->addWidget(m_advice);
     for (QLabel* label : {m_message, m_advice}) {
         label->setWordWrap(true);
         label->setIndent(4);
@@ -85,7 +84,7 @@ RepairView::RepairView(Document& document)
     auto* row = new QHBoxLayout(this);
     row->setContentsMargins({});
     row->setSpacing(10);
-    for (Panel* panel : {m_picturePanel, fixes}) {
+    for (Panel* panel : {m_picturePanel, m_fixesPanel}) {
         panel->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Expanding);
         row->addWidget(panel, 1);
     }
@@ -98,20 +97,33 @@ void RepairView::showDiagnosis(ModelSide side, std::shared_ptr<const Diagnosis> 
     m_fixes.clear();
     m_diagnosis = std::move(diagnosis);
     m_fault = std::move(fault);
-    Finding withoutFile = m_diagnosis->fault;
-    withoutFile.file.clear();
+    Finding named = m_diagnosis->fault;
+    if (!isGap(named))
+        named.file.clear();
+    static_cast<QHBoxLayout*>(layout())->setStretch(0, m_diagnosis->fixes.empty() ? 2 : 1);
     m_message->setText(m_diagnosis->weight ? "This state does not lie where its weight lies."
-                                           : sentenceOf(withoutFile, false).left(400));
+                                           : sentenceOf(named, false).left(400));
+    const Parameter* parameter =
+        m_diagnosis->stages.empty() ? m_document.model(side)->find(m_diagnosis->parameter.name) : nullptr;
     m_advice->setText(shown(m_diagnosis->advice));
-    if (const Parameter* parameter = m_document.model(side)->find(m_diagnosis->parameter.name))
+    m_advice->setVisible(parameter != nullptr);
+    m_scope->setVisible(parameter != nullptr);
+    m_fixesPanel->setTitle(parameter != nullptr ? "Ways to fix it" : "The cure lies in the job");
+    m_fixesPanel->setNote(m_diagnosis->fixes.empty() ? "" : "Point at one to see it");
+    if (parameter != nullptr)
         m_scope->offerFor(*m_document.model(side), *parameter);
     QVBoxLayout* column = freshColumn(*m_cards);
     for (const Fix& fix : m_diagnosis->fixes | std::views::take(mostFixCards))
         column->addWidget(cardFor(fix));
     const auto hidden = std::ssize(m_diagnosis->fixes) - static_cast<Index>(mostFixCards);
-    column->addWidget(
-        plainLabel((hidden > 0 ? QString("%1 more fit. ").arg(hidden) : "") + "You can also type a split above.",
-                   Font::Label, "muted"));
+    QLabel* last =
+        parameter != nullptr
+            ? plainLabel((hidden > 0 ? QString("%1 more fit. ").arg(hidden) : "") + "You can also type a split above.",
+                         Font::Label, "muted")
+            : plainLabel(m_advice->text(), Font::Body);
+    last->setWordWrap(true);
+    last->setIndent(4);
+    column->addWidget(last);
     preview(nullptr);
 }
 
@@ -165,9 +177,10 @@ void RepairView::preview(const Fix* fix)
     const Parameter& parameter = m_diagnosis->parameter;
     if (fix == nullptr) {
         m_document.jobs().drop(Lane::Own, this);
-        m_picturePanel->setTitle(shown(parameter.name));
-        m_picturePanel->setNote(m_diagnosis->shape ? shown(tensorTypeText({parameter.tensor.dtype, m_diagnosis->shape}))
-                                                   : "shape unknown");
+        m_picturePanel->setTitle(m_diagnosis->stages.empty() ? shown(parameter.name) : "Pipeline stages");
+        const QString shape =
+            m_diagnosis->shape ? shown(tensorTypeText({parameter.tensor.dtype, m_diagnosis->shape})) : "shape unknown";
+        m_picturePanel->setNote(m_diagnosis->stages.empty() ? shape : "");
         return m_canvas->setPicture(m_fault);
     }
     const auto work = [fix = *fix, parameter, stages = m_document.model(m_side)->stages](const Progress&) {

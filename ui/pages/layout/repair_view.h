@@ -34,6 +34,7 @@ private:
     /// The cards and their buttons.
     std::map<const QObject*, const Fix*> m_fixes;
     Canvas* m_canvas = new Canvas("Fault");
+    Panel* m_fixesPanel = new Panel(QString());
     Panel* m_picturePanel = new Panel("", m_canvas);
     QLabel* m_message = plainLabel("", Font::Strong, "error");
     QScrollArea* m_cards = new QScrollArea;

@@ -101,13 +101,8 @@ void MultiplyPage::arrange()
         heading->addWidget(button);
         button->hide();
     }
-    auto* steps = new QFrame;
-    steps->setObjectName("panel");
-    auto* column = new QVBoxLayout(steps);
-    column->setContentsMargins(8, 4, 8, 4);
-    column->setSpacing(0);
-    column->addLayout(heading);
-    column->addWidget(m_lanes, 1);
+    auto* steps = new Panel(heading);
+    steps->body()->addWidget(m_lanes, 1);
 
     auto* grid = new QGridLayout(this);
     grid->setContentsMargins(12, 10, 10, 10);
@@ -126,6 +121,7 @@ void MultiplyPage::arrange()
 
 void MultiplyPage::wire()
 {
+    setHueMeaning("a colour per slice, or per term of a sum");
     Document& all = document();
     const auto switchTo = [&all](const QString& what, bool Viewpoint::* option, bool on) {
         all.choose(what, [&](Viewpoint& viewpoint) { viewpoint.*option = on; });
@@ -261,7 +257,11 @@ void MultiplyPage::watchHops()
 {
     const double time = document().player().time();
     const auto& [product, step] = m_product->beats()[m_product->beatAt(time)];
-    playChange(*ringAt(time), m_product->operand({product, step->role}).name, true);
+    const DrawnProduct::Stage before{product, step->role, *step->step};
+    const ProductRun* run = m_product->runOf(product);
+    playChange(*ringAt(time), m_product->operand(before).name, true,
+               run != nullptr ? termValuesOf(run->states[before.role][before.state], m_product->shardingAt(before))
+                              : TermValues());
 }
 
 void MultiplyPage::showTime()

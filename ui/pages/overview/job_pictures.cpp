@@ -14,7 +14,7 @@ namespace shardscope {
 JobPictures::JobPictures(Document& document)
     : m_document(document)
 {
-    m_axes->setToolTip("Colour the groups of this axis");
+    m_axes->setToolTip("Mark the selected rank's group along this axis");
     m_perHost->setRange(1, 1024);
     m_perHost->setSuffix(" per host");
     m_capacity->setDecimals(0);
@@ -65,10 +65,8 @@ JobPictures::JobPictures(Document& document)
         connect(canvas, &Canvas::picked, &document, &Document::selectRank);
     connect(m_cluster, &Canvas::activated, &document, &Document::goToRank);
     connect(&document, &Document::rankSought, m_cluster, [this] { m_cluster->reveal(m_document.viewpoint().rank); });
-    connect(m_axes, &Segments::chosen, this, [this] {
-        showCluster();
-        m_document.choose("the axis", [&](Viewpoint& viewpoint) { viewpoint.mark = colouredAxis(); });
-    });
+    connect(m_axes, &Segments::chosen, this,
+            [this] { m_document.choose("the axis", [&](Viewpoint& viewpoint) { viewpoint.mark = markedAxis(); }); });
     connect(m_perHost, &QSpinBox::valueChanged, this, &JobPictures::applyCluster);
     connect(m_capacity, &QDoubleSpinBox::valueChanged, this, &JobPictures::applyCluster);
 }
@@ -92,16 +90,21 @@ void JobPictures::showSummary(std::shared_ptr<const ModelSummary> summary)
     m_perHost->setVisible(m_summary->model->provenance.knowsDevices());
     m_capacity->setVisible(m_summary->use.measure.inBytes());
     m_memoryPanel->setNote(shown(fmt::format("{}", fmt::join(m_summary->use.caveats, " "))));
-    showCluster();
+    m_memoryPanel->setTitle(m_summary->use.measure.inBytes() ? "Memory of one device" : "Tensors on one device");
     m_cluster->fit();
     showSelection();
 }
 
-void JobPictures::showCluster()
+void JobPictures::showCluster(const Parameter* weight)
 {
+    const Stages& stages = m_summary->model->stages;
+    const bool coversStage =
+        weight != nullptr && weight->isValid() && weight->stages.front().layout->mesh().size() == stages.devicesEach;
+    const Layout tiles =
+        coversStage ? weight->stages.front().layout->tiles() : Layout(Mesh::unnamed(Shape{stages.devicesEach}), {});
     if (m_summary->model->provenance.knowsDevices())
-        m_cluster->setPicture(std::make_shared<ClusterPicture>(m_summary->model->stages, m_summary->axes,
-                                                               std::max(0, m_axes->current())));
+        m_cluster->setPicture(
+            std::make_shared<ClusterPicture>(stages, m_summary->axes, std::max(0, m_axes->current()), tiles));
     else if (m_summary->model->provenance.listsSlices())
         m_cluster->setMessage(shown(m_summary->model->provenance.note));
     else
@@ -116,14 +119,14 @@ void JobPictures::showSelection()
     const Rank rank = viewpoint.rank % model.devices();
     auto marked = std::ranges::find(m_summary->axes, viewpoint.mark, &JobAxis::name);
     if (marked == m_summary->axes.end())
-        marked = std::ranges::find(m_summary->axes, "dp", &JobAxis::name);
-    if (const auto axis = marked == m_summary->axes.end() ? 0 : marked - m_summary->axes.begin();
-        !m_summary->axes.empty() && axis != m_axes->current()) {
-        m_axes->setCurrent(static_cast<int>(axis));
-        showCluster();
-    }
+        marked = std::ranges::find(m_summary->axes, dataAxisName(model), &JobAxis::name);
+    if (!m_summary->axes.empty())
+        m_axes->setCurrent(marked == m_summary->axes.end() ? 0 : static_cast<int>(marked - m_summary->axes.begin()));
     const Parameter* named = model.find(m_document.shownTensor().name);
     const Parameter* weight = named != nullptr ? model.weightOf(*named) : nullptr;
+    if (weight == nullptr)
+        weight = m_summary->telling;
+    showCluster(weight);
     m_model->setPicture(std::make_shared<ModelPicture>(m_summary->outline, rank, m_document.shownTensor().name));
     m_model->setSelected(weight != nullptr ? std::optional(weight - model.parameters.data()) : std::nullopt);
     m_modelPanel->setNote(model.provenance.knowsDevices()
@@ -147,7 +150,7 @@ void JobPictures::showSelection()
         canvas->setSelected(rank);
 }
 
-std::string JobPictures::colouredAxis() const
+std::string JobPictures::markedAxis() const
 {
     return m_summary && !m_summary->axes.empty() ? m_summary->axes[m_axes->current()].name : "";
 }
@@ -155,9 +158,9 @@ std::string JobPictures::colouredAxis() const
 QList<Figure::Part> JobPictures::parts() const
 {
     const double upper = 1 - (m_memory->height() + 58) / 580.0;
-    const QString colours = m_summary->axes.empty() ? "" : ", a colour per " + shown(colouredAxis()) + " group";
+    const QString group = m_summary->axes.empty() ? "" : ", with one " + shown(markedAxis()) + " group marked";
     return {{"model", "Model", m_modelPanel->note(), {0, 0, 0.52, upper}, m_model->drawing()},
-            {"cluster", "Cluster", m_clusterPanel->note() + colours, {0.52, 0, 0.48, upper}, m_cluster->drawing()},
+            {"cluster", "Cluster", m_clusterPanel->note() + group, {0.52, 0, 0.48, upper}, m_cluster->drawing()},
             {"memory",
              m_memoryPanel->title(),
              shown(m_summary->use.measure.caveat()),

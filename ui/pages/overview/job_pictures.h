@@ -20,11 +20,12 @@ public:
     void showSummary(std::shared_ptr<const ModelSummary> summary);
     void showSelection();
     /// Empty if the job has no axes.
-    std::string colouredAxis() const;
+    std::string markedAxis() const;
     QList<Figure::Part> parts() const;
 
 private:
-    void showCluster();
+    /// `weight` may be null.
+    void showCluster(const Parameter* weight);
     void applyCluster();
 
     Document& m_document;

@@ -2,7 +2,7 @@
 
 #include "core/report/job_axes.h"
 #include "core/report/model_outline.h"
-#include "ui/charts/bar_chart.h"
+#include "core/report/model_text.h"
 #include "ui/pictures/overview/key_figures.h"
 
 namespace shardscope {
@@ -14,15 +14,10 @@ struct ModelSummary {
     std::shared_ptr<const ShardedModel> model;
     MemoryUse use;
     std::shared_ptr<const KeyFigures> figures;
-    /// A bar stands for this many ranks: one in a small job, else whole stages.
-    Index ranksPerBar = 1;
-    BarChart::Data memory;
-    BarChart::Data meshes;
-    BarChart::Data replicated;
-    /// A parameter of each bar of `replicated`.
-    std::vector<std::string> replicatedExamples;
     std::shared_ptr<const ModelOutline> outline;
     std::vector<JobAxis> axes;
+    /// The weight that is shown while the selected tensor is not in this model. It may be null.
+    const Parameter* telling;
     Table parameters;
     Table operators;
     Table groups;

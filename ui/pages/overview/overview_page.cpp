@@ -144,6 +144,7 @@ void OverviewPage::showView()
     for (const auto& [view, visible] :
          {std::pair<QWidget*, bool>(m_hint, !m_summary), {m_pictures, pictured}, {m_tables, m_summary && !pictured}})
         view->setVisible(visible);
+    setHueMeaning(pictured ? "a colour per slice" : "");
 }
 
 Figure OverviewPage::figure(double) const
@@ -155,8 +156,11 @@ Figure OverviewPage::figure(double) const
     return {.title = m_headline->text(),
             .subtitle = (shortName(m_summary->model->path) + ". " + m_details->text()).trimmed(),
             .parts = m_pictures->isHidden() ? m_tables->parts() : m_pictures->parts(),
+            .removedPanels = m_pictures->isHidden() ? QStringList{"memory", "replicas", "meshes"} : QStringList(),
             .main = m_pictures->isHidden() ? m_tables->parts()[1].name : "model",
-            .mark = m_pictures->colouredAxis()};
+            .mark = m_pictures->markedAxis(),
+            .legend = hueMeaning().isEmpty() ? QList<Figure::Key>()
+                                             : QList<Figure::Key>{{Figure::Key::Mark::Blocks, hueMeaning()}}};
 }
 
 const bool overviewRegistered = registerPage(

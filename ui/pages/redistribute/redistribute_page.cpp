@@ -72,7 +72,7 @@ struct PlanPictures {
 
     std::shared_ptr<const DrawnPlan> plan;
     std::shared_ptr<const RankTrace> trace;
-    std::shared_ptr<const Picture> stack;
+    std::shared_ptr<const StackPicture> stack;
     std::shared_ptr<const Picture> all;
     std::shared_ptr<const Picture> group;
     /// Null if no step can run around a ring.
@@ -125,6 +125,7 @@ private:
     Inspector* m_inspector;
     PlannerComparison* m_comparison;
     BarChart* m_steps;
+    QWidget* m_comparisonSection = nullptr;
     QWidget* m_stepsSection = nullptr;
     QLabel* m_operators;
     std::shared_ptr<const DrawnPlan> m_plan;
@@ -164,7 +165,6 @@ void RedistributePage::arrange()
     m_sentence->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
     m_planners->setAccessibleName("Planner");
     auto* heading = new QHBoxLayout;
-    heading->setContentsMargins(4, 0, 0, 0);
     heading->addWidget(m_sentence, 1);
     heading->addSpacing(8);
     heading->addWidget(m_plane);
@@ -175,13 +175,8 @@ void RedistributePage::arrange()
     pictures->addWidget(m_outcome, 2);
     m_closeUp->hide();
     m_outcome->hide();
-    auto* flowPanel = new QFrame;
-    flowPanel->setObjectName("panel");
-    auto* flowColumn = new QVBoxLayout(flowPanel);
-    flowColumn->setContentsMargins(10, 6, 10, 8);
-    flowColumn->setSpacing(2);
-    flowColumn->addLayout(heading);
-    flowColumn->addLayout(pictures, 1);
+    auto* flowPanel = new Panel(heading);
+    flowPanel->body()->addLayout(pictures, 1);
 
     m_stackPanel->addTool(new Transport(document().player()), 2);
     m_stackPanel->addTool(m_pace);
@@ -192,8 +187,8 @@ void RedistributePage::arrange()
     m_operators->setObjectName("Operators");
     m_operators->setWordWrap(true);
     m_operators->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    m_comparisonSection = m_inspector->addSection("Received, by planner", m_comparison);
     m_stepsSection = m_inspector->addSection("Per device, by step", m_steps);
-    m_inspector->addFoldedSection("Compare planners", m_comparison);
     m_inspector->addFoldedSection("MindSpore's operators", m_operators);
     m_inspector->addFoldedSection("Settings", new PlanSettings(document()));
 
@@ -269,7 +264,8 @@ void RedistributePage::plan()
         if (shownTensor.target == Side())
             plan->notes.emplace_back("There is no target, so this plan gathers the whole tensor on every device. Type "
                                      "a target into the To field, or open one.");
-        return std::make_shared<const DrawnPlan>(std::move(plan), shownTensor.tensor.dtype, viewpoint.plane, progress);
+        return std::make_shared<const DrawnPlan>(std::move(plan), shownTensor.tensor.dtype, viewpoint.plane,
+                                                 shownTensor.termValues, progress);
     });
 }
 
@@ -299,9 +295,11 @@ void RedistributePage::showPlan(const PlanPictures& pictures)
     m_closeUp->setVisible(needsCloseUp());
     m_outcome->setPicture(OutcomePicture::of(drawn, traced->rank));
     m_outcome->setVisible(m_outcome->picture() != nullptr);
-    m_stack->setPicture(m_hops ? std::make_shared<HopsPicture>(hops) : stack);
+    m_stack->setPicture(m_hops ? std::shared_ptr<const Picture>(std::make_shared<HopsPicture>(hops)) : stack);
     m_stackPanel->setTitle(m_hops ? "Hops" : "Transform stack");
     m_stackPanel->setMaximumHeight(m_hops ? 134 : 330);
+    m_stack->setMinimumHeight(m_hops ? 70 : stack->leastHeight());
+    m_comparisonSection->setVisible(!m_hops);
     m_pace->setCurrent(m_hops ? 1 : 0);
     m_pace->setEnabled(hops != nullptr);
     if (!sameMesh)
@@ -378,10 +376,10 @@ void RedistributePage::showTime()
     const double time = document().player().time();
     for (Canvas* canvas : {m_flow, m_closeUp, m_stack})
         canvas->setTime(time);
-    setTone(m_sentence, m_plan && !m_plan->plan().verified() ? "error" : "");
     if (!m_plan) {
         m_sentence->setText(m_failure ? "There is no plan for this pair" : "");
         setStatus({});
+        setHueMeaning({});
         return;
     }
     const Plan& plan = m_plan->plan();
@@ -403,8 +401,9 @@ void RedistributePage::showTime()
         moment = QString("Step %1 of %2").arg(*step + 1).arg(plan.steps.size());
     QStringList status{moment, plan.verified() ? "verified: every rank ends with its target slice"
                                                : "not verified: this plan misplaces data"};
-    for (const Figure::Key& key : legend(beat.ring != nullptr).first(2))
-        status << QString(key.mark == Figure::Key::Mark::Blocks ? "colour: " : "dashes: ") + key.text;
+    const QList<Figure::Key> keys = legend(beat.ring != nullptr);
+    setHueMeaning(keys[0].text);
+    status << "dashes: " + keys[1].text;
     if (plan.rankCount() > RankTrace::mostTraced && !beat.ring)
         status << QString("only rank %1's blocks fly").arg(m_plan->rankName(m_trace->rank));
     setStatus(status.join(" · "));
@@ -462,7 +461,7 @@ Figure RedistributePage::figure(double time) const
                        : Figure::Still::OneAboveTheOther;
     figure.legend = legend(m_hops && m_hops->beatAt(time).ring);
     if (m_plan->source().tensor->plane().numbered())
-        figure.legend.append({Figure::Key::Mark::None, numbersText(plan.source.layout()), {}, "devices"});
+        figure.legend.append({Figure::Key::Mark::None, numbersText(plan.source.layout()), {}, "devices", !m_hops});
     return figure;
 }
 

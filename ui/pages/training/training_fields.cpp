@@ -33,12 +33,10 @@ TrainingFields::TrainingFields(Document& document)
 {
     for (const Preset& preset : presets())
         m_model->addItem(shown(preset.title));
-    m_model->addItem("The open model");
-    m_model->setEditable(true);
-    m_model->setInsertPolicy(QComboBox::NoInsert);
-    m_model->setCompleter(nullptr);
-    m_model->lineEdit()->setObjectName("Model name");
-    m_model->setToolTip("A preset, the open model, or a number of parameters such as 7.5B");
+    m_model->addItem("A number of parameters");
+    m_model->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+    m_model->setMinimumContentsLength(10);
+    m_model->setMaxVisibleItems(20);
     for (const std::string_view title : scheduleTitles)
         m_schedule->addItem(shown(title));
     for (const auto& [box, name] : {std::pair(m_model, "Model"), {m_schedule, "Schedule"}}) {
@@ -48,6 +46,7 @@ TrainingFields::TrainingFields(Document& document)
     }
     m_zero->setFixedHeight(30);
     addControl(labelled("Model", m_model), 12);
+    m_parameters = addField("Parameters", "7.5B", 7);
     m_degrees = addField("Degrees", "dp=1, tp=1, pp=1", 18);
     m_degrees->setToolTip("Such as dp=2, tp=8, pp=4. Add ep and cp where they apply");
     addControl(labelled("ZeRO", m_zero));
@@ -60,11 +59,6 @@ TrainingFields::TrainingFields(Document& document)
     addControl(makeMore());
 
     connect(m_model, &QComboBox::activated, this, &TrainingFields::chooseModel);
-    connect(m_model->lineEdit(), &QLineEdit::textEdited, this, [this](const QString& text) {
-        // An empty name would stand for the open model.
-        if (!text.trimmed().isEmpty())
-            change("the model", [&](TrainingRequest& request) { request.model = text.trimmed().toStdString(); }, true);
-    });
     connect(m_zero, &Segments::chosen, this, [this](int index) {
         change("the ZeRO stage", [&](TrainingRequest& request) {
             request.zero = index == ownSharding ? std::nullopt : std::optional<Index>(index);
@@ -110,11 +104,11 @@ QWidget* TrainingFields::makeMore()
 
 void TrainingFields::chooseModel(int index)
 {
-    // Enter in a typed name picks no item.
-    if (m_model->currentText() != m_model->itemText(index))
-        return;
     change("the model", [&](TrainingRequest& request) {
-        request = index < std::ssize(presets()) ? presets()[index].example : TrainingRequest();
+        if (index < std::ssize(presets()))
+            request = presets()[index].example;
+        else
+            request = {.model = index == std::ssize(presets()) ? "7.5B" : ""};
     });
     refresh();
 }
@@ -132,6 +126,9 @@ void TrainingFields::commit(Field* edited)
     m_edited = edited;
     try {
         Viewpoint viewpoint = m_document.viewpoint();
+        // An empty name would stand for the open model.
+        if (const QString count = m_parameters->edit()->text().trimmed(); edited == m_parameters && !count.isEmpty())
+            viewpoint.training.model = count.toStdString();
         viewpoint.training.degrees = m_degrees->text();
         for (const auto& [field, member] : m_counts)
             viewpoint.training.*member = numberIn(*field);
@@ -157,9 +154,14 @@ void TrainingFields::refresh()
     const Viewpoint& viewpoint = m_document.viewpoint();
     const TrainingRequest& request = viewpoint.training;
     const Preset* preset = findPreset(request.model);
-    m_model->setCurrentIndex(static_cast<int>(preset != nullptr ? preset - presets().data() : std::ssize(presets())));
-    m_model->setEditText(preset != nullptr || request.model.empty() ? m_model->itemText(m_model->currentIndex())
-                                                                    : shown(request.model));
+    const int ofCount = static_cast<int>(presets().size());
+    m_model->removeItem(ofCount + 1);
+    if (m_document.source() || request.model.empty())
+        m_model->addItem("The open model");
+    const int other = request.model.empty() ? ofCount + 1 : ofCount;
+    m_model->setCurrentIndex(preset != nullptr ? static_cast<int>(preset - presets().data()) : other);
+    m_parameters->setVisible(m_model->currentIndex() == ofCount);
+    m_parameters->setText(request.model);
     m_degrees->setText(request.degrees);
     for (const auto& [field, member] : m_counts)
         field->setText(request.*member ? std::to_string(*(request.*member)) : "");
@@ -182,12 +184,13 @@ void TrainingFields::showSetup(const TrainedModel& model, const Setup& setup)
     for (qsizetype at = 0;
          const Index value : {setup.schedule.microBatches, setup.sequence, setup.microBatchSize, setup.schedule.chunks})
         m_counts[at++].field->edit()->setPlaceholderText(QString::number(value));
-    showNote({});
+    showNote(shown(assumptionsText(model, m_document.viewpoint().training, setup)));
 }
 
-void TrainingFields::showFailure(const Finding& finding)
+void TrainingFields::showFailure(const Finding& finding, const QString& shownInstead)
 {
-    showError(sentenceOf(finding), m_edited);
+    showError(sentenceOf(finding) + (shownInstead.isEmpty() ? "" : " The pictures still show " + shownInstead + '.'),
+              m_edited);
 }
 
 } // namespace shardscope

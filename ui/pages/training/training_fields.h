@@ -19,7 +19,10 @@ public:
     void refresh();
     /// Shows what the request came to.
     void showSetup(const TrainedModel& model, const Setup& setup);
-    void showFailure(const Finding& finding);
+    /// `shownInstead` names the job that the pictures still show, if any.
+    void showFailure(const Finding& finding, const QString& shownInstead = {});
+    /// The field through which the request was changed last, or null.
+    const Field* editedField() const { return m_edited; }
 
 private:
     /// A field for one of the request's numbers.
@@ -41,6 +44,7 @@ private:
     QCheckBox* m_sequenceParallel = new QCheckBox("Sequence parallel");
     QCheckBox* m_recompute = new QCheckBox("Recompute each layer");
     QCheckBox* m_plain = new QCheckBox("Plain kernels, as in transformers");
+    Field* m_parameters = nullptr;
     Field* m_degrees = nullptr;
     Field* m_memory = nullptr;
     Field* m_perHost = new Field("Devices per host", "8");

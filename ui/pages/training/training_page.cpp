@@ -12,6 +12,7 @@
 #include "ui/widgets/panel.h"
 #include "ui/widgets/table_view.h"
 
+#include <QElapsedTimer>
 #include <QPushButton>
 
 namespace shardscope {
@@ -64,6 +65,10 @@ private:
     Panel* m_peakPanel = new Panel("The peak, part by part", m_peak);
     /// The last good one.
     std::shared_ptr<const DrawnStep> m_step;
+    /// The one before the user began to type. A mistake goes back to it, and not to that of a half-typed text.
+    std::shared_ptr<const DrawnStep> m_beforeTyping;
+    const Field* m_typedInto = nullptr;
+    QElapsedTimer m_sinceLastChange;
     std::shared_ptr<const TimelinePicture> m_timeline;
     std::vector<Candidate> m_choices;
     std::optional<Finding> m_failure;
@@ -164,6 +169,11 @@ void TrainingPage::estimate()
     m_estimating = true;
     document().jobs().drop(Lane::WhatFits);
     const bool keepsChoices = std::exchange(m_keepsChoices, false);
+    constexpr int typingPause = 3000;
+    const Field* field = m_fields->editedField();
+    if (std::exchange(m_typedInto, field) != field || field == nullptr || m_sinceLastChange.hasExpired(typingPause))
+        m_beforeTyping = m_step;
+    m_sinceLastChange.start();
     const auto work = [viewpoint = document().viewpoint(), source = document().source()](const Progress& progress) {
         const auto model = std::make_shared<const TrainedModel>(requestedModel(viewpoint.training, source));
         return std::make_shared<const DrawnStep>(model, setupFor(*model, viewpoint.training),
@@ -182,8 +192,11 @@ void TrainingPage::estimate()
     document().jobs().run(Lane::Training, this, work, done, [this](const Finding& finding) {
         m_failure = finding;
         m_estimating = false;
-        m_fields->showFailure(finding);
+        m_step = m_beforeTyping;
+        m_fields->showFailure(finding, m_step ? shown(degreesText(setup().degrees)) : QString());
         showStep();
+        if (m_step)
+            findWhatFits();
     });
 }
 
@@ -204,6 +217,7 @@ void TrainingPage::showStep()
     m_canvas->setPicture(showsZero() ? std::shared_ptr<const Picture>(std::make_shared<ZeroPicture>(m_step))
                                      : m_timeline);
     m_stepPanel->setNote(showsZero() ? ZeroPicture(m_step).note() : "Point at a pass to follow its micro-batch");
+    setHueMeaning(showsZero() ? "a colour per device's share" : "a colour per micro-batch");
     m_chart->setStep(m_step, stage(), capacity());
     m_memoryPanel->setTitle(QString("Memory of one device in stage %1").arg(stage()));
     m_layerFormula->setText(shown(layerFormula(m_step->estimate)));

@@ -203,6 +203,8 @@ void ReadsPicture::paintScale(QPainter& painter, const View& view) const
                          colourOf(m_highest * (shade + 0.01) / (shades - 0.99), theme));
     line.setLeft(line.left() + 10 * shades + 6);
     write("up to " + shown(m_measure.text(m_highest)));
+    if (std::ranges::count(m_asked, true) == 0)
+        return;
     drawDot(painter, {line.left() + 3, line.center().y()}, 3, theme.warning);
     line.setLeft(line.left() + 11);
     write(firstThatFits({"MindSpore asks for this file", "MindSpore asks"}, Font::Small, line.width()));

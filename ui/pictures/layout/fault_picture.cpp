@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/layout/mesh.h"
+#include "ui/pictures/layout/stages_picture.h"
 #include "ui/pictures/painting.h"
 #include "ui/pictures/slice_colours.h"
 #include "ui/text.h"
@@ -75,7 +76,9 @@ FaultPicture::FaultPicture(std::shared_ptr<const Diagnosis> diagnosis, const Sha
 void FaultPicture::paint(QPainter& painter, const View& view) const
 {
     const Theme& theme = *view.theme;
-    if (m_diagnosis->leftOver) {
+    if (!m_diagnosis->stages.empty()) {
+        paintStageFiles(painter, m_diagnosis->stages, view);
+    } else if (m_diagnosis->leftOver) {
         paintLeftOver(painter, view);
     } else if (m_weight) {
         m_weight->paint(painter, headedHalf(painter, view, false, "Its weight", theme.text));
@@ -85,6 +88,12 @@ void FaultPicture::paint(QPainter& painter, const View& view) const
         paintStoredTiles(painter, headedHalf(painter, view, true, "What the ranks saved", theme.error));
     } else if (m_own) {
         m_own->paint(painter, {.frame = view.frame, .theme = view.theme});
+    } else if (!m_diagnosis->parameter.stages.front().written && !m_diagnosis->stored.tiles.empty()) {
+        const QRectF box =
+            headedHalf(painter, view, false, "What the strategy says", theme.error).frame.adjusted(3, 3, -3, -43);
+        paintFaultyBox(painter, box, theme);
+        drawLabel(painter, box, Qt::AlignHCenter, "no layout", Font::Strong, theme.error);
+        paintStoredTiles(painter, headedHalf(painter, view, true, "What the ranks saved", theme.text));
     } else {
         paintEntry(painter, view);
     }

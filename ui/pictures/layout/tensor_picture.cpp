@@ -93,6 +93,12 @@ std::vector<TensorEdge> TensorPicture::edges(const View& view) const
     return all;
 }
 
+bool TensorPicture::showsNumbers(const View& view) const
+{
+    const ColouredTensor& tensor = m_tensor->around(view.selected);
+    return m_values.isNull() && tensor.numbersFit(tensor.plane().facetBox(0, placement(view).content));
+}
+
 double TensorPicture::deepestZoom(const View& view) const
 {
     const ColouredTensor& tensor = m_tensor->around(view.selected);

@@ -19,6 +19,7 @@ public:
     Placement placement(const View& view) const override;
     /// An edge's id is its dimension.
     std::vector<TensorEdge> edges(const View& view) const override;
+    bool showsNumbers(const View& view) const override;
     double deepestZoom(const View& view) const override;
     std::optional<QRectF> locate(Index rank, const View& view) const override;
     std::optional<Index> neighbour(const QPoint& direction, const View& view) const override;

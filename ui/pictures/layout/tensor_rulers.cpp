@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 namespace shardscope {
 namespace {
@@ -85,13 +86,7 @@ void paintEdges(QPainter& painter, const ColouredTensor& tensor, const Ruler& ru
     const auto visible = tensor.partition().stretches(ruler.dim, ruler.visible());
     const double width = edgeWidth(tensor, ruler.dim);
     const double needed = ruler.across ? width + 10 : 15;
-    const auto label = [&](Index edge) {
-        const double at = ruler.at(edge);
-        const QRectF box = ruler.across ? QRectF(at - needed / 2, side - lineHeight, needed, lineHeight - 2)
-                                        : QRectF(side - width - 12, at - 8, width + 6, 16);
-        drawLabel(painter, box, ruler.across ? Qt::AlignHCenter : Qt::AlignRight,
-                  shown(edgeText(edge, length, tensor.plane().shapeKnown())), Font::MonoSmall, theme.muted);
-    };
+    std::vector<Index> edges;
     const bool endShown = ruler.at(length) <= ruler.high + 1;
     const Index every = spacing(ruler.scale * static_cast<double>(length) / static_cast<double>(all.size()), needed);
     const Index first = visible.data() - all.data();
@@ -99,12 +94,23 @@ void paintEdges(QPainter& painter, const ColouredTensor& tensor, const Ruler& ru
     for (Index index = first / every * every; index < first + std::ssize(visible); index += every) {
         const double at = ruler.at(all[index].range.begin);
         if (at >= free && !(endShown && at + needed > ruler.at(length) + 0.5)) {
-            label(all[index].range.begin);
+            edges.push_back(all[index].range.begin);
             free = at + needed - 0.5;
         }
     }
     if (endShown)
-        label(length);
+        edges.push_back(length);
+    // Without a shape, all fractions have one denominator, so that they can be compared.
+    const Index unit = std::accumulate(edges.begin(), edges.end(), length, std::gcd<Index, Index>);
+    for (const Index edge : edges) {
+        const double at = ruler.at(edge);
+        const QRectF box = ruler.across ? QRectF(at - needed / 2, side - lineHeight, needed, lineHeight - 2)
+                                        : QRectF(side - width - 12, at - 8, width + 6, 16);
+        const QString text = tensor.plane().shapeKnown() || edge == 0 || edge == length
+                                 ? shown(edgeText(edge, length, tensor.plane().shapeKnown()))
+                                 : QString("%1/%2").arg(edge / unit).arg(length / unit);
+        drawLabel(painter, box, ruler.across ? Qt::AlignHCenter : Qt::AlignRight, text, Font::MonoSmall, theme.muted);
+    }
 }
 
 void paintBrackets(QPainter& painter, const ColouredTensor& tensor, const Ruler& ruler, double side, const Theme& theme)

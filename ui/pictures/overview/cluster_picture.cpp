@@ -14,7 +14,6 @@ constexpr double calloutWidth = 146;
 /// Between racks, in devices.
 constexpr double rackGap = 0.6;
 constexpr double largestPitch = 104;
-constexpr int clusterHues = 8;
 
 /// Each axis has its own kind of line, which its description repeats.
 QPen groupPen(std::size_t axis, bool chosen, const Theme& theme)
@@ -44,10 +43,11 @@ QRectF ClusterPicture::Grid::cellOf(Rank rank) const
             pitch};
 }
 
-ClusterPicture::ClusterPicture(Stages stages, std::vector<JobAxis> axes, std::size_t coloured)
+ClusterPicture::ClusterPicture(Stages stages, std::vector<JobAxis> axes, std::size_t marked, const Layout& layout)
     : m_stages(stages)
     , m_axes(std::move(axes))
-    , m_coloured(coloured)
+    , m_marked(marked)
+    , m_colours(layout)
 {
 }
 
@@ -99,10 +99,10 @@ ClusterPicture::Grid ClusterPicture::gridOf(const View& view) const
 
 QColor ClusterPicture::colourOf(Rank rank, const View& view) const
 {
-    const Index group = m_axes.empty() ? 0 : m_axes[m_coloured].groupOf(rank);
-    const bool own = view.selected && !m_axes.empty() && m_axes[m_coloured].groupOf(*view.selected) == group;
+    const Index group = m_axes.empty() ? 0 : m_axes[m_marked].groupOf(rank);
+    const bool own = view.selected && !m_axes.empty() && m_axes[m_marked].groupOf(*view.selected) == group;
     const double paleness = own ? 0.3 : 0.64;
-    return mix(hueColour(group % clusterHues), view.theme->panel, rank == view.selected ? 0 : paleness);
+    return mix(m_colours.at(rank % m_stages.devicesEach), view.theme->panel, rank == view.selected ? 0 : paleness);
 }
 
 QString ClusterPicture::coordinatesOf(Rank rank, Index leastStride, const char* separator) const
@@ -152,9 +152,10 @@ void ClusterPicture::paintDevices(QPainter& painter, const Grid& grid, const Vie
     const bool asPixels = count > 4000;
     const Index rowsPerHost = grid.perHost / grid.width;
 
-    std::array<QRgb, clusterHues> pale{};
-    for (int hue = 0; hue < clusterHues; ++hue)
-        pale[hue] = mix(hueColour(hue), view.theme->panel, 0.5).rgb();
+    // Halfway to the background, without a conversion for each pixel.
+    const auto pale = [panel = view.theme->panel.rgb()](QRgb colour) {
+        return (colour & panel) + ((colour ^ panel) >> 1U & 0x7f7f7f7fU);
+    };
     for (Index rack = racks.begin; rack < racks.end; ++rack) {
         const Rank first = (rack * grid.rowsPerRack + rows.begin) * grid.width;
         const Rank end = std::min(m_stages.devices(), first + rows.length() * grid.width);
@@ -164,7 +165,7 @@ void ClusterPicture::paintDevices(QPainter& painter, const Grid& grid, const Vie
             image.fill(view.theme->panel);
             auto* pixels = reinterpret_cast<QRgb*>(image.bits());
             for (Rank rank = first; rank < end; ++rank)
-                pixels[rank - first] = pale[m_axes.empty() ? 0 : m_axes[m_coloured].groupOf(rank) % clusterHues];
+                pixels[rank - first] = pale(m_colours.at(rank % m_stages.devicesEach));
             painter.drawImage(QRectF(grid.cellOf(first).topLeft(),
                                      QSizeF(grid.pitch.width() * image.width(), grid.pitch.height() * image.height())),
                               image);
@@ -253,7 +254,7 @@ void ClusterPicture::paintGroup(QPainter& painter, const Grid& grid, std::size_t
 {
     const JobAxis& along = m_axes[axis];
     const double side = std::min(grid.pitch.width(), grid.pitch.height());
-    const bool chosen = axis == m_coloured;
+    const bool chosen = axis == m_marked;
     // The chosen group is marked at any scale. The others would only clutter a small picture.
     if (!chosen && side < 18)
         return;
@@ -297,7 +298,7 @@ void ClusterPicture::paintCallouts(QPainter& painter, const Grid& grid, const Vi
         used = 58;
     double top = view.frame.center().y() + 7 - (pitch * countOf(std::ssize(m_axes) - 1) + used) / 2;
     for (const JobAxis& axis : m_axes) {
-        const bool chosen = &axis == &m_axes[m_coloured];
+        const bool chosen = &axis == &m_axes[m_marked];
         const auto line = [&](double offset) { return QRectF(left, top + offset, view.frame.right() - left, 17); };
         const QString title = shown(axis.name) + " group";
         drawLabel(painter, line(0), Qt::AlignLeft, title, Font::Strong, theme.text);

@@ -2,15 +2,16 @@
 
 #include "core/report/job_axes.h"
 #include "ui/pictures/picture.h"
+#include "ui/pictures/slice_colours.h"
 
 namespace shardscope {
 
-/// All devices of a job by host, coloured by their groups along one axis. The selected rank's groups are outlined and
-/// described. Items are ranks.
+/// All devices of a job by host, each in the colour of its slice of one tensor. The selected rank's groups are outlined
+/// and described, and its group along one axis stands out. Items are ranks.
 class ClusterPicture : public Picture {
 public:
-    /// `coloured` indexes `axes`, unless there are none.
-    ClusterPicture(Stages stages, std::vector<JobAxis> axes, std::size_t coloured);
+    /// `marked` indexes `axes`, unless there are none. The layout is that of one stage.
+    ClusterPicture(Stages stages, std::vector<JobAxis> axes, std::size_t marked, const Layout& layout);
 
     void paint(QPainter& painter, const View& view) const override;
     Hit hitTest(const QPointF& point, const View& view) const override;
@@ -46,7 +47,8 @@ private:
 
     Stages m_stages;
     std::vector<JobAxis> m_axes;
-    std::size_t m_coloured;
+    std::size_t m_marked;
+    SliceColours m_colours;
 };
 
 } // namespace shardscope

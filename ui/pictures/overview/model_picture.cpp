@@ -195,6 +195,14 @@ Hit ModelPicture::hitTest(const QPointF& point, const View& view) const
                       shown(countText(std::ssize(block.weights), "weight"))}};
 }
 
+QStringList ModelPicture::describeSelection(const View& view) const
+{
+    QStringList lines{QString("rank %1").arg(m_rank), shown(m_outline->blocks[m_block].title())};
+    if (view.selected)
+        lines << shown(m_outline->model->parameters[*view.selected].name);
+    return lines;
+}
+
 std::optional<Index> ModelPicture::neighbour(const QPoint& direction, const View& view) const
 {
     const std::vector<std::size_t>& weights = m_outline->blocks[m_block].weights;

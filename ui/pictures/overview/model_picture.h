@@ -15,6 +15,7 @@ public:
 
     void paint(QPainter& painter, const View& view) const override;
     Hit hitTest(const QPointF& point, const View& view) const override;
+    QStringList describeSelection(const View& view) const override;
     std::optional<Index> neighbour(const QPoint& direction, const View& view) const override;
 
 private:

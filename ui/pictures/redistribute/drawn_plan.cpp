@@ -64,7 +64,7 @@ QString sentenceOf(const Plan& plan, double time)
 }
 
 DrawnPlan::DrawnPlan(std::shared_ptr<const Plan> planned, std::optional<DType> dtype, std::optional<PlaneDims> plane,
-                     const Progress& progress)
+                     const TermValues& termValues, const Progress& progress)
     : m_plan(std::move(planned))
     , m_amounts{m_plan->source.elements(), m_plan->shapeKnown, dtype}
     , m_mesh(meshOf(*m_plan))
@@ -94,7 +94,8 @@ DrawnPlan::DrawnPlan(std::shared_ptr<const Plan> planned, std::optional<DType> d
         const auto owners = drawableOn(all.start, shape);
         const Sharding whole(Layout(Mesh(), std::vector<Cuts>(shape.size())), shape);
         m_tensors.try_emplace(shape, flat, owners.value_or(whole),
-                              SliceColours(owners ? all.source.layout() : whole.layout()));
+                              SliceColours(owners ? all.source.layout() : whole.layout()),
+                              termValues.fit(all.source.layout(), all.source.elements()) ? termValues : TermValues());
         if (shape == shapes[0] && !(all.start == all.source))
             m_sourceTensor.emplace(flat, all.source, SliceColours(all.source.layout()));
     }

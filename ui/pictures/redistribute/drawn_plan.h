@@ -36,7 +36,7 @@ public:
     };
 
     DrawnPlan(std::shared_ptr<const Plan> plan, std::optional<DType> dtype, std::optional<PlaneDims> plane,
-              const Progress& progress = {});
+              const TermValues& termValues = {}, const Progress& progress = {});
     DrawnPlan(const DrawnPlan&) = delete;
     DrawnPlan& operator=(const DrawnPlan&) = delete;
 

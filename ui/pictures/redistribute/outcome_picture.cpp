@@ -57,14 +57,19 @@ void OutcomePicture::paintBlocks(QPainter& painter, const ColouredTensor& tensor
         const QRectF box = plane.boxOf(tile.patch, whole);
         const QColor fill(tensor.colourOf(tile.holder));
         painter.fillRect(box, fill);
-        if (box.height() < 14 || tile.holder >= source.mesh().size())
+        if (tile.holder >= source.mesh().size())
             return;
         const Position owner =
             truth.holderOf(plane.elementAt(tile.patch.facet, tile.patch.rows.begin, tile.patch.columns.begin));
         const QString name = QString::number(m_plan->plan().sourceFirstRank + source.mesh().rankAt(tile.holder));
-        const QString cross = source.sliceAt(tile.holder) == source.sliceAt(owner) ? "" : "✗ ";
-        drawLabel(painter, box, Qt::AlignHCenter,
-                  firstThatFits({cross + "from rank " + name, cross + name}, Font::LabelStrong, box.width() - 4),
+        const bool right = source.sliceAt(tile.holder) == source.sliceAt(owner);
+        if (!right)
+            drawRounded(painter, box.adjusted(1, 1, -1, -1), 0, Qt::NoBrush, QPen(theme.error, 2));
+        if (box.height() < 14)
+            return;
+        const QStringList labels = right ? QStringList{"from rank " + name, "rank " + name}
+                                         : QStringList{"wrong: from rank " + name, "wrong: rank " + name, "wrong"};
+        drawLabel(painter, box, Qt::AlignHCenter, firstThatFits(labels, Font::LabelStrong, box.width() - 4),
                   Font::LabelStrong, inkOn(fill));
     };
     for (const TensorPlane::Patch& patch : plane.patchesOf(region)) {

@@ -53,8 +53,11 @@ struct RingPicture::Geometry {
             onTop(member) != onTop(member + 1) ? 0 : std::min(rowHeight, 22.0) * (onTop(member) ? -0.5 : 0.5);
         const double entry = onTop(member + 1) ? -1 : 1;
         QPainterPath path(from);
-        path.cubicTo(from + QPointF(onTop(member) ? reach : -reach, rise), to + QPointF(entry * reach, rise),
-                     to + QPointF(entry * 4, 0));
+        // In a ring of odd size, the last card does not lie below the first.
+        if (member == size - 1 && size % 2 == 1)
+            path.lineTo(side(0, false).x(), from.y());
+        path.cubicTo(path.currentPosition() + QPointF(onTop(member) ? reach : -reach, rise),
+                     to + QPointF(entry * reach, rise), to + QPointF(entry * 4, 0));
         return path;
     }
 
@@ -159,7 +162,8 @@ void RingPicture::paintChunk(QPainter& painter, const QRectF& box, const HopPlan
     QRectF cell(above.topLeft(), QSizeF(above.width() / static_cast<double>(count), above.height()));
     const bool known = before.tensor->plane().numbered() && (!summed || (terms.areListed() && ring.addsUp()));
     const int size = known && count <= mostChunkCells
-                         ? numberSize(cell.size(), summed ? 9 * terms.of : drawn.amounts().tensorElements - 1)
+                         ? numberSize(cell.size(), summed ? before.tensor->termValues().largestSum(terms)
+                                                          : drawn.amounts().tensorElements - 1)
                          : 0;
     if (size == 0) {
         const QString amount = shown(drawn.amounts().text(count));
@@ -177,7 +181,7 @@ void RingPicture::paintChunk(QPainter& painter, const QRectF& box, const HopPlan
             painter.fillRect(cell, own);
         if (cell.left() > box.left())
             painter.fillRect(QRectF(cell.topLeft(), QSizeF(1, cell.height())), QColor(255, 255, 255, 140));
-        drawNumber(painter, cell, summed ? exampleSum(element, terms) : element, size, inkOn(own));
+        drawNumber(painter, cell, summed ? tensor.termValues().sum(element, terms) : element, size, inkOn(own));
         cell.translate(cell.width(), 0);
     }
 }

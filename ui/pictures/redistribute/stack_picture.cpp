@@ -5,6 +5,7 @@
 #include "ui/pictures/painting.h"
 #include "ui/text.h"
 
+#include <QRegularExpression>
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -14,6 +15,16 @@ namespace {
 
 constexpr double headingHeight = 36;
 constexpr Index mostAggregatedRows = 8;
+constexpr double namedRowHeight = 11;
+
+/// "All-gather" gives "AG", and "Reshape" gives "Re".
+QString initialsOf(const QString& name)
+{
+    QString initials;
+    for (const QString& word : name.split(QRegularExpression("[- ]")))
+        initials += word == "to" ? "2" : word.left(1).toUpper();
+    return initials.size() > 1 ? initials : name.left(2);
+}
 
 } // namespace
 
@@ -115,6 +126,46 @@ QStringList StackPicture::headingOf(std::size_t column) const
             shown(mindSporeNameOf(plan, step))};
 }
 
+int StackPicture::leastHeight() const
+{
+    return static_cast<int>(headingHeight + 11
+                            + namedRowHeight
+                                  * static_cast<double>(std::clamp<Index>(rowCount(), 3, mostAggregatedRows)));
+}
+
+QStringList StackPicture::describeSelection(const View& view) const
+{
+    const auto step = momentOf(m_plan->plan(), view.time).step;
+    const QStringList heading = headingOf(step ? *step + 1 : 0);
+    return {heading[0], QString("rank %1 then holds %2").arg(m_plan->rankName(m_trace->rank), heading[1])};
+}
+
+void StackPicture::paintNarrowHeadings(QPainter& painter, const Geometry& geometry, const View& view) const
+{
+    const Theme& theme = *view.theme;
+    const std::vector<Step>& steps = m_plan->plan().steps;
+    const auto current = momentOf(m_plan->plan(), view.time).step;
+    const auto boxOf = [&](std::size_t column, std::size_t count) {
+        return QRectF(geometry.x(static_cast<double>(column) - 0.5), view.frame.top(),
+                      geometry.columnWidth * static_cast<double>(count), headingHeight - 1);
+    };
+    drawRounded(painter, boxOf(current ? *current + 1 : 0, 1), 6, theme.accentFill);
+    for (std::size_t column = 0; column <= steps.size(); ++column)
+        drawLabel(painter, boxOf(column, 1).adjusted(0, 18, 0, -1), Qt::AlignHCenter,
+                  firstThatFits({QString::number(column)}, Font::Small, geometry.columnWidth), Font::Small,
+                  theme.muted);
+    for (std::size_t first = 0, end = 0; first < steps.size(); first = end) {
+        while (end < steps.size() && steps[end].kind == steps[first].kind)
+            ++end;
+        const QRectF box = boxOf(first + 1, end - first).adjusted(1.5, 2, -1.5, -17);
+        const QString name = steps[first].kind == StepKind::Slice ? "Slice" : shown(plainNameOf(steps[first].kind));
+        drawLabel(painter, box, Qt::AlignHCenter,
+                  firstThatFits({name, initialsOf(name)}, Font::LabelStrong, box.width()), Font::LabelStrong,
+                  current >= first && current < end ? theme.accent : theme.text);
+        painter.fillRect(QRectF(box.bottomLeft(), QSizeF(box.width(), 1)), theme.faint);
+    }
+}
+
 void StackPicture::paint(QPainter& painter, const View& view) const
 {
     const Geometry geometry(*this, view.frame);
@@ -136,6 +187,12 @@ void StackPicture::paintHeadings(QPainter& painter, const Geometry& geometry, co
     std::vector<QStringList> headings;
     for (std::size_t column = 0; column <= m_links.size(); ++column)
         headings.push_back(headingOf(column));
+    const auto hasRoom = [&](const QStringList& heading) {
+        const QString name = heading[0].section("  ", -1);
+        return textWidth(name.contains(' ') ? "Slice" : name, Font::LabelStrong) <= width - 6;
+    };
+    if (!std::ranges::all_of(headings, hasRoom))
+        return paintNarrowHeadings(painter, geometry, view);
     // Either all steps show their numbers, or none does.
     const bool numbered = std::ranges::all_of(
         headings, [&](const QStringList& heading) { return textWidth(heading[0], Font::LabelStrong) <= width - 6; });
@@ -165,7 +222,7 @@ void StackPicture::paintRows(QPainter& painter, const Geometry& geometry, const 
     const Theme& theme = *view.theme;
     const Index traced = *rowOf(m_trace->rank);
     const auto hovered = view.hovered ? rowOf(*view.hovered) : std::nullopt;
-    const auto every = static_cast<Index>(std::ceil(11 / std::max(1.0, geometry.rowHeight)));
+    const auto every = static_cast<Index>(std::ceil(namedRowHeight / std::max(1.0, geometry.rowHeight)));
     for (Index row = traced % every; row < rowCount(); row += every) {
         const QRectF box(geometry.left - 10 - geometry.labelWidth, geometry.node(0, row).y() - 7,
                          geometry.labelWidth - 2, 14);

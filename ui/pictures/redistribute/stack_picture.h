@@ -18,6 +18,9 @@ public:
     Hit hitTest(const QPointF& point, const View& view) const override;
     std::optional<Index> neighbour(const QPoint& direction, const View& view) const override;
 
+    QStringList describeSelection(const View& view) const override;
+    /// With this height, up to eight rows have their names.
+    int leastHeight() const;
     Index rowCount() const { return ceilDiv(std::ssize(m_ranks), m_ranksPerRow); }
 
 private:
@@ -35,6 +38,8 @@ private:
     QColor rowColour(Index row, const Theme& theme) const;
     QStringList headingOf(std::size_t column) const;
     void paintHeadings(QPainter& painter, const Geometry& geometry, const View& view) const;
+    /// For columns that are too narrow for names: steps of one kind share a name, or else each has a short one.
+    void paintNarrowHeadings(QPainter& painter, const Geometry& geometry, const View& view) const;
     void paintRows(QPainter& painter, const Geometry& geometry, const View& view) const;
 
     std::shared_ptr<const DrawnPlan> m_plan;
