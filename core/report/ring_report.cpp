@@ -9,11 +9,12 @@ namespace {
 
 constexpr Index mostSpelledOut = 6;
 
-std::string sumLine(char sign, const Ring& ring, Index chunk, const Terms& terms, std::string_view label)
+std::string sumLine(char sign, const TermValues& values, const Ring& ring, Index chunk, const Terms& terms,
+                    std::string_view label)
 {
     std::string line(1, sign);
     for (const Index element : ring.elementsOf(chunk))
-        line += fmt::format("{:>3}", TermValues().sum(element, terms));
+        line += fmt::format("{:>3}", values.sum(element, terms));
     return fmt::format("{}  {}", line, label);
 }
 
@@ -66,7 +67,8 @@ std::string ringFormulaText(const Ring& ring, const Amounts& amounts)
                        amounts.text(buffer * ring.hops() / ring.size()));
 }
 
-Facts hopFacts(const Ring& ring, const Amounts& amounts, Index member, Index hop, Rank firstRank)
+Facts hopFacts(const Ring& ring, const Amounts& amounts, const TermValues& values, Index member, Index hop,
+               Rank firstRank)
 {
     const Index arriving = ring.chunkSent(member - 1, hop);
     Facts facts{fmt::format("Rank {}", firstRank + ring.rankOf(member)), fmt::format("in hop {}", hop + 1)};
@@ -81,9 +83,9 @@ Facts hopFacts(const Ring& ring, const Amounts& amounts, Index member, Index hop
     const Terms sum = *ring.held(member, arriving, hop + 1);
     facts.paragraph(fmt::format("The rank {}. The chunk then has {}.", combiningText(ring), termsText(sum)));
     if (amounts.shapeKnown && sum.areListed() && ring.chunkSize(arriving) <= mostSpelledOut && ring.addsUp())
-        facts.code(sumLine(' ', ring, arriving, *ring.held(member - 1, arriving, hop), "arriving"))
-            .code(sumLine('+', ring, arriving, *ring.held(member, arriving, hop), "its own"))
-            .code(sumLine('=', ring, arriving, sum, "the sum"));
+        facts.code(sumLine(' ', values, ring, arriving, *ring.held(member - 1, arriving, hop), "arriving"))
+            .code(sumLine('+', values, ring, arriving, *ring.held(member, arriving, hop), "its own"))
+            .code(sumLine('=', values, ring, arriving, sum, "the sum"));
     return facts;
 }
 

@@ -20,6 +20,7 @@ std::string ringCountText(const Ring& ring, const Amounts& amounts, Index member
 std::string ringFormulaText(const Ring& ring, const Amounts& amounts);
 
 /// What one member sends, receives and adds in a hop. Ranks are shown from `firstRank` on.
-Facts hopFacts(const Ring& ring, const Amounts& amounts, Index member, Index hop, Rank firstRank);
+Facts hopFacts(const Ring& ring, const Amounts& amounts, const TermValues& values, Index member, Index hop,
+               Rank firstRank);
 
 } // namespace shardscope

@@ -176,11 +176,14 @@ LayoutPage::LayoutPage(Document& document)
             emit this->document().failed(error.finding);
         }
     });
-    connect(m_sides, &Segments::chosen, this, [&document](int index) {
+    connect(m_sides, &Segments::chosen, this, [this, &document](int index) {
         document.changeViewpoint([&](Viewpoint& viewpoint) {
             viewpoint.showsTarget = index == 1;
             viewpoint.showsBoth = index == 2;
         });
+        // The picture that had the focus may be hidden now.
+        if (!m_sides->isAncestorOf(window()->focusWidget()))
+            takeFocus();
     });
 }
 

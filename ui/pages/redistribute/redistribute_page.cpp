@@ -335,8 +335,8 @@ void RedistributePage::showFacts()
     const HopPlan::Beat beat = m_hops ? m_hops->beatAt(document().player().time()) : HopPlan::Beat();
     m_explainedHop = {beat.ring, beat.hop};
     if (beat.hop)
-        return m_inspector->setFacts(
-            hopFacts(*beat.ring, m_plan->amounts(), m_hops->memberIn(*beat.ring), *beat.hop, plan.targetFirstRank));
+        return m_inspector->setFacts(hopFacts(*beat.ring, m_plan->amounts(), m_plan->source().tensor->termValues(),
+                                              m_hops->memberIn(*beat.ring), *beat.hop, plan.targetFirstRank));
     Facts facts = planFacts(plan, m_plan->amounts().dtype, m_trace->rank, m_trace->needed, m_trace->enough);
     facts.title = "Rank " + m_plan->rankName(m_trace->rank).toStdString();
     if (const auto position = m_plan->mesh().positionOf(m_trace->rank))
