@@ -91,6 +91,7 @@ JsonWriter& beginInfoJson(const ShardedModel& model, const MemoryUse& use, Json 
                                      ? Json(model.configuration->modelType)
                                      : Json()},
                   {"parameter_count", use.parameters ? totalJson(*use.parameters) : Json()},
+                  {"active_parameter_count", use.activeParameters ? totalJson(*use.activeParameters) : Json()},
                   {"guess", model.provenance.isByRules() ? Json(model.provenance.note) : Json()},
                   {"memory", model.provenance.hasOnlySlices() ? Json() : memoryJson(use)},
                   {"notes", use.caveats}})

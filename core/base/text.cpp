@@ -100,6 +100,13 @@ std::string replacedText(std::string_view text, std::string_view part, std::stri
     return result.append(text);
 }
 
+std::string_view trimmed(std::string_view text)
+{
+    constexpr std::string_view spaces = " \t\r\n";
+    text.remove_prefix(std::min(text.find_first_not_of(spaces), text.size()));
+    return text.substr(0, text.find_last_not_of(spaces) + 1);
+}
+
 std::string lowerCase(std::string_view text)
 {
     std::string lower(text);

@@ -29,6 +29,8 @@ std::string bytesText(Total bytes);
 std::string fractionText(Total part, Total whole);
 
 std::string lowerCase(std::string_view text);
+/// Without the spaces at its ends.
+std::string_view trimmed(std::string_view text);
 
 bool containsAny(std::string_view text, std::initializer_list<std::string_view> parts);
 

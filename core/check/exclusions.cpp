@@ -67,6 +67,28 @@ bool isStrayScalar(std::string_view name, const ShardedModel& source)
            && source.checkpoint->holds(name) && elementsIn(source.checkpoint->firstSlice(name).region) == 1;
 }
 
+bool isPassedOver(std::string_view name, const ShardedModel& source)
+{
+    return source.architecture && source.architecture->passesOver(name) && !source.architecture->find(name);
+}
+
+Finding passedOverNote(const ShardedModel& source)
+{
+    return {.code = "state-only-in-source",
+            .severity = Severity::Note,
+            .file = source.path.string(),
+            .message = "has tensors that transformers does not use, and that the output does not have"};
+}
+
+void spareMerged(std::span<Finding> findings, const ShardedModel& target)
+{
+    for (Finding& finding : findings) {
+        if (target.wholeKind == WholeKind::Merged && finding.code == "config-contradicts"
+            && finding.severity == Severity::Error)
+            finding.severity = Severity::Warning;
+    }
+}
+
 Finding strayScalarNote(const ShardedModel& source)
 {
     return {.code = "scalar-left-out",

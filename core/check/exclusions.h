@@ -29,6 +29,13 @@ bool isStrayScalar(std::string_view name, const ShardedModel& source);
 /// The note that names such numbers.
 Finding strayScalarNote(const ShardedModel& source);
 
+/// Whether transformers loads the model without using this tensor, as it does an old table of rotary frequencies.
+bool isPassedOver(std::string_view name, const ShardedModel& source);
+Finding passedOverNote(const ShardedModel& source);
+
+/// The target merged only joins slices. So for it, the errors about the source's configuration become warnings.
+void spareMerged(std::span<Finding> findings, const ShardedModel& target);
+
 /// Takes these tensors out of the findings. A finding that was only about them goes too.
 void dropTensors(std::vector<Finding>& findings, const std::function<bool(const std::string&)>& isDropped);
 

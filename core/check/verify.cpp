@@ -102,6 +102,12 @@ public:
             if (parameter.role == Role::OptimizerState && isInOutput(parameter.name, &parameter))
                 m_convertedState.insert(prefixIn(parameter.name));
         }
+        if (!target.architecture || outputFormOf(target) != OutputForm::HuggingFace)
+            return;
+        for (const std::string& name : m_targetFiles.names) {
+            if (const std::optional<Weight> weight = target.architecture->findLoaded(name))
+                m_loaded.emplace(*weight, name);
+        }
     }
 
     Verification run(const TensorMapping& mapping)
@@ -109,8 +115,12 @@ public:
         checkBothSides();
         for (const std::string& name : tensorNamesOf(m_target)) {
             const Parameter* listed = m_target.find(name);
-            reportingErrors(name,
-                            [&] { verify(name, listed, listed ? mapping(*listed) : sourceOfUnlisted(name, mapping)); });
+            if (isSavedOtherwise(name))
+                continue;
+            const std::string saved = savedNameOf(name);
+            reportingErrors(name, [&] {
+                verify(saved, m_target.find(saved), listed ? mapping(*listed) : sourceOfUnlisted(name, mapping));
+            });
         }
         for (const std::string& name : m_sourceFiles.names)
             reportingErrors(name, [&] { accountForSource(name); });
@@ -147,8 +157,33 @@ private:
         std::vector<MappedPart> parts = mapping({.name = name});
         if (!weight || weight->row->site != Site::Head || isSaved(m_source, parts.front().source))
             return parts;
-        const WeightRow& table = *std::ranges::find(architecture->rows(), Site::Embedding, &WeightRow::site);
-        return mapping({.name = architecture->nameOf({&table})});
+        return mapping({.name = architecture->nameOf({&architecture->embedding()})});
+    }
+
+    /// transformers loads experts packed or apart, and some weights under older names.
+    bool isSavedOtherwise(const std::string& name) const
+    {
+        std::optional<Weight> weight = m_loaded.empty() ? std::nullopt : m_target.architecture->find(name);
+        if (!weight || m_targetFiles.holds(name))
+            return false;
+        const Weight other{weight->row, weight->layer, weight->predicts, 0, 0, !weight->joined};
+        return m_loaded.contains(*weight) || m_loaded.contains(other);
+    }
+
+    /// A tied pair may be saved under only one of its names. This gives the name that the output has, or else `name`.
+    std::string savedNameOf(const std::string& name) const
+    {
+        const auto isTied = [&](const Weight& weight) {
+            return m_target.architecture->isTiedHead(weight)
+                   || (weight.row == &m_target.architecture->embedding()
+                       && (*m_target.architecture)[Setting::TiedHead] != 0);
+        };
+        const std::optional<Weight> weight =
+            m_loaded.empty() || m_targetFiles.holds(name) ? std::nullopt : m_target.architecture->find(name);
+        if (!weight || !isTied(*weight))
+            return name;
+        const auto saved = std::ranges::find_if(m_loaded, isTied, [](const auto& entry) { return entry.first; });
+        return saved == m_loaded.end() ? name : std::string(saved->second);
     }
 
     void checkBothSides()
@@ -163,6 +198,7 @@ private:
                     continue;
                 if (finding.code == "stage-alone")
                     finding.severity = Severity::Error;
+                spareMerged({&finding, 1}, m_target);
                 if (finding.severity == Severity::Error) {
                     for (const std::string& name : finding.parameters)
                         m_blamed.emplace(finding.code, name);
@@ -256,6 +292,8 @@ private:
     /// A whole kind of state may be left out. A gap within one kind is a loss.
     void accountForMissing(const std::string& name, const std::string& origin)
     {
+        if (isPassedOver(origin, m_source) && m_target.wholeKind != WholeKind::Merged)
+            return m_findings.add(passedOverNote(m_source), origin);
         const bool ofOptimizer = roleByPrefix(name) == Role::OptimizerState && !m_targetFiles.holds(name);
         if (!isTrainingState(name) || (ofOptimizer && m_convertedState.contains(prefixIn(name))))
             return report(
@@ -388,6 +426,8 @@ private:
     std::set<std::string_view> m_convertedState;
     /// The regions of each source tensor that go into the target. No region means the whole tensor.
     std::map<std::string, std::vector<std::optional<Region>>> m_used;
+    /// For a Hugging Face folder of a known family, the weights that transformers finds in it, with their names.
+    std::map<Weight, std::string_view> m_loaded;
     NameSet m_leftOut;
     std::vector<std::string> m_onlyInOutput;
     Index m_equal = 0;

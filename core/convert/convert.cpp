@@ -34,6 +34,11 @@ void refuseUnwritableTarget(const ShardedModel& target, const ConvertOptions& op
         throw fileError(target.path, "target-unwritable",
                         "is a checkpoint of PyTorch, whose formats Shardscope does not write",
                         "Pass --target hf or --target merged. PyTorch can load whole tensors onto any mesh.");
+    if (form == OutputForm::Ranks && !target.provenance.plan.empty())
+        throw fileError(
+            target.path, "target-unwritable",
+            fmt::format("is laid out by {}, which cuts whole tensors while it loads them", target.provenance.plan),
+            "Pass --target hf.");
     if (serves)
         throw fileError(target.path, "target-unwritable",
                         "has inference tiles, which Shardscope does not write because nothing loads them. MindFormers' "
@@ -162,6 +167,8 @@ void listLimits(ConvertPlan& plan)
     listUnreadFiles(checkpoint, limits, copied);
     if (const std::optional<std::string> doubt = rowOrderDoubt(*plan.source, *plan.target))
         limits.push_back(*doubt);
+    if (plan.target->architecture && plan.target->architecture->head == Head::Unknown)
+        limits.emplace_back("Whether the tensors of the model's head are those that its class expects.");
     if (outputFormOf(*plan.target) == OutputForm::HuggingFace && !plan.target->architecture)
         limits.push_back(
             fmt::format("Whether the tensors have the names and shapes that transformers expects for {:.60}.",
@@ -290,6 +297,7 @@ ConvertPlan planConversion(std::shared_ptr<const ShardedModel> source, std::shar
             || (finding.code == "shape-unconfirmed" && cuts))
             finding.severity = Severity::Error;
     }
+    spareMerged(findings, shaped);
     // A tensor that already has an error needs no second one.
     NameSet blamed;
     for (const Finding& finding : findings) {

@@ -76,7 +76,8 @@ public:
         }
         for (const std::string& name : tensorNamesOf(m_source))
             accountFor(name);
-        if (m_form == OutputForm::HuggingFace && !m_target.architecture)
+        if (m_form == OutputForm::HuggingFace
+            && (!m_target.architecture || m_target.architecture->head == Head::Unknown))
             checkNames();
         m_choice.findings = m_findings.take();
         m_choice.lostScales =
@@ -323,6 +324,8 @@ private:
                            name);
         else if (isStrayScalar(name, m_source))
             m_findings.add(strayScalarNote(m_source), name);
+        else if (isPassedOver(name, m_source))
+            m_findings.add(passedOverNote(m_source), name);
         else if (m_ordersDiffer(name))
             m_findings.add(orderError(), name);
         else

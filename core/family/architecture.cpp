@@ -1,49 +1,9 @@
 #include "core/family/architecture.h"
-#include "core/base/text.h"
-#include "core/family/wrappers.h"
 #include "core/formats/strategy_file.h"
+
 #include <algorithm>
-#include <charconv>
-#include <fmt/format.h>
 
 namespace shardscope {
-namespace {
-
-constexpr std::string_view predictionLayers = "mtp.layers.";
-constexpr std::string_view predictedLayer = "transformer_layer.";
-
-bool isInLayer(Site site)
-{
-    return site != Site::Embedding && site != Site::FinalNorm && site != Site::Head;
-}
-
-/// Takes "<prefix><number>." from the front of the text.
-std::optional<Index> takeNumbered(std::string_view& text, std::string_view prefix)
-{
-    Index number = 0;
-    if (!text.starts_with(prefix))
-        return std::nullopt;
-    const char* const first = text.data() + prefix.size();
-    const char* const end = text.data() + text.size();
-    const auto [stop, error] = std::from_chars(first, end, number);
-    if (error != std::errc() || number < 0 || number > limits::entries || stop == end || *stop != '.'
-        || (*first == '0' && stop > first + 1))
-        return std::nullopt;
-    text = {stop + 1, end};
-    return number;
-}
-
-/// The expert's number, or 0 for a piece that belongs to no expert. None if the name is another one.
-std::optional<Index> matchPiece(std::string_view pattern, std::string_view name)
-{
-    const std::size_t gap = pattern.find("{}.");
-    if (gap == std::string_view::npos)
-        return pattern == name ? std::optional<Index>(0) : std::nullopt;
-    const std::optional<Index> expert = takeNumbered(name, pattern.substr(0, gap));
-    return name == pattern.substr(gap + 3) ? expert : std::nullopt;
-}
-
-} // namespace
 
 Index Architecture::operator[](Setting setting) const
 {
@@ -72,55 +32,115 @@ Architecture Architecture::inForm(Form other) const
 
 bool Architecture::applies(const WeightRow& row) const
 {
+    if (row.site == Site::Head && head != Head::Tokens)
+        return false;
     return std::ranges::all_of(row.when,
                                [&](Condition condition) { return ((*this)[condition.setting] != 0) == condition.on; });
 }
 
 bool Architecture::hasExperts() const
 {
-    return std::ranges::count(rows(), Split::Experts, &WeightRow::split) > 0;
+    const auto experts = settings.find(Setting::Experts);
+    return (experts == settings.end() || experts->second > 0)
+           && std::ranges::any_of(rows(),
+                                  [this](const WeightRow& row) { return row.split == Split::Experts && applies(row); });
+}
+
+bool Architecture::hasTower() const
+{
+    return std::ranges::count(rows(), Site::Tower, &WeightRow::site) > 0;
 }
 
 bool Architecture::hasLatentAttention() const
 {
     const auto isLatent = [](const WeightRow& row) {
-        return row.across && row.across->unknownsIn({}).contains(Setting::KvRank);
+        return row.across && row.across->settings().contains(Setting::KvRank);
     };
     return std::ranges::any_of(rows(), isLatent);
 }
 
-Range Architecture::layersWith(const WeightRow& row) const
+bool Architecture::inLayer(Site site, Index layer) const
 {
-    const Index layers = (*this)[Setting::Layers];
-    const Index dense = hasExperts() ? std::min((*this)[Setting::DenseLayers], layers) : layers;
-    switch (row.site) {
+    const auto marks = layerKinds.find(site);
+    const std::optional<bool> marked = marks != layerKinds.end() && layer < std::ssize(marks->second)
+                                           ? std::optional<bool>(marks->second[layer])
+                                           : std::nullopt;
+    switch (site) {
     case Site::EveryLayer:
-        return {0, layers};
-    case Site::DenseLayer:
-        return {0, dense};
+        return true;
     case Site::ExpertLayer:
-        return {dense, layers};
+        return marked.value_or(layer >= (*this)[Setting::DenseLayers]) && hasExperts();
+    case Site::DenseLayer:
+        return !inLayer(Site::ExpertLayer, layer);
+    case Site::LinearLayer:
+        return marked.value_or(false);
+    case Site::AttentionLayer:
+        return !inLayer(Site::LinearLayer, layer);
+    case Site::IndexerLayer:
+        return marked.value_or(true);
     default:
-        return {};
+        return false;
     }
+}
+
+Index Architecture::layersWith(Site site) const
+{
+    Index count = 0;
+    for (Index layer = 0; layer < (*this)[Setting::Layers]; ++layer)
+        count += inLayer(site, layer) ? 1 : 0;
+    return count;
+}
+
+bool Architecture::isUsed(const WeightRow& row) const
+{
+    if (!applies(row) || row.site == Site::PredictionLayer)
+        return applies(row) && (*this)[Setting::PredictionLayers] > 0;
+    return !isInLayer(row.site) || layersWith(row.site) > 0
+           || (!settings.contains(Setting::Layers) && inLayer(row.site, 0));
+}
+
+Index Architecture::copiesOf(const WeightRow& row) const
+{
+    return row.split == Split::Experts ? (*this)[Setting::Experts] : row.repeats.valueFor(settings).value_or(0);
+}
+
+bool Architecture::has(const Weight& weight) const
+{
+    const WeightRow& row = *weight.row;
+    if (!applies(row)
+        || (!isJoined(weight) && weight.expert >= std::max<Index>(row.split == Split::Experts ? 1 : 0, copiesOf(row))))
+        return false;
+    if (weight.layer < 0 || row.site == Site::PredictionLayer)
+        return weight.layer < 0 || weight.predicts;
+    // A prediction layer is like the last layer, with some weights more.
+    return inLayer(row.site, weight.predicts ? std::max<Index>(0, (*this)[Setting::Layers] - 1) : weight.layer);
+}
+
+bool Architecture::isTiedHead(const Weight& weight) const
+{
+    return weight.row->site == Site::Head && head == Head::Tokens && (*this)[Setting::TiedHead] != 0;
+}
+
+const WeightRow& Architecture::embedding() const
+{
+    return *std::ranges::find(rows(), Site::Embedding, &WeightRow::site);
 }
 
 Index Architecture::elementsOf(const WeightRow& row) const
 {
-    Architecture joined = *this;
-    joined.form = Form::Training;
-    return checkedProduct(*joined.shapeOf({&row}));
+    if (!isUsed(row))
+        return 0;
+    return checkedProduct(checkedProduct(*shapeOf({.row = &row, .joined = true})), *row.repeats.valueFor(settings));
 }
 
 std::set<Setting> Architecture::lacking() const
 {
-    Architecture joined = *this;
-    joined.form = Form::Training;
     std::set<Setting> unknown = Formula(Setting::Layers).unknownsIn(settings);
     for (const WeightRow& row : rows()) {
-        if (!applies(row))
+        if (!isUsed(row))
             continue;
-        for (const Formula& length : joined.shapeFormula({&row}))
+        unknown.merge((row.repeats + row.groups).unknownsIn(settings));
+        for (const Formula& length : shapeFormula({.row = &row, .joined = true}))
             unknown.merge(length.unknownsIn(settings));
     }
     return unknown;
@@ -129,17 +149,19 @@ std::set<Setting> Architecture::lacking() const
 void Architecture::addWeights(std::vector<Weight>& all, Weight weight) const
 {
     const WeightRow& row = *weight.row;
-    if (form != Form::HuggingFace) {
-        if (!row.name.empty())
+    weight.joined = form == Form::HuggingFace
+                    && (row.alwaysJoined || (!row.joinedName.empty() && (*this)[Setting::PackedExperts] != 0));
+    if (isJoined(weight)) {
+        if (weight.joined || !row.name.empty())
             all.push_back(weight);
-    } else {
-        const Index experts = row.split == Split::Experts ? (*this)[Setting::Experts] : 1;
-        for (; weight.piece < row.pieces.size() && !row.pieces[weight.piece].name.empty(); ++weight.piece) {
-            for (weight.expert = 0; weight.expert < experts; ++weight.expert)
-                all.push_back(weight);
-        }
+        return checkEntryCount(all.size());
     }
-    checkEntryCount(all.size());
+    const Index copies = copiesOf(row);
+    for (; weight.piece < row.pieces.size() && !row.pieces[weight.piece].name.empty(); ++weight.piece) {
+        checkEntryCount(all.size() + copies);
+        for (weight.expert = 0; weight.expert < copies; ++weight.expert)
+            all.push_back(weight);
+    }
 }
 
 std::vector<Weight> Architecture::weights() const
@@ -152,111 +174,48 @@ std::vector<Weight> Architecture::weights() const
             addWeights(all, {&row});
             continue;
         }
-        const Range own = layersWith(row);
-        for (Index layer = own.begin; layer < own.end; ++layer)
-            addWeights(all, {&row, layer});
-        // A prediction layer is like the last layer, with some weights more.
-        const bool inLast = own.end == (*this)[Setting::Layers] && own.length() > 0;
-        if (!inLast && row.site != Site::PredictionLayer)
-            continue;
-        for (Index layer = 0; layer < (*this)[Setting::PredictionLayers]; ++layer)
-            addWeights(all, {&row, layer, true});
+        for (const auto& [count, predicts] : {std::pair(Setting::Layers, false), {Setting::PredictionLayers, true}}) {
+            for (Index layer = 0; layer < (*this)[count]; ++layer) {
+                if (const Weight weight{&row, layer, predicts}; has(weight))
+                    addWeights(all, weight);
+            }
+        }
     }
     return all;
 }
 
-std::string Architecture::nameOf(const Weight& weight) const
+std::size_t Architecture::bandedDim(const Weight& weight) const
 {
     const WeightRow& row = *weight.row;
-    if (form == Form::HuggingFace) {
-        std::string own = replacedText(row.pieces[weight.piece].name, "{}", std::to_string(weight.expert));
-        if (weight.layer < 0)
-            return own;
-        const Index before = weight.predicts ? (*this)[Setting::Layers] : 0;
-        return fmt::format("{}{}.{}", family->layerPrefix, before + weight.layer, own);
-    }
-    if (weight.layer < 0)
-        return row.name;
-    if (!weight.predicts)
-        return fmt::format("{}{}.{}", naming().layerPrefix, weight.layer, row.name);
-    return fmt::format("{}{}.{}{}", predictionLayers, weight.layer,
-                       row.site == Site::PredictionLayer ? "" : predictedLayer, row.name);
-}
-
-std::optional<Weight> Architecture::find(std::string_view name) const
-{
-    std::optional<Weight> found = findExactly(name);
-    if (!found && form == Form::HuggingFace)
-        found = findExactly(unwrappedName(name));
-    if (found || (form != Form::HuggingFace && !naming().legacy))
-        return found;
-    // A model that was saved without its head lacks the first part of its names, such as "model.".
-    const std::string base = family->layerPrefix.substr(0, family->layerPrefix.find('.') + 1);
-    return name.starts_with(base) ? std::nullopt : findExactly(base + std::string(name));
-}
-
-Weight Architecture::takeLayer(std::string_view& name) const
-{
-    if (form == Form::HuggingFace) {
-        const Index layer = takeNumbered(name, family->layerPrefix).value_or(-1);
-        const Index layers = (*this)[Setting::Layers];
-        if (layer >= layers && (*this)[Setting::PredictionLayers] > 0)
-            return {.layer = layer - layers, .predicts = true};
-        return {.layer = layer};
-    }
-    if (const std::optional<Index> layer = takeNumbered(name, naming().layerPrefix))
-        return {.layer = *layer};
-    const std::optional<Index> layer = takeNumbered(name, predictionLayers);
-    if (layer && name.starts_with(predictedLayer))
-        name.remove_prefix(predictedLayer.size());
-    return {.layer = layer.value_or(-1), .predicts = layer.has_value()};
-}
-
-std::optional<Weight> Architecture::findExactly(std::string_view name) const
-{
-    const Weight place = takeLayer(name);
-    // Several rows can have the name. The one that applies wins.
-    std::optional<Weight> found;
-    const auto take = [&](const WeightRow& row, std::size_t piece, Index expert) {
-        if (!found || applies(row))
-            found = Weight{&row, place.layer, place.predicts, piece, expert};
-    };
-    for (const WeightRow& row : rows()) {
-        if (isInLayer(row.site) != (place.layer >= 0) || name.empty())
-            continue;
-        if (form != Form::HuggingFace) {
-            if (name == row.name || name == row.alias)
-                take(row, 0, 0);
-            continue;
-        }
-        for (std::size_t piece = 0; piece < row.pieces.size(); ++piece) {
-            if (const std::optional<Index> expert = matchPiece(row.pieces[piece].name, name))
-                take(row, piece, *expert);
-        }
-    }
-    return found;
-}
-
-std::size_t Architecture::bandedDim(const WeightRow& row) const
-{
-    if (row.split == Split::Experts && form != Form::HuggingFace)
-        return form == Form::Training ? 1 : 2;
-    return row.split == Split::Columns ? 1 : 0;
+    if (row.split != Split::Experts || !isJoined(weight))
+        return row.split == Split::Columns ? 1 : 0;
+    if (form == Form::HuggingFace)
+        return row.across && (*this)[Setting::TurnedExperts] != 0 ? 2 : 1;
+    return row.across && (form == Form::Inference || (*this)[Setting::Dynamic] != 0) ? 2 : 1;
 }
 
 std::vector<Formula> Architecture::shapeFormula(const Weight& weight) const
 {
     const WeightRow& row = *weight.row;
     Formula joined = row.pieces[weight.piece].count * row.pieces[weight.piece].width;
-    for (std::size_t piece = 1; form != Form::HuggingFace && piece < row.pieces.size(); ++piece)
+    for (std::size_t piece = 1; isJoined(weight) && piece < row.pieces.size(); ++piece)
         joined = joined + row.pieces[piece].count * row.pieces[piece].width;
+    if (row.split == Split::Experts && isJoined(weight)) {
+        if (!row.across)
+            return {Setting::Experts, joined};
+        if (bandedDim(weight) == 2)
+            return {Setting::Experts, *row.across, joined};
+        if (form == Form::HuggingFace)
+            return {Setting::Experts, joined, *row.across};
+        return {Formula(Setting::Experts) * *row.across, joined};
+    }
     if (!row.across)
         return {joined};
-    if (bandedDim(row) == 0)
-        return {joined, *row.across};
-    if (bandedDim(row) == 2)
-        return {Setting::Experts, *row.across, joined};
-    return {row.split == Split::Experts ? Formula(Setting::Experts) * *row.across : *row.across, joined};
+    std::vector<Formula> dims{joined, *row.across};
+    if (row.split == Split::Columns)
+        std::swap(dims[0], dims[1]);
+    dims.insert(dims.end(), row.further.begin(), row.further.end());
+    return dims;
 }
 
 std::optional<Shape> Architecture::shapeOf(const Weight& weight) const
@@ -304,8 +263,8 @@ std::vector<Bands> Architecture::bandsOf(const Weight& weight) const
     if (!shape)
         return {};
     std::vector<Bands> dims(shape->size());
-    Bands& joined = dims[bandedDim(row)];
-    const bool alone = form == Form::HuggingFace;
+    Bands& joined = dims[bandedDim(weight)];
+    const bool alone = !isJoined(weight);
     for (const HuggingFaceTensor& piece :
          alone ? std::span(row.pieces).subspan(weight.piece, 1) : std::span(row.pieces)) {
         Band band{isShuffled(row) && piece.unit != Unit::Head ? Unit::Plain : piece.unit,
@@ -317,10 +276,10 @@ std::vector<Bands> Architecture::bandsOf(const Weight& weight) const
     if (isTiled(row) && row.split != Split::Whole)
         joined.groups = row.split == Split::Experts ? expertTiles : tiles;
     else if (!isTiled(row) && !alone)
-        joined.groups = *row.groups.valueFor(settings);
+        joined.groups = std::max<Index>(1, row.groups.valueFor(settings).value_or(1));
     if (std::ranges::any_of(joined.bands, [&](const Band& band) { return band.count % joined.groups != 0; }))
         return {};
-    if (row.split == Split::Experts && !alone)
+    if (row.split == Split::Experts && !alone && (*this)[Setting::Experts] > 0)
         dims[0].bands = {{Unit::Expert, (*this)[Setting::Experts], shape->front() / (*this)[Setting::Experts]}};
     return dims;
 }

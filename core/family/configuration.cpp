@@ -1,5 +1,8 @@
 #include "core/family/configuration.h"
 #include "core/base/text.h"
+#include "core/family/layer_kinds.h"
+#include "core/family/pretrained_sizes.h"
+#include "core/family/trainers.h"
 #include "core/formats/file_kind.h"
 #include "core/formats/yaml.h"
 #include <algorithm>
@@ -120,6 +123,7 @@ Job jobOf(const Json& yaml, const Json& model, bool legacy)
     const Json* offsets = valueAt(model, "offset");
     Job job{.degrees = {degree("data_parallel"), degree("context_parallel"), degree("model_parallel"),
                         degree("pipeline_stage"), degree("expert_parallel")},
+            .trainer = legacy ? Trainer::Legacy : Trainer::Static,
             .rounds = switchAt(yaml, "parallel.pipeline_config.pipeline_interleave", false)
                           ? countAt(model, "pp_interleave_num", 1)
                           : 1,
@@ -133,9 +137,10 @@ Job jobOf(const Json& yaml, const Json& model, bool legacy)
             .keepsVocabularyWhole = switchAt(yaml, "parallel_config.vocab_emb_dp", true),
             .listsUntrained = !trains || !switchAt(yaml, "parallel.strategy_ckpt_config.only_trainable_params", true),
             .trains = trains,
+            .serves = mode == "predict",
             .dtype = legacy ? typeAt(model, {"param_init_type"}) : typeAt(model, {"params_dtype", "param_init_type"}),
             .embeddingDtype = legacy ? typeAt(model, {"embedding_init_type"}) : std::nullopt};
-    validateDegrees(job.degrees);
+    validateDegrees(job);
     if (trains)
         readStep(yaml, model, legacy, job);
     if (legacy && !job.dtype)
@@ -153,12 +158,6 @@ void deriveSizes(Architecture& architecture, const Json& model, bool ofYaml)
         if (ofYaml || usual.first != FusedLatent)
             settings.insert(usual);
     }
-    for (const auto& [setting, value] : architecture.family->fixed)
-        settings[setting] = value;
-    for (const auto& [setting, length] : architecture.family->derived) {
-        if (const std::optional<Index> value = length.valueFor(settings))
-            settings.emplace(setting, *value);
-    }
     for (const Setting part : {TiedHead, QkvBias, OutputBias, PredictionLayers})
         settings.emplace(part, 0);
     if (ofYaml)
@@ -167,7 +166,10 @@ void deriveSizes(Architecture& architecture, const Json& model, bool ofYaml)
         return;
     settings.emplace(KvHeads, settings[Heads]);
     settings.emplace(HeadSize, std::max<Index>(1, settings[Hidden] / settings[Heads]));
-    if (settings[Heads] % settings[KvHeads] != 0)
+    // transformers builds a model whose default KV heads do not fit, and latent attention has none.
+    const bool statesKvHeads =
+        std::ranges::any_of(keysOf(KvHeads), [&](std::string_view key) { return model.contains(key); });
+    if (settings[Heads] % settings[KvHeads] != 0 && (ofYaml || statesKvHeads) && !architecture.hasLatentAttention())
         throw InputError("config-invalid",
                          fmt::format("{} cannot share {} evenly", countText(settings[Heads], "attention head"),
                                      countText(settings[KvHeads], "KV head")),
@@ -203,23 +205,51 @@ void takeStandardSizes(Configuration& configuration)
              .remedy = "If the model has other sizes, pass its config.json with --config."});
 }
 
+void readPretrained(Configuration& configuration, const Family& family)
+{
+    std::vector<Setting> assumed;
+    Architecture& architecture =
+        configuration.architecture.emplace(pretrainedArchitecture(family, configuration.model, assumed));
+    deriveSizes(architecture, configuration.model, false);
+    const auto doubt = [&](Severity severity, std::string message, std::string remedy) {
+        configuration.doubts.push_back({"prediction-incomplete",
+                                        severity,
+                                        configuration.path().string(),
+                                        {},
+                                        std::move(message),
+                                        std::move(remedy)});
+    };
+    std::vector<std::string> sizes;
+    for (const Setting setting : assumed)
+        sizes.push_back(fmt::format("{} {}", keyOf(setting), architecture[setting]));
+    if (!sizes.empty())
+        doubt(Severity::Note,
+              fmt::format("leaves out some sizes, so transformers' defaults are used: {}", fmt::join(sizes, ", ")),
+              "If the model has other sizes, add them.");
+    if (configuration.isQuantized())
+        doubt(Severity::Note,
+              "describes a quantized model. Its weights are listed and counted as they were before quantization",
+              "Open the weights to see their real types and sizes.");
+    if (architecture.head == Head::Unknown)
+        doubt(Severity::Warning,
+              "names a class whose head Shardscope does not know, so the head is not listed or counted",
+              "Open the weights to see all tensors.");
+}
+
 void readArchitecture(Configuration& configuration, const Family& family, const Json& sizes)
 {
-    const bool ofYaml = configuration.ownSettings.is_object();
-    Form form = Form::HuggingFace;
-    if (ofYaml)
-        form = configuration.job && !configuration.job->trains ? Form::Inference : Form::Training;
+    const Form form = configuration.job && configuration.job->serves ? Form::Inference : Form::Training;
     Architecture& architecture = configuration.architecture.emplace(Architecture{&family}.inForm(form));
     // One at a time, because the two may use different keys for one size.
-    readSettings(sizes, architecture.settings);
-    for (const auto& [key, setting] : family.keys) {
-        if (const Json* value = optionalMember(sizes, key))
-            readSettings({{keyOf(setting), *value}}, architecture.settings);
-    }
-    readSettings(configuration.ownSettings, architecture.settings);
-    if (ofYaml && configuration.missingFolder.empty())
+    readSizes(architecture, sizes);
+    readSizes(architecture, configuration.ownSettings);
+    architecture.settings.erase(Setting::Labels);
+    if (configuration.missingFolder.empty())
         takeStandardSizes(configuration);
-    deriveSizes(architecture, configuration.model, ofYaml);
+    deriveSizes(architecture, configuration.model, true);
+    if (const Json* frequency = statedValue(configuration.model, "moe_layer_freq");
+        frequency && architecture.hasExperts())
+        readExpertFrequency(architecture, *frequency);
     if (configuration.job && !architecture.hasExperts())
         configuration.job->degrees.ep = 1;
 }
@@ -249,8 +279,12 @@ Configuration interpret(Configuration configuration, const Json& yaml, const Jso
     configuration.dtype = typeAt(model, {"dtype", "torch_dtype"});
     if (ofYaml && !yaml.contains("parallelism"))
         configuration.job = jobOf(yaml, model, legacy);
-    if (const Family* family = findFamily(configuration.modelType); family && describes(*family, model, ofYaml))
-        readArchitecture(configuration, *family, sizes);
+    if (const Family* family = findFamily(configuration.modelType); family && describes(*family, model, ofYaml)) {
+        if (ofYaml)
+            readArchitecture(configuration, *family, sizes);
+        else
+            readPretrained(configuration, *family);
+    }
     configuration.unused = unusedSettingsOf(configuration, yaml);
     if (std::optional<Finding> error = unusedSettingsError(configuration, OnLayouts))
         configuration.doubts.insert(configuration.doubts.begin(), std::move(*error));
@@ -258,6 +292,14 @@ Configuration interpret(Configuration configuration, const Json& yaml, const Jso
 }
 
 } // namespace
+
+Architecture Configuration::builtArchitecture() const
+{
+    Architecture built = *architecture;
+    if (!ownSettings.is_object())
+        built.settings[Setting::PredictionLayers] = 0;
+    return built;
+}
 
 bool isYamlName(const Path& path)
 {
@@ -352,11 +394,6 @@ void requireComplete(const Configuration& configuration)
 
 Finding unknownFamily(const Configuration& configuration, Severity severity)
 {
-    std::vector<std::string_view> known;
-    for (const Family& family : families()) {
-        if (family.modelType != configuration.modelType)
-            known.push_back(family.modelType);
-    }
     return {"family-unknown",
             severity,
             configuration.path().string(),
@@ -364,8 +401,8 @@ Finding unknownFamily(const Configuration& configuration, Severity severity)
             fmt::format(
                 "describes a model of type \"{:.60}\", whose tensors, heads and row orders Shardscope does not know",
                 configuration.modelType),
-            fmt::format("Open a strategy or the weights to see the tensors. The known types are {}.",
-                        fmt::join(known, ", "))};
+            "Open a strategy or the weights to see the tensors. Or describe the family in a file, and pass that with "
+            "--family."};
 }
 
 } // namespace shardscope

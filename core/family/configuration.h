@@ -35,6 +35,9 @@ struct Configuration {
 
     const Path& path() const { return files.front(); }
     bool trains() const { return !job || job->trains; }
+    bool isQuantized() const { return optionalMember(model, "quantization_config") != nullptr; }
+    /// The model that the file's own framework builds from it. transformers builds no prediction layers.
+    Architecture builtArchitecture() const;
     /// Whether all tensors and their shapes are known.
     bool isComplete() const { return architecture && architecture->lacking().empty(); }
 };

@@ -49,8 +49,21 @@ std::string Degrees::text() const
         if (size > 1)
             parts.push_back(fmt::format("{} {}", name, size));
     }
-    return parts.empty() ? "dp 1"
-                         : fmt::format("{}{}", fmt::join(parts, " × "), ep > 1 ? fmt::format(", ep {}", ep) : "");
+    if (parts.empty())
+        return "dp 1";
+    return fmt::format("{}{}{}", fmt::join(parts, " × "), ep > 1 ? fmt::format(", ep {}", ep) : "",
+                       etp > 1 ? fmt::format(", etp {}", etp) : "");
+}
+
+Degrees AskedDegrees::over(const Degrees& own, bool cutsExperts) const
+{
+    const Index newTp = tp.value_or(own.tp);
+    return {.dp = dp.value_or(own.dp),
+            .cp = cp.value_or(own.cp),
+            .tp = newTp,
+            .pp = pp.value_or(own.pp),
+            .ep = ep.value_or(own.ep),
+            .etp = etp.value_or(cutsExperts ? newTp : own.etp)};
 }
 
 std::string Degrees::nameOf(SubAxis axis, bool ofExperts) const
@@ -70,8 +83,11 @@ std::string Degrees::nameOf(SubAxis axis, bool ofExperts) const
 
 Json degreesJson(const Degrees& degrees)
 {
-    return {{"dp", degrees.dp}, {"cp", degrees.cp}, {"tp", degrees.tp},
-            {"pp", degrees.pp}, {"ep", degrees.ep}, {"op", degrees.op}};
+    Json json{{"dp", degrees.dp}, {"cp", degrees.cp}, {"tp", degrees.tp},
+              {"pp", degrees.pp}, {"ep", degrees.ep}, {"op", degrees.op}};
+    if (degrees.etp > 1)
+        json["etp"] = degrees.etp;
+    return json;
 }
 
 InputError degreesError(std::string message)
@@ -100,6 +116,7 @@ AskedDegrees parseDegrees(std::string_view text)
                                                                    {"pipeline_stage", &asked.pp},
                                                                    {"ep", &asked.ep},
                                                                    {"expert_parallel", &asked.ep},
+                                                                   {"etp", &asked.etp},
                                                                    {"cp", &asked.cp},
                                                                    {"context_parallel", &asked.cp},
                                                                    {"op", &asked.op},
@@ -111,7 +128,7 @@ AskedDegrees parseDegrees(std::string_view text)
         const auto place = places.find(name);
         if (place == places.end() && name != "offset")
             throw degreesError(fmt::format(
-                "cannot lay out a model for \"{:.40}\". Use dp, tp, pp, ep, cp, op, interleave or offset", name));
+                "cannot lay out a model for \"{:.40}\". Use dp, tp, pp, ep, etp, cp, op, interleave or offset", name));
         if (place == places.end() ? asked.offsets.has_value() : place->second->has_value())
             throw degreesError(fmt::format("{} is given twice", name));
         rest.remove_prefix(name.size());
@@ -154,17 +171,6 @@ std::vector<Shape> parseOffsets(const Json& value)
             numbers.push_back(configuredCount(number, "each number of offset", -limits::layers, limits::layers));
     }
     return offsets;
-}
-
-void validateDegrees(const Degrees& degrees)
-{
-    if (Total{degrees.dp} * degrees.cp * degrees.tp * degrees.pp > limits::devices)
-        throw InputError("limit-exceeded", fmt::format("{} needs more devices than the limit of {}", degrees.text(),
-                                                       numberText(limits::devices)));
-    if (degrees.dp * degrees.tp % degrees.ep != 0)
-        throw InputError("degrees-invalid",
-                         fmt::format("ep={} does not divide dp × tp = {} × {}", degrees.ep, degrees.dp, degrees.tp),
-                         "Expert parallelism adds no devices. Choose an ep that divides dp × tp.");
 }
 
 std::vector<Index> stagesOfLayers(const Job& job, Index layers)

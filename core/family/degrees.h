@@ -19,8 +19,11 @@ struct Degrees {
     Index ep = 1;
     /// Into how many shards the optimizer cuts a tile of tp.
     Index op = 1;
+    /// Over how many neighbouring ranks each expert is cut. The runs of ep then step over them.
+    Index etp = 1;
 
     Index stageDevices() const { return dp * cp * tp; }
+    Index expertReplicas() const { return stageDevices() / (ep * etp); }
     Index devices() const { return stageDevices() * pp; }
     /// "dp 4 × tp 4 × pp 2, ep 4". It leaves out degrees of 1.
     std::string text() const;
@@ -32,7 +35,7 @@ struct Degrees {
     bool operator==(const Degrees&) const = default;
 };
 
-/// An object with the keys dp, cp, tp, pp, ep and op.
+/// An object with the keys dp, cp, tp, pp, ep and op. It has etp if experts are cut.
 Json degreesJson(const Degrees& degrees);
 
 /// The details of a job's recomputation. The defaults are MindFormers'.
@@ -49,9 +52,17 @@ struct Recomputation {
     bool operator==(const Recomputation&) const = default;
 };
 
+/// Static, Legacy and Dynamic are the three ways in which MindFormers trains.
+enum class Trainer { Megatron, Torchtitan, LaterTorchtitan, DeepSpeed, Static, Legacy, Dynamic };
+
 /// How a job lays out a model. The defaults are MindFormers'.
 struct Job {
     Degrees degrees;
+    /// Its rule says what ep and etp may be. Megatron's allows all that any other does, so it stands for an unknown
+    /// trainer.
+    Trainer trainer = Trainer::Megatron;
+    /// The part of dp over which FSDP shards the weights, or 0 for all of it. The rest are replicas.
+    Index dpShard = 0;
     /// How often the layers go round the stages.
     Index rounds = 1;
     /// For each round and stage, how many layers it has more than an even share. Without them the layers stay in their
@@ -68,6 +79,8 @@ struct Job {
     bool keepsVocabularyWhole = true;
     bool listsUntrained = true;
     bool trains = true;
+    /// It builds the model for inference. A job that only evaluates builds the one for training.
+    bool serves = false;
     /// The type in which the weights are kept.
     std::optional<DType> dtype;
     /// That of the embedding, if it differs.
@@ -93,8 +106,11 @@ struct Job {
 
 /// What the user asks for, as in "dp=2,tp=8,pp=1". Whatever is left out stays as in the source.
 struct AskedDegrees {
-    std::optional<Index> dp, cp, tp, pp, ep, op, rounds;
+    std::optional<Index> dp, cp, tp, pp, ep, etp, op, rounds;
     std::optional<std::vector<Shape>> offsets;
+
+    /// Without op. With `cutsExperts`, etp follows tp unless it is asked for.
+    Degrees over(const Degrees& own, bool cutsExperts) const;
 };
 
 /// Throws InputError.
@@ -103,8 +119,6 @@ InputError degreesError(std::string message);
 
 /// Reads 0, a list of numbers, or a list of such lists. Throws InputError.
 std::vector<Shape> parseOffsets(const Json& value);
-/// Throws InputError if the degrees need too many devices, or contradict each other.
-void validateDegrees(const Degrees& degrees);
 /// The stage of each layer. Throws InputError if the offsets do not fit.
 std::vector<Index> stagesOfLayers(const Job& job, Index layers);
 

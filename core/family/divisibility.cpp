@@ -19,6 +19,18 @@ std::string divisorsText(Index count)
     return fmt::format("{}", fmt::join(std::span(divisors).first(std::min<std::size_t>(divisors.size(), 10)), ", "));
 }
 
+/// Whether transformers' plan needs no whole number of these on each device.
+bool isSparedByPlan(const Architecture& architecture, Setting size)
+{
+    const Family& family = *architecture.family;
+    if (architecture.form != Form::HuggingFace || size == Setting::Experts)
+        return false;
+    return size == Setting::Vocabulary || family.gathersHeads
+           || std::ranges::none_of(architecture.rows(), [&](const WeightRow& row) {
+                  return family.isCutByTp(row) && row.pieces.back().count.settings().contains(size);
+              });
+}
+
 } // namespace
 
 std::vector<IndivisibleSize> indivisibleSizes(const Architecture& architecture, const Degrees& degrees)
@@ -37,7 +49,7 @@ std::vector<IndivisibleSize> indivisibleSizes(const Architecture& architecture, 
             size == Setting::Experts ? std::pair("ep", degrees.ep) : std::pair("tp", degrees.tp);
         const Index count = architecture[size];
         // Inference repeats KV heads, and a legacy model leaves such a vocabulary whole.
-        if (count % degree == 0
+        if (count % degree == 0 || isSparedByPlan(architecture, size)
             || (size == Setting::KvHeads && architecture.form == Form::Inference && degree % count == 0)
             || (size == Setting::Vocabulary && architecture.naming().legacy))
             continue;

@@ -8,4 +8,6 @@ namespace shardscope {
 /// Throws InputError, which names the key.
 Family familyFromJson(const Json& json);
 
+std::vector<Family> builtInFamilies();
+
 } // namespace shardscope

@@ -155,14 +155,6 @@ const KeyRules modelRules{
      "emb_dropout_prob num_block pretrain_seqlen rotary_emb_base rotary_pct use_past_shard"},
 };
 
-/// For a config.json by itself, which transformers builds.
-const KeyRules pretrainedRules{
-    {"quantization_config", OnLayouts},
-    {"mlp_bias", onJob, "[false]"},
-    {"decoder_sparse_step moe_layer_freq", onJob, "[1]"},
-    {"mlp_only_layers", onJob, "[[]]"},
-};
-
 const std::vector<std::pair<std::string_view, KeyRules>> parallelRules{
     {"parallel_config", {
         {"data_parallel model_parallel pipeline_stage context_parallel expert_parallel micro_batch_num "
@@ -301,10 +293,8 @@ const Json* statedValue(const Json& section, std::string_view key)
 std::vector<UnusedSetting> unusedSettingsOf(const Configuration& configuration, const Json& yaml)
 {
     KeyJudge judge(configuration);
-    if (!yaml.is_object()) {
-        judge.judge(configuration.model, "", pretrainedRules, 0);
-        return judge.unused;
-    }
+    if (!yaml.is_object())
+        return {};
     if (configuration.architecture)
         judgeModel(judge, configuration, yaml);
     if (!configuration.job) {

@@ -1,8 +1,9 @@
 #include "core/family/settings.h"
 #include "core/base/text.h"
 #include <algorithm>
-#include <charconv>
+#include <deque>
 #include <fmt/format.h>
+#include <mutex>
 #include <ranges>
 
 namespace shardscope {
@@ -28,18 +29,19 @@ const std::vector<SettingKeys>& settingKeys()
         {KvHeads, {"num_key_value_heads", "n_kv_heads", "num_query_groups"}},
         {HeadSize, {"head_dim", "kv_channels"}},
         {MlpWidth, {"intermediate_size", "ffn_hidden_size"}},
-        {Experts, {"num_experts", "n_routed_experts", "num_local_experts", "num_moe_experts"}, 1, 1 << 16},
+        {Experts, {"num_experts", "n_routed_experts", "num_local_experts", "num_moe_experts"}, 0, 1 << 16},
         {ActiveExperts, {"num_experts_per_tok", "moe_router_topk"}},
         {ExpertWidth, {"moe_intermediate_size", "moe_ffn_hidden_size"}},
         {SharedExperts, {"n_shared_experts", "shared_expert_num"}, 0},
         {DenseLayers, {"first_k_dense_replace"}, 0},
-        {PredictionLayers, {"num_nextn_predict_layers", "mtp_num_layers"}, 0, 64},
+        {PredictionLayers, {"num_nextn_predict_layers", "mtp_num_layers", "num_mtp_layers"}, 0, 64},
         {QueryRank, {"q_lora_rank"}, 0},
         {KvRank, {"kv_lora_rank"}},
         {NopeSize, {"qk_nope_head_dim"}},
         {RopeSize, {"qk_rope_head_dim"}},
         {ValueSize, {"v_head_dim"}},
         {Positions, {"n_positions"}},
+        {Labels, {"num_labels"}, 0},
         {TiedHead, {"tie_word_embeddings"}, 0, 1},
         {QkvBias, {"add_qkv_bias", "qkv_has_bias", "attention_bias"}, 0, 1},
         {OutputBias, {"attn_proj_has_bias", "attention_bias"}, 0, 1},
@@ -47,8 +49,53 @@ const std::vector<SettingKeys>& settingKeys()
         {FusedLatent, {"mla_qkv_concat"}, 0, 1},
         {ContiguousQkv, {"use_contiguous_weight_layout_attention"}, 0, 1},
         {InterleavedMlp, {"use_interleaved_weight_layout_mlp"}, 0, 1},
+        // Only family files and scenes have these keys.
+        {GlobalBalance, {"global_balance"}, 0, 1},
+        {PackedExperts, {"packed_experts"}, 0, 1},
+        {TurnedExperts, {"transposed_experts"}, 0, 1},
+        {Dynamic, {"dynamic_graph"}, 0, 1},
+        {Inference, {"inference"}, 0, 1},
     };
     return table;
+}
+
+/// The keys of the families' own settings. A key keeps its number, and its place in memory.
+class OwnKeys {
+public:
+    Setting settingOf(std::string_view key)
+    {
+        const std::scoped_lock lock(m_mutex);
+        const auto [entry, isNew] =
+            m_settings.try_emplace(std::string(key), static_cast<Setting>(first + m_rows.size()));
+        if (isNew)
+            m_rows.push_back({entry->second, {entry->first}, 0});
+        return entry->second;
+    }
+
+    const SettingKeys& rowOf(Setting setting)
+    {
+        const std::scoped_lock lock(m_mutex);
+        return m_rows[static_cast<std::size_t>(setting) - first];
+    }
+
+private:
+    static constexpr auto first = static_cast<std::size_t>(Setting::FirstOwn);
+
+    std::mutex m_mutex;
+    std::map<std::string, Setting> m_settings;
+    std::deque<SettingKeys> m_rows;
+};
+
+OwnKeys& ownKeys()
+{
+    static OwnKeys keys;
+    return keys;
+}
+
+const SettingKeys& rowOfSetting(Setting setting)
+{
+    return setting >= Setting::FirstOwn ? ownKeys().rowOf(setting)
+                                        : *std::ranges::find(settingKeys(), setting, &SettingKeys::setting);
 }
 
 InputError wrongValue(const Json& value, std::string_view key, std::string_view expected)
@@ -62,7 +109,7 @@ InputError wrongValue(const Json& value, std::string_view key, std::string_view 
 
 std::span<const std::string_view> keysOf(Setting setting)
 {
-    return std::ranges::find(settingKeys(), setting, &SettingKeys::setting)->keys;
+    return rowOfSetting(setting).keys;
 }
 
 std::string_view keyOf(Setting setting)
@@ -78,17 +125,11 @@ bool isSettingKey(std::string_view key)
 
 Setting settingNamed(std::string_view key)
 {
-    // No key of a configuration sets these two directly.
-    if (key == "inference")
-        return Setting::Inference;
-    if (key == "global_balance")
-        return Setting::GlobalBalance;
     for (const SettingKeys& row : settingKeys()) {
         if (std::ranges::count(row.keys, key) > 0)
             return row.setting;
     }
-    throw InputError("family-invalid", fmt::format("\"{:.60}\" is not a size or a switch that Shardscope knows", key),
-                     "The manual's page on families lists them.");
+    return ownKeys().settingOf(key);
 }
 
 Index configuredCount(const Json& value, std::string_view key, Index least, Index most)
@@ -105,20 +146,29 @@ bool configuredSwitch(const Json& value, std::string_view key)
     return value == true || value == 1;
 }
 
+void readSetting(Setting setting, const Json& value, std::string_view key, Settings& settings)
+{
+    const auto& [same, keys, least, most] = rowOfSetting(setting);
+    const bool isOwn = setting >= Setting::FirstOwn;
+    // Null turns a part of the model off, or else asks for a value that follows from the others.
+    if (value.is_null() && least > 0)
+        settings.erase(setting);
+    else if (value.is_null())
+        settings[setting] = 0;
+    else if (isOwn && value.is_array())
+        settings[setting] = std::ssize(value);
+    else if (most == 1 || (isOwn && value.is_boolean()))
+        settings[setting] = configuredSwitch(value, key) ? 1 : 0;
+    else
+        settings[setting] = configuredCount(value, key, least, most);
+}
+
 void readSettings(const Json& object, Settings& settings)
 {
-    for (const auto& [setting, keys, least, most] : settingKeys()) {
-        const auto key = std::ranges::find_if(keys, [&](std::string_view name) { return object.contains(name); });
-        if (key == keys.end())
-            continue;
-        // Null turns a part of the model off, or else asks for the default.
-        const Json& value = object[*key];
-        if (value.is_null() && least > 0)
-            settings.erase(setting);
-        else if (value.is_null())
-            settings[setting] = 0;
-        else
-            settings[setting] = most == 1 ? configuredSwitch(value, *key) : configuredCount(value, *key, least, most);
+    for (const SettingKeys& row : settingKeys()) {
+        const auto key = std::ranges::find_if(row.keys, [&](std::string_view name) { return object.contains(name); });
+        if (key != row.keys.end())
+            readSetting(row.setting, object[*key], *key, settings);
     }
     if (const Json* balancing = optionalMember(object, "moe_router_load_balancing_type"))
         settings[Setting::GlobalBalance] = *balancing == "gbs_aux_loss";
@@ -127,83 +177,9 @@ void readSettings(const Json& object, Settings& settings)
 Json settingsJson(const Settings& settings)
 {
     Json object = Json::object();
-    for (const SettingKeys& row : settingKeys()) {
-        if (settings.contains(row.setting))
-            object[row.keys.front()] = settings.at(row.setting);
-    }
+    for (const auto& [setting, value] : settings)
+        object[keyOf(setting)] = value;
     return object;
-}
-
-std::optional<Index> Formula::valueFor(const Settings& settings) const
-{
-    Total sum = 0;
-    for (const std::vector<Setting>& factors : terms) {
-        Index product = 1;
-        for (const Setting factor : factors) {
-            const auto found = settings.find(factor);
-            if (found == settings.end())
-                return std::nullopt;
-            product = checkedProduct(product, found->second);
-        }
-        sum += product;
-    }
-    return static_cast<Index>(std::min<Total>(sum, std::numeric_limits<Index>::max()));
-}
-
-std::set<Setting> Formula::unknownsIn(const Settings& settings) const
-{
-    std::set<Setting> unknown;
-    for (const std::vector<Setting>& factors : terms)
-        std::ranges::copy_if(factors, std::inserter(unknown, unknown.end()),
-                             [&](Setting factor) { return !settings.contains(factor); });
-    return unknown;
-}
-
-Formula parseFormula(std::string_view text)
-{
-    constexpr Index mostRepeats = 16;
-    Formula sum;
-    sum.terms.clear();
-    const std::string compact = replacedText(text, " ", "");
-    for (const auto term : std::views::split(compact, '+')) {
-        std::vector<Setting> factors;
-        Index repeats = 1;
-        for (const auto factor : std::views::split(term, '*')) {
-            const std::string_view word(factor.begin(), factor.end());
-            const bool isFirst = factor.begin() == term.begin();
-            if (!isFirst || word.empty() || std::from_chars(word.begin(), word.end(), repeats).ptr != word.end())
-                factors.push_back(settingNamed(word));
-        }
-        if (repeats < 1 || repeats > mostRepeats || term.empty())
-            throw InputError("family-invalid", fmt::format("cannot read the length \"{:.100}\"", text),
-                             fmt::format("Write a sum of products of keys. A product may begin with a number from 1 "
-                                         "to {}.",
-                                         mostRepeats));
-        sum.terms.insert(sum.terms.end(), repeats, factors);
-    }
-    if (sum.terms.empty())
-        throw InputError("family-invalid", "a length is empty", "Write a sum of products of keys.");
-    return sum;
-}
-
-Formula operator+(const Formula& left, const Formula& right)
-{
-    Formula sum = left;
-    sum.terms.insert(sum.terms.end(), right.terms.begin(), right.terms.end());
-    return sum;
-}
-
-Formula operator*(const Formula& left, const Formula& right)
-{
-    Formula product;
-    product.terms.clear();
-    for (const std::vector<Setting>& first : left.terms) {
-        for (const std::vector<Setting>& second : right.terms) {
-            std::vector<Setting>& factors = product.terms.emplace_back(first);
-            factors.insert(factors.end(), second.begin(), second.end());
-        }
-    }
-    return product;
 }
 
 } // namespace shardscope

@@ -11,7 +11,8 @@
 
 namespace shardscope {
 
-/// A size or a switch of a model. A switch is 0 or 1. settings.cpp lists the keys of each.
+/// A size or a switch of a model. A switch is 0 or 1. settings.cpp lists the keys of each. A family's own
+/// settings, which only its rows use, get the numbers from FirstOwn on.
 enum class Setting {
     Vocabulary,
     Hidden,
@@ -32,6 +33,7 @@ enum class Setting {
     RopeSize,
     ValueSize,
     Positions, ///< the rows of a learned table of positions
+    Labels, ///< the outputs of a classifier's head
     TiedHead,
     QkvBias,
     OutputBias,
@@ -40,12 +42,16 @@ enum class Setting {
     ContiguousQkv,
     InterleavedMlp,
     GlobalBalance, ///< the router counts tokens over the whole batch
-    Inference, ///< no key sets it: it follows from the model's form
+    PackedExperts, ///< Hugging Face's form has one tensor for all experts
+    TurnedExperts, ///< in that tensor, each expert's matrix is transposed
+    Dynamic, ///< MindFormers trains with a dynamic graph
+    Inference, ///< it follows from the model's form
+    FirstOwn,
 };
 
 constexpr bool isSwitch(Setting setting)
 {
-    return setting >= Setting::TiedHead;
+    return setting >= Setting::TiedHead && setting < Setting::FirstOwn;
 }
 
 /// A setting that is absent is unknown.
@@ -63,38 +69,19 @@ std::string_view keyOf(Setting setting);
 std::span<const std::string_view> keysOf(Setting setting);
 
 bool isSettingKey(std::string_view key);
-/// The setting that has this key in a family's file. Throws InputError.
+/// The setting that has this key in a family's file. Any other key gives a family's own setting.
 Setting settingNamed(std::string_view key);
 
 /// Reads the members of a config.json or of a YAML's model_config. They replace the values in `settings`.
 /// Throws InputError, which names the key.
 void readSettings(const Json& object, Settings& settings);
-/// An object that readSettings() reads.
+/// Reads one value, which `key` names in errors. A list gives its length to a family's own setting.
+void readSetting(Setting setting, const Json& value, std::string_view key, Settings& settings);
+/// An object with each setting under its usual key.
 Json settingsJson(const Settings& settings);
 
 /// A whole number from `least` to `most`. Throws InputError, which names the key.
 Index configuredCount(const Json& value, std::string_view key, Index least, Index most);
 bool configuredSwitch(const Json& value, std::string_view key);
-
-/// A sum of products of settings, such as Heads * (NopeSize + RopeSize). The default is 1.
-struct Formula {
-    std::vector<std::vector<Setting>> terms{{}};
-
-    Formula() = default;
-    Formula(Setting setting)
-        : terms{{setting}}
-    {
-    }
-
-    /// None if a setting is unknown. Throws InputError on overflow.
-    std::optional<Index> valueFor(const Settings& settings) const;
-    std::set<Setting> unknownsIn(const Settings& settings) const;
-};
-
-/// Reads "num_attention_heads * head_dim + 2 * hidden_size". Throws InputError.
-Formula parseFormula(std::string_view text);
-
-Formula operator+(const Formula& left, const Formula& right);
-Formula operator*(const Formula& left, const Formula& right);
 
 } // namespace shardscope

@@ -56,6 +56,11 @@ std::string withoutInnerWrappers(std::string_view name)
     return plain;
 }
 
+bool isComputedBuffer(std::string_view name)
+{
+    return name.ends_with("rotary_emb.inv_freq") || name.ends_with(".position_ids");
+}
+
 std::string unwrappedName(std::string_view name)
 {
     std::string plain = withoutInnerWrappers(name);

@@ -25,4 +25,7 @@ std::string commonWrapperOf(std::vector<std::string> names, bool fromScript);
 /// An error, without its file, about the names that cannot be those of transformers.
 std::optional<Finding> foreignNamesError(std::span<const std::string> names, const Json& config, bool fromScript);
 
+/// Whether the name is that of a table which older releases of transformers saved, and which the model computes itself.
+bool isComputedBuffer(std::string_view name);
+
 } // namespace shardscope

@@ -26,6 +26,8 @@ ShardedModel openConfigured(const OpenRequest& request, const std::shared_ptr<co
         model.mindspore = std::make_shared<const MindSporeRun>();
     } else {
         const bool hasOwnForm = configuration->architecture && !configuration->job;
+        if (hasOwnForm)
+            model.architecture = configuration->builtArchitecture();
         model = listedTensors(model, hasOwnForm ? configuration->architecture->form : Form::HuggingFace);
         model.origin = Origin::Files;
         model.findings = configuration->doubts;

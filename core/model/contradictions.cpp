@@ -1,4 +1,5 @@
 #include "core/model/contradictions.h"
+#include "core/base/cast.h"
 #include "core/base/text.h"
 #include "core/model/finding_list.h"
 #include "core/model/flattened_maps.h"
@@ -56,6 +57,7 @@ public:
     explicit ConfigurationFit(ShardedModel& model)
         : m_model(model)
         , m_architecture(*model.architecture)
+        , m_quantized(model.configuration->isQuantized())
         , m_files(model.checkpoint ? "the weights have" : "the strategy has")
     {
     }
@@ -66,7 +68,8 @@ public:
         for (Parameter& parameter : progress.over("Comparing with the configuration", m_model.parameters)) {
             const std::optional<Weight> weight = m_architecture.find(weightNameOf(parameter));
             // Other optimizers keep state of other shapes.
-            if (weight && (parameter.role == Role::Weight || !statePrefixOf(parameter.name).empty()))
+            if (weight && !isPacked(parameter)
+                && (parameter.role == Role::Weight || !statePrefixOf(parameter.name).empty()))
                 fitShape(parameter, *weight);
             if (parameter.role == Role::Weight && !isKnownState(parameter.name) && !m_architecture.recognised
                 && !scales.contains(parameter.name))
@@ -80,14 +83,40 @@ public:
 private:
     using PieceKey = std::tuple<std::string_view, Index, bool, Index>;
 
+    /// Stands for all experts.
+    static constexpr Index joined = -1;
+
+    /// Several quantized numbers share one integer, in a shape of the method's own.
+    bool isPacked(const Parameter& parameter) const
+    {
+        return m_quantized && parameter.tensor.dtype && !isCastable(*parameter.tensor.dtype)
+               && !parameter.tensor.dtype->name.starts_with("f8");
+    }
+
     std::vector<PieceKey> piecesOf(const Weight& weight) const
     {
         std::vector<PieceKey> keys;
         for (const HuggingFaceTensor& piece : weight.row->pieces) {
-            if (m_architecture.form != Form::HuggingFace || &piece == &weight.row->pieces[weight.piece])
-                keys.emplace_back(piece.name, weight.layer, weight.predicts, weight.expert);
+            if (m_architecture.isJoined(weight) || &piece == &weight.row->pieces[weight.piece])
+                keys.emplace_back(piece.name, weight.layer, weight.predicts,
+                                  m_architecture.isJoined(weight) ? joined : weight.expert);
         }
         return keys;
+    }
+
+    /// Experts may be packed in one layer and apart in another.
+    bool isPresent(PieceKey key) const
+    {
+        const auto hasExpert = [&](Index expert) {
+            std::get<3>(key) = expert;
+            return m_present.contains(key);
+        };
+        if (m_present.contains(key))
+            return true;
+        if (std::get<3>(key) != joined)
+            return hasExpert(joined);
+        return std::ranges::all_of(std::views::iota(Index{0}, std::max<Index>(1, m_architecture[Setting::Experts])),
+                                   hasExpert);
     }
 
     /// "hidden_size 16, head_dim 4"
@@ -105,7 +134,7 @@ private:
 
     void fitShape(Parameter& parameter, const Weight& weight)
     {
-        const auto [known, isNew] = m_shapes.try_emplace({weight.row, weight.piece});
+        const auto [known, isNew] = m_shapes.try_emplace({weight.row, weight.piece, weight.joined});
         if (isNew)
             known->second = m_architecture.shapeOf(weight);
         const std::optional<Shape>& shape = known->second;
@@ -129,20 +158,32 @@ private:
                                 parameter.name, "shape");
     }
 
-    void account(const Parameter& parameter, const std::optional<Weight>& weight)
+    void account(const Parameter& parameter, std::optional<Weight> weight)
     {
+        if (m_quantized && (!weight || !m_architecture.has(*weight))) {
+            // Scales of activations and of the cache belong to no weight.
+            if (containsAny(parameter.name, {"_scale", "zero", "g_idx"}))
+                return;
+            if (const std::optional<Weight> own = quantizedWeightOf(m_architecture, parameter.name))
+                weight = own;
+        }
         if (weight) {
             std::ranges::copy(piecesOf(*weight), std::inserter(m_present, m_present.end()));
             m_layers = weight->predicts ? m_layers : std::max(m_layers, weight->layer + 1);
         }
-        if (weight && m_architecture.applies(*weight->row)
-            && weight->expert < std::max<Index>(1, m_architecture[Setting::Experts]))
+        // The tensor of a tied pair may be saved under either name.
+        if (weight && m_architecture.isTiedHead(*weight) && m_architecture.form == Form::HuggingFace) {
+            m_present.insert(piecesOf({&m_architecture.embedding()}).front());
+            return;
+        }
+        if ((weight && m_architecture.has(*weight)) || m_architecture.passesOver(parameter.name)
+            || (m_architecture.head == Head::Unknown && (!weight || weight->layer < 0)))
             return;
         // A conversion names the single numbers that it leaves out.
         if (!weight && parameter.tensor.shape && checkedProduct(*parameter.tensor.shape) == 1)
             return;
         // Many checkpoints keep a copy of a tied head.
-        m_findings.add(weight && weight->row->site == Site::Head
+        m_findings.add(weight && m_architecture.isTiedHead(*weight)
                            ? contradiction(m_model, Severity::Note,
                                            fmt::format("ties the head to the embedding, but {} a head", m_files),
                                            "The model does not use this tensor.")
@@ -163,7 +204,7 @@ private:
         for (const Weight& weight : m_architecture.weights()) {
             const std::vector<PieceKey> keys = piecesOf(weight);
             if ((weight.row->trained || (!ofStrategy && !isKnownState(m_architecture.nameOf(weight))))
-                && std::ranges::any_of(keys, [&](const PieceKey& key) { return !m_present.contains(key); }))
+                && std::ranges::any_of(keys, [&](const PieceKey& key) { return !isPresent(key); }))
                 m_findings.add(contradiction(m_model,
                                              ofStrategy || weight.predicts ? Severity::Warning : Severity::Error,
                                              fmt::format("describes weights that {}",
@@ -174,8 +215,9 @@ private:
 
     ShardedModel& m_model;
     const Architecture& m_architecture;
+    bool m_quantized;
     std::string_view m_files;
-    std::map<std::pair<const WeightRow*, std::size_t>, std::optional<Shape>> m_shapes;
+    std::map<std::tuple<const WeightRow*, std::size_t, bool>, std::optional<Shape>> m_shapes;
     std::set<PieceKey> m_present;
     Index m_layers = 0;
     EntryResolver m_resolver;

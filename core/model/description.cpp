@@ -28,16 +28,13 @@ std::optional<Architecture> architectureOf(const ShardedModel& model, bool serve
     return architecture;
 }
 
-/// Whether the model is of a kind that its family's rows do not describe: it has another head, or other tensors.
-bool isOtherVariant(const ShardedModel& model, const Configuration& configuration)
+/// Whether the tensors may rightly have names that the family's rows do not know. A class with another head may keep
+/// its layers elsewhere, and MindSpore's models of a family that keeps its names have names of their own.
+bool isOtherVariant(const ShardedModel& model, const Architecture& architecture)
 {
-    const Architecture& architecture = *configuration.architecture;
-    const Json own = Json::array({architecture.family->modelClass});
-    if (const Json* classes = optionalMember(configuration.model, "architectures"); classes && *classes != own)
-        return true;
-    return std::ranges::any_of(model.parameters, [&](const Parameter& parameter) {
-        return parameter.role == Role::Weight && !isKnownState(parameter.name) && !architecture.find(parameter.name);
-    });
+    const bool mayBe =
+        architecture.head == Head::Unknown || (architecture.family->keepsNames() && model.provenance.isStrategy());
+    return mayBe && !recogniseNames(model, architecture.family);
 }
 
 /// The configuration's degrees where they fit the layouts, and otherwise those that can be inferred.
@@ -81,7 +78,8 @@ void checkDegrees(ShardedModel& model)
         if (std::ranges::count(model.findings, finding.code, &Finding::code) > 0)
             continue;
         finding.file = model.path.string();
-        finding.remedy.insert(0, "MindFormers refuses such a job. ");
+        if (!architecture.family->keepsNames())
+            finding.remedy.insert(0, "MindFormers refuses such a job. ");
         for (const Parameter& parameter : model.parameters) {
             const std::optional<Weight> weight =
                 parameter.role == Role::Weight ? architecture.find(parameter.name) : std::nullopt;
@@ -107,9 +105,7 @@ void takeConfiguredType(Parameter& parameter, std::optional<DType> ofWeights)
 void describeModel(ShardedModel& model, std::shared_ptr<const Configuration> configuration, bool serves,
                    const Progress& progress)
 {
-    // A family that keeps its names needs its rows for no conversion. So other variants of it count as unknown.
-    if (configuration && configuration->architecture && configuration->architecture->family->keepsNames()
-        && isOtherVariant(model, *configuration)) {
+    if (configuration && configuration->architecture && isOtherVariant(model, *configuration->architecture)) {
         Configuration unknown = *configuration;
         unknown.architecture.reset();
         configuration = std::make_shared<const Configuration>(std::move(unknown));

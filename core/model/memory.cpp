@@ -1,5 +1,7 @@
 #include "core/model/memory.h"
 
+#include "core/base/text.h"
+#include "core/family/parameter_counts.h"
 #include "core/model/names.h"
 
 #include <algorithm>
@@ -34,19 +36,42 @@ double unshardedFactor(const ShardedModel& model, const Parameter& parameter, co
                                                                       : 1;
 }
 
+bool hasAllSizes(const ShardedModel& model)
+{
+    return model.architecture && !model.architecture->recognised && model.architecture->lacking().empty();
+}
+
+/// A router's bias is adjusted by a rule. transformers does not count what it passes over, or a tied head.
+bool isCounted(const ShardedModel& model, const std::string& name, bool hasEmbedding)
+{
+    const std::optional<Architecture>& architecture = model.architecture;
+    if (!architecture)
+        return true;
+    const std::optional<Weight> weight =
+        containsAny(name, {"_bias", "lm_head", "embed_out"}) ? architecture->find(name) : std::nullopt;
+    return !architecture->passesOver(name)
+           && (!weight || (weight->row->trained && !(hasEmbedding && architecture->isTiedHead(*weight))));
+}
+
 std::optional<Total> parameterCount(const ShardedModel& model)
 {
+    // Quantized tensors pack several numbers into one element, and come with scales.
+    if (model.configuration && model.configuration->isQuantized() && !model.parameters.empty())
+        return hasAllSizes(model) ? std::optional(parametersOf(model.configuration->builtArchitecture()))
+                                  : std::nullopt;
+    const bool hasEmbedding =
+        model.architecture && std::ranges::any_of(model.parameters, [&](const Parameter& parameter) {
+            const std::optional<Weight> weight =
+                containsAny(parameter.name, {"embed", "wte"}) ? model.architecture->find(parameter.name) : std::nullopt;
+            return weight && weight->row == &model.architecture->embedding();
+        });
     Total count = 0;
     for (const Parameter& parameter : model.parameters) {
         if (parameter.role != Role::Weight || isKnownState(parameter.name))
             continue;
         if (!parameter.tensor.shape || !parameter.isValid())
             return std::nullopt;
-        // A router's bias is adjusted by a rule, not trained.
-        const bool isBias = parameter.name.ends_with("_bias");
-        const std::optional<Weight> weight =
-            isBias && model.architecture ? model.architecture->find(parameter.name) : std::nullopt;
-        count += weight && !weight->row->trained ? 0 : checkedProduct(*parameter.tensor.shape);
+        count += isCounted(model, parameter.name, hasEmbedding) ? checkedProduct(*parameter.tensor.shape) : 0;
     }
     return count > 0 ? std::optional(count) : std::nullopt;
 }
@@ -88,6 +113,14 @@ MemoryUse memoryUseOf(const ShardedModel& model, std::optional<DType> assumed)
         }
     }
     use.parameters = parameterCount(model);
+    if (use.parameters && hasAllSizes(model)) {
+        const Architecture built =
+            model.architecture->form == Form::HuggingFace && model.configuration && model.configuration->architecture
+                ? model.configuration->builtArchitecture()
+                : *model.architecture;
+        if (const Total idle = idleParametersOf(built); idle > 0 && idle < *use.parameters)
+            use.activeParameters = *use.parameters - idle;
+    }
     if (const std::string caveat = use.measure.caveat(); !caveat.empty())
         use.caveats.push_back(caveat);
     if (countsUnsharded)

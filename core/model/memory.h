@@ -31,6 +31,8 @@ struct MemoryUse {
 
     /// The numbers in the weights, without statistics and state. None if a weight's shape is unknown.
     std::optional<Total> parameters;
+    /// Those that one token passes through. None unless the model has experts, and its sizes are known.
+    std::optional<Total> activeParameters;
     /// Sentences on what the amounts assume or leave out.
     std::vector<std::string> caveats;
 

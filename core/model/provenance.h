@@ -21,6 +21,9 @@ struct Provenance {
     /// Sentences that say what is stated, inferred or unknown. They are shown, and never parsed.
     std::string note;
 
+    /// Whose plan gave predicted layouts: "transformers". It is empty for MindSpore's compiler.
+    std::string plan;
+
     /// If not, the model's `stages` are only the least that fits.
     bool knowsDevices() const { return layouts != LayoutSource::Unknown && layouts != LayoutSource::Whole; }
     /// No compiler has seen such layouts, so every view must show the note.
@@ -30,7 +33,7 @@ struct Provenance {
     /// Whether only the stored slices can be shown.
     bool hasOnlySlices() const { return listsSlices() && layouts == LayoutSource::Unknown; }
     /// Whether the layouts are those of a MindSpore job.
-    bool isStrategy() const { return knowsDevices() && !listsSlices(); }
+    bool isStrategy() const { return knowsDevices() && !listsSlices() && plan.empty(); }
     /// Whether the files name the axes of their mesh. A strategy does not.
     bool namesAxes() const { return listsSlices() && layouts == LayoutSource::Stated; }
 };

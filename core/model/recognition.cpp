@@ -7,7 +7,7 @@ namespace shardscope {
 namespace {
 
 /// Finds the one unknown setting with which the formula gives this length, and adds it to the settings.
-/// No product has a setting twice, so the formula is a straight line in that setting. Two points determine it.
+/// It takes the formula for a straight line in that setting, which two points determine.
 bool solve(const Formula& formula, Index length, Settings& settings)
 {
     const std::set<Setting> unknown = formula.unknownsIn(settings);
@@ -16,11 +16,12 @@ bool solve(const Formula& formula, Index length, Settings& settings)
     const auto valueAt = [&](Index guess) {
         Settings tried = settings;
         tried[*unknown.begin()] = guess;
-        return *formula.valueFor(tried);
+        return formula.valueFor(tried).value_or(0);
     };
     const Index rest = length - valueAt(0);
     const Index slope = valueAt(1) - valueAt(0);
-    if (slope <= 0 || rest <= 0 || rest % slope != 0 || rest / slope > limits::modelSize)
+    if (slope <= 0 || rest <= 0 || rest % slope != 0 || rest / slope > limits::modelSize
+        || valueAt(rest / slope) != length)
         return false;
     settings[*unknown.begin()] = rest / slope;
     return true;
@@ -50,6 +51,21 @@ std::vector<Architecture> candidatesAmong(const Family* only)
         candidates.push_back({.family = &family, .form = Form::HuggingFace, .recognised = true});
     }
     return candidates;
+}
+
+/// Only the tensors show how the experts are stored.
+void readExpertForm(Architecture& architecture, const Weight& weight, const std::optional<Shape>& shape)
+{
+    Settings& settings = architecture.settings;
+    if (architecture.form == Form::Training && shape && shape->size() == 3)
+        settings[Setting::Dynamic] = 1;
+    if (architecture.form != Form::HuggingFace)
+        return;
+    settings[Setting::PackedExperts] = weight.joined ? 1 : 0;
+    Architecture turned = architecture;
+    turned.settings[Setting::TurnedExperts] = 1;
+    if (architecture.family->turnsExperts && shape != architecture.shapeOf(weight) && shape == turned.shapeOf(weight))
+        architecture = std::move(turned);
 }
 
 } // namespace
@@ -92,17 +108,24 @@ void completeFromTensors(Architecture& architecture, const ShardedModel& model)
 {
     std::map<std::pair<const WeightRow*, std::size_t>, const Parameter*> examples;
     Index layers = 0;
+    bool predicts = false;
     for (const Parameter& parameter : model.parameters) {
         const std::optional<Weight> weight =
             parameter.role == Role::Weight ? architecture.find(parameter.name) : std::nullopt;
         if (!weight)
             continue;
-        examples.try_emplace({weight->row, weight->piece}, &parameter);
+        if (examples.try_emplace({weight->row, weight->piece}, &parameter).second
+            && weight->row->split == Split::Experts)
+            readExpertForm(architecture, *weight, parameter.tensor.shape);
+        predicts = predicts || weight->predicts;
         if (!weight->predicts)
             layers = std::max(layers, weight->layer + 1);
     }
     if (layers > 0 && layers <= limits::layers)
         architecture.settings.emplace(Setting::Layers, layers);
+    // transformers keeps the number of prediction layers in config.json, but does not build or save them.
+    if (architecture.form == Form::HuggingFace && !predicts && architecture[Setting::PredictionLayers] > 0)
+        architecture.settings[Setting::PredictionLayers] = 0;
     // A row that is there shows that its conditions hold. Hugging Face's names are the same for fused rows.
     for (const auto& [kind, parameter] : examples) {
         for (const Condition condition : kind.first->when) {

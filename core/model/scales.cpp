@@ -49,6 +49,19 @@ Scales scalesOf(const ShardedModel& model)
     return scales;
 }
 
+std::optional<Weight> quantizedWeightOf(const Architecture& architecture, std::string_view name)
+{
+    const std::string_view module = moduleAndMember(name).first;
+    // bitsandbytes nests its state below the weight's name, and packed experts add a word to theirs.
+    for (const std::string& own :
+         {std::string(module) + ".weight", std::string(name.substr(0, name.find(".weight."))) + ".weight",
+          std::string(name.substr(0, name.rfind("_proj"))) + "_proj"}) {
+        if (const std::optional<Weight> weight = architecture.find(own))
+            return weight;
+    }
+    return std::nullopt;
+}
+
 std::optional<Finding> lostScales(const ShardedModel& model, const Scales& scales,
                                   const std::function<bool(const std::string&)>& isLeftOut)
 {

@@ -13,6 +13,9 @@ using Scales = std::map<std::string, std::string, std::less<>>;
 
 Scales scalesOf(const ShardedModel& model);
 
+/// The weight that a tensor of a quantized model stands for, or belongs to. "up_proj.qweight" gives "up_proj.weight".
+std::optional<Weight> quantizedWeightOf(const Architecture& architecture, std::string_view name);
+
 /// An error about the scales that are left out although their weights are kept, if there are any.
 std::optional<Finding> lostScales(const ShardedModel& model, const Scales& scales,
                                   const std::function<bool(const std::string&)>& isLeftOut);

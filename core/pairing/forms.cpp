@@ -42,7 +42,8 @@ struct Sides {
         const std::optional<Weight> theirs = to.find(name);
         if (!ours || !theirs)
             return ours ? isUnmappable(from, *ours) : theirs && isUnmappable(to, *theirs);
-        if (ours->row->split == Split::Experts && from.form != to.form)
+        if (ours->row->split == Split::Experts
+            && (from.form != to.form || from.bandedDim(*ours) != to.bandedDim(*theirs)))
             return true;
         const bool sameTiles = from.tiles == to.tiles && from.expertTiles == to.expertTiles;
         if (from.isShuffled(*ours->row) || to.isShuffled(*theirs->row))
@@ -70,17 +71,17 @@ std::optional<PiecePlace> placeOfPiece(const Architecture& architecture, const W
     const bool stacked = row.split == Split::Experts;
     if (isUnmappable(architecture, weight))
         return std::nullopt;
-    if (architecture.form == Form::HuggingFace || (row.pieces.size() == 1 && !stacked))
+    if (!architecture.isJoined(weight) || (row.pieces.size() == 1 && !stacked))
         return PiecePlace();
     const std::vector<Bands> bands = architecture.bandsOf(weight);
-    const std::size_t dim = architecture.bandedDim(row);
+    const std::size_t dim = architecture.bandedDim(weight);
     if (bands.empty() || bands[dim].groups > limits::rangesPerRank)
         return std::nullopt;
     Region region = wholeRegion(*architecture.shapeOf(weight));
     region[dim] = bands[dim].placesOf(piece);
     if (stacked)
         region[0] = {{expert * bands[0].bands[0].width, (expert + 1) * bands[0].bands[0].width}};
-    return PiecePlace{std::move(region), stacked};
+    return PiecePlace{std::move(region), stacked && row.across && dim == architecture.shapeOf(weight)->size() - 1};
 }
 
 class FormMapping {
@@ -90,14 +91,17 @@ public:
         , m_sides(std::move(sides))
         , m_reorders(reorders)
     {
+        std::optional<std::string_view> tiedHead;
         const auto note = [&](std::string_view name) {
             const std::optional<Weight> weight = m_sides.from.find(name);
-            if (weight) {
-                for (const std::size_t piece : piecesOf(m_sides.from, *weight))
-                    m_holders.try_emplace(
-                        {weight->row->pieces[piece].name, weight->layer, weight->predicts, weight->expert}, name,
-                        *weight, piece);
-            }
+            if (!weight)
+                return;
+            if (m_sides.from.isTiedHead(*weight))
+                tiedHead = name;
+            for (const std::size_t piece : piecesOf(m_sides.from, *weight))
+                m_holders.try_emplace(
+                    keyOf(*weight, piece, m_sides.from.isJoined(*weight) ? allExperts : weight->expert), name, *weight,
+                    piece);
         };
         for (const Parameter& parameter : source.parameters)
             note(parameter.name);
@@ -106,6 +110,9 @@ public:
             for (const std::string& name : source.checkpoint->names)
                 note(name);
         }
+        // The tensor of a tied pair may be saved under either name.
+        if (const Weight table{&m_sides.from.embedding()}; tiedHead)
+            m_holders.try_emplace(keyOf(table, 0, allExperts), *tiedHead, table, 0);
     }
 
     std::vector<MappedPart> operator()(const Parameter& target) const
@@ -117,16 +124,20 @@ public:
         const std::optional<Weight> weight = m_sides.to.find(name);
         if (!weight)
             return byName(target);
-        const bool stacked = weight->row->split == Split::Experts && m_sides.to.form != Form::HuggingFace;
+        const bool stacked = weight->row->split == Split::Experts && m_sides.to.isJoined(*weight);
         std::vector<MappedPart> parts;
         for (const Index expert :
              std::views::iota(weight->expert, stacked ? m_sides.to[Setting::Experts] : weight->expert + 1)) {
             for (const std::size_t piece : piecesOf(m_sides.to, *weight)) {
-                const auto holder = m_holders.find({weight->row->pieces[piece].name, weight->layer, weight->predicts,
-                                                    m_sides.from.form == Form::HuggingFace ? expert : 0});
+                auto holder = m_holders.find(keyOf(*weight, piece, expert));
+                if (holder == m_holders.end())
+                    holder = m_holders.find(keyOf(*weight, piece, allExperts));
                 if (holder == m_holders.end())
                     return byName(target);
                 const auto& [sourceName, sourceWeight, sourcePiece] = holder->second;
+                if (weight->joined && sourceWeight.joined
+                    && m_sides.from.bandedDim(sourceWeight) == m_sides.to.bandedDim(*weight))
+                    return {{target.name.substr(0, prefix).append(sourceName)}};
                 std::optional<PiecePlace> from = placeOfPiece(m_sides.from, sourceWeight, sourcePiece, expert);
                 std::optional<PiecePlace> to = placeOfPiece(m_sides.to, *weight, piece, expert);
                 if (!from || !to)
@@ -139,12 +150,20 @@ public:
     }
 
 private:
+    /// A piece's name, its layer, whether that predicts, and its expert.
+    using PieceKey = std::tuple<std::string_view, Index, bool, Index>;
+    static constexpr Index allExperts = -1;
+
+    static PieceKey keyOf(const Weight& weight, std::size_t piece, Index expert)
+    {
+        return {weight.row->pieces[piece].name, weight.layer, weight.predicts, expert};
+    }
+
     static std::vector<std::size_t> piecesOf(const Architecture& architecture, const Weight& weight)
     {
         std::vector<std::size_t> pieces;
         for (std::size_t piece = 0; piece < weight.row->pieces.size(); ++piece) {
-            if (!weight.row->pieces[piece].name.empty()
-                && (architecture.form != Form::HuggingFace || piece == weight.piece))
+            if (!weight.row->pieces[piece].name.empty() && (architecture.isJoined(weight) || piece == weight.piece))
                 pieces.push_back(piece);
         }
         return pieces;
@@ -153,9 +172,8 @@ private:
     const ShardedModel& m_source;
     Sides m_sides;
     bool m_reorders;
-    /// For each piece, by its name, layer and expert: the source's weight that has it.
-    std::map<std::tuple<std::string_view, Index, bool, Index>, std::tuple<std::string_view, Weight, std::size_t>>
-        m_holders;
+    /// For each piece, the source's weight that has it.
+    std::map<PieceKey, std::tuple<std::string_view, Weight, std::size_t>> m_holders;
 };
 
 } // namespace

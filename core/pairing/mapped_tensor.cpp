@@ -81,7 +81,8 @@ Index MappedTensor::chunkElements(bool ofSource) const
     const Index most = mostChunkBytes / std::max(source->dtype.bytes, m_dtype.bytes);
     if (transposed) {
         // The rows of a whole expert are one run in the other tensor too. Fewer rows are many short runs there.
-        const Index rows = lengthOf((ofSource ? from : to).front());
+        const Region& own = ofSource ? from : to;
+        const Index rows = lengthOf(own[own.size() - 2]);
         const Index columns = (ofSource ? source->shape : m_shape).back();
         return std::min(ceilDiv(rows, ceilDiv(rows * columns, most)) * columns, most);
     }

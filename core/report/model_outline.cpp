@@ -78,24 +78,32 @@ std::string ModelOutline::Block::title() const
 ModelOutline::ModelOutline(std::shared_ptr<const ShardedModel> of)
     : model(std::move(of))
 {
-    enum Order { Embedding, Layers, Predictions, Other, Head };
+    enum Order { Tower, Embedding, Layers, Predictions, Other, Head };
     std::map<std::tuple<Index, Order, std::string_view, Index>, Block> found;
+    const bool hasTower = model->architecture && model->architecture->hasTower();
     const bool layered = std::ranges::any_of(
         model->parameters, [](const Parameter& parameter) { return layerOfName(parameter.name).has_value(); });
     for (const Parameter& parameter : model->parameters) {
         if (parameter.role != Role::Weight || isKnownState(parameter.name))
             continue;
-        const std::optional<Layer> layer = layerOfName(parameter.name);
+        const std::optional<Weight> weight =
+            hasTower || !layerOfName(parameter.name) ? weightOf(*model, parameter.name) : std::nullopt;
+        const auto isAt = [&](Site site) { return weight && weight->row->site == site; };
+        const std::optional<Layer> layer = isAt(Site::Tower) ? std::nullopt : layerOfName(parameter.name);
         const std::string name = layer ? "" : lowerCase(parameter.name);
         const auto has = [&](std::string_view word) { return layered && name.find(word) != std::string::npos; };
         Order order = Other;
         if (layer)
             order = (layer->stack.starts_with("mtp.") ? Predictions : Layers);
-        else if (has("embed"))
+        else if (isAt(Site::Tower))
+            order = Tower;
+        else if (isAt(Site::Head) || isAt(Site::FinalNorm))
+            order = Head;
+        else if (isAt(Site::Embedding) || has("embed"))
             order = Embedding;
         else if (has("head") || has("output_layer") || (model->architecture && has("norm")))
             order = Head;
-        constexpr std::array kinds{"embedding", "layer", "prediction", "other", "head"};
+        constexpr std::array kinds{"vision", "embedding", "layer", "prediction", "other", "head"};
         for (const StageLayout& entry : parameter.stages) {
             Block& block = found[{entry.stage, order, layer ? layer->stack : "", layer ? layer->number : 0}];
             if (block.weights.empty())

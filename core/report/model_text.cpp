@@ -115,6 +115,8 @@ std::string headlineText(const ShardedModel& model, const MemoryUse& use)
     } else if (!model.parameters.empty()) {
         parts.push_back(countText(std::ssize(model.parameters), "tensor"));
     }
+    if (use.activeParameters)
+        parts.back() += fmt::format(", {} active", parametersText(static_cast<double>(*use.activeParameters)));
     if (model.degrees)
         parts.push_back(countText(model.devices(), "device") + " = " + degreesText(model));
     else if (model.provenance.knowsDevices() || (model.parameters.empty() && !model.configuration))
@@ -146,8 +148,13 @@ std::string sizesText(const ShardedModel& model)
     add(Setting::Heads, "attention head");
     if (model.architecture && (*model.architecture)[Setting::KvRank] == 0)
         add(Setting::KvHeads, "KV head");
-    add(Setting::Experts, "expert");
+    if (model.architecture && model.architecture->layersWith(Site::LinearLayer) > 0)
+        parts.push_back("linear attention in " + countText(model.architecture->layersWith(Site::LinearLayer), "layer"));
+    if (model.architecture && model.architecture->hasExperts())
+        add(Setting::Experts, "expert");
     add(Setting::Vocabulary, "vocabulary ");
+    if (model.architecture && model.architecture->hasTower())
+        parts.emplace_back("a vision tower");
     return fmt::format("{}{}", fmt::join(parts, ", "),
                        !parts.empty() && model.architecture->recognised ? " (read from the tensors)" : "");
 }

@@ -1,6 +1,7 @@
 #include "core/report/training_report.h"
 
 #include "core/base/text.h"
+#include "core/family/trainers.h"
 #include "core/report/model_text.h"
 
 #include <fmt/format.h>
@@ -48,7 +49,7 @@ std::string stateFormula(const StepEstimate& estimate, const StageEstimate& stag
 std::string trafficFormula(const TrainedModel& model, const StepEstimate& estimate, TrafficAxis axis)
 {
     const Setup& setup = estimate.setup;
-    const auto& [dp, cp, tp, pp, ep, op] = setup.degrees;
+    const auto& [dp, cp, tp, pp, ep, op, etp] = setup.degrees;
     const double bytes = estimate.traffic(axis);
     const StageEstimate& stage = *std::ranges::find(estimate.stages, bytes, [&](const StageEstimate& each) {
         return each.traffic[static_cast<std::size_t>(axis)];
@@ -168,7 +169,9 @@ std::vector<MemoryPart> memoryParts(const StepEstimate& estimate, Index index)
 std::string layerFormula(const StepEstimate& estimate)
 {
     if (!estimate.layerActivations)
-        return "The model's sizes are unknown, so activations are not counted.";
+        return estimate.stages.front().layers.empty()
+                   ? "The model's sizes are unknown, so activations are not counted."
+                   : "Shardscope has no formula for linear attention, so activations are not counted.";
     const Setup& setup = estimate.setup;
     std::vector<std::string> terms;
     for (const auto& [bytes, shards] : {std::pair(estimate.kept.bySequence, setup.sequenceShards()),
@@ -189,6 +192,8 @@ std::string fitVerdict(const StepEstimate& estimate, double peak, double capacit
         return fmt::format("Does not fit: about {} too much", roundedBytes(peak - capacity));
     if (!estimate.countsState)
         return fmt::format("Leaves {} for what the strategy does not list", roundedBytes(capacity - peak));
+    if (estimate.layerActivations && !estimate.countsAllActivations)
+        return fmt::format("Leaves {} for the vision tower's activations", roundedBytes(capacity - peak));
     return fmt::format(fmt::runtime(estimate.layerActivations ? "Should fit, with about {} to spare"
                                                               : "Leaves {} for the activations"),
                        roundedBytes(capacity - peak));
@@ -218,7 +223,12 @@ std::vector<std::string> estimateCaveats(const TrainedModel& model, const Setup&
 {
     std::vector<std::string> caveats{fmt::format(
         "Totals are estimates. They leave out {}temporaries, communication buffers, fragmentation and uneven routing.",
-        model.architecture ? "" : "all activations, ")};
+        model.knowsActivations() ? "" : "all activations, ")};
+    if (model.knowsActivations() && model.architecture->hasTower())
+        caveats.emplace_back("The vision tower's weights are counted, whole on the first stage. Its activations depend "
+                             "on the images, and are left out.");
+    if (const std::string refusing = refusingTrainersText(setup.degrees); !refusing.empty() && !model.run)
+        caveats.push_back(refusing);
     if (setup.keepsScores)
         caveats.emplace_back("The job does not set use_flash_attention, so each layer keeps its attention scores.");
     if (!setup.zero && !isOwnJob(model, setup))

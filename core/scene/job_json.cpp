@@ -1,5 +1,6 @@
 #include "core/scene/job_json.h"
 
+#include "core/family/trainers.h"
 #include "core/scene/model_json.h"
 
 #include <algorithm>
@@ -16,6 +17,9 @@ const std::array switchKeys{std::pair("turns_back", &Job::turnsBack),
                             std::pair("recomputes", &Job::recomputes),
                             std::pair("keeps_scores", &Job::keepsScores),
                             std::pair("gpipe", &Job::usesGPipe)};
+/// In the order of Trainer.
+constexpr auto trainerNames = std::to_array<std::string_view>(
+    {"megatron", "torchtitan", "later_torchtitan", "deepspeed", "static", "legacy", "dynamic"});
 const std::array recomputationKeys{std::pair("slices_inputs", &Recomputation::slicesInputs),
                                    std::pair("repeats_collectives", &Recomputation::repeatsCollectives),
                                    std::pair("gathers_again", &Recomputation::gathersAgain)};
@@ -34,6 +38,9 @@ bool isSizeKey(const std::string& key, const Configuration& configuration)
 Json jobJson(const Job& job)
 {
     Json json{{"degrees", degreesJson(job.degrees)},
+              {"trainer", trainerNames[static_cast<std::size_t>(job.trainer)]},
+              {"dp_shard", job.dpShard},
+              {"serves", job.serves},
               {"rounds", job.rounds},
               {"optimizer_size", job.optimizerSize},
               {"recomputed_layers", job.recomputation.layers}};
@@ -56,7 +63,12 @@ Job jobFromJson(const Json& json)
     Job job{.degrees = degreesFromJson(member("degrees")),
             .rounds = jsonCount(member("rounds"), "rounds", 1),
             .optimizerSize = jsonCount(member("optimizer_size"), "optimizer_size", -1)};
-    validateDegrees(job.degrees);
+    if (const auto* name = std::ranges::find(trainerNames, jsonString(json.value("trainer", Json("")), "trainer"));
+        name != trainerNames.end())
+        job.trainer = static_cast<Trainer>(name - trainerNames.begin());
+    job.dpShard = jsonCount(json.value("dp_shard", Json(0)), "dp_shard", 0);
+    job.serves = json.value("serves", Json(member("trains") == false)) == true;
+    validateDegrees(job);
     if (const Json* offsets = optionalMember(json, "offsets"))
         job.offsets = parseOffsets(*offsets);
     for (const Index layers : jsonIntegers(member("recomputed_layers"), "recomputed_layers"))

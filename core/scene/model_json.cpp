@@ -213,7 +213,13 @@ Json savedFindingJson(Finding finding)
 Degrees degreesFromJson(const Json& json)
 {
     const auto degree = [&](const char* key) { return jsonCount(jsonMember(json, key, "degrees"), key, 1); };
-    return {degree("dp"), degree("cp"), degree("tp"), degree("pp"), degree("ep"), degree("op")};
+    return {degree("dp"),
+            degree("cp"),
+            degree("tp"),
+            degree("pp"),
+            degree("ep"),
+            degree("op"),
+            json.contains("etp") ? degree("etp") : 1};
 }
 
 Finding findingFromJson(const Json& json)

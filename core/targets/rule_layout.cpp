@@ -1,12 +1,14 @@
 #include "core/targets/rule_layout.h"
 #include "core/base/natural_order.h"
 #include "core/base/text.h"
+#include "core/family/trainers.h"
 #include "core/formats/file_kind.h"
 #include "core/model/description.h"
 #include "core/model/finding_list.h"
 #include "core/model/flattened_maps.h"
 #include "core/model/names.h"
 #include "core/model/parallelism.h"
+#include "core/targets/plan_layout.h"
 #include "core/targets/staging.h"
 #include "core/targets/targets.h"
 #include <algorithm>
@@ -246,7 +248,7 @@ private:
         // Only the embedding and the head may stay whole although the table cuts them.
         if (!split.dim)
             return !split.doubt.empty() || (listed != Split::Whole && weight.layer >= 0);
-        return listed == Split::Whole || *split.dim != m_target.architecture->bandedDim(*weight.row);
+        return listed == Split::Whole || *split.dim != m_target.architecture->bandedDim(weight);
     }
 
     void add(const Parameter& parameter, std::optional<Weight> weight)
@@ -310,12 +312,11 @@ Job jobOf(const ShardedModel& source)
     return source.provenance.listsSlices() ? Job() : Job{.degrees = degreesOf(source)};
 }
 
-void applyAsked(Job& job, const AskedDegrees& asked)
+void applyAsked(Job& job, const AskedDegrees& asked, bool cutsExperts)
 {
     const Degrees own = job.degrees;
-    job.degrees = {asked.dp.value_or(own.dp), asked.cp.value_or(own.cp), asked.tp.value_or(own.tp),
-                   asked.pp.value_or(own.pp), asked.ep.value_or(own.ep)};
-    validateDegrees(job.degrees);
+    job.degrees = asked.over(own, cutsExperts);
+    validateDegrees(job);
     if (job.degrees.pp != own.pp || asked.rounds) {
         job.offsets.reset();
         job.rounds = asked.rounds.value_or(1);
@@ -340,6 +341,7 @@ std::string askedText(const Degrees& degrees, const AskedDegrees& asked)
     std::string text = fmt::format("dp={},tp={},pp={}", degrees.dp, degrees.tp, degrees.pp);
     for (const auto& [name, shown, value] : {std::tuple("cp", degrees.cp > 1, degrees.cp),
                                              {"ep", degrees.ep > 1, degrees.ep},
+                                             {"etp", asked.etp.has_value(), degrees.etp},
                                              {"op", asked.op.has_value(), asked.op.value_or(0)},
                                              {"interleave", asked.rounds.has_value(), asked.rounds.value_or(0)}}) {
         if (shown)
@@ -347,6 +349,15 @@ std::string askedText(const Degrees& degrees, const AskedDegrees& asked)
     }
     return asked.offsets ? fmt::format("{},offset={}", text, asked.offsets->empty() ? "0" : jsonText(*asked.offsets))
                          : text;
+}
+
+/// MindFormers' static graph lays out the families that it trains, as far as it accepts their degrees.
+bool followsPlan(const ShardedModel& source, const Job& job)
+{
+    const std::optional<Architecture>& architecture = source.architecture;
+    return architecture && architecture->form == Form::HuggingFace && !source.provenance.isStrategy()
+           && (architecture->family->keepsNames() || !source.provenance.plan.empty()
+               || !acceptsExperts(Trainer::Static, job.degrees));
 }
 
 } // namespace
@@ -361,12 +372,24 @@ ShardedModel guessTarget(const ShardedModel& source, const AskedDegrees& asked, 
             const Layout* layout = parameter.stages.front().layout.get();
             return weight && weight->row->site == Site::Embedding && layout && layout->tiles().sliceCount() > 1;
         });
-    applyAsked(job, asked);
+    applyAsked(job, asked, source.architecture && source.architecture->family->cutsExperts);
+    if (followsPlan(source, job)) {
+        ShardedModel target = plannedModel(source, job, progress);
+        target.path = askedText(job.degrees, asked);
+        checkDegrees(target);
+        return target;
+    }
+    if (job.degrees.etp > 1)
+        throw degreesError(
+            "etp needs a model with Hugging Face's names, because MindFormers' tables never cut an expert");
+    // A strategy without its YAML shows by its names which trainer made it.
+    if (job.trainer == Trainer::Megatron && source.architecture && !source.architecture->naming().legacy)
+        validateDegrees({.degrees = job.degrees, .trainer = Trainer::Static});
 
     const bool hasRules = source.architecture && !source.architecture->family->keepsNames();
     if (source.provenance.listsSlices() && !hasRules)
         throw fileError(source.path, "config-incomplete",
-                        "holds no model that MindFormers is known to have, so it cannot be laid out for other degrees",
+                        "holds no model of a known family, so it cannot be laid out for other degrees",
                         "Pass its config.json with --config, or use the target merged.");
     std::optional<ShardedModel> listed;
     if (source.parameters.empty() && source.configuration)
@@ -407,7 +430,7 @@ ShardedModel predictedModel(const std::shared_ptr<const Configuration>& configur
                 .run(progress);
         ShardedModel tensors = *source;
         if (tensors.architecture && tensors.architecture->form != Form::HuggingFace)
-            tensors.architecture = tensors.architecture->inForm(job.trains ? Form::Training : Form::Inference);
+            tensors.architecture = tensors.architecture->inForm(job.serves ? Form::Inference : Form::Training);
         std::erase_if(tensors.parameters,
                       [&](const Parameter& parameter) { return !job.trains && parameter.role != Role::Weight; });
         return RuleLayout(tensors, job, {}).run(progress);

@@ -27,11 +27,39 @@ void addUnlistedWeights(ShardedModel& whole, const ShardedModel& source)
     for (const Parameter& parameter : source.parameters) {
         // PyTorch saves a tied head a second time. Keeping that copy loses nothing.
         const std::optional<Weight> weight = source.architecture->find(parameter.name);
-        const bool isTiedHead =
-            weight && weight->row->site == Site::Head && !source.architecture->applies(*weight->row);
-        if ((isTiedHead && source.provenance.listsSlices()) || scales.contains(parameter.name))
+        if (weight && source.architecture->isTiedHead(*weight))
+            whole.parameters.emplace_back(wholeTensor(parameter)).name = source.architecture->nameOf(*weight);
+        else if (scales.contains(parameter.name)
+                 || (!weight && parameter.role == Role::Weight && source.architecture->passesOver(parameter.name)))
             whole.parameters.push_back(wholeTensor(parameter));
     }
+}
+
+/// A folder that transformers loads keeps its names, which may be those that an older release saved.
+void keepLoadedNames(ShardedModel& whole, const ShardedModel& source)
+{
+    std::map<Weight, std::string_view> own;
+    for (const Parameter& parameter : source.parameters) {
+        if (const std::optional<Weight> weight = source.architecture->findLoaded(parameter.name))
+            own.emplace(*weight, parameter.name);
+    }
+    for (Parameter& parameter : whole.parameters) {
+        const std::optional<Weight> weight = source.architecture->find(parameter.name);
+        if (weight && own.contains(*weight))
+            parameter.name = own.at(*weight);
+    }
+}
+
+/// Whether no table lists all tensors of the source. A Hugging Face model can then still be cast, or packed into other
+/// files.
+bool hasOwnTensors(const ShardedModel& source)
+{
+    if (source.provenance.isStrategy() || !source.configuration)
+        return false;
+    if (source.architecture)
+        return source.architecture->form == Form::HuggingFace
+               && (source.configuration->isQuantized() || source.architecture->head == Head::Unknown);
+    return !source.configuration->architecture && !isYamlName(source.configuration->path());
 }
 
 } // namespace
@@ -156,10 +184,15 @@ std::map<std::string, std::string> wrappedWeightsOf(const ShardedModel& source)
 
 ShardedModel huggingFaceTarget(const ShardedModel& source)
 {
-    // A Hugging Face model of an unknown family can still be cast, or packed into other files.
-    const bool keeps = !source.architecture && !source.provenance.isStrategy() && source.configuration
-                       && !source.configuration->architecture && !isYamlName(source.configuration->path());
-    ShardedModel whole = keeps ? mergedTarget(source) : listedTensors(source, Form::HuggingFace);
+    const bool keeps = hasOwnTensors(source);
+    // A script's checkpoint gets the names that transformers saves, which has the experts apart.
+    ShardedModel sizes{.path = source.path,
+                       .configuration = source.configuration,
+                       .setAside = source.setAside,
+                       .architecture = source.architecture};
+    if (sizes.architecture && isNamedByScript(source))
+        sizes.architecture->settings.erase(Setting::PackedExperts);
+    ShardedModel whole = keeps ? mergedTarget(source) : listedTensors(sizes, Form::HuggingFace);
     whole.path = "hf";
     whole.wholeKind = WholeKind::HuggingFace;
     std::erase_if(whole.parameters, [](const Parameter& parameter) {
@@ -173,6 +206,8 @@ ShardedModel huggingFaceTarget(const ShardedModel& source)
         plainNames.emplace(wrapped, plain);
     if (!keeps)
         addUnlistedWeights(whole, source);
+    if (!keeps && !isNamedByScript(source))
+        keepLoadedNames(whole, source);
     for (Parameter& parameter : whole.parameters) {
         // A name from the family's table has no wrapper, and so belongs to no parameter of the source.
         if (const auto plain = plainNames.find(parameter.name); plain != plainNames.end())

@@ -14,14 +14,58 @@ double sizeOf(const TrainedModel& model, Setting setting)
 
 bool isLatent(const TrainedModel& model)
 {
-    return model[Setting::KvRank] > 0;
+    return model.architecture && model.architecture->hasLatentAttention();
 }
 
-bool normsHeads(const TrainedModel& model)
+/// The rows of a layer with or without experts, in the form that is trained.
+std::vector<const WeightRow*> rowsOfLayer(const TrainedModel& model, bool hasExperts)
 {
-    return std::ranges::any_of(model.architecture->rows(), [](const WeightRow& row) {
-        return row.pieces.front().name == "self_attn.q_norm.weight";
-    });
+    const Architecture trained = model.architecture->inForm(Form::Training);
+    std::vector<const WeightRow*> rows;
+    for (const WeightRow& row : trained.rows()) {
+        const Site other = hasExperts ? Site::DenseLayer : Site::ExpertLayer;
+        if (isInLayer(row.site) && row.site != other && row.site != Site::PredictionLayer && trained.applies(row))
+            rows.push_back(&row);
+    }
+    return rows;
+}
+
+double widthOf(const TrainedModel& model, const HuggingFaceTensor& piece)
+{
+    return static_cast<double>((piece.count * piece.width).valueFor(model.architecture->settings).value_or(0));
+}
+
+/// What the rows of a layer show of its activations.
+struct LayerShape {
+    bool normsHeads = false;
+    bool cutsAttention = false;
+    /// The norms of the whole hidden size.
+    double norms = 0;
+    /// The widths of all MLPs that every token passes through, by whether tp cuts them.
+    double cutWidth = 0;
+    double wholeWidth = 0;
+    /// Those with a gate keep one tensor more.
+    bool gated = false;
+};
+
+LayerShape shapeOfLayer(const TrainedModel& model, bool hasExperts)
+{
+    const Family& family = *model.architecture->family;
+    LayerShape shape;
+    for (const WeightRow* row : rowsOfLayer(model, hasExperts)) {
+        const HuggingFaceTensor& piece = row->pieces.front();
+        const bool isNorm = !row->across && piece.name.ends_with("norm.weight");
+        shape.normsHeads = shape.normsHeads || piece.name == "self_attn.q_norm.weight";
+        shape.cutsAttention =
+            shape.cutsAttention || ((piece.unit == Unit::Query || piece.unit == Unit::Head) && family.isCutByTp(*row));
+        shape.norms += isNorm && piece.name.find('.') == piece.name.rfind('.') ? 1 : 0;
+        shape.gated = shape.gated || piece.unit == Unit::Gate;
+        const bool beginsMlp = piece.unit == Unit::Gate || (piece.unit == Unit::MlpUnit && row->split == Split::Rows);
+        if (beginsMlp && row->across && row->split != Split::Experts)
+            (row->split == Split::Whole || family.isCutByTp(*row) ? shape.cutWidth : shape.wholeWidth) +=
+                widthOf(model, piece);
+    }
+    return shape;
 }
 
 } // namespace
@@ -57,19 +101,21 @@ KeptBytes keptByLayer(const TrainedModel& model, const Setup& setup, bool hasExp
         return {10 * hidden, 8 * hidden + 4 * sizeOf(model, MlpWidth) + (plain ? scores : 0)};
 
     const double attended = queryWidth(model) + keyWidth(model);
-    KeptBytes kept =
-        plain ? KeptBytes{12 * hidden + 8, 4 * (attended + heads), 4 * hidden} : KeptBytes{8 * hidden, 4 * attended};
-    if (setup.keepsScores)
-        kept.byTensor += scores;
-    if (normsHeads(model))
-        kept.byTensor += plain ? 6 * attended + 4 * (heads + sizeOf(model, KvHeads)) : 2 * attended;
+    const LayerShape shape = shapeOfLayer(model, hasExperts);
+    KeptBytes kept = plain ? KeptBytes{12 * hidden + 8, 0, 4 * hidden} : KeptBytes{8 * hidden};
+    kept.bySequence += std::max(0.0, shape.norms - 2) * (plain ? 8 * hidden + 4 : 2 * hidden);
     kept.bySequence += (plain ? 8 : 4) * (sizeOf(model, QueryRank) + sizeOf(model, KvRank));
+
+    double& attention = shape.cutsAttention && !model.architecture->family->gathersHeads ? kept.byTensor : kept.whole;
+    attention += 4 * attended + (plain ? 4 * heads : 0) + (setup.keepsScores ? scores : 0);
+    if (shape.normsHeads)
+        attention += plain ? 6 * attended + 4 * (heads + sizeOf(model, KvHeads)) : 2 * attended;
+
     const double perUnit = plain ? 8 : 6;
-    if (!hasExperts)
-        kept.byTensor += perUnit * sizeOf(model, MlpWidth);
-    else
-        kept.byTensor += sizeOf(model, ActiveExperts) * (perUnit * sizeOf(model, ExpertWidth) + (perUnit - 2) * hidden)
-                         + sizeOf(model, SharedExperts) * perUnit * sizeOf(model, ExpertWidth);
+    kept.byTensor += (shape.gated ? perUnit : 4) * shape.cutWidth;
+    kept.whole += (shape.gated ? perUnit : 4) * shape.wholeWidth;
+    if (hasExperts)
+        kept.byTensor += sizeOf(model, ActiveExperts) * (perUnit * sizeOf(model, ExpertWidth) + (perUnit - 2) * hidden);
     return kept;
 }
 
@@ -87,7 +133,8 @@ KeptBytes keptByRecomputedLayer(const TrainedModel& model, const Setup& setup)
 
 KeptBytes keptByHead(const TrainedModel& model)
 {
-    return {8 * sizeOf(model, Setting::Hidden), 4 * sizeOf(model, Setting::Vocabulary)};
+    const bool hasLogits = model.architecture->head == Head::Tokens || model.architecture->head == Head::Unknown;
+    return {8 * sizeOf(model, Setting::Hidden), hasLogits ? 4 * sizeOf(model, Setting::Vocabulary) : 0};
 }
 
 } // namespace shardscope

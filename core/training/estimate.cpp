@@ -32,7 +32,8 @@ public:
         , m_estimate{.setup = setup,
                      .stages = std::vector<StageEstimate>(m_degrees.pp),
                      .denseShards = std::min(m_degrees.dp * m_degrees.cp, setup.mostZeroShards),
-                     .expertShards = std::min(m_degrees.stageDevices() / m_degrees.ep, setup.mostZeroShards),
+                     .expertShards = std::min(m_degrees.expertReplicas(), setup.mostZeroShards),
+                     .countsAllActivations = !model.architecture || !model.architecture->hasTower(),
                      .doubtful = std::ranges::any_of(model.problems, [](const Finding& problem) {
                          return problem.severity == Severity::Error || problem.allowed;
                      })}
@@ -51,7 +52,7 @@ public:
             if (!m_model.run)
                 countParameters(stage);
             countStates(stage);
-            if (m_model.architecture)
+            if (m_model.knowsActivations())
                 countActivations(stage);
             countTraffic(stage);
             for (std::size_t axis = 0; axis < trafficAxisNames.size(); ++axis)
@@ -110,15 +111,16 @@ private:
     {
         if (!m_model.architecture)
             return;
-        const Index dense = m_model.denseLayers();
         for (Index layer = 0; const Index stage : stagesOfLayers(jobFor(m_model, m_setup), m_model[Setting::Layers])) {
             append(m_estimate.stages[stage].layers, {layer, layer + 1});
-            m_estimate.stages[stage].expertLayers += layer++ < dense ? 0 : 1;
+            m_estimate.stages[stage].expertLayers += m_model.layers[layer++].experts > 0 ? 1 : 0;
         }
         for (Index index = 0; StageEstimate& stage : m_estimate.stages)
             stage.recomputedLayers = m_setup.recomputedLayers(index++, lengthOf(stage.layers));
+        if (!m_model.knowsActivations())
+            return;
         m_estimate.kept = m_setup.recompute ? keptByRecomputedLayer(m_model, m_setup)
-                                            : keptByLayer(m_model, m_setup, dense < m_model[Setting::Layers]);
+                                            : keptByLayer(m_model, m_setup, m_model.layers.back().experts > 0);
         m_estimate.layerActivations = onDevice(m_estimate.kept);
     }
 
@@ -127,16 +129,43 @@ private:
     {
         return counts.whole + counts.matrices / real(m_degrees.tp);
     }
-    double expertShare(const ParameterCounts& counts) const { return counts.experts / real(m_degrees.ep); }
-    double expertReplicas() const { return real(m_degrees.stageDevices() / m_degrees.ep); }
+    double expertShare(const ParameterCounts& counts) const
+    {
+        return counts.experts / real(m_degrees.ep * m_degrees.etp);
+    }
+    double ownShare(const ParameterCounts& counts) const { return denseShare(counts) + expertShare(counts); }
+
+    std::span<const ParameterCounts> countsOf(Range layers) const
+    {
+        return std::span(m_model.layers).subspan(layers.begin, layers.length());
+    }
+
+    ParameterCounts layersOf(const StageEstimate& stage) const
+    {
+        ParameterCounts sum;
+        for (const Range& layers : stage.layers) {
+            for (const ParameterCounts& layer : countsOf(layers))
+                sum.add(layer);
+        }
+        return sum;
+    }
+
+    double largestLayerOf(const StageEstimate& stage) const
+    {
+        double most = 0;
+        for (const Range& layers : stage.layers) {
+            for (const ParameterCounts& layer : countsOf(layers))
+                most = std::max(most, ownShare(layer));
+        }
+        return most;
+    }
 
     void countParameters(Index index)
     {
         StageEstimate& stage = m_estimate.stages[index];
         ParameterCounts counts{
             .matrices = m_model.architecture ? 0 : static_cast<double>(m_model.parameters) / real(m_degrees.pp)};
-        counts.add(m_model.denseLayer, real(lengthOf(stage.layers) - stage.expertLayers));
-        counts.add(m_model.expertLayer, real(stage.expertLayers));
+        counts.add(layersOf(stage));
         counts.add(m_model.embedding, index == 0 ? 1 : 0);
         counts.add(m_model.head, index == m_degrees.pp - 1 ? 1 : 0);
         counts.add(m_model.tiedCopy, index == m_degrees.pp - 1 && index > 0 ? 1 : 0);
@@ -149,11 +178,7 @@ private:
     {
         if (m_setup.zero || m_likeZero == 0 || !m_setup.recomputation.gathersAgain || stage.recomputedLayers == 0)
             return 0;
-        const Index layers = lengthOf(stage.layers);
-        const double all =
-            real(layers - stage.expertLayers) * denseShare(m_model.denseLayer)
-            + real(stage.expertLayers) * (denseShare(m_model.expertLayer) + expertShare(m_model.expertLayer));
-        return activationBytes * all * real(stage.recomputedLayers) / real(layers);
+        return activationBytes * ownShare(layersOf(stage)) * recomputedShare(stage);
     }
 
     void countOwnStates(Index index)
@@ -186,10 +211,9 @@ private:
             stage.states[role] =
                 m_estimate.perParameter[role] * (zeroShards(*m_setup.zero, role) ? sharded : stage.parameters());
         // The layer in use, and the next one.
-        const ParameterCounts& layer = stage.expertLayers > 0 ? m_model.expertLayer : m_model.denseLayer;
         if (m_setup.zero == 3 && sharded < stage.parameters())
             stage.gathered = m_estimate.perParameter[Role::Weight] * real(std::min<Index>(2, lengthOf(stage.layers)))
-                             * (denseShare(layer) + expertShare(layer));
+                             * largestLayerOf(stage);
     }
 
     static double recomputedShare(const StageEstimate& stage)
@@ -227,7 +251,7 @@ private:
                                 batches * (gradient + 2 * weight)};
         set(TrafficAxis::Dp, byZero[m_setup.zero.value_or(m_likeZero)]
                                      * (ringShare(m_replicas) * stage.denseParameters
-                                        + ringShare(expertReplicas()) * stage.expertParameters)
+                                        + ringShare(real(m_degrees.expertReplicas())) * stage.expertParameters)
                                  + batches * ringShare(m_replicas) * gatheredAgain(stage));
         if (!m_model.architecture)
             return;
@@ -251,8 +275,8 @@ private:
     /// The share of an axis's traffic that comes from other hosts.
     double crossing(TrafficAxis axis, Index devicesPerHost) const
     {
-        const auto& [dp, cp, tp, pp, ep, op] = m_degrees;
-        const std::array<SubAxis, 5> groups{{{1, tp}, {tp, cp}, {1, ep}, {tp, dp * cp}, {tp * cp * dp, pp}}};
+        const auto& [dp, cp, tp, pp, ep, op, etp] = m_degrees;
+        const std::array<SubAxis, 5> groups{{{1, tp}, {tp, cp}, {etp, ep}, {tp, dp * cp}, {tp * cp * dp, pp}}};
         const auto [stride, size] = groups[static_cast<std::size_t>(axis)];
         const Index together = std::max<Index>(1, devicesPerHost / stride);
         if (size <= together
@@ -281,7 +305,7 @@ double StageEstimate::activations() const
 
 std::optional<bool> StepEstimate::fits(double capacity) const
 {
-    if (doubtful || (peak() <= capacity && (!countsState || !layerActivations)))
+    if (doubtful || (peak() <= capacity && (!countsState || !layerActivations || !countsAllActivations)))
         return std::nullopt;
     return peak() <= capacity;
 }

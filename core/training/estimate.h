@@ -54,6 +54,8 @@ struct StepEstimate {
     std::optional<double> betweenHosts;
     /// False if the model's strategy lists no optimizer state, so that the peak lacks it.
     bool countsState = true;
+    /// False if the peak lacks the activations of a vision tower, which depend on the images.
+    bool countsAllActivations = true;
     /// Whether the model has an error, so that the peak may be too high or too low.
     bool doubtful = false;
 

@@ -1,4 +1,5 @@
 #include "core/training/fit.h"
+#include "core/family/trainers.h"
 
 #include <algorithm>
 
@@ -30,9 +31,10 @@ std::vector<Degrees> degreesToTry(const TrainedModel& model, const FitRequest& r
                 const Index dp = request.devices / tp / pp / cp;
                 if (dp != fixed.dp.value_or(dp) || request.batch % (dp * request.setup.microBatchSize) != 0)
                     continue;
-                for (const Index ep : degreesWithin(model.run ? dp * tp : dp * cp * tp,
-                                                    std::max<Index>(1, model[Setting::Experts]), fixed.ep))
-                    all.push_back({dp, cp, tp, pp, ep});
+                const Index etp = fixed.etp.value_or(sized && model.architecture->family->cutsExperts ? tp : 1);
+                for (const Index ep :
+                     degreesWithin(dp * cp * tp, std::max<Index>(1, model[Setting::Experts]), fixed.ep))
+                    all.push_back({dp, cp, tp, pp, ep, 1, etp});
             }
         }
     }

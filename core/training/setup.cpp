@@ -2,6 +2,8 @@
 
 #include "core/base/text.h"
 #include "core/family/divisibility.h"
+#include "core/family/trainers.h"
+#include "core/targets/plan_layout.h"
 #include "core/targets/rule_layout.h"
 
 #include <fmt/format.h>
@@ -49,7 +51,7 @@ TrainedModel requestedModel(const TrainingRequest& request, const std::shared_pt
 
 bool canLayOut(const TrainedModel& model)
 {
-    return model.run || (model.architecture && findFamily(model.architecture->family->modelType));
+    return model.run || model.architecture;
 }
 
 Setup setupFor(const TrainedModel& model, const TrainingRequest& request)
@@ -59,9 +61,7 @@ Setup setupFor(const TrainedModel& model, const TrainingRequest& request)
     if (asked.op || asked.offsets)
         throw InputError("step-invalid", "a step takes no op and no offset",
                          "Choose a ZeRO stage instead of op. Put offsets into the job's YAML.");
-    const Degrees degrees{asked.dp.value_or(own.degrees.dp), asked.cp.value_or(own.degrees.cp),
-                          asked.tp.value_or(own.degrees.tp), asked.pp.value_or(own.degrees.pp),
-                          asked.ep.value_or(own.degrees.ep)};
+    const Degrees degrees = asked.over(own.degrees, model.architecture && model.architecture->family->cutsExperts);
     const std::optional<Index> chunks = request.chunks ? request.chunks : asked.rounds;
     Schedule schedule{request.schedule.value_or(usualSchedule(own, chunks.value_or(own.rounds))), degrees.pp};
     schedule.chunks = inRange(chunks.value_or(schedule.interleaves() ? std::max<Index>(2, own.rounds) : 1), 1,
@@ -99,15 +99,14 @@ void validateSetup(const TrainedModel& model, const Setup& setup)
         throw InputError("degrees-invalid", std::move(message), std::move(remedy));
     };
     setup.schedule.validate();
-    Degrees withoutExperts = degrees;
-    withoutExperts.ep = 1;
-    validateDegrees(model.run ? degrees : withoutExperts);
-    if (degrees.stageDevices() % degrees.ep != 0)
-        refuse(fmt::format("ep={} does not divide the {} of a stage", degrees.ep,
-                           countText(degrees.stageDevices(), "device")),
-               "Expert parallelism adds no devices. It divides the experts among those of a stage.");
-    if (degrees.ep > 1 && model.expertLayer.experts == 0 && !isOwnJob(model, setup))
-        refuse(fmt::format("ep={} needs experts, but none are known in this model", degrees.ep), "Leave ep out.");
+    validateDegrees({.degrees = degrees, .trainer = model.job.trainer, .dpShard = model.job.dpShard});
+    if (degrees.ep * degrees.etp > 1 && !model.hasExperts() && !isOwnJob(model, setup))
+        refuse(fmt::format("{}={} needs experts, but none are known in this model", degrees.ep > 1 ? "ep" : "etp",
+                           degrees.ep > 1 ? degrees.ep : degrees.etp),
+               fmt::format("Leave {} out.", degrees.ep > 1 ? "ep" : "etp"));
+    if (model[Setting::ExpertWidth] % degrees.etp != 0)
+        refuse(fmt::format("etp={} does not divide an expert's width of {}", degrees.etp, model[Setting::ExpertWidth]),
+               "Choose another etp.");
     if (!model.architecture)
         return;
     for (const auto& [size, finding] : indivisibleSizes(model.architecture->inForm(Form::Training), degrees)) {
@@ -128,8 +127,10 @@ void validateSetup(const TrainedModel& model, const Setup& setup)
 
 std::string degreesText(const Degrees& degrees)
 {
-    return fmt::format("dp={}, {}tp={}, pp={}{}", degrees.dp, degrees.cp > 1 ? fmt::format("cp={}, ", degrees.cp) : "",
-                       degrees.tp, degrees.pp, degrees.ep > 1 ? fmt::format(", ep={}", degrees.ep) : "");
+    return fmt::format("dp={}, {}tp={}, pp={}{}{}", degrees.dp,
+                       degrees.cp > 1 ? fmt::format("cp={}, ", degrees.cp) : "", degrees.tp, degrees.pp,
+                       degrees.ep > 1 ? fmt::format(", ep={}", degrees.ep) : "",
+                       degrees.etp > 1 ? fmt::format(", etp={}", degrees.etp) : "");
 }
 
 bool isOwnJob(const TrainedModel& model, const Setup& setup)
@@ -146,10 +147,10 @@ Job jobFor(const TrainedModel& model, const Setup& setup)
 
 std::string targetText(const Setup& setup)
 {
-    const auto& [dp, cp, tp, pp, ep, op] = setup.degrees;
+    const auto& [dp, cp, tp, pp, ep, op, etp] = setup.degrees;
     const char* sharding = setup.zero == 0 ? ",op=1" : ",op=-1";
-    return fmt::format("dp={},cp={},tp={},pp={},ep={},interleave={}{}", dp, cp, tp, pp, ep, setup.schedule.chunks,
-                       setup.zero ? sharding : "");
+    return fmt::format("dp={},cp={},tp={},pp={},ep={},{}interleave={}{}", dp, cp, tp, pp, ep,
+                       etp > 1 ? fmt::format("etp={},", etp) : "", setup.schedule.chunks, setup.zero ? sharding : "");
 }
 
 std::shared_ptr<const ShardedModel> laidOutModel(const TrainedModel& model, const Setup& setup,
@@ -176,7 +177,12 @@ std::shared_ptr<const ShardedModel> laidOutModel(const TrainedModel& model, cons
     configuration.job->shardsGradients = setup.zero > 1;
     configuration.job->keepsVocabularyWhole = false;
     configuration.job->dtype = parseDType("bf16");
-    validateDegrees(setup.degrees);
+    if (model.architecture->family->keepsNames() || !acceptsExperts(Trainer::Static, setup.degrees)) {
+        configuration.dtype = configuration.job->dtype;
+        return std::make_shared<const ShardedModel>(plannedModel(
+            {.configuration = std::make_shared<const Configuration>(configuration), .architecture = model.architecture},
+            *configuration.job, progress));
+    }
     return std::make_shared<const ShardedModel>(
         predictedModel(std::make_shared<const Configuration>(configuration), nullptr, progress));
 }

@@ -1,6 +1,7 @@
 #include "core/training/trained_model.h"
 
 #include "core/base/text.h"
+#include "core/family/parameter_counts.h"
 #include "core/formats/file_kind.h"
 #include "core/model/memory.h"
 #include "core/targets/rule_layout.h"
@@ -13,50 +14,33 @@
 namespace shardscope {
 namespace {
 
-/// A variant of a family has the family's layers, whatever its head and its buffers are.
-std::optional<Architecture> layersOfVariant(const Configuration& configuration)
+ParameterCounts countsOfRow(const Architecture& architecture, const WeightRow& row)
 {
-    const Family* family = findFamily(configuration.modelType);
-    if (!family || !family->keepsNames())
-        return std::nullopt;
-    Json sizes = configuration.model;
-    sizes["model_type"] = family->modelType;
-    return namingFile(configuration.path(), [&] { return configurationOf({}, {}, sizes).architecture; });
+    const auto elements = static_cast<double>(row.trained ? architecture.elementsOf(row) : 0);
+    if (row.split == Split::Experts)
+        return {.experts = elements};
+    return architecture.family->isCutByTp(row) ? ParameterCounts{.matrices = elements}
+                                               : ParameterCounts{.whole = elements};
 }
 
 void countParameters(TrainedModel& model)
 {
-    const Architecture& architecture = *model.architecture;
-    const Architecture trained = architecture.inForm(Form::Training);
-    ParameterCounts prediction;
+    const Architecture trained = model.architecture->inForm(Form::Training);
+    model.layers.resize(model[Setting::Layers]);
     for (const WeightRow& row : trained.rows()) {
-        if (!trained.applies(row) || !row.trained)
+        const ParameterCounts counts = countsOfRow(trained, row);
+        if (!isInLayer(row.site)) {
+            (row.site == Site::Embedding || row.site == Site::Tower ? model.embedding : model.head).add(counts);
             continue;
-        ParameterCounts counts;
-        const auto elements = static_cast<double>(trained.elementsOf(row));
-        if (row.split == Split::Experts)
-            counts.experts = elements;
-        else if (row.split == Split::Rows || row.split == Split::Columns)
-            counts.matrices = elements;
-        else
-            counts.whole = elements;
-        for (const auto& [site, sum] : {std::pair(Site::Embedding, &model.embedding),
-                                        {Site::EveryLayer, &model.denseLayer},
-                                        {Site::EveryLayer, &model.expertLayer},
-                                        {Site::DenseLayer, &model.denseLayer},
-                                        {Site::ExpertLayer, &model.expertLayer},
-                                        {Site::FinalNorm, &model.head},
-                                        {Site::Head, &model.head},
-                                        {Site::PredictionLayer, &prediction}})
-            sum->add(counts, row.site == site ? 1 : 0);
+        }
+        for (Index layer = 0; layer < std::ssize(model.layers); ++layer)
+            model.layers[layer].add(counts, trained.inLayer(row.site, layer) ? 1 : 0);
+        if (trained.has({.row = &row, .layer = 0, .predicts = true, .joined = true}))
+            model.head.add(counts, static_cast<double>(model[Setting::PredictionLayers]));
     }
-    const Index layers = model[Setting::Layers];
-    prediction.add(model.denseLayers() < layers ? model.expertLayer : model.denseLayer);
-    model.head.add(prediction, static_cast<double>(model[Setting::PredictionLayers]));
-    model.tiedCopy.matrices = model[Setting::TiedHead] != 0 ? model.embedding.matrices : 0;
-    const auto total = [](const ParameterCounts& counts) { return static_cast<Total>(counts.total()); };
-    model.parameters = total(model.embedding) + total(model.head) + total(model.denseLayer) * model.denseLayers()
-                       + total(model.expertLayer) * (layers - model.denseLayers());
+    if (model[Setting::TiedHead] != 0 && trained.head == Head::Tokens)
+        model.tiedCopy = countsOfRow(trained, trained.embedding());
+    model.parameters = parametersOf(trained);
 }
 
 /// `configuration` may be null.
@@ -68,6 +52,12 @@ TrainedModel modelWith(std::string title, const std::optional<Architecture>& arc
         model.architecture = architecture;
         countParameters(model);
     }
+    if (configuration && configuration->isQuantized())
+        model.problems.push_back(
+            {.code = "prediction-incomplete",
+             .severity = Severity::Note,
+             .file = configuration->path().string(),
+             .message = "describes a quantized model, but the step trains all its weights without quantization"});
     if (auto error = configuration ? unusedSettingsError(*configuration, OnMemory) : std::nullopt)
         model.problems.push_back(std::move(*error));
     for (const char* key : {"n_positions", "max_position_embeddings", "seq_length"}) {
@@ -82,7 +72,7 @@ TrainedModel modelWith(std::string title, const std::optional<Architecture>& arc
 TrainedModel configuredModel(std::string title, const Configuration& configuration)
 {
     requireComplete(configuration);
-    return modelWith(std::move(title), configuration.architecture, &configuration);
+    return modelWith(std::move(title), configuration.builtArchitecture(), &configuration);
 }
 
 /// A mesh may have one axis of replicas that shard the weights, and another that only copies them.
@@ -131,12 +121,6 @@ void ParameterCounts::add(const ParameterCounts& other, double times)
     experts += times * other.experts;
 }
 
-Index TrainedModel::denseLayers() const
-{
-    const Index layers = (*this)[Setting::Layers];
-    return architecture && architecture->hasExperts() ? std::min((*this)[Setting::DenseLayers], layers) : layers;
-}
-
 TrainedModel namedModel(std::string_view name)
 {
     if (const Preset* preset = findPreset(name))
@@ -153,10 +137,8 @@ TrainedModel namedModel(std::string_view name)
 TrainedModel trainedModelOf(const std::shared_ptr<const ShardedModel>& model)
 {
     const auto& configuration = model->configuration ? model->configuration : model->savedConfiguration;
-    const std::optional<Architecture> architecture =
-        model->architecture || !configuration ? model->architecture : layersOfVariant(*configuration);
     TrainedModel trained = modelWith((model->path.parent_path().filename() / model->path.filename()).string(),
-                                     architecture, configuration.get());
+                                     model->architecture, configuration.get());
     if (!trained.architecture)
         trained.parameters = memoryUseOf(*model).parameters.value_or(0);
     if (trained.parameters == 0)

@@ -10,7 +10,7 @@ struct ParameterCounts {
     double whole = 0;
     /// tp divides these.
     double matrices = 0;
-    /// ep divides these, and tp does not.
+    /// ep and etp divide these, and tp does not.
     double experts = 0;
 
     double total() const { return whole + matrices + experts; }
@@ -33,17 +33,21 @@ struct TrainedModel {
     /// What is wrong with the model's files. After an error, there is no verdict on whether a step fits.
     std::vector<Finding> problems;
 
+    /// With any vision tower.
     ParameterCounts embedding;
-    ParameterCounts denseLayer;
-    ParameterCounts expertLayer;
+    std::vector<ParameterCounts> layers;
     /// The final norm, the head, and any layers that predict further tokens.
     ParameterCounts head;
     /// What a last stage of its own has more, if the head is tied to the embedding.
     ParameterCounts tiedCopy;
 
     Index operator[](Setting setting) const { return architecture ? (*architecture)[setting] : 0; }
-    /// How many layers come before the first one with experts.
-    Index denseLayers() const;
+    bool hasExperts() const
+    {
+        return architecture && architecture->hasExperts() && architecture->layersWith(Site::ExpertLayer) > 0;
+    }
+    /// Whether there are formulas for the activations of all its layers.
+    bool knowsActivations() const { return architecture && architecture->layersWith(Site::LinearLayer) == 0; }
 };
 
 // These throw InputError.
