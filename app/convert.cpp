@@ -9,8 +9,22 @@ namespace {
 
 const Option formatOption{"--format", "NAME", "The kind of weight files: safetensors, which is the default, or ckpt"};
 const Option partOption{"--part", "I/N", "Write only the I-th of N shares of the files, counted from 0"};
+const Option loraAlphaOption{"--lora-alpha", "N", "The lora_alpha of the source's LoRA adapter, if no file gives it"};
+const Option loraRankOption{"--lora-rank", "N", "The rank of that adapter. It is compared with the tensors"};
 const Option dryRunOption{"--dry-run", "", "Check everything and list the files, but write nothing"};
 const Option noVerifyOption{"--no-verify", "", "Do not read the output back"};
+
+AskedAdapter adapterArgument(const Arguments& arguments)
+{
+    AskedAdapter asked{arguments.integer(loraRankOption)};
+    if (const std::optional<std::string> text = arguments.text(loraAlphaOption)) {
+        const Json alpha = Json::parse(*text, nullptr, false);
+        if (!alpha.is_number() || alpha <= 0)
+            throw UsageError(fmt::format("--lora-alpha takes a positive number, not \"{}\"", *text));
+        asked.alpha = alpha.get<double>();
+    }
+    return asked;
+}
 
 std::optional<OutputPart> partArgument(const Arguments& arguments)
 {
@@ -58,6 +72,7 @@ ExitStatus runConvert(const Arguments& arguments)
                                                   : Container::Safetensors,
                                  .dtype = castArgument(arguments),
                                  .filter = filterArgument(arguments),
+                                 .adapter = adapterArgument(arguments),
                                  .part = partArgument(arguments),
                                  .verifies = !arguments.has(noVerifyOption),
                                  .allowed = codesArgument(arguments, allowOption)};
@@ -98,7 +113,8 @@ const bool convertRegistered = registerCommand({
         {pathOption, targetOption,
          Option{outputOption.name, "DIR", "The folder to write. It must be new or empty, unless parts share it"},
          formatOption, described(dtypeOption, "Cast floating-point weights to bf16, f16, f32 or f64"),
-         weightsOnlyOption, excludeOption, partOption, dryRunOption, noVerifyOption, allowOption, jsonOption}),
+         weightsOnlyOption, excludeOption, loraAlphaOption, loraRankOption, partOption, dryRunOption, noVerifyOption,
+         allowOption, jsonOption}),
     .run = runConvert,
 });
 

@@ -1,6 +1,8 @@
 #include "core/check/exclusions.h"
 #include "core/base/text.h"
 #include "core/checkpoint/checkpoint.h"
+#include "core/checkpoint/chunks.h"
+#include "core/checkpoint/reading.h"
 #include "core/model/names.h"
 #include "core/model/scales.h"
 #include "core/targets/targets.h"
@@ -67,9 +69,43 @@ bool isStrayScalar(std::string_view name, const ShardedModel& source)
            && source.checkpoint->holds(name) && elementsIn(source.checkpoint->firstSlice(name).region) == 1;
 }
 
+namespace {
+
+/// False if either cannot be read.
+bool haveEqualValues(const Checkpoint& checkpoint, std::string_view first, std::string_view second)
+{
+    try {
+        const std::array tensors{checkpoint.locate(first), checkpoint.locate(second)};
+        bool equal = tensors[0].shape == tensors[1].shape && tensors[0].dtype == tensors[1].dtype;
+        OpenFiles files;
+        std::array<std::vector<char>, 2> values;
+        forEachChunk(tensors[0].shape, chunkElements(tensors[0]), [&](const Chunk& chunk) {
+            for (std::size_t at = 0; equal && at < values.size(); ++at) {
+                values[at].resize(chunk.elements * tensors[at].dtype.bytes);
+                readRegion(tensors[at], chunk.region, values[at], files);
+            }
+            equal = equal && values[0] == values[1];
+        });
+        return equal;
+    } catch (const InputError&) {
+        return false;
+    }
+}
+
+} // namespace
+
 bool isPassedOver(std::string_view name, const ShardedModel& source)
 {
-    return source.architecture && source.architecture->passesOver(name) && !source.architecture->find(name);
+    if (!source.architecture || source.architecture->form != Form::HuggingFace)
+        return false;
+    const Architecture& architecture = *source.architecture;
+    const std::optional<Weight> weight = architecture.find(name);
+    if (!weight || !architecture.isTiedHead(*weight) || !source.checkpoint->holds(name))
+        return !weight && architecture.passesOver(name);
+    return std::ranges::any_of(source.checkpoint->names, [&](const std::string& other) {
+        return architecture.find(other) == Weight{&architecture.embedding()}
+               && haveEqualValues(*source.checkpoint, name, other);
+    });
 }
 
 Finding passedOverNote(const ShardedModel& source)
@@ -83,7 +119,8 @@ Finding passedOverNote(const ShardedModel& source)
 void spareMerged(std::span<Finding> findings, const ShardedModel& target)
 {
     for (Finding& finding : findings) {
-        if (target.wholeKind == WholeKind::Merged && finding.code == "config-contradicts"
+        if (target.wholeKind == WholeKind::Merged
+            && (finding.code == "config-contradicts" || finding.code == "config-invalid")
             && finding.severity == Severity::Error)
             finding.severity = Severity::Warning;
     }

@@ -29,7 +29,8 @@ bool isStrayScalar(std::string_view name, const ShardedModel& source);
 /// The note that names such numbers.
 Finding strayScalarNote(const ShardedModel& source);
 
-/// Whether transformers loads the model without using this tensor, as it does an old table of rotary frequencies.
+/// Whether transformers loads the model without using this tensor, as it does an old table of rotary frequencies. For
+/// the copy of a tied head, this reads the values.
 bool isPassedOver(std::string_view name, const ShardedModel& source);
 Finding passedOverNote(const ShardedModel& source);
 

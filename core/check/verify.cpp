@@ -13,6 +13,7 @@
 
 #include <fmt/format.h>
 
+#include "core/check/adapter.h"
 #include "core/check/context.h"
 #include "core/layout/shape_gap.h"
 #include "core/model/names.h"
@@ -110,7 +111,8 @@ public:
         }
     }
 
-    Verification run(const TensorMapping& mapping)
+    /// `isDue` tells which of the source's tensors the target must have.
+    Verification run(const TensorMapping& mapping, const std::function<bool(std::string_view)>& isDue)
     {
         checkBothSides();
         for (const std::string& name : tensorNamesOf(m_target)) {
@@ -122,7 +124,7 @@ public:
                 verify(saved, m_target.find(saved), listed ? mapping(*listed) : sourceOfUnlisted(name, mapping));
             });
         }
-        for (const std::string& name : m_sourceFiles.names)
+        for (const std::string& name : m_sourceFiles.names | std::views::filter(isDue))
             reportingErrors(name, [&] { accountForSource(name); });
         Verification done{.result = {m_findings.take(), notChecked()},
                           .tensors = m_equal,
@@ -433,6 +435,38 @@ private:
     Index m_equal = 0;
 };
 
+/// Takes the adapter's tensors out of the target. They are in a folder of their own.
+std::optional<ShardedModel> takeAdapter(ShardedModel& target)
+{
+    if (!hasAdapter(target))
+        return std::nullopt;
+    ShardedModel adapter{.origin = Origin::Made, .wholeKind = WholeKind::HuggingFace, .path = target.path};
+    std::ranges::copy_if(target.parameters, std::back_inserter(adapter.parameters), isInAdapter, &Parameter::name);
+    std::erase_if(target.parameters, [](const Parameter& parameter) { return isInAdapter(parameter.name); });
+    return adapter;
+}
+
+void verifyAdapter(const ShardedModel& source, ShardedModel adapter, const Path& folder, const VerifyOptions& options,
+                   Verification& done, const Progress& progress)
+{
+    const TensorMapping mapping = mappingBetween(source, adapter, true);
+    const Exclusions excluded(options.filter, source, &adapter, mapping);
+    if (std::ranges::all_of(adapter.parameters,
+                            [&](const Parameter& parameter) { return excluded.contains(parameter.name); }))
+        return;
+    adapter = openOutput(source, std::move(adapter), folder / "adapter_model.safetensors", mapping, progress);
+    Verification own = Verifier(source, adapter, mapping, options, progress).run(mapping, [](std::string_view name) {
+        return isAdapterTensor(name) && !isKnownState(name);
+    });
+    done.tensors += own.tensors;
+    done.bytes += own.bytes;
+    std::vector<Finding>& findings = done.result.findings;
+    std::ranges::copy_if(own.result.findings, std::back_inserter(findings), [&](const Finding& finding) {
+        return finding.severity == Severity::Error && std::ranges::count(findings, finding) == 0;
+    });
+    verifyAdapterConfig(source, adapter, folder / adapterConfigName, done.result);
+}
+
 } // namespace
 
 Verification verifyConversion(const ShardedModel& source, const ShardedModel& target, const TensorMapping& mapping,
@@ -440,7 +474,9 @@ Verification verifyConversion(const ShardedModel& source, const ShardedModel& ta
 {
     requireTensors(source);
     requireTensors(target);
-    return Verifier(source, target, mapping, options, progress).run(mapping);
+    return Verifier(source, target, mapping, options, progress).run(mapping, [&](std::string_view name) {
+        return target.wholeKind != WholeKind::HuggingFace || !isAdapterTensor(name) || isKnownState(name);
+    });
 }
 
 Verification verifyOutput(const ShardedModel& source, ShardedModel& target, const Path& targetWeights,
@@ -448,6 +484,7 @@ Verification verifyOutput(const ShardedModel& source, ShardedModel& target, cons
 {
     TensorMapping mapping = mappingBetween(source, target, true);
     const bool keepsNames = target.wholeKind == WholeKind::Merged;
+    const std::optional<ShardedModel> adapter = takeAdapter(target);
     target = openOutput(source, std::move(target), targetWeights, mapping, progress);
     if (keepsNames && blockFormatAt(targetWeights))
         mapping = takeWrappedNames(target, mapping);
@@ -460,6 +497,8 @@ Verification verifyOutput(const ShardedModel& source, ShardedModel& target, cons
         findings.push_back(std::move(*error));
     try {
         verifyConfig(source, target, targetWeights, done.result);
+        if (adapter)
+            verifyAdapter(source, *adapter, targetWeights / adapterFolder, options, done, progress);
     } catch (const InputError& error) {
         findings.push_back(error.finding);
     }

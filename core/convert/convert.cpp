@@ -314,9 +314,9 @@ ConvertPlan planConversion(std::shared_ptr<const ShardedModel> source, std::shar
         findings.push_back(std::move(*error));
     ConfigJson config = outputConfigOf(*plan.source, shaped);
     std::ranges::move(config.findings, std::back_inserter(findings));
-    allowErrors(findings, plan.options.allowed);
-
     std::erase_if(shaped.parameters, [&](const Parameter& parameter) { return excluded.contains(parameter.name); });
+    addAdapterConfig(plan, shaped);
+    allowErrors(findings, plan.options.allowed);
     try {
         if (!hasErrors(findings))
             layOut(plan, shaped, std::move(config.text), selective, progress);

@@ -33,6 +33,28 @@ bool keepsItsType(const ConvertPlan& plan)
 
 } // namespace
 
+void addAdapterConfig(ConvertPlan& plan, const ShardedModel& target)
+{
+    std::vector<Finding>& findings = plan.result.findings;
+    const AskedAdapter& asked = plan.options.adapter;
+    if (!hasAdapter(target)) {
+        if (asked.alpha || asked.rank)
+            findings.push_back(
+                {.code = "option-unused",
+                 .severity = Severity::Warning,
+                 .file = plan.source->path.string(),
+                 .message = "--lora-rank and --lora-alpha do not apply, because the output has no adapter folder"});
+        return;
+    }
+    try {
+        ConfigJson config = adapterConfigOf(*plan.source, target, asked);
+        plan.output.smallFiles.push_back({Path(adapterFolder) / adapterConfigName, std::move(config.text)});
+        std::ranges::move(config.findings, std::back_inserter(findings));
+    } catch (const InputError& error) {
+        findings.push_back(error.finding);
+    }
+}
+
 void addModelFiles(ConvertPlan& plan, std::string config)
 {
     Output& output = plan.output;

@@ -8,4 +8,7 @@ namespace shardscope {
 /// `config` is the text of config.json, or is empty. Throws InputError.
 void addModelFiles(ConvertPlan& plan, std::string config);
 
+/// Adds adapter_config.json if the target has an adapter, or else the finding that says why it cannot.
+void addAdapterConfig(ConvertPlan& plan, const ShardedModel& target);
+
 } // namespace shardscope

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/check/adapter.h"
 #include "core/check/exclusions.h"
 #include "core/convert/output.h"
 
@@ -12,6 +13,7 @@ struct ConvertOptions {
     /// The type that floating-point weights are cast to.
     std::optional<DType> dtype;
     TensorFilter filter;
+    AskedAdapter adapter;
     /// None for a conversion that writes everything at once.
     std::optional<OutputPart> part;
     bool verifies = true;

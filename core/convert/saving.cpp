@@ -1,5 +1,6 @@
 #include "core/convert/saving.h"
 #include "core/base/cast.h"
+#include "core/check/adapter.h"
 #include "core/convert/mindspore/rank_folders.h"
 #include "core/family/config_json.h"
 #include <algorithm>
@@ -67,6 +68,14 @@ void arrangeWholeTensors(Output& output, OutputForm form)
             continue;
         placeWhole(tensor, 0);
         output.weightFiles = {{inOneFile ? "model.ckpt" : "hyper_param.safetensors"}};
+    }
+    for (OutputTensor& tensor : output.tensors) {
+        if (form != OutputForm::HuggingFace || !isInAdapter(tensor.parameter.name))
+            continue;
+        const Path name = Path(adapterFolder) / "adapter_model.safetensors";
+        if (output.weightFiles.empty() || output.weightFiles.back().name != name)
+            output.weightFiles.push_back({name});
+        placeWhole(tensor, std::ssize(output.weightFiles) - 1);
     }
     if (!inOneFile)
         packWholeTensors(output, form);

@@ -110,7 +110,7 @@ private:
     {
         std::vector<std::string> names;
         for (const OutputTensor& tensor : m_choice.tensors) {
-            if (!tensor.savedShape)
+            if (!tensor.savedShape && !isInAdapter(tensor.parameter.name))
                 names.push_back(tensor.parameter.name);
         }
         if (auto error = foreignNamesError(names, m_target.configuration->model, isNamedByScript(m_source))) {

@@ -75,6 +75,8 @@ std::optional<Weight> Architecture::find(std::string_view name) const
 {
     if (const std::optional<Weight> found = findLoaded(name); found || form != Form::HuggingFace)
         return found;
+    if (isAdapterTensor(name))
+        return std::nullopt;
     const std::string plain = unwrappedName(name);
     const std::optional<Weight> found = plain == name ? std::nullopt : findLoaded(plain);
     // A script saves the model under a key.

@@ -42,18 +42,52 @@ bool beginsWithWrapper(std::string_view name)
                                 "model.model.", "model.module.", "model.lm_head."});
 }
 
-} // namespace
+constexpr std::string_view peftModel = "base_model.model.";
 
-std::string withoutInnerWrappers(std::string_view name)
+std::string withoutParts(std::string_view name, std::initializer_list<std::string_view> parts)
 {
-    static constexpr auto inner =
-        std::to_array<std::string_view>({"_orig_mod.", "_fsdp_wrapped_module.", "_checkpoint_wrapped_module."});
     std::string plain(name);
-    for (const std::string_view part : inner) {
+    for (const std::string_view part : parts) {
         for (std::size_t at = plain.find(part); at != std::string::npos; at = plain.find(part, at))
             plain.erase(at, part.size());
     }
     return plain;
+}
+
+std::string withoutTorchWrappers(std::string_view name)
+{
+    return withoutParts(name, {"_orig_mod.", "_fsdp_wrapped_module.", "_checkpoint_wrapped_module."});
+}
+
+} // namespace
+
+std::string withoutInnerWrappers(std::string_view name)
+{
+    return withoutParts(withoutTorchWrappers(name), {peftModel, "base_layer.", "original_module."});
+}
+
+bool isAdapterTensor(std::string_view name)
+{
+    return containsAny(name,
+                       {".lora_A.", ".lora_B.", ".lora_embedding_", ".lora_magnitude_vector", ".modules_to_save."});
+}
+
+std::string savedAdapterName(std::string_view name)
+{
+    std::string saved = withoutTorchWrappers(name);
+    // transformers' own add_adapter puts no wrapper around the model.
+    const std::size_t wrapper = saved.find(peftModel);
+    saved = std::string(peftModel)
+            + (wrapper == std::string::npos ? unwrappedName(saved) : saved.substr(wrapper + peftModel.size()));
+    constexpr std::string_view copy = ".modules_to_save";
+    const std::size_t mark = std::min(saved.rfind(".lora_"), saved.rfind(copy));
+    const std::size_t own = saved.find('.', mark + 1);
+    if (own == std::string::npos || saved.substr(own) == ".weight")
+        return saved;
+    const std::size_t end =
+        saved.find("magnitude", mark) == std::string::npos ? saved.find('.', own + 1) : std::string::npos;
+    const std::size_t begin = saved.compare(mark, copy.size(), copy) == 0 ? mark : own;
+    return saved.erase(begin, end == std::string::npos ? end : end - begin);
 }
 
 bool isComputedBuffer(std::string_view name)
@@ -96,12 +130,6 @@ std::optional<Finding> foreignNamesError(std::span<const std::string> names, con
         std::ranges::copy_if(names, std::back_inserter(finding.parameters), isForeign);
         return finding.parameters.empty() ? std::nullopt : std::optional(finding);
     };
-    const auto isAdapted = [](const std::string& name) {
-        return containsAny(name, {".lora_A.", ".lora_B.", ".lora_embedding_", ".base_layer.", ".modules_to_save."});
-    };
-    if (auto error = errorFor(isAdapted, "has the names of a model with a PEFT adapter",
-                              "Use the target merged and load it with PEFT. Then call merge_and_unload."))
-        return error;
     const auto isOtherTrainers = [](const std::string& name) {
         return containsAny(name, {".attention.wq.", ".self_attention.linear_"});
     };

@@ -28,4 +28,9 @@ std::optional<Finding> foreignNamesError(std::span<const std::string> names, con
 /// Whether the name is that of a table which older releases of transformers saved, and which the model computes itself.
 bool isComputedBuffer(std::string_view name);
 
+/// Whether the tensor belongs to a PEFT adapter, and not to the model that it adapts.
+bool isAdapterTensor(std::string_view name);
+/// The name under which PEFT saves such a tensor. It lacks the adapter's own name, such as "default".
+std::string savedAdapterName(std::string_view name);
+
 } // namespace shardscope

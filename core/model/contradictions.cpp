@@ -1,6 +1,7 @@
 #include "core/model/contradictions.h"
 #include "core/base/cast.h"
 #include "core/base/text.h"
+#include "core/family/wrappers.h"
 #include "core/model/finding_list.h"
 #include "core/model/flattened_maps.h"
 #include "core/model/names.h"
@@ -68,11 +69,11 @@ public:
         for (Parameter& parameter : progress.over("Comparing with the configuration", m_model.parameters)) {
             const std::optional<Weight> weight = m_architecture.find(weightNameOf(parameter));
             // Other optimizers keep state of other shapes.
-            if (weight && !isPacked(parameter)
+            if (weight && hasKnownShape(parameter, *weight)
                 && (parameter.role == Role::Weight || !statePrefixOf(parameter.name).empty()))
                 fitShape(parameter, *weight);
             if (parameter.role == Role::Weight && !isKnownState(parameter.name) && !m_architecture.recognised
-                && !scales.contains(parameter.name))
+                && !scales.contains(parameter.name) && !isAdapterTensor(parameter.name))
                 account(parameter, weight);
         }
         if (m_model.configuration->isComplete() && !lacksStages(m_model))
@@ -86,11 +87,12 @@ private:
     /// Stands for all experts.
     static constexpr Index joined = -1;
 
-    /// Several quantized numbers share one integer, in a shape of the method's own.
-    bool isPacked(const Parameter& parameter) const
+    /// Quantization packs several numbers into one integer, and an unknown head may use the name of a known one.
+    bool hasKnownShape(const Parameter& parameter, const Weight& weight) const
     {
-        return m_quantized && parameter.tensor.dtype && !isCastable(*parameter.tensor.dtype)
-               && !parameter.tensor.dtype->name.starts_with("f8");
+        const std::optional<DType>& dtype = parameter.tensor.dtype;
+        const bool isPacked = m_quantized && dtype && !isCastable(*dtype) && !dtype->name.starts_with("f8");
+        return !isPacked && (m_architecture.head != Head::Unknown || m_architecture.has(weight));
     }
 
     std::vector<PieceKey> piecesOf(const Weight& weight) const

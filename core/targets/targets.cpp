@@ -29,7 +29,7 @@ void addUnlistedWeights(ShardedModel& whole, const ShardedModel& source)
         const std::optional<Weight> weight = source.architecture->find(parameter.name);
         if (weight && source.architecture->isTiedHead(*weight))
             whole.parameters.emplace_back(wholeTensor(parameter)).name = source.architecture->nameOf(*weight);
-        else if (scales.contains(parameter.name)
+        else if (scales.contains(parameter.name) || (parameter.role == Role::Weight && isAdapterTensor(parameter.name))
                  || (!weight && parameter.role == Role::Weight && source.architecture->passesOver(parameter.name)))
             whole.parameters.push_back(wholeTensor(parameter));
     }
@@ -164,6 +164,10 @@ std::map<std::string, std::string> wrappedWeightsOf(const ShardedModel& source)
     for (const Parameter& parameter : source.parameters) {
         if (parameter.role != Role::Weight || isKnownState(parameter.name))
             continue;
+        if (isAdapterTensor(parameter.name)) {
+            weights.emplace_back(savedAdapterName(parameter.name), &parameter);
+            continue;
+        }
         weights.emplace_back((source.architecture ? unwrappedName : withoutInnerWrappers)(parameter.name), &parameter);
         // A script may keep single numbers of its own beside the model.
         if (parameter.tensor.shape && checkedProduct(*parameter.tensor.shape) > 1)
@@ -215,6 +219,11 @@ ShardedModel huggingFaceTarget(const ShardedModel& source)
     }
     sortByName(whole.parameters);
     return whole;
+}
+
+bool isInAdapter(std::string_view name)
+{
+    return name.starts_with("base_model.model.");
 }
 
 OutputForm outputFormOf(const ShardedModel& target)

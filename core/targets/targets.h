@@ -25,6 +25,9 @@ bool isNamedByScript(const ShardedModel& model);
 /// How the files of a conversion are arranged.
 enum class OutputForm { Ranks, Unified, HuggingFace };
 
+/// Whether a tensor of the target hf goes into the adapter's folder.
+bool isInAdapter(std::string_view name);
+
 OutputForm outputFormOf(const ShardedModel& target);
 
 /// A target of whole tensors, which one word names.

@@ -115,7 +115,6 @@ private slots:
         for (const Names& foreign : {Names{"net.a.w", "net.b.w"},
                                      {"model.w", "ema.model.w"},
                                      {"model.model.w", "extra.w"},
-                                     {"model.q.base_layer.weight"},
                                      {"layers.0.attention.wq.weight", "output.weight"}})
             QVERIFY2(foreignNamesError(foreign, config, true), foreign[0].c_str());
     }

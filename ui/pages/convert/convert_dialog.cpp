@@ -19,6 +19,9 @@
 #include <QProcess>
 #include <QPushButton>
 
+#include <cmath>
+#include <fmt/format.h>
+
 namespace shardscope {
 namespace {
 
@@ -52,6 +55,7 @@ private:
     QCheckBox* m_allow = new QCheckBox;
     CodeSet m_offeredCodes;
     Field* m_exclude = new Field("Exclude", "patterns, such as lm_head.*");
+    Field* m_alpha = new Field("LoRA alpha", "such as 16");
     Inspector* m_report = new Inspector;
     QPushButton* m_start;
     QPushButton* m_open;
@@ -89,6 +93,7 @@ WeightsDialog::WeightsDialog(WeightsTask task, Document& document, QWidget* pare
     QWidget* format = labelled("Format", m_format);
     how->addWidget(format);
     how->addWidget(labelled("Type of the weights", m_type));
+    how->addWidget(m_alpha);
     how->addWidget(m_exclude, 1);
     how->addWidget(m_weightsOnly, 0, Qt::AlignBottom);
     auto* buttons = new QHBoxLayout;
@@ -107,9 +112,10 @@ WeightsDialog::WeightsDialog(WeightsTask task, Document& document, QWidget* pare
     m_allow->setObjectName("Allow");
     m_allow->hide();
     format->setVisible(converts() && outputFormOf(*m_target) != OutputForm::HuggingFace);
+    m_alpha->setVisible(converts() && hasAdapter(*m_target));
     resize(760, 520);
 
-    for (Field* field : {m_folder, m_exclude})
+    for (Field* field : {m_folder, m_alpha, m_exclude})
         connect(field->edit(), &QLineEdit::textChanged, this, &WeightsDialog::prepare);
     for (Segments* choice : {m_format, m_type})
         connect(choice, &Segments::chosen, this, &WeightsDialog::prepare);
@@ -139,6 +145,8 @@ ConvertOptions WeightsDialog::options() const
                           .dtype = findDType(m_typeNames[m_type->current()].toStdString()),
                           .filter = {.weightsOnly = m_weightsOnly->isChecked()},
                           .allowed = m_allow->isChecked() ? m_offeredCodes : CodeSet()};
+    if (const double alpha = m_alpha->edit()->text().toDouble(); alpha > 0 && std::isfinite(alpha))
+        chosen.adapter.alpha = alpha;
     for (const QString& pattern : QProcess::splitCommand(m_exclude->edit()->text().replace(',', ' ')))
         chosen.filter.globs.push_back(pattern.toStdString());
     return chosen;
@@ -155,6 +163,8 @@ std::vector<std::string> WeightsDialog::command() const
         words.insert(words.end(), {"--format", "ckpt"});
     if (chosen.dtype)
         words.insert(words.end(), {"--dtype", std::string(chosen.dtype->name)});
+    if (chosen.adapter.alpha)
+        words.insert(words.end(), {"--lora-alpha", fmt::to_string(*chosen.adapter.alpha)});
     if (chosen.filter.weightsOnly)
         words.emplace_back("--weights-only");
     for (const std::string& pattern : chosen.filter.globs)
