@@ -17,8 +17,9 @@ inline const Option stepOption{
     "--step", "N", "The training step of the weights, such as 100, or 2_100 with its epoch. The default is the newest"};
 inline const Option configOption{"--config", "FILE",
                                  "The model's MindFormers YAML or config.json. The default is the one in PATH"};
-inline const Option devicesOption{"--devices", "N",
-                                  "The number of devices that saved the weights, if the files do not state it"};
+inline const Option devicesOption{"--devices", "N", "The job's number of devices, if its files do not state it"};
+inline const Option familyOption{"--family", "FILE",
+                                 "A file that describes a family of models that Shardscope does not know"};
 inline const Option stripPrefixOption{"--strip-prefix", "TEXT",
                                       "Remove this from the start of the tensors' names, such as \"student.\""};
 inline const Option allowOption{"--allow", "CODE", "Let the errors with this code pass. It can be given several times",
@@ -48,7 +49,8 @@ inline const Option outputOption{"-o,--output", "FILE", ""};
 inline std::vector<Option> withSourceOptions(std::vector<Option> own)
 {
     auto place = std::ranges::find_if(own, [](const Option& option) { return option.name.starts_with('-'); });
-    for (const Option& option : {weightsOption, stepOption, configOption, devicesOption, stripPrefixOption}) {
+    for (const Option& option :
+         {weightsOption, stepOption, configOption, familyOption, devicesOption, stripPrefixOption}) {
         if (std::ranges::count(own, option.name, &Option::name) == 0)
             place = own.insert(place, option) + 1;
     }

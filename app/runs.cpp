@@ -58,7 +58,8 @@ OpenRequest openRequest(const Arguments& arguments, const Path& path)
             .step = stepArgument(arguments),
             .config = arguments.text(configOption),
             .devices = deviceCountArgument(arguments),
-            .stripPrefix = arguments.text(stripPrefixOption).value_or("")};
+            .stripPrefix = arguments.text(stripPrefixOption).value_or(""),
+            .family = arguments.text(familyOption)};
 }
 
 std::shared_ptr<const ShardedModel> openSource(const Arguments& arguments)

@@ -36,7 +36,8 @@ Sources sourcesArgument(const Arguments& arguments)
             stepArgument(arguments),
             arguments.text(configOption).value_or(""),
             deviceCountArgument(arguments),
-            arguments.text(stripPrefixOption).value_or("")};
+            arguments.text(stripPrefixOption).value_or(""),
+            arguments.text(familyOption).value_or("")};
 }
 
 } // namespace shardscope

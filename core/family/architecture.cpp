@@ -12,6 +12,10 @@ Index Architecture::operator[](Setting setting) const
         return serves ? 1 : 0;
     if (serves && (setting == Setting::FusedLatent || setting == Setting::PredictionLayers))
         return 0;
+    // A trainer may join weights in ways that Hugging Face's model has no switch for.
+    if (const auto fixed = family->fixed.find(setting);
+        form == Form::HuggingFace && naming().legacy && fixed != family->fixed.end())
+        return fixed->second.valueFor(settings).value_or(0);
     for (const Settings* values : {&settings, &family->usual}) {
         if (const auto found = values->find(setting); found != values->end())
             return found->second;
@@ -123,7 +127,9 @@ bool Architecture::isTiedHead(const Weight& weight) const
 
 const WeightRow& Architecture::embedding() const
 {
-    return *std::ranges::find(rows(), Site::Embedding, &WeightRow::site);
+    const auto used = std::ranges::find_if(
+        rows(), [this](const WeightRow& row) { return row.site == Site::Embedding && applies(row); });
+    return used != rows().end() ? *used : *std::ranges::find(rows(), Site::Embedding, &WeightRow::site);
 }
 
 Index Architecture::elementsOf(const WeightRow& row) const
@@ -189,7 +195,7 @@ std::size_t Architecture::bandedDim(const Weight& weight) const
     const WeightRow& row = *weight.row;
     if (row.split != Split::Experts || !isJoined(weight))
         return row.split == Split::Columns ? 1 : 0;
-    if (form == Form::HuggingFace)
+    if (form == Form::HuggingFace || naming().legacy)
         return row.across && (*this)[Setting::TurnedExperts] != 0 ? 2 : 1;
     return row.across && (form == Form::Inference || (*this)[Setting::Dynamic] != 0) ? 2 : 1;
 }
@@ -205,7 +211,7 @@ std::vector<Formula> Architecture::shapeFormula(const Weight& weight) const
             return {Setting::Experts, joined};
         if (bandedDim(weight) == 2)
             return {Setting::Experts, *row.across, joined};
-        if (form == Form::HuggingFace)
+        if (form == Form::HuggingFace || naming().legacy)
             return {Setting::Experts, joined, *row.across};
         return {Formula(Setting::Experts) * *row.across, joined};
     }

@@ -144,10 +144,38 @@ std::string textOf(const Json& config, const Configuration& configuration)
                                                                                        : pythonJsonText(config);
 }
 
+/// For a family whose config.json Shardscope cannot write. The model's own file serves if it describes the same
+/// tensors.
+ConfigJson untranslated(const Configuration& job, const Architecture& architecture)
+{
+    const auto shapesOf = [](const Architecture& model) {
+        std::map<std::string, std::optional<Shape>> shapes;
+        for (const Weight& weight : model.weights())
+            shapes[model.nameOf(weight)] = model.shapeOf(weight);
+        return shapes;
+    };
+    const std::optional<Architecture> stated =
+        job.pretrained.is_object() ? configurationOf({}, {}, job.pretrained).architecture : std::nullopt;
+    std::vector<Finding> findings;
+    if (std::optional<Finding> error = unusedSettingsError(job, OnComputation))
+        findings.push_back(std::move(*error));
+    if (!stated || shapesOf(*stated) != shapesOf(architecture.inForm(Form::HuggingFace)))
+        findings.push_back(
+            {.code = "config-untranslatable",
+             .file = job.path().string(),
+             .message = fmt::format("describes a {} model, for which Shardscope cannot write a config.json",
+                                    architecture.family->title),
+             .remedy = "Pass the config.json of a Hugging Face model with the same sizes with --config. Or convert to "
+                       "unified."});
+    return {job.pretrainedText, std::move(findings)};
+}
+
 } // namespace
 
 std::string pretrainedConfigJson(const Configuration& configuration, const Architecture& architecture)
 {
+    if (architecture.family->computesWith.is_null())
+        return configuration.pretrainedText;
     Json config = configuration.pretrained;
     writeSizes(config, architecture);
     return textOf(config, configuration);
@@ -159,6 +187,8 @@ ConfigJson jobConfigJson(const Configuration& job, const Architecture& architect
     if (std::optional<Finding> error = unusedSettingsError(job, OnComputation))
         settings.findings.push_back(std::move(*error));
     const bool made = !job.pretrained.is_object();
+    if (architecture.family->computesWith.is_null())
+        return untranslated(job, architecture);
     Json config = made ? Json::object() : job.pretrained;
     namingFile(job.path(), [&] {
         writeSizes(config, architecture);

@@ -1,8 +1,10 @@
 #include "core/family/configuration.h"
 #include "core/base/text.h"
+#include "core/family/config_values.h"
+#include "core/family/dynamic_job.h"
 #include "core/family/layer_kinds.h"
 #include "core/family/pretrained_sizes.h"
-#include "core/family/trainers.h"
+#include "core/family/static_job.h"
 #include "core/formats/file_kind.h"
 #include "core/formats/yaml.h"
 #include <algorithm>
@@ -11,50 +13,6 @@
 
 namespace shardscope {
 namespace {
-
-/// The value at a path such as "parallel.pipeline_config". Null where a key is absent or has no value.
-const Json* valueAt(const Json& root, std::string_view keys)
-{
-    const Json* value = &root;
-    for (std::size_t begin = 0; value && begin < keys.size();) {
-        if (!value->is_object())
-            throw InputError(
-                "config-invalid",
-                fmt::format("{} must have keys, but is {:.60}", keys.substr(0, begin - 1), jsonText(*value)),
-                "Put a space after each colon, and indent the keys below their section.");
-        const std::size_t end = std::min(keys.find('.', begin), keys.size());
-        value = optionalMember(*value, keys.substr(begin, end - begin));
-        begin = end + 1;
-    }
-    return value;
-}
-
-Index countAt(const Json& root, std::string_view keys, Index usual, Index least = 1)
-{
-    const Json* value = valueAt(root, keys);
-    return value ? configuredCount(*value, keys, least, limits::devices) : usual;
-}
-
-bool switchAt(const Json& root, std::string_view keys, bool usual)
-{
-    const Json* value = valueAt(root, keys);
-    return value ? configuredSwitch(*value, keys) : usual;
-}
-
-std::string textAt(const Json& root, std::string_view keys)
-{
-    const Json* value = valueAt(root, keys);
-    return value ? jsonString(*value, keys) : "";
-}
-
-std::optional<DType> typeAt(const Json& model, std::initializer_list<std::string_view> keys)
-{
-    for (const std::string_view key : keys) {
-        if (const std::string name = textAt(model, key); !name.empty() && name != "auto")
-            return parseDType(name);
-    }
-    return std::nullopt;
-}
 
 Configuration readConfigJson(const Path& path)
 {
@@ -71,81 +29,6 @@ Configuration readConfigJson(const Path& path)
         configuration.pretrainedText = std::move(text);
         return configuration;
     });
-}
-
-/// A switch, a number of layers for each stage, or such a list for each round.
-void readRecomputation(const Json& yaml, Job& job)
-{
-    constexpr std::string_view key = "recompute_config.recompute";
-    const Json* value = valueAt(yaml, key);
-    Shape& layers = job.recomputation.layers;
-    if (value && value->is_array()) {
-        layers.resize(job.degrees.pp);
-        for (const Json& round : !value->empty() && value->front().is_array() ? *value : Json::array({*value})) {
-            for (std::size_t stage = 0; round.is_array() && stage < std::min(round.size(), layers.size()); ++stage)
-                layers[stage] +=
-                    configuredCount(round[stage], fmt::format("each number of {}", key), 0, limits::layers);
-        }
-    }
-    job.recomputes = layers.empty() ? switchAt(yaml, key, false) : std::ranges::max(layers) > 0;
-    job.recomputation.slicesInputs = switchAt(yaml, "recompute_config.recompute_slice_activation", false);
-    job.recomputation.repeatsCollectives = switchAt(yaml, "recompute_config.mp_comm_recompute", true);
-    job.recomputation.gathersAgain = switchAt(yaml, "recompute_config.parallel_optimizer_comm_recompute", false);
-}
-
-/// The settings that change a step's memory, but no layout.
-void readStep(const Json& yaml, const Json& model, bool legacy, Job& job)
-{
-    const auto count = [&](std::string_view keys) {
-        return valueAt(yaml, keys) ? std::optional(countAt(yaml, keys, 1)) : std::nullopt;
-    };
-    const std::optional<Index> accumulated = count("runner_config.gradient_accumulation_steps");
-    job.microBatches = job.degrees.pp == 1 && accumulated ? accumulated : count("parallel_config.micro_batch_num");
-    // Interleaved copies of a micro-batch run side by side.
-    job.microBatchSize =
-        count("runner_config.batch_size").value_or(1) * count("micro_batch_interleave_num").value_or(1);
-    job.sequenceParallel = switchAt(yaml, "parallel_config.use_seq_parallel", false);
-    job.keepsScores = !switchAt(model, "use_flash_attention", !legacy);
-    job.usesGPipe = lowerCase(textAt(yaml, "parallel.pipeline_config.pipeline_scheduler")) == "gpipe";
-    readRecomputation(yaml, job);
-}
-
-Job jobOf(const Json& yaml, const Json& model, bool legacy)
-{
-    const auto degree = [&](std::string_view key) {
-        return switchAt(yaml, "use_parallel", true) ? countAt(yaml, fmt::format("parallel_config.{}", key), 1) : 1;
-    };
-    const auto sharding = [](std::string_view key) {
-        return fmt::format("parallel.parallel_optimizer_config.{}", key);
-    };
-    const std::string mode = lowerCase(textAt(yaml, "run_mode"));
-    const bool trains = mode != "predict" && mode != "eval";
-    const Json* offsets = valueAt(model, "offset");
-    Job job{.degrees = {degree("data_parallel"), degree("context_parallel"), degree("model_parallel"),
-                        degree("pipeline_stage"), degree("expert_parallel")},
-            .trainer = legacy ? Trainer::Legacy : Trainer::Static,
-            .rounds = switchAt(yaml, "parallel.pipeline_config.pipeline_interleave", false)
-                          ? countAt(model, "pp_interleave_num", 1)
-                          : 1,
-            .offsets = offsets ? parseOffsets(*offsets) : std::vector<Shape>(),
-            .turnsBack = lowerCase(textAt(yaml, "parallel.pipeline_config.pipeline_scheduler")) == "zero_bubble_v",
-            .optimizerSize = trains && switchAt(yaml, "parallel.enable_parallel_optimizer", false)
-                                 ? countAt(yaml, sharding("optimizer_weight_shard_size"), -1, -1)
-                                 : 0,
-            .thresholdBytes = 1024 * countAt(yaml, sharding("parallel_optimizer_threshold"), 64, 0),
-            .shardsGradients = switchAt(yaml, sharding("gradient_accumulation_shard"), false),
-            .keepsVocabularyWhole = switchAt(yaml, "parallel_config.vocab_emb_dp", true),
-            .listsUntrained = !trains || !switchAt(yaml, "parallel.strategy_ckpt_config.only_trainable_params", true),
-            .trains = trains,
-            .serves = mode == "predict",
-            .dtype = legacy ? typeAt(model, {"param_init_type"}) : typeAt(model, {"params_dtype", "param_init_type"}),
-            .embeddingDtype = legacy ? typeAt(model, {"embedding_init_type"}) : std::nullopt};
-    validateDegrees(job);
-    if (trains)
-        readStep(yaml, model, legacy, job);
-    if (legacy && !job.dtype)
-        job.dtype = parseDType("f16");
-    return job;
 }
 
 /// The sizes that follow from others.
@@ -236,13 +119,16 @@ void readPretrained(Configuration& configuration, const Family& family)
               "Open the weights to see all tensors.");
 }
 
-void readArchitecture(Configuration& configuration, const Family& family, const Json& sizes)
+/// `experts` has what a legacy job says of them.
+void readArchitecture(Configuration& configuration, const Family& family, const Json& sizes, const Json& experts)
 {
     const Form form = configuration.job && configuration.job->serves ? Form::Inference : Form::Training;
     Architecture& architecture = configuration.architecture.emplace(Architecture{&family}.inForm(form));
     // One at a time, because the two may use different keys for one size.
     readSizes(architecture, sizes);
     readSizes(architecture, configuration.ownSettings);
+    readSizes(architecture, experts);
+    readOwnSettings(architecture, experts.empty() ? configuration.model : experts);
     architecture.settings.erase(Setting::Labels);
     if (configuration.missingFolder.empty())
         takeStandardSizes(configuration);
@@ -250,17 +136,29 @@ void readArchitecture(Configuration& configuration, const Family& family, const 
     if (const Json* frequency = statedValue(configuration.model, "moe_layer_freq");
         frequency && architecture.hasExperts())
         readExpertFrequency(architecture, *frequency);
-    if (configuration.job && !architecture.hasExperts())
-        configuration.job->degrees.ep = 1;
+    if (!experts.empty())
+        architecture.settings[Setting::ExpertWidth] = architecture[Setting::MlpWidth];
+}
+
+/// A dynamic graph has one order of rows, and always joins the down-projections of latent attention.
+void makeDynamic(Architecture& architecture)
+{
+    using enum Setting;
+    for (const auto& [setting, value] :
+         Settings{{Dynamic, 1}, {FusedLatent, 1}, {ContiguousQkv, 0}, {InterleavedMlp, 1}})
+        architecture.settings[setting] = value;
 }
 
 /// Whether the family's rows are those of this model.
 bool describes(const Family& family, const Json& model, bool ofYaml)
 {
-    if (ofYaml && family.keepsNames())
+    if (ofYaml ? family.keepsNames() : family.trainerOnly || model.value("num_hidden_layers", Json()) == 0)
         return false;
-    return std::ranges::none_of(family.unsupported,
-                                [&](const std::string& key) { return switchAt(model, key, false); });
+    return std::ranges::none_of(family.unsupported, [&](std::string_view key) {
+        const bool isNegated = key.starts_with("not ");
+        const Json* value = statedValue(model, key.substr(isNegated ? 4 : 0));
+        return value && (*value == false || *value == 0) == isNegated;
+    });
 }
 
 Configuration interpret(Configuration configuration, const Json& yaml, const Json& sizes)
@@ -277,14 +175,25 @@ Configuration interpret(Configuration configuration, const Json& yaml, const Jso
     const bool legacy = ofYaml && switchAt(yaml, "use_legacy", !yaml.contains("parallelism"));
     configuration.modelType = textAt(model, legacy && own.contains("type") ? "type" : "model_type");
     configuration.dtype = typeAt(model, {"dtype", "torch_dtype"});
-    if (ofYaml && !yaml.contains("parallelism"))
-        configuration.job = jobOf(yaml, model, legacy);
-    if (const Family* family = findFamily(configuration.modelType); family && describes(*family, model, ofYaml)) {
+    const bool dynamic = ofYaml && yaml.contains("parallelism");
+    if (ofYaml && !dynamic)
+        configuration.job = staticJobOf(yaml, model, legacy);
+    const Family* family = findFamily(configuration.modelType);
+    const Json experts = legacy && family == findFamily("llama") ? legacyExpertsOf(yaml) : Json::object();
+    family = experts.empty() ? family : findFamily("llama_moe");
+    if (family && describes(*family, model, ofYaml) && !(dynamic && family->namings.front().legacy)) {
         if (ofYaml)
-            readArchitecture(configuration, *family, sizes);
+            readArchitecture(configuration, *family, sizes, experts);
         else
             readPretrained(configuration, *family);
     }
+    std::optional<Architecture>& architecture = configuration.architecture;
+    if (dynamic)
+        configuration.job = dynamicJobOf(yaml, model, architecture ? (*architecture)[Setting::Layers] : 0);
+    if (dynamic && architecture)
+        makeDynamic(*architecture);
+    if (configuration.job && architecture && !architecture->hasExperts())
+        configuration.job->degrees.ep = configuration.job->degrees.etp = 1;
     configuration.unused = unusedSettingsOf(configuration, yaml);
     if (std::optional<Finding> error = unusedSettingsError(configuration, OnLayouts))
         configuration.doubts.insert(configuration.doubts.begin(), std::move(*error));

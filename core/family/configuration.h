@@ -23,7 +23,7 @@ struct Configuration {
     std::string modelType;
     /// None if the family is unknown. Its form is the one that the file describes.
     std::optional<Architecture> architecture;
-    /// Only a YAML for graph mode has one.
+    /// Only a YAML has one.
     std::optional<Job> job;
     /// The type of Hugging Face's tensors.
     std::optional<DType> dtype;

@@ -183,9 +183,13 @@ std::vector<Index> stagesOfLayers(const Job& job, Index layers)
                                        rounds > 1 ? fmt::format(" in {} rounds", rounds) : "",
                                        countText(layers, "layer")));
     std::vector<Shape> offsets = job.offsets && stages > 1 ? *job.offsets : std::vector<Shape>();
-    // One list serves every round.
+    // MindFormers adds up the numbers as they are written. Then it repeats them, until no layer is left.
+    Index written = offsets.empty() ? job.commonOffset : 0;
+    for (const Shape& round : offsets)
+        written += std::accumulate(round.begin(), round.end(), Index{0});
     if (offsets.size() <= 1)
-        offsets.resize(rounds, offsets.empty() ? Shape(stages) : Shape(offsets.front()));
+        offsets.resize(rounds,
+                       offsets.empty() ? Shape(stages, stages > 1 ? job.commonOffset : 0) : Shape(offsets.front()));
     if (std::ssize(offsets) != rounds
         || std::ranges::any_of(offsets, [&](const Shape& round) { return std::ssize(round) != stages; }))
         throw offsetError(fmt::format("offset is {:.80}, but it needs {} of {}", jsonText(*job.offsets),
@@ -203,10 +207,10 @@ std::vector<Index> stagesOfLayers(const Job& job, Index layers)
         placed += count;
         stageOf.resize(std::min(placed, layers), stage);
     }
-    if (placed != layers)
+    if (job.offsets && stages > 1 && written != layers % chunks)
         throw offsetError(
             fmt::format("offset must add up to {}, because {} are divided into {} parts. It adds up to {}",
-                        layers % chunks, countText(layers, "layer"), chunks, placed - layers / chunks * chunks));
+                        layers % chunks, countText(layers, "layer"), chunks, written));
     return stageOf;
 }
 

@@ -52,6 +52,15 @@ struct Recomputation {
     bool operator==(const Recomputation&) const = default;
 };
 
+/// A job's LoRA. The texts are regular expressions for the names of modules.
+struct JobAdapter {
+    Index rank = 0;
+    std::string targets;
+    std::string excluded;
+
+    bool operator==(const JobAdapter&) const = default;
+};
+
 /// Static, Legacy and Dynamic are the three ways in which MindFormers trains.
 enum class Trainer { Megatron, Torchtitan, LaterTorchtitan, DeepSpeed, Static, Legacy, Dynamic };
 
@@ -65,9 +74,11 @@ struct Job {
     Index dpShard = 0;
     /// How often the layers go round the stages.
     Index rounds = 1;
-    /// For each round and stage, how many layers it has more than an even share. Without them the layers stay in their
-    /// stages, or are spread as evenly as possible.
+    /// For each round and stage, how many layers it has more than an even share. One list serves every round.
+    /// Without them the layers stay in their stages, or are spread as evenly as possible.
     std::optional<std::vector<Shape>> offsets;
+    /// If the offsets are empty, every stage has this many layers more, until none is left.
+    Index commonOffset = 0;
     /// The second round goes from the last stage back to the first, which then has the head.
     bool turnsBack = false;
     /// 0 for no optimizer sharding, and -1 for sharding over all replicas.
@@ -86,7 +97,16 @@ struct Job {
     /// That of the embedding, if it differs.
     std::optional<DType> embeddingDtype;
 
+    /// Over how many devices a dynamic graph shards the weights that are no experts, or 0 for dpShard × cp.
+    Index denseShard = 0;
+    /// Its rank is 0 if the job trains all weights.
+    JobAdapter adapter;
+
     // These change the memory of a step, but no layout.
+    /// The sequences of a step. If it is given, the number of micro-batches follows from dp.
+    std::optional<Index> globalBatch;
+    /// Weights that FSDP has gathered stay so until the backward pass.
+    bool keepsGathered = false;
     std::optional<Index> microBatches;
     std::optional<Index> microBatchSize;
     bool sequenceParallel = false;
@@ -96,6 +116,11 @@ struct Job {
     bool keepsScores = false;
     /// All forward passes come before the first backward pass.
     bool usesGPipe = false;
+
+    /// The devices over which FSDP shards a tile of tp, and an expert.
+    Index denseShards() const { return denseShard > 0 ? denseShard : shardedDp() * degrees.cp; }
+    Index expertShards() const { return shardedDp() * degrees.cp * degrees.tp / (degrees.ep * degrees.etp); }
+    Index shardedDp() const { return dpShard > 0 ? dpShard : degrees.dp; }
 
     std::optional<DType> dtypeOf(bool ofEmbedding) const
     {

@@ -23,6 +23,8 @@ std::string divisorsText(Index count)
 bool isSparedByPlan(const Architecture& architecture, Setting size)
 {
     const Family& family = *architecture.family;
+    if (size == Setting::KvHeads && family.gathersHeads)
+        return true;
     if (architecture.form != Form::HuggingFace || size == Setting::Experts)
         return false;
     return size == Setting::Vocabulary || family.gathersHeads

@@ -38,7 +38,8 @@ std::span<const Family> families()
     static const std::vector<Family> all = [] {
         std::vector<Family> read = builtInFamilies();
         std::ranges::stable_sort(read, {}, [](const Family& family) {
-            return std::pair(family.namings.front().order, family.namings.front().rows.size());
+            return std::tuple(family.computesWith.is_null(), family.namings.front().order,
+                              family.namings.front().rows.size());
         });
         return read;
     }();
@@ -66,6 +67,16 @@ const Family& familyOfScene(const Json& file)
     Family& family = own.all.emplace_back(familyFromJson(file));
     family.file = file;
     return family;
+}
+
+bool isFamilyFile(const Path& file)
+{
+    try {
+        const Json json = parseJson(InputFile(file).readAll(limits::configurationBytes));
+        return json.contains("model_type") && (json.contains("namings") || json.contains("like"));
+    } catch (const InputError&) {
+        return false;
+    }
 }
 
 const Family& addFamily(const Path& file)

@@ -93,6 +93,8 @@ struct Naming {
     std::string layerPrefix;
     /// MindFormers' legacy models have a device matrix without 1s, and one row order for training and inference.
     bool legacy = false;
+    /// Unless the job keeps its vocabulary whole, all devices of a stage divide the head.
+    bool spreadsHead = false;
     /// No trainer has its own names for the family, so the model has only Hugging Face's form.
     bool keepsNames = false;
     std::vector<WeightRow> rows;
@@ -107,6 +109,8 @@ struct Family {
     /// The types of a legacy job's model_config and arch. They are empty if no such job has the family.
     std::string legacyType;
     std::string legacyClass;
+    /// No config.json has this type.
+    bool trainerOnly = false;
     /// In Hugging Face's names.
     std::string layerPrefix;
     /// By their order. A configuration describes the first.
@@ -131,7 +135,8 @@ struct Family {
     Settings assumed;
     /// The other keys of config.json that change the model's output, with their defaults. Null if they are unknown.
     Json computesWith;
-    /// If one of these keys is on, the model has weights that the rows do not describe.
+    /// If one of these keys is on, the model has weights that the rows do not describe. After "not ", that is so if it
+    /// is off.
     std::vector<std::string> unsupported;
     /// Parts of names that transformers also loads, each with the part that it saves instead. A part that begins with a
     /// dot can be anywhere in a name. Any other is at its start.
@@ -163,8 +168,10 @@ std::span<const Family> families();
 /// Takes a model_type, or the type of a legacy model_config, in any letter case. Null if the family is unknown.
 const Family* findFamily(std::string_view modelType);
 
-// A user's family lasts until the program ends. Both throw InputError.
+// A user's family lasts until the program ends. A mistake in its file gives an InputError.
 
+/// Whether the file is meant as a family's, although it may have mistakes. It never throws.
+bool isFamilyFile(const Path& file);
 /// From now on, findFamily() gives it for its type.
 const Family& addFamily(const Path& file);
 /// For a family that a scene brings. findFamily() does not give it.

@@ -69,11 +69,12 @@ Json withLikeFamily(const Json& json)
 Naming namingOf(const std::string& name, const Json& entries, const Members& family)
 {
     const Json file = parseJson(meaningOfWord(namingFiles, name, "the naming"));
-    const Members members(file, "a naming", {"order", "layers", "legacy", "keeps_names"});
+    const Members members(file, "a naming", {"order", "layers", "legacy", "spreads_head", "keeps_names"});
     Naming naming{.name = name,
                   .order = jsonInteger(members.required("order"), "order"),
                   .layerPrefix = members.text("layers", ""),
                   .legacy = members.flag("legacy", false),
+                  .spreadsHead = members.flag("spreads_head", false),
                   .keepsNames = members.flag("keeps_names", false),
                   .rows = rowsFromJson(entries, name)};
     if (family.find("more"))
@@ -143,16 +144,17 @@ Family familyFromJson(const Json& json)
 {
     const Json whole = withLikeFamily(json);
     const Members members(whole, "a family",
-                          {"model_type",   "title",       "class",    "like",          "legacy_type",
-                           "legacy_class", "layers",      "prefixes", "namings",       "more",
-                           "text",         "text_at_top", "keys",     "usual",         "defaults",
-                           "fixed",        "layer_rules", "standard", "assumed",       "computes_with",
-                           "unsupported",  "renames",     "ignored",  "turns_experts", "plan"});
+                          {"model_type",   "title",         "class",       "like",    "legacy_type", "legacy_class",
+                           "layers",       "prefixes",      "namings",     "more",    "text",        "text_at_top",
+                           "keys",         "usual",         "defaults",    "fixed",   "layer_rules", "standard",
+                           "assumed",      "computes_with", "unsupported", "renames", "ignored",     "turns_experts",
+                           "trainer_only", "plan"});
     Family family{.modelType = lowerCase(members.text("model_type")),
                   .title = members.text("title"),
                   .modelClass = members.text("class", ""),
                   .legacyType = members.text("legacy_type", ""),
                   .legacyClass = members.text("legacy_class", ""),
+                  .trainerOnly = members.flag("trainer_only", false),
                   .layerPrefix = members.text("layers", "model.layers."),
                   .textSection = members.text("text", ""),
                   .textMayBeAtTop = members.flag("text_at_top", false),

@@ -72,9 +72,60 @@ bool onlyReplicates(const Configuration& job)
     return job.job->degrees.devices() == job.job->degrees.dp && job.job->degrees.ep == 1 && job.job->optimizerSize == 0;
 }
 
+bool isChatGlm(const Configuration& job)
+{
+    return job.architecture->naming().spreadsHead;
+}
+
+bool isTeleChat(const Configuration& job)
+{
+    return job.architecture->family->modelType.starts_with("telechat");
+}
+
+bool hasExperts(const Configuration& job)
+{
+    return !lacksExperts(job);
+}
+
+bool hasQwenExperts(const Configuration& job)
+{
+    return hasExperts(job) && lacksLatentAttention(job) && !isLegacy(job);
+}
+
+bool joinsLegacyExperts(const Configuration& job)
+{
+    return isLegacy(job) && hasExperts(job);
+}
+
+/// GLM then keeps its head whole, or gives several devices the same KV head.
+void judgeChatGlm(const Configuration& configuration, std::vector<UnusedSetting>& unused)
+{
+    constexpr Index longSequence = 32768;
+    const Architecture& sizes = *configuration.architecture;
+    const Job& job = *configuration.job;
+    const bool spreads = (!job.keepsVocabularyWhole || job.degrees.pp > 1)
+                         && sizes[Setting::Vocabulary] % job.degrees.stageDevices() == 0;
+    if (!spreads && job.sequenceParallel && job.degrees.tp > 1
+        && configuration.model.value("seq_length", Json(0)) >= longSequence)
+        unused.push_back({"vocab_emb_dp with sequences of 32,768 tokens or more", onJob});
+    if (sizes[Setting::Fused] == 0 && sizes[Setting::KvHeads] % job.degrees.tp != 0)
+        unused.push_back({"a model_parallel that does not divide the KV heads", onJob});
+}
+
 // clang-format off
 const KeyRules modelRules{
+    // Only the legacy GLM and TeleChat have these. Their own config.json says what they compute.
+    {"mlp_concat multi_query_attention rmsnorm post_layer_norm rope_ratio apply_query_key_layer_scaling mask_generate "
+     "gmask_token_id prefix_projection", 0, "[]", isChatGlm},
+    {"no_recompute_layers", OnMemory, "[]", isChatGlm},
+    {"use_rearrange_rope", OnComputation, "[false]", isChatGlm},
+    {"enable_high_performance post_self_attn_layernorm post_mlp_layernorm quantization_bit", onModel | OnRowOrder, "[false]", isChatGlm},
+    // Other releases of TeleChat have other code under the same class name.
+    {"net_name embedding_size layers_group use_mup mup_scale_factor wo_has_bias output_mult", onModel, "[]", isTeleChat},
+    {"auto_register embed_dropout_prob hidden_dropout_prob attention_dropout_prob res_dtype sigma mean eod_reset coeff", 0, "[]", isTeleChat},
+
     // These add, remove or rename tensors.
+    {"qkv_concat", onModel, "[false]", joinsLegacyExperts},
     {"pet_config quant_config quantization experimental_attention_variant", onModel},
     {"quantization_config", 0, "[]", trains},
     {"quantization_config", onJob},
@@ -84,6 +135,7 @@ const KeyRules modelRules{
     {"normalization", onModel, R"(["RMSNorm"])"},
     {"model_architecture", onModel, R"(["decoder_only"])"},
     {"position_embedding_type", onModel, R"(["rope", "yarn"])"},
+    {"moe_layer_freq", OnComputation, "[1]", hasExperts},
     {"moe_layer_freq", onModel, "[1]"},
     {"moe_n_hash_layers", onModel, "[0]"},
     {"moe_shared_expert_intermediate_size", 0, "[]", hasUsualSharedWidth},
@@ -92,6 +144,7 @@ const KeyRules modelRules{
     {"multi_latent_attention moe_router_enable_expert_bias", onModel, "[true]", hasLatentAttention},
     {"multi_latent_attention moe_router_enable_expert_bias", onModel, "[false]"},
     {"add_qkv_bias attention_bias tie_word_embeddings", onModel, "[false]", hasLatentAttention},
+    {"first_k_dense_replace", OnComputation, "[0]", hasQwenExperts},
     {"first_k_dense_replace n_shared_experts shared_expert_num num_nextn_predict_layers mtp_num_layers", onModel, "[0]",
      lacksLatentAttention},
     {"num_experts n_routed_experts num_local_experts num_moe_experts", onModel, "[]", lacksExperts},
@@ -120,7 +173,8 @@ const KeyRules modelRules{
     {"chunk_loss_num", OnMemory, "[0, 1]"},
 
     // Predictions and steps use these, and the sizes in settings.cpp.
-    {"model_type type offset pp_interleave_num seq_length params_dtype param_init_type embedding_init_type dtype "
+    {"model_type type offset pp_interleave_num virtual_pipeline_model_parallel_size seq_length params_dtype "
+     "param_init_type embedding_init_type dtype "
      "torch_dtype multiple_of ffn_dim_multiplier moe_router_load_balancing_type use_flash_attention qk_layernorm"},
     // config.json gets these.
     {"rms_norm_eps layernorm_epsilon rope_theta rotary_base rope_scaling scaling_factor rotary_scaling_factor "
@@ -174,11 +228,38 @@ const std::vector<std::pair<std::string_view, KeyRules>> parallelRules{
          "dump_local_norm_path dump_device_local_norm"}}},
     {"parallel.parallel_optimizer_config", {
         {"optimizer_weight_shard_size parallel_optimizer_threshold gradient_accumulation_shard"},
-        {"optimizer_level", onJob, R"(["level1"])"}}},
+        {"optimizer_level", onJob, R"(["level1", "level2"])"}}},
     {"parallel.pipeline_config", {
         {"pipeline_interleave"},
         {"pipeline_scheduler", OnMemory, R"(["1f1b", "gpipe", "seqpipe", "zero_bubble_v"])"}}},
     {"parallel.strategy_ckpt_config", {{"only_trainable_params save_file"}, {"load_file", onJob, R"([""])"}}},
+};
+
+const KeyRules legacyExpertRules{
+    {"expert_num num_experts_chosen shared_expert_num use_shared_expert_gating expert_model_parallel"},
+    {"use_gmm use_allgather_dispatcher enable_cold_hot_expert balance_via_topk_bias", onModel, "[false]"},
+    {"moe_intermediate_size first_k_dense_replace", onModel},
+};
+
+const std::vector<std::pair<std::string_view, KeyRules>> dynamicRules{
+    {"parallelism", {
+        {"tensor_parallel context_parallel pipeline_parallel expert_parallel data_parallel_shard dense_fsdp_shard_size "
+         "reshard_after_forward_policy pipeline_parallel_interleave_num pipeline_parallel_layers_per_stage "
+         "sequence_parallel"},
+        {"data_parallel_shard_strategy pipeline_parallel_microbatch_size disable_gradient_division npu_nums_per_device "
+         "context_parallel_async context_parallel_mask_type pipeline_parallel_overlap_p2p pipeline_parallel_p2p_transport "
+         "enable_mc2 enable_loss_parallel moe_token_dispatcher_type expert_parallel_use_safe_tokens"},
+        {"cpu_offload pipeline_parallel_overlap_b_f pipeline_parallel_enable_dxdw_split", OnMemory, "[false]"},
+        {"pipeline_parallel_schedule", OnMemory, R"(["1f1b", "gpipe"])"},
+        {"context_parallel_method", OnMemory, R"(["colossal"])"},
+        {"ulysses_degree_in_cp", OnMemory, "[1]"}}},
+    {"optimizer", {
+        {"type", onJob, R"(["AdamW"])"},
+        {"learning_rate betas eps weight_decay weight_decay_include weight_decay_exclude"}}},
+    {"recompute", {{"mode full_recompute_layer"}, {"select_module exclude_op", OnMemory}}},
+    {"lora_config", {{"target_modules", OnMemory | OnComputation}, {"exclude_layers lora_rank lora_alpha lora_dropout lora_a_std lora_b_std"}}},
+    {"recompute_comm", {{"enable", OnMemory, "[false]"}, {"select_module"}}},
+    {"swap", {{"enable", OnMemory, "[false]"}, {"default_prefetch layer_swap op_swap"}}},
 };
 
 const KeyRules recomputeRules{
@@ -225,7 +306,8 @@ public:
             const auto rule = std::ranges::find_if(rules, [&, &own = key](const KeyRule& each) {
                 return hasKey(each.keys, own) && (!each.applies || each.applies(m_configuration));
             });
-            const bool isSize = &rules == &modelRules && isSettingKey(key);
+            const bool isSize = &rules == &modelRules
+                                && (isSettingKey(key) || m_configuration.architecture->family->keys.contains(key));
             const std::string place = name.empty() ? key : fmt::format("{}.{}", name, key);
             if (!statedValue(section, key))
                 continue;
@@ -260,12 +342,16 @@ void judgeModel(KeyJudge& judge, const Configuration& configuration, const Json&
 {
     judge.judge(configuration.ownSettings, "", modelRules, onModel);
     if (Json model = sectionAt(yaml, "model"); model.contains("model_config")) {
+        const std::string classes = jsonText(Json::array({configuration.architecture->family->legacyClass}));
         judge.judge(model.value("arch", Json()), "model.arch",
-                    {{"type", onModel, R"(["LlamaForCausalLM"])", isLegacy}, {"type"}}, onModel);
+                    {{"type", onModel, classes, isLegacy}, {"type"}, {"auto_register", 0, "[]", isTeleChat}}, onModel);
         judge.judge(model, "model", {{"arch model_config"}}, onModel);
     }
     if (isLegacy(configuration)) {
-        judge.judge(sectionAt(yaml, "moe_config"), "moe_config", {{"expert_num", onModel, "[1]"}}, 0);
+        judge.judge(sectionAt(yaml, "moe_config"), "moe_config",
+                    hasExperts(configuration) ? legacyExpertRules : KeyRules{{"expert_num", onModel, "[1]"}}, 0);
+        if (isChatGlm(configuration))
+            judgeChatGlm(configuration, judge.unused);
         return;
     }
     if (!trains(configuration))
@@ -297,8 +383,9 @@ std::vector<UnusedSetting> unusedSettingsOf(const Configuration& configuration, 
         return {};
     if (configuration.architecture)
         judgeModel(judge, configuration, yaml);
-    if (!configuration.job) {
-        judge.add("the parallelism section of MindFormers' dynamic graph", onJob);
+    if (configuration.job->trainer == Trainer::Dynamic) {
+        for (const auto& [name, rules] : dynamicRules)
+            judge.judge(sectionAt(yaml, name), name, rules, onJob);
         return judge.unused;
     }
     for (const auto& [name, rules] : parallelRules) {

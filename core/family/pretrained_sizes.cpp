@@ -32,7 +32,8 @@ Head headOf(const Architecture& architecture, const Json& config)
         classes && classes->is_array() && !classes->empty() ? classes->front() : Json(classes ? *classes : Json());
     const std::string name = first.is_string() ? first.get<std::string>() : "";
     if (name.empty() || name == architecture.family->modelClass || name.ends_with("ForCausalLM")
-        || name.ends_with("LMHeadModel"))
+        || name.ends_with("LMHeadModel")
+        || (architecture.naming().legacy && name.ends_with("ForConditionalGeneration")))
         return Head::Tokens;
     // Such a model keeps its parts under other names.
     if (architecture.hasTower())
@@ -64,6 +65,17 @@ void readSizes(Architecture& architecture, const Json& object)
     for (const auto& [key, setting] : architecture.family->keys) {
         if (object.contains(key))
             readSetting(setting, object[key], key, architecture.settings);
+    }
+}
+
+void readOwnSettings(Architecture& architecture, const Json& object)
+{
+    for (const auto& [setting, length] : architecture.family->defaults) {
+        if (setting < Setting::FirstOwn)
+            continue;
+        architecture.settings[setting] = length.valueFor(architecture.settings).value_or(0);
+        if (const Json* value = optionalMember(object, keyOf(setting)))
+            readSetting(setting, *value, keyOf(setting), architecture.settings);
     }
 }
 

@@ -30,7 +30,7 @@ constexpr std::array expertRules{
     ExpertRule{Trainer::DeepSpeed, "DeepSpeed", true, true, ExpertCut::Never},
     ExpertRule{Trainer::Dynamic, "MindFormers' dynamic graph", true, false, ExpertCut::Never},
     ExpertRule{Trainer::Static, "MindFormers' static graph", false, true, ExpertCut::Never},
-    ExpertRule{Trainer::Legacy, "MindFormers' legacy mode", true, true, ExpertCut::Freely},
+    ExpertRule{Trainer::Legacy, "MindFormers' legacy mode", true, true, ExpertCut::WithTp},
 };
 
 /// What is wrong, and what to do. None if the rule holds.
@@ -71,6 +71,15 @@ void validateDegrees(const Job& job)
     if (Total{degrees.dp} * degrees.cp * degrees.tp * degrees.pp > limits::devices)
         throw InputError("limit-exceeded", fmt::format("{} needs more devices than the limit of {}", degrees.text(),
                                                        numberText(limits::devices)));
+    if (degrees.dp % job.shardedDp() != 0)
+        throw InputError(
+            "degrees-invalid", fmt::format("data_parallel_shard={} does not divide dp={}", job.dpShard, degrees.dp),
+            fmt::format("Use a multiple of {} devices.", job.dpShard * degrees.cp * degrees.tp * degrees.pp));
+    if (job.shardedDp() * degrees.cp % job.denseShards() != 0)
+        throw InputError("degrees-invalid",
+                         fmt::format("dense_fsdp_shard_size={} does not divide the {} that FSDP has", job.denseShard,
+                                     countText(job.shardedDp() * degrees.cp, "device")),
+                         "Choose a size that divides data_parallel_shard × cp.");
     if (const auto breach = breachOf(ruleOf(job.trainer), degrees, job.dpShard))
         throw InputError("degrees-invalid", breach->first, breach->second);
 }
@@ -78,6 +87,12 @@ void validateDegrees(const Job& job)
 bool acceptsExperts(Trainer trainer, const Degrees& degrees, Index shardedOver)
 {
     return !breachOf(ruleOf(trainer), degrees, shardedOver);
+}
+
+bool cutsExpertsWithTp(const Architecture& architecture, const Degrees& own)
+{
+    return architecture.family->cutsExperts
+           || (architecture.naming().legacy && architecture.hasExperts() && own.etp == own.tp);
 }
 
 std::string refusingTrainersText(const Degrees& degrees)

@@ -1,16 +1,45 @@
 #include "core/frameworks/configured_model.h"
 
 #include "core/base/text.h"
+#include "core/family/dynamic_job.h"
+#include "core/formats/file_kind.h"
 #include "core/frameworks/configuration_choice.h"
 #include "core/frameworks/mindspore/run.h"
 #include "core/targets/rule_layout.h"
 #include "core/targets/targets.h"
+#include <fmt/format.h>
 
 namespace shardscope {
 
-ShardedModel openConfigured(const OpenRequest& request, const std::shared_ptr<const Configuration>& configuration,
+namespace {
+
+/// The YAML of a dynamic graph does not say how many devices the job has.
+std::shared_ptr<const Configuration> withDevices(const std::shared_ptr<const Configuration>& configuration,
+                                                 std::optional<Index> devices)
+{
+    if (!configuration->job || configuration->job->trainer != Trainer::Dynamic)
+        return configuration;
+    Configuration placed = *configuration;
+    if (devices)
+        placed.job = namingFile(placed.path(), [&] { return onDevices(*placed.job, *devices); });
+    else
+        placed.doubts.push_back(
+            {.code = "prediction-incomplete",
+             .severity = Severity::Note,
+             .file = placed.path().string(),
+             .message = fmt::format(
+                 "does not say how many devices the job has, so the fewest that it can run on are assumed: {}",
+                 placed.job->degrees.devices()),
+             .remedy = "Pass the job's number of devices with --devices."});
+    return std::make_shared<const Configuration>(std::move(placed));
+}
+
+} // namespace
+
+ShardedModel openConfigured(const OpenRequest& request, const std::shared_ptr<const Configuration>& stated,
                             const Progress& progress)
 {
+    const std::shared_ptr<const Configuration> configuration = withDevices(stated, request.devices);
     const bool predicts = configuration->job && lowerCase(request.path.extension().string()) != ".json";
     ShardedModel model{.provenance = {predicts ? LayoutSource::Stated : LayoutSource::Whole},
                        .configuration = configuration};

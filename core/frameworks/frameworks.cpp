@@ -35,6 +35,8 @@ void takeRecordedOrder(ShardedModel& model)
 
 ShardedModel openModel(const OpenRequest& request, const Progress& progress)
 {
+    if (request.family)
+        addFamily(*request.family);
     // Blocks have their own layouts, so a configuration that is opened with them only adds the sizes.
     const bool addsSizes =
         request.weights && !request.config && isConfigurationFile(request.path) && blockFormatAt(*request.weights);
@@ -56,6 +58,7 @@ ShardedModel openModel(const OpenRequest& request, const Progress& progress)
     model.arguments = {request.path.string()};
     for (const auto& [option, value] : {std::pair("--weights", request.weights.value_or(Path()).string()),
                                         {"--config", request.config.value_or(Path()).string()},
+                                        {"--family", request.family.value_or(Path()).string()},
                                         {"--step", fmt::format("{}", fmt::join(request.step, "_"))},
                                         {"--devices", request.devices ? std::to_string(*request.devices) : ""},
                                         {"--strip-prefix", request.stripPrefix}}) {

@@ -14,12 +14,14 @@ struct OpenRequest {
     TrainingStep step;
     /// A YAML or a config.json. Without it, a folder's own is used.
     std::optional<Path> config;
-    /// How many devices saved the weights, for files that do not state it.
+    /// How many devices the job has, for files that do not state it.
     std::optional<Index> devices;
     /// What to remove from the start of the tensors' names.
     std::string stripPrefix;
     /// They replace entries of the strategy before the weights are matched with it.
     Edits edits;
+    /// A family's file. The family stays known until the program ends.
+    std::optional<Path> family;
 };
 
 // These read only headers and small samples. They throw InputError if nothing can be shown.

@@ -40,7 +40,7 @@ bool isOtherVariant(const ShardedModel& model, const Architecture& architecture)
 /// The configuration's degrees where they fit the layouts, and otherwise those that can be inferred.
 void findDegrees(ShardedModel& model)
 {
-    const std::optional<Job> job = model.configuration ? model.configuration->job : std::nullopt;
+    std::optional<Job> job = model.configuration ? model.configuration->job : std::nullopt;
     if (!model.provenance.knowsDevices() || model.parameters.empty()) {
         // Whole tensors that were joined from tiles have the row orders of that job.
         if (job && model.architecture)
@@ -48,6 +48,14 @@ void findDegrees(ShardedModel& model)
         return;
     }
     Degrees degrees = likeliestDegrees(model, job ? job->degrees.cp : 1);
+    if (job && job->trainer == Trainer::Dynamic)
+        job->degrees.dp = std::max<Index>(1, model.stages.devicesEach / (job->degrees.cp * job->degrees.tp));
+    // The layouts of these experts do not show which cut is ep's.
+    if (job && (job->trainer == Trainer::Dynamic || job->degrees.etp > 1)
+        && degrees.stageDevices() % (job->degrees.ep * job->degrees.etp) == 0) {
+        degrees.ep = job->degrees.ep;
+        degrees.etp = job->degrees.etp;
+    }
     if (job && !contradictsJob(model, degrees, *job))
         model.job = job;
     else if (job)

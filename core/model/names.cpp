@@ -29,9 +29,10 @@ std::string_view lastPartOf(std::string_view name)
 
 bool isStatePrefix(std::string_view prefix)
 {
-    return isAmong(prefix, {"adam_m", "adam_v", "exp_avg", "exp_avg_sq", "max_exp_avg_sq", "exp_inf", "lamb_m",
-                            "lamb_v", "moment1", "moment2", "moments", "momentum_buf", "muon_m", "accum_update",
-                            "mean_grad", "mean_square", "vhat", "pma_weight_ema", "pma_weight_sma"});
+    return isAmong(prefix, {"adam_m",    "adam_v",       "exp_avg", "exp_avg_sq",     "max_exp_avg_sq",
+                            "exp_inf",   "lamb_m",       "lamb_v",  "moment1",        "moment2",
+                            "moments",   "momentum_buf", "muon_m",  "accum_update",   "main_param",
+                            "mean_grad", "mean_square",  "vhat",    "pma_weight_ema", "pma_weight_sma"});
 }
 
 /// Adafactor and CAME join the kind of state and the weight's name with an underscore. Empty for other names.
@@ -182,7 +183,8 @@ std::string strippedName(std::string_view name, std::string_view prefix)
 bool isKnownState(std::string_view name)
 {
     return roleByPrefix(name) != Role::Weight || !weightOfFactoredState(name).empty()
-           || isAmong(lastPartOf(name), {"expert_load", "fi_accu"}) || name.starts_with("rng_state")
+           || isAmong(lastPartOf(name), {"expert_load", "fi_accu", "tokens_per_expert"})
+           || name.starts_with("rng_state")
            || isAmong(prefixOf(name), {"train_state", "lr_scheduler", "lr_schedulers", "grad_scaler", "dataloader"});
 }
 

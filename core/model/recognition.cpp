@@ -1,4 +1,6 @@
 #include "core/model/recognition.h"
+#include "core/family/wrappers.h"
+#include "core/model/scales.h"
 
 #include <algorithm>
 #include <map>
@@ -48,7 +50,8 @@ std::vector<Architecture> candidatesAmong(const Family* only)
             if (!family.namings[naming].keepsNames)
                 candidates.push_back({.family = &family, .recognised = true, .namingIndex = naming});
         }
-        candidates.push_back({.family = &family, .form = Form::HuggingFace, .recognised = true});
+        if (only || !family.trainerOnly)
+            candidates.push_back({.family = &family, .form = Form::HuggingFace, .recognised = true});
     }
     return candidates;
 }
@@ -57,7 +60,7 @@ std::vector<Architecture> candidatesAmong(const Family* only)
 void readExpertForm(Architecture& architecture, const Weight& weight, const std::optional<Shape>& shape)
 {
     Settings& settings = architecture.settings;
-    if (architecture.form == Form::Training && shape && shape->size() == 3)
+    if (architecture.form == Form::Training && !architecture.naming().legacy && shape && shape->size() == 3)
         settings[Setting::Dynamic] = 1;
     if (architecture.form != Form::HuggingFace)
         return;
@@ -83,17 +86,18 @@ std::optional<Architecture> recogniseNames(const ShardedModel& model, const Fami
     constexpr std::size_t enough = 4096;
     const std::size_t step = (model.parameters.size() / enough) | 1;
     for (std::size_t at = 0; at < model.parameters.size(); at += step) {
-        if (const Parameter* weight = model.weightOf(model.parameters[at])) {
+        if (const Parameter* weight = model.weightOf(model.parameters[at]); weight && !isAdapterTensor(weight->name)) {
             ++kinds.try_emplace(withoutIndices(weight->name), Kind{weight->name}).first->second.count;
             ++sampled;
         }
     }
+    const bool quantized = model.configuration && model.configuration->isQuantized();
     std::optional<Architecture> best;
     Index most = std::max<Index>(3, sampled / 2);
     for (const Architecture& candidate : candidatesAmong(only)) {
         Index matches = 0;
         for (const auto& [pattern, kind] : kinds) {
-            if (candidate.find(kind.example))
+            if (candidate.find(kind.example) || (quantized && quantizedWeightOf(candidate, kind.example)))
                 matches += kind.count;
         }
         if (matches > most) {
@@ -129,7 +133,8 @@ void completeFromTensors(Architecture& architecture, const ShardedModel& model)
     // A row that is there shows that its conditions hold. Hugging Face's names are the same for fused rows.
     for (const auto& [kind, parameter] : examples) {
         for (const Condition condition : kind.first->when) {
-            const bool ofNames = condition.setting == Setting::Fused || condition.setting == Setting::FusedLatent;
+            const bool ofNames = condition.setting == Setting::Fused || condition.setting == Setting::FusedLatent
+                                 || condition.setting >= Setting::FirstOwn;
             if ((ofNames && architecture.form != Form::HuggingFace) || condition.setting == Setting::QkvBias)
                 architecture.settings.emplace(condition.setting, condition.on ? 1 : 0);
         }

@@ -146,11 +146,13 @@ std::vector<MemoryPart> memoryParts(const StepEstimate& estimate, Index index)
                                           {"gradients", "Gradients", Role::Gradient},
                                           {"optimizer", "Optimizer state", Role::OptimizerState}})
         parts.push_back({key, name, stage.states[role], stateFormula(estimate, stage, role), role});
+    const double each = stage.keepsGathered ? estimate.perParameter[Role::Weight] : 2;
     if (const Index layers = std::min<Index>(2, lengthOf(stage.layers)); stage.gathered > 0)
         parts.push_back({"gathered", "Gathered weights", stage.gathered,
-                         estimate.setup.zero ? fmt::format("{} × {}", countText(layers, "layer"),
-                                                           roundedBytes(stage.gathered / static_cast<double>(layers)))
-                                             : parametersText(stage.gathered / 2) + " parameters × 2 bytes"});
+                         estimate.setup.zero && !stage.keepsGathered
+                             ? fmt::format("{} × {}", countText(layers, "layer"),
+                                           roundedBytes(stage.gathered / static_cast<double>(layers)))
+                             : fmt::format("{} parameters × {} bytes", parametersText(stage.gathered / each), each)});
     if (!estimate.layerActivations)
         return parts;
     const bool chunked = estimate.setup.schedule.chunks > 1;
@@ -227,7 +229,8 @@ std::vector<std::string> estimateCaveats(const TrainedModel& model, const Setup&
     if (model.knowsActivations() && model.architecture->hasTower())
         caveats.emplace_back("The vision tower's weights are counted, whole on the first stage. Its activations depend "
                              "on the images, and are left out.");
-    if (const std::string refusing = refusingTrainersText(setup.degrees); !refusing.empty() && !model.run)
+    if (const std::string refusing = refusingTrainersText(setup.degrees);
+        !refusing.empty() && !model.run && model.job.trainer == Trainer::Megatron)
         caveats.push_back(refusing);
     if (setup.keepsScores)
         caveats.emplace_back("The job does not set use_flash_attention, so each layer keeps its attention scores.");

@@ -23,9 +23,9 @@ constexpr auto trainerNames = std::to_array<std::string_view>(
 const std::array recomputationKeys{std::pair("slices_inputs", &Recomputation::slicesInputs),
                                    std::pair("repeats_collectives", &Recomputation::repeatsCollectives),
                                    std::pair("gathers_again", &Recomputation::gathersAgain)};
-const std::array countKeys{std::pair("micro_batches", &Job::microBatches),
-                           std::pair("micro_batch_size", &Job::microBatchSize),
-                           std::pair("threshold_bytes", &Job::thresholdBytes)};
+const std::array countKeys{
+    std::pair("micro_batches", &Job::microBatches), std::pair("micro_batch_size", &Job::microBatchSize),
+    std::pair("global_batch", &Job::globalBatch), std::pair("threshold_bytes", &Job::thresholdBytes)};
 const std::array typeKeys{std::pair("dtype", &Job::dtype), std::pair("embedding_dtype", &Job::embeddingDtype)};
 
 bool isSizeKey(const std::string& key, const Configuration& configuration)
@@ -40,6 +40,9 @@ Json jobJson(const Job& job)
     Json json{{"degrees", degreesJson(job.degrees)},
               {"trainer", trainerNames[static_cast<std::size_t>(job.trainer)]},
               {"dp_shard", job.dpShard},
+              {"common_offset", job.commonOffset},
+              {"dense_shard", job.denseShard},
+              {"keeps_gathered", job.keepsGathered},
               {"serves", job.serves},
               {"rounds", job.rounds},
               {"optimizer_size", job.optimizerSize},
@@ -67,6 +70,9 @@ Job jobFromJson(const Json& json)
         name != trainerNames.end())
         job.trainer = static_cast<Trainer>(name - trainerNames.begin());
     job.dpShard = jsonCount(json.value("dp_shard", Json(0)), "dp_shard", 0);
+    job.commonOffset = configuredCount(json.value("common_offset", Json(0)), "common_offset", 0, limits::layers);
+    job.denseShard = jsonCount(json.value("dense_shard", Json(0)), "dense_shard", 0);
+    job.keepsGathered = json.value("keeps_gathered", Json()) == true;
     job.serves = json.value("serves", Json(member("trains") == false)) == true;
     validateDegrees(job);
     if (const Json* offsets = optionalMember(json, "offsets"))

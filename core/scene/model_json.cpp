@@ -137,7 +137,9 @@ Provenance provenanceFromJson(const Json& json, bool hasTensors)
     if (std::string note = jsonString(jsonMember(json, "guess", "the model"), "guess"); !note.empty()) {
         // Release 0.2 saved this fact only in the sentence.
         const bool predicted = json.value("predicted", Json(note.starts_with("A prediction"))) == true;
-        return {.layouts = predicted ? LayoutSource::Predicted : LayoutSource::Guessed, .note = std::move(note)};
+        return {.layouts = predicted ? LayoutSource::Predicted : LayoutSource::Guessed,
+                .note = std::move(note),
+                .plan = jsonString(json.value("plan", Json("")), "plan")};
     }
     if (knowsDevices)
         return {LayoutSource::Stated};
@@ -267,6 +269,8 @@ void writeModel(JsonWriter& json, const ShardedModel& model, const std::vector<F
                                 {"guess", provenance.isByRules() ? provenance.note : ""},
                                 {"predicted", provenance.layouts == LayoutSource::Predicted},
                                 {"tensor_source", model.tensorSource}});
+    if (!provenance.plan.empty())
+        json.key("plan").value(provenance.plan);
     if (provenance.listsSlices())
         json.key("foreign").value(
             {{"title", provenance.format}, {"layouts", provenance.note}, {"stated", provenance.namesAxes()}});

@@ -8,6 +8,7 @@
 #include "core/model/flattened_maps.h"
 #include "core/model/names.h"
 #include "core/model/parallelism.h"
+#include "core/targets/dynamic_layout.h"
 #include "core/targets/plan_layout.h"
 #include "core/targets/staging.h"
 #include "core/targets/targets.h"
@@ -66,6 +67,9 @@ public:
         Shape sizes;
         std::ranges::copy_if(all, std::back_inserter(sizes), [&](Index size) { return size > 1 || keepsOnes; });
         m_dense = namedMesh(sizes.empty() ? Shape{1} : sizes, m_degrees, false);
+        if (m_degrees.etp > 1 && !isLegacy())
+            throw degreesError("etp needs Hugging Face's names or a legacy model, because MindFormers' other models "
+                               "never cut an expert");
     }
 
     ShardedModel run(const Progress& progress)
@@ -115,18 +119,50 @@ private:
 
     bool serves() const { return m_target.architecture && m_target.architecture->form == Form::Inference; }
 
+    bool isLegacy() const { return m_target.architecture && m_target.architecture->naming().legacy; }
+
+    Mesh meshWithoutOnes(Shape sizes) const
+    {
+        std::erase(sizes, 1);
+        return namedMesh(sizes.empty() ? Shape{1} : sizes, m_degrees, false);
+    }
+
+    /// A legacy model has no axis of its own for cp. It joins cp to tp for the embedding and the norms, and elsewhere
+    /// to dp.
+    Tiling legacyTiling(const Weight& weight, std::size_t dims) const
+    {
+        const WeightRow& row = *weight.row;
+        const auto& [dp, cp, tp, pp, ep, op, etp] = m_degrees;
+        const Index vocabulary = (*m_target.architecture)[Setting::Vocabulary];
+        const bool cutsVocabulary = !m_job.keepsVocabularyWhole || pp > 1;
+        Tiling tiling{meshWithoutOnes({dp * cp, tp}), Shape(dims, -1)};
+        const auto cut = [&](std::size_t dim, Index parts) { tiling.map[dim] = parts > 1 ? 0 : -1; };
+        if (row.split == Split::Experts) {
+            tiling.mesh = Mesh({{"edp", m_degrees.expertReplicas()}, {"ep", ep}, {"etp", etp}});
+            tiling.map = row.pieces.front().unit == Unit::Plain ? Shape{1, -1, 0} : Shape{1, 0, -1};
+        } else if (row.site == Site::Head && m_target.architecture->naming().spreadsHead) {
+            const bool spreads = cutsVocabulary && vocabulary % m_degrees.stageDevices() == 0;
+            if (spreads)
+                tiling.mesh = meshWithoutOnes({m_degrees.stageDevices()});
+            if (spreads || m_job.sequenceParallel)
+                cut(0, spreads ? m_degrees.stageDevices() : tp);
+        } else if (row.site == Site::Head) {
+            cut(0, cutsVocabulary && vocabulary % tp == 0 ? tp : 1);
+        } else if (row.site == Site::FinalNorm) {
+            tiling.mesh = m_dense;
+        } else if (row.site == Site::Embedding || row.split == Split::Whole) {
+            tiling.mesh = meshWithoutOnes({dp, cp * tp});
+            if (row.split == Split::Rows && cutsVocabulary && vocabulary % (cp * tp) == 0)
+                cut(0, cp * tp);
+        } else if (row.split != Split::Router) {
+            cut(row.split == Split::Rows ? 0 : 1, tp);
+        }
+        return tiling;
+    }
+
     Mesh expertMesh() const
     {
         return namedMesh({m_degrees.stageDevices() / m_degrees.ep, m_degrees.ep}, m_degrees, true);
-    }
-
-    bool cutsVocabulary(Site site) const
-    {
-        const Architecture& architecture = *m_target.architecture;
-        if (!architecture.naming().legacy)
-            return site == Site::Head || m_degrees.tp > 1;
-        return (!m_job.keepsVocabularyWhole || m_degrees.pp > 1)
-               && architecture[Setting::Vocabulary] % m_degrees.tp == 0;
     }
 
     /// A tensor map counts axes from the right, and has -1 for a dimension that is not cut.
@@ -134,10 +170,12 @@ private:
     {
         const WeightRow& row = *weight.row;
         Tiling tiling{m_dense, Shape(m_target.architecture->shapeFormula(weight).size(), -1)};
+        if (isLegacy())
+            return legacyTiling(weight, tiling.map.size());
         // Without its 1s, a device matrix may have no axis for tp.
         const Index tp = m_dense.axes().back().name == "tp" ? 0 : -1;
         if (row.site == Site::Embedding || row.site == Site::Head) {
-            tiling.map[0] = cutsVocabulary(row.site) ? tp : -1;
+            tiling.map[0] = row.site == Site::Head || m_degrees.tp > 1 ? tp : -1;
         } else if (row.split == Split::Rows || row.split == Split::Columns) {
             tiling.map[row.split == Split::Rows ? 0 : 1] = tp;
         } else if (row.split == Split::Experts && serves()) {
@@ -217,10 +255,10 @@ private:
     {
         if (tiling.map.empty() || serves() || (row && (!row->trained || !row->optimizerShards)))
             return noShards;
-        // In training only the last axis of a mesh cuts weights. A tensor map calls that axis 0.
-        const Index lastAxis = tiling.mesh.axes().back().size;
-        const Index tiles = std::ranges::count(tiling.map, 0) > 0 ? lastAxis : 1;
-        const Index replicas = m_degrees.stageDevices() / tiles;
+        const auto partsOf = [&](Index axis) { return axis < 0 ? 1 : tiling.mesh.axes().rbegin()[axis].size; };
+        Index replicas = m_degrees.stageDevices();
+        for (const Index axis : tiling.map)
+            replicas /= partsOf(axis);
         // Without a shape, matrices count as large and vectors as small.
         bool isLarge = tiling.map.size() > 1;
         if (shape)
@@ -229,7 +267,7 @@ private:
         const Index wanted = wantedShards(before, isLarge, replicas, row);
         const Index shards = wanted == allReplicas ? replicas : std::min(wanted, replicas);
         // The compiler leaves a tile alone whose replicas or rows do not divide.
-        const Index rowPieces = shards * (tiling.map[0] == 0 ? lastAxis : 1);
+        const Index rowPieces = shards * partsOf(tiling.map[0]);
         if (shards <= 1 || replicas % shards != 0 || (shape && shape->front() % rowPieces != 0))
             return noShards;
         return wanted == allReplicas ? allReplicas : shards;
@@ -244,6 +282,10 @@ private:
         const Split listed = weight.row->split;
         if (serves() || m_before.tp == 1
             || (listed != Split::Whole && listed != Split::Rows && listed != Split::Columns))
+            return false;
+        // These are cut by more than tp.
+        if ((weight.row->site == Site::Head && m_target.architecture->naming().spreadsHead)
+            || (weight.row->site == Site::Embedding && isLegacy() && m_before.cp > 1))
             return false;
         // Only the embedding and the head may stay whole although the table cuts them.
         if (!split.dim)
@@ -274,7 +316,7 @@ private:
                                   .withOptimizerShards(optimizerSize(own ? *own : parameter, guess.tensor.shape,
                                                                      *tiling, weight ? weight->row : nullptr)));
         for (const Index stage : m_staging.stagesOf(parameter, weight)) {
-            auto& mesh = m_meshes[{stage, tiling->mesh.axes().back().name, tiling->mesh.axes().size()}];
+            auto& mesh = m_meshes[{stage, tiling->mesh.axes().back().name, tiling->mesh.sizes()}];
             if (!mesh)
                 mesh = std::make_shared<const Mesh>(tiling->mesh.startingAt(m_target.stages.firstRank(stage)));
             guess.stages.push_back(m_resolver.resolveEntry(written, stage, mesh->firstRank(), mesh));
@@ -296,7 +338,7 @@ private:
     Mesh m_dense;
     /// Whether any tensor was laid out without a table.
     bool m_guessed = false;
-    std::map<std::tuple<Index, std::string, std::size_t>, std::shared_ptr<const Mesh>> m_meshes;
+    std::map<std::tuple<Index, std::string, Shape>, std::shared_ptr<const Mesh>> m_meshes;
     Spellings m_spellings;
     EntryResolver m_resolver;
 };
@@ -324,6 +366,7 @@ void applyAsked(Job& job, const AskedDegrees& asked, bool cutsExperts)
     }
     if (asked.offsets) {
         job.offsets = asked.offsets;
+        job.commonOffset = 0;
         job.rounds = asked.rounds.value_or(asked.offsets->size() > 1 ? std::ssize(*asked.offsets) : job.rounds);
     }
     const Index replicas = job.degrees.dp * job.degrees.cp;
@@ -372,16 +415,21 @@ ShardedModel guessTarget(const ShardedModel& source, const AskedDegrees& asked, 
             const Layout* layout = parameter.stages.front().layout.get();
             return weight && weight->row->site == Site::Embedding && layout && layout->tiles().sliceCount() > 1;
         });
-    applyAsked(job, asked, source.architecture && source.architecture->family->cutsExperts);
+    applyAsked(job, asked, source.architecture && cutsExpertsWithTp(*source.architecture, job.degrees));
+    if (job.trainer == Trainer::Dynamic && !source.provenance.plan.empty()) {
+        job.dpShard = asked.op ? std::max<Index>(1, *asked.op / job.degrees.cp) : job.dpShard;
+        validateDegrees(job);
+        ShardedModel target = dynamicModel(source.configuration, job, progress);
+        target.path = askedText(job.degrees, asked);
+        checkDegrees(target);
+        return target;
+    }
     if (followsPlan(source, job)) {
         ShardedModel target = plannedModel(source, job, progress);
         target.path = askedText(job.degrees, asked);
         checkDegrees(target);
         return target;
     }
-    if (job.degrees.etp > 1)
-        throw degreesError(
-            "etp needs a model with Hugging Face's names, because MindFormers' tables never cut an expert");
     // A strategy without its YAML shows by its names which trainer made it.
     if (job.trainer == Trainer::Megatron && source.architecture && !source.architecture->naming().legacy)
         validateDegrees({.degrees = job.degrees, .trainer = Trainer::Static});
@@ -422,6 +470,8 @@ ShardedModel predictedModel(const std::shared_ptr<const Configuration>& configur
     if (!listed && !source)
         requireComplete(*configuration);
     ShardedModel model = namingFile(configuration->path(), [&] {
+        if (job.trainer == Trainer::Dynamic)
+            return dynamicModel(configuration, job, progress);
         if (listed)
             return RuleLayout(
                        listedTensors({.configuration = configuration, .architecture = configuration->architecture},

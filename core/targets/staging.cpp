@@ -46,7 +46,7 @@ std::set<Index> Staging::stagesOf(const Parameter& parameter, const std::optiona
 {
     const Index last = m_job.degrees.pp - 1;
     if (weight && !m_keeps && (weight->predicts || weight->layer < 0)) {
-        if (weight->row->site == Site::FinalNorm)
+        if (weight->row->site == Site::FinalNorm && !m_source.architecture->naming().legacy)
             return {m_lastLayersStage};
         // A pipeline that turns back ends in its first stage.
         return {weight->row->site == Site::Embedding || m_job.turnsBack ? 0 : last};

@@ -42,6 +42,8 @@ public:
         m_estimate.perParameter[Role::OptimizerState] = 12;
         if (model.run)
             readRun(progress);
+        else if (model.job.trainer == Trainer::Dynamic)
+            readDynamicJob(jobFor(model, setup));
     }
 
     StepEstimate run(Index devicesPerHost)
@@ -90,6 +92,17 @@ private:
             m_likeZero = 2;
         else
             m_likeZero = 1;
+    }
+
+    /// Gradients and AdamW's two moments are f32. A 16-bit weight also has an f32 copy.
+    void readDynamicJob(const Job& job)
+    {
+        const double weight = real(job.dtype.value_or(parseDType("f32")).bytes);
+        m_estimate.perParameter[Role::Weight] = weight;
+        m_estimate.perParameter[Role::Gradient] = 4;
+        m_estimate.perParameter[Role::OptimizerState] = weight < 4 ? 12 : 8;
+        m_estimate.denseShards = job.denseShards();
+        m_estimate.expertShards = job.expertShards();
     }
 
     void countTiles(const ShardedModel& laidOut)
@@ -214,6 +227,9 @@ private:
         if (m_setup.zero == 3 && sharded < stage.parameters())
             stage.gathered = m_estimate.perParameter[Role::Weight] * real(std::min<Index>(2, lengthOf(stage.layers)))
                              * largestLayerOf(stage);
+        if (m_setup.zero == 3 && sharded < stage.parameters() && m_model.job.keepsGathered)
+            stage.gathered = m_estimate.perParameter[Role::Weight] * stage.parameters();
+        stage.keepsGathered = m_model.job.keepsGathered;
     }
 
     static double recomputedShare(const StageEstimate& stage)

@@ -22,6 +22,8 @@ struct StageEstimate {
     RoleAmounts unshardedStates;
     /// Weights that are sharded between steps, but are whole while they are used.
     double gathered = 0;
+    /// With ZeRO 3, whether those are all of the stage's weights, and not those of two layers.
+    bool keepsGathered = false;
 
     /// Of one chunk and one micro-batch, and the most of those that are alive at once.
     double chunkActivations = 0;

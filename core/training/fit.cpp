@@ -31,7 +31,8 @@ std::vector<Degrees> degreesToTry(const TrainedModel& model, const FitRequest& r
                 const Index dp = request.devices / tp / pp / cp;
                 if (dp != fixed.dp.value_or(dp) || request.batch % (dp * request.setup.microBatchSize) != 0)
                     continue;
-                const Index etp = fixed.etp.value_or(sized && model.architecture->family->cutsExperts ? tp : 1);
+                const Index etp =
+                    fixed.etp.value_or(sized && cutsExpertsWithTp(*model.architecture, model.job.degrees) ? tp : 1);
                 for (const Index ep :
                      degreesWithin(dp * cp * tp, std::max<Index>(1, model[Setting::Experts]), fixed.ep))
                     all.push_back({dp, cp, tp, pp, ep, 1, etp});
@@ -43,8 +44,9 @@ std::vector<Degrees> degreesToTry(const TrainedModel& model, const FitRequest& r
 
 Candidate candidateFor(const TrainedModel& model, const FitRequest& request, Setup setup, const Progress& progress)
 {
-    const std::vector<std::optional<Index>> stages =
-        request.triesZero ? std::vector<std::optional<Index>>{0, 1, 2, 3} : std::vector{setup.zero};
+    const std::vector<std::optional<Index>> stages = request.triesZero && model.job.trainer != Trainer::Dynamic
+                                                         ? std::vector<std::optional<Index>>{0, 1, 2, 3}
+                                                         : std::vector{setup.zero};
     Candidate best{.peak = std::numeric_limits<double>::infinity()};
     for (const std::optional<Index> zero : stages) {
         setup.zero = zero;

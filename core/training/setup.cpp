@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/family/divisibility.h"
 #include "core/family/trainers.h"
+#include "core/targets/dynamic_layout.h"
 #include "core/targets/plan_layout.h"
 #include "core/targets/rule_layout.h"
 
@@ -61,19 +62,26 @@ Setup setupFor(const TrainedModel& model, const TrainingRequest& request)
     if (asked.op || asked.offsets)
         throw InputError("step-invalid", "a step takes no op and no offset",
                          "Choose a ZeRO stage instead of op. Put offsets into the job's YAML.");
-    const Degrees degrees = asked.over(own.degrees, model.architecture && model.architecture->family->cutsExperts);
+    const Degrees degrees =
+        asked.over(own.degrees, model.architecture && cutsExpertsWithTp(*model.architecture, own.degrees));
+    const Index microBatchSize = inRange(request.microBatchSize.value_or(own.microBatchSize.value_or(1)), 1,
+                                         limits::devices, "the size of a micro-batch");
+    const bool isDynamic = own.trainer == Trainer::Dynamic;
     const std::optional<Index> chunks = request.chunks ? request.chunks : asked.rounds;
     Schedule schedule{request.schedule.value_or(usualSchedule(own, chunks.value_or(own.rounds))), degrees.pp};
     schedule.chunks = inRange(chunks.value_or(schedule.interleaves() ? std::max<Index>(2, own.rounds) : 1), 1,
                               limits::devices, "the number of chunks");
     Index usual = own.microBatches.value_or(degrees.pp == 1 ? 1 : 2 * degrees.pp);
+    if (own.globalBatch)
+        usual = std::max<Index>(1, *own.globalBatch / (degrees.dp * microBatchSize));
     // MindSpore takes any number, and puts the rest into the first round.
     if (schedule.interleaves() && usual % std::max<Index>(1, usual / degrees.pp) != 0)
         usual -= usual % degrees.pp;
     schedule.microBatches = inRange(request.microBatches.value_or(usual), 1, std::numeric_limits<std::int32_t>::max(),
                                     "the number of micro-batches");
     const bool hasOwnStates = model.run && !request.zero;
-    const Index zero = inRange(request.zero.value_or(model.zeroShards > 1 ? 3 : 0), 0, 3, "the ZeRO stage");
+    const Index zero =
+        inRange(request.zero.value_or(model.zeroShards > 1 || isDynamic ? 3 : 0), 0, 3, "the ZeRO stage");
     const bool copiesShards = model.zeroShards > 1 && model.zeroShards < own.degrees.dp && !request.zero;
     Recomputation recomputation = own.recomputation;
     if (request.recompute)
@@ -81,8 +89,7 @@ Setup setupFor(const TrainedModel& model, const TrainingRequest& request)
     return {.degrees = degrees,
             .schedule = schedule,
             .zero = hasOwnStates ? std::nullopt : std::optional(zero),
-            .microBatchSize = inRange(request.microBatchSize.value_or(own.microBatchSize.value_or(1)), 1,
-                                      limits::devices, "the size of a micro-batch"),
+            .microBatchSize = microBatchSize,
             .sequence = inRange(request.sequence.value_or(model.usualSequence), 1, mostTokens, "the sequence length"),
             .sequenceParallel = request.sequenceParallel.value_or(own.sequenceParallel),
             .recompute = request.recompute.value_or(own.recomputes),
@@ -99,11 +106,19 @@ void validateSetup(const TrainedModel& model, const Setup& setup)
         throw InputError("degrees-invalid", std::move(message), std::move(remedy));
     };
     setup.schedule.validate();
-    validateDegrees({.degrees = degrees, .trainer = model.job.trainer, .dpShard = model.job.dpShard});
+    validateDegrees({.degrees = degrees,
+                     .trainer = model.job.trainer,
+                     .dpShard = model.job.dpShard,
+                     .denseShard = model.job.denseShard});
     if (degrees.ep * degrees.etp > 1 && !model.hasExperts() && !isOwnJob(model, setup))
         refuse(fmt::format("{}={} needs experts, but none are known in this model", degrees.ep > 1 ? "ep" : "etp",
                            degrees.ep > 1 ? degrees.ep : degrees.etp),
                fmt::format("Leave {} out.", degrees.ep > 1 ? "ep" : "etp"));
+    if (const Index parts = degrees.ep * jobFor(model, setup).expertShards();
+        model.job.trainer == Trainer::Dynamic && model.hasExperts() && model[Setting::Experts] % parts != 0)
+        refuse(fmt::format("ep and FSDP cut the experts into {} parts, but the model has {}", parts,
+                           countText(model[Setting::Experts], "expert")),
+               "Choose a smaller data_parallel_shard, cp or tp.");
     if (model[Setting::ExpertWidth] % degrees.etp != 0)
         refuse(fmt::format("etp={} does not divide an expert's width of {}", degrees.etp, model[Setting::ExpertWidth]),
                "Choose another etp.");
@@ -111,7 +126,7 @@ void validateSetup(const TrainedModel& model, const Setup& setup)
         return;
     for (const auto& [size, finding] : indivisibleSizes(model.architecture->inForm(Form::Training), degrees)) {
         // Other frameworks pad the vocabulary.
-        if (size != Setting::Vocabulary || model.run)
+        if (size != Setting::Vocabulary || model.run || model.job.trainer == Trainer::Dynamic)
             throw InputError(finding);
     }
     if (const Index pieces = degrees.cp * setup.sequenceShards(); setup.sequence % pieces != 0)
@@ -142,6 +157,13 @@ bool isOwnJob(const TrainedModel& model, const Setup& setup)
 
 Job jobFor(const TrainedModel& model, const Setup& setup)
 {
+    if (Job job = model.job; job.trainer == Trainer::Dynamic && !model.run) {
+        if (job.degrees.pp != setup.degrees.pp || job.rounds != setup.schedule.chunks)
+            job.offsets.reset();
+        job.degrees = setup.degrees;
+        job.rounds = setup.schedule.chunks;
+        return job;
+    }
     return isOwnJob(model, setup) ? model.job : Job{.degrees = setup.degrees, .rounds = setup.schedule.chunks};
 }
 
@@ -172,6 +194,9 @@ std::shared_ptr<const ShardedModel> laidOutModel(const TrainedModel& model, cons
     Configuration configuration{.files = {model.title},
                                 .architecture = model.architecture->inForm(Form::Training),
                                 .job = jobFor(model, setup)};
+    if (model.job.trainer == Trainer::Dynamic)
+        return std::make_shared<const ShardedModel>(
+            dynamicModel(std::make_shared<const Configuration>(configuration), *configuration.job, progress));
     configuration.job->optimizerSize = setup.zero > 0 ? -1 : 0;
     configuration.job->thresholdBytes = 64 << 10;
     configuration.job->shardsGradients = setup.zero > 1;

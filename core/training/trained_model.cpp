@@ -90,7 +90,10 @@ void takeJob(TrainedModel& trained, const std::shared_ptr<const ShardedModel>& m
              const std::shared_ptr<const Configuration>& configuration)
 {
     const bool ofJob = configuration && configuration->job && configuration->job->trains && configuration->isComplete();
-    if (model->provenance.listsSlices() && model->degrees) {
+    if (ofJob && configuration->job->trainer == Trainer::Dynamic) {
+        trained.job = model->job.value_or(*configuration->job);
+        trained.tiedCopy = trained[Setting::PredictionLayers] > 0 ? trained.embedding : trained.tiedCopy;
+    } else if (model->provenance.listsSlices() && model->degrees) {
         trained.job.degrees = *model->degrees;
         trained.zeroShards = zeroShardsOf(*model);
     } else if (model->provenance.isStrategy() && model->degrees) {
@@ -156,6 +159,8 @@ TrainedModel openTrainedModel(const OpenRequest& request, const Progress& progre
 {
     if (std::error_code ignored; !std::filesystem::exists(request.path, ignored))
         return namedModel(request.path.string());
+    if (request.family)
+        addFamily(*request.family);
     if (isConfigurationFile(request.path) && !isYamlName(request.path))
         return configuredModel(request.path.string(), readConfiguration(request.path));
     return trainedModelOf(std::make_shared<const ShardedModel>(openModel(request, progress)));

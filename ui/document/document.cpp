@@ -81,8 +81,9 @@ ReadSources readSources(const Sources& sources, const StrategyEdits& edits, cons
 {
     const auto openWith = [&](const std::optional<Path>& weights) {
         const std::optional<Path> config = sources.config.empty() ? std::nullopt : std::optional(sources.config);
+        const std::optional<Path> family = sources.family.empty() ? std::nullopt : std::optional(sources.family);
         return makeLarge<ShardedModel>(openModel(
-            {sources.source, weights, sources.step, config, sources.devices, sources.stripPrefix, edits.source},
+            {sources.source, weights, sources.step, config, sources.devices, sources.stripPrefix, edits.source, family},
             progress));
     };
     ReadSources read{sources};
@@ -270,7 +271,7 @@ void Document::attachWeights(const Path& weights)
 void Document::attachConfiguration(const Path& config)
 {
     Sources changed = m_sources;
-    changed.config = config;
+    (isFamilyFile(config) ? changed.family : changed.config) = config;
     if (m_sources.source.empty())
         open({config});
     else

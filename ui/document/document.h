@@ -26,6 +26,7 @@ struct Sources {
     /// As in OpenRequest.
     std::optional<Index> devices;
     std::string stripPrefix;
+    Path family;
 
     bool operator==(const Sources&) const = default;
 };
@@ -102,6 +103,7 @@ public:
     void openTarget(const std::string& target, const std::function<void()>& opened = {});
     /// Keeps the source and the target.
     void attachWeights(const Path& weights);
+    /// It also takes a family's file.
     void attachConfiguration(const Path& config);
     /// Empty for the newest step.
     void selectStep(const TrainingStep& step);

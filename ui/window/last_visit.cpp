@@ -44,7 +44,9 @@ QStringList storedSources(const Sources& sources)
     QStringList stored;
     for (const Path& path : {sources.source, Path(sources.target), sources.weights, sources.config})
         stored << qtPath(lastingName(path));
-    return stored << shown(fmt::format("{}", fmt::join(sources.step, "_")));
+    return stored << shown(fmt::format("{}", fmt::join(sources.step, "_"))) << qtPath(lastingName(sources.family))
+                  << (sources.devices ? QString::number(*sources.devices) : QString())
+                  << QString::fromStdString(sources.stripPrefix);
 }
 
 Sources sourcesFrom(const QStringList& stored)
@@ -53,7 +55,11 @@ Sources sourcesFrom(const QStringList& stored)
             .target = corePath(stored.value(1)).string(),
             .weights = corePath(stored.value(2)),
             .step = parseTrainingStep(stored.value(4).toStdString()),
-            .config = corePath(stored.value(3))};
+            .config = corePath(stored.value(3)),
+            .devices =
+                stored.value(6).toLongLong() > 0 ? std::optional<Index>(stored.value(6).toLongLong()) : std::nullopt,
+            .stripPrefix = stored.value(7).toStdString(),
+            .family = corePath(stored.value(5))};
 }
 
 Visit visitOf(Workspace& workspace, SubjectKind kind)
