@@ -117,7 +117,7 @@ private slots:
             QVERIFY2(error.message.find(part) != std::string::npos && error.file.ends_with("run.yaml"),
                      error.message.c_str());
         }
-        QCOMPARE(errorOf([&] { openModel({scratch.write("config.json", "{\"model_type\": \"qwen3\"}")}); }).code,
+        QCOMPARE(errorOf([&] { openModel({scratch.write("config.json", "{\"model_type\": \"telechat3\"}")}); }).code,
                  "config-incomplete");
     }
 
@@ -173,7 +173,9 @@ private slots:
               {"parallel: {parallel_optimizer_config: {optimizer_level: level3}}", onJob},
               {"recompute_config: {recompute: [2], select_recompute: False}", 0},
               {"recompute_config: {select_recompute: True}", OnMemory},
-              {"parallelism: {tensor_parallel: 2}", onJob},
+              {"parallelism: {tensor_parallel: 2}", 0},
+              {"parallelism: {model_parallel: 2}", onJob},
+              {"parallelism: {cpu_offload: True}", OnMemory},
               {"model: {model_config: {hidden_act: swiglu, top_k: 3, window_size: None}}", 0},
               {"model: {model_config: {rotary_interleaved: True}}", OnComputation},
               {"model: {model_config: {pet_config: {pet_type: lora}}}", onJob | OnComputation},
@@ -193,8 +195,7 @@ private slots:
             "uses the unknown key parallel_config.tensor_parallel, optimizer.type: \"Muon\"."));
     }
 
-    /// The others are of unknown families, lack their sizes, or use LoRA, experts, automatic search or the dynamic
-    /// graph.
+    /// The others are of unknown families, lack their sizes, or use LoRA or automatic search.
     void predictsMindFormersOwnJobs()
     {
         REQUIRE_SHARED();
@@ -209,7 +210,7 @@ private slots:
                          (entry.path().string() + setting.text).c_str());
             predicted += configuration.isComplete() && !hasErrors(configuration.doubts) ? 1 : 0;
         }
-        QCOMPARE(predicted, 65);
+        QCOMPARE(predicted, 86);
     }
 
     void anUnknownFamilyOpensWithItsDegrees()

@@ -1,10 +1,15 @@
 #include "core/base/text.h"
 #include "core/family/family_file.h"
 #include "core/frameworks/frameworks.h"
+#include "core/model/memory.h"
+#include "core/training/request.h"
 #include "core/training/trained_model.h"
 #include "tests/support/conversions.h"
 #include "tests/support/folders.h"
+#include "tests/support/job.h"
 #include "tests/support/support.h"
+
+#include <fmt/format.h>
 
 using namespace shardscope;
 using namespace shardscope::test;
@@ -24,12 +29,17 @@ Json savedModel(const std::string& type)
                               [](const Json& model) { return model["config"]["model_type"].get<std::string>(); });
 }
 
-Json shapesOf(const Architecture& architecture)
+Json shapesOf(const ShardedModel& model)
 {
     Json shapes;
-    for (const Weight& weight : architecture.weights())
-        shapes[architecture.nameOf(weight)] = *architecture.shapeOf(weight);
+    for (const Parameter& parameter : model.parameters)
+        shapes[parameter.name] = *parameter.tensor.shape;
     return shapes;
+}
+
+Index countOf(const ShardedModel& model)
+{
+    return static_cast<Index>(memoryUseOf(model).parameters.value_or(-1));
 }
 
 std::map<std::string, std::string> zerosFor(const Json& shapes)
@@ -42,15 +52,18 @@ std::map<std::string, std::string> zerosFor(const Json& shapes)
     return tensors;
 }
 
-const char* const olmoFile = R"({"model_type": "olmo2", "title": "OLMo 2", "class": "Olmo2ForCausalLM",
-  "namings": {"hugging_face": ["grouped_attention", "dense_mlp",
-    {"site": "embedding", "across": "hidden_size", "tensors": [{"name": "model.embed_tokens.weight", "count": "vocab_size"}]},
-    {"site": "head", "across": "hidden_size", "tensors": [{"name": "lm_head.weight", "count": "vocab_size"}]},
-    {"site": "final_norm", "tensors": [{"name": "model.norm.weight", "count": "hidden_size"}]},
-    {"tensors": [{"name": "self_attn.q_norm.weight", "count": "num_attention_heads * head_dim"},
-                 {"name": "self_attn.k_norm.weight", "count": "num_key_value_heads * head_dim"},
-                 {"name": "post_attention_layernorm.weight", "count": "hidden_size"},
-                 {"name": "post_feedforward_layernorm.weight", "count": "hidden_size"}]}]}})";
+Path folderOf(const Path& folder, const Json& saved)
+{
+    return writeModel(folder, jsonText(saved["config"]), zerosFor(saved["shapes"]));
+}
+
+/// The example of docs/families.md.
+const char* const ownFile = R"({"model_type": "mine", "title": "Mine", "class": "MineForCausalLM",
+  "namings": {"hugging_face": ["frame", "grouped_attention", "dense_mlp",
+    {"site": "layer", "weights": {"post_attention_layernorm.weight": "hidden_size",
+                                  "post_feedforward_layernorm.weight": "hidden_size",
+                                  "self_attn.q_norm.weight": "num_attention_heads * head_dim",
+                                  "self_attn.k_norm.weight": "num_key_value_heads * head_dim"}}]}})";
 
 } // namespace
 
@@ -60,30 +73,138 @@ class FamiliesTest : public QObject {
 private slots:
     void eachFamilyHasTheTensorsThatTransformersSaves()
     {
-        std::set<const Family*> compared;
-        for (Json saved : savedModels()) {
-            if (!findFamily(saved["config"]["model_type"].get<std::string>()))
-                continue;
-            // transformers builds no prediction layers.
-            saved["config"]["num_nextn_predict_layers"] = 0;
+        std::set<std::string> left;
+        for (const Family& family : families())
+            left.insert(family.modelType);
+        for (const Json& saved : savedModels()) {
             const Scratch scratch;
             const Path file = scratch.write("config.json", jsonText(saved["config"]));
-            const Architecture architecture = *readConfiguration(file).architecture;
-            QCOMPARE(jsonText(shapesOf(architecture)), jsonText(saved["shapes"]));
+            const ShardedModel model = openModel({file});
+            QCOMPARE(jsonText(shapesOf(model)), jsonText(saved["shapes"]));
+            QCOMPARE(countOf(model), saved["parameters"].get<Index>());
             QCOMPARE(static_cast<Index>(openTrainedModel({file}).parameters), saved["parameters"].get<Index>());
-            compared.insert(architecture.family);
+            left.erase(model.architecture->family->modelType);
         }
-        QCOMPARE(compared.size(), families().size());
+        // transformers does not have these. Kimi K2 is in the samples, and MindFormers has built the others.
+        QCOMPARE(jsonText(left), R"(["chatglm","kimi_k2","llama_moe","telechat","telechat3","telechat3_moe"])");
+    }
+
+    void everySampleHasTheCountOfTransformersOrNone()
+    {
+        REQUIRE_SHARED();
+        const Scratch scratch;
+        for (const Json& saved : readJsonLines(sharedPath("samples/families/families.jsonl"))) {
+            const ShardedModel model = openModel({scratch.write("config.json", jsonText(saved["config"]))});
+            const bool known = saved["model_type"] != "nemotron_h";
+            QCOMPARE(countOf(model), known ? saved["parameters"].get<Index>() : -1);
+            if (known && saved.contains("tensors"))
+                QCOMPARE(jsonText(shapesOf(model)), jsonText(saved["tensors"]));
+        }
+    }
+
+    void aSavedFolderIsSoundAndKeepsItsNames()
+    {
+        for (const Json& saved : savedModels()) {
+            const Scratch scratch;
+            const Path folder = folderOf(scratch.path("in"), saved);
+            const ShardedModel model = openModel({folder});
+            QVERIFY2(model.architecture && model.findings.empty(), jsonText(saved["config"]["architectures"]).c_str());
+            QCOMPARE(convert({folder}, "hf", {scratch.path("hf")}), "");
+            QCOMPARE(firstDifference(tensorsIn(scratch.path("hf")), tensorsIn(folder)), "");
+        }
+    }
+
+    void theNamesInMemoryAreTheSameModel()
+    {
+        for (const Json& saved : savedModels()) {
+            Json held = saved;
+            for (const Json& name : saved["only_saved"])
+                held["shapes"].erase(name.get<std::string>());
+            held["shapes"].update(saved["only_in_memory"]);
+            const Scratch scratch;
+            const Path folder = folderOf(scratch.path("held"), held);
+            const ShardedModel model = openModel({folder});
+            QVERIFY2(model.findings.empty(), jsonText(saved["config"]["architectures"]).c_str());
+            QCOMPARE(countOf(model), saved["parameters"].get<Index>());
+            QCOMPARE(verify({folder}, "hf", {folderOf(scratch.path("saved"), saved)}), "");
+            QCOMPARE(verify({scratch.path("saved")}, "hf", {folder}), "");
+        }
+    }
+
+    void packedExpertsHoldGateBeforeUp()
+    {
+        const Scratch scratch;
+        Json saved = savedModel("mixtral");
+        saved["config"].update({{"hidden_size", 1}, {"intermediate_size", 1}});
+        const ShardedModel listed = openModel({scratch.write("config.json", jsonText(saved["config"]))});
+        std::map<std::string, std::string> apart = zerosFor(shapesOf(listed));
+        std::map<std::string, std::string> packed = apart;
+        std::erase_if(packed, [](const auto& tensor) {
+            return tensor.first.find("0.block_sparse_moe.experts") != std::string::npos;
+        });
+        packed["/model.layers.0.mlp.experts.gate_up_proj"] = "f32[2, 2, 1]" + bytesOf({1, 2, 3, 4});
+        packed["/model.layers.0.mlp.experts.down_proj"] = "f32[2, 1, 1]" + bytesOf({5, 6});
+        for (float value = 1; const char* name : {"0.w1", "0.w3", "1.w1", "1.w3", "0.w2", "1.w2"})
+            apart[fmt::format("/model.layers.0.block_sparse_moe.experts.{}.weight", name)] =
+                "f32[1, 1]" + bytesOf({value++});
+        const Path source = writeModel(scratch.path("packed"), jsonText(saved["config"]), packed);
+        QCOMPARE(verify({source}, "hf", {writeModel(scratch.path("apart"), jsonText(saved["config"]), apart)}), "");
+        std::swap(apart["/model.layers.0.block_sparse_moe.experts.1.w1.weight"],
+                  apart["/model.layers.0.block_sparse_moe.experts.1.w3.weight"]);
+        QVERIFY(verify({source}, "hf", {writeModel(scratch.path("swapped"), jsonText(saved["config"]), apart)})
+                    .starts_with("values-differ"));
+    }
+
+    void aTiedPairMayHaveEitherNameButOneValue()
+    {
+        const Scratch scratch;
+        const Json saved = savedModel("qwen2");
+        const std::string config = jsonText(saved["config"]);
+        const Path usual = folderOf(scratch.path("usual"), saved);
+        std::map<std::string, std::string> tensors = tensorsIn(usual);
+        tensors["/lm_head.weight"] = tensors.at("/model.embed_tokens.weight");
+        QCOMPARE(convert({writeModel(scratch.path("twice"), config, tensors)}, "unified", {scratch.path("unified")}),
+                 "");
+        QCOMPARE(verify({scratch.path("twice")}, "unified", {scratch.path("unified")}), "");
+        tensors["/lm_head.weight"].back() = 1;
+        QCOMPARE(convert({writeModel(scratch.path("other"), config, tensors)}, "unified", {scratch.path("lossy")}),
+                 "only-in-source");
+        QCOMPARE(verify({writeModel(scratch.path("untied"), config, tensors)}, "hf", {usual}), "values-differ");
+        tensors["/lm_head.weight"] = tensors.extract("/model.embed_tokens.weight").mapped();
+        const Path headOnly = writeModel(scratch.path("head"), config, tensors);
+        QCOMPARE(countOf(openModel({headOnly})), saved["parameters"].get<Index>());
+        QCOMPARE(verify({headOnly}, "hf", {usual}), "");
+        QCOMPARE(verify({usual}, "hf", {headOnly}), "");
+    }
+
+    void missingAndUnexpectedWeightsAreNamed()
+    {
+        const Scratch scratch;
+        Json saved = savedModel("gemma2");
+        saved["shapes"].erase("model.layers.1.pre_feedforward_layernorm.weight");
+        saved["shapes"]["model.layers.0.self_attn.q_norm.weight"] = {8};
+        const Path folder = folderOf(scratch.path("in"), saved);
+        std::set<std::string> named;
+        for (const Finding& finding : planned({folder}, "hf", {scratch.path("hf")}).result.findings) {
+            if (finding.severity == Severity::Error)
+                named.insert(finding.parameters.begin(), finding.parameters.end());
+        }
+        QCOMPARE(jsonText(named),
+                 R"(["model.layers.0.self_attn.q_norm.weight","model.layers.1.pre_feedforward_layernorm.weight"])");
+        convert({folder}, "merged", {scratch.path("merged")});
+        QCOMPARE(firstDifference(tensorsIn(scratch.path("merged")), tensorsIn(folder)), "");
     }
 
     void aNewFamilyNeedsOnlyItsFile()
     {
-        const Family family = familyFromJson(parseJson(olmoFile));
-        const Json saved = savedModel("olmo2");
-        Architecture architecture =
-            Architecture{.family = &family, .settings = {{Setting::HeadSize, 6}}}.inForm(Form::Training);
-        readSettings(saved["config"], architecture.settings);
-        QCOMPARE(jsonText(shapesOf(architecture)), jsonText(saved["shapes"]));
+        const Scratch scratch;
+        Json saved = savedModel("olmo2");
+        saved["config"].update({{"model_type", "mine"}, {"architectures", {"MineForCausalLM"}}});
+        const Path config = scratch.write("config.json", jsonText(saved["config"]));
+        QVERIFY(!openModel({config}).architecture);
+        for (const char* text : {ownFile, R"({"model_type": "mine", "title": "Mine", "like": "olmo2"})"})
+            QCOMPARE(jsonText(shapesOf(openModel({.path = config, .family = scratch.write("mine.json", text)}))),
+                     jsonText(saved["shapes"]));
     }
 
     void aMistakeInAFileIsNamed()
@@ -91,16 +212,16 @@ private slots:
         for (const auto& [right, wrong, named] : {std::tuple("\"title\"", "\"titel\"", "titel"),
                                                   {"dense_mlp", "dense", "the block \"dense\""},
                                                   {"hugging_face", "megatron", "the naming \"megatron\""},
-                                                  {"final_norm", "last", "the site \"last\""},
-                                                  {"\"embedding\"", "\"layer\"", "no embedding"},
-                                                  {"vocab_size", "vocabulary", "vocabulary"},
-                                                  {"heads * head_dim", "heads * 2", "\"2\""},
-                                                  {"num_attention_heads * head_dim", "99 * head_dim", "99 * head_dim"},
+                                                  {"\"layer\"", "\"last\"", "the site \"last\""},
+                                                  {"\"frame\", ", "", "no embedding"},
+                                                  {"hidden_size", "width", "width"},
+                                                  {"heads * head_dim", "heads / 0", "heads / 0"},
+                                                  {"q_norm.", "{}.", "the place of a number"},
+                                                  {"num_attention_heads * head_dim", "(head_dim)", "(head_dim)"},
                                                   {"num_attention_heads * head_dim", "head_dim +", "head_dim +"}}) {
             const Finding error =
-                errorOf([&, text = replacedText(olmoFile, right, wrong)] { familyFromJson(parseJson(text)); });
-            QVERIFY2(error.code == "family-invalid" && error.message.find(named) != std::string::npos,
-                     error.message.c_str());
+                errorOf([&, text = replacedText(ownFile, right, wrong)] { familyFromJson(parseJson(text)); });
+            QVERIFY2(error.code == "family-invalid" && error.message.find(named) != std::string::npos, named);
         }
     }
 
@@ -108,32 +229,51 @@ private slots:
     {
         for (const char* type : {"mistral", "mixtral", "gpt2"}) {
             const Scratch scratch;
-            const Json saved = savedModel(type);
-            const Path folder = writeModel(scratch.path("in"), jsonText(saved["config"]), zerosFor(saved["shapes"]));
-            const ShardedModel model = openModel({folder});
-            QVERIFY2(model.architecture && model.findings.empty(), type);
-            for (const char* target : {"hf", "unified"}) {
-                QCOMPARE(convert({folder}, target, {scratch.path(target)}), "");
-                QCOMPARE(firstDifference(tensorsIn(scratch.path(target)), tensorsIn(folder)), "");
-            }
-            QCOMPARE(openTarget("dp=2", model).provenance.layouts, LayoutSource::Guessed);
+            const Path folder = folderOf(scratch.path("in"), savedModel(type));
+            QCOMPARE(convert({folder}, "unified", {scratch.path("unified")}), "");
+            QCOMPARE(firstDifference(tensorsIn(scratch.path("unified")), tensorsIn(folder)), "");
         }
     }
 
-    void aVariantOfSuchAFamilyStillConverts()
+    void aVariantStillConverts()
     {
         const Scratch scratch;
         Json reward = savedModel("mistral");
-        reward["config"]["architectures"] = {"MistralForSequenceClassification"};
+        reward["config"].update({{"architectures", {"MistralForSequenceClassification"}}, {"num_labels", 1}});
         reward["shapes"].erase("lm_head.weight");
         reward["shapes"]["score.weight"] = {1, 24};
+        Json tagger = reward;
+        tagger["config"]["architectures"] = {"MistralForTokenClassification"};
+        tagger["shapes"]["score.bias"] = {1};
         Json masked = savedModel("gpt2");
         masked["shapes"]["transformer.h.0.attn.bias"] = {1, 1, 11, 11};
-        for (const auto& [name, saved] : {std::pair("reward", reward), {"masked", masked}}) {
-            const Path folder = writeModel(scratch.path(name), jsonText(saved["config"]), zerosFor(saved["shapes"]));
+        Json rotary = savedModel("llama");
+        rotary["shapes"]["model.layers.0.self_attn.rotary_emb.inv_freq"] = {4};
+        Json quantized = savedModel("qwen3");
+        quantized["config"]["quantization_config"] = {{"quant_method", "awq"}};
+        quantized["shapes"].erase("model.layers.0.mlp.up_proj.weight");
+        for (const char* part : {"qweight", "qzeros", "scales"})
+            quantized["shapes"][std::string("model.layers.0.mlp.up_proj.") + part] = {3};
+        for (const auto& [name, saved] : {std::pair("reward", reward),
+                                          {"tagger", tagger},
+                                          {"masked", masked},
+                                          {"rotary", rotary},
+                                          {"quantized", quantized}}) {
+            const Path folder = folderOf(scratch.path(name), saved);
             const Path output = scratch.path(name + std::string("-hf"));
             QCOMPARE(convert({folder}, "hf", {output}), "");
             QCOMPARE(firstDifference(tensorsIn(output), tensorsIn(folder)), "");
+        }
+        QCOMPARE(countOf(openModel({scratch.path("quantized")})), quantized["parameters"].get<Index>());
+    }
+
+    /// The figures are those of the models' cards.
+    void countsActiveParameters()
+    {
+        for (const auto& [name, billions] : {std::pair("deepseek-v3", 37), {"qwen3-30b-a3b", 3}}) {
+            const MemoryUse use =
+                memoryUseOf(openModel({Scratch().write("config.json", jsonText(findPreset(name)->config))}));
+            QCOMPARE(static_cast<int>(*use.activeParameters / 1'000'000'000), billions);
         }
     }
 };

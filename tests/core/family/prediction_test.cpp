@@ -58,12 +58,16 @@ private slots:
     void equalsWhatMindSporeCompiled()
     {
         const std::vector<Path> jobs = listFolder(dataPath("models")).folders;
-        QCOMPARE(jobs.size(), 6);
+        QCOMPARE(jobs.size(), 11);
         for (const Path& job : jobs) {
             const ShardedModel predicted = openModel({job / "run.yaml"});
             const ShardedModel compiled = openModel({job / "compiled.ckpt"});
             QCOMPARE(firstDifference(predicted, compiled), "");
-            QVERIFY(!compiled.job && compiled.degrees == predicted.degrees);
+            // A legacy model's strategy has cp within dp.
+            Degrees shown = *predicted.degrees;
+            if (predicted.architecture->naming().legacy)
+                shown.dp *= std::exchange(shown.cp, 1);
+            QVERIFY(!compiled.job && compiled.degrees == shown);
             const ShardedModel run = openModel({job});
             QVERIFY(run.job && run.parameters.front().tensor.shape && codesOf(run).empty());
             for (const auto& [name, format] :
@@ -72,6 +76,45 @@ private slots:
                     firstDifference(openModel({Scratch().write(name, strategyBytesOf(predicted, format))}), compiled),
                     "");
         }
+    }
+
+    /// These compile only for Ascend, so the same script has only built them.
+    void hasTheWeightsThatMindFormersBuilt()
+    {
+        const std::vector<Path> jobs = listFolder(dataPath("built")).folders;
+        QCOMPARE(jobs.size(), 3);
+        for (const Path& job : jobs) {
+            const ShardedModel predicted = openModel({job / "run.yaml"});
+            Json shapes;
+            for (const Parameter& parameter : predicted.parameters) {
+                if (parameter.role == Role::Weight)
+                    shapes[parameter.name] = *parameter.tensor.shape;
+            }
+            QCOMPARE(jsonText(shapes), jsonText(parseJson(readText(job / "shapes.json"))));
+            QCOMPARE(codesOf(predicted), "");
+        }
+    }
+
+    /// MindFormers 2.0 adds up the offsets as they are written, and then repeats them.
+    void placesLayersAsMindFormersDoes()
+    {
+        const auto stagesOf = [](const std::string& keys) {
+            const ShardedModel model =
+                openModel({changed(Scratch(), "qwen3-biases",
+                                   "parallel_config: {pipeline_stage: 2}\nparallel: {pipeline_config: "
+                                   "{pipeline_interleave: True}}\nmodel: {model_config: {"
+                                       + keys + "}}")});
+            std::string stages;
+            for (const Parameter& parameter : model.parameters)
+                stages += parameter.role == Role::Weight && parameter.name.ends_with("input_layernorm.weight")
+                              ? parameter.stagesText()
+                              : "";
+            return stages;
+        };
+        QCOMPARE(stagesOf("num_hidden_layers: 3, offset: 1"), "001");
+        QCOMPARE(stagesOf("num_hidden_layers: 4, virtual_pipeline_model_parallel_size: 2"), "0101");
+        QCOMPARE(errorOf([&] { stagesOf("num_hidden_layers: 6, pp_interleave_num: 2, offset: [1, 0]"); }).code,
+                 "degrees-invalid");
     }
 
     void equalsEverySampleStrategy()

@@ -1,8 +1,12 @@
 """Compiles FOLDER/run.yaml into FOLDER/compiled.ckpt, as a dry run of MindFormers 2.0 on MindSpore 2.10.
 
 MS_SIMULATION_LEVEL=0 python record.py FOLDER
+
+The models in ../built compile only for Ascend. For them it writes the weights' shapes to FOLDER/shapes.json.
+TeleChat2 needs REGISTER_PATH, with MindFormers' folder research/telechat2.
 """
 
+import json
 import os
 import subprocess
 import sys
@@ -33,7 +37,7 @@ class AbsentPackage:
         pass
 
 
-def compile_rank(config: Any, output: str) -> None:
+def compile_rank(config: Any, folder: Path, output: str) -> None:
     from mindformers import MindFormerConfig, Trainer, build_context
     from mindformers.generation.text_generator import GenerationMixin
 
@@ -44,6 +48,10 @@ def compile_rank(config: Any, output: str) -> None:
     batch = np.ones((config.parallel_config.data_parallel * config.parallel_config.micro_batch_num, length), np.int32)
 
     def compile_only(model: Any, *_: Any, **__: Any) -> None:
+        if folder.parent.name == "built":
+            shapes = {weight.name: weight.shape for weight in model._train_network.optimizer.parameters}
+            (folder / "shapes.json").write_text(json.dumps(shapes) + "\n")
+            os._exit(0)
         model._train_network.set_train(True)
         try:
             _cell_graph_executor.compile(model._train_network, *[ms.Tensor(batch) for _ in columns], phase="train")
@@ -64,7 +72,7 @@ def main(folder: Path, output: str | None) -> None:
 
     config = MindFormerConfig(str(folder / "run.yaml"))
     if output:
-        return compile_rank(config, output)
+        return compile_rank(config, folder, output)
     degrees = config.parallel_config
     each = degrees.data_parallel * degrees.model_parallel * degrees.get("context_parallel", 1)
     with tempfile.TemporaryDirectory() as scratch:
@@ -72,7 +80,8 @@ def main(folder: Path, output: str | None) -> None:
             rank = str(stage * each)
             ranks = {"RANK_SIZE": str(each * degrees.pipeline_stage), "RANK_ID": rank, "PMIX_RANK": rank}
             subprocess.run([sys.executable, __file__, folder, scratch], env=os.environ | ranks, cwd=scratch, check=True)
-        ms.merge_pipeline_strategys(f"{scratch}/strategy", str(folder / "compiled.ckpt"))
+        if folder.parent.name != "built":
+            ms.merge_pipeline_strategys(f"{scratch}/strategy", str(folder / "compiled.ckpt"))
 
 
 main(Path(sys.argv[1]).resolve(), sys.argv[2] if len(sys.argv) > 2 else None)
