@@ -38,12 +38,39 @@ std::string moduleOf(std::string_view name)
                : fmt::format("{}{}", parts[at], ofExperts ? " experts" : "");
 }
 
+/// "32 query heads, 8 KV heads". It is empty for a section without heads or experts.
+std::string contentText(const ShardedModel& model, const BlockSection& section)
+{
+    for (const std::size_t at : section.weights) {
+        const std::optional<Weight> weight = weightOf(model, model.parameters[at].name);
+        if (!weight)
+            continue;
+        const Architecture& sizes = *model.architecture;
+        const Unit unit = weight->row->pieces.front().unit;
+        if (weight->row->split == Split::Experts && sizes[Setting::Experts] > 0)
+            return countText(sizes[Setting::Experts], "expert")
+                   + (sizes.isJoined(*weight) ? "" : ". Each is like this one");
+        if (unit == Unit::Head && sizes[Setting::Heads] > 0)
+            return countText(sizes[Setting::Heads], "head");
+        if (unit == Unit::Query && sizes[Setting::Heads] > 0 && sizes[Setting::KvHeads] > 0)
+            return countText(sizes[Setting::Heads], "query head") + ", "
+                   + countText(sizes[Setting::KvHeads], "KV head");
+    }
+    return {};
+}
+
+bool isLaterExpert(const ShardedModel& model, const Parameter& parameter)
+{
+    const std::optional<Weight> weight = weightOf(model, parameter.name);
+    return weight && weight->row->split == Split::Experts && weight->expert > 0;
+}
+
 std::string heldText(const ModelOutline& outline, const ModelOutline::Block& block, const BlockSection& section,
                      Rank rank)
 {
     const ShardedModel& model = *outline.model;
     if (!model.provenance.knowsDevices())
-        return {};
+        return contentText(model, section);
     std::vector<std::string> units;
     std::set<Index> shares;
     for (const std::size_t weight : section.weights) {
@@ -163,7 +190,8 @@ OpenedBlock openBlock(const ModelOutline& outline, const ModelOutline::Block& bl
         const Parameter& parameter = model.parameters[weight];
         const Layout* layout = outline.layoutOf(block, weight);
         if (!layout || layout->tensorRank() == 0 || (hasMatrix && !isMatrix(parameter))
-            || opened.sections.size() == mostSections) {
+            || opened.sections.size() == mostSections
+            || (!model.provenance.knowsDevices() && isLaterExpert(model, parameter))) {
             ++others;
             wholeVectors = wholeVectors && layout && layout->tensorRank() == 1
                            && layout->sliceCount() == layout->optimizerShards();
@@ -178,8 +206,11 @@ OpenedBlock openBlock(const ModelOutline& outline, const ModelOutline::Block& bl
     }
     for (BlockSection& section : opened.sections)
         section.held = heldText(outline, block, section, rank);
-    // What is cut comes first, since a small picture shows only the first sections.
+    // What is cut comes first, since a small picture shows only the first sections. Without devices, heads and experts
+    // do.
     std::ranges::stable_partition(opened.sections, [&](const BlockSection& section) {
+        if (!model.provenance.knowsDevices())
+            return !section.held.empty();
         return std::ranges::any_of(section.weights, [&](std::size_t weight) {
             return outline.layoutOf(block, weight)->tiles().sliceCount() > 1;
         });

@@ -35,7 +35,7 @@ struct ModelOutline {
 /// Matrices of one block that belong together, such as those of its attention.
 struct BlockSection {
     std::vector<std::size_t> weights;
-    /// What the rank holds: "query heads 40-47 and KV head 5". It is empty if the devices are unknown.
+    /// What the rank holds: "query heads 40-47 and KV head 5". If the devices are unknown, what the matrices are.
     std::string held;
 };
 

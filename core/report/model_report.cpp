@@ -142,9 +142,15 @@ Table foldedParameterTable(const ShardedModel& model)
         std::set<Index> stages;
         bool listed = false;
         bool noted = false;
-        for (std::size_t at = 0; at < std::max<std::size_t>(1, node.children.size()); ++at) {
-            const Parameter& member =
-                model.parameters[*(node.children.empty() ? node : nodes[node.children[at]]).parameter];
+        // A tensor of the experts has two levels of members: its layers, and their experts.
+        for (std::vector<const FoldNode*> open{&node}; !open.empty();) {
+            const FoldNode& next = *open.back();
+            open.pop_back();
+            for (const std::size_t child : next.children)
+                open.push_back(&nodes[child]);
+            if (!next.children.empty() || !next.parameter)
+                continue;
+            const Parameter& member = model.parameters[*next.parameter];
             for (const StageLayout& entry : member.stages)
                 stages.insert(entry.stage);
             listed = listed || !isLaidOutLikeWeight(model, member);

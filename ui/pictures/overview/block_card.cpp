@@ -51,7 +51,9 @@ BlockCard::BlockCard(const ModelOutline& outline, const ModelOutline::Block& blo
     m_rest = shown(opened.rest);
     for (const BlockSection& section : opened.sections) {
         const QString held = shown(section.held);
-        const QString sentence = held.isEmpty() ? held : QString("Rank %1 holds ").arg(rank) + held;
+        const QString sentence = held.isEmpty() || !outline.model->provenance.knowsDevices()
+                                     ? held
+                                     : QString("Rank %1 holds ").arg(rank) + held;
         std::vector<Matrix>& matrices = m_sections.emplace_back(Section{sentence, held}).matrices;
         for (const std::size_t weight : section.weights) {
             const Parameter& parameter = outline.model->parameters[weight];
