@@ -175,6 +175,8 @@ Configuration interpret(Configuration configuration, const Json& yaml, const Jso
     const bool legacy = ofYaml && switchAt(yaml, "use_legacy", !yaml.contains("parallelism"));
     configuration.modelType = textAt(model, legacy && own.contains("type") ? "type" : "model_type");
     configuration.dtype = typeAt(model, {"dtype", "torch_dtype"});
+    if (const Json* text = optionalMember(model, "text_config"); text && text->is_object() && !configuration.dtype)
+        configuration.dtype = typeAt(*text, {"dtype", "torch_dtype"});
     const bool dynamic = ofYaml && yaml.contains("parallelism");
     if (ofYaml && !dynamic)
         configuration.job = staticJobOf(yaml, model, legacy);

@@ -149,7 +149,7 @@ Family familyFromJson(const Json& json)
                            "keys",         "usual",         "defaults",    "fixed",   "layer_rules", "standard",
                            "assumed",      "computes_with", "unsupported", "renames", "ignored",     "turns_experts",
                            "trainer_only", "plan"});
-    Family family{.modelType = lowerCase(members.text("model_type")),
+    Family family{.modelType = lowerCase(trimmed(members.text("model_type"))),
                   .title = members.text("title"),
                   .modelClass = members.text("class", ""),
                   .legacyType = members.text("legacy_type", ""),

@@ -56,9 +56,16 @@ bool isCounted(const ShardedModel& model, const std::string& name, bool hasEmbed
 std::optional<Total> parameterCount(const ShardedModel& model)
 {
     // Quantized tensors pack several numbers into one element, and come with scales.
-    if (model.configuration && model.configuration->isQuantized() && !model.parameters.empty())
-        return hasAllSizes(model) ? std::optional(parametersOf(model.configuration->builtArchitecture()))
-                                  : std::nullopt;
+    const auto& configuration = model.configuration ? model.configuration : model.savedConfiguration;
+    const bool isQuantized = configuration && configuration->isQuantized();
+    // Only weight files can show the size of an unknown head.
+    if (model.architecture && model.architecture->head == Head::Unknown
+        && (isQuantized || (!model.checkpoint && model.origin != Origin::Scene)))
+        return std::nullopt;
+    if (isQuantized && !model.parameters.empty())
+        return hasAllSizes(model) && configuration->architecture
+                   ? std::optional(parametersOf(configuration->builtArchitecture()))
+                   : std::nullopt;
     const bool hasEmbedding =
         model.architecture && std::ranges::any_of(model.parameters, [&](const Parameter& parameter) {
             const std::optional<Weight> weight =

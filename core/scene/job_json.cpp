@@ -103,6 +103,8 @@ Json configurationJson(const Configuration& configuration)
         if (!value.is_string() && isSizeKey(key, configuration))
             json["sizes"][key] = value;
     }
+    if (configuration.isQuantized())
+        json["sizes"]["quantization_config"] = true;
     // A setting's value may be a path.
     for (const auto& [text, effects] : configuration.unused) {
         if ((effects & OnMemory) != 0)

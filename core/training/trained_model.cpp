@@ -52,6 +52,13 @@ TrainedModel modelWith(std::string title, const std::optional<Architecture>& arc
         model.architecture = architecture;
         countParameters(model);
     }
+    if (architecture && architecture->head == Head::Unknown)
+        model.problems.push_back(
+            {.code = "prediction-incomplete",
+             .severity = Severity::Warning,
+             .file = configuration ? configuration->path().string() : "",
+             .message =
+                 "names a class whose head Shardscope does not know, so the step leaves the head's weights out"});
     if (configuration && configuration->isQuantized())
         model.problems.push_back(
             {.code = "prediction-incomplete",

@@ -10,6 +10,10 @@ std::string strategyBytesOf(const ShardedModel& model, StrategyFormat format, st
     if (model.architecture && model.architecture->form == Form::Inference)
         throw fileError(model.path, "strategy-unwritable", "describes inference, which has no use for a strategy file",
                         "MindFormers' inference loads whole Hugging Face or unified tensors, and cuts them itself.");
+    if (!model.provenance.plan.empty())
+        throw fileError(model.path, "strategy-unwritable",
+                        fmt::format("is laid out by {}, which has no use for a strategy file", model.provenance.plan),
+                        "Leave -o out.");
     if (!model.provenance.knowsDevices())
         throw fileError(model.path, "strategy-unwritable", "has whole tensors, and no strategy",
                         "Add degrees such as dp=2,tp=8,pp=1, or a YAML.");

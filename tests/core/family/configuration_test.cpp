@@ -210,7 +210,7 @@ private slots:
                          (entry.path().string() + setting.text).c_str());
             predicted += configuration.isComplete() && !hasErrors(configuration.doubts) ? 1 : 0;
         }
-        QCOMPARE(predicted, 86);
+        QCOMPARE(predicted, 87);
     }
 
     void anUnknownFamilyOpensWithItsDegrees()

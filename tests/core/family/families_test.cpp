@@ -1,7 +1,11 @@
 #include "core/base/text.h"
 #include "core/family/family_file.h"
+#include "core/family/parameter_counts.h"
 #include "core/frameworks/frameworks.h"
 #include "core/model/memory.h"
+#include "core/report/model_outline.h"
+#include "core/report/model_report.h"
+#include "core/scene/description_json.h"
 #include "core/training/request.h"
 #include "core/training/trained_model.h"
 #include "tests/support/conversions.h"
@@ -264,7 +268,39 @@ private slots:
             QCOMPARE(convert({folder}, "hf", {output}), "");
             QCOMPARE(firstDifference(tensorsIn(output), tensorsIn(folder)), "");
         }
+        QCOMPARE(countOf(openModel({scratch.path("tagger/config.json")})), -1);
         QCOMPARE(countOf(openModel({scratch.path("quantized")})), quantized["parameters"].get<Index>());
+    }
+
+    void theOutlineShowsHeadsAndExperts()
+    {
+        Json config = savedModel("mixtral")["config"];
+        config["num_local_experts"] = 100;
+        const ModelOutline outline(
+            std::make_shared<const ShardedModel>(openModel({Scratch().write("config.json", jsonText(config))})));
+        const OpenedBlock layer = openBlock(outline, outline.blocks[1], 0);
+        QCOMPARE(layer.sections[0].held, "4 query heads, 2 KV heads");
+        QCOMPARE(layer.sections[1].held, "100 experts. Each is like this one");
+        QCOMPARE(layer.sections.size(), 3);
+        QCOMPARE(foldedParameterTable(*outline.model).columns.size(), 2);
+    }
+
+    void aSceneKeepsTheModel()
+    {
+        const Scratch scratch;
+        const Path own =
+            scratch.write("saved.json", R"({"model_type": "saved", "title": "Saved", "like": "qwen3_next"})");
+        Json config = savedModel("qwen3_next")["config"];
+        config["model_type"] = "saved";
+        std::vector<Json> configs{config};
+        for (const Json& saved : savedModels())
+            configs.push_back(saved["config"]);
+        for (const Json& each : configs) {
+            const ShardedModel model = openModel({.path = scratch.write("config.json", jsonText(each)), .family = own});
+            ShardedModel reopened;
+            readDescription(parseJson(jsonText(descriptionJson(model))), reopened);
+            QCOMPARE(static_cast<Index>(parametersOf(*reopened.architecture)), countOf(model));
+        }
     }
 
     /// The figures are those of the models' cards.
