@@ -103,6 +103,7 @@ void readPretrained(Configuration& configuration, const Family& family)
                                         std::move(remedy)});
     };
     std::vector<std::string> sizes;
+    sizes.reserve(assumed.size());
     for (const Setting setting : assumed)
         sizes.push_back(fmt::format("{} {}", keyOf(setting), architecture[setting]));
     if (!sizes.empty())

@@ -78,7 +78,7 @@ void validateDegrees(const Job& job)
     if (job.shardedDp() * degrees.cp % job.denseShards() != 0)
         throw InputError("degrees-invalid",
                          fmt::format("dense_fsdp_shard_size={} does not divide the {} that FSDP has", job.denseShard,
-                                     countText(job.shardedDp() * degrees.cp, "device")),
+                                     countText(Total{job.shardedDp()} * degrees.cp, "device")),
                          "Choose a size that divides data_parallel_shard × cp.");
     if (const auto breach = breachOf(ruleOf(job.trainer), degrees, job.dpShard))
         throw InputError("degrees-invalid", breach->first, breach->second);

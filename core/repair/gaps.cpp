@@ -26,6 +26,7 @@ std::vector<StageFiles> stageFilesOf(const ShardedModel& model)
     for (const Rank rank : saved)
         ++stageAt(rank / each).savedRanks;
     std::vector<StageFiles> listed;
+    listed.reserve(stages.size());
     for (const auto& [stage, files] : stages)
         listed.push_back(files);
     return listed;

@@ -124,11 +124,9 @@ ModelOutline::ModelOutline(std::shared_ptr<const ShardedModel> of)
             order = (layer->stack.starts_with("mtp.") ? Predictions : Layers);
         else if (isAt(Site::Tower))
             order = Tower;
-        else if (isAt(Site::Head) || isAt(Site::FinalNorm))
-            order = Head;
-        else if (isAt(Site::Embedding) || has("embed"))
+        else if (weight ? isAt(Site::Embedding) : has("embed"))
             order = Embedding;
-        else if (has("head") || has("output_layer") || (model->architecture && has("norm")))
+        else if (weight || has("head") || has("output_layer") || (model->architecture && has("norm")))
             order = Head;
         constexpr std::array kinds{"vision", "embedding", "layer", "prediction", "other", "head"};
         for (const StageLayout& entry : parameter.stages) {

@@ -122,7 +122,8 @@ std::shared_ptr<const Picture> overviewOf(std::string_view name, Index devices, 
     if (name == "model")
         return std::make_shared<ModelPicture>(std::make_shared<const ModelOutline>(model), 0,
                                               "decoder.layers.3.mlp.experts.weight1");
-    return std::make_shared<ClusterPicture>(model->stages, jobAxesOf(*model), axis);
+    return std::make_shared<ClusterPicture>(model->stages, jobAxesOf(*model), axis,
+                                            model->parameters.front().stages.front().layout->tiles());
 }
 
 Shown shownOf(std::string_view name, const PlanRequest& change, Index kind)

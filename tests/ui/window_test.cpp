@@ -14,6 +14,7 @@
 #include <QMimeData>
 #include <QProgressDialog>
 #include <QThread>
+#include <QTreeView>
 
 #include <csignal>
 #include <sys/resource.h>
