@@ -7,6 +7,7 @@
 #include "core/convert/mindspore/strategy_output.h"
 #include "core/formats/strategy_writer.h"
 #include "core/model/saved_values.h"
+#include "core/notation/notation.h"
 #include "core/repair/saved_strategy.h"
 #include "core/report/finding_text.h"
 #include <algorithm>
@@ -38,6 +39,8 @@ Json parameterJson(const Parameter& parameter)
             object["field"] = written->field;
         if (!written->splitRows.empty())
             object["param_split_shape"] = written->splitRows;
+    } else if (first.layout && first.layout->mesh().size() > 1) {
+        object["layout"] = layoutText(*first.layout);
     }
     if (const std::vector<std::string> notes = parameter.allNotes(); !notes.empty())
         object["notes"] = notes;
