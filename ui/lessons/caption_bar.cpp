@@ -76,6 +76,12 @@ CaptionBar::CaptionBar(Workspace& workspace, const QList<QAction*>& actions)
     follow();
 }
 
+CaptionBar::~CaptionBar()
+{
+    // The focus moves while QWidget is destroyed, and this object is gone by then.
+    qApp->disconnect(this);
+}
+
 void CaptionBar::setAboveSlide(bool above)
 {
     m_aboveSlide = above;

@@ -14,6 +14,7 @@ class CaptionBar : public QFrame {
 public:
     /// In a lesson, each action gets a button.
     CaptionBar(Workspace& workspace, const QList<QAction*>& actions);
+    ~CaptionBar() override;
 
     /// A slide shows the caption itself, and has no controls to play with.
     void setAboveSlide(bool above);

@@ -26,6 +26,7 @@ namespace {
 class ConvertPage : public Page {
 public:
     explicit ConvertPage(Document& document);
+    ~ConvertPage() override;
 
     void refresh(Document::Changes changes) override;
     Figure figure(double time) const override;
@@ -95,6 +96,12 @@ ConvertPage::ConvertPage(Document& document)
     connect(m_reads, &Canvas::picked, &document, &Document::selectRank);
     connect(&document, &Document::rankSought, m_reads,
             [this, &document] { m_reads->reveal(document.viewpoint().rank, false); });
+}
+
+ConvertPage::~ConvertPage()
+{
+    // The focus moves while QWidget is destroyed, and this object is gone by then.
+    qApp->disconnect(this);
 }
 
 QWidget* ConvertPage::makeTargetRow()
