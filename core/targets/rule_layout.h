@@ -7,6 +7,11 @@ namespace shardscope {
 // Weights of a known family are laid out by the family's table. Others are guessed from their layouts in the source. If
 // that is not possible, they get invalid entries and a warning. Impossible degrees throw InputError.
 
+/// The job from which typed degrees start.
+Job jobOfSource(const ShardedModel& source);
+/// That job with the typed degrees.
+Job askedJob(const ShardedModel& source, Job job, const AskedDegrees& asked);
+
 /// The source's model with other degrees. Hugging Face's tensors become those of training.
 ShardedModel guessTarget(const ShardedModel& source, const AskedDegrees& asked, const Progress& progress = {});
 
