@@ -10,8 +10,8 @@
 
 #include <fmt/format.h>
 
+#include "app/cluster_input.h"
 #include "app/runs.h"
-#include "app/training_input.h"
 #include "core/pairing/convert_advice.h"
 #include <algorithm>
 #include <span>
@@ -19,14 +19,6 @@
 
 namespace shardscope {
 namespace {
-
-const Option hostSpeedOption{"--host-speed", "GB/s",
-                             fmt::format("Speed between devices of one host. The default is {}", Cluster().hostSpeed)};
-const Option networkSpeedOption{
-    "--network-speed", "GB/s",
-    fmt::format("Speed between hosts, per device. The default is {}", Cluster().networkSpeed)};
-const Option latencyOption{"--latency", "µs",
-                           fmt::format("Delay of each step that sends data. The default is {}", Cluster().latency)};
 
 /// A plan, with what the command says around it.
 struct PlanAnswer {
@@ -46,18 +38,6 @@ struct PlanAnswer {
         return ranks;
     }
 };
-
-Cluster clusterArgument(const Arguments& arguments)
-{
-    const Cluster usual;
-    const Cluster cluster{.devicesPerHost = arguments.integer(devicesPerHostOption).value_or(usual.devicesPerHost),
-                          .hostSpeed = arguments.real(hostSpeedOption).value_or(usual.hostSpeed),
-                          .networkSpeed = arguments.real(networkSpeedOption).value_or(usual.networkSpeed),
-                          .latency = arguments.real(latencyOption).value_or(usual.latency)};
-    if (cluster.devicesPerHost < 1 || std::min(cluster.hostSpeed, cluster.networkSpeed) < 1e-6)
-        throw UsageError("--devices-per-host must be at least 1, and the speeds at least 0.000001");
-    return cluster;
-}
 
 Json elementsJson(const Plan& plan, std::optional<Total> elements)
 {
@@ -294,8 +274,8 @@ ExitStatus runPlan(const Arguments& arguments)
 std::vector<Option> planCommandOptions()
 {
     std::vector<Option> options = planOptions();
-    options.insert(options.end(),
-                   {devicesPerHostOption, hostSpeedOption, networkSpeedOption, latencyOption, jsonOption});
+    std::ranges::copy(linkOptions(), std::back_inserter(options));
+    options.push_back(jsonOption);
     return options;
 }
 

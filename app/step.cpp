@@ -146,7 +146,7 @@ ExitStatus endText(const TrainedModel& model, const Setup& setup)
 ExitStatus runStep(const Arguments& arguments)
 {
     const TrainingRequest request = trainingArguments(arguments);
-    const Cluster cluster = devicesArgument(arguments);
+    const Cluster cluster = clusterArgument(arguments);
     const TrainedModel model = openEstimatedModel(arguments, true);
     const StepEstimate estimate =
         estimateStep(model, setupFor(model, request), cluster.devicesPerHost, terminalProgress());
@@ -162,7 +162,7 @@ ExitStatus runFit(const Arguments& arguments)
 {
     constexpr Index mostRows = 40;
     const TrainingRequest asked = trainingArguments(arguments);
-    const Cluster cluster = devicesArgument(arguments);
+    const Cluster cluster = clusterArgument(arguments);
     const Index devices = arguments.integer(jobDevicesOption).value_or(0);
     const Index batch = arguments.integer(batchOption).value_or(0);
     if (devices < 1 || batch < 1)

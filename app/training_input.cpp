@@ -28,9 +28,10 @@ struct StepOptions {
 std::vector<Option> trainingOptions()
 {
     const StepOptions own;
-    return {own.degrees,   own.zero,     microBatchesOption, own.microBatchSize,
-            own.sequence,  own.schedule, own.chunks,         own.sequenceParallel,
-            own.recompute, own.kernels,  memoryOption,       devicesPerHostOption};
+    std::vector<Option> options{own.degrees,  own.zero,   microBatchesOption,   own.microBatchSize, own.sequence,
+                                own.schedule, own.chunks, own.sequenceParallel, own.recompute,      own.kernels};
+    std::ranges::copy(clusterOptions(), std::back_inserter(options));
+    return options;
 }
 
 TrainingRequest trainingArguments(const Arguments& arguments)
@@ -59,21 +60,6 @@ TrainingRequest trainingArguments(const Arguments& arguments)
             .sequenceParallel = ifGiven(own.sequenceParallel),
             .recompute = ifGiven(own.recompute),
             .plainKernels = arguments.choice(own.kernels, {"fused", "plain"}) == "plain"};
-}
-
-Cluster devicesArgument(const Arguments& arguments)
-{
-    Cluster cluster;
-    cluster.devicesPerHost = arguments.integer(devicesPerHostOption).value_or(cluster.devicesPerHost);
-    if (cluster.devicesPerHost < 1)
-        throw UsageError("--devices-per-host must be at least 1");
-    try {
-        if (const auto memory = arguments.text(memoryOption))
-            cluster.memory = parseBytes(*memory) / Cluster::gibibyte;
-    } catch (const InputError& error) {
-        throw UsageError("--memory: " + error.finding.message + ". " + error.finding.remedy);
-    }
-    return cluster;
 }
 
 TrainedModel openModelArgument(const Arguments& arguments, bool withDevices)

@@ -21,7 +21,7 @@ shardscope_list_codes(finding_codes.inc "\n\\| `[a-z`, *-]+\\|")
 shardscope_list_codes(allowable_codes.inc "\n\\| `[a-z-]+` \\* \\|")
 target_include_directories(shardscope_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
-# Presets and families are compiled in, so that the command line needs no files. Each line is {name, text}.
+# Presets, devices and families are compiled in, so that the command line needs no files. Each line is {name, text}.
 function(shardscope_embed output folder)
     file(GLOB files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/${folder}/*.json)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
@@ -36,3 +36,4 @@ shardscope_embed(presets.inc presets)
 shardscope_embed(families.inc families)
 shardscope_embed(family_blocks.inc families/blocks)
 shardscope_embed(family_namings.inc families/namings)
+shardscope_embed(devices.inc devices)

@@ -127,7 +127,7 @@ void loadProduct(const Arguments& arguments, Workspace& workspace)
 void loadTraining(const Arguments& arguments, Workspace& workspace)
 {
     Viewpoint viewpoint{.page = "training",
-                        .cluster = devicesArgument(arguments),
+                        .cluster = clusterArgument(arguments),
                         .training = trainingArguments(arguments),
                         .showsTimeline = arguments.has(timelineOption)};
     if (std::error_code ignored; std::filesystem::exists(arguments.required(pathOption), ignored))

@@ -62,8 +62,8 @@ void addStep(TimeEstimate& estimate, const Plan& plan, std::size_t index, int el
             if (sender == rank)
                 continue;
             const bool near = sender / cluster.devicesPerHost == rank / cluster.devicesPerHost;
-            const double seconds = static_cast<double>(elements) * elementBytes
-                                   / ((near ? cluster.hostSpeed : cluster.networkSpeed) * 1e9);
+            const double bytes = static_cast<double>(elements) * elementBytes;
+            const double seconds = cluster.transferSeconds(0, near ? bytes : 0, near ? 0 : bytes);
             receiving += seconds;
             sending[sender] += seconds;
         }
@@ -78,7 +78,7 @@ void addStep(TimeEstimate& estimate, const Plan& plan, std::size_t index, int el
         slowest = std::max(slowest, all / static_cast<double>(plan.stateAfter(index).mesh().size()));
         estimate.sampled = true;
     }
-    estimate.stepSeconds[index] = slowest > 0 ? cluster.latency * 1e-6 + slowest : 0;
+    estimate.stepSeconds[index] = slowest > 0 ? cluster.transferSeconds(1, 0, 0) + slowest : 0;
     estimate.seconds += estimate.stepSeconds[index];
 }
 

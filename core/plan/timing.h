@@ -1,24 +1,9 @@
 #pragma once
 
+#include "core/plan/cluster.h"
 #include "core/plan/plan.h"
 
 namespace shardscope {
-
-/// How devices are connected. Ranks 0 to devicesPerHost - 1 of a stage share the first host, and so on.
-struct Cluster {
-    Index devicesPerHost = 8;
-    /// In GB/s for each device and direction: to devices of the same host, and to those of others.
-    double hostSpeed = 200;
-    double networkSpeed = 25;
-    /// In microseconds, for each step in which anything is sent.
-    double latency = 10;
-    /// Of one device, in GiB.
-    double memory = 64;
-
-    static constexpr double gibibyte = 0x1p30;
-
-    bool operator==(const Cluster&) const = default;
-};
 
 struct TimeEstimate {
     double seconds = 0;

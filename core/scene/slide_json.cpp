@@ -149,13 +149,12 @@ Json objectOf(const Json& object, const char* key)
 
 Cluster clusterFromJson(const Json& json)
 {
-    const Cluster usual;
-    return {.devicesPerHost =
-                jsonCount(json.value("devices_per_host", Json(usual.devicesPerHost)), "devices_per_host", 1),
-            .hostSpeed = numberOr(json, "host_speed", usual.hostSpeed, 0.1),
-            .networkSpeed = numberOr(json, "network_speed", usual.networkSpeed, 0.1),
-            .latency = numberOr(json, "latency", usual.latency, 0),
-            .memory = numberOr(json, "memory", usual.memory, 0.001)};
+    Cluster cluster;
+    cluster.devicesPerHost =
+        jsonCount(json.value("devices_per_host", Json(cluster.devicesPerHost)), "devices_per_host", 1);
+    for (const auto& [key, member, least] : clusterRates)
+        cluster.*member = numberOr(json, key, cluster.*member, least);
+    return cluster;
 }
 
 Viewpoint viewpointFromJson(const Json& json)
@@ -284,12 +283,11 @@ Json slideJson(const Slide& slide, const Path& folder)
               {"side", side}};
     if (const auto& [inGraph, allToAll, rewrite] = viewpoint.form; viewpoint.form != MindSporeForm())
         json.update({{"in_graph", inGraph}, {"all_to_all", allToAll}, {"rewrite", rewrite}});
-    if (const Cluster& cluster = viewpoint.cluster; cluster != Cluster())
-        json["cluster"] = {{"devices_per_host", cluster.devicesPerHost},
-                           {"host_speed", cluster.hostSpeed},
-                           {"network_speed", cluster.networkSpeed},
-                           {"latency", cluster.latency},
-                           {"memory", cluster.memory}};
+    if (const Cluster& cluster = viewpoint.cluster; cluster != Cluster()) {
+        json["cluster"] = {{"devices_per_host", cluster.devicesPerHost}};
+        for (const ClusterRate& rate : clusterRates)
+            json["cluster"][rate.key] = cluster.*rate.member;
+    }
     if (viewpoint.plane)
         json["plane"] = *viewpoint.plane;
     if (viewpoint.planner)
