@@ -1,29 +1,21 @@
 #include "app/runs.h"
 #include "app/training_input.h"
+#include "app/training_json.h"
 #include "core/base/text.h"
-#include "core/report/training_report.h"
+#include "core/plan/timing.h"
+#include "core/report/fit_report.h"
+#include "core/report/memory_report.h"
+#include "core/report/time_report.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 namespace shardscope {
 namespace {
 
 const Option jobDevicesOption{"--devices", "N", "The number of devices"};
 const Option batchOption{"--batch", "SEQUENCES", "The sequences of one step, on all devices together"};
-
-/// Null for an amount that is unknown.
-Json amountJson(std::optional<double> bytes)
-{
-    return bytes ? totalJson(static_cast<Total>(std::round(*bytes))) : Json();
-}
-
-Json verdictJson(std::optional<bool> fits)
-{
-    return fits ? Json(*fits) : Json();
-}
 
 /// A setting that is not understood stops the estimate, unless the user lets it pass.
 TrainedModel openEstimatedModel(const Arguments& arguments, bool withDevices)
@@ -36,58 +28,6 @@ TrainedModel openEstimatedModel(const Arguments& arguments, bool withDevices)
             throw InputError(problem);
     }
     return model;
-}
-
-Json setupJson(const Setup& setup)
-{
-    Json degrees = degreesJson(setup.degrees);
-    degrees.erase("op");
-    return {{"degrees", degrees},
-            {"zero", setup.zero ? Json(*setup.zero) : Json()},
-            {"micro_batches", setup.schedule.microBatches}};
-}
-
-void printStepJson(const TrainedModel& model, const StepEstimate& estimate, double capacity)
-{
-    const Timeline timeline(estimate.setup.schedule);
-    Json answer = setupJson(estimate.setup);
-    answer.update({{"parameters", totalJson(model.parameters)},
-                   {"bubble", timeline.schedule.bubble()},
-                   {"layer_activations", amountJson(estimate.layerActivations)},
-                   {"peak", amountJson(estimate.peak())},
-                   {"fits", verdictJson(estimate.fits(capacity))},
-                   {"between_hosts", amountJson(estimate.betweenHosts)},
-                   {"notes", estimateCaveats(model, estimate.setup)}});
-    for (Index index = 0; const StageEstimate& stage : estimate.stages) {
-        answer["peak_activations"].push_back(timeline.schedule.peakAlive(index));
-        answer["memory"].push_back(
-            {{"stage", index++},
-             {"weights", amountJson(stage.states[Role::Weight])},
-             {"gradients", amountJson(stage.states[Role::Gradient])},
-             {"state", estimate.countsState ? amountJson(stage.states[Role::OptimizerState]) : Json()},
-             {"gathered", amountJson(stage.gathered)},
-             {"activations", estimate.layerActivations ? amountJson(stage.activations()) : Json()},
-             {"peak", amountJson(stage.peak())}});
-    }
-    for (std::size_t at = 0; at < trafficAxisNames.size(); ++at) {
-        const auto axis = static_cast<TrafficAxis>(at);
-        answer["traffic"][trafficAxisNames[at]] =
-            model.architecture || axis == TrafficAxis::Dp ? amountJson(estimate.traffic(axis)) : Json();
-    }
-    // The order can have a million entries.
-    JsonWriter& json = beginAnswer().members(answer).key("order").beginList();
-    for (const std::vector<Action>& actions : timeline.stages) {
-        json.beginList();
-        for (const Action& action : actions)
-            json.beginList()
-                .value(std::string{static_cast<char>(action.kind)})
-                .number(action.chunk)
-                .number(action.microBatch)
-                .end();
-        json.end();
-    }
-    json.end();
-    endAnswer(model.problems);
 }
 
 void printOrder(const Timeline& timeline)
@@ -105,26 +45,60 @@ void printOrder(const Timeline& timeline)
         printLine("  --json lists the whole order.");
 }
 
-void printStep(const TrainedModel& model, const StepEstimate& estimate, double capacity)
+void printPeak(const StepEstimate& estimate)
+{
+    const Index fullest = estimate.fullestStage();
+    const Index highest = std::ranges::max_element(estimate.stages, {}, [](const StageEstimate& stage) {
+                              return stage.high.bytes();
+                          })->index;
+    std::vector<std::vector<std::string>> rows;
+    for (const MemoryPart& part : memoryParts(estimate, fullest))
+        rows.push_back({"  " + part.name, roundedBytes(part.bytes), part.formula});
+    rows.push_back({"  Peak", roundedBytes(estimate.peak()), "the live tensors"});
+    rows.push_back({highest == fullest ? "  At most" : fmt::format("  At most, in stage {}", highest),
+                    roundedBytes(estimate.peakHigh()), highPeakFormula(estimate, highest)});
+    printLine();
+    printLine(fmt::format("The peak, in stage {}", fullest));
+    printColumns(rows);
+    printLine("  " + layerFormula(estimate));
+}
+
+void printTime(const StepEstimate& estimate)
+{
+    std::vector<std::vector<std::string>> rows;
+    for (const TimePart& part : timeParts(estimate))
+        rows.push_back({"  " + part.name, secondsText(part.seconds), part.formula});
+    if (rows.empty())
+        return;
+    printLine();
+    printLine("The time of a step");
+    printColumns(rows);
+}
+
+void printSummary(const TrainedModel& model, const StepEstimate& estimate, std::string_view indent)
+{
+    printLine(fmt::format("{}{}", indent, trainingHeadline(model, estimate.setup)));
+    printLine(fmt::format("{}{}", indent, setupText(estimate.setup)));
+    const bool isJobsLimit = model.job.memoryLimit && real(*model.job.memoryLimit) == estimate.cluster.capacity();
+    printLine(fmt::format("{}Memory: {} of {}{}. {}.", indent, peakRangeText(estimate.peak(), estimate.peakHigh()),
+                          isJobsLimit ? "the job's limit of " : "", roundedBytes(estimate.cluster.capacity()),
+                          verdictText(estimate)));
+    printLine(fmt::format("{}{}{}.", indent,
+                          estimate.seconds ? fmt::format("Time: {} a step · ", secondsText(*estimate.seconds)) : "",
+                          speedText(estimate)));
+}
+
+void printStep(const TrainedModel& model, const StepEstimate& estimate)
 {
     const Schedule& schedule = estimate.setup.schedule;
-    printLine(trainingHeadline(model, estimate.setup));
-    printLine(setupText(estimate.setup));
+    printSummary(model, estimate, "");
     printLine();
     printLine(
         fmt::format("Bubble {} = {}", percentText(schedule.bubble()), bubbleFormula(schedule, schedule.idleTime())));
     printOrder(Timeline(schedule));
     printTable(stageTable(estimate), "Memory of one device");
-
-    std::vector<std::vector<std::string>> rows;
-    for (const MemoryPart& part : memoryParts(estimate, estimate.fullestStage()))
-        rows.push_back({"  " + part.name, roundedBytes(part.bytes), part.formula});
-    printLine();
-    printLine(fmt::format("The peak, in stage {}", estimate.fullestStage()));
-    printColumns(rows);
-    printLine("  " + layerFormula(estimate));
-    printLine(fmt::format("  About {} of {}. {}.", roundedBytes(estimate.peak()), roundedBytes(capacity),
-                          fitVerdict(estimate, estimate.peak(), capacity)));
+    printPeak(estimate);
+    printTime(estimate);
     printTable(trafficTable(model, estimate), "Traffic of the busiest device in one step");
     printLine();
     if (estimate.betweenHosts)
@@ -134,9 +108,9 @@ void printStep(const TrainedModel& model, const StepEstimate& estimate, double c
         printLine("The traffic between hosts is unknown, because the model's sizes are unknown.");
 }
 
-ExitStatus endText(const TrainedModel& model, const Setup& setup)
+ExitStatus endText(const TrainedModel& model, const StepEstimate& estimate)
 {
-    for (const std::string& caveat : estimateCaveats(model, setup))
+    for (const std::string& caveat : estimateCaveats(model, estimate))
         printLine(caveat);
     flushOutput();
     reportFindings(model.problems);
@@ -146,23 +120,21 @@ ExitStatus endText(const TrainedModel& model, const Setup& setup)
 ExitStatus runStep(const Arguments& arguments)
 {
     const TrainingRequest request = trainingArguments(arguments);
-    const Cluster cluster = clusterArgument(arguments);
     const TrainedModel model = openEstimatedModel(arguments, true);
     const StepEstimate estimate =
-        estimateStep(model, setupFor(model, request), cluster.devicesPerHost, terminalProgress());
+        estimateStep(model, setupFor(model, request), clusterArgument(arguments, model.job.memoryLimit));
     if (arguments.has(jsonOption)) {
-        printStepJson(model, estimate, cluster.memory * Cluster::gibibyte);
+        printStepJson(model, estimate);
         return statusOf(model.problems);
     }
-    printStep(model, estimate, cluster.memory * Cluster::gibibyte);
-    return endText(model, estimate.setup);
+    printStep(model, estimate);
+    return endText(model, estimate);
 }
 
 ExitStatus runFit(const Arguments& arguments)
 {
     constexpr Index mostRows = 40;
     const TrainingRequest asked = trainingArguments(arguments);
-    const Cluster cluster = clusterArgument(arguments);
     const Index devices = arguments.integer(jobDevicesOption).value_or(0);
     const Index batch = arguments.integer(batchOption).value_or(0);
     if (devices < 1 || batch < 1)
@@ -171,12 +143,14 @@ ExitStatus runFit(const Arguments& arguments)
         throw InputError("limit-exceeded", fmt::format("{} devices are more than the limit of {}", numberText(devices),
                                                        numberText(limits::devices)));
     const TrainedModel model = openEstimatedModel(arguments, false);
-    const FitRequest request{setupFor(model, asked),
+    const Setup setup = setupFor(model, asked);
+    const FitRequest request{setup,
                              devices,
                              batch,
-                             cluster.memory * Cluster::gibibyte,
-                             cluster.devicesPerHost,
-                             !asked.zero && !model.run,
+                             clusterArgument(arguments, model.job.memoryLimit),
+                             {.zero = !asked.zero && !setup.followsJob,
+                              .recomputation = !asked.recompute && !asked.recomputedLayers && !asked.selectiveRecompute,
+                              .microBatchSize = !asked.microBatchSize && !asked.microBatches},
                              parseDegrees(asked.degrees)};
     std::vector<Candidate> candidates = findCandidates(model, request, terminalProgress());
     std::erase_if(candidates, [&](const Candidate& candidate) {
@@ -190,34 +164,25 @@ ExitStatus runFit(const Arguments& arguments)
                                      "micro-batches. tp must divide the heads, and every chunk needs a layer.",
                                      numberText(limits::microBatches)));
 
+    const StepEstimate first = estimateStep(model, candidates.front().setup, request.cluster);
     if (arguments.has(jsonOption)) {
-        Json list = Json::array();
-        for (const Candidate& candidate : candidates)
-            list.emplace_back(setupJson(candidate.setup))
-                .update({{"peak", amountJson(candidate.peak)},
-                         {"fits", verdictJson(candidate.fits)},
-                         {"bubble", candidate.bubble},
-                         {"between_hosts", amountJson(candidate.betweenHosts)}});
-        beginAnswer().members({{"choices", list},
-                               {"parameters", totalJson(model.parameters)},
-                               {"ranking", rankingText()},
-                               {"notes", estimateCaveats(model, candidates.front().setup)}});
-        endAnswer(model.problems);
+        printFitJson(model, candidates, request.cluster, estimateCaveats(model, first));
         return statusOf(model.problems);
     }
-    const bool decided = candidates.front().fits.has_value();
-    if (!decided)
-        printLine("The estimate is incomplete, so it cannot say which degrees fit.");
-    printLine(fmt::format("{} of {} valid degrees {} {}. The first is:",
-                          numberText(std::ranges::count(candidates, true, &Candidate::withinMemory)),
-                          numberText(std::ssize(candidates)),
-                          decided ? "should fit into" : "have an estimate of at most", roundedBytes(request.memory)));
-    printLine("  " + trainingHeadline(model, candidates.front().setup));
-    printLine("  " + setupText(candidates.front().setup));
+    const auto countOf = [&](Verdict verdict) {
+        return numberText(std::ranges::count(candidates, verdict, &Candidate::verdict));
+    };
+    const std::string all = fmt::format("{} valid degrees", numberText(std::ssize(candidates)));
+    if (first.verdict() == Verdict::Unknown)
+        printLine(fmt::format("The estimate is incomplete, so it cannot say which of the {} fit. The first is:", all));
+    else
+        printLine(fmt::format("Of {}, {} fit and {} are tight. The first is:", all, countOf(Verdict::Fits),
+                              countOf(Verdict::Tight)));
+    printSummary(model, first, "  ");
     printTable(candidateTable(candidates), {}, mostRows);
     printLine();
-    printLine(rankingText());
-    return endText(model, candidates.front().setup);
+    printLine(rankingText);
+    return endText(model, first);
 }
 
 std::vector<Option> optionsWithModel(std::vector<Option> own)
@@ -229,9 +194,9 @@ std::vector<Option> optionsWithModel(std::vector<Option> own)
 }
 
 const bool stepRegistered = registerCommand(
-    {"step", "Estimate the schedule, the memory and the traffic of a training step", optionsWithModel({}), runStep});
+    {"step", "Estimate the memory, the time and the traffic of a training step", optionsWithModel({}), runStep});
 const bool fitRegistered =
-    registerCommand({"fit", "List the degrees that are valid for some devices, and say which fit",
+    registerCommand({"fit", "List the degrees that some devices can have, the fastest that fit first",
                      optionsWithModel({jobDevicesOption, batchOption}), runFit});
 
 } // namespace

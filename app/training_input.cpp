@@ -10,8 +10,8 @@ namespace {
 /// Commands register before main() starts, so these cannot be constants of this file.
 struct StepOptions {
     Option degrees{"--degrees", "dp=2,tp=8,pp=4",
-                   "The degrees, with ep and cp where they apply. The others are the job's own, or 1"};
-    Option zero{"--zero", "0|1|2|3", "The ZeRO stage. The default is the job's own sharding, or else 0"};
+                   "The degrees, with ep, etp, cp and replicas where they apply. The others are the job's own, or 1"};
+    Option zero{"--zero", "0|1|2|3", "The ZeRO stage. The default is the job's own sharding, 3 for fsdp, or else 0"};
     Option microBatchSize{"--micro-batch-size", "B", "The sequences in a micro-batch"};
     Option sequence{"--seq", "S", "The tokens in a sequence"};
     Option schedule{"--schedule", "NAME", "gpipe, 1f1b, interleaved or zero-bubble. The default is 1f1b"};
@@ -19,6 +19,16 @@ struct StepOptions {
                   "The chunks of layers that each stage has, in the last two schedules. The default is 2"};
     Option sequenceParallel{"--sequence-parallel", "", "Also divide the norms' activations over tp"};
     Option recompute{"--recompute", "", "Keep only each layer's input, and compute the rest again"};
+    Option recomputedLayers{"--recompute-layers", "N",
+                            "Recompute only the first N layers of each stage. 0 turns a job's recomputation off"};
+    Option selective{"--selective-recompute", "", "Compute again what the trainer's own selective mode does"};
+    Option lora{"--lora", "R", "Freeze the weights, and train f32 adapters of rank R on all linear layers"};
+    Option pieces{"--seq-pieces", "N", "Send each sequence down the pipeline in N pieces"};
+    Option ends{"--ends-as-layers", "",
+                "Let the embedding and the head each take the place of a layer in the pipeline"};
+    Option trainer{"--trainer", "NAME",
+                   "fsdp, megatron, deepspeed or mindformers. The default is the job's own. Without one, the upper "
+                   "figure covers all"};
     Option kernels{"--kernels", "fused|plain",
                    "plain keeps all that transformers' own layers keep. The default is fused"};
 };
@@ -28,8 +38,10 @@ struct StepOptions {
 std::vector<Option> trainingOptions()
 {
     const StepOptions own;
-    std::vector<Option> options{own.degrees,  own.zero,   microBatchesOption,   own.microBatchSize, own.sequence,
-                                own.schedule, own.chunks, own.sequenceParallel, own.recompute,      own.kernels};
+    std::vector<Option> options{own.trainer,          own.degrees,   own.zero,     microBatchesOption,
+                                own.microBatchSize,   own.sequence,  own.schedule, own.chunks,
+                                own.sequenceParallel, own.pieces,    own.ends,     own.recompute,
+                                own.recomputedLayers, own.selective, own.lora,     own.kernels};
     std::ranges::copy(clusterOptions(), std::back_inserter(options));
     return options;
 }
@@ -46,6 +58,11 @@ TrainingRequest trainingArguments(const Arguments& arguments)
     const auto ifGiven = [&](const Option& option) {
         return arguments.has(option) ? std::optional(true) : std::nullopt;
     };
+    if (arguments.has(own.recompute) && arguments.has(own.recomputedLayers))
+        throw UsageError("give either --recompute or --recompute-layers");
+    std::vector<std::string> trainers;
+    for (const Habits& habits : trainerHabits())
+        trainers.emplace_back(habits.name);
     const auto zero = arguments.choice(own.zero, {"0", "1", "2", "3"});
     const auto schedule = arguments.choice(own.schedule, {scheduleNames.begin(), scheduleNames.end()});
     return {.degrees = arguments.text(own.degrees).value_or(""),
@@ -59,7 +76,13 @@ TrainingRequest trainingArguments(const Arguments& arguments)
             .chunks = positive(own.chunks),
             .sequenceParallel = ifGiven(own.sequenceParallel),
             .recompute = ifGiven(own.recompute),
-            .plainKernels = arguments.choice(own.kernels, {"fused", "plain"}) == "plain"};
+            .plainKernels = arguments.choice(own.kernels, {"fused", "plain"}) == "plain",
+            .trainer = arguments.choice(own.trainer, trainers).value_or(""),
+            .recomputedLayers = arguments.integer(own.recomputedLayers),
+            .selectiveRecompute = ifGiven(own.selective),
+            .lora = arguments.integer(own.lora),
+            .sequencePieces = positive(own.pieces),
+            .endsAreLayers = ifGiven(own.ends)};
 }
 
 TrainedModel openModelArgument(const Arguments& arguments, bool withDevices)

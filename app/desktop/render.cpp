@@ -126,14 +126,14 @@ void loadProduct(const Arguments& arguments, Workspace& workspace)
 /// PATH is then a MODEL.
 void loadTraining(const Arguments& arguments, Workspace& workspace)
 {
-    Viewpoint viewpoint{.page = "training",
-                        .cluster = clusterArgument(arguments),
-                        .training = trainingArguments(arguments),
-                        .showsTimeline = arguments.has(timelineOption)};
+    Viewpoint viewpoint{
+        .page = "training", .training = trainingArguments(arguments), .showsTimeline = arguments.has(timelineOption)};
     if (std::error_code ignored; std::filesystem::exists(arguments.required(pathOption), ignored))
         loadAndWait(workspace, [&] { workspace.open(sourcesArgument(arguments)); });
     else
         viewpoint.training.model = arguments.required(pathOption);
+    const std::shared_ptr<const ShardedModel> source = workspace.document().source();
+    viewpoint.cluster = clusterArgument(arguments, source && source->job ? source->job->memoryLimit : std::nullopt);
     loadAndWait(workspace, [&] { workspace.document().setViewpoint(viewpoint); });
     if (const std::optional<Index> ranks = workspace.currentPage().rankCount(); ranks && arguments.has(rankOption)) {
         checkRank(arguments.integer(rankOption), *ranks, "the job");

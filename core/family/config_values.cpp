@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 
 namespace shardscope {
 
@@ -49,6 +50,29 @@ std::optional<DType> typeAt(const Json& model, std::initializer_list<std::string
             return parseDType(name);
     }
     return std::nullopt;
+}
+
+std::optional<Index> memoryLimitOf(const Json& yaml)
+{
+    constexpr std::string_view key = "context.max_device_memory";
+    const Json* value = valueAt(yaml, key);
+    if (!value)
+        return std::nullopt;
+    const std::string text = value->is_string() ? lowerCase(trimmed(value->get<std::string>())) : "";
+    double amount = 0;
+    const char* unit = std::from_chars(text.data(), text.data() + text.size(), amount).ptr;
+    if (trimmed(unit) != "gb" || !(amount >= 0.001 && amount < 1e6))
+        throw InputError("config-invalid",
+                         fmt::format("{} is {:.40}, which is no amount of memory", key, jsonText(*value)),
+                         "Write it like \"58GB\".");
+    // MindSpore's GB is a GiB, and its default of 1,024 sets no limit.
+    return amount < 1024 ? std::optional(static_cast<Index>(amount * 0x1p30)) : std::nullopt;
+}
+
+bool computesWide(const Json& model)
+{
+    const std::string type = lowerCase(textAt(model, "compute_dtype"));
+    return type == "float32" || type == "fp32";
 }
 
 } // namespace shardscope

@@ -19,4 +19,9 @@ std::string textAt(const Json& root, std::string_view keys);
 /// The type that the first of these keys names.
 std::optional<DType> typeAt(const Json& model, std::initializer_list<std::string_view> keys);
 
+/// A MindFormers YAML's max_device_memory, in bytes.
+std::optional<Index> memoryLimitOf(const Json& yaml);
+/// Whether the model's compute_dtype has 32 bits.
+bool computesWide(const Json& model);
+
 } // namespace shardscope

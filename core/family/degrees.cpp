@@ -120,6 +120,7 @@ AskedDegrees parseDegrees(std::string_view text)
                                                                    {"cp", &asked.cp},
                                                                    {"context_parallel", &asked.cp},
                                                                    {"op", &asked.op},
+                                                                   {"replicas", &asked.replicas},
                                                                    {"vpp", &asked.rounds},
                                                                    {"interleave", &asked.rounds},
                                                                    {"pp_interleave_num", &asked.rounds}};
@@ -127,8 +128,9 @@ AskedDegrees parseDegrees(std::string_view text)
         const std::string_view name = rest.substr(0, rest.find_first_of("=, \t"));
         const auto place = places.find(name);
         if (place == places.end() && name != "offset")
-            throw degreesError(fmt::format(
-                "cannot lay out a model for \"{:.40}\". Use dp, tp, pp, ep, etp, cp, op, interleave or offset", name));
+            throw degreesError(fmt::format("cannot lay out a model for \"{:.40}\". Use dp, tp, pp, ep, etp, cp, op, "
+                                           "replicas, interleave or offset",
+                                           name));
         if (place == places.end() ? asked.offsets.has_value() : place->second->has_value())
             throw degreesError(fmt::format("{} is given twice", name));
         rest.remove_prefix(name.size());

@@ -2,6 +2,7 @@
 
 #include "core/base/dtype.h"
 #include "core/base/json.h"
+#include "core/family/recomputation.h"
 #include "core/layout/mesh.h"
 #include <optional>
 #include <string>
@@ -37,20 +38,6 @@ struct Degrees {
 
 /// An object with the keys dp, cp, tp, pp, ep and op. It has etp if experts are cut.
 Json degreesJson(const Degrees& degrees);
-
-/// The details of a job's recomputation. The defaults are MindFormers'.
-struct Recomputation {
-    /// How many layers each stage recomputes. It is empty if all do.
-    Shape layers;
-    /// tp divides the inputs that are kept.
-    bool slicesInputs = false;
-    /// The collectives of tp are repeated. Otherwise their results are kept.
-    bool repeatsCollectives = true;
-    /// Optimizer shards are gathered again. Otherwise the gathered weights are kept.
-    bool gathersAgain = false;
-
-    bool operator==(const Recomputation&) const = default;
-};
 
 /// A job's LoRA. The texts are regular expressions for the names of modules.
 struct JobAdapter {
@@ -116,6 +103,14 @@ struct Job {
     bool keepsScores = false;
     /// All forward passes come before the first backward pass.
     bool usesGPipe = false;
+    /// In how many pieces each sequence goes down the pipeline.
+    Index sequencePieces = 1;
+    /// It computes in f32, and not in 16 bits.
+    bool computesWide = false;
+    /// The optimizer state is in the host's memory.
+    bool offloadsState = false;
+    /// The most bytes that the job may use on a device.
+    std::optional<Index> memoryLimit;
 
     /// The devices over which FSDP shards a tile of tp, and an expert.
     Index denseShards() const { return denseShard > 0 ? denseShard : shardedDp() * degrees.cp; }
@@ -132,6 +127,8 @@ struct Job {
 /// What the user asks for, as in "dp=2,tp=8,pp=1". Whatever is left out stays as in the source.
 struct AskedDegrees {
     std::optional<Index> dp, cp, tp, pp, ep, etp, op, rounds;
+    /// Into how many groups dp falls. ZeRO shards within each, and the groups are copies of each other.
+    std::optional<Index> replicas;
     std::optional<std::vector<Shape>> offsets;
 
     /// Without op. With `cutsExperts`, etp follows tp unless it is asked for.

@@ -71,23 +71,44 @@ void readStages(const Json& yaml, Index layers, Job& job)
         throw InputError(misfit);
 }
 
-void readRecomputedLayers(const Json& yaml, Index layers, Job& job)
+void addListedLayers(const Json& listed, std::string_view key, std::set<Index>& layers)
 {
-    constexpr std::string_view key = "recompute.full_recompute_layer";
-    const Json* listed = valueAt(yaml, key);
-    const std::string mode = lowerCase(textAt(yaml, "recompute.mode"));
-    if (!listed || *listed == "None" || (mode != "full" && mode != "select"))
-        return;
-    std::set<Index> recomputed;
-    for (const Json& entry : listed->is_array() ? *listed : Json::array({*listed})) {
+    for (const Json& entry : listed.is_array() ? listed : Json::array({listed})) {
         for (const Range& range : layerRangesOf(entry, key))
             std::ranges::copy(std::views::iota(range.begin, std::max(range.begin, range.end)),
-                              std::inserter(recomputed, recomputed.end()));
+                              std::inserter(layers, layers.end()));
     }
-    job.recomputation.layers.resize(job.degrees.pp);
-    for (Index layer = 0; const Index stage : stagesOfLayers(job, layers))
-        job.recomputation.layers[stage] += recomputed.contains(layer++) ? 1 : 0;
+}
+
+void readRecomputedLayers(const Json& yaml, Index layers, Job& job)
+{
+    const std::string mode = lowerCase(textAt(yaml, "recompute.mode"));
+    if (mode != "full" && mode != "select")
+        return;
+    const auto countByStage = [&, stages = stagesOfLayers(job, layers)](const std::set<Index>& chosen) {
+        Shape counts(job.degrees.pp);
+        for (Index layer = 0; layer < layers; ++layer)
+            counts[stages[layer]] += chosen.contains(layer) ? 1 : 0;
+        return counts;
+    };
+    std::set<Index> whole;
+    if (const Json* listed = statedValue(yaml["recompute"], "full_recompute_layer"))
+        addListedLayers(*listed, "recompute.full_recompute_layer", whole);
+    job.recomputation.layers = countByStage(whole);
     job.recomputes = std::ranges::max(job.recomputation.layers) > 0;
+
+    const Json* modules = statedValue(yaml["recompute"], "select_module");
+    if (mode != "select" || !modules)
+        return;
+    if (!modules->is_object())
+        throw InputError("config-invalid", "recompute.select_module must give each module its ranges of layers",
+                         "Write it like {mlp: [0-3]}.");
+    for (const auto& entry : modules->items()) {
+        std::set<Index> chosen = whole;
+        addListedLayers(entry.value(), "recompute.select_module", chosen);
+        if (const unsigned part = partOfModule(entry.key()).value_or(0))
+            job.recomputation.choose(static_cast<LayerPart>(part), countByStage(chosen));
+    }
 }
 
 Index fewestReplicas(const Job& job)
@@ -123,7 +144,9 @@ Job dynamicJobOf(const Json& yaml, const Json& model, Index layers)
             .microBatchSize = countAt(yaml, "training.local_batch_size", 1),
             .sequenceParallel = switchAt(yaml, "parallelism.sequence_parallel", false),
             .keepsScores = !switchAt(model, "use_flash_attention", true),
-            .usesGPipe = lowerCase(textAt(yaml, "parallelism.pipeline_parallel_schedule")) == "gpipe"};
+            .usesGPipe = lowerCase(textAt(yaml, "parallelism.pipeline_parallel_schedule")) == "gpipe",
+            .computesWide = computesWide(model),
+            .memoryLimit = memoryLimitOf(yaml)};
     job.degrees.dp = fewestReplicas(job);
     validateDegrees(job);
     const std::string policy = lowerCase(textAt(yaml, "parallelism.reshard_after_forward_policy"));

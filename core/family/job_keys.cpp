@@ -82,6 +82,18 @@ bool isTeleChat(const Configuration& job)
     return job.architecture->family->modelType.starts_with("telechat");
 }
 
+/// Its 7B and 12B models have the tensors of TeleChat2, but other code.
+bool isFirstTeleChat(const Configuration& job)
+{
+    const Json name = job.model.value("net_name", Json());
+    return isTeleChat(job) && (name == "telechat_7b" || name == "telechat_12b");
+}
+
+bool hasLora(const Configuration& job)
+{
+    return job.job && job.job->adapter.rank > 0;
+}
+
 bool hasExperts(const Configuration& job)
 {
     return !lacksExperts(job);
@@ -116,16 +128,17 @@ void judgeChatGlm(const Configuration& configuration, std::vector<UnusedSetting>
 const KeyRules modelRules{
     // Only the legacy GLM and TeleChat have these. Their own config.json says what they compute.
     {"mlp_concat multi_query_attention rmsnorm post_layer_norm rope_ratio apply_query_key_layer_scaling mask_generate "
-     "gmask_token_id prefix_projection", 0, "[]", isChatGlm},
-    {"no_recompute_layers", OnMemory, "[]", isChatGlm},
+     "gmask_token_id prefix_projection no_recompute_layers", 0, "[]", isChatGlm},
     {"use_rearrange_rope", OnComputation, "[false]", isChatGlm},
     {"enable_high_performance post_self_attn_layernorm post_mlp_layernorm quantization_bit", onModel | OnRowOrder, "[false]", isChatGlm},
     // Other releases of TeleChat have other code under the same class name.
+    {"net_name", OnLayouts | OnComputation, "[]", isFirstTeleChat},
     {"net_name embedding_size layers_group use_mup mup_scale_factor wo_has_bias output_mult", onModel, "[]", isTeleChat},
     {"auto_register embed_dropout_prob hidden_dropout_prob attention_dropout_prob res_dtype sigma mean eod_reset coeff", 0, "[]", isTeleChat},
 
     // These add, remove or rename tensors.
     {"qkv_concat", onModel, "[false]", joinsLegacyExperts},
+    {"pet_config", OnLayouts | OnComputation, "[]", hasLora},
     {"pet_config quant_config quantization experimental_attention_variant", onModel},
     {"quantization_config", 0, "[]", trains},
     {"quantization_config", onJob},
@@ -169,7 +182,7 @@ const KeyRules modelRules{
     {"extend_method", OnComputation},
 
     // These change the memory of a step.
-    {"compute_dtype", OnMemory, R"(["bfloat16", "float16", "bf16", "fp16"])"},
+    {"compute_dtype", OnMemory, R"(["bfloat16", "float16", "bf16", "fp16", "float32", "fp32"])"},
     {"chunk_loss_num", OnMemory, "[0, 1]"},
 
     // Predictions and steps use these, and the sizes in settings.cpp.
@@ -212,9 +225,9 @@ const KeyRules modelRules{
 const std::vector<std::pair<std::string_view, KeyRules>> parallelRules{
     {"parallel_config", {
         {"data_parallel model_parallel pipeline_stage context_parallel expert_parallel micro_batch_num "
-         "use_seq_parallel vocab_emb_dp"},
+         "use_seq_parallel vocab_emb_dp seq_split_num"},
         {"gradient_aggregation_group mem_coeff optimizer_shard"},
-        {"seq_split_num ulysses_degree_in_cp", OnMemory, "[1]"},
+        {"ulysses_degree_in_cp", OnMemory, "[1]"},
         {"context_parallel_algo", OnMemory, R"(["colossalai_cp"])"}}},
     {"parallel", {
         {"enable_parallel_optimizer parallel_optimizer_config pipeline_config strategy_ckpt_config"},
@@ -256,22 +269,28 @@ const std::vector<std::pair<std::string_view, KeyRules>> dynamicRules{
     {"optimizer", {
         {"type", onJob, R"(["AdamW"])"},
         {"learning_rate betas eps weight_decay weight_decay_include weight_decay_exclude"}}},
-    {"recompute", {{"mode full_recompute_layer"}, {"select_module exclude_op", OnMemory}}},
-    {"lora_config", {{"target_modules", OnMemory | OnComputation}, {"exclude_layers lora_rank lora_alpha lora_dropout lora_a_std lora_b_std"}}},
+    {"recompute", {{"mode full_recompute_layer select_module"}, {"exclude_op", OnMemory}}},
+    {"lora_config", {{"target_modules", OnComputation}, {"exclude_layers lora_rank lora_alpha lora_dropout lora_a_std lora_b_std"}}},
     {"recompute_comm", {{"enable", OnMemory, "[false]"}, {"select_module"}}},
     {"swap", {{"enable", OnMemory, "[false]"}, {"default_prefetch layer_swap op_swap"}}},
 };
 
 const KeyRules recomputeRules{
-    {"recompute recompute_slice_activation mp_comm_recompute parallel_optimizer_comm_recompute"},
-    {"select_recompute select_comm_recompute select_recompute_exclude select_comm_recompute_exclude", OnMemory, "[false]"},
+    {"recompute recompute_slice_activation mp_comm_recompute parallel_optimizer_comm_recompute select_recompute "
+     "select_comm_recompute"},
+    {"select_recompute_exclude select_comm_recompute_exclude", OnMemory, "[false]"},
+};
+
+const KeyRules loraRules{
+    {"pet_type lora_rank target_modules exclude_layers lora_alpha lora_dropout lora_a_init lora_b_init param_init_type "
+     "compute_dtype"},
 };
 
 const KeyRules optimizerRules{
-    {"type", onJob, R"(["AdamW", "AdamWeightDecay", "FP32StateAdamWeightDecay"])"},
+    {"type", onJob, R"(["AdamW", "AdamWeightDecay", "FP32StateAdamWeightDecay", "FusedAdamWeightDecay"])"},
     {"use_fused amsgrad", onJob, "[false]"},
-    {"swap", OnMemory, "[false]"},
-    {"learning_rate betas beta1 beta2 eps weight_decay maximize"},
+    {"offload", OnMemory, "[false]"},
+    {"swap learning_rate betas beta1 beta2 eps weight_decay maximize"},
 };
 // clang-format on
 
@@ -383,7 +402,12 @@ std::vector<UnusedSetting> unusedSettingsOf(const Configuration& configuration, 
         return {};
     if (configuration.architecture)
         judgeModel(judge, configuration, yaml);
-    if (configuration.job->trainer == Trainer::Dynamic) {
+    const bool isDynamic = configuration.job->trainer == Trainer::Dynamic;
+    const char* selection = isDynamic ? "recompute.select_module" : "recompute_config.select_recompute";
+    for (const std::string& module :
+         configuration.job->trains ? unknownModulesIn(sectionAt(yaml, selection)) : std::vector<std::string>())
+        judge.add(fmt::format("{}: {:.40}", selection, module), OnMemory);
+    if (isDynamic) {
         for (const auto& [name, rules] : dynamicRules)
             judge.judge(sectionAt(yaml, name), name, rules, onJob);
         return judge.unused;
@@ -395,6 +419,8 @@ std::vector<UnusedSetting> unusedSettingsOf(const Configuration& configuration, 
     if (configuration.job->trains) {
         judge.judge(sectionAt(yaml, "optimizer"), "optimizer", optimizerRules, onJob);
         judge.judge(sectionAt(yaml, "recompute_config"), "recompute_config", recomputeRules, OnMemory);
+        if (hasLora(configuration))
+            judge.judge(sectionAt(configuration.model, "pet_config"), "pet_config", loraRules, OnMemory);
         judge.judge(sectionAt(yaml, "swap_config"), "swap_config", {{"swap", OnMemory, "[false]"}}, 0);
     }
     return judge.unused;

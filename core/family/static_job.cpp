@@ -9,28 +9,21 @@
 
 #include <algorithm>
 #include <cmath>
+#include <fmt/ranges.h>
 
 namespace shardscope {
 namespace {
 
-/// A switch, a number of layers for each stage, or such a list for each round.
-void readRecomputation(const Json& yaml, Job& job)
+JobAdapter staticAdapterOf(const Json& model)
 {
-    constexpr std::string_view key = "recompute_config.recompute";
-    const Json* value = valueAt(yaml, key);
-    Shape& layers = job.recomputation.layers;
-    if (value && value->is_array()) {
-        layers.resize(job.degrees.pp);
-        for (const Json& round : !value->empty() && value->front().is_array() ? *value : Json::array({*value})) {
-            for (std::size_t stage = 0; round.is_array() && stage < std::min(round.size(), layers.size()); ++stage)
-                layers[stage] +=
-                    configuredCount(round[stage], fmt::format("each number of {}", key), 0, limits::layers);
-        }
-    }
-    job.recomputes = layers.empty() ? switchAt(yaml, key, false) : std::ranges::max(layers) > 0;
-    job.recomputation.slicesInputs = switchAt(yaml, "recompute_config.recompute_slice_activation", false);
-    job.recomputation.repeatsCollectives = switchAt(yaml, "recompute_config.mp_comm_recompute", true);
-    job.recomputation.gathersAgain = switchAt(yaml, "recompute_config.parallel_optimizer_comm_recompute", false);
+    if (!model.value("pet_config", Json()).is_object() || lowerCase(textAt(model, "pet_config.pet_type")) != "lora")
+        return {};
+    const std::string targets = textAt(model, "pet_config.target_modules");
+    const Json* excluded = valueAt(model, "pet_config.exclude_layers");
+    return {countAt(model, "pet_config.lora_rank", 8), targets.empty() ? ".*dense*|.*linear*" : targets,
+            excluded && excluded->is_array()
+                ? fmt::format("{}", fmt::join(jsonStrings(*excluded, "exclude_layers"), "|"))
+                : textAt(model, "pet_config.exclude_layers")};
 }
 
 /// The settings that change a step's memory, but no layout.
@@ -47,7 +40,13 @@ void readStep(const Json& yaml, const Json& model, bool legacy, Job& job)
     job.sequenceParallel = switchAt(yaml, "parallel_config.use_seq_parallel", false);
     job.keepsScores = !switchAt(model, "use_flash_attention", !legacy);
     job.usesGPipe = lowerCase(textAt(yaml, "parallel.pipeline_config.pipeline_scheduler")) == "gpipe";
-    readRecomputation(yaml, job);
+    job.recomputation = staticRecomputationOf(yaml, model, job.degrees.pp);
+    job.recomputes = job.recomputation.layers.empty() || std::ranges::max(job.recomputation.layers) > 0;
+    job.sequencePieces = count("parallel_config.seq_split_num").value_or(1);
+    job.computesWide = computesWide(model);
+    job.offloadsState = switchAt(yaml, "optimizer.swap", false);
+    job.memoryLimit = memoryLimitOf(yaml);
+    job.adapter = staticAdapterOf(model);
 }
 
 } // namespace

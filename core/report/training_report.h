@@ -1,7 +1,6 @@
 #pragma once
 
-#include "core/report/table.h"
-#include "core/training/fit.h"
+#include "core/training/estimate.h"
 
 namespace shardscope {
 
@@ -13,6 +12,8 @@ std::string trainingHeadline(const TrainedModel& model, const Setup& setup);
 std::string trainedModelText(const TrainedModel& model, const Setup& setup);
 /// "1F1B · 8 micro-batches of 1 × 8,192 tokens · sequence parallel · fused kernels"
 std::string setupText(const Setup& setup);
+/// "full", "selective" or "some layers". It is empty without recomputation.
+std::string_view recomputationText(const Setup& setup);
 /// "layers 0–15"
 std::string layersText(const StageEstimate& stage);
 /// "0–15". It is empty unless the layers are consecutive.
@@ -25,40 +26,16 @@ std::string bubbleFormula(const Schedule& schedule, Index idleTime);
 /// "forward pass of micro-batch 3". Micro-batches count from 1 here.
 std::string actionText(const Schedule& schedule, const Action& action);
 
-/// One part of a device's peak.
-struct MemoryPart {
-    /// How a slide's mark names the part: "weights", "gradients", "optimizer", "gathered" or "activations".
-    std::string_view key;
-    std::string name;
-    double bytes = 0;
-    /// With its numbers filled in.
-    std::string formula;
-    /// None for what is not a model state.
-    std::optional<Role> role;
-};
-
-/// From the bottom of the memory chart up. The parts add up to the stage's peak.
-std::vector<MemoryPart> memoryParts(const StepEstimate& estimate, Index stage);
 std::string roundedBytes(double bytes);
-/// How one layer's activations come about. Without sizes, it says so.
-std::string layerFormula(const StepEstimate& estimate);
-/// "Should fit, with about 7 GiB to spare", or how much is too much.
-std::string fitVerdict(const StepEstimate& estimate, double peak, double capacity);
+/// "1,024"
+std::string wholeText(double number);
 /// What the totals leave out or assume.
-std::vector<std::string> estimateCaveats(const TrainedModel& model, const Setup& setup);
+std::vector<std::string> estimateCaveats(const TrainedModel& model, const StepEstimate& estimate);
 /// "2 + 2 + 12/4 = 7 bytes", for one parameter.
 std::string zeroFormula(const RoleAmounts& perParameter, Index zero, Index replicas);
 /// The same without the result.
 std::string zeroTerms(const RoleAmounts& perParameter, Index zero, Index replicas);
 double zeroBytes(const RoleAmounts& perParameter, Index zero, Index replicas);
-
-/// One row per stage.
-Table stageTable(const StepEstimate& estimate);
-/// One row per axis that has traffic.
-Table trafficTable(const TrainedModel& model, const StepEstimate& estimate);
-/// It has a column for cp, ep and ZeRO only if the candidates differ in them.
-Table candidateTable(std::vector<Candidate> candidates);
-std::string rankingText();
 
 /// The settings that neither the run's files nor the request give. Empty if there are none.
 std::string assumptionsText(const TrainedModel& model, const TrainingRequest& request, const Setup& setup);

@@ -4,6 +4,7 @@
 #include "core/scene/model_json.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace shardscope {
 namespace {
@@ -17,15 +18,19 @@ const std::array switchKeys{std::pair("turns_back", &Job::turnsBack),
                             std::pair("recomputes", &Job::recomputes),
                             std::pair("keeps_scores", &Job::keepsScores),
                             std::pair("gpipe", &Job::usesGPipe)};
+/// Scenes of release 0.2 lack these.
+const std::array laterSwitchKeys{std::pair("keeps_gathered", &Job::keepsGathered),
+                                 std::pair("computes_wide", &Job::computesWide),
+                                 std::pair("offloads_state", &Job::offloadsState)};
 /// In the order of Trainer.
 constexpr auto trainerNames = std::to_array<std::string_view>(
     {"megatron", "torchtitan", "later_torchtitan", "deepspeed", "static", "legacy", "dynamic"});
 const std::array recomputationKeys{std::pair("slices_inputs", &Recomputation::slicesInputs),
-                                   std::pair("repeats_collectives", &Recomputation::repeatsCollectives),
                                    std::pair("gathers_again", &Recomputation::gathersAgain)};
 const std::array countKeys{
     std::pair("micro_batches", &Job::microBatches), std::pair("micro_batch_size", &Job::microBatchSize),
-    std::pair("global_batch", &Job::globalBatch), std::pair("threshold_bytes", &Job::thresholdBytes)};
+    std::pair("global_batch", &Job::globalBatch), std::pair("threshold_bytes", &Job::thresholdBytes),
+    std::pair("memory_limit", &Job::memoryLimit)};
 const std::array typeKeys{std::pair("dtype", &Job::dtype), std::pair("embedding_dtype", &Job::embeddingDtype)};
 
 bool isSizeKey(const std::string& key, const Configuration& configuration)
@@ -42,13 +47,20 @@ Json jobJson(const Job& job)
               {"dp_shard", job.dpShard},
               {"common_offset", job.commonOffset},
               {"dense_shard", job.denseShard},
-              {"keeps_gathered", job.keepsGathered},
+              {"sequence_pieces", job.sequencePieces},
               {"serves", job.serves},
               {"rounds", job.rounds},
               {"optimizer_size", job.optimizerSize},
               {"recomputed_layers", job.recomputation.layers}};
     if (job.offsets)
         json["offsets"] = job.offsets->empty() ? Json(0) : Json(*job.offsets);
+    if (job.adapter.rank > 0)
+        json["lora"] = {
+            {"rank", job.adapter.rank}, {"targets", job.adapter.targets}, {"excluded", job.adapter.excluded}};
+    for (const auto& [part, layers] : job.recomputation.parts)
+        json["recomputed_parts"][layerPartNames[std::countr_zero(unsigned{part})]] = layers;
+    for (const auto& [key, member] : laterSwitchKeys)
+        json[key] = job.*member;
     for (const auto& [key, member] : switchKeys)
         json[key] = job.*member;
     for (const auto& [key, member] : recomputationKeys)
@@ -58,6 +70,14 @@ Json jobJson(const Job& job)
     for (const auto& [key, member] : typeKeys)
         json[key] = job.*member ? Json((job.*member)->name) : Json();
     return json;
+}
+
+Shape layerCountsFromJson(const Json& json, const char* key)
+{
+    Shape counts;
+    for (const Index layers : jsonIntegers(json, key))
+        counts.push_back(jsonCount(layers, key, 0));
+    return counts;
 }
 
 Job jobFromJson(const Json& json)
@@ -72,13 +92,24 @@ Job jobFromJson(const Json& json)
     job.dpShard = jsonCount(json.value("dp_shard", Json(0)), "dp_shard", 0);
     job.commonOffset = configuredCount(json.value("common_offset", Json(0)), "common_offset", 0, limits::layers);
     job.denseShard = jsonCount(json.value("dense_shard", Json(0)), "dense_shard", 0);
-    job.keepsGathered = json.value("keeps_gathered", Json()) == true;
+    job.sequencePieces = jsonCount(json.value("sequence_pieces", Json(1)), "sequence_pieces", 1);
+    for (const auto& [key, flag] : laterSwitchKeys)
+        job.*flag = json.value(key, Json()) == true;
+    if (const Json* lora = optionalMember(json, "lora"))
+        job.adapter = {jsonCount(jsonMember(*lora, "rank", "lora"), "rank", 1),
+                       jsonString(jsonMember(*lora, "targets", "lora"), "targets"),
+                       jsonString(jsonMember(*lora, "excluded", "lora"), "excluded")};
     job.serves = json.value("serves", Json(member("trains") == false)) == true;
     validateDegrees(job);
     if (const Json* offsets = optionalMember(json, "offsets"))
         job.offsets = parseOffsets(*offsets);
-    for (const Index layers : jsonIntegers(member("recomputed_layers"), "recomputed_layers"))
-        job.recomputation.layers.push_back(jsonCount(layers, "recomputed_layers", 0));
+    job.recomputation.layers = layerCountsFromJson(member("recomputed_layers"), "recomputed_layers");
+    const Json parts = json.value("recomputed_parts", Json());
+    for (std::size_t bit = 0; bit < layerPartNames.size(); ++bit) {
+        if (const Json* layers = optionalMember(parts, layerPartNames[bit]))
+            job.recomputation.parts[static_cast<LayerPart>(1U << bit)] =
+                layerCountsFromJson(*layers, "recomputed_parts");
+    }
     for (const auto& [key, flag] : switchKeys)
         job.*flag = configuredSwitch(member(key), key);
     for (const auto& [key, flag] : recomputationKeys)

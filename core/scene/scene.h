@@ -42,6 +42,9 @@ struct Viewpoint {
     /// What the Training page shows. Without a pipeline it shows the ZeRO stages, unless the timeline is asked for.
     TrainingRequest training = findPreset("qwen3-32b")->example;
     bool showsTimeline = false;
+    /// It lists the other degrees instead of plotting them, and shows the parts of the time instead of the peak's.
+    bool showsFitTable = false;
+    bool showsTimeParts = false;
     /// The Overview page shows that job, instead of the source or the target.
     bool showsTraining = false;
     /// What the page points out: an axis on Overview, a part of the peak on Training, an operator on Graph.

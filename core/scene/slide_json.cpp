@@ -13,11 +13,11 @@ namespace shardscope {
 namespace {
 
 constexpr auto slideKeys = std::to_array<std::string_view>(
-    {"caption",      "page",     "name",  "tensor",  "to_shape", "layout",      "target",    "notes",
-     "refusal",      "edited",   "rank",  "side",    "plane",    "planner",     "in_graph",  "all_to_all",
-     "rewrite",      "cluster",  "step",  "play",    "open",     "open_target", "parameter", "model",
-     "target_model", "pages",    "hops",  "product", "mesh",     "sizes",       "backward",  "cheapest",
-     "training",     "timeline", "title", "panels",  "mark",     "expect",      "cover",     "terms"});
+    {"caption", "page",   "name",  "tensor",      "to_shape",  "layout",    "target",       "notes",   "refusal",
+     "edited",  "rank",   "side",  "plane",       "planner",   "in_graph",  "all_to_all",   "rewrite", "cluster",
+     "step",    "play",   "open",  "open_target", "parameter", "model",     "target_model", "pages",   "hops",
+     "product", "mesh",   "sizes", "backward",    "cheapest",  "training",  "timeline",     "title",   "panels",
+     "mark",    "expect", "cover", "terms",       "fit_table", "time_parts"});
 
 /// Puts the key in front of a complaint about its text.
 template <typename Read>
@@ -178,6 +178,8 @@ Viewpoint viewpointFromJson(const Json& json)
     viewpoint.backward = flagOf(json, "backward");
     viewpoint.cheapest = flagOf(json, "cheapest");
     viewpoint.showsTimeline = flagOf(json, "timeline");
+    viewpoint.showsFitTable = flagOf(json, "fit_table");
+    viewpoint.showsTimeParts = flagOf(json, "time_parts");
     viewpoint.showsTraining = side == "training";
     viewpoint.mark = textOr(json, "mark");
     if (json.contains("training"))
@@ -297,7 +299,9 @@ Json slideJson(const Slide& slide, const Path& folder)
                                    {"hops", viewpoint.hopByHop},
                                    {"backward", viewpoint.backward},
                                    {"cheapest", viewpoint.cheapest},
-                                   {"timeline", viewpoint.showsTimeline}}) {
+                                   {"timeline", viewpoint.showsTimeline},
+                                   {"fit_table", viewpoint.showsFitTable},
+                                   {"time_parts", viewpoint.showsTimeParts}}) {
         if (set)
             json[key] = true;
     }

@@ -2,30 +2,15 @@
 
 #include "core/base/natural_order.h"
 #include "core/base/text.h"
+#include "core/family/adapter_targets.h"
 #include "core/formats/strategy_file.h"
 #include "core/model/description.h"
 #include "core/targets/stage_layouts.h"
 
 #include <fmt/format.h>
 
-#include <regex>
-
 namespace shardscope {
 namespace {
-
-std::regex modulePattern(const std::string& text, std::string_view key)
-{
-    constexpr std::size_t longest = 1000;
-    try {
-        if (text.size() <= longest)
-            return std::regex(text, std::regex::ECMAScript | std::regex_constants::__polynomial);
-    } catch (const std::regex_error&) { // NOLINT(bugprone-empty-catch): the error below says so
-    }
-    throw InputError(
-        "config-invalid",
-        fmt::format("lora_config.{} is \"{:.60}\", which Shardscope cannot read as a regular expression", key, text),
-        "Write names of modules with | between them, such as linear_qkv|linear_fc2.");
-}
 
 class DynamicLayout {
 public:
@@ -35,8 +20,7 @@ public:
         , m_job(job)
         , m_degrees(job.degrees)
         , m_layouts(m_architecture, job)
-        , m_targets(modulePattern(job.adapter.targets, "target_modules"))
-        , m_excluded(modulePattern(job.adapter.excluded, "exclude_layers"))
+        , m_targets(job)
     {
     }
 
@@ -54,7 +38,7 @@ public:
             const bool isWide = shape.size() == 1 || row.site == Site::Embedding;
             add(weight, {name, {isWide ? parseDType("f32") : m_job.dtype, shape}}, cut,
                 row.trained && m_job.adapter.rank == 0);
-            if (const std::string module = name.substr(0, name.rfind('.')); isAdapted(weight, module)) {
+            if (const std::string module = name.substr(0, name.rfind('.')); m_targets.adapts(row, name)) {
                 const Index rank = m_job.adapter.rank;
                 add(weight, {module + ".lora_a", {m_job.dtype, Shape{rank, shape[1]}}}, cut == 1U ? cut : std::nullopt,
                     true);
@@ -64,25 +48,11 @@ public:
             }
         }
         if (m_job.adapter.rank > 0 && !m_adapts)
-            throw InputError("config-invalid",
-                             fmt::format("lora_config.target_modules is \"{:.60}\", which matches no linear layer",
-                                         m_job.adapter.targets),
-                             "Name modules such as linear_qkv or linear_fc2.");
+            throw m_targets.noMatch();
         sortByName(m_model.parameters, progress);
     }
 
 private:
-    bool isAdapted(const Weight& weight, const std::string& module) const
-    {
-        const WeightRow& row = *weight.row;
-        const bool isLinear =
-            row.across && row.site != Site::Embedding && row.split != Split::Experts && row.split != Split::Router;
-        // MindFormers matches the module's path in the whole network.
-        const std::string path = "model." + module;
-        return isLinear && !m_job.adapter.targets.empty() && std::regex_search(path, m_targets)
-               && (m_job.adapter.excluded.empty() || !std::regex_search(path, m_excluded));
-    }
-
     /// `cut` is the dimension that tp cuts.
     std::vector<Cuts> cutsOf(const Weight& weight, const Parameter& parameter, std::optional<std::size_t> cut) const
     {
@@ -132,8 +102,7 @@ private:
     const Job& m_job;
     const Degrees& m_degrees;
     StageLayouts m_layouts;
-    std::regex m_targets;
-    std::regex m_excluded;
+    AdapterTargets m_targets;
     bool m_adapts = false;
 };
 

@@ -191,6 +191,9 @@ Job jobOfSource(const ShardedModel& source)
 
 Job askedJob(const ShardedModel& source, Job job, const AskedDegrees& asked)
 {
+    if (asked.replicas)
+        throw InputError("degrees-invalid", "only step and fit take replicas",
+                         "Use op=N to shard a target over N ranks.");
     const Degrees own = job.degrees;
     job.degrees = asked.over(own, source.architecture && cutsExpertsWithTp(*source.architecture, own));
     validateDegrees(job);

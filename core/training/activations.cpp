@@ -7,134 +7,131 @@
 namespace shardscope {
 namespace {
 
-double sizeOf(const TrainedModel& model, Setting setting)
+/// The loss keeps each logit in f32.
+constexpr double keptLogitBytes = 4;
+
+double keptByAttention(const LayerSizes& layer, const Setup& setup, unsigned again)
 {
-    return static_cast<double>(model[setting]);
+    const bool plain = setup.plainKernels;
+    if ((again & Attention) != 0)
+        return 0;
+    if ((again & EveryOtherProduct) != 0)
+        return 2 * (layer.queries + layer.keys + layer.attended);
+    const double both = layer.queries + layer.keys;
+    double bytes = 4 * both + (plain && !layer.isGpt ? 4 * layer.heads : 0);
+    if ((setup.keepsScores || (plain && layer.isGpt)) && (again & AttentionCore) == 0)
+        bytes += 5 * layer.heads * real(setup.sequence);
+    if (layer.normsHeads)
+        bytes += plain ? 6 * both + 4 * (layer.heads + layer.kvHeads) : 2 * both;
+    // Each piece of a sequence keeps the keys and values of all pieces.
+    return bytes + 4 * layer.keys * real(setup.schedule.pieces - 1);
 }
 
-bool isLatent(const TrainedModel& model)
+/// For each unit of an MLP's width.
+double keptByMlpUnit(const LayerSizes& layer, const Setup& setup, unsigned again)
 {
-    return model.architecture && model.architecture->hasLatentAttention();
+    if ((again & Mlp) != 0)
+        return 0;
+    if ((again & EveryOtherProduct) != 0)
+        return 2;
+    if ((again & MlpProducts) != 0)
+        return layer.gated ? 4 : 2;
+    if (!layer.gated || layer.isGpt)
+        return 4;
+    return setup.plainKernels ? 8 : 6;
 }
 
-/// The rows of a layer with or without experts, in the form that is trained.
-std::vector<const WeightRow*> rowsOfLayer(const TrainedModel& model, bool hasExperts)
+/// What the norms, the residuals and the inputs of the products take.
+KeptBytes keptBetweenProducts(const LayerSizes& layer, const Setup& setup, const Habits& habits, unsigned again)
 {
-    const Architecture trained = model.architecture->inForm(Form::Training);
-    std::vector<const WeightRow*> rows;
-    for (const WeightRow& row : trained.rows()) {
-        const Site other = hasExperts ? Site::DenseLayer : Site::ExpertLayer;
-        if (isInLayer(row.site) && row.site != other && row.site != Site::PredictionLayer && trained.applies(row))
-            rows.push_back(&row);
-    }
-    return rows;
-}
-
-double widthOf(const TrainedModel& model, const HuggingFaceTensor& piece)
-{
-    return static_cast<double>((piece.count * piece.width).valueFor(model.architecture->settings).value_or(0));
-}
-
-/// What the rows of a layer show of its activations.
-struct LayerShape {
-    bool normsHeads = false;
-    bool cutsAttention = false;
-    /// The norms of the whole hidden size.
-    double norms = 0;
-    /// The widths of all MLPs that every token passes through, by whether tp cuts them.
-    double cutWidth = 0;
-    double wholeWidth = 0;
-    /// Those with a gate keep one tensor more.
-    bool gated = false;
-};
-
-LayerShape shapeOfLayer(const TrainedModel& model, bool hasExperts)
-{
-    const Family& family = *model.architecture->family;
-    LayerShape shape;
-    for (const WeightRow* row : rowsOfLayer(model, hasExperts)) {
-        const HuggingFaceTensor& piece = row->pieces.front();
-        const bool isNorm = !row->across && piece.name.ends_with("norm.weight");
-        shape.normsHeads = shape.normsHeads || piece.name == "self_attn.q_norm.weight";
-        shape.cutsAttention =
-            shape.cutsAttention || ((piece.unit == Unit::Query || piece.unit == Unit::Head) && family.isCutByTp(*row));
-        shape.norms += isNorm && piece.name.find('.') == piece.name.rfind('.') ? 1 : 0;
-        shape.gated = shape.gated || piece.unit == Unit::Gate;
-        const bool beginsMlp = piece.unit == Unit::Gate || (piece.unit == Unit::MlpUnit && row->split == Split::Rows);
-        if (beginsMlp && row->across && row->split != Split::Experts)
-            (row->split == Split::Whole || family.isCutByTp(*row) ? shape.cutWidth : shape.wholeWidth) +=
-                widthOf(model, piece);
-    }
-    return shape;
+    const double hidden = layer.hidden;
+    if ((again & EveryOtherProduct) != 0)
+        return {(setup.sequenceShards() > 1 ? 6 : 4) * hidden};
+    if (layer.isGpt)
+        return {10 * hidden};
+    const bool plain = setup.plainKernels;
+    KeptBytes kept{plain ? 12 * hidden + 8 : 4 * hidden};
+    // A frozen norm does not keep its normalised input.
+    kept.bySequence -= plain && setup.adapters ? 4 * hidden : 0;
+    (keepsSequenceGathers(setup, habits, again) ? kept.whole : kept.bySequence) += 4 * hidden;
+    kept.bySequence += std::max(0.0, layer.norms - 2) * (plain ? 8 * hidden + 4 : 2 * hidden);
+    kept.bySequence += (plain ? 8 : 4) * layer.latent;
+    return kept;
 }
 
 } // namespace
 
 double KeptBytes::onDevice(const Setup& setup) const
 {
-    return bySequence / static_cast<double>(setup.sequenceShards()) + byTensor / static_cast<double>(setup.degrees.tp)
-           + whole;
+    return real(setup.tokens()) * setup.activationBytes / 2
+           * (bySequence / real(setup.sequenceShards()) + byTensor / real(setup.degrees.tp) + whole);
 }
 
-double queryWidth(const TrainedModel& model)
+bool keepsSequenceGathers(const Setup& setup, const Habits& habits, unsigned again)
 {
-    using enum Setting;
-    return sizeOf(model, Heads)
-           * (isLatent(model) ? sizeOf(model, NopeSize) + sizeOf(model, RopeSize) : sizeOf(model, HeadSize));
+    return (setup.plainKernels || (habits.keepsSequenceGathers && setup.sequenceShards() > 1))
+           && (again & (SequenceGathers | EveryOtherProduct)) == 0;
 }
 
-double keyWidth(const TrainedModel& model)
+KeptBytes keptByLayer(const LayerSizes& layer, const Setup& setup, const Habits& habits, unsigned again)
 {
-    using enum Setting;
-    return isLatent(model) ? sizeOf(model, Heads) * sizeOf(model, ValueSize)
-                           : sizeOf(model, KvHeads) * sizeOf(model, HeadSize);
-}
-
-KeptBytes keptByLayer(const TrainedModel& model, const Setup& setup, bool hasExperts)
-{
-    using enum Setting;
-    const bool plain = setup.plainKernels;
-    const double hidden = sizeOf(model, Hidden);
-    const double heads = sizeOf(model, Heads);
-    const double scores = 5 * heads * static_cast<double>(setup.sequence);
-    if (model[Positions] > 0)
-        return {10 * hidden, 8 * hidden + 4 * sizeOf(model, MlpWidth) + (plain ? scores : 0)};
-
-    const double attended = queryWidth(model) + keyWidth(model);
-    const LayerShape shape = shapeOfLayer(model, hasExperts);
-    KeptBytes kept = plain ? KeptBytes{12 * hidden + 8, 0, 4 * hidden} : KeptBytes{8 * hidden};
-    kept.bySequence += std::max(0.0, shape.norms - 2) * (plain ? 8 * hidden + 4 : 2 * hidden);
-    kept.bySequence += (plain ? 8 : 4) * (sizeOf(model, QueryRank) + sizeOf(model, KvRank));
-
-    double& attention = shape.cutsAttention && !model.architecture->family->gathersHeads ? kept.byTensor : kept.whole;
-    attention += 4 * attended + (plain ? 4 * heads : 0) + (setup.keepsScores ? scores : 0);
-    if (shape.normsHeads)
-        attention += plain ? 6 * attended + 4 * (heads + sizeOf(model, KvHeads)) : 2 * attended;
-
-    const double perUnit = plain ? 8 : 6;
-    kept.byTensor += (shape.gated ? perUnit : 4) * shape.cutWidth;
-    kept.whole += (shape.gated ? perUnit : 4) * shape.wholeWidth;
-    if (hasExperts)
-        kept.byTensor += sizeOf(model, ActiveExperts) * (perUnit * sizeOf(model, ExpertWidth) + (perUnit - 2) * hidden);
+    KeptBytes kept = keptBetweenProducts(layer, setup, habits, again);
+    (layer.cutsAttention || layer.isGpt ? kept.byTensor : kept.whole) += keptByAttention(layer, setup, again);
+    const double perUnit = keptByMlpUnit(layer, setup, again);
+    kept.byTensor += perUnit * layer.cutWidth;
+    kept.whole += perUnit * layer.wholeWidth;
+    if (const double perExpertUnit = setup.plainKernels ? 8 : 6; (again & (Mlp | EveryOtherProduct)) == 0)
+        kept.byTensor += layer.activeExperts * (perExpertUnit * layer.expertWidth + (perExpertUnit - 2) * layer.hidden);
     return kept;
 }
 
-KeptBytes keptByRecomputedLayer(const TrainedModel& model, const Setup& setup)
+KeptBytes keptByRecomputedLayer(const LayerSizes& layer, const Setup& setup)
 {
-    const double input = 2 * sizeOf(model, Setting::Hidden);
     KeptBytes kept;
-    (setup.recomputation.slicesInputs ? kept.byTensor : kept.bySequence) = input;
-    if (setup.degrees.tp > 1 && !setup.recomputation.repeatsCollectives) {
-        kept.bySequence += 2 * input;
-        kept.whole += setup.sequenceParallel ? 2 * input : 0;
-    }
+    (setup.recomputation.slicesInputs ? kept.byTensor : kept.bySequence) = 2 * layer.hidden;
     return kept;
 }
 
-KeptBytes keptByHead(const TrainedModel& model)
+double StageActivations::activations() const
 {
-    const bool hasLogits = model.architecture->head == Head::Tokens || model.architecture->head == Head::Unknown;
-    return {8 * sizeOf(model, Setting::Hidden), hasLogits ? 4 * sizeOf(model, Setting::Vocabulary) : 0};
+    return chunkActivations * real(alive) + headActivations * real(headsAlive) + working();
+}
+
+StageActivations activationsOf(const TrainedModel& model, const Setup& setup, const Habits& habits,
+                               const StageContent& stage)
+{
+    const Schedule& schedule = setup.schedule;
+    const double expertShare = stage.expertShare();
+    const auto keptWith = [&](unsigned again) {
+        const auto of = [&](const LayerSizes& layer) {
+            return keptByLayer(layer, setup, habits, again).onDevice(setup);
+        };
+        return (expertShare < 1 ? (1 - expertShare) * of(model.denseLayer) : 0)
+               + (expertShare > 0 ? expertShare * of(model.expertLayer) : 0);
+    };
+    const Index whole = setup.recomputedLayers(stage.index, stage.layerCount);
+    double all = real(whole) * keptByRecomputedLayer(model.denseLayer, setup).onDevice(setup);
+    bool recomputesMost = whole > 0;
+    for (const auto& [layers, again] : setup.partlyRecomputed(stage.index, stage.layerCount, habits)) {
+        all += layers > 0 ? real(layers) * keptWith(again) : 0;
+        recomputesMost = recomputesMost || (again & (Attention | Mlp | EveryOtherProduct)) != 0;
+    }
+    StageActivations counted{.chunkActivations = all / real(schedule.chunks), .alive = schedule.peakAlive(stage.index)};
+    if (const LayerSizes& layer = model.denseLayer; setup.adapters && !setup.followsJob)
+        counted.adapterInputs =
+            KeptBytes{16 * layer.hidden, 4 * layer.attended + 2 * layer.cutWidth}.onDevice(setup)
+            * std::max(1.0, real((stage.layerCount - whole) * counted.alive) / real(schedule.chunks));
+    if (recomputesMost)
+        counted.recomputed =
+            keptByLayer(expertShare > 0 ? model.expertLayer : model.denseLayer, setup, habits).onDevice(setup);
+    if (stage.hasLoss) {
+        counted.logits = real(setup.tokens()) * model.logitsPerToken / real(setup.degrees.tp);
+        counted.headActivations =
+            KeptBytes{8 * model.denseLayer.hidden}.onDevice(setup) + keptLogitBytes * counted.logits;
+        counted.headsAlive = schedule.kind == ScheduleKind::GPipe ? schedule.passes() : schedule.pieces;
+        counted.lossGradient = (habits.lossBytes - keptLogitBytes) * counted.logits;
+    }
+    return counted;
 }
 
 } // namespace shardscope

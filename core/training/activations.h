@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/training/setup.h"
+#include "core/training/placement.h"
 
 namespace shardscope {
 
@@ -12,18 +12,40 @@ struct KeptBytes {
     double byTensor = 0;
     double whole = 0;
 
+    /// For one pass.
     double onDevice(const Setup& setup) const;
 };
 
-/// Without recomputation. The model's sizes must be known.
-KeptBytes keptByLayer(const TrainedModel& model, const Setup& setup, bool hasExperts);
-/// A layer that is recomputed keeps only its input, and the results of the collectives that it does not repeat.
-KeptBytes keptByRecomputedLayer(const TrainedModel& model, const Setup& setup);
-/// The final norm and the loss.
-KeptBytes keptByHead(const TrainedModel& model);
+/// `again` has the bits of the parts that the layer computes again.
+KeptBytes keptByLayer(const LayerSizes& layer, const Setup& setup, const Habits& habits, unsigned again = 0);
+/// A layer that is recomputed keeps only its input.
+KeptBytes keptByRecomputedLayer(const LayerSizes& layer, const Setup& setup);
 
-/// The widths of all queries together, and of all keys or values.
-double queryWidth(const TrainedModel& model);
-double keyWidth(const TrainedModel& model);
+/// Whether a layer keeps the inputs that sequence parallelism gathers. Otherwise it gathers them again.
+bool keepsSequenceGathers(const Setup& setup, const Habits& habits, unsigned again);
+
+/// The activations on one device of a stage, in bytes.
+struct StageActivations {
+    /// Of one chunk and one pass, and the most of those that are alive at once.
+    double chunkActivations = 0;
+    Index alive = 0;
+    /// Of the final norm and the loss, for one pass.
+    double headActivations = 0;
+    Index headsAlive = 0;
+    /// Of the one layer that is being recomputed, and what the loss needs for its gradient. They never meet.
+    double recomputed = 0;
+    double lossGradient = 0;
+    /// What f32 adapters keep more, if they cast their inputs.
+    double adapterInputs = 0;
+    /// How many logits one pass has.
+    double logits = 0;
+
+    double working() const { return std::max(recomputed, lossGradient); }
+    double activations() const;
+};
+
+/// The model's activations must be known.
+StageActivations activationsOf(const TrainedModel& model, const Setup& setup, const Habits& habits,
+                               const StageContent& stage);
 
 } // namespace shardscope

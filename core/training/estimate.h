@@ -1,80 +1,115 @@
 #pragma once
 
-#include "core/model/memory.h"
 #include "core/training/activations.h"
+#include "core/training/stage_time.h"
 
 namespace shardscope {
 
-enum class TrafficAxis : std::uint8_t { Tp, Cp, Ep, Dp, Pp };
-inline constexpr std::array<std::string_view, 5> trafficAxisNames{"tp", "cp", "ep", "dp", "pp"};
-
-/// One device of a stage. Amounts are in bytes.
-struct StageEstimate {
-    /// Ascending.
-    Ranges layers;
-    Index expertLayers = 0;
-    Index recomputedLayers = 0;
-    /// What the device computes with, before ZeRO. The experts' share has another number of replicas.
-    double denseParameters = 0;
-    double expertParameters = 0;
-    RoleAmounts states;
-    /// For a run's own states, what they would be without optimizer sharding.
-    RoleAmounts unshardedStates;
-    /// Weights that are sharded between steps, but are whole while they are used.
-    double gathered = 0;
-    /// With ZeRO 3, whether those are all of the stage's weights, and not those of two layers.
-    bool keepsGathered = false;
-
-    /// Of one chunk and one micro-batch, and the most of those that are alive at once.
-    double chunkActivations = 0;
-    Index alive = 0;
-    /// Of the loss, for one micro-batch.
-    double headActivations = 0;
-    Index headsAlive = 0;
-    /// Of the one layer that is being recomputed.
-    double recomputed = 0;
-    /// What the device receives in a step, by TrafficAxis.
-    std::array<double, 5> traffic{};
-
-    double parameters() const { return denseParameters + expertParameters; }
-    double activations() const;
-    double peak() const { return states.total() + gathered + activations(); }
+/// The memory of one device, in bytes.
+struct StageMemory : StageStates, StageActivations {
+    /// When most activations are alive.
+    double atFullest() const { return states.total() - lateGradients + gathered() + activations(); }
+    /// When the last gradients are reduced.
+    double atReduction() const { return states.total() + reduceBuffers; }
+    /// Of the live tensors.
+    double peak() const { return std::max(atFullest(), atReduction()); }
 };
+
+/// What a stage may need at most.
+struct HighPeak {
+    /// The trainer that needs it.
+    const Habits* habits = nullptr;
+    /// Its live tensors at that moment, and its temporaries then.
+    double live = 0;
+    double temporaries = 0;
+
+    double bytes() const { return (live + temporaries) * (1 + habits->allocator); }
+};
+
+struct StageEstimate : StageContent, StageMemory {
+    HighPeak high;
+    StageTraffic traffic;
+    StageTime time;
+};
+
+enum class Verdict : std::uint8_t { Fits, Tight, Unknown, TooLarge };
+inline constexpr std::array<std::string_view, 4> verdictNames{"fits", "tight", "unknown", "does not fit"};
+/// None if the verdict decides nothing.
+std::optional<bool> fitsBy(Verdict verdict);
 
 struct StepEstimate {
     Setup setup;
-    /// Bytes per parameter before any sharding.
-    RoleAmounts perParameter;
-    /// What the last layer keeps, and its bytes for one micro-batch on one device. Without sizes there are none.
+    Cluster cluster;
+    /// What the last layer keeps, and its bytes for one pass on one device. Without sizes there are none.
     KeptBytes kept;
     std::optional<double> layerActivations;
     std::vector<StageEstimate> stages;
-    /// Over how many devices ZeRO shards the dense weights and the experts.
-    Index denseShards = 1;
-    Index expertShards = 1;
+    ZeroShards shards;
     /// What all devices together receive from other hosts in a step. None if that includes unknown activations.
     std::optional<double> betweenHosts;
     /// False if the model's strategy lists no optimizer state, so that the peak lacks it.
     bool countsState = true;
-    /// False if the peak lacks the activations of a vision tower, which depend on the images.
-    bool countsAllActivations = true;
+    /// What the peak lacks, as in "the activations". It is empty if it lacks nothing.
+    std::string_view uncounted;
     /// Whether the model has an error, so that the peak may be too high or too low.
     bool doubtful = false;
 
-    /// None if the peak does not decide that.
-    std::optional<bool> fits(double capacity) const;
+    /// The idle share of the schedule.
+    double bubble = 0;
+    /// Every stage keeps the pace of this one.
+    Index slowestStage = 0;
+    /// The one that takes longest after its last pass.
+    Index lastStage = 0;
+    /// None if the traffic of tp or cp is unknown.
+    std::optional<double> seconds;
+
+    Verdict verdict() const;
+    std::optional<bool> fits() const { return fitsBy(verdict()); }
 
     Index fullestStage() const;
     double peak() const { return stages[fullestStage()].peak(); }
+    double peakHigh() const;
     /// On the busiest device.
     double traffic(TrafficAxis axis) const;
+
+    /// From the first pass to the last.
+    double passSeconds() const { return stages[slowestStage].time.busy() / (1 - bubble); }
+    std::optional<double> tokensPerSecond() const;
+    /// The model's own operations, as a share of what the devices could do at their published rate.
+    std::optional<double> mfu() const;
+};
+
+/// Estimates many setups of one model. It keeps what the last one shares with the next, so they must have the same
+/// adapters. The model must outlive it.
+class StepEstimator {
+public:
+    /// With `onlyTotals`, an estimate may list only one of several equal stages.
+    StepEstimator(const TrainedModel& model, const Cluster& cluster, bool onlyTotals = false);
+
+    /// The setup must be valid. Throws InputError if the model cannot be laid out for it.
+    StepEstimate estimate(const Setup& setup);
+    /// The same in three steps: the live tensors, the upper figure, and the time.
+    StepEstimate estimatePeak(const Setup& setup);
+    void addUpperFigure(StepEstimate& estimate) const;
+    void addTime(StepEstimate& estimate) const;
+
+private:
+    void place(const Setup& setup);
+    StageMemory memoryOf(const Setup& setup, const Habits& habits, const StageContent& content) const;
+
+    const TrainedModel& m_model;
+    Cluster m_cluster;
+    bool m_onlyTotals;
+    bool m_doubtful;
+    /// The stages, the chunks, whether they are the run's own, and whether the ends count as layers.
+    std::tuple<Index, Index, bool, bool> m_placedFor;
+    std::vector<StageContent> m_contents;
+    StoredStates::Counts m_counts;
+    std::optional<Degrees> m_storedFor;
+    std::vector<StoredStage> m_stored;
 };
 
 /// Throws InputError unless the setup is valid.
-StepEstimate estimateStep(const TrainedModel& model, const Setup& setup, Index devicesPerHost,
-                          const Progress& progress = {});
-
-/// Whether a ZeRO stage shards what has this role.
-bool zeroShards(Index zero, Role role);
+StepEstimate estimateStep(const TrainedModel& model, const Setup& setup, const Cluster& cluster = {});
 
 } // namespace shardscope

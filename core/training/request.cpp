@@ -12,12 +12,18 @@
 namespace shardscope {
 namespace {
 
-const std::array countKeys{
-    std::pair("zero", &TrainingRequest::zero), std::pair("micro_batches", &TrainingRequest::microBatches),
-    std::pair("micro_batch_size", &TrainingRequest::microBatchSize), std::pair("sequence", &TrainingRequest::sequence),
-    std::pair("chunks", &TrainingRequest::chunks)};
+const std::array countKeys{std::pair("zero", &TrainingRequest::zero),
+                           std::pair("micro_batches", &TrainingRequest::microBatches),
+                           std::pair("micro_batch_size", &TrainingRequest::microBatchSize),
+                           std::pair("sequence", &TrainingRequest::sequence),
+                           std::pair("chunks", &TrainingRequest::chunks),
+                           std::pair("recompute_layers", &TrainingRequest::recomputedLayers),
+                           std::pair("lora", &TrainingRequest::lora),
+                           std::pair("sequence_pieces", &TrainingRequest::sequencePieces)};
 const std::array switchKeys{std::pair("sequence_parallel", &TrainingRequest::sequenceParallel),
-                            std::pair("recompute", &TrainingRequest::recompute)};
+                            std::pair("recompute", &TrainingRequest::recompute),
+                            std::pair("selective_recompute", &TrainingRequest::selectiveRecompute),
+                            std::pair("ends_as_layers", &TrainingRequest::endsAreLayers)};
 
 /// A number times the factor of the unit after it. Spaces and letter case do not matter.
 std::optional<double> scaledNumber(std::string_view text, const std::map<std::string, double>& units)
@@ -52,6 +58,8 @@ Json requestJson(const TrainingRequest& request)
     };
     addGiven(countKeys);
     addGiven(switchKeys);
+    if (!request.trainer.empty())
+        json["trainer"] = request.trainer;
     if (request.schedule)
         json["schedule"] = scheduleNames[static_cast<std::size_t>(*request.schedule)];
     return json;
@@ -75,6 +83,8 @@ TrainingRequest requestFromJson(const Json& json)
             (key == "model" ? request.model : request.degrees) = jsonString(value, key);
         else if (key == "kernels" && (word == "plain" || word == "fused"))
             request.plainKernels = word == "plain";
+        else if (key == "trainer" && findHabits(word))
+            request.trainer = word;
         else if (key == "schedule" && schedule < scheduleNames.size())
             request.schedule = static_cast<ScheduleKind>(schedule);
         else
@@ -89,6 +99,7 @@ const std::vector<Preset>& presets()
 {
     static const std::vector<Preset> all = [] {
         const std::map<std::string, std::string_view> files{
+#include "core/training/habits.h"
 #include "presets.inc"
         };
         std::vector<Preset> read;

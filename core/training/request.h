@@ -21,6 +21,18 @@ struct TrainingRequest {
     std::optional<bool> recompute;
     /// Norms and SwiGLU keep all that transformers' own layers keep, and not only what fused kernels need.
     bool plainKernels = false;
+    /// The name of a row of habits. It is empty for the model's own trainer, or for an unknown one.
+    std::string trainer;
+    /// How many layers of each stage are recomputed.
+    std::optional<Index> recomputedLayers;
+    /// The trainer's own selective recomputation, in the layers that are not wholly recomputed.
+    std::optional<bool> selectiveRecompute;
+    /// The rank of LoRA on all linear layers. With 0, all weights are trained.
+    std::optional<Index> lora;
+    /// In how many pieces each sequence goes down the pipeline.
+    std::optional<Index> sequencePieces;
+    /// The embedding and the head each take the place of a layer in the pipeline.
+    std::optional<bool> endsAreLayers;
 
     bool operator==(const TrainingRequest&) const = default;
 };

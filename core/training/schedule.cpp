@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace shardscope {
 namespace {
@@ -14,23 +15,25 @@ namespace {
 Index warmUp(const Schedule& schedule, Index stage)
 {
     const Index later = schedule.stages - 1 - stage;
-    const Index all = schedule.chunks * schedule.microBatches;
+    const Index all = schedule.chunks * schedule.passes();
     if (schedule.kind == ScheduleKind::GPipe)
         return all;
     return std::min(all, later * (schedule.kind == ScheduleKind::Interleaved ? 2 : 1)
-                             + (schedule.chunks - 1) * schedule.round());
+                             + (schedule.chunks - 1) * schedule.round() + schedule.pieces - 1);
 }
 
 std::vector<Action> orderOf(const Schedule& schedule, Index stage)
 {
-    const Index all = schedule.chunks * schedule.microBatches;
+    const Index all = schedule.chunks * schedule.passes();
     const Index round = schedule.round();
     std::vector<Action> order;
     const auto add = [&](Action::Kind kind, Index turn) {
         const Index chunk = turn / round % schedule.chunks;
-        order.push_back({kind,
-                         static_cast<std::int16_t>(kind == Action::Kind::Forward ? chunk : schedule.chunks - 1 - chunk),
-                         static_cast<std::int32_t>(turn / (round * schedule.chunks) * round + turn % round)});
+        const bool forward = kind == Action::Kind::Forward;
+        const Index pass = turn / (round * schedule.chunks) * round + turn % round;
+        const Index piece = pass % schedule.pieces;
+        order.push_back({kind, static_cast<std::int16_t>(forward ? chunk : schedule.chunks - 1 - chunk),
+                         static_cast<std::int32_t>(forward ? pass : pass - piece + schedule.pieces - 1 - piece)});
     };
     const bool splits = schedule.kind == ScheduleKind::ZeroBubble;
     Index forwards = 0;
@@ -53,24 +56,29 @@ std::vector<Action> orderOf(const Schedule& schedule, Index stage)
 
 void Schedule::validate() const
 {
-    for (const auto& [count, most, noun] : {std::tuple(stages, limits::pipelineStages, "stages"),
-                                            {microBatches, limits::microBatches, "micro-batches"},
-                                            {chunks, limits::pipelineStages, "chunks"}}) {
+    for (const auto& [count, most, noun] :
+         {std::tuple(stages, limits::pipelineStages, "stages"),
+          {passes(), limits::microBatches, pieces > 1 ? "pieces of micro-batches" : "micro-batches"},
+          {chunks, limits::pipelineStages, "chunks"}}) {
         if (count > most)
             throw InputError("limit-exceeded", fmt::format("{} {} are more than the limit of {}", numberText(count),
                                                            noun, numberText(most)));
     }
-    if (stages * chunks * microBatches > limits::forwardPasses)
+    if (stages * chunks * passes() > limits::forwardPasses)
         throw InputError(
             "limit-exceeded",
             fmt::format("{} stages × {} chunks × {} micro-batches are more forward passes than the limit of {}", stages,
-                        chunks, microBatches, numberText(limits::forwardPasses)));
+                        chunks, passes(), numberText(limits::forwardPasses)));
     if (chunks > 1 && !interleaves())
         throw InputError("step-invalid",
                          fmt::format("{} gives each stage one chunk, not {}",
                                      scheduleTitles[static_cast<std::size_t>(kind)], chunks),
                          "Choose the interleaved or the zero-bubble schedule.");
-    if (const Index rounds = std::max<Index>(1, microBatches / stages); interleaves() && microBatches % rounds != 0)
+    if (pieces > 1 && kind == ScheduleKind::ZeroBubble)
+        throw InputError("step-invalid", "the zero-bubble schedule cannot send a sequence in pieces",
+                         "Choose 1F1B or the interleaved schedule.");
+    if (const Index rounds = std::max<Index>(1, microBatches / stages);
+        interleaves() && pieces == 1 && microBatches % rounds != 0)
         throw InputError("step-invalid",
                          fmt::format("{} micro-batches on {} stages make {} rounds, which cannot be equal",
                                      microBatches, stages, rounds),
@@ -79,18 +87,26 @@ void Schedule::validate() const
 
 Index Schedule::round() const
 {
-    return interleaves() ? microBatches / std::max<Index>(1, microBatches / stages) : microBatches;
+    if (!interleaves())
+        return passes();
+    if (pieces == 1)
+        return microBatches / std::max<Index>(1, microBatches / stages);
+    // A round has whole sequences, and a pass for every stage.
+    Index sequences = std::min(microBatches, ceilDiv(stages, pieces));
+    while (microBatches % sequences != 0)
+        ++sequences;
+    return sequences * pieces;
 }
 
 Index Schedule::peakAlive(Index stage) const
 {
-    return std::min(chunks * microBatches, warmUp(*this, stage) + 1 + (kind == ScheduleKind::ZeroBubble ? stage : 0));
+    return std::min(chunks * passes(), warmUp(*this, stage) + 1 + (kind == ScheduleKind::ZeroBubble ? stage : 0));
 }
 
 Index Schedule::idleTime() const
 {
     if (!hasFormula())
-        return Timeline(*this).length - busyTime();
+        return std::llround(Timeline(*this).length) - busyTime();
     return (stages - 1) * (kind == ScheduleKind::ZeroBubble ? 1 : 3);
 }
 
@@ -100,14 +116,14 @@ double Schedule::bubble() const
     return idle / (idle + static_cast<double>(busyTime()));
 }
 
-Timeline::Timeline(const Schedule& valid)
+Timeline::Timeline(const Schedule& valid, double backward)
     : schedule(valid)
 {
     const Index parts = valid.stages * valid.chunks;
     for (Index stage = 0; stage < valid.stages; ++stage)
         stages.push_back(orderOf(valid, stage));
     // A micro-batch goes forward through all parts, and back again. This is when it leaves each of them, or 0.
-    std::vector<std::int32_t> ends(2 * parts * valid.microBatches);
+    std::vector<double> ends(2 * parts * valid.passes());
     std::vector<std::size_t> done(valid.stages);
     for (bool advanced = true; std::exchange(advanced, false);) {
         for (Index stage = 0; stage < valid.stages; ++stage) {
@@ -122,9 +138,9 @@ Timeline::Timeline(const Schedule& valid)
                 action.begin = std::max(next > 0 ? stages[stage][next - 1].end : 0, waits ? ends[place - 1] : 0);
                 action.end =
                     action.begin
-                    + (action.kind == Action::Kind::Backward && valid.kind != ScheduleKind::ZeroBubble ? 2 : 1);
+                    + (action.kind == Action::Kind::Backward && valid.kind != ScheduleKind::ZeroBubble ? backward : 1);
                 ends[place] = action.kind == Action::Kind::Weights ? ends[place] : action.end;
-                length = std::max<Index>(length, action.end);
+                length = std::max(length, action.end);
             }
         }
     }
@@ -135,8 +151,7 @@ Timeline::Timeline(const Schedule& valid)
 
 const Action* Timeline::actionAt(Index stage, double time) const
 {
-    const auto found = std::ranges::upper_bound(stages[stage], time, {},
-                                                [](const Action& action) { return static_cast<double>(action.end); });
+    const auto found = std::ranges::upper_bound(stages[stage], time, {}, &Action::end);
     return found != stages[stage].end() && found->begin <= time ? &*found : nullptr;
 }
 

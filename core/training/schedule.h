@@ -28,17 +28,21 @@ struct Schedule {
     Index stages = 1;
     Index microBatches = 1;
     Index chunks = 1;
+    /// Each sequence goes down the pipeline in so many pieces. They come back in the reverse order.
+    Index pieces = 1;
 
+    /// How often a chunk runs forward in a step.
+    Index passes() const { return microBatches * pieces; }
     bool interleaves() const { return kind == ScheduleKind::Interleaved || kind == ScheduleKind::ZeroBubble; }
     /// Throws InputError.
     void validate() const;
-    /// How many micro-batches go through a chunk before the next chunk gets its turn.
+    /// How many passes go through a chunk before the next chunk gets its turn.
     Index round() const;
-    /// The most pairs of chunk and micro-batch whose activations the stage holds at once.
+    /// The most pairs of chunk and pass whose activations the stage holds at once.
     Index peakAlive(Index stage) const;
-    Index busyTime() const { return 3 * chunks * microBatches; }
+    Index busyTime() const { return 3 * chunks * passes(); }
     /// Whether idleTime() has a formula. Otherwise it runs the schedule.
-    bool hasFormula() const { return !interleaves() || microBatches >= stages; }
+    bool hasFormula() const { return !interleaves() || passes() >= stages; }
     /// Of each stage.
     Index idleTime() const;
     double bubble() const;
@@ -50,14 +54,16 @@ struct Action {
 
     Kind kind = Kind::Forward;
     std::int16_t chunk = 0;
+    /// With pieces, it counts those.
     std::int32_t microBatch = 0;
-    std::int32_t begin = 0;
-    std::int32_t end = 0;
+    double begin = 0;
+    double end = 0;
 };
 
 /// What each stage does, in PyTorch's order. An action begins when its stage is free and its input exists.
 struct Timeline {
-    explicit Timeline(const Schedule& valid);
+    /// A backward pass takes `backward` times as long as a forward pass. Zero bubble always has three equal parts.
+    explicit Timeline(const Schedule& valid, double backward = 2);
 
     /// The action that frees a chunk's activations.
     Action::Kind freeing() const
@@ -69,7 +75,7 @@ struct Timeline {
 
     Schedule schedule;
     std::vector<std::vector<Action>> stages;
-    Index length = 0;
+    double length = 0;
 };
 
 } // namespace shardscope

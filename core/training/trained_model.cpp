@@ -6,6 +6,7 @@
 #include "core/model/memory.h"
 #include "core/targets/rule_layout.h"
 #include "core/training/request.h"
+#include "core/training/stored_states.h"
 
 #include <fmt/format.h>
 
@@ -43,6 +44,22 @@ void countParameters(TrainedModel& model)
     model.parameters = parametersOf(trained);
 }
 
+void measureLayers(TrainedModel& model)
+{
+    const Architecture& architecture = *model.architecture;
+    model.hasExperts = architecture.hasExperts() && architecture.layersWith(Site::ExpertLayer) > 0;
+    model.hasTower = architecture.hasTower();
+    model.knowsActivations = architecture.layersWith(Site::LinearLayer) == 0;
+    model.denseLayer = layerSizesOf(architecture, false);
+    model.expertLayer = layerSizesOf(architecture, model.hasExperts);
+    if (model.hasExperts)
+        model.activeShare = real(model[Setting::ActiveExperts]) / real(model[Setting::Experts]);
+    model.headProducts =
+        model.head.whole + model.head.matrices + model.activeShare * model.head.experts + model.tiedCopy.total();
+    if (architecture.head == Head::Tokens || architecture.head == Head::Unknown)
+        model.logitsPerToken = real(model[Setting::Vocabulary]);
+}
+
 /// `configuration` may be null.
 TrainedModel modelWith(std::string title, const std::optional<Architecture>& architecture,
                        const Configuration* configuration)
@@ -51,6 +68,7 @@ TrainedModel modelWith(std::string title, const std::optional<Architecture>& arc
     if (architecture && architecture->lacking().empty()) {
         model.architecture = architecture;
         countParameters(model);
+        measureLayers(model);
     }
     if (architecture && architecture->head == Head::Unknown)
         model.problems.push_back(
@@ -83,7 +101,7 @@ TrainedModel configuredModel(std::string title, const Configuration& configurati
 }
 
 /// A mesh may have one axis of replicas that shard the weights, and another that only copies them.
-Index zeroShardsOf(const ShardedModel& checkpoint)
+Index shardedReplicasOf(const ShardedModel& checkpoint)
 {
     Index slices = 1;
     for (const Parameter& parameter : checkpoint.parameters) {
@@ -102,19 +120,25 @@ void takeJob(TrainedModel& trained, const std::shared_ptr<const ShardedModel>& m
         trained.tiedCopy = trained[Setting::PredictionLayers] > 0 ? trained.embedding : trained.tiedCopy;
     } else if (model->provenance.listsSlices() && model->degrees) {
         trained.job.degrees = *model->degrees;
-        trained.zeroShards = zeroShardsOf(*model);
+        trained.zeroShards = shardedReplicasOf(*model);
     } else if (model->provenance.isStrategy() && model->degrees) {
         trained.run = model;
     } else if (ofJob && !model->provenance.knowsDevices() && !model->provenance.listsSlices()) {
         trained.run = std::make_shared<const ShardedModel>(predictedModel(configuration, nullptr));
     }
-    if (trained.run)
-        trained.job = trained.run->job.value_or(Job{.degrees = *trained.run->degrees});
+    if (!trained.run)
+        return;
+    trained.job = trained.run->job.value_or(Job{.degrees = *trained.run->degrees});
+    trained.stored = std::make_shared<const StoredStates>(trained.run);
 }
 
 /// Whether a finding about a model also casts doubt on its estimate.
-bool bearsOnEstimate(const Finding& finding, const TrainedModel& trained)
+bool bearsOnEstimate(const Finding& finding, const TrainedModel& trained, const Configuration* configuration)
 {
+    // The settings that change the memory have an error of their own.
+    if (const auto error = configuration ? unusedSettingsError(*configuration, OnLayouts) : std::nullopt;
+        error && error->message == finding.message)
+        return false;
     if (finding.code == "prediction-incomplete")
         return finding.severity == Severity::Error
                && std::ranges::count(trained.problems, finding.code, &Finding::code) == 0;
@@ -156,7 +180,7 @@ TrainedModel trainedModelOf(const std::shared_ptr<const ShardedModel>& model)
                         "Add the model's YAML or config.json with --config, or its weights with --weights.");
     takeJob(trained, model, configuration);
     for (const Finding& finding : model->findings) {
-        if (bearsOnEstimate(finding, trained))
+        if (bearsOnEstimate(finding, trained, configuration.get()))
             trained.problems.push_back(finding);
     }
     return trained;

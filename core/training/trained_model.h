@@ -1,8 +1,16 @@
 #pragma once
 
 #include "core/frameworks/frameworks.h"
+#include "core/training/layer_sizes.h"
 
 namespace shardscope {
+
+class StoredStates;
+
+inline double real(Index number)
+{
+    return static_cast<double>(number);
+}
 
 /// Numbers of parameters, by how devices divide them.
 struct ParameterCounts {
@@ -15,6 +23,11 @@ struct ParameterCounts {
 
     double total() const { return whole + matrices + experts; }
     void add(const ParameterCounts& other, double times = 1);
+
+    // What one device has of them, before ZeRO.
+    double denseShare(const Degrees& degrees) const { return whole + matrices / real(degrees.tp); }
+    double expertShare(const Degrees& degrees) const { return experts / real(degrees.ep * degrees.etp); }
+    double onDevice(const Degrees& degrees) const { return denseShare(degrees) + expertShare(degrees); }
 };
 
 /// What an estimate needs to know of a model.
@@ -25,6 +38,8 @@ struct TrainedModel {
     std::optional<Architecture> architecture;
     /// Null unless the model is a run or a YAML. Its own types and sharding then give the model states.
     std::shared_ptr<const ShardedModel> run;
+    /// Null unless there is a run.
+    std::shared_ptr<const StoredStates> stored;
     /// The job that the files come from. Without one, it has one device.
     Job job;
     /// Over how many replicas a PyTorch checkpoint's job shards everything, as ZeRO 3 does.
@@ -41,13 +56,21 @@ struct TrainedModel {
     /// What a last stage of its own has more, if the head is tied to the embedding.
     ParameterCounts tiedCopy;
 
-    Index operator[](Setting setting) const { return architecture ? (*architecture)[setting] : 0; }
-    bool hasExperts() const
-    {
-        return architecture && architecture->hasExperts() && architecture->layersWith(Site::ExpertLayer) > 0;
-    }
+    LayerSizes denseLayer;
+    LayerSizes expertLayer;
+    /// The share of the experts that a token passes through.
+    double activeShare = 0;
+    /// The weights after the layers that a token is multiplied with.
+    double headProducts = 0;
+    double logitsPerToken = 0;
     /// Whether there are formulas for the activations of all its layers.
-    bool knowsActivations() const { return architecture && architecture->layersWith(Site::LinearLayer) == 0; }
+    bool knowsActivations = false;
+    bool hasTower = false;
+    bool hasExperts = false;
+
+    Index operator[](Setting setting) const { return architecture ? (*architecture)[setting] : 0; }
+    /// Whether its files are those of a MindFormers job.
+    bool isJob() const { return run || job.trainer == Trainer::Dynamic; }
 };
 
 // These throw InputError.

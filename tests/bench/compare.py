@@ -38,6 +38,9 @@ def collective(bench: Bench) -> Iterator[Row]:
 def training(bench: Bench) -> Iterator[Row]:
     seconds = bench.benchmarks("whatFits")["whatFits"]["seconds"]
     yield Row("What fits, Llama-3 405B on 16,384 devices", duration(seconds), "", "", "100 ms", seconds <= 0.1)
+    job = Path(__file__).with_name("deepseek-v3.yaml")
+    seconds = process_seconds(bench.program("fit", job, "--devices", "2048", "--batch", "16384", "--json"))
+    yield Row("`fit`, DeepSeek-V3's YAML on 2,048 devices", duration(seconds), "", "", "100 ms", seconds <= 0.1)
     slowest = max(run["slowest_seconds"] for run in bench.benchmarks("timeline").values())
     work = "The timeline's slowest frame, 64 stages × 512 micro-batches"
     yield Row(work, duration(slowest), "", "", "33 ms", slowest <= 0.033)

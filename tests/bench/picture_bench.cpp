@@ -131,7 +131,7 @@ Shown shownOf(std::string_view name, const PlanRequest& change, Index kind)
     if (name == "timeline") {
         const auto model = std::make_shared<const TrainedModel>(namedModel("llama3-405b"));
         const auto step =
-            std::make_shared<const DrawnStep>(model, setupFor(*model, {.degrees = "pp=64", .microBatches = 512}), 8);
+            std::make_shared<const DrawnStep>(model, setupFor(*model, {.degrees = "pp=64", .microBatches = 512}));
         return {std::make_shared<TimelinePicture>(step), static_cast<double>(step->duration())};
     }
     if (name == "tensor")

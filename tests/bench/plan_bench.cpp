@@ -53,7 +53,7 @@ void whatFits(benchmark::State& state)
     for ([[maybe_unused]] auto iteration : state) {
         const TrainedModel model = namedModel("llama3-405b");
         const Setup setup = setupFor(model, {.sequence = 131072, .sequenceParallel = true});
-        benchmark::DoNotOptimize(findCandidates(model, {setup, 16384, 2048, 80e9, 8, true}));
+        benchmark::DoNotOptimize(findCandidates(model, {setup, 16384, 2048, {.memory = 80}, {true, true, true}}));
     }
 }
 BENCHMARK(whatFits);

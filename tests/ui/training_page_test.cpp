@@ -2,6 +2,7 @@
 #include "ui/pictures/training/timeline_picture.h"
 #include "ui/pictures/training/zero_picture.h"
 #include "ui/widgets/table_view.h"
+#include <QSpinBox>
 
 using namespace shardscope;
 using namespace shardscope::test;
@@ -48,6 +49,7 @@ private slots:
     {
         Driver user;
         user.trigger("Training");
+        user.click("Table");
         auto& table = user.find<TableView>("What fits");
         const auto cells = table.rows().cells(0);
         table.scrollToTop();
@@ -55,8 +57,47 @@ private slots:
         user.settle();
         QVERIFY(user.field("Degrees").startsWith(QString::fromStdString("dp=" + cells[0] + ",")));
         user.trigger("Overview");
-        QVERIFY2(statusSays(user, ("tp " + cells[2] + " × pp " + cells[3]).c_str()),
-                 qPrintable(user.workspace().currentPage().status()));
+        QVERIFY2(
+            statusSays(user, Degrees{std::stol(cells[0]), std::stol(cells[1]), std::stol(cells[2]), std::stol(cells[3])}
+                                 .text()
+                                 .c_str()),
+            qPrintable(user.workspace().currentPage().status()));
+    }
+
+    void aPointOfThePlotBecomesTheJob()
+    {
+        Driver user;
+        user.trigger("Training");
+        const auto cells = user.workspace().currentPage().table()->cells(0);
+        user.pick("Memory against time", 0);
+        QVERIFY(user.field("Degrees").startsWith(QString::fromStdString("dp=" + cells[0] + ",")));
+        QCOMPARE(user.workspace().currentPage().table()->cells(0), cells);
+    }
+
+    void steppersGoThroughTheUsefulDegrees()
+    {
+        Driver user;
+        user.trigger("Training");
+        user.type("Degrees", "dp=6, tp=8, replicas=2");
+        const auto step = [&](const char* name, Qt::Key key) {
+            QTest::keyClick(&user.find<QSpinBox>(name), key);
+            user.settle();
+        };
+        // The model has 8 KV heads.
+        step("tp", Qt::Key_Up);
+        step("tp", Qt::Key_Down);
+        step("dp", Qt::Key_Up);
+        QCOMPARE(user.field("Degrees"), "dp=8, tp=4, pp=1, replicas=2");
+        QVERIFY(statusSays(user, "32 devices"));
+    }
+
+    void aJobSetsTheDevicesMemory()
+    {
+        Driver user;
+        user.open({user.scratch().write("run.yaml", "use_legacy: False\ncontext: {max_device_memory: 58GB}\nmodel: "
+                                                    "{model_config: {model_type: qwen3, num_layers: 2}}")});
+        user.trigger("Training");
+        QCOMPARE(user.field("Memory"), "58 GiB");
     }
 
     void aZeroCollectiveOpensOnRedistribute()
@@ -73,14 +114,23 @@ private slots:
     void aSceneKeepsTheStep()
     {
         const Viewpoint viewpoint{.page = "training",
+                                  .cluster = {.compute = 100},
                                   .training = {.model = "7B",
                                                .degrees = "dp=4",
                                                .zero = 2,
                                                .schedule = ScheduleKind::ZeroBubble,
-                                               .recompute = false},
-                                  .showsTimeline = true};
+                                               .recompute = false,
+                                               .trainer = "fsdp",
+                                               .recomputedLayers = 2,
+                                               .selectiveRecompute = true,
+                                               .lora = 4,
+                                               .sequencePieces = 2,
+                                               .endsAreLayers = true},
+                                  .showsTimeline = true,
+                                  .showsFitTable = true};
         const Scene scene = parseScene(sceneText({.slides = {{.viewpoint = viewpoint}}}));
         QVERIFY(scene.slides[0].viewpoint.training == viewpoint.training && scene.slides[0].viewpoint.showsTimeline);
+        QVERIFY(scene.slides[0].viewpoint.cluster == viewpoint.cluster && scene.slides[0].viewpoint.showsFitTable);
     }
 
     void aStepComesInEveryFormat()

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ui/pictures/axis_ticks.h"
 #include "ui/pictures/picture.h"
 
 #include <QWidget>
@@ -7,14 +8,6 @@
 class QCustomPlot;
 
 namespace shardscope {
-
-/// How a chart writes its numbers.
-enum class ChartUnit { Plain, Bytes, Fraction };
-
-QString amountText(double amount, ChartUnit unit);
-
-/// A round step that gives about `ticks` ticks; a power of two where the unit is binary.
-double tickStep(double highest, double ticks, ChartUnit unit);
 
 /// A QCustomPlot in the current theme. Its header is slow to compile, so only this folder includes it.
 class Chart : public QWidget {

@@ -18,20 +18,20 @@ MemoryChart::MemoryChart()
     plot().axisRect()->setAutoMargins(QCP::msNone);
     const auto scrub = [this](const QMouseEvent* event) {
         if (m_step && event->buttons().testFlag(Qt::LeftButton))
-            emit scrubbed(plot().xAxis->pixelToCoord(event->position().x())
-                          / static_cast<double>(m_step->timeline.length) * m_step->duration());
+            emit scrubbed(plot().xAxis->pixelToCoord(event->position().x()) / m_step->length * m_step->duration());
     };
     connect(&plot(), &QCustomPlot::mousePress, this, scrub);
     connect(&plot(), &QCustomPlot::mouseMove, this, scrub);
 }
 
-void MemoryChart::setStep(std::shared_ptr<const DrawnStep> step, Index stage, double capacity)
+void MemoryChart::setStep(std::shared_ptr<const DrawnStep> step, Index stage)
 {
     m_step = std::move(step);
     m_stage = stage;
-    m_capacity = capacity;
-    m_curve =
-        m_step ? std::optional(MemoryCurve(m_step->estimate.stages[stage], m_step->timeline, stage)) : std::nullopt;
+    m_capacity = m_step ? m_step->estimate.cluster.capacity() : 0;
+    m_curve = m_step
+                  ? std::optional(MemoryCurve(m_step->estimate.stages[stage], m_step->timeline, stage, m_step->length))
+                  : std::nullopt;
     invalidate();
 }
 
@@ -48,12 +48,6 @@ void MemoryChart::setTime(double time)
     // Only the cursor's layer is painted again.
     if (m_cursor != nullptr && isVisible())
         m_cursor->layer()->replot();
-}
-
-double MemoryChart::steadyBytes() const
-{
-    const StageEstimate& stage = m_step->estimate.stages[m_stage];
-    return stage.states.total() + stage.gathered + stage.recomputed;
 }
 
 QCPItemText* MemoryChart::addText(const QPointF& place, Qt::Alignment alignment, const QString& text, Font font,
@@ -79,6 +73,7 @@ void MemoryChart::fill(const QSize& size)
         return;
     fillAxes(size);
     fillBands(size);
+    fillUpperFigure(size);
 
     const double peak = m_step->estimate.stages[m_stage].peak();
     const bool hasLine = m_capacity < plot().yAxis->range().upper;
@@ -108,7 +103,7 @@ void MemoryChart::fillAxes(const QSize& size)
     // A canvas has a margin of its own, which a figure's picture has not.
     const int inset = size == this->size() ? 2 : 0;
     plot().axisRect()->setMargins({DrawnStep::leftMargin + inset, 4, DrawnStep::rightMargin + inset, timeAxisHeight});
-    const double peak = m_step->estimate.stages[m_stage].peak();
+    const double peak = m_step->estimate.stages[m_stage].high.bytes();
     const double headroom = 1 + 24.0 / std::max(40, size.height() - 48);
     const double highest = headroom * (peak < m_capacity / 4 ? peak : std::max(peak, m_capacity));
     const auto bytes = QSharedPointer<QCPAxisTickerText>::create();
@@ -118,12 +113,8 @@ void MemoryChart::fillAxes(const QSize& size)
     plot().yAxis->setTicker(bytes);
     plot().yAxis->setRange(0, highest);
     const auto moments = QSharedPointer<QCPAxisTickerText>::create();
-    const double span = m_visible.second - m_visible.first;
-    const double every = std::max(1.0, tickStep(span, std::max(2.0, size.width() / 80.0), ChartUnit::Plain));
-    for (auto tick = static_cast<Index>(std::ceil(m_visible.first / every));
-         static_cast<double>(tick) * every < m_visible.second - span / 50; ++tick)
-        moments->addTick(static_cast<double>(tick) * every,
-                         tick == 0 ? "time 0" : amountText(static_cast<double>(tick) * every, ChartUnit::Plain));
+    for (const auto& [moment, label] : m_step->ticks(m_visible, (size.width() - DrawnStep::leftMargin) / 80.0))
+        moments->addTick(moment, label);
     plot().xAxis->setTicker(moments);
     plot().xAxis->setRange(m_visible.first, m_visible.second);
 }
@@ -143,22 +134,32 @@ void MemoryChart::fillBands(const QSize& size)
         graph->setBrush(colour);
         graph->setChannelFillGraph(std::exchange(below, graph));
     };
-    std::vector<MemoryPart> parts = memoryParts(m_step->estimate, m_stage);
-    if (m_step->estimate.layerActivations)
-        parts.back() = {.name = "The layer that is recomputed", .bytes = m_step->estimate.stages[m_stage].recomputed};
-    for (const MemoryPart& part : parts) {
-        const QColor colour = part.role || &part != &parts.back() || !m_step->estimate.layerActivations
-                                  ? partColour(part, theme)
-                                  : theme.border;
-        addBand(std::vector(times.size(), part.bytes), colour);
-        if (part.bytes >= 12 * perPixel)
-            addText({m_visible.first, tops.front() - part.bytes / 2}, Qt::AlignLeft | Qt::AlignVCenter,
-                    shown(part.name), Font::Small, inkOn(colour));
-    }
-    const bool apart = std::ssize(m_curve->bands) == m_step->timeline.schedule.microBatches;
+    const StageEstimate& stage = m_step->estimate.stages[m_stage];
+    const auto addNamed = [&](const std::vector<double>& bytes, const QString& name, const QColor& colour) {
+        addBand(bytes, colour);
+        // A band that is not there at first gets its name at the end.
+        const bool late = bytes.front() < 12 * perPixel;
+        if (const double height = late ? bytes.back() : bytes.front(); height >= 12 * perPixel)
+            addText({late ? m_visible.second : m_visible.first, (late ? tops.back() : tops.front()) - height / 2},
+                    (late ? Qt::AlignRight : Qt::AlignLeft) | Qt::AlignVCenter, name, Font::Small, inkOn(colour));
+    };
+    const auto addSteady = [&](Role role, const QString& name) {
+        addNamed(std::vector(times.size(), stage.states[role]), name, partColour({.role = role}, theme));
+    };
+    addSteady(Role::Weight, "Weights");
+    addNamed(m_curve->gradients, "Gradients", partColour({.role = Role::Gradient}, theme));
+    addSteady(Role::OptimizerState, "Optimizer state");
+    addNamed(m_curve->gathered, "Gathered weights", partColour(MemoryPart(), theme));
+    QString working = stage.recomputed > stage.lossGradient ? "Room for the layer that is recomputed"
+                                                            : "Room for the loss's gradient";
+    if (stage.working() < 12 * perPixel)
+        working = "Reduce buffers";
+    addNamed(m_curve->working, working, theme.border);
+    const Schedule& schedule = m_step->timeline.schedule;
+    const bool apart = std::ssize(m_curve->bands) == schedule.passes();
     const double perMoment = (size.width() - DrawnStep::leftMargin) / (m_visible.second - m_visible.first);
     for (Index band = 0; const std::vector<double>& bytes : m_curve->bands) {
-        const QColor colour = passColour(band++, Action::Kind::Forward, theme);
+        const QColor colour = passColour(band++ / schedule.pieces, Action::Kind::Forward, theme);
         addBand(bytes, colour);
         // The label goes where the band first stays at its full height.
         const auto full = std::ranges::max_element(bytes) - bytes.begin();
@@ -168,9 +169,25 @@ void MemoryChart::fillBands(const QSize& size)
             && moment < m_visible.second)
             addText({moment, (tops[full] - bytes[full] / 2 + tops[next] - bytes[next] / 2) / 2},
                     apart ? Qt::AlignCenter : Qt::AlignLeft | Qt::AlignVCenter,
-                    apart ? QString::number(band) : "Activations", Font::Small, inkOn(colour));
+                    apart ? QString::number((band - 1) / schedule.pieces + 1) : "Activations", Font::Small,
+                    inkOn(colour));
     }
     below->setPen(QPen(theme.text, times.size() > 600 ? 0 : 1.2));
+}
+
+void MemoryChart::fillUpperFigure(const QSize& size)
+{
+    const double high = m_step->estimate.stages[m_stage].high.bytes();
+    const double perPixel = plot().yAxis->range().upper / std::max(1, size.height() - timeAxisHeight - 4);
+    auto* line = new QCPItemLine(&plot());
+    line->start->setCoords(m_visible.first, high);
+    line->end->setCoords(m_visible.second, high);
+    line->setPen(QPen(currentTheme().muted, 1, Qt::DotLine));
+    // It stays clear of the labels of the peak and of the capacity.
+    const bool nearCapacity = std::abs(high - m_capacity) < 20 * perPixel;
+    addText({std::lerp(m_visible.first, m_visible.second, nearCapacity ? 0.8 : 1), high},
+            Qt::AlignRight | (nearCapacity && high < m_capacity ? Qt::AlignTop : Qt::AlignBottom),
+            "at most " + shown(roundedBytes(high)), Font::Label, currentTheme().muted);
 }
 
 void MemoryChart::markTime(double time)
@@ -181,6 +198,7 @@ void MemoryChart::markTime(double time)
     const double highest = plot().yAxis->range().upper;
     const bool isLate = moment > (m_visible.first + m_visible.second) / 2;
     const Action* action = m_step->timeline.actionAt(m_stage, moment);
+    const char* pause = moment > m_step->timeline.length ? "after the last pass" : "idle";
     m_cursor->setVisible(time > 0);
     m_cursor->start->setCoords(moment, 0);
     m_cursor->end->setCoords(moment, highest);
@@ -189,12 +207,11 @@ void MemoryChart::markTime(double time)
         m_reading->position->setCoords(moment + (isLate ? -nudge : nudge), highest);
         m_reading->setPositionAlignment(Qt::AlignTop | (isLate ? Qt::AlignRight : Qt::AlignLeft));
         return m_reading->setText("≈ "
-                                  + shown(roundedBytes(steadyBytes() + m_curve->activationsAt(moment)) + ", "
-                                          + (action ? actionText(m_step->timeline.schedule, *action) : "idle")));
+                                  + shown(roundedBytes(m_curve->totalAt(moment)) + ", "
+                                          + (action ? actionText(m_step->timeline.schedule, *action) : pause)));
     }
     const double peak = m_step->estimate.stages[m_stage].peak();
-    const double fullest =
-        std::ranges::max(m_curve->times, {}, [this](double each) { return m_curve->activationsAt(each); });
+    const double fullest = std::ranges::max(m_curve->times, {}, [this](double each) { return m_curve->totalAt(each); });
     // The right half is left to the label of the capacity.
     m_reading->position->setCoords(std::clamp(fullest, m_visible.first, (m_visible.first + m_visible.second) / 2),
                                    peak + highest / 100);

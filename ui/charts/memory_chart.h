@@ -16,8 +16,8 @@ class MemoryChart : public Chart {
 public:
     MemoryChart();
 
-    /// `step` may be null. `capacity` is in bytes.
-    void setStep(std::shared_ptr<const DrawnStep> step, Index stage, double capacity);
+    /// `step` may be null.
+    void setStep(std::shared_ptr<const DrawnStep> step, Index stage);
     void setVisibleTime(const std::pair<double, double>& moments);
     /// In steps of the player.
     void setTime(double time);
@@ -34,8 +34,7 @@ private:
     void fillBands(const QSize& size);
     QCPItemText* addText(const QPointF& place, Qt::Alignment alignment, const QString& text, Font font,
                          const QColor& colour);
-    /// All but the activations that come and go.
-    double steadyBytes() const;
+    void fillUpperFigure(const QSize& size);
 
     std::shared_ptr<const DrawnStep> m_step;
     std::optional<MemoryCurve> m_curve;

@@ -5,19 +5,38 @@
 namespace shardscope {
 
 FieldRow::FieldRow()
-    : m_row(new QHBoxLayout)
-    , m_message(plainLabel({}, Font::Label, "error"))
+    : m_message(plainLabel({}, Font::Label, "error"))
 {
     m_message->setObjectName("Field error");
     m_message->setWordWrap(true);
     m_message->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     m_message->hide();
-    m_row->setSpacing(8);
+    m_halves->setSpacing(8);
+    allowBreak();
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins(0, 0, 0, 0);
     column->setSpacing(4);
-    column->addLayout(m_row);
+    column->addLayout(m_halves);
     column->addWidget(m_message);
+}
+
+void FieldRow::allowBreak()
+{
+    m_row = new QHBoxLayout;
+    m_row->setSpacing(8);
+    m_halves->addLayout(m_row, 1);
+}
+
+QSize FieldRow::minimumSizeHint() const
+{
+    return {std::max(m_halves->itemAt(0)->minimumSize().width(), m_row->minimumSize().width()),
+            QWidget::minimumSizeHint().height()};
+}
+
+void FieldRow::resizeEvent(QResizeEvent*)
+{
+    const int both = m_halves->itemAt(0)->minimumSize().width() + m_row->minimumSize().width() + m_halves->spacing();
+    m_halves->setDirection(m_halves->count() > 1 && width() < both ? QBoxLayout::TopToBottom : QBoxLayout::LeftToRight);
 }
 
 Field* FieldRow::addField(const QString& label, const QString& placeholder, int stretch)

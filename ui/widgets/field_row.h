@@ -14,8 +14,14 @@ public:
     /// At the end of the row.
     void addControl(QWidget* control, int stretch = 0);
 
+    QSize minimumSizeHint() const override;
+
 protected:
     FieldRow();
+
+    /// The controls that follow go into a second row, if one is too narrow for all.
+    void allowBreak();
+    void resizeEvent(QResizeEvent* event) override;
 
     Field* addField(const QString& label, const QString& placeholder, int stretch);
     /// Shares the width by the lengths of the texts.
@@ -28,7 +34,10 @@ protected:
     void showError(const QString& error, const Field* blamed);
 
 private:
-    QHBoxLayout* m_row;
+    /// One or two rows, which stand side by side while there is room.
+    QBoxLayout* m_halves = new QBoxLayout(QBoxLayout::LeftToRight);
+    /// The one that takes new controls.
+    QHBoxLayout* m_row = nullptr;
     QLabel* m_message;
     QList<Field*> m_fields;
 };

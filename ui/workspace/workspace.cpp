@@ -37,6 +37,11 @@ bool hasSizes(const ShardedModel& model)
            || (!model.parameters.empty() && model.parameters.front().tensor.shape);
 }
 
+std::optional<Index> memoryLimitOf(const ShardedModel& model)
+{
+    return model.configuration && model.configuration->job ? model.configuration->job->memoryLimit : std::nullopt;
+}
+
 /// The same slide in a later version of the scene: one with the same words that is nearest to the old place.
 Index placeOf(const Slide& slide, Index before, const Scene& scene)
 {
@@ -239,6 +244,8 @@ void Workspace::openModel(const Sources& sources, const std::set<std::string>& p
         m_document.changeViewpoint([&](Viewpoint& viewpoint) {
             viewpoint.showsTraining = false;
             viewpoint.training = hasSizes(*m_document.source()) ? TrainingRequest() : Viewpoint().training;
+            if (const auto limit = memoryLimitOf(*m_document.source()))
+                viewpoint.cluster.memory = static_cast<double>(*limit) / Cluster::gibibyte;
         });
         // An example comes with a target, but a newcomer should see the model before its conversion.
         if (m_document.target() && !isBundled(m_document.source()->path))

@@ -162,23 +162,28 @@ private slots:
         for (const auto& [line, effects] :
              {std::pair<std::string, unsigned>("optimizer: {type: adamw, betas: [0.9, 0.95], swap: 0}", 0),
               {"optimizer: {type: Muon}", onJob},
-              {"optimizer: {type: AdamW, swap: True}", OnMemory},
+              {"optimizer: {type: AdamW, swap: True}", 0},
+              {"optimizer: {type: FusedAdamWeightDecay, offload: True}", OnMemory},
               {"optimizer: {type: Muon}\nrun_mode: predict", 0},
               {"parallel_config: {tensor_parallel: 2}", onJob},
-              {"parallel_config: {seq_split_num: 4}", OnMemory},
+              {"parallel_config: {seq_split_num: 4}", 0},
+              {"parallel_config: {ulysses_degree_in_cp: 4}", OnMemory},
               {"parallel: {parallel_mode: 2}", onJob},
               {"parallel: {parallel_mode: 2}\nuse_parallel: False", 0},
               {"parallel: {parallel_mode: 0}\nparallel_config: {data_parallel: 2}", 0},
               {"parallel: {parallel_mode: 0}\nparallel_config: {model_parallel: 2}", onJob},
               {"parallel: {parallel_optimizer_config: {optimizer_level: level3}}", onJob},
               {"recompute_config: {recompute: [2], select_recompute: False}", 0},
-              {"recompute_config: {select_recompute: True}", OnMemory},
+              {"recompute_config: {select_recompute: True}", 0},
+              {"recompute_config: {select_recompute: [mlp.linear_fc2]}", OnMemory},
               {"parallelism: {tensor_parallel: 2}", 0},
               {"parallelism: {model_parallel: 2}", onJob},
               {"parallelism: {cpu_offload: True}", OnMemory},
               {"model: {model_config: {hidden_act: swiglu, top_k: 3, window_size: None}}", 0},
               {"model: {model_config: {rotary_interleaved: True}}", OnComputation},
-              {"model: {model_config: {pet_config: {pet_type: lora}}}", onJob | OnComputation},
+              {"model: {model_config: {pet_config: {pet_type: lora}}}", OnLayouts | OnComputation},
+              {"model: {model_config: {pet_config: {pet_type: lora, freeze_exclude: [a]}}}", onJob | OnComputation},
+              {"model: {model_config: {pet_config: {pet_type: ptuning2}}}", onJob | OnComputation},
               {"model: {model_config: {num_hiden_layers: 2}}", onJob | OnComputation},
               {"model: {model_config: {}, num_layers: 2}", onJob | OnComputation}}) {
             const Path yaml = scratch.write("run.yaml", "use_legacy: False\rpretrained_model_dir: .\r" + line);
@@ -210,7 +215,7 @@ private slots:
                          (entry.path().string() + setting.text).c_str());
             predicted += configuration.isComplete() && !hasErrors(configuration.doubts) ? 1 : 0;
         }
-        QCOMPARE(predicted, 87);
+        QCOMPARE(predicted, 88);
     }
 
     void anUnknownFamilyOpensWithItsDegrees()

@@ -43,10 +43,10 @@ Json regionsOf(const ShardedModel& model, const Parameter& parameter)
     return regions;
 }
 
-StepEstimate estimateOf(const Path& config, const std::string& degrees)
+StepEstimate estimateOf(const Path& config, const std::string& degrees, double memory = 1000)
 {
     const TrainedModel model = openTrainedModel({config});
-    return estimateStep(model, setupFor(model, {.degrees = degrees}), 8);
+    return estimateStep(model, setupFor(model, {.degrees = degrees}), {.memory = memory});
 }
 
 Path dynamicYaml(const Scratch& scratch, const std::string& parallelism, const std::string& more = "")
@@ -106,10 +106,10 @@ private slots:
     void unknownActivationsGiveNoVerdict()
     {
         const Scratch scratch;
-        QVERIFY(estimateOf(configOf(scratch, "gemma3_text"), "tp=2").fits(1e12) == true);
+        QVERIFY(estimateOf(configOf(scratch, "gemma3_text"), "tp=2").fits() == true);
         for (const char* type : {"qwen3_next", "gemma3"}) {
             const StepEstimate estimate = estimateOf(configOf(scratch, type), "tp=2");
-            QVERIFY2(!estimate.fits(1e12) && estimate.fits(100) == false, type);
+            QVERIFY2(!estimate.fits() && estimateOf(configOf(scratch, type), "tp=2", 1e-7).fits() == false, type);
         }
     }
 

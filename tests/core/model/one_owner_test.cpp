@@ -40,7 +40,7 @@ std::vector<Model> modelsOfJobs()
 
 StepEstimate estimateOf(const TrainedModel& model, const TrainingRequest& request = {})
 {
-    return estimateStep(model, setupFor(model, request), 8);
+    return estimateStep(model, setupFor(model, request));
 }
 
 /// The weights of a device without optimizer sharding, in Training and on Overview.
@@ -134,7 +134,7 @@ private slots:
             for (const char* degrees : {"", "dp=4,tp=1,pp=1,ep=1"}) {
                 const StepEstimate before = estimateOf(trainedModelOf(model), {.degrees = degrees});
                 const StepEstimate after = estimateOf(trainedModelOf(saved), {.degrees = degrees});
-                QVERIFY2(before.peak() == after.peak() && before.fits(1e12) == after.fits(1e12), model->path.c_str());
+                QVERIFY2(before.peak() == after.peak() && before.fits() == after.fits(), model->path.c_str());
             }
             ++compared;
         }
@@ -164,8 +164,8 @@ private slots:
         const auto setupOf = [](const char* name) {
             return estimateOf(openTrainedModel({sharedPath("samples/pytorch") / name}));
         };
-        QVERIFY(setupOf("ranks/fsdp").setup.zero == 3 && setupOf("ranks/fsdp").denseShards == 4);
-        QVERIFY(setupOf("ranks/hsdp").setup.degrees.dp == 4 && setupOf("ranks/hsdp").denseShards == 2);
+        QVERIFY(setupOf("ranks/fsdp").setup.zero == 3 && setupOf("ranks/fsdp").shards.dense == 4);
+        QVERIFY(setupOf("ranks/hsdp").setup.degrees.dp == 4 && setupOf("ranks/hsdp").shards.dense == 2);
     }
 };
 

@@ -1,19 +1,18 @@
-#include "core/report/training_report.h"
+#include "core/report/memory_report.h"
 #include "core/training/memory_curve.h"
 #include "tests/support/property.h"
 #include "tests/support/support.h"
 
 #include <cmath>
-#include <set>
 
 using namespace shardscope;
 using namespace shardscope::test;
 
 namespace {
 
-StepEstimate estimateOf(const TrainedModel& model, const TrainingRequest& request)
+StepEstimate estimateOf(const TrainedModel& model, const TrainingRequest& request, double memory = 1e9)
 {
-    return estimateStep(model, setupFor(model, request), 8);
+    return estimateStep(model, setupFor(model, request), {.memory = memory});
 }
 
 TrainedModel modelOf(const Json& config)
@@ -41,8 +40,8 @@ void checkByCounting(const Timeline& timeline)
     for (Index stage = 0; stage < schedule.stages; ++stage) {
         Index alive = 0;
         Index most = 0;
-        Index free = 0;
-        Index busy = 0;
+        double free = 0;
+        double busy = 0;
         for (const Action& action : timeline.stages[stage]) {
             alive += action.kind == Action::Kind::Forward ? 1 : 0;
             most = std::max(most, alive);
@@ -52,7 +51,7 @@ void checkByCounting(const Timeline& timeline)
             passes[{action.kind, action.chunk * schedule.stages + stage, action.microBatch}] = action;
         }
         require(alive == 0 && most == schedule.peakAlive(stage), "the peak differs");
-        require(timeline.length - busy == schedule.idleTime(), "the idle time differs");
+        require(timeline.length - busy == real(schedule.idleTime()), "the idle time differs");
     }
     for (const auto& [key, action] : passes) {
         const auto [kind, part, batch] = key;
@@ -60,6 +59,12 @@ void checkByCounting(const Timeline& timeline)
             require(passes.at({kind, part - 1, batch}).end <= action.begin, "a forward pass is early");
         if (kind == Action::Kind::Backward && part + 1 < schedule.stages * schedule.chunks)
             require(passes.at({kind, part + 1, batch}).end <= action.begin, "a backward pass is early");
+        // A piece needs the keys of the pieces before it, and the gradients of those after it.
+        if (kind != Action::Kind::Weights && (batch + 1) % schedule.pieces != 0)
+            require((passes.at({kind, part, batch + 1}).begin > action.begin) == (kind == Action::Kind::Forward),
+                    "the pieces are out of order");
+        if (kind == Action::Kind::Backward)
+            require(passes.at({Action::Kind::Forward, part, batch}).end <= action.begin, "a pass goes back first");
     }
 }
 
@@ -94,6 +99,7 @@ private slots:
                                [] {
                                    Schedule schedule{static_cast<ScheduleKind>(pick(0, 3)), pick(1, 7), pick(1, 24)};
                                    schedule.chunks = schedule.interleaves() ? pick(1, 4) : 1;
+                                   schedule.pieces = pick(0, 2) == 0 ? pick(2, 5) : 1;
                                    if (errorOf([&] { schedule.validate(); }).code == "no error")
                                        checkByCounting(Timeline(schedule));
                                }),
@@ -142,13 +148,14 @@ private slots:
             for (const ScheduleKind kind : {ScheduleKind::GPipe, ScheduleKind::ZeroBubble}) {
                 TrainingRequest request = preset.example;
                 request.schedule = kind;
+                request.trainer = kind == ScheduleKind::GPipe ? "fsdp" : "";
                 const StepEstimate estimate = estimateOf(namedModel(preset.name), request);
-                const MemoryCurve curve(estimate.stages[0], Timeline(estimate.setup.schedule), 0);
+                const Timeline timeline(estimate.setup.schedule);
+                const MemoryCurve curve(estimate.stages[0], timeline, 0, timeline.length);
                 double most = 0;
                 for (const double time : curve.times)
-                    most = std::max(most, curve.activationsAt(time));
-                QVERIFY2(std::abs((most + estimate.stages[0].recomputed) / estimate.stages[0].activations() - 1) < 1e-9,
-                         preset.name.c_str());
+                    most = std::max(most, curve.totalAt(time));
+                QVERIFY2(std::abs(most / estimate.stages[0].peak() - 1) < 1e-9, preset.name.c_str());
                 QVERIFY(curve.activationsAt(curve.times.back()) < 1);
             }
         }
@@ -166,8 +173,8 @@ private slots:
     void whatAStrategyLeavesOutIsNotSaidToFit()
     {
         const TrainedModel model = openTrainedModel({sourcePath("resources/examples/llama/infer.json")});
-        QVERIFY(fitVerdict(estimateOf(model, {}), 1, 2).ends_with("what the strategy does not list"));
-        QVERIFY(!estimateOf(model, {}).fits(1e18).has_value() && estimateOf(model, {}).fits(1) == false);
+        QVERIFY(verdictText(estimateOf(model, {})).ends_with("what the strategy does not list"));
+        QVERIFY(!estimateOf(model, {}).fits().has_value() && estimateOf(model, {}, 1e-9).fits() == false);
         const StageEstimate stage = estimateOf(model, {.zero = 0}).stages[0];
         QVERIFY(std::abs(stage.states.total() / stage.parameters() - 16) < 1e-6);
     }
@@ -175,7 +182,7 @@ private slots:
     void unknownAmountsGiveNoVerdict()
     {
         const StepEstimate estimate = estimateOf(namedModel("27B"), {.degrees = "tp=8,pp=2"});
-        QVERIFY(!estimate.betweenHosts && !estimate.fits(1e18).has_value());
+        QVERIFY(!estimate.betweenHosts && !estimate.fits().has_value() && !estimate.seconds);
         QVERIFY(estimateOf(namedModel("27B"), {.degrees = "dp=2,tp=8"}).betweenHosts > 0);
     }
 
@@ -198,41 +205,33 @@ private slots:
             return estimated("recompute_config: {recompute: True, " + key + "}").stages[0];
         };
         QCOMPARE(recomputed("recompute_slice_activation: True").chunkActivations, all.chunkActivations / 2);
-        QCOMPARE(recomputed("mp_comm_recompute: False").traffic[0], plain.traffic[0]);
-        QVERIFY(recomputed("parallel_optimizer_comm_recompute: True").gathered < all.gathered);
+        // MindFormers 2.0 does not pass these two on to this model's layers.
+        QCOMPARE(recomputed("mp_comm_recompute: False").peak(), all.peak());
+        QCOMPARE(recomputed("parallel_optimizer_comm_recompute: True").peak(), all.peak());
+        // 3 of the 4 layers drop the product, which has 2 bytes for each of a device's units.
+        const double units = real(openTrainedModel({scratch.path("run.yaml")})[Setting::MlpWidth]) / 2;
+        for (const char* chosen : {"[3, 0]", R"({'mlp\.mul': [3, 0], 'mlp\.reshape': True})"})
+            QCOMPARE(estimated(std::string("recompute_config: {select_recompute: ") + chosen + "}")
+                         .stages[0]
+                         .chunkActivations,
+                     plain.chunkActivations - 3 * 2 * units * 4096);
+        QCOMPARE(
+            estimated("recompute_config: {recompute: [1, 0], select_recompute: [3, 0]}").stages[0].chunkActivations,
+            some.stages[0].chunkActivations - 2 * 2 * units * 4096);
+        QCOMPARE(estimated("model: {model_config: {compute_dtype: float32}}").stages[0].chunkActivations,
+                 2 * plain.chunkActivations);
+        QCOMPARE(estimated("optimizer: {swap: True}").stages[0].states[Role::OptimizerState], 0);
         // 4 layers keep 5 bytes for each pair of 4,096 tokens, in 16 of the 32 heads.
         QCOMPARE(estimated("model: {model_config: {use_flash_attention: False}}").stages[0].chunkActivations,
                  plain.chunkActivations + 4.0 * 5 * 4096 * 4096 * 16);
         QCOMPARE(estimated("parallel: {pipeline_config: {pipeline_scheduler: gpipe}}").stages[0].alive, 4);
-        QVERIFY(!estimated("parallel_config: {seq_split_num: 2}").fits(1e18).has_value());
+        // The first stage holds a whole sequence and one piece more, and 4 × 4 pieces fill the pipeline.
+        const StepEstimate pieces = estimated("parallel_config: {seq_split_num: 4}");
+        QVERIFY(pieces.stages[0].alive == 5 && pieces.bubble == 1.0 / 17 && pieces.fits() == true);
+        QVERIFY(!estimated("swap_config: {swap: True}").fits().has_value());
 
         const StageEstimate single = estimated("parallel_config: {pipeline_stage: 1}").stages[0];
         QVERIFY(single.states[Role::Gradient] > 1.9 * single.states[Role::Weight]);
-    }
-
-    void fitListsEveryValidDegreeInTheStatedOrder()
-    {
-        const TrainedModel model = namedModel("qwen3-30b-a3b");
-        const Setup setup = setupFor(model, {.zero = 1, .sequence = 4096});
-        const std::vector<Candidate> found = findCandidates(model, {setup, 32, 48, 60e9});
-        std::set<std::string> expected;
-        // The model has 4 KV heads, 48 layers and 128 experts.
-        for (const Index tp : {1, 2, 4}) {
-            for (Index pp = 1; tp * pp <= 32; pp *= 2) {
-                const Index dp = 32 / tp / pp;
-                for (Index ep = 1; ep <= dp * tp && 48 % dp == 0; ep *= 2)
-                    expected.insert(degreesText({dp, 1, tp, pp, ep}));
-            }
-        }
-        std::set<std::string> listed;
-        for (const Candidate& candidate : found) {
-            listed.insert(degreesText(candidate.setup.degrees));
-            QVERIFY(candidate.setup.batch() == 48 && candidate.fits == (candidate.peak <= 60e9));
-        }
-        QVERIFY(listed == expected && found.front().fits == true && found.back().fits == false);
-        QVERIFY(std::ranges::is_partitioned(found, &Candidate::withinMemory));
-        QVERIFY(std::ranges::is_partitioned(
-            found, [](const Candidate& each) { return each.withinMemory && each.bubble <= 0.2; }));
     }
 
     void refusesWithTheFigures()
@@ -244,6 +243,7 @@ private slots:
         QCOMPARE(refusal({.degrees = "pp=128"}), "pp=128 with 1 chunk needs 128 layers, but the model has 80");
         QCOMPARE(refusal({.degrees = "pp=1000"}), "1,000 stages are more than the limit of 256");
         QCOMPARE(refusal({.microBatches = 5000}), "5,000 micro-batches are more than the limit of 4,096");
+        QCOMPARE(refusal({.degrees = "dp=6, replicas=4"}), "replicas=4 does not divide dp=6");
         QVERIFY(refusal({.degrees = "dp=2, ep=2"}).starts_with("ep=2 needs experts"));
         QVERIFY(
             refusal({.degrees = "pp=4", .microBatches = 9, .chunks = 2}).starts_with("9 micro-batches on 4 stages"));

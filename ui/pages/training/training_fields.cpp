@@ -6,6 +6,7 @@
 
 #include <QMenu>
 #include <QPushButton>
+#include <QRegularExpression>
 #include <QWidgetAction>
 
 namespace shardscope {
@@ -14,16 +15,31 @@ namespace {
 /// The choice after ZeRO 3.
 constexpr int ownSharding = 4;
 
+enum RecomputationChoice : std::uint8_t { RecomputeNothing, RecomputeSelectively, RecomputeAll };
+
 /// None for an empty field. Throws InputError.
-std::optional<Index> numberIn(const Field& field)
+std::optional<Index> numberIn(const Field& field, Index least = 1)
 {
     bool isNumber = false;
     const QString text = field.edit()->text().trimmed();
     const Index number = text.toLongLong(&isNumber);
-    if (!text.isEmpty() && (!isNumber || number < 1))
-        throw InputError("step-invalid",
-                         field.edit()->objectName().toStdString() + " must be a whole number from 1 up");
+    if (!text.isEmpty() && (!isNumber || number < least))
+        throw InputError("step-invalid", field.edit()->objectName().toStdString() + " must be a whole number from "
+                                             + std::to_string(least) + " up");
     return isNumber ? std::optional(number) : std::nullopt;
+}
+
+/// Throws InputError.
+double rateIn(const Field& field, double Cluster::* member)
+{
+    bool isNumber = false;
+    const double rate = field.edit()->text().trimmed().toDouble(&isNumber);
+    const double least = std::ranges::find(clusterRates, member, &ClusterRate::member)->least;
+    if (!isNumber || !(rate >= least && rate <= 1e9))
+        throw InputError(
+            "step-invalid",
+            QString("\"%1\" must be a number from %2 up").arg(field.edit()->objectName()).arg(least).toStdString());
+    return rate;
 }
 
 } // namespace
@@ -31,67 +47,103 @@ std::optional<Index> numberIn(const Field& field)
 TrainingFields::TrainingFields(Document& document)
     : m_document(document)
 {
-    for (const Preset& preset : presets())
-        m_model->addItem(shown(preset.title));
-    m_model->addItem("A number of parameters");
-    m_model->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
-    m_model->setMinimumContentsLength(10);
-    m_model->setMaxVisibleItems(20);
-    for (const std::string_view title : scheduleTitles)
-        m_schedule->addItem(shown(title));
-    for (const auto& [box, name] : {std::pair(m_model, "Model"), {m_schedule, "Schedule"}}) {
-        box->setObjectName(name);
-        box->setAccessibleName(name);
-        box->setFixedHeight(30);
-    }
+    fillChoices();
     m_zero->setFixedHeight(30);
-    addControl(labelled("Model", m_model), 12);
+    addControl(labelled("Model", m_model), 15);
     m_parameters = addField("Parameters", "7.5B", 7);
-    m_degrees = addField("Degrees", "dp=1, tp=1, pp=1", 18);
-    m_degrees->setToolTip("Such as dp=2, tp=8, pp=4. Add ep and cp where they apply");
+    addSteppers();
     addControl(labelled("ZeRO", m_zero));
+    allowBreak();
     m_counts = {{addField("Micro-batches", {}, 7), &TrainingRequest::microBatches},
                 {addField("Sequence", {}, 7), &TrainingRequest::sequence},
                 {new Field("Sequences in a micro-batch", {}), &TrainingRequest::microBatchSize},
-                {new Field("Chunks of each stage", {}), &TrainingRequest::chunks}};
-    addControl(labelled("Schedule", m_schedule));
-    m_memory = addField("Device memory", "64 GiB", 8);
+                {new Field("Chunks of each stage", {}), &TrainingRequest::chunks},
+                {new Field("Pieces of a sequence", {}), &TrainingRequest::sequencePieces},
+                {new Field("Recomputed layers of a stage", {}), &TrainingRequest::recomputedLayers},
+                {new Field("Rank of LoRA", {}), &TrainingRequest::lora}};
+    addControl(labelled("Trainer", m_trainer), 11);
+    addControl(labelled("Device", m_device), 11);
+    m_memory = addField("Memory", "64 GiB", 8);
     addControl(makeMore());
+    wire();
+}
 
-    connect(m_model, &QComboBox::activated, this, &TrainingFields::chooseModel);
-    connect(m_zero, &Segments::chosen, this, [this](int index) {
-        change("the ZeRO stage", [&](TrainingRequest& request) {
-            request.zero = index == ownSharding ? std::nullopt : std::optional<Index>(index);
-        });
-    });
-    connect(m_schedule, &QComboBox::activated, this, [this](int index) {
-        change("the schedule", [&](TrainingRequest& request) {
-            request.schedule = static_cast<ScheduleKind>(index);
-            request.chunks = Schedule{*request.schedule}.interleaves() ? request.chunks : std::nullopt;
-        });
-        refresh();
-    });
+void TrainingFields::fillChoices()
+{
+    for (const Preset& preset : presets())
+        m_model->addItem(shown(preset.title));
+    m_model->addItem("A number of parameters");
+    m_model->setMaxVisibleItems(20);
+    for (const std::string_view title : scheduleTitles)
+        m_schedule->addItem(shown(title));
+    m_trainer->addItem("Unknown");
+    for (const Habits& habits : trainerHabits())
+        m_trainer->addItem(shown(habits.title));
+    m_trainer->setToolTip("Trainers differ in what they keep. For an unknown one, the upper figure covers them all");
+    for (const Device& device : knownDevices())
+        m_device->addItem(shown(device.title));
+    m_device->setPlaceholderText("Own rates");
+    m_device->setToolTip("To type your own rates, open More");
+    m_recomputation->addItems({"Nothing", "Selectively", "Every layer"});
+    m_recomputation->setPlaceholderText("Some layers or parts");
+    for (const auto& [box, name] : {std::pair(m_model, "Model"),
+                                    {m_schedule, "Schedule"},
+                                    {m_trainer, "Trainer"},
+                                    {m_device, "Device"},
+                                    {m_recomputation, "Recompute"}}) {
+        box->setObjectName(name);
+        box->setAccessibleName(name);
+        box->setFixedHeight(box == m_schedule ? 26 : 30);
+        box->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+        box->setMinimumContentsLength(box == m_schedule ? 7 : 4);
+    }
+}
+
+void TrainingFields::addSteppers()
+{
+    for (const auto& [name, member] : {std::pair("dp", &Degrees::dp),
+                                       {"cp", &Degrees::cp},
+                                       {"tp", &Degrees::tp},
+                                       {"pp", &Degrees::pp},
+                                       {"ep", &Degrees::ep}}) {
+        auto* stepper = new Stepper(name, limits::devices);
+        m_steppers.append({stepper, member});
+        addControl(labelled(name, stepper), member == &Degrees::dp ? 6 : 5);
+        connect(stepper, &QSpinBox::valueChanged, this,
+                [this, stepper](int degree) { stepDegree(stepper->objectName(), degree); });
+    }
 }
 
 QWidget* TrainingFields::makeMore()
 {
+    m_degrees->setToolTip("Such as dp=2, tp=8, pp=4. Here you can also give etp, and replicas for HSDP");
+    m_rates = {{new Field("Products, TFLOP/s", {}), &Cluster::compute},
+               {new Field("Memory, GB/s", {}), &Cluster::memorySpeed},
+               {new Field("Within a host, GB/s", {}), &Cluster::hostSpeed},
+               {new Field("Between hosts, GB/s", {}), &Cluster::networkSpeed},
+               {new Field("Latency, µs", {}), &Cluster::latency}};
     auto* form = new QWidget;
-    auto* column = new QVBoxLayout(form);
-    for (Field* field : {m_counts[2].field, m_counts[3].field, m_perHost}) {
-        column->addWidget(field);
+    auto* grid = new QGridLayout(form);
+    const auto add = [&](Field* field, int row, int column, int columns = 1) {
+        grid->addWidget(field, row, column, 1, columns);
         connect(field->edit(), &QLineEdit::textEdited, this, [this, field] { commit(field); });
-    }
-    for (QCheckBox* box : {m_sequenceParallel, m_recompute, m_plain}) {
+    };
+    add(m_degrees, 0, 0, 2);
+    for (int at = 0; at < 4; ++at)
+        add(m_counts[at < 3 ? at + 2 : 6].field, 1 + at / 2, at % 2);
+    grid->addWidget(labelled("Recompute", m_recomputation), 3, 0);
+    add(m_counts[5].field, 3, 1);
+    auto* boxes = new QVBoxLayout;
+    for (QCheckBox* box : {m_sequenceParallel, m_plain, m_ends}) {
         box->setObjectName(box->text());
-        column->addWidget(box);
+        boxes->addWidget(box);
     }
-    connect(m_sequenceParallel, &QCheckBox::clicked, this, [this](bool on) {
-        change("sequence parallelism", [=](TrainingRequest& request) { request.sequenceParallel = on; });
-    });
-    connect(m_recompute, &QCheckBox::clicked, this,
-            [this](bool on) { change("recomputation", [=](TrainingRequest& request) { request.recompute = on; }); });
-    connect(m_plain, &QCheckBox::clicked, this,
-            [this](bool on) { change("the kernels", [=](TrainingRequest& request) { request.plainKernels = on; }); });
+    grid->addLayout(boxes, 4, 0, 2, 2);
+    grid->setColumnMinimumWidth(2, 12);
+    add(m_perHost, 0, 3);
+    for (int row = 1; const Rate& rate : m_rates)
+        add(rate.field, row++, 3);
+
     auto* more = new QPushButton("More");
     more->setFixedHeight(30);
     setTone(more, "menu");
@@ -102,13 +154,84 @@ QWidget* TrainingFields::makeMore()
     return more;
 }
 
+void TrainingFields::wire()
+{
+    connect(m_model, &QComboBox::activated, this, &TrainingFields::chooseModel);
+    connect(m_device, &QComboBox::activated, this, &TrainingFields::chooseDevice);
+    connect(m_recomputation, &QComboBox::activated, this, &TrainingFields::chooseRecomputation);
+    connect(m_zero, &Segments::chosen, this, [this](int index) {
+        change("the ZeRO stage", [&](TrainingRequest& request) {
+            request.zero = index == ownSharding ? std::nullopt : std::optional<Index>(index);
+        });
+    });
+    connect(m_trainer, &QComboBox::activated, this, [this](int index) {
+        change("the trainer",
+               [&](TrainingRequest& request) { request.trainer = index > 0 ? trainerHabits()[index - 1].name : ""; });
+    });
+    connect(m_schedule, &QComboBox::activated, this, [this](int index) {
+        change("the schedule", [&](TrainingRequest& request) {
+            request.schedule = static_cast<ScheduleKind>(index);
+            request.chunks = Schedule{*request.schedule}.interleaves() ? request.chunks : std::nullopt;
+        });
+        refresh();
+    });
+    connect(m_sequenceParallel, &QCheckBox::clicked, this, [this](bool on) {
+        change("sequence parallelism", [=](TrainingRequest& request) { request.sequenceParallel = on; });
+    });
+    connect(m_ends, &QCheckBox::clicked, this,
+            [this](bool on) { change("the stages", [=](TrainingRequest& request) { request.endsAreLayers = on; }); });
+    connect(m_plain, &QCheckBox::clicked, this,
+            [this](bool on) { change("the kernels", [=](TrainingRequest& request) { request.plainKernels = on; }); });
+}
+
+void TrainingFields::stepDegree(const QString& name, int degree)
+{
+    QString text;
+    for (const auto& [stepper, member] : m_steppers) {
+        const bool isNamed =
+            stepper->objectName() == name
+            || m_degrees->edit()->text().contains(QRegularExpression("\\b" + stepper->objectName() + "\\b"));
+        if (stepper->value() > 1 || isNamed || (member != &Degrees::cp && member != &Degrees::ep))
+            text += QString("%1%2=%3")
+                        .arg(text.isEmpty() ? "" : ", ", stepper->objectName())
+                        .arg(stepper->objectName() == name ? degree : stepper->value());
+    }
+    // What has no stepper stays as it was typed.
+    static const QRegularExpression others(R"(\b(etp|replicas|interleave|vpp)\s*=\s*\d+)",
+                                           QRegularExpression::CaseInsensitiveOption);
+    for (const QRegularExpressionMatch& match : others.globalMatch(m_degrees->edit()->text()))
+        text += ", " + match.captured();
+    change("the degrees", [&](TrainingRequest& request) { request.degrees = text.toStdString(); });
+    refresh();
+}
+
+void TrainingFields::chooseDevice(int index)
+{
+    m_document.choose("the device", [&](Viewpoint& viewpoint) {
+        viewpoint.cluster = knownDevices()[index].cluster;
+        viewpoint.cluster.memory = std::min(viewpoint.cluster.memory, m_memoryLimit.value_or(viewpoint.cluster.memory));
+    });
+}
+
+void TrainingFields::chooseRecomputation(int index)
+{
+    change("recomputation", [=](TrainingRequest& request) {
+        request.recompute = index == RecomputeAll;
+        request.selectiveRecompute = index == RecomputeSelectively;
+        request.recomputedLayers.reset();
+    });
+    refresh();
+}
+
 void TrainingFields::chooseModel(int index)
 {
     change("the model", [&](TrainingRequest& request) {
+        const std::string trainer = request.trainer;
         if (index < std::ssize(presets()))
             request = presets()[index].example;
         else
             request = {.model = index == std::ssize(presets()) ? "7.5B" : ""};
+        request.trainer = request.model.empty() ? "" : trainer;
     });
     refresh();
 }
@@ -131,7 +254,12 @@ void TrainingFields::commit(Field* edited)
             viewpoint.training.model = count.toStdString();
         viewpoint.training.degrees = m_degrees->text();
         for (const auto& [field, member] : m_counts)
-            viewpoint.training.*member = numberIn(*field);
+            viewpoint.training.*member = numberIn(
+                *field, member == &TrainingRequest::lora || member == &TrainingRequest::recomputedLayers ? 0 : 1);
+        for (const auto& [field, member] : m_rates) {
+            if (field == edited)
+                viewpoint.cluster.*member = rateIn(*field, member);
+        }
         // The text is rounded, so it is read only if the user wrote it.
         if (edited == m_memory)
             viewpoint.cluster.memory = parseBytes(m_memory->text()) / Cluster::gibibyte;
@@ -142,9 +270,16 @@ void TrainingFields::commit(Field* edited)
         m_document.choose(
             "the " + edited->edit()->objectName().toLower(), [&](Viewpoint& shown) { shown = viewpoint; }, true);
         m_committing = false;
+        showDevice();
     } catch (const InputError& error) {
         showFailure(error.finding);
     }
+}
+
+void TrainingFields::showDevice()
+{
+    const Device* device = deviceOf(m_document.viewpoint().cluster);
+    m_device->setCurrentIndex(device != nullptr ? static_cast<int>(device - knownDevices().data()) : -1);
 }
 
 void TrainingFields::refresh()
@@ -167,22 +302,46 @@ void TrainingFields::refresh()
         field->setText(request.*member ? std::to_string(*(request.*member)) : "");
     m_memory->setText(roundedBytes(viewpoint.cluster.memory * Cluster::gibibyte));
     m_perHost->setText(std::to_string(viewpoint.cluster.devicesPerHost));
+    for (const auto& [field, member] : m_rates)
+        field->setText(QString::number(viewpoint.cluster.*member).toStdString());
+    showDevice();
     m_plain->setChecked(request.plainKernels);
+    m_ends->setChecked(request.endsAreLayers.value_or(false));
     m_edited = nullptr;
 }
 
 void TrainingFields::showSetup(const TrainedModel& model, const Setup& setup)
 {
-    const bool isRun = model.run != nullptr;
+    const bool isRun = model.run && setup.followsJob;
     if (std::exchange(m_offersOwn, isRun) != isRun)
         m_zero->setChoices(isRun ? QStringList{"0", "1", "2", "3", "Its own"} : QStringList{"0", "1", "2", "3"});
     m_zero->setCurrent(static_cast<int>(setup.zero.value_or(ownSharding)));
     m_schedule->setCurrentIndex(static_cast<int>(setup.schedule.kind));
     m_sequenceParallel->setChecked(setup.sequenceParallel);
-    m_recompute->setChecked(setup.recompute);
-    m_degrees->edit()->setPlaceholderText(shown(degreesText(setup.degrees)));
+    const Habits* trainer = setup.followsJob ? findHabits("mindformers") : setup.habits;
+    m_trainer->setCurrentIndex(trainer == &paperHabits() ? 0 : static_cast<int>(trainer - trainerHabits().data()) + 1);
+    const RecomputationChoice partial = setup.selective ? RecomputeSelectively : RecomputeNothing;
+    const bool isOther = setup.recompute ? !setup.recomputation.layers.empty() : !setup.recomputation.parts.empty();
+    const int recomputation = setup.recompute ? RecomputeAll : partial;
+    m_recomputation->setCurrentIndex(isOther ? -1 : recomputation);
+    m_memoryLimit =
+        model.job.memoryLimit ? std::optional(real(*model.job.memoryLimit) / Cluster::gibibyte) : std::nullopt;
+    for (const auto& [stepper, member] : m_steppers) {
+        const QSignalBlocker quiet(stepper);
+        stepper->setValue(static_cast<int>(setup.degrees.*member));
+        if (member == &Degrees::tp)
+            stepper->setWhole(model[model[Setting::KvHeads] > 0 ? Setting::KvHeads : Setting::Heads]);
+        if (member == &Degrees::ep) {
+            stepper->setWhole(model[Setting::Experts]);
+            stepper->parentWidget()->setVisible(model.hasExperts || setup.degrees.ep > 1);
+        }
+    }
+    m_degrees->edit()->setPlaceholderText(shown(degreesText(model, setup)));
     for (qsizetype at = 0;
-         const Index value : {setup.schedule.microBatches, setup.sequence, setup.microBatchSize, setup.schedule.chunks})
+         const Index value :
+         {setup.schedule.microBatches, setup.sequence, setup.microBatchSize, setup.schedule.chunks,
+          setup.schedule.pieces, setup.recomputedLayers(0, ceilDiv(std::ssize(model.layers), setup.degrees.pp)),
+          setup.adapters ? setup.adapters->rank : 0})
         m_counts[at++].field->edit()->setPlaceholderText(QString::number(value));
     showNote(shown(assumptionsText(model, m_document.viewpoint().training, setup)));
 }

@@ -1,16 +1,15 @@
-#include "core/base/text.h"
 #include "ui/charts/memory_chart.h"
 #include "ui/pages/page.h"
+#include "ui/pages/training/fit_panel.h"
 #include "ui/pages/training/training_fields.h"
 #include "ui/pages/transport.h"
 #include "ui/pictures/training/budget_picture.h"
-#include "ui/pictures/training/peak_picture.h"
+#include "ui/pictures/training/parts_picture.h"
 #include "ui/pictures/training/timeline_picture.h"
 #include "ui/pictures/training/zero_picture.h"
 #include "ui/text.h"
 #include "ui/widgets/canvas.h"
 #include "ui/widgets/panel.h"
-#include "ui/widgets/table_view.h"
 
 #include <QElapsedTimer>
 #include <QPushButton>
@@ -25,7 +24,7 @@ public:
 
     void refresh(Document::Changes changes) override;
     Figure figure(double time) const override;
-    std::optional<Table> table() const override { return m_step ? std::optional(m_table->rows()) : std::nullopt; }
+    std::optional<Table> table() const override { return m_step ? std::optional(m_fitPanel->rows()) : std::nullopt; }
     std::optional<Index> rankCount() const override
     {
         return m_step ? std::optional(setup().degrees.devices()) : std::nullopt;
@@ -35,7 +34,6 @@ private:
     const Setup& setup() const { return m_step->estimate.setup; }
     Index stage() const { return document().viewpoint().rank / setup().degrees.stageDevices() % setup().degrees.pp; }
     bool showsZero() const { return m_step && setup().degrees.pp == 1 && !document().viewpoint().showsTimeline; }
-    double capacity() const { return document().viewpoint().cluster.memory * Cluster::gibibyte; }
     int duration() const
     {
         if (showsZero())
@@ -46,9 +44,7 @@ private:
     void wire();
     void estimate();
     void showStep();
-    void findWhatFits();
-    void showChoices(std::vector<Candidate> choices);
-    void adopt(Index row);
+    void showParts();
     void pick(Index item, bool opens);
 
     TrainingFields* m_fields = new TrainingFields(document());
@@ -56,13 +52,13 @@ private:
     Segments* m_views = new Segments({"ZeRO stages", "Timeline"});
     MemoryChart* m_chart = new MemoryChart;
     ElidedLabel* m_layerFormula = new ElidedLabel(Font::Small, "muted");
-    TableView* m_table = new TableView("What fits", document().jobs());
     QPushButton* m_target = new QPushButton("Convert to this");
-    Canvas* m_peak = new Canvas("Parts of the peak");
+    Canvas* m_parts = new Canvas("Parts");
+    Segments* m_sums = new Segments({"Memory", "Time"});
     Panel* m_stepPanel = new Panel("One step", m_canvas);
     Panel* m_memoryPanel = new Panel({}, m_chart);
-    Panel* m_fitPanel = new Panel("What fits", m_table);
-    Panel* m_peakPanel = new Panel("The peak, part by part", m_peak);
+    FitPanel* m_fitPanel = new FitPanel(document());
+    Panel* m_partsPanel = new Panel("Part by part", m_parts);
     /// The last good one.
     std::shared_ptr<const DrawnStep> m_step;
     /// The one before the user began to type. A mistake goes back to it, and not to that of a half-typed text.
@@ -70,12 +66,9 @@ private:
     const Field* m_typedInto = nullptr;
     QElapsedTimer m_sinceLastChange;
     std::shared_ptr<const TimelinePicture> m_timeline;
-    std::vector<Candidate> m_choices;
     std::optional<Finding> m_failure;
     std::optional<Viewpoint> m_estimatedFor;
     bool m_estimating = false;
-    /// The list stays as it is while the user tries its rows.
-    bool m_keepsChoices = false;
 };
 
 TrainingPage::TrainingPage(Document& document)
@@ -91,17 +84,18 @@ void TrainingPage::arrange()
     transport->setMaximumWidth(260);
     m_stepPanel->addTool(transport);
     m_stepPanel->addTool(m_views);
+    m_stepPanel->addTool(m_fields->schedule());
+    m_partsPanel->addTool(m_sums);
     m_memoryPanel->body()->addWidget(m_layerFormula);
     m_target->setObjectName(m_target->text());
     m_target->setToolTip("Make these degrees the target of the open model, and go to the Convert page");
     m_target->hide();
     m_fitPanel->body()->addWidget(m_target);
-    m_table->setToolTip(shown(rankingText())
-                        + "\nThe peak is an estimate. Click a row to try it. Overview then draws that job.");
     auto* left = new QVBoxLayout;
     auto* right = new QVBoxLayout;
     for (const auto& [column, upper, lower] :
-         {std::tuple(left, m_stepPanel, m_memoryPanel), {right, m_fitPanel, m_peakPanel}}) {
+         {std::tuple<QVBoxLayout*, Panel*, Panel*>(left, m_stepPanel, m_memoryPanel),
+          {right, m_fitPanel, m_partsPanel}}) {
         column->addWidget(upper, 47);
         column->addWidget(lower, 53);
         for (Panel* panel : {upper, lower})
@@ -137,9 +131,11 @@ void TrainingPage::wire()
     connect(m_views, &Segments::chosen, this, [this](int index) {
         document().choose("the view", [=](Viewpoint& viewpoint) { viewpoint.showsTimeline = index == 1; });
     });
-    connect(m_table, &TableView::picked, this, &TrainingPage::adopt);
+    connect(m_sums, &Segments::chosen, this, [this](int index) {
+        document().choose("the view", [=](Viewpoint& viewpoint) { viewpoint.showsTimeParts = index == 1; });
+    });
     connect(m_target, &QPushButton::clicked, this, [this] {
-        document().openTarget(targetText(setup()));
+        document().openTarget(targetText(*m_step->model, setup()));
         document().changeViewpoint([](Viewpoint& viewpoint) {
             viewpoint.page = "convert";
             viewpoint.showsTraining = false;
@@ -168,35 +164,32 @@ void TrainingPage::estimate()
 {
     m_estimating = true;
     document().jobs().drop(Lane::WhatFits);
-    const bool keepsChoices = std::exchange(m_keepsChoices, false);
     constexpr int typingPause = 3000;
     const Field* field = m_fields->editedField();
     if (std::exchange(m_typedInto, field) != field || field == nullptr || m_sinceLastChange.hasExpired(typingPause))
         m_beforeTyping = m_step;
     m_sinceLastChange.start();
-    const auto work = [viewpoint = document().viewpoint(), source = document().source()](const Progress& progress) {
+    const auto work = [viewpoint = document().viewpoint(), source = document().source()](const Progress&) {
         const auto model = std::make_shared<const TrainedModel>(requestedModel(viewpoint.training, source));
-        return std::make_shared<const DrawnStep>(model, setupFor(*model, viewpoint.training),
-                                                 viewpoint.cluster.devicesPerHost, progress);
+        return std::make_shared<const DrawnStep>(model, setupFor(*model, viewpoint.training), viewpoint.cluster);
     };
-    const auto done = [this, keepsChoices](const std::shared_ptr<const DrawnStep>& step) {
+    const auto done = [this](const std::shared_ptr<const DrawnStep>& step) {
         m_step = step;
         m_failure.reset();
         m_estimating = false;
         m_fields->showSetup(*step->model, setup());
         m_canvas->fit();
         showStep();
-        if (!keepsChoices)
-            findWhatFits();
+        m_fitPanel->showStep(step);
     };
     document().jobs().run(Lane::Training, this, work, done, [this](const Finding& finding) {
         m_failure = finding;
         m_estimating = false;
         m_step = m_beforeTyping;
-        m_fields->showFailure(finding, m_step ? shown(degreesText(setup().degrees)) : QString());
+        m_fields->showFailure(finding, m_step ? shown(degreesText(*m_step->model, setup())) : QString());
         showStep();
         if (m_step)
-            findWhatFits();
+            m_fitPanel->showStep(m_step);
     });
 }
 
@@ -204,6 +197,8 @@ void TrainingPage::showStep()
 {
     m_views->setVisible(m_step && setup().degrees.pp == 1);
     m_views->setCurrent(showsZero() ? 0 : 1);
+    m_fields->schedule()->setVisible(!showsZero() || m_failure);
+    m_fitPanel->showView();
     m_memoryPanel->setVisible(m_step && !showsZero());
     m_target->setVisible(m_step && document().viewpoint().training.model.empty() && !isOwnJob(*m_step->model, setup())
                          && !m_failure);
@@ -216,48 +211,26 @@ void TrainingPage::showStep()
     m_canvas->setHovered({});
     m_canvas->setPicture(showsZero() ? std::shared_ptr<const Picture>(std::make_shared<ZeroPicture>(m_step))
                                      : m_timeline);
-    m_stepPanel->setNote(showsZero() ? ZeroPicture(m_step).note() : "Point at a pass to follow its micro-batch");
+    const QString hint = setup().degrees.pp > 1 ? "Point at a pass to follow its micro-batch" : "";
+    m_stepPanel->setNote(showsZero() ? ZeroPicture(m_step).note() : hint);
     setHueMeaning(showsZero() ? "a colour per device's share" : "a colour per micro-batch");
-    m_chart->setStep(m_step, stage(), capacity());
+    m_chart->setStep(m_step, stage());
     m_memoryPanel->setTitle(QString("Memory of one device in stage %1").arg(stage()));
     m_layerFormula->setText(shown(layerFormula(m_step->estimate)));
-    m_peak->setPicture(std::make_shared<PeakPicture>(*m_step, stage(), capacity()));
-    m_peakPanel->setNote(QString("stage %1").arg(stage()));
+    showParts();
     setStatus(shown(trainingHeadline(*m_step->model, setup()) + " · " + setupText(setup())));
     setDuration(duration());
 }
 
-void TrainingPage::findWhatFits()
+void TrainingPage::showParts()
 {
-    m_fitPanel->setNote(shown(countText(setup().degrees.devices(), "device") + ", "
-                              + countText(setup().batch(), "sequence") + " a step"));
-    const FitRequest request{setup(), setup().degrees.devices(), setup().batch(), capacity(),
-                             document().viewpoint().cluster.devicesPerHost};
-    showChoices({});
-    const auto work = [request, model = m_step->model](const Progress& progress) {
-        return findCandidates(*model, request, progress);
-    };
-    document().jobs().run(Lane::WhatFits, this, work, [this](const auto& choices) { showChoices(choices); });
-}
-
-void TrainingPage::showChoices(std::vector<Candidate> choices)
-{
-    m_choices = std::move(choices);
-    m_table->setTable(candidateTable(m_choices));
-    const auto own =
-        std::ranges::find(m_choices, setup().degrees, [](const Candidate& choice) { return choice.setup.degrees; });
-    m_table->select(own == m_choices.end() ? std::nullopt : std::optional<Index>(own - m_choices.begin()));
-}
-
-void TrainingPage::adopt(Index row)
-{
-    const Setup& chosen = m_choices[row].setup;
-    document().choose("the degrees", [&](Viewpoint& viewpoint) {
-        viewpoint.training.degrees = degreesText(chosen.degrees);
-        viewpoint.training.microBatches = chosen.schedule.microBatches;
-        viewpoint.showsTraining = canLayOut(*m_step->model);
-        m_keepsChoices = !m_failure && viewpoint.training != document().viewpoint().training;
-    });
+    const bool ofTime = document().viewpoint().showsTimeParts;
+    m_sums->setCurrent(ofTime ? 1 : 0);
+    m_parts->setPicture(std::make_shared<PartsPicture>(ofTime ? PartsPicture::ofTime(*m_step)
+                                                              : PartsPicture::ofPeak(*m_step, stage())));
+    const QString note =
+        ofTime ? QString("slowest: stage %1").arg(m_step->estimate.slowestStage) : QString("stage %1").arg(stage());
+    m_partsPanel->setNote(setup().degrees.pp > 1 ? note : "");
 }
 
 void TrainingPage::pick(Index item, bool opens)
@@ -282,16 +255,28 @@ Figure TrainingPage::figure(double time) const
     figure.steps = duration();
     constexpr double left = 0.63;
     constexpr double top = 0.46;
-    figure.parts = {
-        {"step",
-         m_stepPanel->title(),
-         showsZero() ? m_stepPanel->note() : "",
-         {0, 0, left, showsZero() ? 1 : top},
-         m_canvas->drawing()},
-        {"fits", m_fitPanel->title(), m_fitPanel->note(), {left, 0, 1 - left, top}, drawingOf(m_table->rows())},
-        {"peak", m_peakPanel->title(), m_peakPanel->note(), {left, top, 1 - left, 1 - top}, m_peak->drawing()}};
+    figure.parts = {{"step",
+                     m_stepPanel->title(),
+                     showsZero() ? m_stepPanel->note() : "",
+                     {0, 0, left, showsZero() ? 1 : top},
+                     m_canvas->drawing()},
+                    {"fits", m_fitPanel->title(), m_fitPanel->note(), {left, 0, 1 - left, top}, m_fitPanel->drawing()}};
+    const QRectF corner(left, top, 1 - left, 1 - top);
+    const bool ofTime = document().viewpoint().showsTimeParts;
+    const auto drawingOfParts = [](PartsPicture picture) {
+        return Drawing{
+            [parts = std::move(picture)](QPainter& painter, const View& view) { parts.paint(painter, view); }};
+    };
+    figure.parts.append({"peak", "The peak, part by part", QString("stage %1").arg(stage()), ofTime ? QRectF() : corner,
+                         drawingOfParts(PartsPicture::ofPeak(*m_step, stage()))});
+    figure.parts.append({"time",
+                         "The time, part by part",
+                         {},
+                         ofTime ? corner : QRectF(),
+                         drawingOfParts(PartsPicture::ofTime(*m_step))});
+    figure.parts.append({"table", m_fitPanel->title(), m_fitPanel->note(), {}, drawingOf(m_fitPanel->rows())});
     figure.main = "step";
-    const BudgetPicture budget(*m_step, stage(), capacity(), shown(document().viewpoint().mark));
+    const BudgetPicture budget(*m_step, stage(), shown(document().viewpoint().mark));
     figure.parts.append(
         {"budget", "Memory of one device", shown(trainedModelText(*m_step->model, setup())), {}, {budget}, 1.25});
     figure.mark = budget.stopsAtLast() ? document().viewpoint().mark : "";

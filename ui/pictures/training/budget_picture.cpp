@@ -7,11 +7,12 @@
 
 namespace shardscope {
 
-BudgetPicture::BudgetPicture(const DrawnStep& step, Index stage, double capacity, const QString& last)
+BudgetPicture::BudgetPicture(const DrawnStep& step, Index stage, const QString& last)
     : m_parts(memoryParts(step.estimate, stage))
     , m_shown(std::ssize(m_parts))
-    , m_capacity(capacity)
-    , m_range(std::max(capacity, step.estimate.stages[stage].peak()))
+    , m_capacity(step.estimate.cluster.capacity())
+    , m_high(step.estimate.stages[stage].high.bytes())
+    , m_range(std::max(m_capacity, step.estimate.stages[stage].peak()))
 {
     const auto found = std::ranges::find(m_parts, last.toLower().toStdString(), &MemoryPart::key);
     m_stops = found != m_parts.end();
@@ -48,9 +49,14 @@ void BudgetPicture::operator()(QPainter& painter, const View& view) const
     painter.fillRect(QRectF(frame.left(), lastRow, frame.width(), 1), theme.border);
     const bool whole = m_shown == std::ssize(m_parts);
     const QString difference = shown(roundedBytes(std::abs(sum - m_capacity)));
-    paintWords(whole ? "Together" : "So far", sum,
-               sum > m_capacity ? difference + " too much" : "about " + difference + " left",
-               sum > m_capacity ? theme.error : theme.muted);
+    if (sum > m_capacity)
+        paintWords(whole ? "Together" : "So far", sum, difference + " too much", theme.error);
+    else if (whole && m_high > m_capacity)
+        paintWords("Together", sum, "tight: a trainer may need up to " + shown(roundedBytes(m_high)), theme.warning);
+    else
+        paintWords(whole ? "Together" : "So far", sum,
+                   whole ? "a trainer may need up to " + shown(roundedBytes(m_high)) : "about " + difference + " left",
+                   theme.muted);
     drawLine(painter, {at(m_capacity), frame.top(), at(m_capacity), lastRow + pitch},
              QPen(theme.error, 1.5, Qt::DashLine));
     const QString label = "a device has " + shown(roundedBytes(m_capacity));

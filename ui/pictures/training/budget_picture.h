@@ -8,8 +8,8 @@ namespace shardscope {
 /// The parts of one stage's peak as bars, each starting where the last one ends, against the capacity of a device.
 class BudgetPicture {
 public:
-    /// `capacity` is in bytes. If `last` is the key of a part, the later parts are left out.
-    BudgetPicture(const DrawnStep& step, Index stage, double capacity, const QString& last);
+    /// If `last` is the key of a part, the later parts are left out.
+    BudgetPicture(const DrawnStep& step, Index stage, const QString& last);
 
     bool stopsAtLast() const { return m_stops; }
     void operator()(QPainter& painter, const View& view) const;
@@ -19,6 +19,8 @@ private:
     Index m_shown;
     bool m_stops = false;
     double m_capacity;
+    /// The stage's upper figure.
+    double m_high;
     /// The bytes that the whole width stands for.
     double m_range;
 };

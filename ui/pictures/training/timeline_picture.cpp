@@ -1,7 +1,9 @@
 #include "ui/pictures/training/timeline_picture.h"
 
 #include "core/base/text.h"
+#include "core/plan/timing.h"
 #include "ui/pictures/painting.h"
+#include "ui/pictures/training/parts_picture.h"
 #include "ui/text.h"
 
 #include <algorithm>
@@ -10,7 +12,7 @@
 namespace shardscope {
 namespace {
 
-constexpr double timelineFooter = 44;
+constexpr double timelineFooter = 57;
 constexpr Index timelineHues = 8;
 
 } // namespace
@@ -19,7 +21,7 @@ struct TimelinePicture::Geometry {
     Geometry(const TimelinePicture& picture, const View& view)
         : placed(picture.placement(view))
         , visible(placed.content & placed.area)
-        , unit(placed.content.width() / static_cast<double>(picture.m_step->timeline.length))
+        , unit(placed.content.width() / picture.m_step->length)
         , pitch(placed.content.height() / static_cast<double>(picture.m_step->timeline.schedule.stages))
         , stages{stageAt(visible.top()), stageAt(visible.bottom() - 0.01) + 1}
     {
@@ -49,7 +51,15 @@ struct TimelinePicture::Geometry {
 
 TimelinePicture::TimelinePicture(std::shared_ptr<const DrawnStep> step)
     : m_step(std::move(step))
+    , m_shares(m_step->estimate.stages.size())
+    , m_idleTime(m_step->estimate.setup.schedule.idleTime())
 {
+    const StepEstimate& estimate = m_step->estimate;
+    const double slowest = estimate.stages[estimate.slowestStage].time.busy();
+    for (std::size_t stage = 0; stage < m_shares.size() && estimate.seconds; ++stage) {
+        const StageTime& time = estimate.stages[stage].time;
+        m_shares[stage] = {(time.busy() - time.waitInPasses) / slowest, time.waitInPasses / slowest};
+    }
 }
 
 Placement TimelinePicture::placement(const View& view) const
@@ -66,7 +76,7 @@ Placement TimelinePicture::placement(const View& view) const
 double TimelinePicture::deepestZoom(const View& view) const
 {
     const QRectF area = placement(view).area;
-    return std::max(32 * static_cast<double>(m_step->timeline.length) / area.width(),
+    return std::max(32 * m_step->length / area.width(),
                     20 * static_cast<double>(m_step->timeline.schedule.stages) / area.height());
 }
 
@@ -81,9 +91,12 @@ void TimelinePicture::paint(QPainter& painter, const View& view) const
     const Geometry geometry(*this, view);
     const Theme& theme = *view.theme;
     paintNames(painter, geometry, view);
+    paintTicks(painter, geometry, view);
     paintFooter(painter, geometry, view);
-    for (Index stage = geometry.stages.begin; stage < geometry.stages.end; ++stage)
+    for (Index stage = geometry.stages.begin; stage < geometry.stages.end; ++stage) {
         paintStage(painter, geometry, stage, view);
+        paintUpdate(painter, geometry, stage, theme);
+    }
     if (view.hovered && microBatchOf(*view.hovered) >= 0)
         paintTrace(painter, geometry, microBatchOf(*view.hovered), theme);
     const double x = geometry.boxOf(0, m_step->momentAt(view.time), 0).left();
@@ -102,45 +115,99 @@ void TimelinePicture::paintStage(QPainter& painter, const Geometry& geometry, In
     const auto [first, last] = visibleTime(view);
     painter.fillRect(geometry.boxOf(stage, first, last) & geometry.visible, mix(theme.card, theme.border, 0.35));
     const Index perHue = geometry.isDense() ? ceilDiv(timeline.schedule.microBatches, timelineHues) : 1;
-    const auto beginOf = [](const Action& action) { return static_cast<double>(action.begin); };
+    const Index pieces = timeline.schedule.pieces;
+    const Shares& shares = m_shares[stage];
+    // Where passes are too thin to show their waits, a strip along the stage has the same share of them.
+    const double strip = geometry.isDense() ? shares.communicating * geometry.boxOf(stage, 0, 0).height() : 0;
+    const auto paintRun = [&](const QRectF& box, const QColor& colour) {
+        painter.fillRect(box, colour);
+        if (strip >= 0.5 && !box.isEmpty())
+            paintWaiting(painter, box.adjusted(0, std::max(0.0, box.height() - strip), 0, 0), theme);
+    };
     QRectF run;
     QColor runColour;
     bool wasBackward = false;
-    for (auto action = std::ranges::lower_bound(actions, first - 2, {}, beginOf);
+    for (auto action = std::ranges::lower_bound(actions, first, {}, &Action::end);
          action != actions.end() && action->begin < last; ++action) {
         const QRectF box = geometry.boxOf(stage, action->begin, action->end) & geometry.visible;
         const bool isBackward = action->kind == Action::Kind::Backward;
         // Where passes alternate within a few pixels, the backward pass stands for all.
         const bool joins = geometry.isDense() && box.left() - run.right() < 0.5;
         wasBackward = isBackward || (wasBackward && joins);
-        const QColor colour =
-            wasBackward && !isBackward ? runColour : passColour(action->microBatch / perHue, action->kind, theme);
+        const QColor colour = wasBackward && !isBackward
+                                  ? runColour
+                                  : passColour(action->microBatch / pieces / perHue, action->kind, theme);
         if (box.isEmpty() || (joins && colour == runColour)) {
             run |= box;
             continue;
         }
         if (geometry.isDense()) {
-            painter.fillRect(std::exchange(run, box), std::exchange(runColour, colour));
+            paintRun(std::exchange(run, box), std::exchange(runColour, colour));
             continue;
         }
         painter.fillRect(box, colour);
+        paintWaits(painter, geometry, stage, *action, theme);
+        const QRectF busy =
+            geometry.boxOf(stage, action->begin, std::lerp(action->begin, action->end, shares.computing))
+            & geometry.visible;
         // Later chunks carry a bar for each round that they are into the model.
-        for (int bar = 0; bar < action->chunk && box.height() >= 16 + 6 * (bar + 1); ++bar)
-            painter.fillRect(QRectF(box.left(), box.bottom() - 3 * (bar + 1), box.width(), 1.5), inkOn(colour));
-        if (box.height() >= 12 && box.width() >= 7) {
-            const QString number = QString::number(action->microBatch + 1);
+        for (int bar = 0; bar < action->chunk && busy.height() >= 16 + 6 * (bar + 1); ++bar)
+            painter.fillRect(QRectF(busy.left(), busy.bottom() - 3 * (bar + 1), busy.width(), 1.5), inkOn(colour));
+        if (busy.height() >= 12 && busy.width() >= 6) {
+            const QString number = QString::number(action->microBatch / pieces + 1);
             Font font = Font::Label;
-            if (box.width() < 18)
+            if (busy.width() < 18)
                 font = Font::Small;
             else if (isBackward)
                 font = Font::LabelStrong;
-            drawLabel(painter, box, Qt::AlignHCenter,
+            drawLabel(painter, busy.adjusted(-1, 0, 1, 0), Qt::AlignHCenter,
                       firstThatFits({action->kind == Action::Kind::Weights ? "w" + number : number, number}, font,
-                                    box.width()),
+                                    busy.width() + 2),
                       font, inkOn(colour));
         }
     }
-    painter.fillRect(run, runColour);
+    paintRun(run, runColour);
+}
+
+void TimelinePicture::paintWaits(QPainter& painter, const Geometry& geometry, Index stage, const Action& action,
+                                 const Theme& theme) const
+{
+    const QRectF box = geometry.boxOf(stage, action.begin, action.end);
+    const auto [computing, communicating] = m_shares[stage];
+    const QRectF waiting(box.left() + box.width() * computing, box.top(), box.width() * communicating, box.height());
+    if (waiting.width() >= 0.5)
+        paintWaiting(painter, waiting & geometry.visible, theme);
+    // The pass keeps its outline, so that this wait does not look like the bubble.
+    if (const QRectF spare(QPointF(waiting.right(), box.top() + 1), box.bottomRight() - QPointF(1, 1));
+        spare.width() >= 1)
+        painter.fillRect(spare & geometry.visible, theme.panel);
+}
+
+void TimelinePicture::paintUpdate(QPainter& painter, const Geometry& geometry, Index stage, const Theme& theme) const
+{
+    if (m_step->unitSeconds == 0)
+        return;
+    const StageTime& time = m_step->estimate.stages[stage].time;
+    const double begin = m_step->timeline.length;
+    const double reduced = begin + time.waitAfterPasses / m_step->unitSeconds;
+    const auto boxOf = [&](double from, double to) {
+        QRectF box = geometry.boxOf(stage, from, from);
+        box.setWidth(geometry.unit * (to - from));
+        return box & geometry.visible;
+    };
+    paintWaiting(painter, boxOf(begin, reduced), theme);
+    painter.fillRect(boxOf(reduced, reduced + time.update / m_step->unitSeconds),
+                     partColour(TimePart::Kind::Computing, theme));
+}
+
+void TimelinePicture::paintTicks(QPainter& painter, const Geometry& geometry, const View& view) const
+{
+    for (const auto& [moment, label] : m_step->ticks(visibleTime(view), geometry.visible.width() / 80)) {
+        const double x = geometry.boxOf(0, moment, moment).left();
+        painter.fillRect(QRectF(x, geometry.visible.bottom() - 2, 1, 4), view.theme->faint);
+        drawLabel(painter, {x - 40, geometry.visible.bottom() + 1, 80, 14}, Qt::AlignHCenter, label, Font::Small,
+                  view.theme->muted);
+    }
 }
 
 void TimelinePicture::paintNames(QPainter& painter, const Geometry& geometry, const View& view) const
@@ -193,30 +260,50 @@ void TimelinePicture::paintTrace(QPainter& painter, const Geometry& geometry, In
 void TimelinePicture::paintFooter(QPainter& painter, const Geometry& geometry, const View& view) const
 {
     const Theme& theme = *view.theme;
-    const Timeline& timeline = m_step->timeline;
-    const Schedule& schedule = timeline.schedule;
-    const Index idle = timeline.length - schedule.busyTime();
-    QRectF line(view.frame.left() + 5, geometry.placed.area.bottom() + 4, view.frame.width() - 5, 21);
-    const QString bubble =
-        "Bubble " + shown(percentText(static_cast<double>(idle) / static_cast<double>(timeline.length)));
-    drawLabel(painter, line, Qt::AlignLeft, bubble, Font::Title, theme.text);
-    drawLabel(painter, line.adjusted(textWidth(bubble, Font::Title) + 6, 0, 0, 0), Qt::AlignLeft,
-              "= " + shown(bubbleFormula(schedule, idle)), Font::Body, theme.muted);
+    const StepEstimate& estimate = m_step->estimate;
+    const Schedule& schedule = estimate.setup.schedule;
+    QRectF line(view.frame.left() + 5, geometry.placed.area.bottom() + 17, view.frame.width() - 5, 21);
+    QRectF rest = line;
+    const auto write = [&](const QString& text, Font font, const QColor& ink, double gap) {
+        drawLabel(painter, rest, Qt::AlignLeft, text, font, ink);
+        rest.setLeft(rest.left() + textWidth(text, font) + gap);
+    };
+    if (estimate.seconds)
+        write("Step ≈ " + shown(secondsText(*estimate.seconds)), Font::Title, theme.text, 18);
+    if (schedule.stages > 1) {
+        write("Bubble " + shown(percentText(estimate.bubble)), Font::Title, theme.text, 6);
+        write("= " + shown(bubbleFormula(schedule, m_idleTime)), Font::Body, theme.muted, 0);
+    } else {
+        write(shown(speedText(estimate)), Font::Body, theme.muted, 0);
+    }
 
     line.translate(0, 20);
-    const bool splits = schedule.kind == ScheduleKind::ZeroBubble;
-    QList<std::pair<QColor, QString>> keys{
-        {passColour(0, Action::Kind::Forward, theme), "forward"},
-        {passColour(0, Action::Kind::Backward, theme), splits ? "backward" : "backward, twice as long"},
-        {mix(theme.card, theme.border, 0.35),
-         QString("idle, %1 of %2").arg(shown(numberText(idle)), shown(numberText(timeline.length)))}};
-    if (splits)
-        keys.insert(2, {passColour(0, Action::Kind::Weights, theme), "weight gradient"});
-    for (const auto& [colour, text] : keys) {
-        drawRounded(painter, {line.left(), line.center().y() - 6, 16, 12}, 2, colour);
-        drawLabel(painter, line.adjusted(21, 0, 0, 0), Qt::AlignLeft, text, Font::Small, theme.muted);
-        line.setLeft(line.left() + textWidth(text, Font::Small) + 34);
+    const auto addKey = [&](const QString& text, const QColor& colour) {
+        const QRectF swatch(line.left(), line.center().y() - 6, 14, 12);
+        if (line.width() < textWidth(text, Font::Small) + 19)
+            return QRectF();
+        painter.fillRect(swatch, colour);
+        drawLabel(painter, line.adjusted(18, 0, 0, 0), Qt::AlignLeft, text, Font::Small, theme.muted);
+        line.setLeft(line.left() + textWidth(text, Font::Small) + 29);
+        return swatch;
+    };
+    addKey("forward", passColour(0, Action::Kind::Forward, theme));
+    addKey("backward", passColour(0, Action::Kind::Backward, theme));
+    if (schedule.kind == ScheduleKind::ZeroBubble)
+        addKey("weight gradient", passColour(0, Action::Kind::Weights, theme));
+    if (schedule.stages > 1)
+        addKey("bubble", mix(theme.card, theme.border, 0.35));
+    if (estimate.seconds && estimate.setup.degrees.devices() > 1)
+        paintWaiting(painter, addKey("communication, not hidden", theme.panel), theme);
+    if (!geometry.isDense() && std::ranges::any_of(m_shares, [](const Shares& each) {
+            return each.computing + each.communicating < 0.97;
+        })) {
+        const QRectF swatch = addKey(QString("waits for stage %1").arg(estimate.slowestStage),
+                                     passColour(0, Action::Kind::Backward, theme));
+        painter.fillRect(swatch.isEmpty() ? swatch : swatch.adjusted(1, 1, -1, -1), theme.panel);
     }
+    if (estimate.seconds)
+        addKey("update", partColour(TimePart::Kind::Computing, theme));
     const Index perHue = ceilDiv(schedule.microBatches, timelineHues);
     QString hint = "a hue and a number for each micro-batch";
     if (geometry.isDense() && perHue > 1)

@@ -32,11 +32,24 @@ private:
     struct Geometry;
 
     void paintStage(QPainter& painter, const Geometry& geometry, Index stage, const View& view) const;
+    /// Covers the end of a pass with the time in which its stage does not compute.
+    void paintWaits(QPainter& painter, const Geometry& geometry, Index stage, const Action& action,
+                    const Theme& theme) const;
+    void paintUpdate(QPainter& painter, const Geometry& geometry, Index stage, const Theme& theme) const;
+    void paintTicks(QPainter& painter, const Geometry& geometry, const View& view) const;
     void paintNames(QPainter& painter, const Geometry& geometry, const View& view) const;
     void paintTrace(QPainter& painter, const Geometry& geometry, Index microBatch, const Theme& theme) const;
     void paintFooter(QPainter& painter, const Geometry& geometry, const View& view) const;
 
+    /// The shares of a pass's time. For the rest, the stage waits for the slowest one.
+    struct Shares {
+        double computing = 1;
+        double communicating = 0;
+    };
+
     std::shared_ptr<const DrawnStep> m_step;
+    std::vector<Shares> m_shares;
+    Index m_idleTime;
 };
 
 } // namespace shardscope

@@ -38,7 +38,7 @@ ZeroPicture::ZeroPicture(std::shared_ptr<const DrawnStep> step, bool alone)
 
 Index ZeroPicture::replicas() const
 {
-    return m_step->estimate.setup.degrees.dp * m_step->estimate.setup.degrees.cp;
+    return m_step->estimate.shards.dense;
 }
 
 Index ZeroPicture::devicesDrawn() const
@@ -100,21 +100,25 @@ void ZeroPicture::paintColumn(QPainter& painter, Index stage, const View& view) 
     // One device has nobody to share with, so the figures are then those of the devices that are drawn.
     const Index shares = replicas() == 1 ? devicesDrawn() : replicas();
     const StageEstimate& own = estimate.stages.front();
-    const double bytes =
-        own.denseParameters * zeroBytes(estimate.perParameter, stage, shares)
-        + own.expertParameters
-              * zeroBytes(estimate.perParameter, stage, std::max<Index>(1, shares / estimate.setup.degrees.ep));
+    RoleAmounts perParameter = bytesPerParameter(*m_step->model, estimate.setup, *estimate.setup.habits, stage);
+    for (const Role role : {Role::Weight, Role::Gradient, Role::OptimizerState})
+        perParameter[role] = estimate.setup.adapters ? adapterBytes(role) : perParameter[role];
+    const Index expertShares = replicas() == 1 ? shares : estimate.shards.experts;
+    const double frozen = estimate.setup.adapters ? 2 * own.parameters() / real(stage == 3 ? shares : 1) : 0;
+    const double bytes = frozen + own.denseTrained * zeroBytes(perParameter, stage, shares)
+                         + own.expertTrained * zeroBytes(perParameter, stage, expertShares);
     const QRectF line(column.left() + 9, column.top() + 5, column.width() - 18, 20);
     drawLabel(painter, line, Qt::AlignLeft,
               m_alone && stage == 0 ? "Plain data parallelism" : QString("ZeRO %1").arg(stage), Font::Title,
               theme.text);
     drawLabel(painter, line, Qt::AlignRight, shown(roundedBytes(bytes)) + (m_alone ? " on each device" : ""),
               Font::Strong, theme.text);
-    const QString formula = shown(zeroFormula(estimate.perParameter, stage, shares));
+    const QString formula = shown(zeroFormula(perParameter, stage, shares));
     drawLabel(painter, line.translated(0, 17).adjusted(0, 0, 6, 0), Qt::AlignLeft,
-              firstThatFits({formula + " for each parameter", formula + " each", formula,
-                             shown(zeroTerms(estimate.perParameter, stage, shares))},
-                            Font::Small, line.width() + 6),
+              firstThatFits(
+                  {formula + (estimate.setup.adapters ? " for each parameter of the adapters" : " for each parameter"),
+                   formula + " each", formula, shown(zeroTerms(perParameter, stage, shares))},
+                  Font::Small, line.width() + 6),
               Font::Small, theme.muted);
 
     const ZeroPhase& now = phaseAt(stage, view.time);
