@@ -1,7 +1,9 @@
 #include "core/check/adapter.h"
 
 #include "core/base/text.h"
+#include "core/family/wrappers.h"
 #include "core/formats/file_kind.h"
+#include "core/formats/record.h"
 #include "core/formats/yaml.h"
 #include "core/targets/targets.h"
 
@@ -26,12 +28,11 @@ struct AdapterTensors {
 
 AdapterTensors adapterTensorsOf(const ShardedModel& target)
 {
-    constexpr std::size_t wrapper = std::string_view("base_model.model.").size();
     AdapterTensors found;
     for (const Parameter& parameter : target.parameters) {
         if (!isInAdapter(parameter.name))
             continue;
-        const std::string name = parameter.name.substr(wrapper);
+        const std::string name = parameter.name.substr(peftModel.size());
         const std::size_t mark = name.rfind(".lora_");
         const std::string module = name.substr(0, std::min(mark, name.rfind('.')));
         (mark == std::string::npos ? found.copied : found.adapted).insert(module);
@@ -89,6 +90,17 @@ void requireAgreement(const Path& file, const Json& stated, const AdapterTensors
 }
 
 } // namespace
+
+std::optional<Path> savedAdapterOf(const ShardedModel& model)
+{
+    const Path name = Path(adapterFolder) / "adapter_model.safetensors";
+    if (!model.checkpoint || !model.checkpoint->record
+        || !model.checkpoint->record->weightFiles.contains(name.string()))
+        return std::nullopt;
+    const Path file = model.checkpoint->recordPath.parent_path() / name;
+    std::error_code ignored;
+    return std::filesystem::exists(file, ignored) ? std::optional(file) : std::nullopt;
+}
 
 bool hasAdapter(const ShardedModel& target)
 {

@@ -26,4 +26,7 @@ ConfigJson adapterConfigOf(const ShardedModel& source, const ShardedModel& targe
 /// Compares the rank and the alpha in `file` with those of the source. Throws InputError if the file is wrong.
 void verifyAdapterConfig(const ShardedModel& source, const ShardedModel& target, const Path& file, CheckResult& result);
 
+/// The adapter's weights in a folder that Shardscope wrote. None if the model has no such file.
+std::optional<Path> savedAdapterOf(const ShardedModel& model);
+
 } // namespace shardscope

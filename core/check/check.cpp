@@ -4,6 +4,9 @@
 #include "core/check/context.h"
 #include "core/model/saved_values.h"
 
+#include "core/check/adapter.h"
+#include "core/check/exclusions.h"
+#include "core/formats/safetensors.h"
 #include "core/frameworks/mindspore/rank_files.h"
 #include "core/pairing/convert_advice.h"
 #include <algorithm>
@@ -34,11 +37,51 @@ CheckResult forWholeFolder(CheckResult result)
     return result;
 }
 
+void checkSavedAdapter(const ShardedModel& model, std::vector<Finding>& findings)
+{
+    const std::optional<Path> path = savedAdapterOf(model);
+    try {
+        if (path)
+            namingFile(*path, [&] {
+                const InputFile file(*path);
+                return parseSafetensorsHeader(safetensorsHeaderText(file), file.size());
+            });
+    } catch (const InputError& error) {
+        findings.push_back(error.finding);
+    }
+}
+
+/// It reads the values, so only a check does it.
+void checkTiedHead(const ShardedModel& model, std::vector<Finding>& findings)
+{
+    if (!model.checkpoint || !model.configuration || !model.architecture
+        || model.architecture->form != Form::HuggingFace)
+        return;
+    std::string head;
+    bool hasEmbedding = false;
+    for (const std::string& name : model.checkpoint->names) {
+        const std::optional<Weight> weight =
+            containsAny(name, {"lm_head", "embed", "wte"}) ? model.architecture->find(name) : std::nullopt;
+        head = weight && model.architecture->isTiedHead(*weight) ? name : head;
+        hasEmbedding = hasEmbedding || (weight && weight->row == &model.architecture->embedding());
+    }
+    if (hasEmbedding && !head.empty() && !isPassedOver(head, model))
+        findings.push_back({.code = "config-contradicts",
+                            .severity = Severity::Warning,
+                            .file = model.configuration->path().string(),
+                            .parameters = {head},
+                            .message = "ties the head to the embedding, but the saved head has other values",
+                            .remedy = "If the job trained the head by itself, set tie_word_embeddings to false."});
+}
+
 } // namespace
 
 CheckResult checkModel(const ShardedModel& model, const Progress& progress)
 {
-    return forWholeFolder(runRules({.source = model, .progress = progress}));
+    CheckResult result = runRules({.source = model, .progress = progress});
+    checkSavedAdapter(model, result.findings);
+    checkTiedHead(model, result.findings);
+    return forWholeFolder(std::move(result));
 }
 
 std::vector<Finding> checkData(const ShardedModel& model, const Progress& progress)

@@ -37,6 +37,12 @@ void addAdapterConfig(ConvertPlan& plan, const ShardedModel& target)
 {
     std::vector<Finding>& findings = plan.result.findings;
     const AskedAdapter& asked = plan.options.adapter;
+    if (const std::optional<Path> saved = savedAdapterOf(*plan.source))
+        findings.push_back({.code = "weights-unread",
+                            .file = saved->string(),
+                            .message = "is a LoRA adapter, which the output would not have",
+                            .remedy = "Merge it into its model with PEFT's merge_and_unload, and convert that. For the "
+                                      "base model alone, pass --allow weights-unread."});
     if (!hasAdapter(target)) {
         if (asked.alpha || asked.rank)
             findings.push_back(

@@ -306,13 +306,16 @@ void requireComplete(const Configuration& configuration)
 
 Finding unknownFamily(const Configuration& configuration, Severity severity)
 {
+    // A known family may have classes with other names for their tensors.
+    const Json classes = configuration.model.value("architectures", Json());
+    const bool isVariant = findFamily(configuration.modelType) && classes.is_array() && !classes.empty();
     return {"family-unknown",
             severity,
             configuration.path().string(),
             {},
-            fmt::format(
-                "describes a model of type \"{:.60}\", whose tensors, heads and row orders Shardscope does not know",
-                configuration.modelType),
+            fmt::format("describes a model of {} {:.60}, whose tensors, heads and row orders Shardscope does not know",
+                        isVariant ? "the class" : "type",
+                        jsonText(isVariant ? classes.front() : Json(configuration.modelType))),
             "Open a strategy or the weights to see the tensors. Or describe the family in a file, and pass that with "
             "--family."};
 }

@@ -42,8 +42,6 @@ bool beginsWithWrapper(std::string_view name)
                                 "model.model.", "model.module.", "model.lm_head."});
 }
 
-constexpr std::string_view peftModel = "base_model.model.";
-
 std::string withoutParts(std::string_view name, std::initializer_list<std::string_view> parts)
 {
     std::string plain(name);

@@ -10,6 +10,9 @@
 
 namespace shardscope {
 
+/// PEFT puts this in front of every name.
+inline constexpr std::string_view peftModel = "base_model.model.";
+
 /// torch.compile, FSDP and activation checkpointing can wrap any layer. This removes their parts of a name.
 std::string withoutInnerWrappers(std::string_view name);
 

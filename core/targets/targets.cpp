@@ -223,7 +223,7 @@ ShardedModel huggingFaceTarget(const ShardedModel& source)
 
 bool isInAdapter(std::string_view name)
 {
-    return name.starts_with("base_model.model.");
+    return name.starts_with(peftModel);
 }
 
 OutputForm outputFormOf(const ShardedModel& target)

@@ -35,8 +35,10 @@ QSize FieldRow::minimumSizeHint() const
 
 void FieldRow::resizeEvent(QResizeEvent*)
 {
-    const int both = m_halves->itemAt(0)->minimumSize().width() + m_row->minimumSize().width() + m_halves->spacing();
-    m_halves->setDirection(m_halves->count() > 1 && width() < both ? QBoxLayout::TopToBottom : QBoxLayout::LeftToRight);
+    // Below this width, the labels of the Training page's fields would be cut.
+    constexpr int roomForBoth = 1200;
+    m_halves->setDirection(m_halves->count() > 1 && width() < roomForBoth ? QBoxLayout::TopToBottom
+                                                                          : QBoxLayout::LeftToRight);
 }
 
 Field* FieldRow::addField(const QString& label, const QString& placeholder, int stretch)

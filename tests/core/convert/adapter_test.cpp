@@ -1,4 +1,5 @@
 #include "core/base/text.h"
+#include "core/check/check.h"
 #include "core/family/wrappers.h"
 #include "tests/support/conversions.h"
 #include "tests/support/folders.h"
@@ -84,6 +85,18 @@ private slots:
             model.scratch.write(name, R"({"r": 1, "lora_alpha": 16})");
             QCOMPARE(verify(model.source, "hf", model.options), "config-differs");
         }
+    }
+
+    void anOutputsAdapterIsCheckedAndNeverDropped()
+    {
+        AdaptedModel model;
+        model.options.adapter.alpha = 2;
+        QCOMPARE(convert(model.source, "hf", model.options), "");
+        QVERIFY(!hasErrors(checkModel(openModel({model.options.folder})).findings));
+        QCOMPARE(convert({model.options.folder}, "hf", {model.scratch.path("again")}), "weights-unread");
+        const Path file = model.options.folder / "adapter/adapter_model.safetensors";
+        std::filesystem::resize_file(file, std::filesystem::file_size(file) - 1);
+        QVERIFY(hasErrors(checkModel(openModel({model.options.folder})).findings));
     }
 
     void verifyReadsTheAdapter()

@@ -1,4 +1,5 @@
 #include "core/base/text.h"
+#include "core/check/check.h"
 #include "core/family/family_file.h"
 #include "core/family/parameter_counts.h"
 #include "core/frameworks/frameworks.h"
@@ -173,6 +174,8 @@ private slots:
         tensors["/lm_head.weight"].back() = 1;
         QCOMPARE(convert({writeModel(scratch.path("other"), config, tensors)}, "unified", {scratch.path("lossy")}),
                  "only-in-source");
+        QCOMPARE(checkModel(openModel({scratch.path("twice")})).findings.size(), 0U);
+        QCOMPARE(checkModel(openModel({scratch.path("other")})).findings.at(0).code, "config-contradicts");
         QCOMPARE(verify({writeModel(scratch.path("untied"), config, tensors)}, "hf", {usual}), "values-differ");
         tensors["/lm_head.weight"] = tensors.extract("/model.embed_tokens.weight").mapped();
         const Path headOnly = writeModel(scratch.path("head"), config, tensors);
