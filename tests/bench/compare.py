@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from conversions import convert, convert_scaling, pytorch
+from conversions import convert, convert_scaling, pytorch, zero
 from models import Model, write_chain
 from screen import Screen
 from timing import MIB, Bench, Row, Words, duration, faster, output_of, process_seconds, within
@@ -159,12 +159,12 @@ def scaling(bench: Bench) -> Iterator[Row]:
 
 def main() -> None:
     every = (operators, collective, training, needs, draw, frames, start, stalls, check, scaling)
-    jobs = {job.__name__: job for job in (*every, convert, pytorch, convert_scaling)}
+    jobs = {job.__name__: job for job in (*every, convert, pytorch, zero, convert_scaling)}
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("rows", nargs="*", help=f"only these of {', '.join(jobs)}")
     parser.add_argument("--build", type=Path, required=True, help="the release build")
     parser.add_argument("--mindspore", type=Path, required=True, help="a Python that has MindSpore")
-    parser.add_argument("--pytorch", type=Path, required=True, help="a Python that has PyTorch and tabulate")
+    parser.add_argument("--pytorch", type=Path, required=True, help="a Python that has PyTorch, DeepSpeed and tabulate")
     options = parser.parse_args()
     if unknown := set(options.rows) - set(jobs):
         parser.error(f"there are no rows {', '.join(unknown)}")

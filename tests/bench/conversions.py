@@ -107,6 +107,21 @@ def pytorch(bench: Bench) -> Iterator[Row]:
     shutil.rmtree(source)
 
 
+def zero(bench: Bench, mib: int = 2048) -> Iterator[Row]:
+    source, output, theirs = (bench.scratch / name for name in ("source", "output", "theirs"))
+    output_of([bench.pytorch, Path(__file__).with_name("zero_peer.py"), source, str(mib)])
+    to_fp32: Words = [bench.pytorch, "-m", "deepspeed.utils.zero_to_fp32", source, theirs, "--safe_serialization"]
+    peak = bench.peak_bytes(to_fp32)
+    seconds = min(seconds_writing(to_fp32, theirs) for _ in range(3))
+    peer = f"`zero_to_fp32`: {peak / MIB:,.0f} MiB and {duration(seconds)}"
+    merging = converting(bench, output, source, "--target", "merged", "--weights-only")
+    yield from against_copy(bench, "from ZeRO 3", merging, output, peer)
+    # The two did the same work.
+    output_of([bench.build / "shardscope-cli", "verify", theirs, "--target", "merged", "--target-weights", output])
+    for folder in (source, output, theirs):
+        shutil.rmtree(folder)
+
+
 def convert_scaling(bench: Bench) -> Iterator[Row]:
     source, output = bench.scratch / "source", bench.scratch / "output"
     few_bytes = Run(16, (1024, 4096), ROW, dp=1, tp=4)
