@@ -183,7 +183,8 @@ private:
     bool pushConstant(std::uint64_t code)
     {
         switch (code) {
-        case 'N': case 0x88: case 0x89: pushOther(0); break; // None, True and False
+        case 'N': pushOther(0); break;                       // None
+        case 0x88: case 0x89: m_stack.push_back(code == 0x88 ? 3 : 1); break; // True is 1, and False is 0
         case 'G': pushOther(8); break;                       // a float
         case 'K': pushInteger(1, false); break;
         case 'M': pushInteger(2, false); break;

@@ -112,6 +112,7 @@ void TorchArchive::readDirectory()
         Index storedSize = zipField(entry, 20, 4);
         widenZipFields(entry.substr(nameEnd, extraEnd - nameEnd), {&member.size, &storedSize, &member.header});
         const std::string_view name = entry.substr(46, nameEnd - 46);
+        m_folder = name.substr(0, name.find('/'));
         if (!m_members.emplace(name.substr(name.find('/') + 1), member).second)
             throw damagedFile(fmt::format("has a zip with two members called {:.80}", name));
         entry.remove_prefix(entryEnd);
@@ -140,10 +141,13 @@ std::optional<ArchivedTensor> TorchArchive::tensorOf(PickleValue value)
 {
     if (value.name().starts_with("_rebuild_parameter"))
         value = value.arguments()[0];
-    const bool typed = value.name() == "_rebuild_tensor_v3";
-    if (!typed && value.name() != "_rebuild_tensor_v2")
+    // A tensor with attributes of its own has its usual call inside another one.
+    const bool wrapped = value.name() == "_rebuild_from_type_v2" && value.arguments()[1].name() == "Tensor";
+    const std::string_view maker = (wrapped ? value.arguments()[0] : value).name();
+    const bool typed = maker == "_rebuild_tensor_v3";
+    if (!typed && maker != "_rebuild_tensor_v2")
         return std::nullopt;
-    const PickleValue arguments = value.arguments();
+    const PickleValue arguments = wrapped ? value.arguments()[2] : value.arguments();
     const PickleValue storage = arguments[0];
     // The last argument marks a view whose values PyTorch negates or conjugates as it reads them.
     if (const Index flags = typed ? 7 : 6; arguments.size() > flags

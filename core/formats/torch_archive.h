@@ -38,6 +38,8 @@ public:
     /// `value` is from this archive's pickle. None unless it is a plain tensor.
     std::optional<ArchivedTensor> tensorOf(PickleValue value);
     std::string bytesAt(Range range);
+    /// The folder of its members. torch.save names it after the file.
+    const std::string& folder() const { return m_folder; }
 
     /// Reads every member that records a CRC-32. `visit` gets the recorded one and the computed one.
     void forEachChecksum(const std::function<void(std::uint32_t, std::uint32_t)>& visit,
@@ -56,6 +58,7 @@ private:
     const InputFile& m_file;
     std::optional<ZstdFrame> m_frame;
     Range m_range;
+    std::string m_folder;
     /// By their names without the archive's folder.
     std::map<std::string, Member, std::less<>> m_members;
 };

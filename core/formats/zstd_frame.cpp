@@ -62,4 +62,23 @@ Index ZstdFrame::size(const InputFile& file)
     return m_windowStart + std::ssize(m_window);
 }
 
+std::string unpackZstd(std::string_view frame, Index most)
+{
+    constexpr std::size_t step = 1 << 16;
+    const std::shared_ptr<ZSTD_DCtx> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+    std::string bytes;
+    ZSTD_inBuffer input{frame.data(), frame.size(), 0};
+    for (std::size_t left = 1; left != 0;) {
+        const std::size_t before = bytes.size();
+        bytes.resize(before + std::min<std::size_t>(step, most + 1));
+        ZSTD_outBuffer output{bytes.data(), bytes.size(), before};
+        left = ZSTD_decompressStream(context.get(), &output, &input);
+        bytes.resize(output.pos);
+        if (ZSTD_isError(left) != 0 || std::ssize(bytes) > most
+            || (left != 0 && output.pos == before && input.pos == input.size))
+            throw InputError("file-damaged", "has a zstd frame that is damaged or too large", "Copy the file again.");
+    }
+    return bytes;
+}
+
 } // namespace shardscope

@@ -34,4 +34,7 @@ private:
     Index m_windowStart = 0;
 };
 
+/// A frame that is in memory. Throws InputError if it is damaged, or has more than `most` bytes.
+std::string unpackZstd(std::string_view frame, Index most);
+
 } // namespace shardscope
