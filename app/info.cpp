@@ -96,6 +96,7 @@ JsonWriter& beginInfoJson(const ShardedModel& model, const MemoryUse& use, Json 
                   {"parameter_count", use.parameters ? totalJson(*use.parameters) : Json()},
                   {"active_parameter_count", use.activeParameters ? totalJson(*use.activeParameters) : Json()},
                   {"guess", model.provenance.isByRules() ? Json(model.provenance.note) : Json()},
+                  {"chosen", model.provenance.choices.empty() ? Json() : Json(model.provenance.choices)},
                   {"memory", model.provenance.hasOnlySlices() ? Json() : memoryJson(use)},
                   {"notes", use.caveats}})
         .members(degreesMembers(model))

@@ -137,7 +137,9 @@ CheckResult checkChecksums(const ShardedModel& model, const Progress& progress, 
                  .message = fmt::format("records the CRC-32 {:08x}, but its contents give {:08x}{}", sum->recorded,
                                         sum->computed,
                                         model.mindspore ? ". MindSpore notices this only with crc_check=True" : ""),
-                 .remedy = "The file is damaged. Copy it again, or use the file of a replica."});
+                 .remedy = model.mindspore
+                               ? "The file is damaged. Copy it again, or use the file of a replica."
+                               : "The file is damaged. Copy it again, or go back to an earlier checkpoint."});
     }
     if (without > 0)
         result.notChecked.push_back(

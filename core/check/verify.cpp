@@ -482,6 +482,8 @@ Verification verifyConversion(const ShardedModel& source, const ShardedModel& ta
 Verification verifyOutput(const ShardedModel& source, ShardedModel& target, const Path& targetWeights,
                           const VerifyOptions& options, const Progress& progress)
 {
+    if (source.translated && target.architecture)
+        return verifyOutput(*source.translated, target, targetWeights, options, progress);
     TensorMapping mapping = mappingBetween(source, target, true);
     const bool keepsNames = target.wholeKind == WholeKind::Merged;
     const std::optional<ShardedModel> adapter = takeAdapter(target);
@@ -493,6 +495,8 @@ Verification verifyOutput(const ShardedModel& source, ShardedModel& target, cons
 
     Verification done = verifyConversion(source, target, mapping, options, progress);
     std::vector<Finding>& findings = done.result.findings;
+    if (source.checkpoint->provesFiles)
+        std::ranges::move(checkChecksums(source, progress).findings, std::back_inserter(findings));
     if (std::optional<Finding> error = unknownRowOrder(source))
         findings.push_back(std::move(*error));
     try {

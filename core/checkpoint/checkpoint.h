@@ -35,6 +35,10 @@ struct StoredSlice {
     Shape strides;
     /// If the values are compressed: the zstd frame in the file. The extents then count its unpacked bytes.
     std::optional<Range> packed;
+    /// If the file has the values inside a record of its own: their bytes. The extents then count these.
+    std::shared_ptr<const std::string> inlined;
+    /// Null unless the file has a narrower type than the tensor. The values are widened as they are read.
+    const DType* narrowType = nullptr;
 };
 
 /// Where all the values of one tensor are. It points into its checkpoint.
@@ -98,6 +102,12 @@ public:
     /// Whether every rank saved files of its own. `ranks` then lists those whose files can be read, ascending.
     bool perRank = false;
     std::vector<Rank> ranks;
+    /// Whether a rank stores runs of a tensor's flattened elements, and not blocks of it.
+    bool hasFlatRuns = false;
+    /// Whether a verified conversion tests the files' checksums first.
+    bool provesFiles = false;
+    /// A file with the same weights in 16 bits, which can be opened if others are lost. Empty if there is none.
+    Path narrowWeights;
     /// Why no values may be read: for example, the files are from different training steps.
     std::optional<Finding> error;
 

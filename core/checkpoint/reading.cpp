@@ -1,5 +1,6 @@
 #include "core/checkpoint/reading.h"
 
+#include "core/base/cast.h"
 #include "core/base/workers.h"
 #include "core/checkpoint/chunks.h"
 #include "core/formats/weight_header.h"
@@ -12,6 +13,7 @@
 #include <numeric>
 #include <sys/resource.h>
 #include <unistd.h>
+#include <utility>
 
 namespace shardscope {
 
@@ -83,6 +85,10 @@ void OpenFiles::read(const StoredTensor& tensor, const StoredSlice& slice, Index
 {
     // Each frame keeps a window of some megabytes.
     constexpr std::size_t mostFrames = 16;
+    if (slice.inlined) {
+        slice.inlined->copy(into.data(), into.size(), slice.extents.front().begin + offset);
+        return;
+    }
     const InputFile& file = open(*slice.file, *tensor.checkpoint);
     if (!slice.packed)
         return readExtents(file, slice.extents, offset, into);
@@ -121,6 +127,14 @@ void readSlice(const StoredTensor& tensor, const StoredSlice& slice, const Regio
         throw tensor.checkpoint->tensorError(
             tensor.name, "slice-missing", fmt::format("no readable file holds the slice {}", regionText(slice.region)),
             "Restore the missing files. No other file has this slice.");
+    if (slice.narrowType != nullptr) {
+        StoredSlice stored = slice;
+        const StoredTensor narrow{tensor.checkpoint, tensor.name, *std::exchange(stored.narrowType, nullptr)};
+        std::vector<char> values(elementsIn(part) * narrow.dtype.bytes);
+        readSlice(narrow, stored, part, values, files);
+        castValues(values, narrow.dtype, into, tensor.dtype);
+        return;
+    }
     if (!slice.strides.empty())
         return readStrided(tensor, slice, placesIn(slice.region, part), into, files);
     const Index width = tensor.dtype.bytes;

@@ -226,6 +226,14 @@ void writeOutput(const ConvertPlan& plan, std::vector<Finding>& findings, const 
     const Output& output = plan.output;
     // Time may have passed since the plan was made.
     checkFolder(plan);
+    // The optimizer files of ZeRO have no replicas, so only their checksums can show a flipped bit.
+    if (plan.options.verifies && plan.source->checkpoint->provesFiles) {
+        std::ranges::move(checkChecksums(*plan.source, progress, &plan.sourceFiles).findings,
+                          std::back_inserter(findings));
+        allowErrors(findings, plan.options.allowed);
+        if (hasErrors(findings))
+            return;
+    }
     ScratchFolder scratch(plan.options);
     for (Index file = output.share.begin; file < output.share.end; ++file)
         scratch.create(output.weightFiles[file].name);
@@ -269,6 +277,7 @@ Total bytesOf(std::span<const FileSize> files)
 ConvertPlan planConversion(std::shared_ptr<const ShardedModel> source, std::shared_ptr<const ShardedModel> target,
                            ConvertOptions options, const Progress& progress)
 {
+    source = sourceFor(source, *target);
     requireCheckpoint(*source);
     requireTensors(*source);
     requireTensors(*target);

@@ -132,7 +132,8 @@ std::optional<Finding> foreignNamesError(std::span<const std::string> names, con
         return containsAny(name, {".attention.wq.", ".self_attention.linear_"});
     };
     if (auto error = errorFor(isOtherTrainers, "has the names of torchtitan, Megatron or MindFormers",
-                              "Use the target merged, and that trainer's own converter.");
+                              "Pass the model's config.json with --config. The manual lists the families that can then "
+                              "be renamed. Otherwise use the target merged, and that trainer's own converter.");
         error && fromScript)
         return error;
     const std::string ownType = config.value("model_type", Json("")).get<std::string>() + '.';

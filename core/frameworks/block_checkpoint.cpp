@@ -38,6 +38,39 @@ void findValues(const StoredTensor& tensor, const SavedSlice& saved, const Input
     slice.packed = packed ? std::optional(saved.bytes) : std::nullopt;
 }
 
+/// Cuts a run of row-major elements into blocks, in order. `box` is the part that the dimensions before `dim` leave.
+void forEachBlock(SavedSlice box, std::size_t dim, Range run, const std::function<void(const SavedSlice&)>& visit)
+{
+    if (run.length() <= 0)
+        return;
+    if (dim == box.sizes.size())
+        return visit(box);
+    const Index inner = checkedProduct(std::span(box.sizes).subspan(dim + 1));
+    const Index origin = box.offsets[dim];
+    const auto rows = [&](Index first, Index count) {
+        box.offsets[dim] = origin + first;
+        box.sizes[dim] = count;
+        return box;
+    };
+    const Index first = ceilDiv(run.begin, inner);
+    const Index last = run.end / inner;
+    if (const Index start = (first - 1) * inner; run.begin % inner != 0)
+        forEachBlock(rows(first - 1, 1), dim + 1, {run.begin - start, std::min(inner, run.end - start)}, visit);
+    if (first < last)
+        visit(rows(first, last - first));
+    if (first <= last)
+        forEachBlock(rows(last, 1), dim + 1, {0, run.end % inner}, visit);
+}
+
+/// From the first element of a block to its last.
+Index spannedElements(const SavedSlice& saved)
+{
+    Index span = saved.strides.empty() ? checkedProduct(saved.sizes) : 1;
+    for (std::size_t dim = 0; dim < saved.strides.size(); ++dim)
+        span += (saved.sizes[dim] - 1) * saved.strides[dim];
+    return span;
+}
+
 } // namespace
 
 bool SavedSlice::isEmpty() const
@@ -97,6 +130,34 @@ void BlockCheckpoint::addSlice(SavedTensor& tensor, SavedSlice slice)
                            .finding;
 }
 
+void BlockCheckpoint::addFlatRun(SavedTensor& tensor, const SavedSlice& tile, Range elements)
+{
+    hasFlatRuns = true;
+    const Index width = (tile.narrowType ? *tile.narrowType : tensor.dtype).bytes;
+    Index next = tile.bytes.begin;
+    forEachBlock(tile, 0, elements, [&](SavedSlice block) {
+        block.bytes = {next, next + checkedProduct(block.sizes) * width};
+        next = block.bytes.end;
+        addSlice(tensor, std::move(block));
+    });
+}
+
+bool BlockCheckpoint::tryReading(const Path& file, const std::function<void()>& read)
+{
+    try {
+        if (stampOf(file) == FileStamp())
+            throw fileError(file, "rank-file-missing", "is missing",
+                            "Restore the file, or go back to an earlier checkpoint.");
+        namingFile(file, read);
+        return true;
+    } catch (const InputError& error) {
+        if (error.finding.code == "format-unsupported" || error.finding.code == "limit-exceeded")
+            throw;
+        addUnreadable(error.finding);
+        return false;
+    }
+}
+
 void BlockCheckpoint::stripPrefix(std::string_view prefix)
 {
     // Moving the nodes keeps the addresses of the names, which the archives point to.
@@ -123,7 +184,9 @@ StoredSlice BlockCheckpoint::listed(const SavedSlice& saved) const
             .file = saved.file < 0 ? nullptr : &files[saved.file],
             .rank = saved.rank < 0 ? std::nullopt : std::optional<Rank>(saved.rank),
             .extents = {saved.bytes},
-            .strides = saved.strides};
+            .strides = saved.strides,
+            .inlined = saved.inlined,
+            .narrowType = saved.narrowType};
 }
 
 std::vector<StoredSlice> BlockCheckpoint::listedSlices(std::string_view name) const
@@ -178,7 +241,7 @@ void BlockCheckpoint::requireCovered(const StoredTensor& tensor) const
                 if (covered[cell])
                     throw tensorError(tensor.name, "slices-overlap",
                                       fmt::format("two different slices both hold {} of the tensor", regionOf(cell)),
-                                      "PyTorch would take either. Check that all files are from one save.");
+                                      "A loader would take either. Check that all files are from one save.");
             }
         });
     }
@@ -186,7 +249,7 @@ void BlockCheckpoint::requireCovered(const StoredTensor& tensor) const
         throw tensorError(tensor.name, "slice-missing",
                           fmt::format("no slice holds {} of a tensor of shape {}", regionOf(gap - covered.begin()),
                                       listText(tensor.shape)),
-                          "PyTorch would leave those values as they were, with no error. Restore the missing files, or "
+                          "A loader may leave those values as they were, with no error. Restore the missing files, or "
                           "go back to an earlier checkpoint.");
 }
 
@@ -207,8 +270,12 @@ StoredTensor BlockCheckpoint::locate(std::string_view name) const
     for (const SavedSlice& each : saved.slices) {
         StoredSlice slice = listed(each);
         try {
-            if (slice.file != nullptr && each.packing != SavedSlice::Packing::Values)
+            if (each.packing == SavedSlice::Packing::ZstdValues) {
+                slice.packed = each.bytes;
+                slice.extents = {{0, spannedElements(each) * saved.dtype.bytes}};
+            } else if (slice.file != nullptr && each.packing != SavedSlice::Packing::Values) {
                 namingFile(*slice.file, [&] { findValues(tensor, each, open.open(*slice.file, *this), slice); });
+            }
         } catch (InputError& failure) {
             failure.finding.parameters = {tensor.name};
             if (failure.finding.remedy.empty())
@@ -223,7 +290,7 @@ StoredTensor BlockCheckpoint::locate(std::string_view name) const
         (isNew ? tensor.slices : tensor.replicas).push_back(std::move(slice));
     }
     requireCovered(tensor);
-    if (const std::scoped_lock lock(m_mutex); tensor.slices.front().packed)
+    if (const std::scoped_lock lock(m_mutex); saved.slices.front().packing == SavedSlice::Packing::ZstdArchive)
         m_unpacked.emplace(name, tensor);
     return tensor;
 }

@@ -19,7 +19,7 @@ namespace shardscope {
 
 /// One block of a tensor in a file. PyTorch calls it a chunk.
 struct SavedSlice {
-    enum class Packing : std::uint8_t { Values, Archive, ZstdArchive };
+    enum class Packing : std::uint8_t { Values, Archive, ZstdArchive, ZstdValues };
 
     Shape offsets;
     Shape sizes;
@@ -30,6 +30,9 @@ struct SavedSlice {
     Packing packing = Packing::Values;
     Range bytes;
     Shape strides;
+    /// These two are as in StoredSlice.
+    const DType* narrowType = nullptr;
+    std::shared_ptr<const std::string> inlined;
 
     bool isEmpty() const;
     Region region() const;
@@ -58,10 +61,15 @@ public:
     /// Finds the tensor, or adds it. A second type or shape becomes its error. Throws InputError past a limit.
     SavedTensor& addTensor(std::string_view name, DType dtype, const Shape& shape);
     void addSlice(SavedTensor& tensor, SavedSlice slice);
+    /// Adds some elements of a tile, by their row-major numbers in it. `tile` has the tile's place, and the bytes of
+    /// the run.
+    void addFlatRun(SavedTensor& tensor, const SavedSlice& tile, Range elements);
     /// Removes the prefix from the tensors' names. Throws InputError if two would then have one name.
     void stripPrefix(std::string_view prefix);
     /// Notes a file that is missing or cannot be read.
     void addUnreadable(const Finding& finding);
+    /// Calls `read` for one of several files. If that file is missing or damaged, it is noted and the result is false.
+    bool tryReading(const Path& file, const std::function<void()>& read);
 
     std::map<std::string, SavedTensor, std::less<>> tensors;
     /// For each file, its zips. Each has the name of its tensor, or null.
@@ -74,6 +82,10 @@ public:
     /// How many ranks there were, at least.
     Index devices = 1;
     FindingList findings;
+    /// How the job divided the tensors, as in "ZeRO 2 on 8 ranks". It may be empty.
+    std::string arrangement;
+    /// Those of Megatron's arguments that are whole numbers or switches.
+    std::map<std::string, Index, std::less<>> arguments;
 
 private:
     StoredSlice listed(const SavedSlice& saved) const;
@@ -92,6 +104,10 @@ struct ReadContext {
     /// Null if the model has none.
     const Configuration* configuration = nullptr;
     const Progress& progress;
+    /// The file that the user has opened. It is empty for a folder.
+    Path given;
+    /// accelerate saves the optimizer beside the model's folder. It is empty unless both are to be read.
+    Path optimizerFolder;
 };
 
 } // namespace shardscope

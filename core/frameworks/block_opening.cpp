@@ -1,11 +1,11 @@
 #include "core/frameworks/block_opening.h"
 
-#include "core/base/folders.h"
 #include "core/base/natural_order.h"
 #include "core/base/text.h"
 #include "core/formats/torch_archive.h"
 #include "core/frameworks/configuration_choice.h"
-#include "core/frameworks/step_folders.h"
+#include "core/frameworks/trainer_folders.h"
+#include "core/frameworks/trainer_names.h"
 #include "core/model/description.h"
 #include "core/model/names.h"
 
@@ -16,70 +16,30 @@
 namespace shardscope {
 namespace {
 
-/// The folder that a path stands for, and what it holds.
-struct Folder {
-    Path path;
-    std::vector<Path> entries;
-    /// Megatron keeps each step in a folder of its own.
-    StepFolders steps;
-
-    explicit Folder(const Path& given)
-    {
-        std::error_code ignored;
-        const bool isOwnFile = std::filesystem::is_regular_file(given, ignored) && formatAmong({&given, 1});
-        path = isOwnFile ? given.parent_path() : given;
-        if (isOwnFile && path.empty())
-            path = ".";
-        if (!std::filesystem::is_directory(path, ignored))
-            return;
-        const Listing listing = listFolder(path);
-        entries = listing.files;
-        entries.insert(entries.end(), listing.folders.begin(), listing.folders.end());
-        if (std::filesystem::is_regular_file(path / ".metadata", ignored))
-            entries.push_back(path / ".metadata");
-        steps = stepFoldersIn(listing, "iter_#");
-    }
-};
-
 /// Finds the step's folder, and tells the checkpoint about that choice.
-Folder chooseFolder(BlockCheckpoint& checkpoint, const OpenRequest& request)
+CheckpointPlace chooseFolder(BlockCheckpoint& checkpoint, const OpenRequest& request)
 {
-    Folder folder(request.path);
-    if (!formatAmong(folder.entries) && !folder.steps.folders.empty()) {
-        checkpoint.steps = folder.steps.steps();
-        checkpoint.step = folder.steps.choose(folder.path, request.step);
-        for (const auto& [step, other] : folder.steps.folders) {
-            if (step != checkpoint.step)
-                checkpoint.unread.push_back(other);
-        }
-        folder = Folder(folder.steps.folders.at(checkpoint.step));
-    } else if (!request.step.empty()) {
+    const std::optional<CheckpointPlace> place = findCheckpoint(request.path, request.step);
+    if (!place || !place->format)
+        throw fileError(place ? place->folder : request.path, "weights-not-found", "has no checkpoint",
+                        "Choose another step with --step.");
+    checkpoint.path = place->folder;
+    checkpoint.step = place->step;
+    checkpoint.steps = place->steps;
+    checkpoint.unread = place->otherSteps;
+    if (!request.step.empty() && place->step.empty())
         checkpoint.findings.add({.code = "option-unused",
                                  .file = request.path.string(),
                                  .message = "--step does not apply, because the folder is one step",
                                  .remedy = "Open the folder of the step that you want."});
-    }
-    checkpoint.path = folder.path;
-    return folder;
+    return *place;
 }
 
-const CheckpointFormat& readableFormatOf(const Folder& folder)
+void readBlocks(BlockCheckpoint& checkpoint, const CheckpointPlace& place, const Configuration* configuration,
+                std::string_view stripPrefix, const Progress& progress)
 {
-    const CheckpointFormat* format = formatAmong(folder.entries);
-    if (!format)
-        throw fileError(folder.path, "weights-not-found", "has no checkpoint", "Choose another step with --step.");
-    if (!format->read)
-        throw fileError(folder.path, "format-unsupported",
-                        fmt::format("is {}. This format is not read yet", format->title),
-                        "Save the model as safetensors, or with torch.distributed.checkpoint. In Megatron that is "
-                        "--ckpt-format torch_dist.");
-    return *format;
-}
-
-void readBlocks(BlockCheckpoint& checkpoint, const CheckpointFormat& format, const ReadContext& context,
-                std::string_view stripPrefix)
-{
-    format.read(checkpoint, context);
+    const ReadContext context{place.entries, configuration, progress, place.given, place.optimizerFolder};
+    place.format->read(checkpoint, context);
     if (!stripPrefix.empty())
         checkpoint.stripPrefix(stripPrefix);
     for (const auto& [name, tensor] : checkpoint.tensors)
@@ -110,11 +70,11 @@ const Mesh* meshOf(const BlockCheckpoint& checkpoint)
 /// Any mesh in rank order whose last axis may be tp, and whose other axes divide the batch.
 std::optional<Degrees> degreesOn(const Mesh& mesh)
 {
-    static constexpr auto dataAxes =
-        std::to_array<std::string_view>({"dp", "ddp", "fsdp", "replicate", "shard", "dp_replicate", "dp_shard"});
+    static constexpr auto dataAxes = std::to_array<std::string_view>(
+        {"dp", "ddp", "fsdp", "replicate", "shard", "dp_replicate", "dp_shard", "data", "batch"});
     Degrees degrees;
     for (const MeshAxis& axis : mesh.axes()) {
-        if (axis.name == "tp" && &axis == &mesh.axes().back())
+        if ((axis.name == "tp" || axis.name == "tensor" || axis.name == "model") && &axis == &mesh.axes().back())
             degrees.tp = axis.size;
         else if (std::ranges::count(dataAxes, axis.name) > 0)
             degrees.dp *= axis.size;
@@ -144,17 +104,25 @@ void listTensors(ShardedModel& model, const BlockCheckpoint& checkpoint, const P
     sortByName(model.parameters, progress);
 }
 
-Provenance provenanceOf(const CheckpointFormat& format, const Mesh* mesh, Index writers)
+Provenance provenanceOf(const CheckpointFormat& format, const Mesh* mesh, const BlockCheckpoint& checkpoint)
 {
     const std::string title(format.title);
+    const Index writers = checkpoint.devices;
+    if (format.holdsWholeTensors)
+        return {LayoutSource::Whole};
+    if (!mesh && !checkpoint.arrangement.empty())
+        return {LayoutSource::Unknown, title,
+                fmt::format("The files are those of {}. {}", checkpoint.arrangement,
+                            checkpoint.hasFlatRuns
+                                ? "Each rank has runs of the flattened tensors, which no mesh describes."
+                                : "The mesh is unknown.")};
     if (!mesh && writers == 1)
         return {LayoutSource::Unknown, title,
                 "One rank wrote everything. The files do not say whether the job had more ranks."};
     if (!mesh)
         return {LayoutSource::Unknown, title,
                 fmt::format("The mesh is unknown: the slices of {} or more ranks do not determine it. For example, "
-                            "replicas and pipeline stages look alike. Each tensor is drawn whole, and its stored "
-                            "slices are listed.",
+                            "replicas and pipeline stages look alike.",
                             writers)};
     std::vector<std::string> axes;
     for (const MeshAxis& axis : mesh->axes())
@@ -193,33 +161,21 @@ void confirmLastRanks(ShardedModel& model, Index writers, std::optional<Index> d
 
 } // namespace
 
-const CheckpointFormat* blockFormatAt(const Path& path)
+const CheckpointFormat* blockFormatAt(const Path& path, const TrainingStep& step)
 {
-    try {
-        const Folder folder(path);
-        const CheckpointFormat* format = formatAmong(folder.entries);
-        for (const auto& [step, inner] : folder.steps.folders) {
-            if (!format)
-                format = formatAmong(Folder(inner).entries);
-        }
-        return format;
-    } catch (const InputError&) {
-        return nullptr;
-    }
+    const std::optional<CheckpointPlace> place = findAnyCheckpoint(path, step);
+    return place ? place->format : nullptr;
 }
 
 ShardedModel openBlocks(const OpenRequest& request, const Progress& progress)
 {
     const auto checkpoint = std::make_shared<BlockCheckpoint>();
-    const Folder folder = chooseFolder(*checkpoint, request);
-    const CheckpointFormat& format = readableFormatOf(folder);
+    const CheckpointPlace place = chooseFolder(*checkpoint, request);
+    const CheckpointFormat& format = *place.format;
     ShardedModel model{.path = request.path, .checkpoint = checkpoint};
-    // verl keeps the configuration in a folder beside the ranks' files.
-    const Path beside = folder.path / "huggingface";
-    const std::shared_ptr<const Configuration> configuration = chooseConfiguration(
-        {.path = stampOf(beside / "config.json") != FileStamp() ? beside : folder.path, .config = request.config},
-        model);
-    readBlocks(*checkpoint, format, {folder.entries, configuration.get(), progress}, request.stripPrefix);
+    const std::shared_ptr<const Configuration> configuration =
+        chooseConfiguration({.path = place.configFolder(), .config = request.config}, model);
+    readBlocks(*checkpoint, place, configuration.get(), request.stripPrefix, progress);
     const std::vector<Finding> ofFiles = checkpoint->findings.take();
     model.findings.insert(model.findings.begin(), ofFiles.begin(), ofFiles.end());
     listTensors(model, *checkpoint, progress);
@@ -234,15 +190,19 @@ ShardedModel openBlocks(const OpenRequest& request, const Progress& progress)
                         "Pass the number of devices that the job had.");
     model.stages.devicesEach = mesh ? mesh->size() : 1;
     model.degrees = mesh ? degreesOn(*mesh) : std::nullopt;
-    model.provenance = provenanceOf(format, mesh, checkpoint->devices);
+    model.provenance = provenanceOf(format, mesh, *checkpoint);
+    model.provenance.choices = place.choices;
+    model.provenance.arrangement = checkpoint->arrangement;
     model.tensorSource = "shapes and types from the checkpoint";
-    if (request.weights && Folder(*request.weights).path != Folder(request.path).path)
+    if (const auto other = request.weights ? findAnyCheckpoint(*request.weights) : place;
+        !other || other->folder != place.folder)
         model.findings.push_back({.code = "option-unused",
                                   .file = request.path.string(),
                                   .message = "--weights does not apply, because the checkpoint has its own values",
                                   .remedy = "Leave the option out."});
 
-    describeModel(model, configuration, false, progress);
+    if (!translateNames(model, configuration, checkpoint->arguments, progress))
+        describeModel(model, configuration, false, progress);
     if (!format.statesShapes)
         confirmLastRanks(model, checkpoint->devices, request.devices);
     return model;
@@ -251,8 +211,7 @@ ShardedModel openBlocks(const OpenRequest& request, const Progress& progress)
 void attachBlocks(ShardedModel& model, const Path& path, const Progress& progress)
 {
     const auto checkpoint = std::make_shared<BlockCheckpoint>();
-    const Folder folder = chooseFolder(*checkpoint, {path});
-    readBlocks(*checkpoint, readableFormatOf(folder), {folder.entries, model.configuration.get(), progress}, {});
+    readBlocks(*checkpoint, chooseFolder(*checkpoint, {path}), model.configuration.get(), {}, progress);
     for (const Finding& finding : checkpoint->findings.take()) {
         if (std::ranges::count(model.findings, finding) == 0)
             model.findings.push_back(finding);

@@ -5,7 +5,7 @@
 namespace shardscope {
 
 /// The format of blocks at the path, or in one of its folders of steps. Null if there is none. It never throws.
-const CheckpointFormat* blockFormatAt(const Path& path);
+const CheckpointFormat* blockFormatAt(const Path& path, const TrainingStep& step = {});
 
 ShardedModel openBlocks(const OpenRequest& request, const Progress& progress);
 /// Gives a model the checkpoint at the path.

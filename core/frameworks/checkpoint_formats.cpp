@@ -3,7 +3,10 @@
 #include "core/base/text.h"
 #include "core/frameworks/block_opening.h"
 #include "core/frameworks/configured_model.h"
+#include "core/frameworks/deepspeed/readers.h"
+#include "core/frameworks/megatron/readers.h"
 #include "core/frameworks/mindspore/run.h"
+#include "core/frameworks/orbax/readers.h"
 #include "core/frameworks/pytorch/readers.h"
 #include "core/frameworks/whole_tensors.h"
 
@@ -18,7 +21,11 @@ namespace {
 const std::vector<CheckpointFormat> checkpointFormats{
     {.title = "torch.distributed.checkpoint",
      .patterns = {".metadata", pytorch::dcpPattern, pytorch::rankMetadataPattern},
-     .read = pytorch::readDcp},
+     .read =
+         [](BlockCheckpoint& checkpoint, const ReadContext& context) {
+             megatron::readCommonFile(checkpoint);
+             pytorch::readDcp(checkpoint, context);
+         }},
     {.title = "DTensors for each rank",
      .patterns = {pytorch::dTensorPattern},
      .statesMesh = true,
@@ -27,9 +34,18 @@ const std::vector<CheckpointFormat> checkpointFormats{
      .patterns = {pytorch::shardPattern},
      .statesShapes = false,
      .read = pytorch::readSafetensorShards},
-    {.title = "Megatron's checkpoint with a file for each rank",
-     .patterns = {"mp_rank_#", "mp_rank_#_#", "mp_rank_#_#_#"}},
-    {.title = "an Orbax checkpoint", .patterns = {"_metadata", "_checkpoint_metadata"}},
+    {.title = "DeepSpeed",
+     .patterns = {deepspeed::modelPattern, deepspeed::rankModelPattern, deepspeed::optimizerPattern,
+                  deepspeed::bf16OptimizerPattern},
+     .read = deepspeed::readZero},
+    {.title = "Megatron's folders for each rank",
+     .patterns = {megatron::rankPatterns.begin(), megatron::rankPatterns.end()},
+     .read = megatron::readRankFolders},
+    {.title = "Orbax", .patterns = {orbax::metadataPattern}, .statesMesh = true, .read = orbax::readOrbax},
+    {.title = "pytorch_model.bin",
+     .patterns = {pytorch::binPattern, pytorch::fullFsdpPattern, pytorch::binPartPattern, pytorch::binIndexName},
+     .holdsWholeTensors = true,
+     .read = pytorch::readBinFiles},
     {.title = "a configuration",
      .claims = [](const OpenRequest& request) { return isConfigurationFile(request.path); },
      .open = openConfigurationFile},
@@ -41,7 +57,7 @@ const std::vector<CheckpointFormat> checkpointFormats{
 
 const CheckpointFormat& formatOf(const OpenRequest& request)
 {
-    const CheckpointFormat* ofBlocks = blockFormatAt(request.path);
+    const CheckpointFormat* ofBlocks = blockFormatAt(request.path, request.step);
     return *std::ranges::find_if(checkpointFormats, [&](const CheckpointFormat& format) {
         try {
             return format.listsBlocks() ? &format == ofBlocks : format.claims(request);

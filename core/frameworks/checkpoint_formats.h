@@ -17,7 +17,8 @@ struct CheckpointFormat {
     bool statesMesh = false;
     /// The files state whole shapes. Without those, the files of the last ranks can be lost unseen.
     bool statesShapes = true;
-    /// Null for a format that is only recognised.
+    /// Its tensors are whole, and belong to no ranks.
+    bool holdsWholeTensors = false;
     void (*read)(BlockCheckpoint&, const ReadContext&) = nullptr;
 
     // The other formats fill in these.

@@ -43,17 +43,14 @@ const std::vector<WeightFormat> weightFormats{
      "a PEFT adapter",
      "Merge the adapter into its model with PEFT's merge_and_unload, and save that.",
      Beside::Change},
-    {{"*_model_states.pt", "*_optim_states.pt"},
-     "DeepSpeed",
-     "Join them with DeepSpeed's zero_to_fp32.py and its option --safe_serialization.",
-     Beside::Shards},
+    {{"*_model_states.pt", "*_optim_states.pt"}, "DeepSpeed", openIt, Beside::Shards},
     {{"*.safetensors", "*.ckpt"}, "safetensors or .ckpt", openIt},
     {{"pytorch_model*.bin*", "*pytorch_model.bin", "*.pt", "*.pth"}, "torch.save", saveAgain},
     {{"*.gguf"}, "GGUF", saveAgain},
     {{"*.onnx"}, "ONNX", saveAgain},
     {{"*.h5", "*.keras"}, "Keras", saveAgain},
     {{"*.msgpack"}, "Flax", saveAgain},
-    {{"_checkpoint_metadata", "manifest.ocdbt"}, "Orbax", saveAgain},
+    {{"_checkpoint_metadata", "manifest.ocdbt"}, "Orbax", openIt},
     {{"*.npz", "*.pdparams", "*.nemo", "*.mindir"}, "another library", saveAgain},
 };
 
@@ -67,7 +64,7 @@ std::optional<WeightFormat> weightFormatOf(const Path& file)
     });
     if (format == weightFormats.end()) {
         const CheckpointFormat* known = formatAmong({&file, 1});
-        if (!known || !known->read)
+        if (!known)
             return std::nullopt;
         return WeightFormat{.title = known->title, .remedy = openIt, .beside = Beside::Shards};
     }
@@ -199,17 +196,34 @@ std::optional<Finding> missingNumberedFiles(const Path& folder, std::span<const 
     return missingFiles(folder, absent, "the names of its other files call for");
 }
 
+bool hasMindSporeFiles(const Path& folder)
+{
+    return std::ranges::any_of(filesBelow(folder, 2), [](const Path& file) {
+        return file.extension() == ".ckpt" || file.extension() == ".ir"
+               || file.parent_path().filename().string().starts_with("rank_");
+    });
+}
+
 void reportUnreadWeights(ShardedModel& model, const Path& folder)
 {
     if (model.checkpointError)
         return;
     const Checkpoint* read = model.checkpoint.get();
     std::set<Path> known(model.files.begin(), model.files.end());
-    if (read)
+    if (read) {
         known.insert(read->files.begin(), read->files.end());
+        known.insert(read->unreadable.begin(), read->unreadable.end());
+    }
+    // The other steps of a run are listed as such.
+    const auto isOwn = [&](const Path& file) {
+        return known.contains(file)
+               || (read
+                   && (read->stamps.contains(file) || (read->path != folder && file.parent_path() == read->path)
+                       || (!read->steps.empty() && std::ranges::count(read->unread, file.parent_path()) > 0)));
+    };
     std::map<WeightFormat, std::vector<std::string>> unread;
     for (const Path& file : filesBelow(folder, read ? 1 : 3)) {
-        const std::optional<WeightFormat> format = known.contains(file) ? std::nullopt : weightFormatOf(file);
+        const std::optional<WeightFormat> format = isOwn(file) ? std::nullopt : weightFormatOf(file);
         const bool atTop = file.parent_path() / "" == folder / "";
         if (format && (!read || format->beside == (atTop ? Beside::Change : Beside::Shards)))
             unread[*format].push_back(file.lexically_relative(folder).string());

@@ -16,4 +16,7 @@ std::optional<Finding> missingNumberedFiles(const Path& folder, std::span<const 
 /// Adds findings about the weights in an opened folder that the model has not read.
 void reportUnreadWeights(ShardedModel& model, const Path& folder);
 
+/// Whether a folder has files that only MindSpore writes, within two levels.
+bool hasMindSporeFiles(const Path& folder);
+
 } // namespace shardscope

@@ -7,6 +7,8 @@
 #include "core/targets/rule_layout.h"
 #include "core/targets/targets.h"
 
+#include "core/frameworks/mindspore/strategy_choice.h"
+#include "core/frameworks/trainer_folders.h"
 #include "core/model/description.h"
 #include <fmt/format.h>
 
@@ -31,6 +33,39 @@ void takeRecordedOrder(ShardedModel& model)
     }
 }
 
+/// The Hugging Face folder that a trainer's run or an index stands for. None if the path is no such thing.
+std::optional<CheckpointPlace> safetensorsWithin(const OpenRequest& request)
+{
+    if (request.weights || !findAnyCheckpoint(request.path))
+        return std::nullopt;
+    std::optional<CheckpointPlace> place = findCheckpoint(request.path, request.step);
+    const bool isInner = place && !place->format && place->folder != request.path;
+    return isInner && !(mayHoldStrategy(request.path) && hasMindSporeFiles(request.path)) ? place : std::nullopt;
+}
+
+/// MindSpore explains what is wrong with a path that nobody claims. But its advice is only for its own files.
+ShardedModel openAs(const CheckpointFormat& format, const OpenRequest& request, const Progress& progress)
+{
+    try {
+        return format.listsBlocks() ? openBlocks(request, progress) : format.open(request, progress);
+    } catch (const InputError& error) {
+        if (error.finding.code != "strategy-not-found" || request.weights || hasMindSporeFiles(request.path))
+            throw;
+    }
+    std::vector<std::string> names;
+    for (const Path& folder : checkpointsBelow(request.path))
+        names.push_back(folder.lexically_relative(request.path).string());
+    ShardedModel unread;
+    reportUnreadWeights(unread, request.path);
+    if (names.empty() && unread.checkpointError)
+        throw InputError(*unread.checkpointError);
+    throw fileError(request.path, "strategy-not-found",
+                    names.empty() ? "has no checkpoint, strategy or configuration that Shardscope knows"
+                                  : "is no checkpoint, but has some: " + someOf(names),
+                    names.empty() ? "Open the folder that your trainer wrote, or one of its steps."
+                                  : "Open one of those folders.");
+}
+
 } // namespace
 
 ShardedModel openModel(const OpenRequest& request, const Progress& progress)
@@ -45,8 +80,14 @@ ShardedModel openModel(const OpenRequest& request, const Progress& progress)
         meant.config = std::exchange(meant.path, *request.weights);
         meant.weights.reset();
     }
-    const CheckpointFormat& format = formatOf(meant);
-    ShardedModel model = format.listsBlocks() ? openBlocks(meant, progress) : format.open(meant, progress);
+    const std::optional<CheckpointPlace> inner = safetensorsWithin(meant);
+    if (inner) {
+        meant.path = inner->folder;
+        meant.step = inner->step.empty() ? meant.step : TrainingStep();
+    }
+    ShardedModel model = openAs(formatOf(meant), meant, progress);
+    if (inner)
+        model.provenance.choices = inner->choices;
     takeRecordedOrder(model);
     if (std::error_code ignored; !request.weights && std::filesystem::is_directory(meant.path, ignored))
         reportUnreadWeights(model, meant.path);
@@ -70,6 +111,8 @@ ShardedModel openModel(const OpenRequest& request, const Progress& progress)
 
 ShardedModel openTarget(const std::string& target, const ShardedModel& source, const Progress& progress)
 {
+    if (source.translated && lowerCase(target) != "merged")
+        return openTarget(target, *source.translated, progress);
     // A file or folder with the name of a word is reached as ./merged.
     std::error_code ignored;
     for (const WholeTarget& whole : wholeTargets) {

@@ -129,7 +129,8 @@ Role roleByPrefix(std::string_view name)
     const std::string_view prefix = prefixOf(name);
     if (prefix == "accu_grads")
         return Role::Gradient;
-    return isStatePrefix(prefix) || !withinTorchState(name).empty() ? Role::OptimizerState : Role::Weight;
+    return isStatePrefix(prefix) || prefix == "opt_state" || !withinTorchState(name).empty() ? Role::OptimizerState
+                                                                                             : Role::Weight;
 }
 
 bool hasAmbiguousStatePrefix(std::string_view name)

@@ -24,6 +24,11 @@ struct Provenance {
     /// Whose plan gave predicted layouts: "transformers". It is empty for MindSpore's compiler.
     std::string plan;
 
+    /// Sentences that say which step and which folders of a trainer's run were read.
+    std::string choices;
+    /// How the job divided the tensors if no mesh says so, as in "ZeRO 2 on 8 ranks". It may be empty.
+    std::string arrangement;
+
     /// If not, the model's `stages` are only the least that fits.
     bool knowsDevices() const { return layouts != LayoutSource::Unknown && layouts != LayoutSource::Whole; }
     /// No compiler has seen such layouts, so every view must show the note.

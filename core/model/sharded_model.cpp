@@ -55,6 +55,12 @@ const Parameter* ShardedModel::weightOf(const Parameter& parameter) const
     return weight;
 }
 
+const std::shared_ptr<const ShardedModel>& sourceFor(const std::shared_ptr<const ShardedModel>& source,
+                                                     const ShardedModel& target)
+{
+    return source->translated && target.architecture ? source->translated : source;
+}
+
 void requireTensors(const ShardedModel& model)
 {
     if (model.parameters.empty())

@@ -139,6 +139,8 @@ struct ShardedModel {
     std::shared_ptr<const Configuration> savedConfiguration;
     /// What the tensors are. None for an unknown family.
     std::optional<Architecture> architecture;
+    /// The same weights with Hugging Face's names and shapes. Null unless they have those of Megatron or torchtitan.
+    std::shared_ptr<const ShardedModel> translated;
     /// None if the layouts fit no degrees.
     std::optional<Degrees> degrees;
     /// The settings that gave the degrees. None if the degrees are inferred from the layouts.
@@ -156,6 +158,10 @@ struct ShardedModel {
     /// For state, its weight. For a weight, itself. Null if the model has no such weight.
     const Parameter* weightOf(const Parameter& parameter) const;
 };
+
+/// The form of the source from which the target is made: a family's target needs the family's names.
+const std::shared_ptr<const ShardedModel>& sourceFor(const std::shared_ptr<const ShardedModel>& source,
+                                                     const ShardedModel& target);
 
 /// Throws InputError if the model lists no tensors, as a file of operators does.
 void requireTensors(const ShardedModel& model);

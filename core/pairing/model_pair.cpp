@@ -6,9 +6,9 @@
 
 namespace shardscope {
 
-ModelPair::ModelPair(std::shared_ptr<const ShardedModel> from, std::shared_ptr<const ShardedModel> to,
+ModelPair::ModelPair(const std::shared_ptr<const ShardedModel>& from, std::shared_ptr<const ShardedModel> to,
                      const TensorMapping& mapping, const Progress& progress)
-    : source(std::move(from))
+    : source(sourceFor(from, *to))
     , target(std::move(to))
     , comparison(compare(*source, *target, mapping ? mapping : mappingBetween(*source, *target, false), progress))
 {

@@ -9,7 +9,7 @@ namespace shardscope {
 struct ModelPair {
     /// Without a mapping, tensors of one name are paired, and others through their family's table.
     /// Throws InputError if a side has no tensors.
-    ModelPair(std::shared_ptr<const ShardedModel> from, std::shared_ptr<const ShardedModel> to,
+    ModelPair(const std::shared_ptr<const ShardedModel>& from, std::shared_ptr<const ShardedModel> to,
               const TensorMapping& mapping = {}, const Progress& progress = {});
 
     std::shared_ptr<const ShardedModel> source;

@@ -81,7 +81,9 @@ Table memoryTable(const ShardedModel& model, const MemoryUse& use)
     for (const auto& [label, amounts] : memoryRows(model, use, model.stages.devicesEach))
         rows.push_back({label, text(amounts[Role::Weight]), text(amounts[Role::OptimizerState]),
                         text(amounts[Role::Gradient]), text(amounts.total())});
-    return tableOf({"Per device", "Weights", "Optimizer state", "Gradients", "Total"}, std::move(rows));
+    return tableOf({model.provenance.hasOnlySlices() ? "In all files" : "Per device", "Weights", "Optimizer state",
+                    "Gradients", "Total"},
+                   std::move(rows));
 }
 
 Table parameterTable(const std::shared_ptr<const ShardedModel>& model, const Measure& measure)

@@ -48,7 +48,9 @@ bool areDegreesStated(const ShardedModel& model)
 std::string devicesText(const ShardedModel& model)
 {
     std::string text = countText(model.devices(), "device");
-    if (!model.provenance.knowsDevices())
+    if (model.provenance.hasOnlySlices() && !model.provenance.arrangement.empty())
+        text = model.provenance.arrangement;
+    else if (!model.provenance.knowsDevices())
         text = model.parameters.empty() ? "at least " + text : "an unknown number of devices";
     if (model.stages.count > 1)
         text += fmt::format(" in {} stages of {}", model.stages.count, numberText(model.stages.devicesEach));
@@ -119,6 +121,8 @@ std::string headlineText(const ShardedModel& model, const MemoryUse& use)
         parts.back() += fmt::format(", {} active", parametersText(static_cast<double>(*use.activeParameters)));
     if (model.degrees)
         parts.push_back(countText(model.devices(), "device") + " = " + degreesText(model));
+    else if (model.provenance.hasOnlySlices() && !model.provenance.arrangement.empty())
+        parts.push_back(model.provenance.arrangement);
     else if (model.provenance.knowsDevices() || (model.parameters.empty() && !model.configuration))
         parts.push_back(devicesText(model));
     else if (!model.parameters.empty())
@@ -203,7 +207,9 @@ std::string inputsText(const ShardedModel& model)
     return text;
 }
 
-std::string sourcesText(const ShardedModel& model)
+namespace {
+
+std::string placesText(const ShardedModel& model)
 {
     if (model.provenance.isByRules())
         return model.provenance.note;
@@ -231,6 +237,13 @@ std::string sourcesText(const ShardedModel& model)
         return fmt::format("From {}. The strategy has no shapes. The weights or a configuration would give them.",
                            files);
     return fmt::format("From {}, with {}.", files, model.tensorSource);
+}
+
+} // namespace
+
+std::string sourcesText(const ShardedModel& model)
+{
+    return model.provenance.choices.empty() ? placesText(model) : placesText(model) + ' ' + model.provenance.choices;
 }
 
 std::string tensorText(const TensorType& tensor)

@@ -131,8 +131,10 @@ Provenance provenanceFromJson(const Json& json, bool hasTensors)
     if (const Json* format = optionalMember(json, "foreign")) {
         const auto member = [&](const char* key) -> const Json& { return jsonMember(*format, key, "foreign"); };
         const LayoutSource known = member("stated") == true ? LayoutSource::Stated : LayoutSource::Inferred;
-        return {knowsDevices ? known : LayoutSource::Unknown, jsonString(member("title"), "title"),
-                jsonString(member("layouts"), "layouts")};
+        return {.layouts = knowsDevices ? known : LayoutSource::Unknown,
+                .format = jsonString(member("title"), "title"),
+                .note = jsonString(member("layouts"), "layouts"),
+                .arrangement = jsonString(format->value("arrangement", Json("")), "arrangement")};
     }
     if (std::string note = jsonString(jsonMember(json, "guess", "the model"), "guess"); !note.empty()) {
         // Release 0.2 saved this fact only in the sentence.
@@ -272,8 +274,10 @@ void writeModel(JsonWriter& json, const ShardedModel& model, const std::vector<F
     if (!provenance.plan.empty())
         json.key("plan").value(provenance.plan);
     if (provenance.listsSlices())
-        json.key("foreign").value(
-            {{"title", provenance.format}, {"layouts", provenance.note}, {"stated", provenance.namesAxes()}});
+        json.key("foreign").value({{"title", provenance.format},
+                                   {"layouts", provenance.note},
+                                   {"stated", provenance.namesAxes()},
+                                   {"arrangement", provenance.arrangement}});
     json.members(descriptionJson(model));
     if (!model.changes.empty())
         json.key("changes").value(changesJson(model));

@@ -20,6 +20,21 @@ bool needsTrainersNames(const ShardedModel& source)
     return source.configuration && !source.provenance.knowsDevices() && !isYamlName(source.configuration->path());
 }
 
+/// Whether the files have the head only as another name for the embedding's bytes.
+bool isSecondName(const ShardedModel& source, const std::string& head)
+{
+    const auto embedding = std::ranges::find_if(source.parameters, [&](const Parameter& parameter) {
+        return source.architecture->find(parameter.name) == Weight{&source.architecture->embedding()};
+    });
+    if (!source.provenance.listsSlices() || !source.checkpoint || embedding == source.parameters.end()
+        || !source.checkpoint->holds(head) || !source.checkpoint->holds(embedding->name))
+        return false;
+    return std::ranges::equal(source.checkpoint->listedSlices(head), source.checkpoint->listedSlices(embedding->name),
+                              [](const StoredSlice& left, const StoredSlice& right) {
+                                  return left.file == right.file && left.extents == right.extents;
+                              });
+}
+
 /// The source's weights that transformers loads, although the family's table does not list them.
 void addUnlistedWeights(ShardedModel& whole, const ShardedModel& source)
 {
@@ -27,7 +42,10 @@ void addUnlistedWeights(ShardedModel& whole, const ShardedModel& source)
     for (const Parameter& parameter : source.parameters) {
         // PyTorch saves a tied head a second time. Keeping that copy loses nothing.
         const std::optional<Weight> weight = source.architecture->find(parameter.name);
-        if (weight && source.architecture->isTiedHead(*weight))
+        const bool isTiedHead = weight && source.architecture->isTiedHead(*weight);
+        if (isTiedHead && isSecondName(source, parameter.name))
+            continue;
+        if (isTiedHead)
             whole.parameters.emplace_back(wholeTensor(parameter)).name = source.architecture->nameOf(*weight);
         else if (scales.contains(parameter.name) || (parameter.role == Role::Weight && isAdapterTensor(parameter.name))
                  || (!weight && parameter.role == Role::Weight && source.architecture->passesOver(parameter.name)))

@@ -2,9 +2,9 @@
 #include "core/formats/file_kind.h"
 #include "core/formats/torch_archive.h"
 #include "core/formats/weight_file.h"
-#include "core/frameworks/pytorch/entries.h"
 #include "core/frameworks/pytorch/placements.h"
 #include "core/frameworks/pytorch/readers.h"
+#include "core/frameworks/torch_entries.h"
 #include "core/model/names.h"
 
 #include <fmt/format.h>
@@ -19,8 +19,9 @@ namespace {
 /// Reads .metadata, or the metadata of one rank after another.
 class DcpReader {
 public:
-    DcpReader(BlockCheckpoint& checkpoint, const Progress& progress)
+    DcpReader(BlockCheckpoint& checkpoint, Path folder, const Progress& progress)
         : m_checkpoint(checkpoint)
+        , m_folder(std::move(folder))
         , m_progress(progress)
     {
     }
@@ -58,7 +59,7 @@ public:
     void reportFiles()
     {
         for (const auto& [name, file] : m_files) {
-            const Path path = m_checkpoint.path / name;
+            const Path path = m_folder / name;
             if (file.place >= 0 && !file.safetensors && file.end > file.size)
                 m_checkpoint.addUnreadable(fileError(path, "file-truncated",
                                                      fmt::format("has {}, but the metadata places data up to byte {}",
@@ -145,7 +146,7 @@ private:
         if (const std::optional<Shape> numbers = numbersInName(relative, dcpPattern))
             file.rank = static_cast<std::int32_t>(numbers->front());
         m_checkpoint.devices = std::max<Index>(m_checkpoint.devices, file.rank + 1);
-        const Path path = m_checkpoint.path / relative;
+        const Path path = m_folder / relative;
         if (stampOf(path) == FileStamp()) {
             m_checkpoint.addUnreadable(
                 fileError(path, "rank-file-missing", "is missing, but the metadata places data in it").finding);
@@ -232,6 +233,7 @@ private:
     }
 
     BlockCheckpoint& m_checkpoint;
+    Path m_folder;
     const Progress& m_progress;
     WeightReader m_weights;
     std::map<std::string, DataFile, std::less<>> m_files;
@@ -278,6 +280,23 @@ void reportLeftOvers(BlockCheckpoint& checkpoint, std::span<const Path> folderFi
              .remedy = "Such files are usually left from an earlier save. PyTorch does not read them."});
 }
 
+void readLists(BlockCheckpoint& checkpoint, std::span<const Path> lists, const Progress& progress)
+{
+    DcpReader reader(checkpoint, lists.front().parent_path(), progress);
+    for (const Path& list : lists) {
+        try {
+            namingFile(list, [&] { reader.read(InputFile(list)); });
+        } catch (InputError& error) {
+            if (error.finding.remedy.empty())
+                error.finding.remedy = "Copy the file again, or go back to an earlier checkpoint.";
+            throw;
+        }
+        checkpoint.stamps[list] = stampOf(list);
+    }
+    reader.readPickledEntries();
+    reader.reportFiles();
+}
+
 } // namespace
 
 void readDcp(BlockCheckpoint& checkpoint, const ReadContext& context)
@@ -294,25 +313,14 @@ void readDcp(BlockCheckpoint& checkpoint, const ReadContext& context)
             "has .distcp files but no .metadata, so the names and places of its tensors are lost",
             "PyTorch writes .metadata last, so the save may not have finished. The file is hidden, so a copy "
             "with * also leaves it out.");
-    DcpReader reader(checkpoint, context.progress);
-    for (const Path& list : lists) {
-        try {
-            namingFile(list, [&] { reader.read(InputFile(list)); });
-        } catch (InputError& error) {
-            if (error.finding.remedy.empty())
-                error.finding.remedy = "Copy the file again, or go back to an earlier checkpoint.";
-            throw;
-        }
-        checkpoint.stamps[list] = stampOf(list);
-    }
+    readLists(checkpoint, lists, context.progress);
     checkpoint.index = lists.front();
-    reader.readPickledEntries();
-    reader.reportFiles();
+    if (const Path list = context.optimizerFolder / ".metadata"; !context.optimizerFolder.empty())
+        readLists(checkpoint, {&list, 1}, context.progress);
     reportLeftOvers(checkpoint, context.files);
     if (lists.front().filename() != ".metadata")
         reportLostLists(checkpoint, context.files);
-    // Megatron stacks its layers into one tensor, which no mesh describes.
-    if (stampOf(checkpoint.path / "common.pt") == FileStamp())
+    if (checkpoint.arrangement.empty())
         inferLayouts(checkpoint, context.progress);
 }
 

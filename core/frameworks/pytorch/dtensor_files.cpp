@@ -2,9 +2,10 @@
 #include "core/formats/file_kind.h"
 #include "core/formats/torch_archive.h"
 #include "core/formats/weight_header.h"
-#include "core/frameworks/pytorch/entries.h"
 #include "core/frameworks/pytorch/placements.h"
 #include "core/frameworks/pytorch/readers.h"
+#include "core/frameworks/torch_entries.h"
+#include "core/frameworks/torch_file.h"
 #include "core/layout/sharding.h"
 
 #include <fmt/format.h>
@@ -108,22 +109,57 @@ public:
     {
     }
 
-    void read(const InputFile& file, Rank rank)
+    void read(const Path& path, Rank rank)
     {
-        TorchArchive archive(file, {0, file.size()}, false);
-        const Pickle pickle(archive.pickled());
-        m_archive = &archive;
-        m_rank = rank;
-        m_ownMeshes.clear();
-        m_file = m_checkpoint.addFile(file.path());
-        m_checkpoint.archives[m_file].push_back({{0, file.size()}});
-        if (!isDictionary(pickle.root()))
+        SavedFile file(path);
+        begin(file, rank);
+        m_file = file.addTo(m_checkpoint);
+        if (!isDictionary(file.root()))
             throw damagedFile("holds no dictionary of tensors");
-        SavedEntries entries = entriesIn(pickle.root());
-        for (const auto& [name, value] : entries.tensors)
+        SavedEntries entries = entriesIn(file.root());
+        m_parameters.clear();
+        for (const auto& [name, value] : entries.tensors) {
             addTensor(name, value);
+            if (isDTensor(value))
+                m_parameters.push_back(name);
+        }
         std::ranges::move(entries.others, std::back_inserter(m_checkpoint.otherEntries));
-        m_archive = nullptr;
+    }
+
+    /// An optimizer numbers its parameters. False if they cannot be matched with the model's for certain, as with
+    /// several groups, frozen weights, or FSDP1's flat pieces.
+    bool readOptimizer(const Path& path, Rank rank)
+    {
+        SavedFile file(path);
+        begin(file, rank);
+        const Fields top(file.root());
+        const std::optional<PickleValue> groups = top.find("param_groups");
+        const std::optional<PickleValue> state = top.find("state");
+        if (!groups || !state || groups->size() != 1 || !isDictionary(*state))
+            return false;
+        std::vector<std::string> names = m_parameters;
+        const Index count = Fields((*groups)[0]).at("params").size();
+        // A tied head is saved again, but is no parameter of its own.
+        if (std::ssize(names) == count + 1 && names.back().ends_with("lm_head.weight"))
+            names.pop_back();
+        std::vector<std::pair<std::string, PickleValue>> moments;
+        for (Index at = 0; at + 1 < state->size(); at += 2) {
+            const Index number = (*state)[at].kind() == PickleValue::Kind::Integer ? (*state)[at].integer() : -1;
+            if (std::ssize(names) != count || number < 0 || number >= count)
+                return false;
+            for (const Fields own((*state)[at + 1]); const auto& [kind, value] : own.all) {
+                if (kind == "step")
+                    continue;
+                if (!isDTensor(value)
+                    || value.arguments()[2][2].integers() != m_checkpoint.tensors.at(names[number]).shape)
+                    return false;
+                moments.emplace_back(fmt::format("optimizer.state.{}.{}", names[number], kind), value);
+            }
+        }
+        m_file = file.addTo(m_checkpoint);
+        for (const auto& [name, value] : moments)
+            addTensor(name, value);
+        return true;
     }
 
     /// Puts every tensor on a mesh of all ranks. In a pipeline that fails, and no tensor gets a layout.
@@ -155,6 +191,43 @@ public:
     }
 
 private:
+    static bool isDTensor(PickleValue value)
+    {
+        if (value.name().starts_with("_rebuild_parameter"))
+            value = value.arguments()[0];
+        return value.name() == "_rebuild_from_type_v2" && value.arguments()[1].name() == "DTensor";
+    }
+
+    void begin(SavedFile& file, Rank rank)
+    {
+        m_archive = &file.archive();
+        m_rank = rank;
+        m_ownMeshes.clear();
+    }
+
+    /// FSDP1 without a mesh cuts the rows over all ranks. A rank without rows has no shard.
+    void addShardedTensor(const std::string& name, PickleValue arguments)
+    {
+        const PickleValue shards = arguments[3][0];
+        const Shape shape = arguments[3][1].at("size").integers();
+        SavedTensor& tensor = m_checkpoint.addTensor(name, torchType(arguments[2][1]), shape);
+        const Mesh& mesh =
+            m_meshes.try_emplace({}, std::vector<MeshAxis>{{"fsdp", m_checkpoint.devices}}).first->second;
+        m_specs.try_emplace(name, Spec{{&mesh}, {shape.empty() ? AxisPlacement() : AxisPlacement{0}}});
+        for (Index at = 0; at < shards.size(); ++at) {
+            const std::optional<ArchivedTensor> local = m_archive->tensorOf(shards[at].at("tensor"));
+            const PickleValue place = shards[at].at("metadata");
+            if (!local || local->shape != place.at("shard_sizes").integers() || local->dtype != tensor.dtype)
+                throw damagedFile(fmt::format("has a shard of {:.200} that does not fit its metadata", name));
+            addSlice(tensor, place.at("shard_offsets").integers(), *local);
+        }
+        if (Shape none = shape; shards.size() == 0 && !shape.empty()) {
+            Shape end(shape.size());
+            end[0] = std::exchange(none[0], 0);
+            addSlice(tensor, end, {tensor.dtype, none});
+        }
+    }
+
     void addTensor(const std::string& name, PickleValue value)
     {
         if (value.name().starts_with("_rebuild_parameter"))
@@ -166,6 +239,8 @@ private:
         const std::string_view type = (derived ? value.arguments()[1] : value).name();
         if (type == "DTensor")
             return addDTensor(name, value.arguments());
+        if (type == "ShardedTensor" && derived)
+            return addShardedTensor(name, value.arguments());
         throw InputError("format-unsupported",
                          fmt::format("holds {:.200} as a {:.80}, which is not read yet", name, type),
                          "Save the model with FSDP2, or with torch.distributed.checkpoint.");
@@ -276,6 +351,8 @@ private:
 
     BlockCheckpoint& m_checkpoint;
     std::map<std::string, Spec> m_specs;
+    /// The DTensors of the model's last file, in its order.
+    std::vector<std::string> m_parameters;
     std::map<std::pair<std::string, std::vector<Rank>>, Mesh> m_meshes;
 
     // Of the file that is being read.
@@ -284,6 +361,40 @@ private:
     std::int32_t m_file = 0;
     std::map<PickleValue, const Mesh*> m_ownMeshes;
 };
+
+/// The weights do not need these files. So if any is lost or cannot be matched, all are left unread.
+void readOptimizerFiles(BlockCheckpoint& checkpoint, DTensorReader& reader, const Progress& progress)
+{
+    const auto pathOf = [&](Rank rank) {
+        return checkpoint.path / fmt::format("optim_world_size_{}_rank_{}.pt", checkpoint.devices, rank);
+    };
+    const std::size_t files = checkpoint.files.size();
+    bool matched = true;
+    for (Rank rank = 0; matched && rank < checkpoint.devices; ++rank) {
+        progress.report("Reading headers", static_cast<double>(rank), static_cast<double>(checkpoint.devices));
+        try {
+            matched = stampOf(pathOf(rank)) != FileStamp()
+                      && namingFile(pathOf(rank), [&] { return reader.readOptimizer(pathOf(rank), rank); });
+        } catch (InputError& error) {
+            error.finding.severity = Severity::Warning;
+            error.finding.message += ". The optimizer state is left out";
+            checkpoint.findings.add(error.finding);
+            matched = false;
+        }
+    }
+    if (matched)
+        return;
+    std::erase_if(checkpoint.tensors, [&](const auto& entry) {
+        return entry.first.starts_with("optimizer.state.")
+               && std::ranges::any_of(entry.second.slices, [&](const SavedSlice& slice) {
+                      return slice.file >= static_cast<std::int32_t>(files);
+                  });
+    });
+    for (const Path& file : std::span(checkpoint.files).subspan(files))
+        checkpoint.stamps.erase(file);
+    checkpoint.files.resize(files);
+    checkpoint.archives.resize(files);
+}
 
 } // namespace
 
@@ -305,17 +416,13 @@ void readDTensorFiles(BlockCheckpoint& checkpoint, const ReadContext& context)
     std::vector<Rank> missing;
     for (Rank rank = 0; rank < checkpoint.devices; ++rank) {
         context.progress.report("Reading headers", static_cast<double>(rank), static_cast<double>(checkpoint.devices));
-        try {
-            if (files.contains(rank))
-                namingFile(files[rank], [&] { reader.read(InputFile(files[rank]), rank); });
-            else
-                missing.push_back(rank);
-        } catch (const InputError& error) {
-            if (error.finding.code == "format-unsupported" || error.finding.code == "limit-exceeded")
-                throw;
-            checkpoint.addUnreadable(error.finding);
-        }
+        if (files.contains(rank))
+            checkpoint.tryReading(files[rank], [&] { reader.read(files[rank], rank); });
+        else
+            missing.push_back(rank);
     }
+    if (checkpoint.unreadable.empty() && missing.empty())
+        readOptimizerFiles(checkpoint, reader, context.progress);
     for (const Rank rank : missing)
         checkpoint.unreadable.push_back(checkpoint.path
                                         / fmt::format("model_world_size_{}_rank_{}.pt", checkpoint.devices, rank));

@@ -16,8 +16,15 @@ inline constexpr std::string_view shardPattern = "shard-#-model-#-of-#.safetenso
 /// What HuggingFaceStorageWriter saves.
 void readSafetensorShards(BlockCheckpoint& checkpoint, const ReadContext& context);
 
+inline constexpr std::string_view binPattern = "pytorch_model.bin";
+inline constexpr std::string_view fullFsdpPattern = "pytorch_model_fsdp.bin";
+inline constexpr std::string_view binPartPattern = "pytorch_model-#-of-#.bin";
+inline constexpr std::string_view binIndexName = "pytorch_model.bin.index.json";
+/// Whole tensors, as transformers and accelerate save them with torch.save.
+void readBinFiles(BlockCheckpoint& checkpoint, const ReadContext& context);
+
 inline constexpr std::string_view dTensorPattern = "model_world_size_#_rank_#.pt";
-/// One torch.save of DTensors for each rank.
+/// One torch.save of DTensors or ShardedTensors for each rank.
 void readDTensorFiles(BlockCheckpoint& checkpoint, const ReadContext& context);
 
 } // namespace shardscope::pytorch

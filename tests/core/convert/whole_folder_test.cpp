@@ -229,8 +229,13 @@ private slots:
             QCOMPARE(convert({folder.model}, "hf", {folder.out}), ownCheckpoint ? "weights-unread" : "");
             QVERIFY(fs::exists(folder.out));
             fs::remove(folder.model / "model.safetensors");
-            const Finding error = checkModel(openModel({folder.model})).findings.at(0);
-            QVERIFY(error.severity == Severity::Error && error.message.find(format) != std::string::npos);
+            // The first three formats are read, so their damage shows.
+            const Finding error =
+                errorOf([&] { throw InputError(checkModel(openModel({folder.model})).findings.at(0)); });
+            QCOMPARE(error.severity, Severity::Error);
+            QVERIFY2(std::string_view(format) == "GGUF" ? error.message.find(format) != std::string::npos
+                                                        : error.file.ends_with(file),
+                     error.message.c_str());
         }
     }
 

@@ -277,10 +277,6 @@ private slots:
         for (const Json& sample : expected["checkpoints"]) {
             const std::string path = sample["path"];
             const std::set<std::string> errors = errorsIn(samples / path);
-            if (sample["format"] == "orbax" || sample["format"] == "megatron-ranks") {
-                QVERIFY2(errors.contains("format-unsupported"), path.c_str());
-                continue;
-            }
             const bool sound = sample["flaw"].is_null() || path == "flawed/stale_files";
             QVERIFY2(errors.empty() == (sound || hidden.contains(path)), path.c_str());
             if (!sound)

@@ -1,4 +1,4 @@
-#include "core/frameworks/pytorch/entries.h"
+#include "core/frameworks/torch_entries.h"
 
 #include "core/base/text.h"
 #include "core/frameworks/block_checkpoint.h"
