@@ -2,6 +2,7 @@
 #include "core/report/model_text.h"
 
 #include "core/base/text.h"
+#include "core/check/finite_weights.h"
 #include <algorithm>
 #include <fmt/format.h>
 #include <ranges>
@@ -10,7 +11,8 @@
 namespace shardscope {
 namespace {
 
-const Option crcOption{"--crc", "", "Also read the weight files whole, and test their checksums"};
+const Option crcOption{"--crc", "",
+                       "Also read the weight files whole, test their checksums, and look for NaN and infinite weights"};
 
 const Option failOnOption{"--fail-on", "LEVEL",
                           "The findings that give exit status 1: error, which is the default, warning or note"};
@@ -27,12 +29,20 @@ ExitStatus runCheck(const Arguments& arguments)
     CheckResult result = pair ? checkConversion(*pair, terminalProgress()) : checkModel(*source, terminalProgress());
     if (arguments.has(crcOption)) {
         const CheckResult sums = checkChecksums(*source, terminalProgress());
+        const CheckResult values = checkFiniteWeights(*source, terminalProgress());
+        result.findings.insert(result.findings.end(), values.findings.begin(), values.findings.end());
+        result.notChecked.insert(result.notChecked.end(), values.notChecked.begin(), values.notChecked.end());
+        std::ranges::replace(
+            result.notChecked, unreadValuesText(*source),
+            std::string(
+                "Whether the values are the right ones. \"shardscope verify\" compares them with a reference."));
         result.findings.insert(result.findings.begin(), sums.findings.begin(), sums.findings.end());
         result.notChecked.insert(result.notChecked.end(), sums.notChecked.begin(), sums.notChecked.end());
     }
     const ShardedModel* target = pair ? pair->target.get() : nullptr;
     Exclusions(filterArgument(arguments), *source, target).applyTo(result);
     allowErrors(result.findings, allowed);
+    sortBySeverity(result.findings);
 
     std::vector<std::string> ignored;
     std::erase_if(result.findings, [&](const Finding& finding) {

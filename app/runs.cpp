@@ -141,6 +141,8 @@ void printInputs(const ShardedModel& source, const ShardedModel* target)
 {
     printLine("Read:");
     printLine((target ? "  Source: " : "  ") + inputsText(source));
+    if (!source.provenance.choices.empty())
+        printLine("  " + source.provenance.choices);
     if (target)
         printLine("  Target: " + inputsText(*target));
 }

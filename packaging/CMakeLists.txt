@@ -23,7 +23,7 @@ set(CPACK_PACKAGE_CONTACT "The Shardscope project")
 set(CPACK_PACKAGE_DESCRIPTION
     "Teaches distributed training with a course of animated lessons. Draws the
 layouts of MindSpore, JAX, XLA and PyTorch, and estimates the memory and the
-traffic of a training step. Checks MindSpore and PyTorch checkpoints, and
+traffic of a training step. Checks the checkpoints of many trainers, and
 converts them to other devices or to Hugging Face. It needs neither a cluster
 nor a framework.")
 set(CPACK_STRIP_FILES ON)

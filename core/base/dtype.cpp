@@ -154,6 +154,11 @@ int bitsOf(DType dtype)
     return dtype.opaque ? 8 * dtype.bytes : rowOf(dtype.name)->bits;
 }
 
+bool isFloating(DType dtype)
+{
+    return !dtype.opaque && rowOf(dtype.name)->number == Number::Float;
+}
+
 char numpyKind(DType dtype)
 {
     if (dtype.opaque)

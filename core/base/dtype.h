@@ -20,6 +20,8 @@ struct DType {
 /// The bits of one value, where a file may pack several values into a byte. Otherwise it is 8 for each byte.
 int bitsOf(DType dtype);
 
+bool isFloating(DType dtype);
+
 /// NumPy's letter for the kind of type: b, i, u, f or c. It is 0 if NumPy lacks the type.
 char numpyKind(DType dtype);
 

@@ -25,6 +25,9 @@ std::vector<Finding> checkData(const ShardedModel& model, const Progress& progre
 /// refuse or silently get wrong is an error.
 CheckResult checkConversion(const ModelPair& pair, const Progress& progress = {});
 
+/// What checkModel() says of the values that it has not read.
+std::string unreadValuesText(const ShardedModel& model);
+
 /// Reads the checkpoint's files whole, and reports each file whose contents do not match its recorded checksum.
 /// With `only`, it reads just those files.
 CheckResult checkChecksums(const ShardedModel& model, const Progress& progress = {}, const FileSet* only = nullptr);

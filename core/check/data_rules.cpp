@@ -8,6 +8,8 @@
 
 #include <fmt/format.h>
 
+#include "core/check/check.h"
+#include "core/check/exclusions.h"
 #include "core/pairing/forms.h"
 #include <algorithm>
 
@@ -200,7 +202,8 @@ void checkUnpaired(CheckContext& context)
     if (!context.pair || context.predicts())
         return;
     for (const ParameterChange& change : context.pair->comparison.changes) {
-        if (change.from && change.to)
+        if ((change.from && change.to)
+            || (change.from && context.source.checkpoint && isPassedOver(change.from->name, context.source)))
             continue;
         const bool weight = !isKnownState(change.parameter().name);
         context.findings.add(
@@ -249,10 +252,7 @@ void listLimits(CheckContext& context)
         limits.emplace_back("Whether the weights fit the strategy, and whether the strategy lacks frozen weights or "
                             "its last stages. Pass --weights to check that.");
     else
-        limits.emplace_back(std::string(source.provenance.listsSlices() ? "The saved values"
-                                                                        : "The saved values, apart from a few samples")
-                            + ". \"shardscope verify\" reads them all, and "
-                              "\"shardscope check --crc\" tests the saved checksums.");
+        limits.push_back(unreadValuesText(source));
     if (source.provenance.listsSlices() && source.checkpoint)
         limits.emplace_back("Whether all files are from the same save, and whether a tile was saved as if it were the "
                             "whole tensor. Only \"shardscope verify\" against a reference can show these faults. "
@@ -266,6 +266,13 @@ void listLimits(CheckContext& context)
 }
 
 } // namespace
+
+std::string unreadValuesText(const ShardedModel& model)
+{
+    return std::string(model.provenance.listsSlices() ? "The saved values"
+                                                      : "The saved values, apart from a few samples")
+           + ". \"shardscope verify\" reads them all, and \"shardscope check --crc\" tests the saved checksums.";
+}
 
 void listUnreadFiles(const Checkpoint& checkpoint, std::vector<std::string>& notChecked, std::span<const Path> used)
 {

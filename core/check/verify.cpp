@@ -130,14 +130,15 @@ public:
                           .tensors = m_equal,
                           .bytes = m_meter.done(),
                           .leftOut = {m_leftOut.begin(), m_leftOut.end()},
-                          .onlyInOutput = m_onlyInOutput};
+                          .onlyInOutput = m_onlyInOutput,
+                          .differences = m_differences};
         m_excluded.applyTo(done.result);
         if (auto lost =
                 lostScales(m_source, m_scales, [&](const std::string& name) { return m_excluded.contains(name); }))
             done.result.findings.insert(done.result.findings.begin(), std::move(*lost));
         offerConvert(done.result.findings, m_source, &m_target);
         allowErrors(done.result.findings, m_options.allowed);
-        if (m_equal == 0 && !hasErrors(done.result.findings))
+        if (m_equal == 0 && m_differences.empty() && !hasErrors(done.result.findings))
             done.result.findings.insert(done.result.findings.begin(), {.code = "nothing-compared",
                                                                        .file = m_targetFiles.path.string(),
                                                                        .message = "no tensor was compared",
@@ -339,11 +340,27 @@ private:
         const bool complete = checkEveryRank(target, ofDifference);
         std::vector<Finding> differences = m_comparer.compare(source, target, std::array{wholeRegion(target.shape)});
         m_equal += complete && differences.empty() ? 1 : 0;
+        if (!differences.empty() && differences.back().code != "replicas-differ"
+            && isTolerated(source, target, differences.back()))
+            differences.pop_back();
         for (Finding& finding : differences) {
             finding.severity =
                 mayDifferByRank(name) && finding.code == "replicas-differ" ? Severity::Warning : ofDifference;
             m_findings.add(finding, name);
         }
+    }
+
+    /// Measures the difference, and adds the figures to its finding.
+    bool isTolerated(const MappedTensor& source, const StoredTensor& target, Finding& finding)
+    {
+        ValueDistance& distance = m_differences.emplace_back(distanceBetween(source, target, m_meter));
+        distance.isTolerated = m_options.tolerance && isFloating(target.dtype) && distance.replicasAgree
+                               && distance.largest <= *m_options.tolerance;
+        finding.message += fmt::format(". {} of {} differ, by up to {:.3g}", numberText(distance.differing),
+                                       countText(distance.elements, "element"), distance.largest);
+        if (!distance.replicasAgree)
+            finding.message += ". The replicas also differ from each other";
+        return distance.isTolerated;
     }
 
     bool checkEveryRank(const StoredTensor& tensor, Severity severity)
@@ -432,6 +449,7 @@ private:
     std::map<Weight, std::string_view> m_loaded;
     NameSet m_leftOut;
     std::vector<std::string> m_onlyInOutput;
+    std::vector<ValueDistance> m_differences;
     Index m_equal = 0;
 };
 
@@ -460,6 +478,7 @@ void verifyAdapter(const ShardedModel& source, ShardedModel adapter, const Path&
     });
     done.tensors += own.tensors;
     done.bytes += own.bytes;
+    std::ranges::move(own.differences, std::back_inserter(done.differences));
     std::vector<Finding>& findings = done.result.findings;
     std::ranges::copy_if(own.result.findings, std::back_inserter(findings), [&](const Finding& finding) {
         return finding.severity == Severity::Error && std::ranges::count(findings, finding) == 0;

@@ -2,6 +2,7 @@
 
 #include "core/check/check.h"
 #include "core/check/exclusions.h"
+#include "core/check/value_distance.h"
 
 namespace shardscope {
 
@@ -10,6 +11,8 @@ struct VerifyOptions {
     /// The source's floating-point weights are rounded to this type first.
     std::optional<DType> castTo;
     CodeSet allowed;
+    /// Floating-point values may be so far from their source. Without it, they must have the same bits.
+    std::optional<double> tolerance;
 };
 
 struct Verification {
@@ -22,6 +25,8 @@ struct Verification {
     std::vector<std::string> leftOut;
     /// Tensors that the output has and the source does not, or that are on ranks which should not have them.
     std::vector<std::string> onlyInOutput;
+    /// One for each tensor whose values differ, be that tolerated or not.
+    std::vector<ValueDistance> differences;
 };
 
 /// Compares every value of the target's checkpoint with its source, bit for bit, and all replicas with each other.

@@ -102,7 +102,22 @@ std::string verifyVerdict(const Verification& done)
                           countText(done.tensors, "tensor"))
             : fmt::format("{} equal, bit for bit{}.", countText(done.tensors, "tensor is", "tensors are"),
                           mayBeSlices(done.result) ? ", but they may be only one rank's slices" : "");
-    return fmt::format("{} Read {}.", verdict, bytesText(done.bytes));
+    const Index close = std::ranges::count_if(done.differences, &ValueDistance::isTolerated);
+    const std::string tolerated =
+        close > 0 ? fmt::format(" {} within the tolerance.", countText(close, "tensor differs", "tensors differ")) : "";
+    return fmt::format("{}{} Read {}.", verdict, tolerated, bytesText(done.bytes));
+}
+
+Table differenceTable(const Verification& done)
+{
+    std::vector<ValueDistance> differences = done.differences;
+    std::ranges::stable_sort(differences, std::greater(), &ValueDistance::largest);
+    std::vector<std::vector<std::string>> rows;
+    rows.reserve(differences.size());
+    for (const ValueDistance& each : differences)
+        rows.push_back({each.name, numberText(each.differing) + " of " + numberText(each.elements),
+                        fmt::format("{:.3g}", each.largest), each.isTolerated ? "yes" : "no"});
+    return tableOf({"Tensor", "Elements that differ", "Largest difference", "Tolerated"}, std::move(rows));
 }
 
 } // namespace shardscope

@@ -3,6 +3,7 @@
 #include "core/check/verify.h"
 #include "core/convert/convert.h"
 #include "core/report/facts.h"
+#include "core/report/table.h"
 
 namespace shardscope {
 
@@ -15,5 +16,7 @@ void addResult(Facts& facts, const CheckResult& result);
 // One or two sentences on how the work ended.
 std::string convertVerdict(const ConvertPlan& plan, const ConvertOutcome& outcome);
 std::string verifyVerdict(const Verification& done);
+/// The tensors whose values differ, the worst first.
+Table differenceTable(const Verification& done);
 
 } // namespace shardscope
