@@ -36,6 +36,13 @@ StoredSlice Checkpoint::firstSlice(std::string_view name) const
     return std::ranges::min(locate(name).slices, {}, &StoredSlice::rank);
 }
 
+Survey Checkpoint::survey(std::string_view name) const
+{
+    Survey found{locate(name)};
+    std::ranges::move(std::exchange(found.listed.replicas, {}), std::back_inserter(found.listed.slices));
+    return found;
+}
+
 LostSlices Checkpoint::lostSlices(std::string_view name) const
 {
     LostSlices lost;

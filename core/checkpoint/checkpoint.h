@@ -55,6 +55,14 @@ struct StoredTensor {
     std::vector<Rank> strayRanks;
 };
 
+/// All that the files have of a tensor, and should have, without any check.
+struct Survey {
+    /// Its `slices` have the replicas too. They may overlap, or leave gaps.
+    StoredTensor listed;
+    /// False if nothing says where the slices belong. Each region then gives only a shape.
+    bool isPlaced = true;
+};
+
 struct LostSlices {
     Index count = 0;
     StoredSlice first;
@@ -124,6 +132,8 @@ public:
     virtual StoredSlice firstSlice(std::string_view name) const;
     /// The regions, files and ranks of all slices, without reading a file.
     virtual std::vector<StoredSlice> listedSlices(std::string_view name) const { return locate(name).slices; }
+    /// Where locate() can throw, override this so that it does not.
+    virtual Survey survey(std::string_view name) const;
     /// Whether each rank saved all that its layouts give it. Otherwise only listedSlices() tells who saved what.
     virtual bool savesEveryReplica() const { return false; }
     /// The slices that no file holds. Override it if that is quicker to tell than by locate().

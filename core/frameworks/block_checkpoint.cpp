@@ -199,6 +199,12 @@ std::vector<StoredSlice> BlockCheckpoint::listedSlices(std::string_view name) co
     return slices;
 }
 
+Survey BlockCheckpoint::survey(std::string_view name) const
+{
+    const SavedTensor& saved = tensors.find(name)->second;
+    return {{this, std::string(name), saved.dtype, saved.shape, listedSlices(name)}};
+}
+
 StoredSlice BlockCheckpoint::firstSlice(std::string_view name) const
 {
     const SavedTensor& tensor = tensors.find(name)->second;

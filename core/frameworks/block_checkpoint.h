@@ -54,6 +54,7 @@ public:
     StoredTensor locate(std::string_view name) const override;
     StoredSlice firstSlice(std::string_view name) const override;
     std::vector<StoredSlice> listedSlices(std::string_view name) const override;
+    Survey survey(std::string_view name) const override;
     std::optional<Checksum> checksumOf(std::size_t file, const std::function<void(double)>& report) const override;
 
     /// Returns the file's place in `files`.

@@ -315,6 +315,20 @@ StoredSlice RankFiles::firstSlice(std::string_view name) const
     return sliceOf(first, wholeRegion(first.tensor->shape));
 }
 
+Survey RankFiles::survey(std::string_view name) const
+{
+    try {
+        return Checkpoint::survey(name);
+    } catch (const InputError&) {
+        Survey found{.listed = {this, std::string(name)}, .isPlaced = false};
+        for (const FileRecord& record : allRecordsOf(name, allRanks)) {
+            found.listed.dtype = record.tensor->type();
+            found.listed.slices.push_back(sliceOf(record, wholeRegion(record.tensor->shape)));
+        }
+        return found;
+    }
+}
+
 bool RankFiles::savesEveryReplica() const
 {
     if (!perRank)

@@ -60,6 +60,7 @@ public:
 
     StoredTensor locate(std::string_view name) const override;
     StoredSlice firstSlice(std::string_view name) const override;
+    Survey survey(std::string_view name) const override;
     bool savesEveryReplica() const override;
     LostSlices lostSlices(std::string_view name) const override;
     std::optional<Checksum> checksumOf(std::size_t file, const std::function<void(double)>& report) const override;
