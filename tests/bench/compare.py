@@ -76,6 +76,11 @@ def frames(bench: Bench) -> Iterator[Row]:
             yield row
 
 
+def files_page(bench: Bench) -> Iterator[Row]:
+    slowest = max(run["slowest_seconds"] for run in bench.benchmarks("^files").values())
+    yield Row("The Files page's slowest frame, 8 to 4,096 files", duration(slowest), "", "", "16 ms", slowest <= 0.016)
+
+
 def start(bench: Bench) -> Iterator[Row]:
     file = bench.file(LLAMA_405B)
     with Screen(bench.scratch) as screen:
@@ -158,7 +163,7 @@ def scaling(bench: Bench) -> Iterator[Row]:
 
 
 def main() -> None:
-    every = (operators, collective, training, needs, draw, frames, start, stalls, check, scaling)
+    every = (operators, collective, training, needs, draw, frames, files_page, start, stalls, check, scaling)
     jobs = {job.__name__: job for job in (*every, convert, pytorch, zero, convert_scaling)}
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("rows", nargs="*", help=f"only these of {', '.join(jobs)}")

@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include "core/targets/rule_layout.h"
+#include "ui/pictures/files/files_picture.h"
 #include "ui/pictures/overview/cluster_picture.h"
 #include "ui/pictures/overview/model_picture.h"
 #include <chrono>
@@ -126,8 +127,27 @@ std::shared_ptr<const Picture> overviewOf(std::string_view name, Index devices, 
                                             model->parameters.front().stages.front().layout->tiles());
 }
 
+/// Each file has 1,000 slices of sizes of its own, so no two share a row.
+std::shared_ptr<const FileMap> fileMapWith(Index files)
+{
+    constexpr Index tensors = 1000;
+    const auto map = std::make_shared<FileMap>(FileMap{.kinds = {"Weights"}});
+    for (Index tensor = 0; tensor < tensors; ++tensor)
+        map->tensors.push_back({fmt::format("model.layers.{}.proj_{}.weight", tensor / 10, tensor % 10)});
+    for (Rank rank = 0; rank < files; ++rank) {
+        const bool isLost = rank % 100 == 7;
+        map->files.push_back({"file", rank, isLost ? -1 : 1 << 30, rank});
+        std::vector<FileMap::Box>& boxes = map->contents.emplace_back();
+        for (Index tensor = 0; tensor < tensors; ++tensor)
+            boxes.push_back({tensor, 1000 + (tensor * 7 + rank) % 13 * 900, isLost ? PartFlaw::Lost : PartFlaw::None});
+    }
+    return map;
+}
+
 Shown shownOf(std::string_view name, const PlanRequest& change, Index kind)
 {
+    if (name == "files")
+        return {std::make_shared<FilesPicture>(fileMapWith(change.from.mesh().size() / 16), 0)};
     if (name == "timeline") {
         const auto model = std::make_shared<const TrainedModel>(namedModel("llama3-405b"));
         const auto step =
@@ -208,6 +228,11 @@ const bool framesRegistered = [] {
         benchmark::RegisterBenchmark(fmt::format("timeline/{}", static_cast<int>(motion)).c_str(), frame, "timeline",
                                      motion)
             ->Args({1024, 0})
+            ->Iterations(60);
+    // There is a file for every 16 devices.
+    for (const Motion motion : {Motion::Pan, Motion::Zoom, Motion::Hover})
+        benchmark::RegisterBenchmark(fmt::format("files/{}", static_cast<int>(motion)).c_str(), frame, "files", motion)
+            ->ArgsProduct({{128, 1024, 65536}, {0}})
             ->Iterations(60);
     return true;
 }();

@@ -19,6 +19,8 @@ enum class Lane {
     Check,
     Fold,
     Overview,
+    Files,
+    StoredTensor,
     Layout,
     Diagnosis,
     Translations,

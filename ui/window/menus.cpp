@@ -143,8 +143,9 @@ void MainWindow::addViewMenu()
 void MainWindow::addGoMenu()
 {
     QMenu* menu = menuBar()->addMenu("&Go");
+    int digit = 0;
     for (const PageKind& kind : pageKinds() | std::views::filter(&PageKind::hasTab))
-        addCommand(menu, kind.title, tr("Ctrl+%1").arg(menu->actions().size() + 1),
+        addCommand(menu, kind.title, tr("Ctrl+%1").arg(kind.digit > 0 ? kind.digit : ++digit),
                    [this, &kind] { m_subjects->showPage(kind); });
     menu->addSeparator();
     m_back = addCommand(menu, "&Back", tr("Ctrl+["), [this] { m_trail->go(-1); });

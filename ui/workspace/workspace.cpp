@@ -1,5 +1,6 @@
 #include "ui/workspace/workspace.h"
 
+#include "core/model/stored_parts.h"
 #include "ui/document/bundled.h"
 #include "ui/document/history.h"
 #include "ui/export/panels.h"
@@ -251,7 +252,7 @@ void Workspace::openModel(const Sources& sources, const std::set<std::string>& p
         if (m_document.target() && !isBundled(m_document.source()->path))
             m_document.showPage("convert");
         else if (!currentKind().hasSidebar || m_document.source()->parameters.empty() || first)
-            m_document.showPage("overview");
+            m_document.showPage(isBestSeenAsFiles(*m_document.source()) ? "files" : "overview");
         then();
     });
 }

@@ -15,11 +15,13 @@
 
 #include "core/model/held_units.h"
 #include "core/repair/gaps.h"
+#include "core/report/files_report.h"
 #include "ui/pages/layout/changes_panel.h"
 #include "ui/pages/layout/repair_view.h"
 #include "ui/pages/layout/translations.h"
 #include "ui/pages/side_by_side.h"
 #include "ui/pictures/cell_marks.h"
+#include "ui/pictures/files/stored_picture.h"
 #include "ui/pictures/layout/fault_picture.h"
 #include "ui/widgets/axis_chips.h"
 
@@ -41,6 +43,20 @@ std::vector<Finding> findingsAbout(const ShardedModel& model, const ShardedModel
         return !ofScene && !isOwnFile(model, finding.file);
     });
     return findings;
+}
+
+/// The stored slices of a tensor whose layout would mislead: it has lost slices, or it is cut although no mesh is
+/// known.
+std::shared_ptr<const StoredParts> partsAgainstLayout(const ShardedModel& model, const std::string& name)
+{
+    const Parameter* parameter = model.find(name);
+    if (!model.checkpoint || !model.provenance.listsSlices() || parameter == nullptr || !parameter->isValid())
+        return nullptr;
+    auto stored = std::make_shared<const StoredParts>(storedPartsOf(model, name));
+    const bool looksWhole = parameter->stages.front().layout->sliceCount() == 1;
+    const bool isCut = std::ranges::any_of(
+        stored->parts, [&](const StoredPart& part) { return part.blocks != stored->parts.front().blocks; });
+    return stored->isPlaced && (stored->hasFlaw() || (looksWhole && isCut)) ? stored : nullptr;
 }
 
 /// Who holds what: the tensor's partition beside the devices, linked by hover and selection.
@@ -75,6 +91,7 @@ private:
     void translate();
     void draw();
     void showTensor(const std::shared_ptr<const LaidOutTensor>& tensor);
+    void showStored(const StoredParts& stored, std::shared_ptr<const Picture> picture);
     void drawValues();
     void showFailure(const Finding& finding);
     void showRank();
@@ -106,6 +123,8 @@ private:
     std::shared_ptr<const Diagnosis> m_diagnosis;
     std::shared_ptr<const LaidOutTensor> m_tensor;
     std::optional<Finding> m_failure;
+    /// The stored slices are drawn instead of a layout.
+    bool m_showsStored = false;
     std::vector<Bands> m_bands;
     QString m_valueScale;
     std::pair<bool, std::optional<PlaneDims>> m_drawnFor;
@@ -340,12 +359,38 @@ void LayoutPage::draw()
         return;
     }
     translate();
-    const auto work = [side = side(), type = tensorType(), plane = document().viewpoint().plane](const Progress&) {
-        return std::make_shared<const LaidOutTensor>(side.layouts, side.stages, side.devicesPerStage, type, plane);
+    const auto work =
+        [side = side(), type = tensorType(), plane = document().viewpoint().plane, name = document().shownTensor().name,
+         model = document().shownTensor().edited ? nullptr : document().model(modelSide())](const Progress&) {
+            const auto stored = model ? partsAgainstLayout(*model, name) : nullptr;
+            return std::tuple(stored, stored ? std::make_shared<const StoredPicture>(stored) : nullptr,
+                              stored ? nullptr
+                                     : std::make_shared<const LaidOutTensor>(side.layouts, side.stages,
+                                                                             side.devicesPerStage, type, plane));
+        };
+    const auto done = [this](const auto& made) {
+        const auto& [stored, picture, tensor] = made;
+        if (stored)
+            showStored(*stored, picture);
+        else
+            showTensor(tensor);
     };
-    document().jobs().run(
-        Lane::Layout, this, work, [this](const auto& tensor) { showTensor(tensor); },
-        [this](const Finding& finding) { showFailure(finding); });
+    document().jobs().run(Lane::Layout, this, work, done, [this](const Finding& finding) { showFailure(finding); });
+}
+
+void LayoutPage::showStored(const StoredParts& stored, std::shared_ptr<const Picture> picture)
+{
+    showFailure({});
+    m_failure.reset();
+    m_showsStored = true;
+    m_partition->setPicture(std::move(picture));
+    m_partition->fit();
+    m_devices->setMessage(QString(stored.hasFlaw() ? "The files do not hold this tensor as they should"
+                                                   : "No mesh is known for this tensor")
+                          + ", so its stored slices are drawn instead of devices. The Files page shows all files.");
+    m_values->hide();
+    showRank();
+    m_tensorPanel->setNote(shown(partsSummary(stored)));
 }
 
 void LayoutPage::showTensor(const std::shared_ptr<const LaidOutTensor>& tensor)
@@ -353,6 +398,7 @@ void LayoutPage::showTensor(const std::shared_ptr<const LaidOutTensor>& tensor)
     const bool sameMesh =
         m_tensor && m_tensor->around({}).owners().mesh().sizes() == tensor->around({}).owners().mesh().sizes();
     m_tensor = tensor;
+    m_showsStored = false;
     m_failure.reset();
     const TensorPlane& plane = tensor->around({}).plane();
     m_bands = model() && plane.shapeKnown() ? bandsOf(*model(), document().shownTensor().name, plane.shape())
@@ -393,6 +439,7 @@ void LayoutPage::drawValues()
 void LayoutPage::showFailure(const Finding& finding)
 {
     m_tensor.reset();
+    m_showsStored = false;
     m_failure = finding;
     m_partition->setMessage("Nothing to draw. Correct the fields above, or pick another tensor.");
     m_devices->setMessage(sentenceOf(finding));
@@ -405,7 +452,7 @@ void LayoutPage::showFailure(const Finding& finding)
 void LayoutPage::showRank()
 {
     const Rank rank = document().viewpoint().rank;
-    m_partition->setSelected(rank);
+    m_partition->setSelected(m_showsStored ? std::nullopt : std::optional(rank));
     m_devices->setSelected(rank);
     m_both->showRank(rank);
     const bool summed = m_tensor && !m_tensor->around(rank).owners().layout().partialAxes().empty();
@@ -415,7 +462,8 @@ void LayoutPage::showRank()
         setHueMeaning(summed ? "on the devices, a colour per term" : "a colour per slice");
     const QString slices =
         m_tensor ? shown(slicesText(m_tensor->around(rank).owners().layout(), m_tensor->holdingStages())) : QString();
-    m_tensorPanel->setNote(slices);
+    if (!m_showsStored)
+        m_tensorPanel->setNote(slices);
     const bool numbered = m_tensor && m_tensor->around(rank).plane().numbered();
     if (!m_valueScale.isEmpty())
         setStatus("Values run from " + m_valueScale);
@@ -448,6 +496,11 @@ Figure LayoutPage::figure(double) const
         figure.error = std::exchange(figure.failure, std::nullopt);
         figure.parts = {{"fault", "The fault", {}, {0, 0, 1, 1}, m_repair->drawing()}};
         figure.main = "fault";
+    }
+    if (m_showsStored) {
+        figure.parts = {{"tensor", "Stored slices", m_tensorPanel->note(), {0, 0, 1, 1}, m_partition->drawing()},
+                        {"devices", "Devices", {}, {}, m_devices->drawing()}};
+        figure.main = "tensor";
     }
     if (!m_tensor)
         return figure;

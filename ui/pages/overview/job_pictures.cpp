@@ -106,7 +106,7 @@ void JobPictures::showCluster(const Parameter* weight)
         m_cluster->setPicture(
             std::make_shared<ClusterPicture>(stages, m_summary->axes, std::max(0, m_axes->current()), tiles));
     else if (m_summary->model->provenance.listsSlices())
-        m_cluster->setMessage(shown(m_summary->model->provenance.note));
+        m_cluster->setMessage(shown(m_summary->model->provenance.note) + " The Files page draws what each file holds.");
     else
         m_cluster->setMessage("These tensors are whole, so they are on no devices yet. To lay them out, press Ctrl+D "
                               "and type degrees such as dp=2,tp=4.");
@@ -129,11 +129,12 @@ void JobPictures::showSelection()
     showCluster(weight);
     m_model->setPicture(std::make_shared<ModelPicture>(m_summary->outline, rank, m_document.shownTensor().name));
     m_model->setSelected(weight != nullptr ? std::optional(weight - model.parameters.data()) : std::nullopt);
-    m_modelPanel->setNote(model.provenance.knowsDevices()
-                              ? QString("solid: what rank %1 %2")
-                                    .arg(rank)
-                                    .arg(model.provenance.listsSlices() ? "stores" : "computes with")
-                              : "");
+    const bool lacksFiles = model.checkpoint && !model.checkpoint->unreadable.empty();
+    const char* stores = lacksFiles ? "should store. Files are missing" : "stores";
+    m_modelPanel->setNote(
+        model.provenance.knowsDevices()
+            ? QString("solid: what rank %1 %2").arg(rank).arg(model.provenance.listsSlices() ? stores : "computes with")
+            : "");
 
     const QSignalBlocker quietHosts(m_perHost);
     const QSignalBlocker quietCapacity(m_capacity);
