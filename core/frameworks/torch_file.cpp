@@ -11,7 +11,7 @@ namespace shardscope::pytorch {
 namespace {
 
 /// Before PyTorch 1.6, a file was pickles end to end.
-const InputFile& unlessOldFormat(const InputFile& file)
+const InputFile& unlessOldFormat(InputFile& file)
 {
     if (file.read(0, 4) == "\x80\x02\x8a\x0a")
         throw InputError("format-unsupported", "has the format of PyTorch before 1.6, which is not read",

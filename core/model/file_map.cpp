@@ -122,10 +122,10 @@ private:
 
     void placeLostParts()
     {
-        // A rank that has one file, and lacks a tensor, lacks it in that file.
+        // If a rank has lost no file, its part is missing from the file that it has.
         for (Row& row : m_rows) {
             if (const auto lost = m_lost.find(row.file.rank);
-                m_checkpoint.perRank && row.file.rank && lost != m_lost.end()) {
+                (m_checkpoint.perRank || m_checkpoint.unreadable.empty()) && row.file.rank && lost != m_lost.end()) {
                 for (const auto& [offset, box] : lost->second.boxes)
                     row.boxes.emplace_back(row.file.bytes, box);
                 m_lost.erase(lost);

@@ -55,8 +55,8 @@ const Parameter* ShardedModel::weightOf(const Parameter& parameter) const
     return weight;
 }
 
-const std::shared_ptr<const ShardedModel>& sourceFor(const std::shared_ptr<const ShardedModel>& source,
-                                                     const ShardedModel& target)
+std::shared_ptr<const ShardedModel> sourceFor(const std::shared_ptr<const ShardedModel>& source,
+                                              const ShardedModel& target)
 {
     return source->translated && target.architecture ? source->translated : source;
 }

@@ -160,8 +160,8 @@ struct ShardedModel {
 };
 
 /// The form of the source from which the target is made: a family's target needs the family's names.
-const std::shared_ptr<const ShardedModel>& sourceFor(const std::shared_ptr<const ShardedModel>& source,
-                                                     const ShardedModel& target);
+std::shared_ptr<const ShardedModel> sourceFor(const std::shared_ptr<const ShardedModel>& source,
+                                              const ShardedModel& target);
 
 /// Throws InputError if the model lists no tensors, as a file of operators does.
 void requireTensors(const ShardedModel& model);

@@ -22,7 +22,7 @@ std::string fileLabel(const FileMap::File& file)
 {
     if (file.rank)
         return fmt::format("rank {}", *file.rank);
-    return file.name.empty() ? "no file" : Path(file.name).filename().string();
+    return file.name.empty() ? "no file" : Path(file.name).stem().string();
 }
 
 std::string fileCountText(const FileMap& map)

@@ -5,7 +5,7 @@
 
 namespace shardscope {
 
-/// "rank 3", or the file's name
+/// "rank 3", or the file's name without its suffix
 std::string fileLabel(const FileMap::File& file);
 /// "7 of 8 files"
 std::string fileCountText(const FileMap& map);

@@ -33,7 +33,7 @@ std::string shardedFormula(const StepEstimate& estimate, std::pair<double, doubl
     const auto [dense, experts] = parameters;
     const ZeroShards& shards = estimate.shards;
     const bool expertsDiffer = experts > 0 && shards.experts != shards.dense;
-    const std::string all = fmt::format("{} {} × {}", parametersText(dense + experts), noun, bytesEachText(bytes));
+    std::string all = fmt::format("{} {} × {}", parametersText(dense + experts), noun, bytesEachText(bytes));
     if (!sharded || (shards.dense == 1 && !expertsDiffer))
         return all;
     if (!expertsDiffer)

@@ -146,7 +146,7 @@ void addFlatGroups(const ModelFile& model, std::vector<std::optional<OptimizerFi
     Total runs = 0;
     for (const NamedShapes& group : model.groups)
         runs += Total{count} * std::ssize(group);
-    if (runs > 16 * limits::savedSlices)
+    if (runs > Total{16} * limits::savedSlices)
         throw InputError("limit-exceeded", fmt::format("has more than {} slices", numberText(limits::savedSlices)));
     for (Rank rank = 0; rank < count; ++rank) {
         std::optional<OptimizerFile>& file = ranks[rank];

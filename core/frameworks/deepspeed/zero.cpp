@@ -27,17 +27,19 @@ std::map<Index, TileFiles> sortedFiles(std::span<const Path> files)
     std::map<Index, TileFiles> tiles;
     for (const Path& file : files) {
         std::optional<Shape> numbers = numbersInName(file, optimizerPattern);
-        if (numbers || (numbers = numbersInName(file, bf16OptimizerPattern))) {
+        if (!numbers)
+            numbers = numbersInName(file, bf16OptimizerPattern);
+        if (numbers) {
             if (!tiles[numbers->back()].optimizers.emplace(numbers->rbegin()[1], file).second)
                 throw fileError(file, "weights-ambiguous", "is one of two optimizer files for the same rank",
                                 "Move the files of the other job away.");
-        } else if ((numbers = numbersInName(file, modelPattern))) {
-            tiles[numbers->back()].models.emplace(0, file);
-        } else if ((numbers = numbersInName(file, rankModelPattern))) {
-            tiles[numbers->back()].models[numbers->front()] = file;
-            tiles[numbers->back()].isStage3 = true;
-        } else if ((numbers = numbersInName(file, "layer_#_expert_#_mp_rank_#_model_states.pt"))) {
-            tiles[numbers->back()].experts.push_back(file);
+        } else if (const auto ofModel = numbersInName(file, modelPattern)) {
+            tiles[ofModel->back()].models.emplace(0, file);
+        } else if (const auto ofRank = numbersInName(file, rankModelPattern)) {
+            tiles[ofRank->back()].models[ofRank->front()] = file;
+            tiles[ofRank->back()].isStage3 = true;
+        } else if (const auto ofExpert = numbersInName(file, "layer_#_expert_#_mp_rank_#_model_states.pt")) {
+            tiles[ofExpert->back()].experts.push_back(file);
         } else if (numbersInName(file, "layer_#-model_states.pt")
                    || numbersInName(file, "layer_#-model_#-model_states.pt")) {
             throw fileError(file, "format-unsupported", "is from DeepSpeed's pipeline engine, which is not read",

@@ -59,8 +59,10 @@ Tile tileOf(std::string name, Index chunk, const ArchivedTensor& saved)
     tile.expert = takeNumber(name, "experts.local_experts.", "experts.experts");
     // Transformer Engine's grouped experts have their numbers at the end.
     for (const char* part : {".weight", ".bias"}) {
-        if (tile.expert < 0 && name.starts_with("mlp.experts.linear_")
-            && (tile.expert = takeNumber(name, part, part)) >= 0)
+        if (tile.expert >= 0 || !name.starts_with("mlp.experts.linear_"))
+            break;
+        tile.expert = takeNumber(name, part, part);
+        if (tile.expert >= 0)
             name.insert(std::string_view("mlp.").size(), "experts.");
     }
     for (const auto& [own, fused] :

@@ -200,7 +200,7 @@ private:
             m_inlinedBytes += bytes;
             if (bytes > mostInlinedBytes || m_inlinedBytes > 64 * mostInlinedBytes)
                 throw InputError("limit-exceeded", fmt::format("has more than {} of values within its index",
-                                                               bytesText(64 * mostInlinedBytes)));
+                                                               bytesText(Total{64} * mostInlinedBytes)));
             const std::string stored = bytesOf(*value, part);
             slice.inlined = std::make_shared<const std::string>(array.compressed ? unpackZstd(stored, bytes) : stored);
             slice.bytes = {0, std::ssize(*slice.inlined)};

@@ -34,6 +34,7 @@ Mesh meshOfSharding(const Json& sharding)
     if (sizes.size() != names.size())
         throw damagedFile("has a mesh whose axes and sizes do not match");
     std::vector<MeshAxis> axes;
+    axes.reserve(sizes.size());
     for (std::size_t axis = 0; axis < sizes.size(); ++axis)
         axes.push_back({names[axis], sizes[axis]});
     return Mesh(axes);

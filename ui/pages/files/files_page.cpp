@@ -36,7 +36,7 @@ private:
     void select(Index tensor);
     void chooseKind(Index kind);
     void showTensor(Index tensor);
-    void showParts(std::shared_ptr<const StoredParts> stored, std::shared_ptr<const Picture> picture);
+    void showParts(const std::shared_ptr<const StoredParts>& stored, std::shared_ptr<const Picture> picture);
     void openNarrowWeights();
 
     ElidedLabel* m_headline = new ElidedLabel(Font::Headline);
@@ -206,7 +206,7 @@ void FilesPage::showTensor(Index tensor)
                           [this](const auto& made) { showParts(made.first, made.second); });
 }
 
-void FilesPage::showParts(std::shared_ptr<const StoredParts> stored, std::shared_ptr<const Picture> picture)
+void FilesPage::showParts(const std::shared_ptr<const StoredParts>& stored, std::shared_ptr<const Picture> picture)
 {
     m_partsPanel->setTitle(m_map ? shown(m_map->tensors[m_tensor].name) : "Tensor");
     m_partsPanel->setNote(stored ? shown(tensorText(stored->tensor)) : "");

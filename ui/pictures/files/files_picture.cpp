@@ -20,7 +20,7 @@ namespace {
 constexpr Index mostSingleRows = 16;
 /// A row of this height has room for its layers' numbers, and for two lines of text at its left.
 constexpr double fullRow = 38;
-constexpr double tallestRow = 120;
+constexpr double tallestRow = 170;
 /// Thinner rows are left out in turns.
 constexpr double thinnestRow = 3;
 
