@@ -58,7 +58,8 @@ CheckResult checkFiniteWeights(const ShardedModel& model, const Progress& progre
     std::vector<const Parameter*> weights;
     Total bytes = 0;
     for (const Parameter& parameter : model.parameters) {
-        const auto& [dtype, shape] = std::pair(parameter.tensor.dtype, parameter.tensor.shape);
+        const std::optional<DType>& dtype = parameter.tensor.dtype;
+        const std::optional<Shape>& shape = parameter.tensor.shape;
         if (parameter.role != Role::Weight || !checkpoint.holds(parameter.name) || (dtype && !isFloating(*dtype)))
             continue;
         weights.push_back(&parameter);

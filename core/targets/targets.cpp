@@ -31,7 +31,9 @@ bool isSecondName(const ShardedModel& source, const std::string& head)
         return false;
     return std::ranges::equal(source.checkpoint->listedSlices(head), source.checkpoint->listedSlices(embedding->name),
                               [](const StoredSlice& left, const StoredSlice& right) {
-                                  return left.file == right.file && left.extents == right.extents;
+                                  return left.file == right.file && left.extents == right.extents
+                                         && left.region == right.region && left.strides == right.strides
+                                         && left.inlined == right.inlined;
                               });
 }
 

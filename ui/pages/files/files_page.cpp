@@ -79,7 +79,7 @@ void FilesPage::arrange()
 {
     m_headline->setObjectName("Headline");
     m_rescue->setObjectName("Convert the 16-bit weights");
-    m_rescue->setToolTip("The model file has all weights, in the type of training");
+    m_rescue->setToolTip("The model file still has all weights, but with less precision than the lost f32 ones");
     auto* head = new QGridLayout;
     head->setContentsMargins(4, 0, 0, 0);
     head->setVerticalSpacing(0);
@@ -216,7 +216,7 @@ void FilesPage::showParts(const std::shared_ptr<const StoredParts>& stored, std:
     if (picture)
         m_parts->setPicture(std::move(picture));
     else if (stored)
-        m_parts->setMessage("Nothing says where the slices of this tensor belong. Problems gives the reason.");
+        m_parts->setMessage("Nothing says where the slices of this tensor belong. Press Ctrl+J to see why.");
     else
         m_parts->setMessage(
             m_map ? "The scene does not keep the slices of this tensor. Open the checkpoint to see them." : "");
