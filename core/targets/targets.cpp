@@ -26,10 +26,11 @@ bool isSecondName(const ShardedModel& source, const std::string& head)
     const auto embedding = std::ranges::find_if(source.parameters, [&](const Parameter& parameter) {
         return source.architecture->find(parameter.name) == Weight{&source.architecture->embedding()};
     });
-    if (!source.provenance.listsSlices() || !source.checkpoint || embedding == source.parameters.end()
-        || !source.checkpoint->holds(head) || !source.checkpoint->holds(embedding->name))
+    if (!source.checkpoint || embedding == source.parameters.end() || !source.checkpoint->holds(head)
+        || !source.checkpoint->holds(embedding->name))
         return false;
-    return std::ranges::equal(source.checkpoint->listedSlices(head), source.checkpoint->listedSlices(embedding->name),
+    return std::ranges::equal(source.checkpoint->survey(head).listed.slices,
+                              source.checkpoint->survey(embedding->name).listed.slices,
                               [](const StoredSlice& left, const StoredSlice& right) {
                                   return left.file == right.file && left.extents == right.extents
                                          && left.region == right.region && left.strides == right.strides

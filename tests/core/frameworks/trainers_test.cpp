@@ -57,6 +57,18 @@ private slots:
         }
     }
 
+    void writesSharedBytesOnce()
+    {
+        for (const char* name : {"zero2", "zero3", "bin"}) {
+            const Scratch scratch;
+            const Path folder = dataPath("trainers") / name;
+            QCOMPARE(convert({folder / "checkpoint"}, "hf", {scratch.path("out")}), "");
+            auto expected = tensorsIn(folder / "whole.safetensors");
+            QCOMPARE(expected.erase("/lm_head.weight"), 1U);
+            QCOMPARE(firstDifference(tensorsIn(scratch.path("out")), expected), "");
+        }
+    }
+
     void takesTheNewestStepOfARun()
     {
         const Scratch scratch;
