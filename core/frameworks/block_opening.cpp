@@ -8,6 +8,7 @@
 #include "core/frameworks/trainer_names.h"
 #include "core/model/description.h"
 #include "core/model/names.h"
+#include "core/model/parallelism.h"
 
 #include <fmt/format.h>
 
@@ -65,23 +66,6 @@ const Mesh* meshOf(const BlockCheckpoint& checkpoint)
             mesh = &tensor.layout->mesh();
     }
     return mesh;
-}
-
-/// Any mesh in rank order whose last axis may be tp, and whose other axes divide the batch.
-std::optional<Degrees> degreesOn(const Mesh& mesh)
-{
-    static constexpr auto dataAxes = std::to_array<std::string_view>(
-        {"dp", "ddp", "fsdp", "replicate", "shard", "dp_replicate", "dp_shard", "data", "batch"});
-    Degrees degrees;
-    for (const MeshAxis& axis : mesh.axes()) {
-        if ((axis.name == "tp" || axis.name == "tensor" || axis.name == "model") && &axis == &mesh.axes().back())
-            degrees.tp = axis.size;
-        else if (std::ranges::count(dataAxes, axis.name) > 0)
-            degrees.dp *= axis.size;
-        else
-            return std::nullopt;
-    }
-    return mesh.inRankOrder() ? std::optional(degrees) : std::nullopt;
 }
 
 void listTensors(ShardedModel& model, const BlockCheckpoint& checkpoint, const Progress& progress)

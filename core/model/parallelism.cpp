@@ -121,6 +121,27 @@ Index optimizerDegree(const ShardedModel& model, const Degrees& degrees)
     return mostVoted<Index>(votes, 1);
 }
 
+bool isDataAxis(std::string_view name)
+{
+    static constexpr auto dataAxes = std::to_array<std::string_view>(
+        {"dp", "ddp", "fsdp", "replicate", "shard", "dp_replicate", "dp_shard", "data", "batch"});
+    return std::ranges::count(dataAxes, name) > 0;
+}
+
+std::optional<Degrees> degreesOn(const Mesh& mesh)
+{
+    Degrees degrees;
+    for (const MeshAxis& axis : mesh.axes()) {
+        if ((axis.name == "tp" || axis.name == "tensor" || axis.name == "model") && &axis == &mesh.axes().back())
+            degrees.tp = axis.size;
+        else if (isDataAxis(axis.name))
+            degrees.dp *= axis.size;
+        else
+            return std::nullopt;
+    }
+    return mesh.inRankOrder() ? std::optional(degrees) : std::nullopt;
+}
+
 Mesh namedMesh(const Shape& sizes, const Degrees& degrees, bool ofExperts)
 {
     if (ofExperts && sizes == Shape{degrees.stageDevices() / degrees.ep, degrees.ep})

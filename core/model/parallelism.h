@@ -26,6 +26,11 @@ bool explainsMost(const ShardedModel& model, const Degrees& degrees);
 /// Degrees::op, as the layouts show it.
 Index optimizerDegree(const ShardedModel& model, const Degrees& degrees);
 
+/// Whether trainers give this name to an axis that divides the batch.
+bool isDataAxis(std::string_view name);
+/// The degrees of a mesh in rank order whose last axis may be tp, and whose other axes divide the batch.
+std::optional<Degrees> degreesOn(const Mesh& mesh);
+
 /// A device matrix with the degrees' names. An axis that is none of theirs keeps its number, as in "ax1".
 Mesh namedMesh(const Shape& sizes, const Degrees& degrees, bool ofExperts);
 /// Gives every mesh that has no names those of the model's degrees.
