@@ -1,5 +1,6 @@
 #include "core/base/files.h"
 
+#include "core/base/system.h"
 #include "core/base/text.h"
 
 #include <fmt/format.h>
@@ -21,8 +22,8 @@ std::string systemReason()
 
 FileStamp stampIn(const struct stat& status)
 {
-    return {status.st_ino, status.st_size,
-            status.st_mtim.tv_sec % 1'000'000'000 * 1'000'000'000 + status.st_mtim.tv_nsec};
+    const std::timespec written = writeTimeOf(status);
+    return {status.st_ino, status.st_size, written.tv_sec % 1'000'000'000 * 1'000'000'000 + written.tv_nsec};
 }
 
 /// Opening a pipe must not wait. A regular file must wait, until a file server gives up its lease.
@@ -30,7 +31,7 @@ int openForReading(const Path& path)
 {
     std::error_code ignored;
     const int flags = std::filesystem::is_regular_file(path, ignored) ? 0 : O_NONBLOCK;
-    return TEMP_FAILURE_RETRY(::open(path.c_str(), O_RDONLY | O_CLOEXEC | flags));
+    return untilUninterrupted([&] { return ::open(path.c_str(), O_RDONLY | O_CLOEXEC | flags); });
 }
 
 } // namespace
@@ -77,7 +78,7 @@ InputFile::~InputFile()
 void InputFile::read(Index offset, std::span<char> into) const
 {
     while (!into.empty()) {
-        const auto count = TEMP_FAILURE_RETRY(::pread(m_descriptor, into.data(), into.size(), offset));
+        const auto count = untilUninterrupted([&] { return ::pread(m_descriptor, into.data(), into.size(), offset); });
         if (count < 0)
             throw fileError(m_path, "file-unreadable", fmt::format("cannot be read: {}", systemReason()));
         if (count == 0)
@@ -119,8 +120,8 @@ Path scratchNameIn(const Path& folder)
 
 OutputFile::OutputFile(const Path& path, Mode mode, Path shownPath)
     : m_shownPath(std::move(shownPath))
-    , m_descriptor(
-          TEMP_FAILURE_RETRY(::open(path.c_str(), O_WRONLY | O_CLOEXEC | (mode == New ? O_CREAT | O_EXCL : 0), 0666)))
+    , m_descriptor(untilUninterrupted(
+          [&] { return ::open(path.c_str(), O_WRONLY | O_CLOEXEC | (mode == New ? O_CREAT | O_EXCL : 0), 0666); }))
 {
     if (m_descriptor < 0)
         throw unwritable(m_shownPath);
@@ -134,7 +135,8 @@ OutputFile::~OutputFile()
 void OutputFile::write(Index offset, std::span<const char> bytes) const
 {
     while (!bytes.empty()) {
-        const auto count = TEMP_FAILURE_RETRY(::pwrite(m_descriptor, bytes.data(), bytes.size(), offset));
+        const auto count =
+            untilUninterrupted([&] { return ::pwrite(m_descriptor, bytes.data(), bytes.size(), offset); });
         if (count < 0)
             throw unwritable(m_shownPath);
         offset += count;
@@ -144,25 +146,25 @@ void OutputFile::write(Index offset, std::span<const char> bytes) const
 
 void OutputFile::startFlushing(Index offset, Index length) const
 {
-    ::sync_file_range(m_descriptor, offset, length, SYNC_FILE_RANGE_WRITE);
+    startWriteBack(m_descriptor, offset, length);
 }
 
 void OutputFile::flush() const
 {
-    if (TEMP_FAILURE_RETRY(::fsync(m_descriptor)) != 0)
+    if (untilUninterrupted([&] { return ::fsync(m_descriptor); }) != 0)
         throw unwritable(m_shownPath);
 }
 
 void OutputFile::forgetCached() const
 {
-    ::posix_fadvise(m_descriptor, 0, 0, POSIX_FADV_DONTNEED);
+    dropFromCache(m_descriptor);
 }
 
 void flushFolder(const Path& folder)
 {
     const Path path = folder.empty() ? "." : folder;
-    const int descriptor = TEMP_FAILURE_RETRY(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    const int reason = descriptor < 0 || TEMP_FAILURE_RETRY(::fsync(descriptor)) != 0 ? errno : 0;
+    const int descriptor = untilUninterrupted([&] { return ::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC); });
+    const int reason = descriptor < 0 || untilUninterrupted([&] { return ::fsync(descriptor); }) != 0 ? errno : 0;
     ::close(descriptor);
     errno = reason;
     // EINVAL says that this file system has no flushing of folders, and EACCES that the folder is write-only.

@@ -1,10 +1,14 @@
 #include "core/base/scratch.h"
+#include "core/base/system.h"
+
+#include <array>
 #include <atomic>
 #include <csignal>
+#include <fcntl.h>
 #include <mutex>
-#include <semaphore.h>
 #include <set>
 #include <thread>
+#include <unistd.h>
 
 namespace shardscope {
 namespace {
@@ -25,13 +29,16 @@ public:
 private:
     ScratchRegistry()
     {
-        ::sem_init(&s_arrived, 0, 0);
+        if (::pipe(s_wakeUp.data()) != 0)
+            throw std::system_error(errno, std::generic_category(), "signals cannot be watched");
+        for (const int end : s_wakeUp)
+            ::fcntl(end, F_SETFD, FD_CLOEXEC);
         std::thread([this] { removeOnSignal(); }).detach();
         struct sigaction action{};
         action.sa_flags = SA_RESTART;
         action.sa_handler = [](int signal) {
             s_signal = signal;
-            ::sem_post(&s_arrived);
+            [[maybe_unused]] const auto written = ::write(s_wakeUp[1], "!", 1);
         };
         // Writing past the limit of `ulimit -f` then fails as on a full disk.
         std::signal(SIGXFSZ, SIG_IGN);
@@ -44,7 +51,8 @@ private:
 
     void removeOnSignal()
     {
-        while (::sem_wait(&s_arrived) != 0) {}
+        char token = 0;
+        untilUninterrupted([&] { return ::read(s_wakeUp[0], &token, 1); });
         // Other threads wait for this lock before they begin or end a file.
         const std::scoped_lock lock(mutex);
         std::error_code ignored;
@@ -58,7 +66,7 @@ private:
         std::raise(s_signal);
     }
 
-    static inline sem_t s_arrived;
+    static inline std::array<int, 2> s_wakeUp;
     static inline std::atomic<int> s_signal;
 };
 

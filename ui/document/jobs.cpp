@@ -1,12 +1,11 @@
 #include "ui/document/jobs.h"
 
+#include "core/base/system.h"
 #include "ui/text.h"
 
 #include <QCoreApplication>
 #include <QDeadlineTimer>
 #include <QThread>
-
-#include <malloc.h>
 
 namespace shardscope {
 
@@ -14,10 +13,8 @@ Jobs::Jobs()
 {
     // A job that is slow to notice its stop must not hold up the one that replaces it.
     m_pool.setMaxThreadCount(8);
-#ifdef M_MXFAST
-    // Otherwise glibc puts off merging freed blocks, and then merges millions under a lock that the GUI thread needs.
-    mallopt(M_MXFAST, 0);
-#endif
+    // The GUI thread must never wait for the allocator's lock.
+    mergeFreedBlocksAtOnce();
 }
 
 Jobs::~Jobs()
