@@ -33,7 +33,7 @@ public:
         for (const auto& item : jsonObject(object, what).items()) {
             if (std::ranges::count(keys, item.key()) == 0)
                 throw InputError("family-invalid", fmt::format("{} has the unknown key \"{:.60}\"", what, item.key()),
-                                 fmt::format("Its keys are: {}.", fmt::join(keys, ", ")));
+                                 fmt::format("Its keys are: {}.", fmt::join(std::span(keys), ", ")));
         }
     }
 

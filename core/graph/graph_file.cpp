@@ -193,7 +193,7 @@ private:
             if (std::ranges::find(known, key) == known.end() && key != "comment")
                 unknownKeys.push_back({.code = "key-unknown",
                                        .message = fmt::format("{} has the key \"{}\", which is unknown", owner, key),
-                                       .remedy = fmt::format("Use {} or comment.", fmt::join(known, ", "))});
+                                       .remedy = fmt::format("Use {} or comment.", fmt::join(std::span(known), ", "))});
         }
     }
 
