@@ -18,8 +18,22 @@ const Cut* listedRows(const Layout& layout)
                                                                                                : nullptr;
 }
 
-double shareOf(const Layout& layout, Position position)
+bool roundsUp(const Layout& layout)
 {
+    return std::ranges::count(layout.dims() | std::views::join, Cut::Rule::Ceiling, &Cut::rule) > 0;
+}
+
+double shareOf(const Parameter& parameter, const Layout& layout, Position position)
+{
+    // FSDP gives each of the first 128 ranks a whole expert, and the other ranks none.
+    if (const std::optional<Shape>& shape = parameter.tensor.shape;
+        shape && std::ssize(*shape) == layout.tensorRank() && roundsUp(layout)) {
+        double share = 1;
+        for (std::size_t dim = 0; dim < shape->size(); ++dim)
+            share *= static_cast<double>(lengthOf(layout.rangesAt(dim, (*shape)[dim], position)))
+                     / static_cast<double>((*shape)[dim]);
+        return share;
+    }
     const double even = 1.0 / static_cast<double>(layout.sliceCount());
     const Cut* blocks = listedRows(layout);
     if (!blocks)
@@ -89,7 +103,7 @@ double largestShare(const ShardedModel& model, const Parameter& parameter, const
 {
     const Cut* blocks = listedRows(layout);
     return unshardedFactor(model, parameter, layout)
-           * shareOf(layout,
+           * shareOf(parameter, layout,
                      blocks ? (std::ranges::max_element(blocks->sizes) - blocks->sizes.begin()) * blocks->axis.stride
                             : 0);
 }
@@ -147,7 +161,7 @@ RoleAmounts storedOn(const ShardedModel& model, const Measure& measure, Rank ran
     for (const Parameter& parameter : model.parameters) {
         const StageLayout* entry = parameter.inStage(model.stages.stageOf(rank));
         if (const auto position = entry && entry->layout ? entry->layout->mesh().positionOf(rank) : std::nullopt)
-            amounts[parameter.role] += measure.of(parameter.tensor) * shareOf(*entry->layout, *position)
+            amounts[parameter.role] += measure.of(parameter.tensor) * shareOf(parameter, *entry->layout, *position)
                                        * unshardedFactor(model, parameter, *entry->layout);
     }
     return amounts;
@@ -160,7 +174,8 @@ std::vector<Rank> standInsFor(const ShardedModel& model, Rank rank)
         if (const StageLayout* entry = parameter.inStage(model.stages.stageOf(rank)); entry && entry->layout)
             layouts.insert(entry->layout.get());
     }
-    if (layouts.empty())
+    const auto isOnSomeDevices = [&](const Layout* layout) { return layout->mesh().size() < model.stages.devicesEach; };
+    if (layouts.empty() || std::ranges::any_of(layouts, isOnSomeDevices))
         return {};
     const Layout& finest = *std::ranges::min(layouts, {}, &Layout::replicas);
     std::vector<Rank> ranks = finest.replicaGroup(*finest.mesh().positionOf(rank));

@@ -20,7 +20,7 @@ struct RoleAmounts {
 /// What the devices store of parameters, optimizer state and accumulated gradients. Activations are in no file.
 struct MemoryUse {
     Measure measure;
-    /// For each stage, the device that stores most. Devices differ only if a table is split manually.
+    /// For each stage, the device that stores most. Devices differ only if slices are uneven.
     std::vector<RoleAmounts> perDevice;
     /// The same without optimizer sharding.
     std::vector<RoleAmounts> tilesPerDevice;
