@@ -4,6 +4,7 @@
 #include "core/frameworks/block_opening.h"
 #include "core/frameworks/configured_model.h"
 #include "core/frameworks/deepspeed/readers.h"
+#include "core/frameworks/layout_list.h"
 #include "core/frameworks/megatron/readers.h"
 #include "core/frameworks/mindspore/run.h"
 #include "core/frameworks/orbax/readers.h"
@@ -46,6 +47,9 @@ const std::vector<CheckpointFormat> checkpointFormats{
      .patterns = {pytorch::binPattern, pytorch::fullFsdpPattern, pytorch::binPartPattern, pytorch::binIndexName},
      .holdsWholeTensors = true,
      .read = pytorch::readBinFiles},
+    {.title = "a layout list",
+     .claims = [](const OpenRequest& request) { return isLayoutList(request.path); },
+     .open = openLayoutList},
     {.title = "a configuration",
      .claims = [](const OpenRequest& request) { return isConfigurationFile(request.path); },
      .open = openConfigurationFile},

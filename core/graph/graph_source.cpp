@@ -1,6 +1,7 @@
 #include "core/graph/graph_source.h"
 
 #include "core/base/text.h"
+#include "core/frameworks/layout_list.h"
 #include "core/graph/dumps/dump_import.h"
 #include "core/graph/graph_file.h"
 
@@ -368,6 +369,8 @@ bool isGraphPath(const Path& path)
     try {
         if (isDump(path))
             return true;
+        if (isLayoutList(path))
+            return false;
         // Whichever list comes first begins within the head of the file. No strategy file has either key.
         const std::string head = InputFile(path).read(0, 4096);
         return head.find("\"tensors\"") != std::string::npos

@@ -21,6 +21,13 @@ Needs::Needs(const Comparison& comparison, const Measure& measure)
             m_unknown.push_back(change.to->name);
         if (bySlices || !change.pair())
             continue;
+        if (change.pair()->from.mesh().size() < m_source.devicesEach
+            || change.pair()->to.mesh().size() < m_target.devicesEach)
+            throw InputError("needs-incomplete",
+                             fmt::format("the tensor {} is on only some of the devices, so the files that a rank needs "
+                                         "cannot be listed",
+                                         change.to->name),
+                             "Plan that tensor alone, with \"shardscope plan --param\".");
         std::vector<Flow>& flows = m_flows[change.targetStage][change.sourceStage()];
         const auto [place, isNew] = places.try_emplace({&flows, change.pair()}, flows.size());
         if (isNew)
