@@ -255,6 +255,7 @@ void DevicesPicture::paintPixels(QPainter& painter, const Sheet& sheet, const Vi
     const auto columns = stripsOf(sheet.grid.columns(), sheet.columns, sheet.content.left(), sheet.cell.width());
     const Index devices = (sheet.rows.second - sheet.rows.first) * (sheet.columns.second - sheet.columns.first);
     const Index stride = ceilDiv(devices, mostSampled) | 1; // odd, since most axes are powers of two
+    TileFills fills(painter);
     for (const Strip& row : stripsOf(sheet.grid.rows(), sheet.rows, sheet.content.top(), sheet.cell.height())) {
         QRect run;
         QRgb runColour = 0;
@@ -273,11 +274,11 @@ void DevicesPicture::paintPixels(QPainter& painter, const Sheet& sheet, const Vi
                 run.setWidth(run.width() + column.length);
                 continue;
             }
-            painter.fillRect(run, QColor(runColour));
+            fills.add(run, runColour);
             run = {column.begin, row.begin, column.length, row.length};
             runColour = colour;
         }
-        painter.fillRect(run, QColor(runColour));
+        fills.add(run, runColour);
     }
 }
 

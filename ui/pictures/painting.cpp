@@ -70,6 +70,32 @@ const QBrush& stripesBrush(double scale)
 
 } // namespace
 
+TileFills::TileFills(QPainter& painter)
+    : m_painter(painter)
+    , m_fillsAtOnce(painter.paintEngine()->type() == QPaintEngine::Raster)
+{
+}
+
+TileFills::~TileFills()
+{
+    if (m_boxes.empty())
+        return;
+    const SavedPainter saved(m_painter);
+    m_painter.setPen(Qt::NoPen);
+    for (const auto& [colour, boxes] : m_boxes) {
+        m_painter.setBrush(QColor(colour));
+        m_painter.drawRects(boxes);
+    }
+}
+
+void TileFills::add(const QRectF& box, QRgb colour)
+{
+    if (m_fillsAtOnce)
+        m_painter.fillRect(box, QColor(colour));
+    else if (!box.isEmpty())
+        m_boxes[colour] << box;
+}
+
 double textWidth(const QString& text, Font font)
 {
     return ShapedLine(text, font).width();

@@ -6,6 +6,8 @@
 #include <QPainter>
 #include <QPainterPath>
 
+#include <map>
+
 namespace shardscope {
 
 /// Restores the painter when it goes.
@@ -22,6 +24,23 @@ public:
 
 private:
     QPainter& m_painter;
+};
+
+/// Fills many boxes that do not overlap. A vector file repeats the painter's whole state at each change of colour, so
+/// there the boxes are kept until this object goes, and are then drawn colour by colour.
+class TileFills {
+public:
+    explicit TileFills(QPainter& painter);
+    ~TileFills();
+    TileFills(const TileFills&) = delete;
+    TileFills& operator=(const TileFills&) = delete;
+
+    void add(const QRectF& box, QRgb colour);
+
+private:
+    QPainter& m_painter;
+    bool m_fillsAtOnce;
+    std::map<QRgb, QList<QRectF>> m_boxes;
 };
 
 double textWidth(const QString& text, Font font);

@@ -167,14 +167,18 @@ void TensorPicture::paintFacet(QPainter& painter, Index facet, const Placement& 
     const bool numbers = !valued && tensor.numbersFit(whole);
     std::vector<std::pair<ColouredTensor::Tile, QRectF>> labels;
     const bool partial = !tensor.owners().layout().partialAxes().empty();
+    std::optional<TileFills> fills(std::in_place, painter);
     tensor.forEachTile(
         patch, finest * static_cast<double>(plane.rows()) / whole.height(),
         finest * static_cast<double>(plane.columns()) / whole.width(), [&](const ColouredTensor::Tile& tile) {
             const QRectF full = plane.boxOf(tile.patch, placed.content, header);
             QRectF box = full & visible;
             box.adjust(0, 0, box.width() >= 6 ? -1 : 0, box.height() >= 6 ? -1 : 0);
-            if (!valued)
+            // Stripes and numbers go on top of the fill, so it cannot wait.
+            if (!valued && (partial || numbers))
                 painter.fillRect(box, QColor(tensor.colourOf(tile.holder)));
+            else if (!valued)
+                fills->add(box, tensor.colourOf(tile.holder));
             if (std::min(box.width(), box.height()) < 5)
                 return;
             if (valued)
@@ -192,6 +196,7 @@ void TensorPicture::paintFacet(QPainter& painter, Index facet, const Placement& 
                                         full.width() - 7),
                           Font::Small, inkOn(tensor.colourOf(tile.holder)));
         });
+    fills.reset();
     for (const auto& [dim, along] : {std::pair(plane.rowDim(), Qt::Vertical), {plane.columnDim(), Qt::Horizontal}}) {
         if (dim && *dim < m_bands.size() && !valued && !numbers)
             paintBands(painter, m_bands[*dim], along, whole, visible, true);
