@@ -195,12 +195,18 @@ Progress terminalProgress()
 {
     using Clock = std::chrono::steady_clock;
     using namespace std::chrono_literals;
-    if (::isatty(STDERR_FILENO) == 0)
+    const char* asked = std::getenv("SHARDSCOPE_PROGRESS");
+    const bool inJson = asked != nullptr && asked == std::string_view("json");
+    if (!inJson && ::isatty(STDERR_FILENO) == 0)
         return {};
-    return {.listener = [next = Clock::now() + 500ms](std::string_view what, double fraction) mutable {
+    return {.listener = [inJson, next = Clock::now() + 500ms](std::string_view what, double fraction) mutable {
         if (Clock::now() < next)
             return;
         next = Clock::now() + 100ms;
+        if (inJson) {
+            std::fputs((jsonText({{"fraction", fraction}, {"work", what}}) + '\n').c_str(), stderr);
+            return;
+        }
         progressShown = true;
         std::fputs(fmt::format("\r\033[K{:.60} {:.0f}%", printable(what), 100 * fraction).c_str(), stderr);
     }};

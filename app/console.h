@@ -43,7 +43,7 @@ ExitStatus statusOf(const std::vector<Finding>& findings);
 /// Exact up to 2^64 - 1, and a floating-point number beyond.
 Json totalJson(Total total);
 
-/// Shows long work on standard error, if that is a terminal.
+/// Shows long work on standard error: as text on a terminal, or as lines of JSON if SHARDSCOPE_PROGRESS is "json".
 Progress terminalProgress();
 
 } // namespace shardscope

@@ -229,6 +229,17 @@ ExitStatus renderAllSlides(const Arguments& arguments, const Path& output)
     return answer(arguments, {{"file", output.string()}, {"slides", scene.slides.size()}}, findings);
 }
 
+/// The page alone, as a lesson of one slide that plays.
+void writeWebPage(const Arguments& arguments, Workspace& workspace, const QStringList& panels, const Path& output)
+{
+    const FigureAt figureAt = figuresOf(workspace, panels);
+    const Scene scene{.title = figureAt(0).title.toStdString(), .slides = {{.plays = true}}};
+    const bool bare = arguments.has(bareOption);
+    writeHandout(
+        output, scene, [&](Index) { return FigureAt(figureAt); }, {.mainOnly = bare && panels.isEmpty(), .bare = bare},
+        {}, themeArgument(arguments), terminalProgress());
+}
+
 void writePicture(const Arguments& arguments, Workspace& workspace, const QStringList& panels, const Path& output)
 {
     const bool animation = pictureFormatOf(output) == "gif";
@@ -261,10 +272,11 @@ ExitStatus runRender(const Arguments& arguments)
     if (arguments.has(allSlidesOption))
         return renderAllSlides(arguments, output);
     const bool table = lowerCase(output.extension().string()) == ".csv";
-    if (pictureFormatOf(output).empty() && !table)
-        throw UsageError(fmt::format("the output must end in .png, .svg, .pdf, .gif or .csv, but it is \"{}\"{}",
-                                     output.string(),
-                                     handoutFormatOf(output).empty() ? "" : ". For a web page, add --all-slides"));
+    const bool scene = lowerCase(output.extension().string()) == ".json";
+    const bool webPage = handoutFormatOf(output) == "html";
+    if (pictureFormatOf(output).empty() && !table && !scene && !webPage)
+        throw UsageError(fmt::format(
+            "the output must end in .png, .svg, .pdf, .gif, .html, .csv or .json, but it is \"{}\"", output.string()));
     const auto application = startQt(false);
     applyTheme(table ? lightTheme() : themeArgument(arguments));
     Workspace workspace;
@@ -274,7 +286,7 @@ ExitStatus runRender(const Arguments& arguments)
     refuseOverwriting(output, std::array{Path(arguments.text(pathOption).value_or(""))});
     if (const auto caption = table ? std::nullopt : arguments.text(captionOption))
         document.setCaption(*caption);
-    const QStringList panels = table ? QStringList() : panelsArgument(arguments);
+    const QStringList panels = table || scene ? QStringList() : panelsArgument(arguments);
     const Figure first = figuresOf(workspace, panels)(0);
     const Slide* slide = workspace.slideOnScreen();
     const std::optional<Finding> trouble = slide != nullptr ? surpriseIn(*slide, first) : first.trouble();
@@ -283,13 +295,22 @@ ExitStatus runRender(const Arguments& arguments)
     if (trouble && first.failure)
         throw InputError(*trouble);
 
-    if (!table)
+    if (scene)
+        saveScene(output, workspace.capture()(), terminalProgress());
+    else if (webPage)
+        writeWebPage(arguments, workspace, panels, output);
+    else if (!table)
         writePicture(arguments, workspace, panels, output);
     else if (const auto rows = workspace.currentPage().table())
         writeCsv(output, *rows, terminalProgress());
     else
         throw UsageError(fmt::format("the {} page has no table to export", workspace.currentKind().name));
-    return answer(arguments, {{"file", output.string()}, {"page", workspace.currentKind().name}},
+    // A picture of broken files is a fine answer, so their findings leave the exit status alone.
+    Json problems = Json::array();
+    if (workspace.scene().slides.empty())
+        std::ranges::transform(document.findings(), std::back_inserter(problems), findingJson);
+    return answer(arguments,
+                  {{"file", output.string()}, {"page", workspace.currentKind().name}, {"problems", problems}},
                   trouble ? std::vector{*trouble} : std::vector<Finding>());
 }
 
@@ -299,8 +320,8 @@ std::vector<Option> renderOptions()
     std::vector<Option> more = slicesOptions();
     more.insert(more.end(),
                 {
-                    described(outputOption, "The file to write: .png, .svg or .pdf for a picture, .gif for "
-                                            "the whole plan, .csv for the page's table, or .html with --all-slides"),
+                    described(outputOption, "The file to write: .png, .svg or .pdf for a picture, .gif or .html for "
+                                            "the whole plan, .csv for the page's table, or .json for a scene"),
                     pageOption,
                     timeOption,
                     hopsOption,

@@ -178,6 +178,19 @@ private slots:
         QVERIFY(stack.contains("All-gather") && !stack.contains(">15<"));
     }
 
+    void oneChangeIsAWebPageOrAScene()
+    {
+        const Scratch scratch;
+        const Words change{"--from", "x=4 (x, None)", "--to", "x=4 (None, x)", "--planner", "collective"};
+        for (const char* name : {"a.html", "a.json", "a.svg"})
+            QCOMPARE(render(change, scratch.path(name)).status, 0);
+        const QString page = qt(readText(scratch.path("a.html")));
+        QCOMPARE(page.count("<section"), 1);
+        QVERIFY(page.section("<section", 1).section('>', 0, 0).count(';') > 10);
+        QCOMPARE(render({scratch.path("a.json").string()}, scratch.path("b.svg")).status, 0);
+        QCOMPARE(readText(scratch.path("b.svg")), readText(scratch.path("a.svg")));
+    }
+
     void refusesWithoutLeavingAFile()
     {
         const Scratch scratch;
