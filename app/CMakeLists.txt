@@ -22,4 +22,3 @@ if(NOT SHARDSCOPE_CORE_ONLY)
 endif()
 
 set_target_properties(${programs} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-install(TARGETS ${programs})
