@@ -71,3 +71,9 @@ if(NOT SHARDSCOPE_CORE_ONLY)
     include(ui/support.cmake)
     shardscope_tests(ui shardscope_ui_test_support shardscope_ui)
 endif()
+
+# ./dev test installs pytest, and names it here.
+if(SHARDSCOPE_PYTEST)
+    add_test(NAME python COMMAND ${SHARDSCOPE_PYTEST} -q -rs -p no:cacheprovider WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(python PROPERTIES TIMEOUT 900 ENVIRONMENT SHARDSCOPE_PROGRAM=${PROJECT_BINARY_DIR}/shardscope)
+endif()
