@@ -192,6 +192,12 @@ const Theme& currentTheme()
     return applied != nullptr ? *applied : lightTheme();
 }
 
+void applyThemeToFigures(const Theme& theme)
+{
+    applied = &theme;
+    QApplication::setFont(fontOf(Font::Body));
+}
+
 void applyTheme(const Theme& theme)
 {
     if (applied == nullptr) {

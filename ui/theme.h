@@ -27,6 +27,8 @@ const Theme& darkTheme();
 /// The theme of the widgets. They get a QEvent::PaletteChange when it changes.
 const Theme& currentTheme();
 void applyTheme(const Theme& theme);
+/// For a run that shows no widget, and only paints figures. It starts faster, because it has no style sheet.
+void applyThemeToFigures(const Theme& theme);
 /// After a property that the style sheet looks at has changed.
 void restyle(QWidget* widget);
 

@@ -212,7 +212,7 @@ ExitStatus renderAllSlides(const Arguments& arguments, const Path& output)
         throw UsageError("give either --slide or --all-slides");
     const Theme& theme = themeArgument(arguments);
     const auto application = startQt(false);
-    applyTheme(theme);
+    applyThemeToFigures(theme);
     const Path path = resolved(Path(arguments.required(pathOption)));
     refuseOverwriting(output, std::array{path});
     if (std::error_code ignored; std::filesystem::exists(path, ignored) && !isSceneFile(path))
@@ -278,7 +278,7 @@ ExitStatus runRender(const Arguments& arguments)
         throw UsageError(fmt::format(
             "the output must end in .png, .svg, .pdf, .gif, .html, .csv or .json, but it is \"{}\"", output.string()));
     const auto application = startQt(false);
-    applyTheme(table ? lightTheme() : themeArgument(arguments));
+    applyThemeToFigures(table ? lightTheme() : themeArgument(arguments));
     Workspace workspace;
     load(arguments, workspace, pictureFormatOf(output) == "gif");
     Document& document = workspace.document();

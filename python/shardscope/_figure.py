@@ -14,10 +14,9 @@ from ._error import Error, Json, error_of
 from ._program import Progress, run, start
 from ._request import Request, request_for
 
-# In pixels. A notebook's column is about this wide.
-TENSOR_SIZE = (1000, 480)
-PAGE_SIZE = (1200, 720)
-FRAME_HEIGHT = 560
+# In pixels. At this size the type is not scaled, and a notebook shrinks the picture to its column.
+SIZE = (1200, 675)
+FRAME_HEIGHT = 580
 
 
 class Figure:
@@ -58,11 +57,8 @@ class Figure:
         return "<shardscope.Figure: a notebook draws it. Elsewhere, call save() or shardscope.window().>"
 
     def _defaults(self, suffix: str) -> dict[str, Any]:
-        options = self._request.options
-        if suffix.lower() not in (".png", ".svg", ".pdf"):
-            return {"size": options.get("size") if suffix.lower() == ".gif" else None}
-        is_tensor = not self._request.arguments or "param" in options
-        return {"size": options.get("size", TENSOR_SIZE if is_tensor else PAGE_SIZE)}
+        has_size = suffix.lower() in (".png", ".svg", ".pdf", ".gif")
+        return {"size": self._request.options.get("size", SIZE) if has_size else None}
 
     def _drawn(self, suffix: str) -> str:
         with self._request.words(**self._defaults(suffix)) as (words, folder):

@@ -255,8 +255,9 @@ void DevicesPicture::paintPixels(QPainter& painter, const Sheet& sheet, const Vi
     const auto columns = stripsOf(sheet.grid.columns(), sheet.columns, sheet.content.left(), sheet.cell.width());
     const Index devices = (sheet.rows.second - sheet.rows.first) * (sheet.columns.second - sheet.columns.first);
     const Index stride = ceilDiv(devices, mostSampled) | 1; // odd, since most axes are powers of two
-    TileFills fills(painter);
-    for (const Strip& row : stripsOf(sheet.grid.rows(), sheet.rows, sheet.content.top(), sheet.cell.height())) {
+    const auto rows = stripsOf(sheet.grid.rows(), sheet.rows, sheet.content.top(), sheet.cell.height());
+    std::optional<TileFills> fills(std::in_place, painter);
+    for (const Strip& row : rows) {
         QRect run;
         QRgb runColour = 0;
         for (const Strip& column : columns) {
@@ -267,18 +268,24 @@ void DevicesPicture::paintPixels(QPainter& painter, const Sheet& sheet, const Vi
                         mean.add(colourOf(*slot));
                 }
             }
-            if (mean.empty())
-                continue;
-            const QRgb colour = mean.value();
-            if (colour == runColour && column.begin == run.right() + 1) {
-                run.setWidth(run.width() + column.length);
+            if (!mean.empty() && !run.isEmpty() && mean.value() == runColour) {
+                run.setRight(column.begin + column.length - 1);
                 continue;
             }
-            fills.add(run, runColour);
-            run = {column.begin, row.begin, column.length, row.length};
-            runColour = colour;
+            fills->add(run, runColour);
+            run = mean.empty() ? QRect() : QRect(column.begin, row.begin, column.length, row.length);
+            runColour = mean.empty() ? 0 : mean.value();
         }
-        fills.add(run, runColour);
+        fills->add(run, runColour);
+    }
+    fills.reset();
+    // A run of one colour covers the gaps between its columns, so they are drawn on top.
+    for (std::size_t next = 1; next < columns.size() && !rows.empty(); ++next) {
+        const int left = columns[next - 1].begin + columns[next - 1].length;
+        const int bottom = rows.back().begin + rows.back().length;
+        if (left < columns[next].begin)
+            painter.fillRect(left, rows.front().begin, columns[next].begin - left, bottom - rows.front().begin,
+                             view.theme->panel);
     }
 }
 

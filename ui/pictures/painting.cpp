@@ -91,9 +91,16 @@ TileFills::~TileFills()
 void TileFills::add(const QRectF& box, QRgb colour)
 {
     if (m_fillsAtOnce)
-        m_painter.fillRect(box, QColor(colour));
-    else if (!box.isEmpty())
-        m_boxes[colour] << box;
+        return m_painter.fillRect(box, QColor(colour));
+    if (box.isEmpty())
+        return;
+    QList<QRectF>& boxes = m_boxes[colour];
+    const auto isNear = [](double one, double other) { return std::abs(one - other) < 1e-6; };
+    if (!boxes.isEmpty() && isNear(boxes.last().right(), box.left()) && isNear(boxes.last().top(), box.top())
+        && isNear(boxes.last().bottom(), box.bottom()))
+        boxes.last().setRight(box.right());
+    else
+        boxes << box;
 }
 
 double textWidth(const QString& text, Font font)

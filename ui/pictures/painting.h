@@ -27,7 +27,8 @@ private:
 };
 
 /// Fills many boxes that do not overlap. A vector file repeats the painter's whole state at each change of colour, so
-/// there the boxes are kept until this object goes, and are then drawn colour by colour.
+/// there the boxes are kept until this object goes, and are then drawn colour by colour. Neighbours in a row become
+/// one.
 class TileFills {
 public:
     explicit TileFills(QPainter& painter);
