@@ -64,6 +64,13 @@ def draw(bench: Bench) -> Iterator[Row]:
     yield faster("Drawing a tensor on 4,096 devices", ours["seconds"], peer, theirs["seconds"], 25)
 
 
+def show(bench: Bench) -> Iterator[Row]:
+    for python, peer, job in ((bench.jax, "JAX", "show_array"), (bench.pytorch, "PyTorch", "show_dtensor")):
+        run = bench.ask_with_package(python, job)
+        work = f"`show()` of a {peer} array on 4,096 devices"
+        yield faster(work, run["ours"], f"{peer} {run['version'].split('+')[0]}", run["seconds"], 5)
+
+
 def frames(bench: Bench) -> Iterator[Row]:
     runs = bench.benchmarks("frame|plainRectangles")
     for devices in (16384, 131072):
@@ -163,13 +170,14 @@ def scaling(bench: Bench) -> Iterator[Row]:
 
 
 def main() -> None:
-    every = (operators, collective, training, needs, draw, frames, files_page, start, stalls, check, scaling)
+    every = (operators, collective, training, needs, draw, show, frames, files_page, start, stalls, check, scaling)
     jobs = {job.__name__: job for job in (*every, convert, pytorch, zero, convert_scaling)}
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("rows", nargs="*", help=f"only these of {', '.join(jobs)}")
     parser.add_argument("--build", type=Path, required=True, help="the release build")
     parser.add_argument("--mindspore", type=Path, required=True, help="a Python that has MindSpore")
     parser.add_argument("--pytorch", type=Path, required=True, help="a Python that has PyTorch, DeepSpeed and tabulate")
+    parser.add_argument("--jax", type=Path, required=True, help="a Python that has JAX and rich")
     options = parser.parse_args()
     if unknown := set(options.rows) - set(jobs):
         parser.error(f"there are no rows {', '.join(unknown)}")
@@ -177,7 +185,7 @@ def main() -> None:
     print(f"{os.cpu_count()} cores", *processor[:1], sep=" of ")
     print("\n| Work | Shardscope | Reference | Result | Target |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(options.build, options.mindspore, options.pytorch, Path(scratch))
+        bench = Bench(options.build, options.mindspore, options.pytorch, options.jax, Path(scratch))
         for name in options.rows or jobs:
             for row in jobs[name](bench):
                 print(row, flush=True)

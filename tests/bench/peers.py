@@ -1,4 +1,4 @@
-"""Times one job of MindSpore or PyTorch, after the import, and prints the result as a line of JSON.
+"""Times one job of MindSpore, PyTorch or JAX, after the import, and prints the result as a line of JSON.
 
 compare.py runs this with the Python that has the framework.
 """
@@ -56,18 +56,50 @@ def read(path: str) -> Result:
     return {"entries": len(mindspore.parallel.build_searched_strategy(path))}
 
 
-def draw(rows: str, columns: str, length: str) -> Result:
+def sharded_dtensor(rows: int, columns: int, length: int) -> Any:
     import torch
     from torch.distributed.device_mesh import init_device_mesh
     from torch.distributed.tensor import Shard, empty
-    from torch.distributed.tensor.debug import visualize_sharding
     from torch.testing._internal.distributed.fake_pg import FakeStore
 
-    torch.distributed.init_process_group("fake", rank=0, world_size=int(rows) * int(columns), store=FakeStore())
-    mesh = init_device_mesh("cpu", (int(rows), int(columns)))
-    tensor = empty(int(length), int(length), device_mesh=mesh, placements=[Shard(0), Shard(1)])
+    torch.distributed.init_process_group("fake", rank=0, world_size=rows * columns, store=FakeStore())
+    return empty(length, length, device_mesh=init_device_mesh("cpu", (rows, columns)), placements=[Shard(0), Shard(1)])
+
+
+def printing_seconds(work: Callable[[], object]) -> float:
     with contextlib.redirect_stdout(io.StringIO()):
-        return {"seconds": best_seconds(lambda: visualize_sharding(tensor)), "version": torch.__version__}
+        return best_seconds(work)
+
+
+def draw(rows: str, columns: str, length: str) -> Result:
+    import torch
+    from torch.distributed.tensor.debug import visualize_sharding
+
+    tensor = sharded_dtensor(int(rows), int(columns), int(length))
+    return {"seconds": printing_seconds(lambda: visualize_sharding(tensor)), "version": torch.__version__}
+
+
+def beside_show(array: Any, visualize: Callable[[Any], object], version: str) -> Result:
+    import shardscope
+
+    ours = best_seconds(lambda: shardscope.show(array)._repr_svg_())
+    return {"ours": ours, "seconds": printing_seconds(lambda: visualize(array)), "version": version}
+
+
+def show_dtensor() -> Result:
+    import torch
+    from torch.distributed.tensor.debug import visualize_sharding
+
+    return beside_show(sharded_dtensor(64, 64, 4096), visualize_sharding, torch.__version__)
+
+
+def show_array() -> Result:
+    import jax
+
+    jax.config.update("jax_num_cpu_devices", 4096)
+    sharding = jax.NamedSharding(jax.make_mesh((64, 64), ("x", "y")), jax.P("x", "y"))
+    array = jax.device_put(jax.numpy.zeros((4096, 4096)), sharding)
+    return beside_show(array, jax.debug.visualize_array_sharding, jax.__version__)
 
 
 def convert(weights: str, source: str, target: str, output: str) -> Result:
@@ -76,7 +108,9 @@ def convert(weights: str, source: str, target: str, output: str) -> Result:
     return {"seconds": best_seconds(lambda: transform_checkpoints(weights, output, "net", source, target), runs=1)}
 
 
-JOBS: dict[str, Callable[..., Result]] = {job.__name__: job for job in (operator_lists, needs, read, draw, convert)}
+JOBS: dict[str, Callable[..., Result]] = {
+    job.__name__: job for job in (operator_lists, needs, read, draw, show_dtensor, show_array, convert)
+}
 
 if __name__ == "__main__":
     print(json.dumps(JOBS[sys.argv[1]](*sys.argv[2:])))

@@ -74,6 +74,7 @@ class Bench:
     build: Path
     mindspore: Path
     pytorch: Path
+    jax: Path
     scratch: Path
 
     def program(self, *arguments: str | Path) -> Words:
@@ -100,6 +101,11 @@ class Bench:
 
     def ask(self, python: Path, *arguments: str | Path) -> dict[str, Any]:
         return json.loads(output_of(self.peer(python, *arguments)).splitlines()[-1])
+
+    def ask_with_package(self, python: Path, job: str) -> dict[str, Any]:
+        """The job can import the checkout's Python package, which runs the build's program."""
+        settings = [f"PYTHONPATH={Path(__file__).parents[2] / 'python'}", f"SHARDSCOPE_PROGRAM={self.program()[0]}"]
+        return json.loads(output_of(["env", *settings, *self.peer(python, job)]).splitlines()[-1])
 
     def file(self, model: Model) -> Path:
         path = self.scratch / f"{hash(model):x}.ckpt"
