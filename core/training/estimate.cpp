@@ -96,9 +96,10 @@ StepEstimator::StepEstimator(const TrainedModel& model, const Cluster& cluster, 
     : m_model(model)
     , m_cluster(cluster)
     , m_onlyTotals(onlyTotals)
-    , m_doubtful(std::ranges::any_of(model.problems, [](const Finding& problem) {
-        return problem.severity == Severity::Error || problem.allowed;
-    }))
+    , m_doubtful(std::ranges::any_of(
+          model.problems,
+          [](const Finding& problem) { return problem.severity == Severity::Error || problem.allowed; }))
+    , m_traffic(model, cluster.devicesPerHost)
 {
 }
 
@@ -173,13 +174,13 @@ StepEstimate StepEstimator::estimatePeak(const Setup& setup)
     return estimate;
 }
 
-void StepEstimator::addTime(StepEstimate& estimate) const
+void StepEstimator::addTime(StepEstimate& estimate)
 {
     const Setup& setup = estimate.setup;
     const Cluster reached = reachedRates(m_cluster);
     double betweenHosts = 0;
     for (StageEstimate& stage : estimate.stages) {
-        stage.traffic = trafficOf(m_model, setup, stage, stage, m_cluster.devicesPerHost);
+        stage.traffic = m_traffic.count(setup, stage, stage);
         stage.time = timeOf(m_model, setup, stage, stage, stage.traffic, reached);
         for (const LinkTraffic& axis : stage.traffic.byAxis)
             betweenHosts += real(setup.degrees.stageDevices() * stage.copies) * axis.far;

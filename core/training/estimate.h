@@ -91,7 +91,7 @@ public:
     /// The same in three steps: the live tensors, the upper figure, and the time.
     StepEstimate estimatePeak(const Setup& setup);
     void addUpperFigure(StepEstimate& estimate) const;
-    void addTime(StepEstimate& estimate) const;
+    void addTime(StepEstimate& estimate);
 
 private:
     void place(const Setup& setup);
@@ -101,6 +101,7 @@ private:
     Cluster m_cluster;
     bool m_onlyTotals;
     bool m_doubtful;
+    TrafficCounter m_traffic;
     /// The stages, the chunks, whether they are the run's own, and whether the ends count as layers.
     std::tuple<Index, Index, bool, bool> m_placedFor;
     std::vector<StageContent> m_contents;

@@ -168,7 +168,7 @@ private:
         return room(estimate) <= wanted ? std::optional(timed(std::move(estimate))) : std::nullopt;
     }
 
-    Candidate timed(StepEstimate estimate) const
+    Candidate timed(StepEstimate estimate)
     {
         m_estimator.addTime(estimate);
         return Candidate(estimate);

@@ -67,18 +67,26 @@ double countWork(const TrainedModel& model, const Setup& setup, const StageConte
     time.backwardRatio = forward > 0 ? (backward + time.repeatedOperations) / forward : 2;
     time.layerPasses = passes * real(stage.layerCount) * (3 + again.products) / 3;
 
-    // What a layer keeps is written once, read once, and has a gradient.
-    const auto keptBy = [&](const LayerSizes& sizes) {
-        return keptByLayer(sizes, setup, paperHabits()).onDevice(setup);
-    };
+    const auto keptBy = [&](const LayerSizes& sizes) { return kernelBytesOfLayer(sizes, setup, 0); };
     const double experts = stage.expertShare();
     const double kept = (1 - experts) * keptBy(layer) + (experts > 0 ? experts * keptBy(model.expertLayer) : 0);
-    time.memoryBytes = 3 * kept * time.layerPasses + passes * passBytesPerParameter * states.parameters()
+    time.memoryBytes = kept * time.layerPasses + passes * passBytesPerParameter * states.parameters()
                        + (stage.hasLoss ? passBytesPerLogit * tokens * model.logitsPerToken / tp : 0);
     return (3 + again.attention) * attention;
 }
 
 } // namespace
+
+double kernelBytesOfLayer(const LayerSizes& layer, const Setup& setup, double parameters)
+{
+    // What a layer keeps is written once, read once, and has a gradient.
+    return 3 * keptByLayer(layer, setup, paperHabits()).onDevice(setup) + passBytesPerParameter * parameters;
+}
+
+bool overlapsDp(const Setup& setup, const StageStates& states)
+{
+    return states.likeZero >= 2 || setup.habits->overlapsReduction;
+}
 
 Cluster reachedRates(Cluster cluster)
 {
@@ -99,7 +107,7 @@ StageTime timeOf(const TrainedModel& model, const Setup& setup, const StageConte
     time.update = updateBytesPerParameter * states.updated / (reached.memorySpeed * 1e9);
 
     const double computing = time.products + time.otherKernels;
-    const bool overlaps = states.likeZero >= 2 || setup.habits->overlapsReduction;
+    const bool overlaps = overlapsDp(setup, states);
     for (std::size_t at = 0; const TrafficAxis axis : trafficAxes) {
         const double seconds = time.onLink[at] = traffic[axis].secondsOn(reached);
         double hidden = 0;

@@ -49,6 +49,12 @@ struct StageTime {
     double afterPasses() const { return waitAfterPasses + update; }
 };
 
+/// What the kernels between the products read and write for one micro-batch in one layer, forward and backward.
+/// `parameters` are those of the layer on one device.
+double kernelBytesOfLayer(const LayerSizes& layer, const Setup& setup, double parameters);
+/// Whether computing goes on while dp's collectives run.
+bool overlapsDp(const Setup& setup, const StageStates& states);
+
 /// `reached` comes from reachedRates().
 StageTime timeOf(const TrainedModel& model, const Setup& setup, const StageContent& stage, const StageStates& states,
                  const StageTraffic& traffic, const Cluster& reached);

@@ -7,20 +7,6 @@
 namespace shardscope {
 namespace {
 
-/// The share of a buffer that a device receives in a ring of so many.
-double ringShare(Index devices)
-{
-    return real(devices - 1) / real(devices);
-}
-
-/// The ranks that exchange activations along an axis.
-SubAxis groupOf(TrafficAxis axis, const Degrees& degrees)
-{
-    const auto& [dp, cp, tp, pp, ep, op, etp] = degrees;
-    const std::array<SubAxis, 5> groups{{{1, tp}, {tp, cp}, {etp, ep}, {tp, dp * cp}, {tp * cp * dp, pp}}};
-    return groups[static_cast<std::size_t>(axis)];
-}
-
 /// The share of a group's traffic that comes from other hosts.
 double crossing(TrafficAxis axis, SubAxis group, const Degrees& degrees, Index devicesPerHost)
 {
@@ -32,119 +18,119 @@ double crossing(TrafficAxis axis, SubAxis group, const Degrees& degrees, Index d
     return axis == TrafficAxis::Ep && size > together ? real(size - together) / real(size - 1) : 1 / real(together);
 }
 
-class TrafficCounter {
-public:
-    TrafficCounter(const Setup& setup, const StageContent& stage, Index devicesPerHost)
-        : m_setup(setup)
-        , m_degrees(setup.degrees)
-        , m_stage(stage)
-        , m_devicesPerHost(devicesPerHost)
-        , m_passes(real(setup.schedule.passes()))
-    {
+LinkTraffic onLink(TrafficAxis axis, double share, double bytes, double steps)
+{
+    // A collective spreads over all links between two hosts. A send between two neighbours uses one.
+    const bool usesOneLink = axis == TrafficAxis::Cp || axis == TrafficAxis::Pp;
+    return {bytes, share * bytes, (usesOneLink && share > 0 ? 1 : share) * bytes, steps};
+}
+
+/// `places` count the stage's own layers from 0.
+Index expertLayersAmong(const TrainedModel& model, const StageContent& stage, Range places)
+{
+    if (stage.expertLayers == 0 || stage.expertLayers == stage.layerCount || places.length() == stage.layerCount)
+        return stage.layerCount > 0 ? stage.expertLayers * places.length() / stage.layerCount : 0;
+    Index count = 0;
+    Index place = 0;
+    for (const Range& range : stage.layers) {
+        for (Index layer = range.begin; layer < range.end; ++layer, ++place)
+            count += place >= places.begin && place < places.end && model.layers[layer].experts > 0 ? 1 : 0;
     }
-
-    void countStates(const StageStates& states, const ZeroShards& shards)
-    {
-        const Index zero = states.likeZero;
-        const double gradient = states.perParameter[Role::Gradient];
-        const double weight = zero == 3 ? states.gatheredBytes : states.perParameter[Role::Weight];
-        const bool reducesOnce = zero < 2 || states.addsWholeGradients;
-        const double reductions = reducesOnce ? 1 : m_passes;
-        double gathers = 1;
-        if (zero == 3 && !(states.keepsGathered && m_degrees.pp > 1))
-            gathers = m_passes * (states.keepsGathered ? 1 : 2);
-        traffic.dpRepeats = reductions > 1 || gathers > 1;
-
-        const double layers = real(std::max<Index>(1, m_stage.layerCount));
-        const auto count = [&](double all, double trained, SubAxis replicas, Index sharded) {
-            if (all == 0)
-                return;
-            const SubAxis within{replicas.stride, zero > 0 ? sharded : 1};
-            const SubAxis across{within.stride * within.size, replicas.size / within.size};
-            // With ZeRO 1 and 2, only the weights that were updated are gathered.
-            const double bytes = reductions * gradient * trained + gathers * weight * (zero == 3 ? all : trained);
-            add(TrafficAxis::Dp, within, ringShare(within.size) * bytes, layers * (reductions + gathers));
-            add(TrafficAxis::Dp, across, 2 * ringShare(across.size) * gradient * trained / real(within.size), layers);
-        };
-        const SubAxis dense = groupOf(TrafficAxis::Dp, m_degrees);
-        count(states.denseParameters, states.denseTrained, dense, shards.dense);
-        count(states.expertParameters, states.expertTrained, {m_degrees.ep * m_degrees.etp, m_degrees.expertReplicas()},
-              shards.experts);
-        if (const double again = gatheredAgain(m_setup, m_stage, states); again > 0) {
-            add(TrafficAxis::Dp, dense, m_passes * ringShare(dense.size) * states.gatheredBytes * again,
-                m_passes * layers);
-            traffic.dpRepeats = true;
-        }
-    }
-
-    void countActivations(const TrainedModel& model)
-    {
-        const double layers = real(m_stage.layerCount);
-        // Recomputation repeats the collectives of the forward pass.
-        const double recomputed = real(m_setup.recomputedLayers(m_stage.index, m_stage.layerCount));
-        const double tokens = m_setup.activationBytes * real(m_setup.tokens());
-        const double hidden = tokens * model.denseLayer.hidden;
-        const double ownHidden = hidden / real(m_setup.sequenceShards());
-        const auto send = [&](TrafficAxis axis, double steps, double bytesEach) {
-            add(axis, groupOf(axis, m_degrees), m_passes * steps * bytesEach, m_passes * steps);
-        };
-        send(TrafficAxis::Tp, 8 * layers + 4 * recomputed + 2 * layersThatGatherAgain(),
-             ringShare(m_degrees.tp) * hidden);
-        send(TrafficAxis::Cp, (3 * layers + recomputed) * real(m_degrees.cp - 1),
-             2 * tokens * model.denseLayer.keys / real(m_degrees.tp));
-        send(TrafficAxis::Ep, (4 * layers + 2 * recomputed) * m_stage.expertShare(),
-             ringShare(m_degrees.ep) * model.expertLayer.activeExperts * ownHidden);
-        const bool isEnd = m_stage.index == 0 || m_stage.index == m_degrees.pp - 1;
-        send(TrafficAxis::Pp, real(2 * m_setup.schedule.chunks - (isEnd ? 1 : 0)), ownHidden);
-    }
-
-    StageTraffic traffic;
-
-private:
-    void add(TrafficAxis axis, SubAxis group, double bytes, double steps)
-    {
-        if (group.size <= 1 || bytes <= 0)
-            return;
-        const double share = crossing(axis, group, m_degrees, m_devicesPerHost);
-        // A collective spreads over all links between two hosts. A send between two neighbours uses one.
-        const bool usesOneLink = axis == TrafficAxis::Cp || axis == TrafficAxis::Pp;
-        LinkTraffic& sum = traffic[axis];
-        sum.bytes += bytes;
-        sum.far += share * bytes;
-        sum.farOnSlowest += (usesOneLink && share > 0 ? 1 : share) * bytes;
-        sum.steps += steps;
-    }
-
-    /// With sequence parallelism, a layer that has not kept its gathered inputs gathers them in the backward pass.
-    double layersThatGatherAgain() const
-    {
-        if (m_setup.sequenceShards() == 1)
-            return 0;
-        const Habits& habits = *m_setup.habits;
-        Index count =
-            keepsSequenceGathers(m_setup, habits, 0) ? 0 : m_setup.recomputedLayers(m_stage.index, m_stage.layerCount);
-        for (const auto& [layers, again] : m_setup.partlyRecomputed(m_stage.index, m_stage.layerCount, habits))
-            count += keepsSequenceGathers(m_setup, habits, again) ? 0 : layers;
-        return real(count);
-    }
-
-    const Setup& m_setup;
-    const Degrees& m_degrees;
-    const StageContent& m_stage;
-    Index m_devicesPerHost;
-    double m_passes;
-};
+    return count;
+}
 
 } // namespace
 
-StageTraffic trafficOf(const TrainedModel& model, const Setup& setup, const StageContent& stage,
-                       const StageStates& states, Index devicesPerHost)
+void LinkTraffic::add(const LinkTraffic& other, double times)
 {
-    TrafficCounter counter(setup, stage, devicesPerHost);
-    counter.countStates(states, zeroShardsOf(model, setup));
-    if (model.architecture)
-        counter.countActivations(model);
-    return counter.traffic;
+    bytes += times * other.bytes;
+    far += times * other.far;
+    farOnSlowest += times * other.farOnSlowest;
+    steps += times * other.steps;
+}
+
+LinkTraffic trafficOf(const LayerStep& step, const Degrees& degrees, Index devicesPerHost)
+{
+    return onLink(step.axis, crossing(step.axis, step.group, degrees, devicesPerHost), step.received(),
+                  step.messages());
+}
+
+TrafficCounter::TrafficCounter(const TrainedModel& model, Index devicesPerHost)
+    : m_model(model)
+    , m_devicesPerHost(devicesPerHost)
+{
+}
+
+const StageTraffic& TrafficCounter::ofLayer(const Setup& setup, LayerKind kind)
+{
+    const Degrees& degrees = setup.degrees;
+    const std::array<Index, 8> sizes{degrees.tp,
+                                     degrees.cp,
+                                     degrees.ep,
+                                     degrees.etp,
+                                     setup.tokens(),
+                                     setup.sequenceShards(),
+                                     keepsSequenceGathers(setup, *setup.habits, 0) ? 1 : 0,
+                                     degrees.devices() <= m_devicesPerHost ? 1 : 0};
+    const auto [known, isNew] = m_layers.try_emplace({sizes, setup.activationBytes, kind});
+    if (!isNew)
+        return known->second;
+    const LayerPasses passes = activationSteps(m_model, setup, kind, {});
+    for (const std::vector<LayerStep>* steps : {&passes.forward, &passes.backward}) {
+        for (const LayerStep& step : *steps) {
+            if (step.collective)
+                known->second[step.axis].add(trafficOf(step, degrees, m_devicesPerHost), 1);
+        }
+    }
+    return known->second;
+}
+
+void TrafficCounter::addLayers(StageTraffic& traffic, const Setup& setup, const StageContent& stage)
+{
+    Range places;
+    const auto addNext = [&](Index layers, LayerKind kind) {
+        places = {places.end, places.end + layers};
+        const Index withExperts = layers > 0 ? expertLayersAmong(m_model, stage, places) : 0;
+        for (const auto& [count, hasExperts] : {std::pair(layers - withExperts, false), {withExperts, true}}) {
+            if (count == 0)
+                continue;
+            kind.hasExperts = hasExperts;
+            const StageTraffic& each = ofLayer(setup, kind);
+            for (const TrafficAxis axis : {TrafficAxis::Tp, TrafficAxis::Cp, TrafficAxis::Ep})
+                traffic[axis].add(each[axis], real(count * setup.schedule.passes()));
+        }
+    };
+    addNext(setup.recomputedLayers(stage.index, stage.layerCount), {.isRecomputed = true});
+    for (const auto& [layers, again] : setup.partlyRecomputed(stage.index, stage.layerCount, *setup.habits))
+        addNext(layers, {.again = again});
+}
+
+StageTraffic TrafficCounter::count(const Setup& setup, const StageContent& stage, const StageStates& states)
+{
+    const Degrees& degrees = setup.degrees;
+    StageTraffic traffic;
+    // The bytes of dp grow with the parameters alone, so one sum serves for all layers, the embedding and the head.
+    const ParameterShares shares{{states.denseParameters, states.expertParameters},
+                                 {states.denseTrained, states.expertTrained},
+                                 gatheredAgain(setup, stage, states)};
+    forEachWeightStep(setup, states, zeroShardsOf(m_model, setup), shares, [&](const LayerStep& step, bool backward) {
+        LinkTraffic once = trafficOf(step, degrees, m_devicesPerHost);
+        once.steps *= real(std::max<Index>(1, stage.layerCount));
+        traffic[TrafficAxis::Dp].add(once, step.runs);
+        traffic.dpRepeats = traffic.dpRepeats || step.runs > 1 || (backward && step.work == Work::Weights);
+    });
+    if (!m_model.architecture)
+        return traffic;
+    addLayers(traffic, setup, stage);
+    if (degrees.pp > 1) {
+        const bool isEnd = stage.index == 0 || stage.index == degrees.pp - 1;
+        const double bytes =
+            setup.activationBytes * real(setup.tokens()) * m_model.denseLayer.hidden / real(setup.sequenceShards());
+        const double share = crossing(TrafficAxis::Pp, groupOf(TrafficAxis::Pp, degrees), degrees, m_devicesPerHost);
+        traffic[TrafficAxis::Pp].add(onLink(TrafficAxis::Pp, share, bytes, 1),
+                                     real(setup.schedule.passes() * (2 * setup.schedule.chunks - (isEnd ? 1 : 0))));
+    }
+    return traffic;
 }
 
 bool sendsActivationsBetweenHosts(const Degrees& degrees, Index devicesPerHost)
