@@ -17,19 +17,6 @@ namespace {
 const Option jobDevicesOption{"--devices", "N", "The number of devices"};
 const Option batchOption{"--batch", "SEQUENCES", "The sequences of one step, on all devices together"};
 
-/// A setting that is not understood stops the estimate, unless the user lets it pass.
-TrainedModel openEstimatedModel(const Arguments& arguments, bool withDevices)
-{
-    const CodeSet allowed = codesArgument(arguments, allowOption);
-    TrainedModel model = openModelArgument(arguments, withDevices);
-    allowErrors(model.problems, allowed);
-    for (const Finding& problem : model.problems) {
-        if (problem.severity == Severity::Error && problem.code == "prediction-incomplete")
-            throw InputError(problem);
-    }
-    return model;
-}
-
 void printOrder(const Timeline& timeline)
 {
     constexpr std::size_t mostStagesListed = 8;
@@ -183,14 +170,6 @@ ExitStatus runFit(const Arguments& arguments)
     printLine();
     printLine(rankingText);
     return endText(model, first);
-}
-
-std::vector<Option> optionsWithModel(std::vector<Option> own)
-{
-    own.insert(own.begin(), modelArgument);
-    std::ranges::copy(trainingOptions(), std::back_inserter(own));
-    own.insert(own.end(), {allowOption, jsonOption});
-    return withSourceOptions(own);
 }
 
 const bool stepRegistered = registerCommand(

@@ -97,4 +97,24 @@ TrainedModel openModelArgument(const Arguments& arguments, bool withDevices)
     return openTrainedModel(request, terminalProgress());
 }
 
+TrainedModel openEstimatedModel(const Arguments& arguments, bool withDevices)
+{
+    const CodeSet allowed = codesArgument(arguments, allowOption);
+    TrainedModel model = openModelArgument(arguments, withDevices);
+    allowErrors(model.problems, allowed);
+    for (const Finding& problem : model.problems) {
+        if (problem.severity == Severity::Error && problem.code == "prediction-incomplete")
+            throw InputError(problem);
+    }
+    return model;
+}
+
+std::vector<Option> optionsWithModel(std::vector<Option> own)
+{
+    own.insert(own.begin(), modelArgument);
+    std::ranges::copy(trainingOptions(), std::back_inserter(own));
+    own.insert(own.end(), {allowOption, jsonOption});
+    return withSourceOptions(own);
+}
+
 } // namespace shardscope
