@@ -4,6 +4,7 @@
 #include "core/base/text.h"
 #include "core/formats/file_kind.h"
 #include "core/scene/model_json.h"
+#include "core/scene/question.h"
 #include "core/scene/slide_json.h"
 
 #include <fmt/format.h>
@@ -55,32 +56,39 @@ public:
     /// What a slide on this page gets if it says nothing else. Without a page, it stays on the same one.
     const Json& begin(const std::string& page)
     {
-        for (const char* key : {"title", "caption", "step", "play", "mark", "expect", "cover"})
+        for (const char* key : {"title", "caption", "step", "play", "mark", "expect", "cover", "ask"})
             m_keys.erase(key);
         // Each page has its own panels.
-        if (!page.empty() && page != textPage && page != lowerCase(textOr(m_keys, "page", "layout")))
+        if (!page.empty() && !standsAlone(page) && page != lowerCase(textOr(m_keys, "page", "layout")))
             m_keys.erase("panels");
         return m_keys;
     }
 
-    /// Returns all the slide's keys. The slide after a text slide goes on from the page before it.
+    /// Returns all the slide's keys. The slide after a text slide or a question goes on from the page before it.
     Json add(const Json& slide)
     {
-        const std::string page = slide.value("page", Json()).is_null() ? "" : lowerCase(textOr(slide, "page"));
+        std::string page = slide.value("page", Json()).is_null() ? "" : lowerCase(textOr(slide, "page"));
+        if (optionalMember(slide, "ask") != nullptr)
+            page = questionPage;
         begin(page);
         for (const auto& entry : slide.items()) {
             if (entry.value().is_null())
                 m_keys.erase(entry.key());
-            else if (!SceneModels::isModelKey(entry.key()) && (entry.key() != "page" || page != textPage))
+            else if (!SceneModels::isModelKey(entry.key()) && (entry.key() != "page" || !standsAlone(page)))
                 m_keys[entry.key()] = entry.value();
         }
         Json all = m_keys;
-        if (page == textPage)
+        if (standsAlone(page))
             all["page"] = page;
+        if (page == questionPage) {
+            for (const char* key : {"panels", "open", "open_target", "parameter", "pages"})
+                all.erase(key);
+        }
         return all;
     }
 
 private:
+    static bool standsAlone(const std::string& page) { return page == textPage || page == questionPage; }
     Json m_keys = Json::object();
 };
 

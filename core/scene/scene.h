@@ -37,6 +37,7 @@ struct Viewpoint {
     bool hopByHop = false;
     /// What the Multiply page shows.
     ProductText product = productExamples().front().text;
+    /// The Multiply and Layer pages show the backward pass.
     bool backward = false;
     bool cheapest = false;
     /// What the Training page shows. Without a pipeline it shows the ZeRO stages, unless the timeline is asked for.
@@ -47,7 +48,14 @@ struct Viewpoint {
     bool showsTimeParts = false;
     /// The Overview page shows that job, instead of the source or the target.
     bool showsTraining = false;
-    /// What the page points out: an axis on Overview, a part of the peak on Training, an operator on Graph.
+    /// The layer that the Layer page shows, unless it is the usual one.
+    std::optional<Index> layer;
+    /// The Redistribute page colours the data by where it belongs, and not by where it starts.
+    bool coloursByTarget = false;
+    /// What the question page asks, as JSON text.
+    std::string ask;
+    /// What the page points out: an axis on Overview, a part of the peak on Training, a step on Layer, an operator on
+    /// Graph.
     std::string mark;
 
     bool operator==(const Viewpoint&) const = default;

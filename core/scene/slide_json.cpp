@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/scene/model_json.h"
+#include "core/scene/question.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -13,11 +14,11 @@ namespace shardscope {
 namespace {
 
 constexpr auto slideKeys = std::to_array<std::string_view>(
-    {"caption", "page",   "name",  "tensor",      "to_shape",  "layout",    "target",       "notes",   "refusal",
-     "edited",  "rank",   "side",  "plane",       "planner",   "in_graph",  "all_to_all",   "rewrite", "cluster",
-     "step",    "play",   "open",  "open_target", "parameter", "model",     "target_model", "pages",   "hops",
-     "product", "mesh",   "sizes", "backward",    "cheapest",  "training",  "timeline",     "title",   "panels",
-     "mark",    "expect", "cover", "terms",       "fit_table", "time_parts"});
+    {"caption", "page",   "name",  "tensor",      "to_shape",  "layout",     "target",       "notes",   "refusal",
+     "edited",  "rank",   "side",  "plane",       "planner",   "in_graph",   "all_to_all",   "rewrite", "cluster",
+     "step",    "play",   "open",  "open_target", "parameter", "model",      "target_model", "pages",   "hops",
+     "product", "mesh",   "sizes", "backward",    "cheapest",  "training",   "timeline",     "title",   "panels",
+     "mark",    "expect", "cover", "terms",       "fit_table", "time_parts", "layer",        "colours", "ask"});
 
 /// Puts the key in front of a complaint about its text.
 template <typename Read>
@@ -182,6 +183,12 @@ Viewpoint viewpointFromJson(const Json& json)
     viewpoint.showsTimeParts = flagOf(json, "time_parts");
     viewpoint.showsTraining = side == "training";
     viewpoint.mark = textOr(json, "mark");
+    if (json.contains("layer"))
+        viewpoint.layer = jsonCount(json["layer"], "layer", 0);
+    const std::string colours = lowerCase(textOr(json, "colours", "source"));
+    if (colours != "source" && colours != "target")
+        throw invalidScene(fmt::format("colours is \"{}\"; it must be source or target", colours));
+    viewpoint.coloursByTarget = colours == "target";
     if (json.contains("training"))
         viewpoint.training = requestFromJson(objectOf(json, "training"));
     if (json.contains("product"))
@@ -255,6 +262,11 @@ Slide slideFromJson(const Json& json, const Path& folder)
                                [](const std::string& name) { return lowerCase(name); });
     if (json.contains("layout"))
         slide.shownTensor = shownTensorFromJson(json);
+    if (slide.viewpoint.page == questionPage) {
+        const Json& ask = jsonMember(json, "ask", "a question");
+        static_cast<void>(Question(ask, slide.shownTensor ? &*slide.shownTensor : nullptr));
+        slide.viewpoint.ask = jsonText(ask);
+    }
 
     if (json.contains("open"))
         slide.sourceFile = pathFrom(folder, textOr(json, "open"));
@@ -309,7 +321,14 @@ Json slideJson(const Slide& slide, const Path& folder)
         json["play"] = *slide.until;
     if (!slide.panels.empty())
         json["panels"] = slide.panels;
-    if (viewpoint.page == "training" || viewpoint.showsTraining || viewpoint.training != Viewpoint().training)
+    if (viewpoint.layer)
+        json["layer"] = *viewpoint.layer;
+    if (viewpoint.coloursByTarget)
+        json["colours"] = "target";
+    if (viewpoint.page == questionPage)
+        json["ask"] = parseJson(viewpoint.ask);
+    if (viewpoint.page == "training" || viewpoint.page == "layer" || viewpoint.showsTraining
+        || viewpoint.training != Viewpoint().training)
         json["training"] = requestJson(viewpoint.training);
     if (const auto& [expression, mesh, sizes] = viewpoint.product;
         viewpoint.page == "multiply" || viewpoint.product != Viewpoint().product)

@@ -36,6 +36,13 @@ struct Figure {
         bool needsNumbers = false;
     };
 
+    /// One of the answers to a question.
+    struct Choice {
+        QString text;
+        QString why;
+        bool isRight = false;
+    };
+
     /// How the main panel's animation is put into a still.
     enum class Still { EndShowsAll, OneAboveTheOther, SideBySide };
 
@@ -62,6 +69,10 @@ struct Figure {
     std::optional<Finding> failure;
     /// What is wrong with that which is shown.
     std::optional<Finding> error;
+    /// A web page offers these as buttons, in place of the panels.
+    QList<Choice> choices;
+    /// Empty unless the figure is a question. It returns whether it has used the key.
+    std::function<bool(int key)> pressKey;
 
     /// Null if there is none.
     const Part* part(const QString& name) const;

@@ -83,6 +83,8 @@ void SlideView::advance(int direction)
 
 void SlideView::keyPressEvent(QKeyEvent* event)
 {
+    if (const auto press = m_workspace.figure(0).pressKey; press && press(event->key()))
+        return update();
     switch (event->key()) {
     case Qt::Key_Right:
         return advance(1);
@@ -117,6 +119,7 @@ void SlideView::mousePressEvent(QMouseEvent* event)
         part->drawing.click(hit);
     else if (isWindow())
         advance(event->button() == Qt::RightButton ? -1 : 1);
+    update();
 }
 
 void SlideView::mouseMoveEvent(QMouseEvent* event)
