@@ -93,7 +93,7 @@ QString styleSheetOf(const Theme& theme)
         #primary:disabled { background: @border; }
         #segments { background: @card; border: 1px solid @border; border-radius: 6px; }
         #segments QToolButton:!checked { color: @muted; }
-        QTabBar::tab { color: @muted; background: transparent; padding: 9px 8px; border-bottom: 3px solid transparent; }
+        QTabBar::tab { color: @muted; background: transparent; padding: 9px 6px; border-bottom: 3px solid transparent; }
         QTabBar::tab:selected { color: @accent; border-bottom-color: @accent; }
         QTabBar::tab:hover:!selected { color: @text; }
         #Subjects::tab { color: @muted; background: @card; border: none; border-radius: 6px; padding: 5px 2px 5px 8px; margin-right: 4px; }

@@ -52,19 +52,23 @@ std::string_view recomputationText(const Setup& setup)
     return setup.selective || !setup.recomputation.parts.empty() ? "selective" : "";
 }
 
+constexpr std::size_t mostLayerRangesListed = 2;
+
 std::string layerNumbersText(const StageEstimate& stage)
 {
-    if (stage.layers.size() != 1)
-        return {};
-    const Range range = stage.layers.front();
-    return range.length() == 1 ? std::to_string(range.begin) : fmt::format("{}–{}", range.begin, range.end - 1);
+    std::string text;
+    for (const Range& range : stage.layers.size() <= mostLayerRangesListed ? stage.layers : Ranges()) {
+        text += text.empty() ? "" : ", ";
+        text += range.length() == 1 ? std::to_string(range.begin) : fmt::format("{}–{}", range.begin, range.end - 1);
+    }
+    return text;
 }
 
 std::string layersText(const StageEstimate& stage)
 {
-    if (stage.layers.size() != 1)
+    if (stage.layers.empty() || stage.layers.size() > mostLayerRangesListed)
         return stage.layers.empty() ? "" : countText(lengthOf(stage.layers), "layer");
-    return (stage.layers.front().length() == 1 ? "layer " : "layers ") + layerNumbersText(stage);
+    return (lengthOf(stage.layers) == 1 ? "layer " : "layers ") + layerNumbersText(stage);
 }
 
 std::string percentText(double share)

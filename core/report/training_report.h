@@ -16,7 +16,7 @@ std::string setupText(const Setup& setup);
 std::string_view recomputationText(const Setup& setup);
 /// "layers 0–15"
 std::string layersText(const StageEstimate& stage);
-/// "0–15". It is empty unless the layers are consecutive.
+/// "0–15" or "0–3, 16–19". It is empty for more ranges.
 std::string layerNumbersText(const StageEstimate& stage);
 
 /// "27%"

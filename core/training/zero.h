@@ -12,8 +12,9 @@ namespace shardscope {
 enum class Holding : std::uint8_t {
     Own, ///< its own share
     All,
-    Borrowed, ///< its own share, and the others' for a while
+    Borrowed, ///< its own share, and the others' shares of one layer
     Terms, ///< all, but only its own term of each sum
+    LayerTerms, ///< the same of one layer, and room for its own share of the rest
     Room, ///< room for all, which holds nothing yet
     OwnRoom,
     OwnInRoom, ///< its own share, in room for all

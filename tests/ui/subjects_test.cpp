@@ -29,9 +29,9 @@ private slots:
     void eachTabHasOnlyItsOwnPages()
     {
         Driver user;
-        QCOMPARE(tabsOf(user, "Page tabs"), "Training, Layout*, Redistribute, Multiply, Graph");
+        QCOMPARE(tabsOf(user, "Page tabs"), "Layer, Training, Layout*, Redistribute, Multiply, Graph");
         user.open(exampleModels().front().sources);
-        QCOMPARE(tabsOf(user, "Page tabs"), "Overview*, Training, Convert, Layout, Redistribute");
+        QCOMPARE(tabsOf(user, "Page tabs"), "Overview*, Layer, Training, Convert, Layout, Redistribute");
         user.trigger("Training");
         QVERIFY2(user.label("Status").contains("train"), qPrintable(user.label("Status")));
         user.open({sourcePath("resources/graphs/PReLU.json")});

@@ -95,8 +95,8 @@ struct PageKind {
     bool (*appliesTo)(const Document&) = nullptr;
     /// Whether the folder of a run has files for it too. It is called on any thread, and never throws.
     bool (*claimsPartOf)(const Path&) = nullptr;
-    /// The digit that goes to it with Ctrl. Pages without one are numbered in their order.
-    int digit = 0;
+    /// The keys that go to it. Pages without any get Ctrl and a digit, in their order.
+    QString shortcut;
 };
 
 /// Each page's file registers it, by initialising a constant with this.

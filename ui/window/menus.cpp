@@ -145,7 +145,7 @@ void MainWindow::addGoMenu()
     QMenu* menu = menuBar()->addMenu("&Go");
     int digit = 0;
     for (const PageKind& kind : pageKinds() | std::views::filter(&PageKind::hasTab))
-        addCommand(menu, kind.title, tr("Ctrl+%1").arg(kind.digit > 0 ? kind.digit : ++digit),
+        addCommand(menu, kind.title, kind.shortcut.isEmpty() ? tr("Ctrl+%1").arg(++digit) : kind.shortcut,
                    [this, &kind] { m_subjects->showPage(kind); });
     menu->addSeparator();
     m_back = addCommand(menu, "&Back", tr("Ctrl+["), [this] { m_trail->go(-1); });

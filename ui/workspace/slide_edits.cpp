@@ -15,7 +15,8 @@ Slide slideOfView(Workspace& workspace)
     slide.expected = figure.trouble() ? figure.trouble()->code : "";
     // These pages do not show the model, which would only make the file large.
     if (const Viewpoint& view = slide.viewpoint;
-        !workspace.currentKind().hasSidebar && (view.page != "training" || !view.training.model.empty()))
+        !workspace.currentKind().hasSidebar
+        && ((view.page != "training" && view.page != "layer") || !view.training.model.empty()))
         slide.source = slide.target = nullptr;
     return slide;
 }

@@ -287,7 +287,7 @@ const bool filesRegistered = registerPage(
      .make = [](Document& document) -> Page* { return new FilesPage(document); },
      .opensWithTree = false,
      .appliesTo = [](const Document& document) { return document.source() && document.source()->checkpoint; },
-     .digit = 9});
+     .shortcut = "Ctrl+9"});
 
 } // namespace
 } // namespace shardscope

@@ -44,7 +44,7 @@ double rateIn(const Field& field, double Cluster::* member)
 
 } // namespace
 
-TrainingFields::TrainingFields(Document& document)
+TrainingFields::TrainingFields(Document& document, Subject subject)
     : m_document(document)
 {
     fillChoices();
@@ -54,17 +54,26 @@ TrainingFields::TrainingFields(Document& document)
     addSteppers();
     addControl(labelled("ZeRO", m_zero));
     allowBreak();
-    m_counts = {{addField("Micro-batches", {}, 7), &TrainingRequest::microBatches},
-                {addField("Sequence", {}, 7), &TrainingRequest::sequence},
-                {new Field("Sequences in a micro-batch", {}), &TrainingRequest::microBatchSize},
-                {new Field("Chunks of each stage", {}), &TrainingRequest::chunks},
-                {new Field("Pieces of a sequence", {}), &TrainingRequest::sequencePieces},
-                {new Field("Recomputed layers of a stage", {}), &TrainingRequest::recomputedLayers},
-                {new Field("Rank of LoRA", {}), &TrainingRequest::lora}};
-    addControl(labelled("Trainer", m_trainer), 11);
+    const bool ofLayer = subject == Subject::Layer;
+    m_counts = {
+        {ofLayer ? new Field("Micro-batches", {}) : addField("Micro-batches", {}, 7), &TrainingRequest::microBatches},
+        {addField("Sequence", {}, 7), &TrainingRequest::sequence},
+        {new Field("Sequences in a micro-batch", {}), &TrainingRequest::microBatchSize},
+        {new Field("Chunks of each stage", {}), &TrainingRequest::chunks},
+        {new Field("Pieces of a sequence", {}), &TrainingRequest::sequencePieces},
+        {new Field("Recomputed layers of a stage", {}), &TrainingRequest::recomputedLayers},
+        {new Field("Rank of LoRA", {}), &TrainingRequest::lora}};
+    m_sequenceParallel->setObjectName(m_sequenceParallel->text());
+    if (ofLayer) {
+        m_sequenceParallel->setFixedHeight(30);
+        addControl(labelled("", m_sequenceParallel));
+        addControl(labelled("Recompute", m_recomputation), 10);
+    } else {
+        addControl(labelled("Trainer", m_trainer), 11);
+    }
     addControl(labelled("Device", m_device), 11);
-    m_memory = addField("Memory", "64 GiB", 8);
-    addControl(makeMore());
+    m_memory = ofLayer ? new Field("Memory", "64 GiB") : addField("Memory", "64 GiB", 8);
+    addControl(makeMore(subject));
     wire();
 }
 
@@ -114,7 +123,7 @@ void TrainingFields::addSteppers()
     }
 }
 
-QWidget* TrainingFields::makeMore()
+QWidget* TrainingFields::makeMore(Subject subject)
 {
     m_degrees->setToolTip("Such as dp=2, tp=8, pp=4. Here you can also give etp, and replicas for HSDP");
     m_rates = {{new Field("Products, TFLOP/s", {}), &Cluster::compute},
@@ -131,10 +140,18 @@ QWidget* TrainingFields::makeMore()
     add(m_degrees, 0, 0, 2);
     for (int at = 0; at < 4; ++at)
         add(m_counts[at < 3 ? at + 2 : 6].field, 1 + at / 2, at % 2);
-    grid->addWidget(labelled("Recompute", m_recomputation), 3, 0);
-    add(m_counts[5].field, 3, 1);
     auto* boxes = new QVBoxLayout;
-    for (QCheckBox* box : {m_sequenceParallel, m_plain, m_ends}) {
+    if (subject == Subject::Layer) {
+        add(m_counts[0].field, 3, 0);
+        add(m_memory, 6, 3);
+        grid->addWidget(labelled("Schedule", m_schedule), 6, 0);
+        grid->addWidget(labelled("Trainer", m_trainer), 6, 1);
+    } else {
+        grid->addWidget(labelled("Recompute", m_recomputation), 3, 0);
+        boxes->addWidget(m_sequenceParallel);
+    }
+    add(m_counts[5].field, 3, 1);
+    for (QCheckBox* box : {m_plain, m_ends}) {
         box->setObjectName(box->text());
         boxes->addWidget(box);
     }

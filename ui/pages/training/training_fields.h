@@ -14,7 +14,10 @@ namespace shardscope {
 /// The model, the degrees, the devices and the settings of a step. An empty field shows the value that is used instead.
 class TrainingFields : public FieldRow {
 public:
-    explicit TrainingFields(Document& document);
+    /// The fields that matter most to the subject stand in the row, and the others are under More.
+    enum class Subject : std::uint8_t { Step, Layer };
+
+    TrainingFields(Document& document, Subject subject);
 
     /// Shows the document's request, unless the fields themselves have just changed it.
     void refresh();
@@ -44,7 +47,7 @@ private:
 
     void fillChoices();
     void addSteppers();
-    QWidget* makeMore();
+    QWidget* makeMore(Subject subject);
     void wire();
     void commit(Field* edited) override;
     /// `what` and `typed` are as in Document::choose().

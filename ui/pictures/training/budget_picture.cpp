@@ -24,7 +24,10 @@ void BudgetPicture::operator()(QPainter& painter, const View& view) const
     const Theme& theme = *view.theme;
     const QRectF frame = view.frame.adjusted(4, 20, -4, 0);
     const double pitch = std::min(64.0, frame.height() / static_cast<double>(m_parts.size() + 1));
-    const double names = std::min(290.0, frame.width() / 2);
+    double widest = 290;
+    for (const MemoryPart& part : m_parts)
+        widest = std::max(widest, textWidth(shown(part.formula), Font::Label) + 2);
+    const double names = std::min(widest, frame.width() / 2);
     const QRectF track = frame.adjusted(names + 14, 0, -8, 0);
     const auto at = [&](double bytes) { return track.left() + track.width() * bytes / m_range; };
     double sum = 0;

@@ -225,11 +225,13 @@ void TimelinePicture::paintNames(QPainter& painter, const Geometry& geometry, co
             drawRounded(painter, box, 5, theme.accentFill);
         const QString layers = box.height() >= 30 ? shown(layersText(m_step->estimate.stages[stage])) : "";
         const QString numbers = layers.isEmpty() ? "" : shown(layerNumbersText(m_step->estimate.stages[stage]));
+        const QString count =
+            layers.isEmpty() ? "" : shown(countText(m_step->estimate.stages[stage].layerCount, "layer"));
         drawLabel(painter, box.adjusted(5, 0, 0, layers.isEmpty() ? 0 : -15), Qt::AlignLeft,
                   QString("stage %1").arg(stage), box.height() < 16 ? Font::Small : Font::LabelStrong,
                   stage == selected ? theme.accent : theme.text);
         drawLabel(painter, box.adjusted(5, 15, 2, 0), Qt::AlignLeft,
-                  firstThatFits({layers, numbers}, Font::Small, box.width() - 3), Font::Small, theme.muted);
+                  firstThatFits({layers, numbers, count}, Font::Small, box.width() - 3), Font::Small, theme.muted);
     }
 }
 

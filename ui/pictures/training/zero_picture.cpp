@@ -89,6 +89,15 @@ void ZeroPicture::paint(QPainter& painter, const View& view) const
                 Qt::AlignLeft, shown(mindSporeZeroText), Font::Small, theme.muted);
 }
 
+RoleAmounts ZeroPicture::bytesAt(Index stage) const
+{
+    const Setup& setup = m_step->estimate.setup;
+    RoleAmounts bytes = bytesPerParameter(*m_step->model, setup, *setup.habits, stage);
+    for (const Role role : {Role::Weight, Role::Gradient, Role::OptimizerState})
+        bytes[role] = setup.adapters ? adapterBytes(role) : bytes[role];
+    return bytes;
+}
+
 void ZeroPicture::paintColumn(QPainter& painter, Index stage, const View& view) const
 {
     const Theme& theme = *view.theme;
@@ -100,9 +109,7 @@ void ZeroPicture::paintColumn(QPainter& painter, Index stage, const View& view) 
     // One device has nobody to share with, so the figures are then those of the devices that are drawn.
     const Index shares = replicas() == 1 ? devicesDrawn() : replicas();
     const StageEstimate& own = estimate.stages.front();
-    RoleAmounts perParameter = bytesPerParameter(*m_step->model, estimate.setup, *estimate.setup.habits, stage);
-    for (const Role role : {Role::Weight, Role::Gradient, Role::OptimizerState})
-        perParameter[role] = estimate.setup.adapters ? adapterBytes(role) : perParameter[role];
+    const RoleAmounts perParameter = bytesAt(stage);
     const Index expertShares = replicas() == 1 ? shares : estimate.shards.experts;
     const double frozen = estimate.setup.adapters ? 2 * own.parameters() / real(stage == 3 ? shares : 1) : 0;
     const double bytes = frozen + own.denseTrained * zeroBytes(perParameter, stage, shares)
@@ -161,17 +168,21 @@ void ZeroPicture::paintDevice(QPainter& painter, const QRectF& box, Index stage,
                   QString("rank %1").arg(device), Font::LabelStrong, theme.text);
     const double pitch = (box.height() - title - 2) / 3;
     QRectF row(box.left() + 6, box.top() + title, box.width() - 12, pitch);
-    for (const auto& [name, from, to] : {std::tuple("weights", before.weights, after.weights),
-                                         {"gradients", before.gradients, after.gradients},
-                                         {"state", state, state}}) {
-        drawLabel(painter, row, Qt::AlignLeft, pitch >= 10 ? name : "", Font::Small, theme.muted);
-        const QRectF bar = row.adjusted(pitch >= 10 ? 55 : 0, std::min(2.0, pitch / 8), 0, -std::min(2.0, pitch / 8));
+    const RoleAmounts bytes = bytesAt(stage);
+    for (const auto& [name, role, from, to] : {std::tuple("weights", Role::Weight, before.weights, after.weights),
+                                               {"gradients", Role::Gradient, before.gradients, after.gradients},
+                                               {"state", Role::OptimizerState, state, state}}) {
+        // A bar's area stands for its bytes: by its height where there is room, and otherwise by its length.
+        row.setHeight(m_alone ? 3 * pitch * bytes[role] / bytes.total() : pitch);
+        drawLabel(painter, row, Qt::AlignLeft, row.height() >= 10 ? name : "", Font::Small, theme.muted);
+        QRectF bar = row.adjusted(pitch >= 10 ? 55 : 0, std::min(2.0, pitch / 8), 0, -std::min(2.0, pitch / 8));
+        bar.setWidth(bar.width() * (m_alone ? 1 : bytes[role] / std::ranges::max(bytes.byRole)));
         paintHolding(painter, bar, progress < 1 ? from : to, device, theme);
         painter.setOpacity(progress < 1 && from != to ? progress : 0);
         painter.fillRect(bar.adjusted(-1, -1, 1, 1), theme.card);
         paintHolding(painter, bar, to, device, theme);
         painter.setOpacity(1);
-        row.translate(0, pitch);
+        row.translate(0, row.height());
     }
 }
 
@@ -180,17 +191,21 @@ void ZeroPicture::paintHolding(QPainter& painter, const QRectF& bar, Holding hol
 {
     const double width = bar.width() / static_cast<double>(devicesDrawn());
     for (Index share = 0; share < devicesDrawn(); ++share) {
-        const QRectF box(bar.left() + width * static_cast<double>(share), bar.top(), width - 1.5, bar.height());
+        const QRectF box(bar.left() + width * static_cast<double>(share), bar.top(), width - std::min(1.5, width / 6),
+                         bar.height());
         const bool own = share == device;
         const bool isRoom =
-            holding == Holding::Room || (own ? holding == Holding::OwnRoom : holding == Holding::OwnInRoom);
-        if (isRoom) {
+            holding == Holding::Room
+            || (own ? holding == Holding::OwnRoom || holding == Holding::LayerTerms : holding == Holding::OwnInRoom);
+        // One layer is a thin slice of the model.
+        const bool isOneLayer = holding == Holding::LayerTerms || (holding == Holding::Borrowed && !own);
+        const QRectF filled = isOneLayer ? box.adjusted(0, 0, 0, -box.height() * 0.75) : box;
+        if (isRoom)
             drawRounded(painter, box.adjusted(0.5, 0.5, -0.5, -0.5), 0, theme.panel, QPen(hueColour(share)));
-        } else if (own || holding == Holding::All || holding == Holding::Borrowed || holding == Holding::Terms) {
-            painter.fillRect(box, mix(hueColour(share), theme.panel, holding == Holding::Borrowed && !own ? 0.55 : 0));
-            if (holding == Holding::Terms)
-                drawStripes(painter, box);
-        }
+        if (isOneLayer || (!isRoom && (own || holding == Holding::All || holding == Holding::Terms)))
+            painter.fillRect(filled, hueColour(share));
+        if (holding == Holding::Terms || holding == Holding::LayerTerms)
+            drawStripes(painter, filled);
     }
 }
 

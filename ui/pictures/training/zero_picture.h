@@ -30,6 +30,8 @@ private:
     Index replicas() const;
     /// A run with MindSpore's optimizer sharding has no stage of its own. Its peak is most like that of stage 1.
     Index ownStage() const { return m_step->estimate.setup.zero.value_or(1); }
+    /// Of a trained parameter, before any sharding.
+    RoleAmounts bytesAt(Index stage) const;
     void paintColumn(QPainter& painter, Index stage, const View& view) const;
     void paintDevice(QPainter& painter, const QRectF& box, Index stage, Index device, const View& view) const;
     void paintHolding(QPainter& painter, const QRectF& bar, Holding holding, Index device, const Theme& theme) const;
