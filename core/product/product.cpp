@@ -44,6 +44,21 @@ std::string Product::text() const
     return fmt::format("{} * {} -> {}", tensors[Left].text(), tensors[Right].text(), tensors[Result].text());
 }
 
+bool Product::isTransposed(Role role) const
+{
+    const DimNames& indices = tensors[role].indices;
+    if (indices.size() < 2)
+        return false;
+    const std::string& rows = indices.end()[-2];
+    const std::string& columns = indices.back();
+    const auto isIn = [&](Role other, const std::string& index) { return tensors[other].dimOf(index).has_value(); };
+    if (role == Left)
+        return !isIn(Result, rows) && !isIn(Right, columns);
+    if (role == Right)
+        return !isIn(Result, columns) && !isIn(Left, rows);
+    return !isIn(Left, rows) && !isIn(Right, columns);
+}
+
 std::vector<Product> ProductChain::backward() const
 {
     const auto gradientOf = [](Operand tensor) {

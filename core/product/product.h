@@ -41,6 +41,8 @@ struct Product {
     DimNames contracted() const;
     Index sizeOf(const std::string& index) const;
     std::string text() const;
+    /// Whether the tensor's last two dimensions must be swapped, so that rows times columns gives the result.
+    bool isTransposed(Role role) const;
 };
 
 /// Each product's result is the left operand of the next.

@@ -56,9 +56,11 @@ std::vector<Shards> statesOf(const Plan& plan, Shards shards)
     return states;
 }
 
-/// Mostly 1 to `largest`, with a few zeros. The same seed gives the same values everywhere.
-Array madeUp(const Operand& tensor, std::size_t seed, unsigned largest)
+/// Mostly 1 or 2, with a few zeros, because values grow with every product. The same seed gives the same values
+/// everywhere, so a product keeps its numbers when a second one is added.
+Array madeUp(const Operand& tensor, std::size_t seed)
 {
+    constexpr unsigned largest = 2;
     std::minstd_rand random(1009 * (seed + 12));
     Array array{tensor.sharding.shape(), std::vector<double>(tensor.sharding.elements())};
     std::ranges::generate(array.values,
@@ -108,20 +110,18 @@ std::vector<ProductRun> runExample(const ProductChain& chain, std::span<const Pr
                 product.tensors, [](const Operand& tensor) { return tensor.sharding.elements() > mostElementsShown; }))
             return {};
     }
-    // Values grow with every product of a chain.
-    const unsigned largest = products.size() == 1 ? 3 : 2;
-    std::vector inputs{madeUp(products[0].tensors[Product::Left], 0, largest)};
+    std::vector inputs{madeUp(products[0].tensors[Product::Left], 0)};
     std::vector<Array> weights;
     std::vector<ProductRun> runs;
     for (std::size_t at = 0; at < products.size(); ++at) {
-        weights.push_back(madeUp(products[at].tensors[Product::Right], at + 1, largest));
+        weights.push_back(madeUp(products[at].tensors[Product::Right], at + 1));
         if (!backward)
             runs.push_back(runProduct(plans[at], inputs[at], weights[at],
                                       at == 0 ? nullptr : &runs.back().states[Product::Result].back()));
         inputs.push_back(backward ? multiplied(products[at], inputs[at], weights[at])
                                   : runs.back().wholes[Product::Result]);
     }
-    Array gradient = madeUp(products.back().tensors[Product::Result], products.size() + 1, largest);
+    Array gradient = madeUp(products.back().tensors[Product::Result], products.size() + 1);
     for (std::size_t at = products.size(); backward && at-- > 0;) {
         runs.push_back(runProduct(plans[runs.size()], gradient, weights[at]));
         runs.push_back(runProduct(plans[runs.size()], inputs[at], gradient));

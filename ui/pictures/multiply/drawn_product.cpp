@@ -14,8 +14,10 @@ namespace {
 constexpr Index mostProductsInPass = 2 * ProductChain::mostProducts;
 
 /// With numbers, the last two dimensions lie on the plane, so that a batch of matrices looks like one.
-std::optional<PlaneDims> planeFor(const Shape& shape, bool withNumbers)
+std::optional<PlaneDims> planeFor(const Shape& shape, bool withNumbers, bool transposed)
 {
+    if (transposed)
+        return PlaneDims{std::ssize(shape) - 1, std::ssize(shape) - 2};
     return withNumbers ? std::optional(PlaneDims{std::ssize(shape) - 2, std::ssize(shape) - 1}) : std::nullopt;
 }
 
@@ -46,18 +48,21 @@ DrawnProduct::DrawnProduct(ProductChain chain, bool backward, bool cheapest, con
             m_beats.push_back({product});
         for (const ProductStep& step : m_plans[product].steps())
             m_beats.push_back({product, step});
-        for (const Plan& plan : m_plans[product].plans) {
+        for (const Product::Role role : {Product::Left, Product::Right, Product::Result}) {
+            const Plan& plan = m_plans[product].plans[role];
+            const bool transposed = isTransposed({product, role});
             std::vector<const Sharding*> states;
             std::vector<Shape> shapes{plan.source.shape()};
             for (std::size_t state = 0; state <= plan.steps.size(); ++state)
                 shapes.push_back(states.emplace_back(&plan.stateAfter(state))->largestLocalShape());
-            Tensor& tensor =
-                m_tensors.emplace_back(Tensor{{TensorPlane(states, true, planeFor(shapes[0], !m_runs.empty()), false),
-                                               plan.source, SliceColours(plan.source.layout())}});
+            Tensor& tensor = m_tensors.emplace_back(
+                Tensor{{TensorPlane(states, true,
+                                    planeFor(shapes[0], !m_runs.empty() || shapes[0].size() == 2, transposed), false),
+                        plan.source, SliceColours(plan.source.layout())}});
             if (!m_runs.empty()) {
                 for (const Shape& shape : shapes) {
                     const Sharding block(Layout(Mesh(), std::vector<Cuts>(shape.size())), shape);
-                    tensor.cells.push_back(TensorPlane({&block}, true, planeFor(shape, true)));
+                    tensor.cells.push_back(TensorPlane({&block}, true, planeFor(shape, true, transposed)));
                 }
             }
         }
@@ -78,6 +83,24 @@ Range DrawnProduct::pairAt(double time) const
 QString DrawnProduct::nameOf(const Beat& beat) const
 {
     return beat.step ? shown(stepName(m_plans[beat.product], *beat.step)) : "Slices";
+}
+
+QString DrawnProduct::nameOf(const Stage& stage) const
+{
+    return shown(operand(stage).name) + (isTransposed(stage) ? "ᵀ" : "");
+}
+
+bool DrawnProduct::continuesChain(std::size_t product) const
+{
+    return !m_backward && product > 0
+           && isTransposed({product, Product::Left}) == isTransposed({product - 1, Product::Result});
+}
+
+double DrawnProduct::valueAt(const Stage& stage, std::optional<Rank> rank, Index facet, Index row, Index column) const
+{
+    const ProductRun& run = m_runs[stage.product];
+    const Array& array = rank ? run.states[stage.role][stage.state][*rank] : run.wholes[stage.role];
+    return array.values[cellsOf(stage, rank.has_value()).numberAt(facet, row, column)];
 }
 
 QString DrawnProduct::sentenceAt(double time) const
@@ -182,7 +205,7 @@ void DrawnProduct::paintCells(QPainter& painter, const QRectF& box, const Stage&
                 plane.boxOf({facet, {row, row + 1}, {column, column + 1}}, box).adjusted(0.5, 0.5, -0.5, -0.5);
             painter.fillRect(cell, lit ? own : mix(own, theme.panel, theme.dark ? 0.55 : 0.66));
             if (size > 0)
-                drawNumber(painter, cell, static_cast<Index>(array.values[plane.numberAt(facet, row, column)]), size,
+                drawNumber(painter, cell, static_cast<Index>(valueAt(stage, rank, facet, row, column)), size,
                            lit ? inkOn(own) : theme.text);
         }
     }

@@ -47,6 +47,13 @@ public:
     std::optional<Index> itemOf(const Cell& cell) const;
 
     const Operand& operand(const Stage& stage) const { return m_plans[stage.product].product.tensors[stage.role]; }
+    bool isTransposed(const Stage& stage) const { return m_plans[stage.product].product.isTransposed(stage.role); }
+    /// With a T if it is drawn transposed.
+    QString nameOf(const Stage& stage) const;
+    /// Whether the product's left operand is already drawn, as the result of the product before.
+    bool continuesChain(std::size_t product) const;
+    /// The number in a cell of cellsOf().
+    double valueAt(const Stage& stage, std::optional<Rank> rank, Index facet, Index row, Index column) const;
     const Sharding& shardingAt(const Stage& stage) const
     {
         return m_plans[stage.product].plans[stage.role].stateAfter(stage.state);

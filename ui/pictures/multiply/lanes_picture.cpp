@@ -110,7 +110,7 @@ std::vector<ProductRow::Item> LanesPicture::itemsAt(const View& view) const
         const std::array<Plan, 3>& plans = m_product->plans()[product].plans;
         const auto add = [&](const DrawnProduct::Stage& stage, bool isIcon = false) {
             const Terms terms = m_product->termsOf(stage, m_ranks.front());
-            const double label = textWidth(shown(m_product->operand(stage).name), Font::LabelStrong)
+            const double label = textWidth(m_product->nameOf(stage), Font::LabelStrong)
                                  + (terms.of > 1 ? termChipsWidth(terms, 64) + 5 : 0);
             items.push_back(
                 {.tensor = stage, .margin = 10, .least = std::min(label, 90.0) + 8, .isIcon = isIcon, .beat = beat});
@@ -128,7 +128,7 @@ std::vector<ProductRow::Item> LanesPicture::itemsAt(const View& view) const
             if (m_product->backward() && std::cmp_greater(product, pair.begin))
                 items.push_back({.sign = "│", .least = 14, .beat = beat});
             // In a chain, the block that the last product left behind is not drawn again.
-            if (m_product->backward() || product == 0 || !items.back().tensor)
+            if (!m_product->continuesChain(product) || !items.back().tensor)
                 add({product, Product::Left, plans[Product::Left].steps.size()});
             items.push_back({.sign = "×", .least = 12, .beat = beat});
             add({product, Product::Right, plans[Product::Right].steps.size()});
@@ -213,8 +213,10 @@ void LanesPicture::paintTensor(QPainter& painter, const ProductRow::Item& item, 
     m_product->paintTensor(painter, box, stage, rank, item.asCells, view);
     const Terms terms = m_product->termsOf(stage, rank);
     const double chips = terms.of > 1 ? termChipsWidth(terms, 64) + 5 : 0;
-    const QString name = shown(m_product->operand(stage).name);
-    const QString block = name + shown(regionText(*m_product->shardingAt(stage).regionOf(rank)));
+    const QString name = m_product->nameOf(stage);
+    const QString block =
+        shown(m_product->operand(stage).name + regionText(*m_product->shardingAt(stage).regionOf(rank)))
+        + (m_product->isTransposed(stage) ? "ᵀ" : "");
     const QString plain = item.isIcon || terms.of > 1 ? name : block;
     QString text =
         firstThatFits({terms.isPartial() ? "partial " + name : plain}, Font::Small, item.slot.width() - chips - 4);

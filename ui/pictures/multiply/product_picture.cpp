@@ -33,12 +33,14 @@ std::vector<std::size_t> dimsOffPlane(const TensorPlane& plane)
 }
 
 /// The name, with the indices that are not on the plane.
-QString headingOf(const Operand& tensor, const TensorPlane& plane)
+QString headingOf(const DrawnProduct& product, const DrawnProduct::Stage& stage)
 {
+    const Operand& tensor = product.operand(stage);
+    const TensorPlane& plane = product.blocksOf(stage).plane();
     QStringList outer;
     for (const std::size_t dim : dimsOffPlane(plane))
         outer << edgeTexts(tensor, dim).value(1, shown(tensor.indices[dim]));
-    return shown(tensor.name) + (outer.isEmpty() ? "" : " per " + outer.join("; "));
+    return product.nameOf(stage) + (outer.isEmpty() ? "" : " per " + outer.join("; "));
 }
 
 } // namespace
@@ -54,7 +56,7 @@ ProductRow ProductPicture::rowIn(const View& view) const
     const Range pair = m_product->pairAt(view.time);
     for (Index product = pair.begin; product < pair.end; ++product) {
         for (const Product::Role role : {Product::Left, Product::Right, Product::Result}) {
-            if (role == Product::Left && !items.empty() && !m_product->backward())
+            if (role == Product::Left && m_product->continuesChain(product))
                 continue;
             if (!items.empty())
                 items.push_back(
@@ -62,10 +64,7 @@ ProductRow ProductPicture::rowIn(const View& view) const
             const DrawnProduct::Stage stage{static_cast<std::size_t>(product), role};
             items.push_back({.tensor = stage,
                              .margin = 2 * edgeRoom,
-                             .least = std::min(130.0, textWidth(headingOf(m_product->operand(stage),
-                                                                          m_product->blocksOf(stage).plane()),
-                                                                Font::Strong)
-                                                          + 6)});
+                             .least = std::min(130.0, textWidth(headingOf(*m_product, stage), Font::Strong) + 6)});
         }
     }
     return {*m_product, items, view.frame.adjusted(0, 2 * edgeRoom, 0, -3), false};
@@ -88,7 +87,7 @@ void ProductPicture::paint(QPainter& painter, const View& view) const
         m_product->paintTensor(painter, item.box, *item.tensor, std::nullopt, item.asCells, view);
         const QRectF above(item.slot.left(), item.box.top() - edgeRoom - 1, item.slot.width(), edgeRoom);
         drawLabel(painter, above.translated(0, plane.columnDim() ? 1 - edgeRoom : 0), Qt::AlignHCenter,
-                  headingOf(tensor, plane), Font::Strong, theme.text);
+                  headingOf(*m_product, *item.tensor), Font::Strong, theme.text);
         if (const auto dim = plane.columnDim())
             drawLabel(painter, above, Qt::AlignHCenter,
                       firstThatFits(edgeTexts(tensor, *dim), Font::Label, above.width()), Font::Label, theme.muted);
@@ -150,7 +149,8 @@ std::optional<Index> ProductPicture::neighbour(const QPoint& direction, const Vi
     DrawnProduct::Cell cell = m_product->cellFor(view);
     const Sharding& result = m_product->operand({cell.product, Product::Result}).sharding;
     const Index row = result.shape().size() > 1 ? result.shape().back() : 1;
-    const Index number = numberOf(cell.element, result.shape()) + direction.x() + row * direction.y();
+    const QPoint way = m_product->isTransposed({cell.product, Product::Result}) ? direction.transposed() : direction;
+    const Index number = numberOf(cell.element, result.shape()) + way.x() + row * way.y();
     cell.element = elementNumbered(number, result.shape());
     return number >= 0 && number < result.elements() ? m_product->itemOf(cell) : std::nullopt;
 }
