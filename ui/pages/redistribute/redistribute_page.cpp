@@ -244,7 +244,8 @@ void RedistributePage::refresh(Document::Changes changes)
     if (changes.testFlag(Document::TensorChanged))
         m_fields->refresh();
     m_flow->setDevicesPerHost(now.cluster.devicesPerHost);
-    if (otherPair || now.planner != before.planner || now.plane != before.plane || (m_planning && retraces))
+    if (otherPair || now.planner != before.planner || now.plane != before.plane
+        || now.coloursByTarget != before.coloursByTarget || (m_planning && retraces))
         plan();
     else if (retraces && m_plan)
         trace([drawn = m_plan](const Progress&) { return drawn; });
@@ -265,7 +266,7 @@ void RedistributePage::plan()
             plan->notes.emplace_back("There is no target, so this plan gathers the whole tensor on every device. Type "
                                      "a target into the To field, or open one.");
         return std::make_shared<const DrawnPlan>(std::move(plan), shownTensor.tensor.dtype, viewpoint.plane,
-                                                 shownTensor.termValues, progress);
+                                                 shownTensor.termValues, progress, viewpoint.coloursByTarget);
     });
 }
 
@@ -413,7 +414,8 @@ QList<Figure::Key> RedistributePage::legend(bool ring) const
 {
     using Mark = Figure::Key::Mark;
     const Layout& source = m_plan->plan().source.layout();
-    QString colours = needsCloseUp() ? "where the data started; grey is a mix" : "where the data started";
+    QString colours = m_plan->coloursByTarget() ? "where the data belongs" : "where the data started";
+    colours += needsCloseUp() ? "; grey is a mix" : "";
     if (!source.partialAxes().empty())
         colours = "whose term it is; grey is a " + shown(source.reduction());
     return {

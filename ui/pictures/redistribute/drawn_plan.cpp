@@ -64,8 +64,9 @@ QString sentenceOf(const Plan& plan, double time)
 }
 
 DrawnPlan::DrawnPlan(std::shared_ptr<const Plan> planned, std::optional<DType> dtype, std::optional<PlaneDims> plane,
-                     const TermValues& termValues, const Progress& progress)
+                     const TermValues& termValues, const Progress& progress, bool byTarget)
     : m_plan(std::move(planned))
+    , m_byTarget(byTarget && m_plan->verified() && m_plan->source.layout().partialAxes().empty())
     , m_amounts{m_plan->source.elements(), m_plan->shapeKnown, dtype}
     , m_mesh(meshOf(*m_plan))
     , m_source{m_plan->source}
@@ -91,12 +92,12 @@ DrawnPlan::DrawnPlan(std::shared_ptr<const Plan> planned, std::optional<DType> d
         // Element numbers would show what a mistaken planner believes, not what is there.
         const TensorPlane flat(shardings, all.shapeKnown, plane, all.verified(),
                                shape == shapes[0] ? all.names : DimNames());
-        const auto owners = drawableOn(all.start, shape);
+        const auto owners = drawableOn(m_byTarget ? all.target : all.start, shape);
+        const Layout& hues = (m_byTarget ? all.target : all.source).layout();
         const Sharding whole(Layout(Mesh(), std::vector<Cuts>(shape.size())), shape);
-        m_tensors.try_emplace(shape, flat, owners.value_or(whole),
-                              SliceColours(owners ? all.source.layout() : whole.layout()),
+        m_tensors.try_emplace(shape, flat, owners.value_or(whole), SliceColours(owners ? hues : whole.layout()),
                               termValues.fit(all.source.layout(), all.source.elements()) ? termValues : TermValues());
-        if (shape == shapes[0] && !(all.start == all.source))
+        if (shape == shapes[0] && !(all.start == all.source) && !m_byTarget)
             m_sourceTensor.emplace(flat, all.source, SliceColours(all.source.layout()));
     }
     m_source.tensor = m_sourceTensor ? &*m_sourceTensor : &m_tensors.at(shapes[0]);

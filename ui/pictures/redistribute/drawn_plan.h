@@ -35,13 +35,15 @@ public:
         State after;
     };
 
+    /// `byTarget` asks for the colours of where the data belongs. Sums and wrong plans keep the usual ones.
     DrawnPlan(std::shared_ptr<const Plan> plan, std::optional<DType> dtype, std::optional<PlaneDims> plane,
-              const TermValues& termValues = {}, const Progress& progress = {});
+              const TermValues& termValues = {}, const Progress& progress = {}, bool byTarget = false);
     DrawnPlan(const DrawnPlan&) = delete;
     DrawnPlan& operator=(const DrawnPlan&) = delete;
 
     const Plan& plan() const { return *m_plan; }
     const Amounts& amounts() const { return m_amounts; }
+    bool coloursByTarget() const { return m_byTarget; }
     /// A mesh with a place for every rank of the plan.
     const Mesh& mesh() const { return m_mesh; }
 
@@ -60,6 +62,7 @@ public:
 
 private:
     std::shared_ptr<const Plan> m_plan;
+    bool m_byTarget;
     Amounts m_amounts;
     Mesh m_mesh;
     std::map<Shape, ColouredTensor> m_tensors;
