@@ -596,7 +596,7 @@ Figure GraphPage::figure(double) const
     Figure figure{.title = shown(m_model->source->title), .subtitle = QString(status()).remove(" (see Problems)")};
     const bool mesh = m_operands && m_upper.stack->currentIndex() == MeshTab;
     const BarChart* chart = m_upper.stack->currentIndex() == KindsTab ? m_byKind : m_byLayer;
-    figure.parts = {{"operators", "Operators", "", {0, 0, mesh ? 0.44 : 0.54, 1}, m_view->drawing()}};
+    figure.parts = {{"operators", "Operators", "", {0, 0, mesh ? 0.44 : 0.54, 1}, m_view->foldingDrawing()}};
     if (mesh)
         figure.parts.append({"devices",
                              m_selection.at ? shown(m_model->graph->operators[*m_selection.at].name) : "Devices",

@@ -39,6 +39,24 @@ void GraphView::showGraph(std::shared_ptr<const GraphModel> model, OutlineView v
     redraw(another ? Keep::Nothing : Keep::Place, m_selection.at);
 }
 
+Drawing GraphView::foldingDrawing() const
+{
+    const Drawing plain = drawing();
+    if (!picture() || view().zoom > 1)
+        return plain;
+    Drawing folding = plain;
+    folding.paint = [plain, drawn = m_drawn, selected = view().selected](QPainter& painter, const View& given) {
+        if (const std::optional<double> fold = drawn->foldIn(given))
+            drawn->paintFolded(painter, {.frame = given.frame, .theme = given.theme, .selected = selected}, *fold);
+        else
+            plain.paint(painter, given);
+    };
+    folding.hitTest = [plain, drawn = m_drawn](const QPointF& point, const View& given) {
+        return drawn->foldIn(given) ? Hit() : plain.hitTest(point, given);
+    };
+    return folding;
+}
+
 void GraphView::showFailure(const Finding& finding)
 {
     m_failure = finding;

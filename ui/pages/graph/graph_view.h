@@ -14,6 +14,8 @@ public:
     explicit GraphView(Jobs& jobs);
 
     void showGraph(std::shared_ptr<const GraphModel> model, OutlineView view, GraphSelection selection);
+    /// As drawing(), but a small graph goes into two columns where it is larger that way. It then ignores the mouse.
+    Drawing foldingDrawing() const;
     void showFailure(const Finding& finding);
     void setOptions(bool gradients, bool foldRepeats);
     /// With `reveal`, opens the cells around it and brings it into view.

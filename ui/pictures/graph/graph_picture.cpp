@@ -310,6 +310,59 @@ void GraphPicture::paint(QPainter& painter, const View& view) const
     }
 }
 
+double GraphPicture::foldedScale(const View& view, double fold) const
+{
+    constexpr double largestFolded = 1.8;
+    const GraphGeometry::Box& all = m_arrangement.frames[0];
+    return std::min({largestFolded, view.frame.width() / 2 / (all.width + 2 * margin),
+                     view.frame.height() / (std::max(fold, all.height - fold) + 4 * margin)});
+}
+
+std::optional<double> GraphPicture::foldIn(const View& view) const
+{
+    constexpr std::size_t mostNodes = 40;
+    constexpr double longestCutLink = 60;
+    if (m_outline.nodes.size() > mostNodes || m_outline.frames.size() > 1)
+        return std::nullopt;
+    const double middle = m_arrangement.frames[0].height / 2;
+    std::optional<double> best;
+    for (const GraphGeometry::Box& node : m_arrangement.nodes) {
+        const double fold = node.y - 1;
+        const auto cutsNode = [&](const GraphGeometry::Box& box) { return box.y < fold && box.y + box.height > fold; };
+        const auto cutsLongLink = [&](const std::pair<double, double>& span) {
+            return span.first < fold && span.second > fold && span.second - span.first > longestCutLink;
+        };
+        if (std::ranges::none_of(m_arrangement.nodes, cutsNode) && std::ranges::none_of(m_linkSpans, cutsLongLink)
+            && foldedScale(view, fold) > 1.25 * scaleAt(view)
+            && std::abs(fold - middle) < std::abs(best.value_or(0) - middle))
+            best = fold;
+    }
+    return best;
+}
+
+void GraphPicture::paintFolded(QPainter& painter, const View& view, double fold) const
+{
+    const GraphGeometry::Box& all = m_arrangement.frames[0];
+    const double scale = foldedScale(view, fold);
+    const double half = view.frame.width() / 2;
+    for (const QRectF& part : {QRectF(0, 0, all.width, fold), QRectF(0, fold, all.width, all.height - fold)}) {
+        const SavedPainter saved(painter);
+        painter.translate(view.frame.center() + QPointF(part.top() > 0 ? half / 2 : -half / 2, 0));
+        painter.scale(scale, scale);
+        painter.translate(-part.center());
+        for (const std::size_t link : linksBetween(part.top(), part.bottom() - 12))
+            paintLink(painter, link, view, rectOf(all));
+        for (std::size_t node = 0; node < m_outline.nodes.size(); ++node) {
+            const QRectF box = rectOf(m_arrangement.nodes[node]);
+            if (!part.contains(box.center()))
+                continue;
+            paintNode(painter, node, view, true);
+            if (view.selected == static_cast<Index>(node))
+                drawRounded(painter, box, 7, Qt::NoBrush, QPen(view.theme->text, 2));
+        }
+    }
+}
+
 void GraphPicture::paintHeading(QPainter& painter, std::size_t frame, const View& view) const
 {
     const Theme& theme = *view.theme;

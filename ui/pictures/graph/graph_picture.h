@@ -27,6 +27,11 @@ public:
     /// Pixels per unit of the arrangement; at 1 text has its normal size.
     double scaleAt(const View& view) const;
 
+    /// A small graph that is tall and narrow can be drawn larger in two columns. This is the height in the arrangement
+    /// at which the second column begins, if that gains much.
+    std::optional<double> foldIn(const View& view) const;
+    void paintFolded(QPainter& painter, const View& view, double fold) const;
+
     void paint(QPainter& painter, const View& view) const override;
     Hit hitTest(const QPointF& point, const View& view) const override;
     Placement placement(const View& view) const override;
@@ -49,6 +54,7 @@ private:
     Card communicationCard(const Outline::Node& node) const;
     QStringList describe(const Outline::Node& node) const;
     QTransform transformOf(const View& view) const;
+    double foldedScale(const View& view, double fold) const;
     void paintHeading(QPainter& painter, std::size_t frame, const View& view) const;
     QString stageNote(OperatorId id) const;
     std::vector<std::size_t> linksBetween(double top, double bottom) const;
