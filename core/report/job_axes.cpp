@@ -28,11 +28,23 @@ std::string dataAxisName(const ShardedModel& model)
         if (!parameter.isValid())
             continue;
         for (const MeshAxis& axis : parameter.stages.front().layout->mesh().axes()) {
-            if (axis.name != "tp" && axis.size == model.degrees->dp)
+            if (axis.name != tensorAxisName(model) && axis.size == model.degrees->dp)
                 return axis.name;
         }
     }
     return "dp";
+}
+
+std::string tensorAxisName(const ShardedModel& model)
+{
+    if (!model.degrees || model.degrees->tp == 1 || !model.provenance.namesAxes())
+        return "tp";
+    for (const Parameter& parameter : model.parameters) {
+        const Layout* layout = parameter.stages.front().layout.get();
+        if (layout != nullptr && layout->mesh().size() == model.devices() && !layout->mesh().axes().empty())
+            return layout->mesh().axes().back().name;
+    }
+    return "tp";
 }
 
 std::string JobAxis::membersText(Rank rank) const
@@ -60,7 +72,7 @@ std::vector<JobAxis> jobAxesOf(const ShardedModel& model)
 {
     std::vector<JobAxis> axes;
     if (const std::optional<Degrees>& degrees = model.degrees) {
-        axes = {{"tp", {1, degrees->tp}, "sends in every layer"},
+        axes = {{tensorAxisName(model), {1, degrees->tp}, "sends in every layer"},
                 {"ep", {1, degrees->ep}, "sends tokens to experts"},
                 {"cp", {degrees->tp, degrees->cp}, "sends in every attention"},
                 {dataAxisName(model), {degrees->cp * degrees->tp, degrees->dp}, whenReplicasSend(model)}};

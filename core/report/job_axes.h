@@ -30,6 +30,8 @@ std::string hostsText(Index hosts);
 
 /// "dp", unless a checkpoint's mesh has another name for that axis, such as "fsdp".
 std::string dataAxisName(const ShardedModel& model);
+/// The same for "tp", which JAX's users call "model".
+std::string tensorAxisName(const ShardedModel& model);
 
 /// The axes of more than one device, innermost first. ep overlaps the others, and follows tp.
 std::vector<JobAxis> jobAxesOf(const ShardedModel& model);

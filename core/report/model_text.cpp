@@ -75,6 +75,7 @@ std::string degreesText(const ShardedModel& model)
     if (!model.degrees)
         return {};
     std::string text = model.degrees->text();
+    text = replacedText(text, "tp ", tensorAxisName(model) + ' ');
     if (text.starts_with("dp "))
         text.replace(0, 2, dataAxisName(model));
     if (!areDegreesStated(model))
