@@ -1,5 +1,7 @@
 #include "ui/window/subject.h"
 
+#include "core/scene/question.h"
+#include "ui/lessons/study_record.h"
 #include "ui/text.h"
 #include "ui/window/parameter_tree.h"
 #include "ui/workspace/slide_edits.h"
@@ -70,6 +72,7 @@ Subject::Subject(const Visit& visit, const LessonButtons& buttons)
     });
     connect(m_chip, &QToolButton::clicked, this, [this] { showProblems(!m_problemsOpen); });
     connect(m_workspace, &Workspace::sceneChanged, this, &Subject::follow);
+    connect(m_workspace, &Workspace::sceneChanged, this, [this] { recordSlide(m_workspace->lesson()); });
     connect(&document(), &Document::failed, m_messages, &MessageBar::showFinding);
     connect(&document(), &Document::filesOpened, m_messages, &QWidget::hide);
     connect(m_workspace, &Workspace::opening, m_messages, &QWidget::hide);
@@ -233,7 +236,7 @@ QWidget* Subject::makeStatusBar()
 
 bool Subject::showsSlide() const
 {
-    return m_workspace->currentKind().name == textPage
+    return m_workspace->currentKind().name == textPage || m_workspace->currentKind().name == questionPage
            || (m_workspace->scene().isLesson() && m_workspace->slideOnScreen() != nullptr && !m_wholePage);
 }
 
