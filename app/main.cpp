@@ -75,7 +75,7 @@ int dispatch(int argc, char** argv)
 {
     CLI::App root(std::string("Shardscope shows how tensors are sharded over devices. ")
                       + (hasWindow() ? "Without a subcommand it opens the window."
-                                     : "The window and \"render\" are in the program shardscope."),
+                                     : "The window, \"render\" and \"course\" are in the program shardscope."),
                   programName());
     root.set_version_flag("--version", "Shardscope " SHARDSCOPE_VERSION);
     root.require_subcommand(0, 1);
@@ -85,11 +85,11 @@ int dispatch(int argc, char** argv)
     const auto chosen = [&] {
         return root.get_subcommands().empty() ? "" : root.get_subcommands().front()->get_name();
     };
-    if (!hasWindow() && (argc < 2 || argv[1] == std::string_view("render")))
-        return reportUsage(argc < 2
-                               ? "give a subcommand, such as info or check"
-                               : "render needs Qt, which this program does not use. Run \"shardscope render\" instead",
-                           "");
+    if (!hasWindow() && argc < 2)
+        return reportUsage("give a subcommand, such as info or check", "");
+    if (const std::string first = argc > 1 ? argv[1] : ""; !hasWindow() && (first == "render" || first == "course"))
+        return reportUsage(
+            first + " needs Qt, which this program does not use. Run \"shardscope " + first + "\" instead", "");
     try {
         root.parse(argc, argv);
     } catch (const CLI::Success& request) {

@@ -27,6 +27,11 @@ std::unique_ptr<QApplication> startQt(bool onScreen)
     return std::make_unique<QApplication>(count, words.data());
 }
 
+const Theme& themeArgument(const Arguments& arguments)
+{
+    return arguments.choice(themeOption, {"light", "dark"}) == "dark" ? darkTheme() : lightTheme();
+}
+
 Sources sourcesArgument(const Arguments& arguments)
 {
     return {arguments.required(pathOption),

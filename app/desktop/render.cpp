@@ -21,12 +21,11 @@ namespace shardscope {
 namespace {
 
 const Option pageOption{"--page", "NAME",
-                        "overview, training, layout, redistribute, multiply, convert, graph or learn"};
+                        "overview, files, layer, training, layout, redistribute, multiply, convert, graph or learn"};
 const Option timeOption{"--time", "STEPS", "The moment of the plan: 1.5 is half-way through step 2"};
 const Option hopsOption{"--hops", "", "Play the collectives hop by hop around a ring. --time then counts hops"};
 const Option timelineOption{"--timeline", "", "On the training page, show the timeline even without a pipeline"};
 const Option sizeOption{"--size", "WxH", "The size in pixels. The default is 1600x900, or 1200x675 for a GIF"};
-const Option themeOption{"--theme", "NAME", "light or dark"};
 const Option slideOption{"--slide", "N", "The slide of a lesson, from 1"};
 const Option allSlidesOption{
     "--all-slides", "", "Write every slide of a lesson: a .pdf with a page for each, or one .html that plays them"};
@@ -57,11 +56,6 @@ std::optional<std::string> pageArgument(const Arguments& arguments)
     for (const PageKind& kind : pageKinds() | std::views::filter(&PageKind::hasTab))
         names.push_back(kind.name);
     return arguments.choice(pageOption, names);
-}
-
-const Theme& themeArgument(const Arguments& arguments)
-{
-    return arguments.choice(themeOption, {"light", "dark"}) == "dark" ? darkTheme() : lightTheme();
 }
 
 /// It reads a copy, so that an option which turns out not to apply still gets its warning.
@@ -126,8 +120,13 @@ void loadProduct(const Arguments& arguments, Workspace& workspace)
 /// PATH is then a MODEL.
 void loadTraining(const Arguments& arguments, Workspace& workspace)
 {
-    Viewpoint viewpoint{
-        .page = "training", .training = trainingArguments(arguments), .showsTimeline = arguments.has(timelineOption)};
+    Viewpoint viewpoint{.page = *pageArgument(arguments), .training = trainingArguments(arguments)};
+    if (viewpoint.page == "layer") {
+        viewpoint.backward = arguments.has(backwardOption);
+        viewpoint.layer = arguments.integer(layerOption);
+    } else {
+        viewpoint.showsTimeline = arguments.has(timelineOption);
+    }
     if (std::error_code ignored; std::filesystem::exists(arguments.required(pathOption), ignored))
         loadAndWait(workspace, [&] { workspace.open(sourcesArgument(arguments)); });
     else
@@ -143,7 +142,8 @@ void loadTraining(const Arguments& arguments, Workspace& workspace)
 
 void load(const Arguments& arguments, Workspace& workspace, bool animation)
 {
-    if (pageArgument(arguments) == "training" && !isSceneFile(arguments.required(pathOption)))
+    const auto isAboutStep = [](const std::string& page) { return page == "training" || page == "layer"; };
+    if (isAboutStep(pageArgument(arguments).value_or("")) && !isSceneFile(arguments.required(pathOption)))
         return loadTraining(arguments, workspace);
     if (arguments.has(meshOption))
         return loadProduct(arguments, workspace);
@@ -169,7 +169,7 @@ void load(const Arguments& arguments, Workspace& workspace, bool animation)
     else if (workspace.scene().slides.empty() && document.source())
         viewpoint.page = document.target() ? "convert" : "overview";
     viewpoint.page = pageArgument(arguments).value_or(
-        animation && viewpoint.page != "multiply" && viewpoint.page != "training" ? "redistribute" : viewpoint.page);
+        animation && viewpoint.page != "multiply" && !isAboutStep(viewpoint.page) ? "redistribute" : viewpoint.page);
     viewpoint.hopByHop = (viewpoint.page == "redistribute" && arguments.has(hopsOption)) || viewpoint.hopByHop;
     if (viewpoint.page == "redistribute"
         && (arguments.has(plannerOption) || formArgument(arguments) != MindSporeForm())) {
@@ -340,7 +340,7 @@ std::vector<Option> renderOptions()
                     jsonOption,
                 });
     std::ranges::copy(trainingOptions(), std::back_inserter(more));
-    more.push_back(timelineOption);
+    more.insert(more.end(), {timelineOption, layerOption});
     for (const Option& option : more) {
         if (std::ranges::count(options, option.name, &Option::name) == 0)
             options.push_back(option);
@@ -349,7 +349,7 @@ std::vector<Option> renderOptions()
 }
 
 const bool renderRegistered = registerCommand(
-    {"render", "Draw a layout, a plan, a product, a training step, a model, a graph or a scene into a file",
+    {"render", "Draw a layout, a plan, a product, a training step, a layer, a model, a graph or a scene into a file",
      renderOptions(), runRender});
 
 } // namespace

@@ -43,6 +43,16 @@ def fit(model: Any, *, progress: Progress = True, **options: Any) -> Json:
     return file_request(model, **options).run("fit", progress)
 
 
+def layer(model: Any, *, progress: Progress = True, **options: Any) -> Json:
+    """What one device computes and receives in one layer, forward and backward."""
+    return file_request(model, **options).run("layer", progress)
+
+
+def course(lessons: Any = None, *, progress: Progress = True, **options: Any) -> Json:
+    """Writes the lessons as web pages into the folder `output=`."""
+    return file_request(lessons, **options).run("course", progress)
+
+
 def check(path: Any, target: Any = None, *, progress: Progress = True, **options: Any) -> Json:
     """What is wrong with files, or with their conversion. Errors are in the report's `findings`, and are not raised."""
     return file_request(path, target=target, **options).run("check", progress, returns_errors=True)

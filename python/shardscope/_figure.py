@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import html
 import os
+import re
 import subprocess
 import threading
 from pathlib import Path
@@ -42,7 +43,8 @@ class Figure:
         # A viewer that runs no scripts shows this in place of the animation.
         if self._svg is None:
             self._svg = self._drawn(".svg")
-        return self._svg
+        # Without a size of its own, the picture takes the width of the notebook's column.
+        return re.sub(r'<svg width="[^"]*" height="[^"]*"', "<svg", self._svg, count=1)
 
     def _repr_html_(self) -> str | None:
         if self._page is None:

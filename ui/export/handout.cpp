@@ -57,7 +57,7 @@ std::optional<Finding> surpriseIn(const Slide& slide, const Figure& figure)
 
 std::vector<Finding> writeHandout(const Path& path, const Scene& scene, const SlideFigures& figures,
                                   const PictureStyle& style, const QSize& size, const Theme& theme,
-                                  const Progress& progress)
+                                  const Progress& progress, const WebLinks& links)
 {
     const std::string format = handoutFormatOf(path);
     if (format.empty())
@@ -85,7 +85,7 @@ std::vector<Finding> writeHandout(const Path& path, const Scene& scene, const Sl
             const FigureAt figureAt = ready(index);
             page.addSlide(figureAt, slide.time, endOf(slide, figureAt(slide.time)), slide.readingSeconds(), progress);
         }
-        file.append(page.html().toStdString());
+        file.append(page.html(links).toStdString());
     }
     progress.report("Writing", 1, 1);
     file.commit();

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/scene/scene.h"
-#include "ui/export/figure_files.h"
+#include "ui/export/web_lesson.h"
 
 namespace shardscope {
 
@@ -21,6 +21,6 @@ std::optional<Finding> surpriseIn(const Slide& slide, const Figure& figure);
 /// every slide. A slide with an error shows it, and the error is returned. Throws InputError.
 std::vector<Finding> writeHandout(const Path& path, const Scene& scene, const SlideFigures& figures,
                                   const PictureStyle& style, const QSize& size, const Theme& theme,
-                                  const Progress& progress = {});
+                                  const Progress& progress = {}, const WebLinks& links = {});
 
 } // namespace shardscope

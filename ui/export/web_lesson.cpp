@@ -5,6 +5,7 @@
 #include "ui/text.h"
 
 #include <QFile>
+#include <QUrl>
 
 #include <fmt/format.h>
 
@@ -24,7 +25,60 @@ QByteArray element(const QByteArray& tag, const QString& text, const QByteArray&
                           : '<' + tag + attributes + '>' + text.toHtmlEscaped().toUtf8() + "</" + tag + ">\n";
 }
 
+QByteArray hrefTo(const QString& page)
+{
+    return " href=\"" + QUrl::toPercentEncoding(page) + '"';
+}
+
+QByteArray questionOf(const Figure& figure)
+{
+    if (figure.choices.isEmpty())
+        return element("p",
+                       figure.pressKey ? "Work it out, and then go on. In Shardscope, you can answer it here." : "",
+                       R"( class="subtitle")");
+    QByteArray buttons;
+    for (const Figure::Choice& choice : figure.choices) {
+        const QString verdict = (choice.isRight ? "Right. " : "No. ") + choice.why;
+        buttons += element("button", choice.text,
+                           (choice.isRight ? " data-right" : "")
+                               + (" data-verdict=\"" + verdict.toHtmlEscaped().toUtf8() + '"'));
+    }
+    return "<div class=\"choices\">\n" + buttons + "<p role=\"status\"></p></div>\n";
+}
+
+/// Fills the gaps of a bundled page, which look like @name@.
+QByteArray filledPage(const QString& name, const Theme& theme, QHash<QByteArray, QByteArray> fillings)
+{
+    QFile form(name);
+    static_cast<void>(form.open(QIODevice::ReadOnly));
+    fillings["colours"] =
+        QString("--panel: %1; --text: %2; --muted: %3; --border: %4; --accent: %5; --error: %6; --good: %7;")
+            .arg(theme.panel.name(), theme.text.name(), theme.muted.name(), theme.border.name(), theme.accent.name(),
+                 theme.error.name(), theme.good.name())
+            .toUtf8();
+    // One pass, so that a lesson's own text is never taken for a gap.
+    QByteArray page;
+    bool isGap = true;
+    for (const QByteArray& part : form.readAll().split('@'))
+        page += (isGap = !isGap) ? fillings[part] : part;
+    return page;
+}
+
 } // namespace
+
+QByteArray courseIndex(const QList<CourseEntry>& entries, const Theme& theme)
+{
+    QByteArray tracks;
+    for (qsizetype at = 0; at < entries.size(); ++at) {
+        const CourseEntry& entry = entries[at];
+        if (at == 0 || entry.track != entries[at - 1].track)
+            tracks += (at == 0 ? "" : "</ol>\n") + element("h2", entry.track) + "<ol>\n";
+        tracks += "<li><a" + hrefTo(entry.page) + R"(><img alt="" src="data:image/png;base64,)" + entry.cover.toBase64()
+                  + "\">" + element("strong", QString::number(at + 1) + "  " + entry.title)
+                  + element("span", entry.summary) + "</a></li>\n";
+    }
+    return filledPage(":/course.html", theme, {{"tracks", tracks + "</ol>\n"}});
+}
 
 WebLesson::WebLesson(QString title, const Theme& theme)
     : m_title(std::move(title))
@@ -38,7 +92,7 @@ void WebLesson::addSlide(const FigureAt& figureAt, double begin, double end, dou
     const double length = std::max(0.0, end - begin);
     const int last = static_cast<int>(std::min<double>(mostFrames, std::ceil(length * framesPerWebStep)));
     QByteArrayList frames;
-    for (int frame = 0; frame <= last && !first.parts.isEmpty(); ++frame) {
+    for (int frame = 0; frame <= last && !first.parts.isEmpty() && first.choices.isEmpty(); ++frame) {
         progress.report("Drawing an animation", frame, last + 1);
         frames << addFrame(frame == 0 ? first : figureAt(begin + length * frame / last));
     }
@@ -48,7 +102,7 @@ void WebLesson::addSlide(const FigureAt& figureAt, double begin, double end, dou
     m_sections += '\n' + element("h2", first.title) + element("p", first.subtitle, R"( class="subtitle")")
                   + element("p", first.caption)
                   + element("p", first.failure ? sentenceOf(*first.failure) : QString(), R"( class="error")")
-                  + "</section>\n";
+                  + questionOf(first) + "</section>\n";
 }
 
 QByteArray WebLesson::addFrame(Figure figure)
@@ -83,26 +137,16 @@ QByteArray WebLesson::numberOf(const QByteArray& piece)
     return QByteArray::number(m_numbers[piece]);
 }
 
-QByteArray WebLesson::html() const
+QByteArray WebLesson::html(const WebLinks& links) const
 {
-    QFile form(":/handout.html");
-    form.open(QIODevice::ReadOnly);
-    const QByteArray colours = QString("--panel: %1; --text: %2; --muted: %3; --border: %4; --accent: %5; --error: %6;")
-                                   .arg(m_theme->panel.name(), m_theme->text.name(), m_theme->muted.name(),
-                                        m_theme->border.name(), m_theme->accent.name(), m_theme->error.name())
-                                   .toUtf8();
-    const QHash<QByteArray, QByteArray> fillings{
-        {"title", m_title.toHtmlEscaped().toUtf8()},
-        {"colours", colours},
-        {"size", fmt::format("{} {}", frameSize.width(), frameSize.height()).c_str()},
-        {"slides", m_sections},
-        {"pieces", m_pieces}};
-    // One pass, so that a lesson's own text is never taken for a gap.
-    QByteArray page;
-    bool isGap = true;
-    for (const QByteArray& part : form.readAll().split('@'))
-        page += (isGap = !isGap) ? fillings[part] : part;
-    return page;
+    const QByteArray anchors = element("a", links.index.isEmpty() ? "" : "All lessons", hrefTo(links.index))
+                               + element("a", links.next.isEmpty() ? "" : "Next lesson", hrefTo(links.next));
+    return filledPage(":/handout.html", *m_theme,
+                      {{"title", m_title.toHtmlEscaped().toUtf8()},
+                       {"size", fmt::format("{} {}", frameSize.width(), frameSize.height()).c_str()},
+                       {"slides", m_sections},
+                       {"links", anchors},
+                       {"pieces", m_pieces}});
 }
 
 } // namespace shardscope
