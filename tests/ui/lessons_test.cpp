@@ -48,7 +48,9 @@ private slots:
                              && (!slide.plays || endOf(slide, figure) > slide.time),
                          place.c_str());
                 const QString said = lastFigureIn(std::exchange(figure.caption, {}));
-                QVERIFY2(slide.isText() || svgOf(figure, {1200, 675}, lightTheme()).contains(said.toUtf8()),
+                // The figures in a question are what is given, and no picture shows those.
+                QVERIFY2(slide.isText() || !slide.viewpoint.ask.empty()
+                             || svgOf(figure, {1200, 675}, lightTheme()).contains(said.toUtf8()),
                          qPrintable(place.c_str() + said));
             }
         }
