@@ -14,19 +14,7 @@ namespace {
 /// The axes, major first, that groupAlong() would turn into these ids, if the ids are such a reshuffle of 0, 1, 2, ….
 std::optional<std::vector<SubAxis>> axesOfIds(const std::vector<Rank>& ids)
 {
-    const Index count = std::ssize(ids);
-    std::vector<SubAxis> axes;
-    for (Index step = 1; step < count; step *= axes.front().size) {
-        SubAxis axis{.stride = ids[step], .size = 2};
-        while (axis.size * step < count && ids[axis.size * step] == axis.size * axis.stride)
-            ++axis.size;
-        if (axis.stride < 1 || count / step % axis.size != 0)
-            return std::nullopt;
-        axes.insert(axes.begin(), axis);
-    }
-    if (std::ranges::max(ids) != count - 1 || groupAlong(0, axes) != ids)
-        return std::nullopt;
-    return axes;
+    return std::ranges::max(ids) == std::ssize(ids) - 1 ? axesOfGroup(ids) : std::nullopt;
 }
 
 /// Deals the axes out to the dimensions of the grid, cutting an axis where a dimension ends inside it.

@@ -165,6 +165,21 @@ std::vector<SubAxis> joined(const Tiles& tiles, const std::vector<SubAxis>& othe
     return all;
 }
 
+std::optional<std::vector<SubAxis>> axesOfGroup(const std::vector<Rank>& ranks)
+{
+    const Index count = std::ssize(ranks);
+    std::vector<SubAxis> axes;
+    for (Index step = 1; step < count; step *= axes.front().size) {
+        SubAxis axis{.stride = ranks[step], .size = 2};
+        while (axis.size * step < count && ranks[axis.size * step] == axis.size * axis.stride)
+            ++axis.size;
+        if (axis.stride < 1 || count / step % axis.size != 0)
+            return std::nullopt;
+        axes.insert(axes.begin(), axis);
+    }
+    return groupAlong(0, axes) == ranks ? std::optional(axes) : std::nullopt;
+}
+
 std::vector<SubAxis> mergedRuns(const std::vector<SubAxis>& axes)
 {
     std::vector<SubAxis> runs;

@@ -31,6 +31,9 @@ void requireSum(const Layout& layout);
 std::vector<SubAxis> usedAxes(const Layout& layout);
 /// The tiles' axes, then the others.
 std::vector<SubAxis> joined(const Tiles& tiles, const std::vector<SubAxis>& others = {});
+/// The axes, major first, along which groupAlong() gives these ranks for position 0, if there are such axes.
+std::optional<std::vector<SubAxis>> axesOfGroup(const std::vector<Rank>& ranks);
+
 /// Neighbours that follow each other in the mesh become one axis.
 std::vector<SubAxis> mergedRuns(const std::vector<SubAxis>& axes);
 
