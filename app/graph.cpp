@@ -7,7 +7,11 @@
 
 #include <fmt/format.h>
 
+#include "app/product_input.h"
+#include "app/program_json.h"
 #include "app/runs.h"
+#include "core/notation/notation.h"
+#include "core/report/program_report.h"
 #include <algorithm>
 
 namespace shardscope {
@@ -35,6 +39,10 @@ constexpr Index mostGraphRows = 40;
 void printGraph(const GraphModel& model, Rank rank)
 {
     printFacts(graphSummary(model, rank));
+    if (model.source->program) {
+        printTable(compiledTable(model), fmt::format("The collectives, with the groups of rank {}", rank), 100);
+        return printTable(argumentTable(model), "Arguments", mostGraphRows);
+    }
     printTable(graphOperatorTable(model), "Operators", mostGraphRows);
     printTable(skippedOperatorTable(model), "Not analysed", mostGraphRows);
     printTable(forwardPassTable(model, rank), fmt::format("Forward pass of rank {}", rank), mostGraphRows);
@@ -54,13 +62,19 @@ void printOperator(const GraphModel& model, OperatorId id, const Choices& choice
 
 ExitStatus runGraph(const Arguments& arguments)
 {
-    const GraphOptions options{.devices = deviceCountArgument(arguments), .rank = arguments.integer(rankOption)};
+    GraphOptions options{.devices = deviceCountArgument(arguments), .rank = arguments.integer(rankOption)};
+    if (const auto mesh = arguments.text(meshOption))
+        options.mesh = parseMesh(*mesh);
     const CodeSet allowed = codesArgument(arguments, allowOption);
     if (arguments.has(strategyOption) && !arguments.has(operatorOption))
         throw UsageError("--strategy needs --operator, to say which operator gets the strategy");
     const Progress progress = terminalProgress();
     const auto source =
         std::make_shared<const GraphSource>(openGraph(arguments.required(pathOption), options, progress));
+    if (options.mesh && !source->program)
+        throw UsageError("--mesh names the axes of a compiled XLA program, but the input is no such program");
+    if (source->program && arguments.has(outputOption))
+        throw UsageError("a compiled XLA program has no operators, so it cannot be saved as a graph file");
     const auto graph = std::make_shared<Graph>(source->graph);
     const Rank rank = options.rank.value_or(source->rank);
     checkRank(rank, graph->devices(), "the graph");
@@ -81,7 +95,7 @@ ExitStatus runGraph(const Arguments& arguments)
     std::vector<Finding> findings = model.analysis.findings;
     allowErrors(findings, allowed);
     if (arguments.has(jsonOption)) {
-        beginAnswer().members(graphJson(model, rank, choices));
+        beginAnswer().members(source->program ? programJson(model, rank) : graphJson(model, rank, choices));
         endAnswer(findings);
         return statusOf(findings);
     }
@@ -95,14 +109,15 @@ ExitStatus runGraph(const Arguments& arguments)
 
 const bool graphRegistered = registerCommand(
     {.name = "graph",
-     .summary = "Derive the layouts and collectives of an operator graph or a compiler dump",
-     .options = {described(pathOption, "A graph file (JSON), a compiler dump (.ir), or a rank's folder of dumps"),
-                 described(devicesOption, "The number of devices, instead of what the input says"),
-                 described(
-                     rankOption,
-                     "The rank whose slices and groups to show. The default is 0, or the rank that wrote the dumps"),
-                 operatorOption, strategyOption, described(outputOption, "Also save the graph as a graph file"),
-                 allowOption, jsonOption},
+     .summary = "List the collectives of an operator graph, a compiler dump or a compiled JAX program",
+     .options =
+         {described(pathOption, "A graph file (JSON), a compiler dump (.ir), compiled HLO text, or a folder of dumps"),
+          described(meshOption, "The axes of a compiled XLA program, such as \"dp=2, tp=4\""),
+          described(devicesOption, "The number of devices, instead of what the input says"),
+          described(rankOption,
+                    "The rank whose slices and groups to show. The default is 0, or the rank that wrote the dumps"),
+          operatorOption, strategyOption, described(outputOption, "Also save the graph as a graph file"), allowOption,
+          jsonOption},
      .run = runGraph});
 
 } // namespace

@@ -170,6 +170,17 @@ Json choicesJson(const Choices& choices)
 
 } // namespace
 
+Json compiledTrafficJson(const GraphModel& model)
+{
+    Json list = Json::array();
+    for (const auto& [axis, dtype, bytes, unknown] : trafficByAxis(model.compiled))
+        list.push_back({{"axis", axis.empty() ? Json() : Json(axis)},
+                        {"dtype", dtype.empty() ? Json() : Json(dtype)},
+                        {"received", totalJson(bytes)},
+                        {"unknown", unknown}});
+    return list;
+}
+
 Json graphJson(const GraphModel& model, Rank rank, const std::optional<Choices>& choices)
 {
     Json object{{"valid", model.analysis.valid()},
@@ -184,12 +195,7 @@ Json graphJson(const GraphModel& model, Rank rank, const std::optional<Choices>&
     addCollectives(object, model, rank);
     if (model.source->compiled) {
         addCompiled(object, *model.source->compiled);
-        object["compiled_traffic"] = Json::array();
-        for (const auto& [axis, dtype, bytes, unknown] : trafficByAxis(model.compiled))
-            object["compiled_traffic"].push_back({{"axis", axis.empty() ? Json() : Json(axis)},
-                                                  {"dtype", dtype.empty() ? Json() : Json(dtype)},
-                                                  {"received", totalJson(bytes)},
-                                                  {"unknown", unknown}});
+        object["compiled_traffic"] = compiledTrafficJson(model);
         object["compiled_rank"] = model.source->rank;
     }
     if (choices) {

@@ -9,4 +9,7 @@ namespace shardscope {
 /// The answer of the graph command for one rank, without its findings. `choices` are those of --operator.
 Json graphJson(const GraphModel& model, Rank rank, const std::optional<Choices>& choices);
 
+/// What the compiled program receives, by axis and element type.
+Json compiledTrafficJson(const GraphModel& model);
+
 } // namespace shardscope

@@ -44,6 +44,15 @@ OperatorId userOf(const Graph& graph, const Analysis& analysis, TensorId paramet
     return id;
 }
 
+std::string sizesOf(const CompiledCollective& compiled)
+{
+    if (!compiled.bytes || !compiled.dtype)
+        return "a dynamic shape";
+    const bool resizes = compiled.resultBytes && compiled.resultBytes != compiled.bytes && !compiled.isTransfer();
+    return fmt::format("{} of {}{}", bytesText(*compiled.bytes), compiled.dtype->name,
+                       resizes ? " → " + bytesText(*compiled.resultBytes) : "");
+}
+
 /// Pairs compiled collectives with derived ones that have the same place, primitive and group.
 class Matcher {
 public:
@@ -185,6 +194,11 @@ std::vector<CollectiveRow> compiledCollectives(const GraphSource& source, const 
         }
         if (entry.place.empty())
             entry.place = each.scope;
+        entry.shapes = sizesOf(each);
+        entry.remark = "For " + entry.place;
+        if (const std::string_view source = entry.at ? graph.operators[*entry.at].source : std::string_view();
+            !source.empty())
+            entry.source = source.substr(0, source.find(": "));
         if (entry.layer.empty())
             entry.layer = entry.at ? layerAt(graph, *entry.at) : "outside the model";
         if (degrees && each.isTransfer())
@@ -206,7 +220,7 @@ std::vector<AxisTraffic> trafficByAxis(const std::vector<CollectiveRow>& entries
         auto own = std::ranges::find_if(
             totals, [&](const AxisTraffic& total) { return total.axis == entry.axis && total.dtype == dtype; });
         own = own == totals.end() ? totals.insert(own, {entry.axis, dtype}) : own;
-        own->bytes += entry.received.value_or(0) * entry.runs;
+        own->bytes += entry.receivedInAllRuns();
         own->unknown += entry.received ? 0 : 1;
     }
     std::erase_if(totals, [](const AxisTraffic& total) { return total.bytes == 0 && total.unknown == 0; });
@@ -222,7 +236,7 @@ CollectiveTotals totalsOf(const std::vector<CollectiveRow>& entries, std::size_t
     for (const CollectiveRow& entry : entries) {
         auto& [first, bytes] = layers.try_emplace(entry.layer, OperatorId(-1), 0).first->second;
         first = std::min(first, entry.at.value_or(-1));
-        bytes += entry.received.value_or(0) * entry.runs;
+        bytes += entry.receivedInAllRuns();
         if (std::ranges::count(totals.primitives, entry.primitive) == 0 && entry.received > 0)
             totals.primitives.push_back(entry.primitive);
     }

@@ -8,7 +8,7 @@ namespace shardscope {
 /// One collective in a list of them, whether Shardscope derived it or the compiler recorded it.
 struct CollectiveRow {
     std::string primitive;
-    /// "forward", "recomputed" or "backward"
+    /// "forward", "recomputed", "backward" or "optimizer"
     std::string_view pass;
     /// The ranks of one of its groups as short text, and the size of the group. The size is 0 if it is unknown.
     std::string group;
@@ -28,6 +28,20 @@ struct CollectiveRow {
     /// The degree whose group it runs in, such as "tp". Empty if that is unknown.
     std::string axis;
 
+    // Only compiled collectives have the rest.
+
+    /// If not, a loop whose count is unknown counts once in `runs`.
+    bool runsKnown = true;
+    /// One device's data before and after.
+    std::string shapes;
+    /// "model.py:131"
+    std::string source;
+    /// A few words on why it is there.
+    std::string remark;
+    /// Set if a rule finds that it sends more than is needed. The remark then names the rule.
+    std::optional<Severity> waste;
+
+    Total receivedInAllRuns() const { return received.value_or(0) * runs; }
     /// "tp: 0, 1, 2, 3"
     std::string groupText() const { return axis.empty() ? group : axis + ": " + group; }
 };

@@ -1,4 +1,5 @@
 #include "core/graph/graph_model.h"
+#include "core/graph/program_rows.h"
 #include "core/notation/notation.h"
 
 namespace shardscope {
@@ -13,6 +14,8 @@ GraphModel::GraphModel(std::shared_ptr<const GraphSource> from, std::shared_ptr<
         degrees = degreesOf(*graph, analysis);
     if (source->compiled)
         compiled = compiledCollectives(*source, analysis, degrees);
+    if (source->program)
+        compiled = programCollectives(*source->program, source->rank);
 }
 
 std::string GraphModel::meshText(const Mesh& mesh) const

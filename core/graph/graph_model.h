@@ -14,7 +14,7 @@ struct GraphModel {
     Analysis analysis;
     /// Only dumps have them. A graph file is about no job.
     std::optional<GraphDegrees> degrees;
-    /// Empty without a validate dump.
+    /// What the compiled program runs. Empty unless the source is compiled.
     std::vector<CollectiveRow> compiled;
 
     /// The operator's device matrix, with the degrees beside its axes.
@@ -37,7 +37,7 @@ struct GraphSelection {
     std::optional<std::size_t> collective;
     /// A closed cell's scope.
     std::string cell;
-    /// Indexes GraphSource::compiled; it goes with whatever explains it.
+    /// Indexes GraphModel::compiled; it goes with whatever explains it.
     std::optional<std::size_t> compiled;
 
     bool isOperator() const { return at && !tensor && !collective && !compiled && cell.empty(); }

@@ -4,6 +4,7 @@
 #include "core/frameworks/layout_list.h"
 #include "core/graph/dumps/dump_import.h"
 #include "core/graph/graph_file.h"
+#include "core/graph/xla/program_files.h"
 
 #include <fmt/format.h>
 
@@ -360,10 +361,30 @@ bool isDump(const Path& path)
     return isFolder(path) || hasDumpSuffix(path) || InputFile(path).read(0, 64).find("# IR entry") != std::string::npos;
 }
 
+GraphSource openXlaProgram(const Path& path, const GraphOptions& options, const Progress& progress)
+{
+    xla::OpenedProgram opened = xla::openProgram(path, options.mesh, progress);
+    const Index devices = opened.program.devices;
+    if (options.devices.value_or(devices) != devices)
+        throw fileError(
+            path, "devices-invalid",
+            fmt::format("was compiled for {}, but --devices is {}", countText(devices, "device"), *options.devices),
+            "Leave --devices out. For another number of devices, compile the function again.");
+    return {.path = path,
+            .title = opened.files[0].filename().string(),
+            .files = std::move(opened.files),
+            .graph = {.stages = {devices}},
+            .rank = std::clamp<Rank>(options.rank.value_or(0), 0, devices - 1),
+            .program = std::move(opened.program),
+            .findings = std::move(opened.findings)};
+}
+
 } // namespace
 
 bool isGraphPath(const Path& path)
 {
+    if (xla::isProgramPath(path))
+        return true;
     if (isFolder(path))
         return dumpFolderIn(path, {}).has_value();
     try {
@@ -389,6 +410,8 @@ std::optional<Path> dumpsOfRun(const Path& run)
 
 GraphSource openGraph(const Path& path, const GraphOptions& options, const Progress& progress)
 {
+    if (xla::isProgramPath(path))
+        return openXlaProgram(path, options, progress);
     if (const auto dumps = isFolder(path) && !isGraphPath(path) ? dumpsOfRun(path) : std::nullopt)
         return openGraph(*dumps, options, progress);
     GraphSource source{.path = path, .title = path.filename().string(), .fromDumps = isDump(path)};
@@ -412,6 +435,9 @@ GraphSource openGraph(const Path& path, const GraphOptions& options, const Progr
 Analysis analyse(const GraphSource& source, const Graph& graph, const Progress& progress)
 {
     Analysis analysis = analyse(graph, progress);
+    // MindSpore's rules, such as those for the number of devices, say nothing about XLA.
+    if (source.program)
+        analysis.findings = source.program->findings();
     const bool compiledAsIs = source.partitioning && graph == source.graph;
     for (Finding& finding : analysis.findings) {
         finding.file = (source.files.empty() ? source.path : source.files[0]).string();

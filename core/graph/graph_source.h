@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/graph/dumps/compiled.h"
+#include "core/graph/xla/program.h"
 
 namespace shardscope {
 
@@ -19,7 +20,12 @@ struct GraphSource {
     bool devicesGuessed = false;
     std::optional<Partitioning> partitioning;
     std::optional<std::vector<CompiledCollective>> compiled;
+    /// Set for a compiled XLA program. The graph then has no operators.
+    std::optional<xla::Program> program;
     std::vector<Finding> findings;
+
+    /// Whether it lists the collectives that a compiled program really runs.
+    bool isCompiled() const { return compiled || program; }
 };
 
 struct GraphOptions {
@@ -27,15 +33,19 @@ struct GraphOptions {
     std::optional<Index> devices;
     /// Which folder to take, where there is one per rank.
     std::optional<Rank> rank;
+    /// Names the axes of an XLA program.
+    std::optional<Mesh> mesh;
 };
 
-/// Whether openGraph() should open the path: a dump, a folder with dumps, or JSON with "operators" and "tensors".
+/// Whether openGraph() should open the path: a dump, a folder with dumps, an XLA program, or JSON with "operators" and
+/// "tensors".
 bool isGraphPath(const Path& path);
 
 /// The folder "ir" of a run, given the run's folder or its strategy. None if it has no dumps. It never throws.
 std::optional<Path> dumpsOfRun(const Path& run);
 
-/// Opens a graph file, a compiler dump with the others of its compile, or a folder of dumps. Throws InputError.
+/// Opens a graph file, a compiler dump with the others of its compile, a folder of dumps, or an XLA program. Throws
+/// InputError.
 GraphSource openGraph(const Path& path, const GraphOptions& options = {}, const Progress& progress = {});
 
 /// The analysis of `graph`, which is the source's or an edited copy, with the source's findings. An unedited graph is

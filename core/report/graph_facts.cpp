@@ -4,7 +4,9 @@
 #include "core/graph/graph_product.h"
 #include "core/graph/scopes.h"
 #include "core/notation/notation.h"
+#include "core/report/collective_list.h"
 #include "core/report/finding_text.h"
+#include "core/report/program_report.h"
 
 #include <fmt/format.h>
 
@@ -17,30 +19,35 @@ namespace {
 using Status = OperatorAnalysis::Status;
 using Why = Collective::Why;
 
+void addLargest(Facts& facts, const std::vector<CollectiveRow>& rows)
+{
+    std::vector<const CollectiveRow*> largest(rows.size());
+    std::ranges::transform(rows, largest.begin(), [](const CollectiveRow& row) { return &row; });
+    std::ranges::stable_sort(largest, std::greater(), &CollectiveRow::receivedInAllRuns);
+    if (!largest.empty())
+        facts.heading("The largest collectives");
+    for (const CollectiveRow* row : largest | std::views::take(5))
+        facts.value(fmt::format("{}{}, {}{}{}", row->primitive, row->axis.empty() ? "" : " over " + row->axis,
+                                row->pass, row->place.empty() ? "" : ", in " + row->place,
+                                row->source.empty() || row->at ? "" : ", " + row->source),
+                    bytesOrUnknown(row->received ? std::optional(row->receivedInAllRuns()) : std::nullopt));
+}
+
 void addCompiledTotals(Facts& facts, const GraphModel& model)
 {
-    const std::vector<AxisTraffic> totals = trafficByAxis(model.compiled);
-    Total all = 0;
-    for (const AxisTraffic& total : totals)
-        all += total.bytes;
-    const bool exact = std::ranges::none_of(totals, &AxisTraffic::unknown);
-    facts.heading("The compiled program")
-        .paragraph(fmt::format("Rank {} receives {}{} in one step, from {}. By axis and type:", model.source->rank,
-                               exact ? "" : "at least ", bytesText(all),
-                               countText(std::ssize(model.compiled), "collective")));
-    for (const auto& [axis, dtype, bytes, unknown] : totals)
+    const std::string count = countText(std::ssize(model.compiled), "collective");
+    if (model.source->program)
+        facts.paragraph(fmt::format("A device receives {} in one call, from {}.", totalText(model), count));
+    else
+        facts.paragraph(
+            fmt::format("Rank {} receives {} in one step, from {}.", model.source->rank, totalText(model), count));
+    if (model.compiled.empty())
+        return;
+    addLargest(facts, model.compiled);
+    facts.heading("By axis and type");
+    for (const auto& [axis, dtype, bytes, unknown] : trafficByAxis(model.compiled))
         facts.code(fmt::format("{:<7} {:<4} {}{}", axis.empty() ? "unknown" : axis, dtype, bytesText(bytes),
                                unknown > 0 ? fmt::format(" + {} of unknown size", unknown) : ""));
-
-    const auto received = [](const CollectiveRow* row) { return row->received.value_or(0) * row->runs; };
-    std::vector<const CollectiveRow*> largest(model.compiled.size());
-    std::ranges::transform(model.compiled, largest.begin(), [](const CollectiveRow& row) { return &row; });
-    std::ranges::stable_sort(largest, std::greater(), received);
-    facts.heading("The largest collectives");
-    for (const CollectiveRow* row : largest | std::views::take(5))
-        facts.value(fmt::format("{}{}, {}, in {}", row->primitive, row->axis.empty() ? "" : " over " + row->axis,
-                                row->pass, row->place),
-                    bytesOrUnknown(row->received ? std::optional(received(row)) : std::nullopt));
 
     std::map<std::string, std::vector<CollectiveRow>> kinds;
     for (const CollectiveRow& row : model.compiled)
@@ -49,7 +56,7 @@ void addCompiledTotals(Facts& facts, const GraphModel& model)
     for (const auto& [kind, rows] : kinds) {
         Total bytes = 0;
         for (const CollectiveRow& row : rows)
-            bytes += received(&row);
+            bytes += row.receivedInAllRuns();
         const auto unknown = std::ranges::count_if(rows, [](const CollectiveRow& row) { return !row.received; });
         facts.code(fmt::format("{:>2} {:<13} {}", rows.size(), kind,
                                unknown == std::ssize(rows)
@@ -70,8 +77,9 @@ void addDerivedTotals(Facts& facts, const GraphModel& model, Rank rank)
     });
     const auto skipped = std::ranges::count(model.analysis.operators, Status::NotAnalysed, &OperatorAnalysis::status);
     const std::string bound = skipped > 0 || !model.knowsGradientsOf(rank) ? "at least " : "";
-    facts.heading("From the strategies")
-        .value(fmt::format("Rank {} receives in the forward pass", rank), bound + bytesText(forward))
+    if (model.source->compiled)
+        facts.heading("From the strategies");
+    facts.value(fmt::format("Rank {} receives in the forward pass", rank), bound + bytesText(forward))
         .value("For the weights' gradients it receives",
                model.knowsGradientsOf(rank) ? bound + bytesText(gradients) : "unknown")
         .value("MindSpore's score", numberText(static_cast<Total>(std::round(model.analysis.score().total()))));
@@ -88,6 +96,12 @@ void addDerivedTotals(Facts& facts, const GraphModel& model, Rank rank)
     if (unscored > 0)
         facts.paragraph(
             fmt::format("The score leaves out {} whose formula is not known.", countText(unscored, "operator")));
+    if (model.source->compiled)
+        return;
+    std::vector<CollectiveRow> own = derivedCollectives(*model.graph, model.analysis, rank, model.degrees);
+    std::erase_if(own,
+                  [&](const CollectiveRow& row) { return model.analysis.collectives[*row.derived].stage != stage; });
+    addLargest(facts, own);
 }
 
 class Explainer {
@@ -306,13 +320,20 @@ Facts graphSummary(const GraphModel& model, Rank rank)
     if (source.devicesGuessed && !graph.devicesTyped && graph.stages == source.graph.stages)
         facts.warning(
             "The dumps do not state the number of devices. This is the smallest number that fits. Set the real one.");
+    if (source.isCompiled())
+        addCompiledTotals(facts, model);
+    // An invalid operator has no collectives, so the totals would be too low.
+    if (!graph.operators.empty() && model.analysis.valid())
+        addDerivedTotals(facts, model, rank % graph.devices());
+    if (source.program) {
+        facts.heading("The program").paragraph(programStatus(*source.program) + '.');
+        for (const std::string& note : source.program->notes())
+            facts.paragraph(note);
+        return facts;
+    }
+    facts.heading("The graph");
     if (model.degrees)
         facts.value("Degrees", model.degrees->degrees.text() + (model.degrees->inferred ? " (inferred)" : ""));
-    if (!model.compiled.empty()) {
-        addCompiledTotals(facts, model);
-        if (!graph.operators.empty())
-            facts.heading("The graph");
-    }
     std::string operators = numberText(std::ssize(graph.operators));
     for (const auto& [status, words] : {std::pair(Status::NotAnalysed, "not analysed"), {Status::Invalid, "invalid"}}) {
         if (const auto count = std::ranges::count(model.analysis.operators, status, &OperatorAnalysis::status))
@@ -322,9 +343,6 @@ Facts graphSummary(const GraphModel& model, Rank rank)
         facts.value("Operators", operators);
     if (graph.stages.size() > 1)
         facts.value("Devices per stage", listText(graph.stages));
-    // An invalid operator has no collectives, so the totals would be too low.
-    if (!graph.operators.empty() && model.analysis.valid())
-        addDerivedTotals(facts, model, rank % graph.devices());
     if (source.partitioning && graph == source.graph && model.knowsGradientsOf(rank % graph.devices())
         && model.analysis.valid()
         && std::ranges::count(model.analysis.findings, "compiler-differs", &Finding::code) == 0)
@@ -337,14 +355,24 @@ Facts graphSummary(const GraphModel& model, Rank rank)
 Facts graphFacts(const GraphModel& model, const Outline* outline, const GraphSelection& selection, Rank rank)
 {
     const Explainer explainer(model, rank);
+    if (selection.compiled && model.source->program)
+        return programCollectiveFacts(model, *selection.compiled, rank);
     if (selection.compiled)
         return explainer.ofCompiled(selection);
     if (selection.collective)
         return explainer.ofCollective(*selection.collective);
     if (selection.tensor)
         return explainer.ofTensor(*selection.tensor);
-    if (!selection.at)
-        return graphSummary(model, rank).paragraph("Select an operator, a collective or a row to see its explanation.");
+    if (!selection.at) {
+        Facts facts = graphSummary(model, rank);
+        if (!model.analysis.findings.empty() && model.source->isCompiled())
+            facts.heading("Problems");
+        for (Finding finding : model.analysis.findings | std::views::take(model.source->isCompiled() ? 10 : 0)) {
+            finding.file.clear();
+            facts.paragraph(findingText(finding));
+        }
+        return facts.paragraph("Select a row or a box to see its explanation.");
+    }
     const Outline::Node* node = outline != nullptr && !selection.cell.empty()
                                     ? &outline->nodes[outline->nodeOfOperator[*selection.at]]
                                     : nullptr;

@@ -3,7 +3,9 @@
 #include "core/base/text.h"
 #include "core/graph/scopes.h"
 #include "core/notation/notation.h"
+#include "core/report/collective_list.h"
 #include "core/report/graph_facts.h"
+#include "core/report/program_report.h"
 
 #include <fmt/format.h>
 
@@ -110,6 +112,8 @@ Table graphParameterTable(const GraphModel& model, Rank rank)
 
 Table compiledTable(const GraphModel& model)
 {
+    if (model.source->program)
+        return programTable(model);
     std::vector<std::size_t> order(model.compiled.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, std::greater(), [&](std::size_t at) { return model.compiled[at].received; });
@@ -146,9 +150,7 @@ Table choiceTable(const GraphModel& model, OperatorId id, const Choices& choices
 Table collectiveTable(const CollectiveRows& rows)
 {
     const auto at = [rows](Index row) -> const CollectiveRow& { return (*rows)[row]; };
-    const auto received = [at](Index row) {
-        return (at(row).runs > 1 ? fmt::format("{} × ", at(row).runs) : "") + bytesOrUnknown(at(row).received);
-    };
+    const auto received = [at](Index row) { return receivedText(at(row)); };
     return {.count = std::ssize(*rows),
             .columns = {{"Collective", 19, [=](Index row) { return at(row).primitive; }},
                         {"Receives", 19, received,
@@ -165,14 +167,15 @@ Table fullCollectiveTable(const CollectiveRows& rows)
             .columns = {{"collective", 1, [=](Index row) { return at(row).primitive; }},
                         {"bytes received", 1,
                          [=](Index row) { return at(row).received ? fmt::format("{}", *at(row).received) : ""; }},
-                        {"runs", 1, [=](Index row) { return std::to_string(at(row).runs); }},
+                        {"runs", 1, [=](Index row) { return at(row).runsKnown ? std::to_string(at(row).runs) : ""; }},
                         {"pass", 1, [=](Index row) { return std::string(at(row).pass); }},
                         {"group", 1, [=](Index row) { return at(row).group; }},
                         {"group size", 1, [=](Index row) { return std::to_string(at(row).groupSize); }},
                         {"dtype", 1, [=](Index row) { return std::string(at(row).dtype.value_or(DType()).name); }},
                         {"place", 1, [=](Index row) { return at(row).place; }},
                         {"layer", 1, [=](Index row) { return at(row).layer; }},
-                        {"axis", 1, [=](Index row) { return at(row).axis; }}}};
+                        {"axis", 1, [=](Index row) { return at(row).axis; }},
+                        {"source", 1, [=](Index row) { return at(row).source; }}}};
 }
 
 } // namespace shardscope

@@ -2,6 +2,7 @@
 
 #include "core/base/json.h"
 #include "core/graph/graph_file.h"
+#include "core/scene/program_json.h"
 
 #include <algorithm>
 #include <limits>
@@ -65,10 +66,52 @@ CompiledCollective compiledOf(const Json& json, const std::map<std::string, Tens
     return each;
 }
 
+constexpr std::array graphPartNames{"collectives", "operators", "arguments"};
+
+Json pageViewJson(const GraphPageView& page)
+{
+    return {{"part", graphPartNames.at(static_cast<std::size_t>(page.part))},
+            {"details", page.details},
+            {"largest_first", page.order == CollectiveOrder::Largest},
+            {"collective", page.collective ? Json(*page.collective) : Json()}};
+}
+
+GraphPageView pageViewOf(const Json& json, const GraphSource& source)
+{
+    const std::string part = jsonString(jsonMember(json, "part", "the Graph page's view"), "part");
+    const auto* name = std::ranges::find(graphPartNames, part);
+    if (name == graphPartNames.end())
+        throw InputError("scene-invalid", "the Graph page has no part called \"" + part + '"');
+    GraphPageView page{.part = static_cast<GraphPageView::Part>(name - graphPartNames.begin()),
+                       .details = json.value("details", Json()) != false,
+                       .order = json.value("largest_first", Json()) == true ? CollectiveOrder::Largest
+                                                                            : CollectiveOrder::Program};
+    Index count = source.compiled ? std::ssize(*source.compiled) : 0;
+    if (source.program)
+        count = std::ssize(source.program->collectives);
+    if (const Json* selected = optionalMember(json, "collective")) {
+        if (const Index index = jsonInteger(*selected, "collective"); index >= 0 && index < count)
+            page.collective = index;
+    }
+    return page;
+}
+
 } // namespace
 
+GraphPageView GraphPageView::firstOf(const GraphSource& source)
+{
+    GraphPageView page{.part = source.isCompiled() ? Part::Collectives : Part::Operators, .details = !source.fromDumps};
+    if (source.program) {
+        const std::vector<xla::Collective>& all = source.program->collectives;
+        const auto wasteful = std::ranges::find_if(all, [](const auto& each) { return !each.waste.empty(); });
+        if (wasteful != all.end())
+            page.collective = wasteful - all.begin();
+    }
+    return page;
+}
+
 std::string savedGraphText(const GraphSource& source, const Graph& graph, const OutlineView& view,
-                           std::optional<OperatorId> selected)
+                           std::optional<OperatorId> selected, const std::optional<GraphPageView>& page)
 {
     Json json{{"name", source.title},
               {"graph", parseJson(graphText(graph))},
@@ -82,6 +125,10 @@ std::string savedGraphText(const GraphSource& source, const Graph& graph, const 
         for (const CompiledCollective& each : *source.compiled)
             json["compiled"].push_back(compiledJson(graph, each));
     }
+    if (source.program)
+        json["program"] = savedProgramJson(*source.program);
+    if (page)
+        json["page"] = pageViewJson(*page);
     return jsonText(json);
 }
 
@@ -96,6 +143,10 @@ SavedGraph parseSavedGraph(std::string_view text, const Path& examples)
     else
         source = {.title = word("name"),
                   .graph = parseGraph(jsonText(jsonMember(json, "graph", "the Graph page's state")))};
+    if (json.contains("program")) {
+        source.program = savedProgramOf(json["program"]);
+        source.graph = {.stages = {source.program->devices}};
+    }
     if (json.contains("rank"))
         source.rank = std::clamp<Index>(jsonInteger(json["rank"], "rank"), 0, source.graph.devices() - 1);
 
@@ -105,7 +156,7 @@ SavedGraph parseSavedGraph(std::string_view text, const Path& examples)
     view.foldRepeats = json.value("fold", Json()) != false;
     view.gradients = json.value("gradients", Json()) == true;
 
-    if (json.contains("compiled")) {
+    if (json.contains("compiled") && !source.program) {
         std::map<std::string, TensorId> parameters;
         for (const GraphOperator& node : source.graph.operators) {
             for (const TensorId input : node.inputs)
@@ -115,6 +166,11 @@ SavedGraph parseSavedGraph(std::string_view text, const Path& examples)
         for (const Json& each : json["compiled"])
             source.compiled->push_back(compiledOf(each, parameters));
     }
+    // A scene of an earlier release has no such key. It showed the operators, with their details.
+    if (json.contains("page"))
+        saved.page = pageViewOf(json["page"], source);
+    else if (!source.program)
+        saved.page = GraphPageView();
     return saved;
 }
 

@@ -1,4 +1,5 @@
 #include "core/graph/collective_rows.h"
+#include "core/graph/program_rows.h"
 #include "core/scene/saved_graph.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -13,6 +14,8 @@ void readInput(std::string_view bytes)
     outlineOf(source.graph, analysis, saved.view);
     if (source.compiled)
         compiledCollectives(source, analysis);
+    if (source.program)
+        programCollectives(*source.program, source.rank);
     const std::string text = savedGraphText(source, source.graph, saved.view, {});
     try {
         require(parseSavedGraph(text, {}).view == saved.view, "another view: " + text);
