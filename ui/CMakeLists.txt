@@ -13,5 +13,6 @@ target_precompile_headers(shardscope_ui PRIVATE ${SHARDSCOPE_COMMON_HEADERS} <Qt
 shardscope_compile_by_folder(shardscope_ui)
 
 set(resources ${PROJECT_SOURCE_DIR}/resources)
-file(GLOB_RECURSE bundled CONFIGURE_DEPENDS ${resources}/*.html ${resources}/*.json ${resources}/*.svg ${resources}/*.yaml)
+file(GLOB_RECURSE bundled CONFIGURE_DEPENDS ${resources}/*.html ${resources}/*.json ${resources}/*.mlir
+     ${resources}/*.svg ${resources}/*.txt ${resources}/*.yaml)
 qt_add_resources(shardscope_ui bundled PREFIX / BASE ${resources} FILES ${bundled})

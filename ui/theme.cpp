@@ -104,6 +104,8 @@ QString styleSheetOf(const Theme& theme)
         QTreeView { outline: none; }
         QTableView { gridline-color: @border; }
         QHeaderView::section { background: @panel; color: @muted; border: none; border-bottom: 1px solid @border; padding: 4px 6px; }
+        QHeaderView::down-arrow { image: url(:/icons/chevron.svg); width: 10px; height: 10px; subcontrol-position: right center; right: 4px; }
+        QHeaderView::up-arrow { image: url(:/icons/sort-up.svg); width: 10px; height: 10px; subcontrol-position: right center; right: 4px; }
         QScrollBar { background: transparent; }
         QScrollBar:vertical { width: 10px; }
         QScrollBar:horizontal { height: 10px; }

@@ -13,6 +13,9 @@
 #include "app/product_input.h"
 #include "app/runs.h"
 #include "app/training_input.h"
+#include "core/graph/xla/program_files.h"
+#include "core/notation/notation.h"
+#include "core/scene/saved_graph.h"
 #include "ui/document/bundled.h"
 #include <algorithm>
 #include <ranges>
@@ -117,6 +120,22 @@ void loadProduct(const Arguments& arguments, Workspace& workspace)
     loadAndWait(workspace, [&] { workspace.document().setViewpoint(viewpoint); });
 }
 
+/// PATH is then a compiled XLA program, and --mesh names its axes.
+void loadProgram(const Arguments& arguments, Workspace& workspace)
+{
+    const GraphOptions options{.rank = arguments.integer(rankOption),
+                               .mesh = parseMesh(arguments.required(meshOption))};
+    if (pageArgument(arguments).value_or("graph") != "graph")
+        throw UsageError("only the graph page shows a compiled program");
+    const GraphSource source = openGraph(arguments.required(pathOption), options, terminalProgress());
+    checkRank(options.rank, source.graph.devices(), "the program");
+    refuseOverwriting(arguments.required(outputOption), source.files);
+    loadAndWait(workspace, [&] {
+        workspace.document().setViewpoint({.page = "graph", .rank = source.rank});
+        workspace.currentPage().restoreState(savedGraphText(source, source.graph, {}, {}));
+    });
+}
+
 /// PATH is then a MODEL.
 void loadTraining(const Arguments& arguments, Workspace& workspace)
 {
@@ -145,6 +164,8 @@ void load(const Arguments& arguments, Workspace& workspace, bool animation)
     const auto isAboutStep = [](const std::string& page) { return page == "training" || page == "layer"; };
     if (isAboutStep(pageArgument(arguments).value_or("")) && !isSceneFile(arguments.required(pathOption)))
         return loadTraining(arguments, workspace);
+    if (arguments.has(meshOption) && xla::isProgramPath(arguments.text(pathOption).value_or("")))
+        return loadProgram(arguments, workspace);
     if (arguments.has(meshOption))
         return loadProduct(arguments, workspace);
     Document& document = workspace.document();
@@ -325,7 +346,7 @@ std::vector<Option> renderOptions()
                     pageOption,
                     timeOption,
                     hopsOption,
-                    meshOption,
+                    described(meshOption, "The mesh of a product, or the axes of a compiled XLA program"),
                     sizesOption,
                     backwardOption,
                     cheapestOption,

@@ -2,6 +2,7 @@
 #include "tests/ui/support/driver.h"
 #include "ui/pages/graph/collectives_table.h"
 #include "ui/pages/graph/graph_view.h"
+#include "ui/pages/graph/scope_list.h"
 
 #include <QAbstractItemModelTester>
 #include <QApplication>
@@ -31,6 +32,7 @@ public:
         settle();
     }
 
+    ScopeList& list() { return find<ScopeList>("Collectives by scope"); }
     GraphView& view() { return find<GraphView>("Operator graph"); }
     CollectivesTable& table() { return find<CollectivesTable>("Collectives table"); }
     const GraphPicture& picture() { return dynamic_cast<const GraphPicture&>(*view().picture()); }
@@ -127,6 +129,8 @@ private slots:
         QCOMPARE(driver.count(Kind::Communication), 3);
         QVERIFY2(driver.facts().contains("m=2, k=2, n=4") && driver.facts().contains("ranks 0, 4"),
                  qPrintable(driver.facts()));
+        QVERIFY(driver.find<Canvas>("Operands").description().contains("z: (k, n), holds [32, 32]"));
+        driver.click("Mesh");
         driver.pick("Operator mesh", 6);
         QVERIFY(driver.facts().contains("ranks 2, 6") && driver.facts().contains("ranks 4, 5, 6, 7"));
         QCOMPARE(driver.cell(0, CollectivesTable::Group), "4, 5, 6, 7");
@@ -163,6 +167,8 @@ private slots:
         auto& chart = driver.find<BarChart>("Valid strategies");
         QVERIFY(std::ranges::is_sorted(chart.data().series[0].values));
         QCOMPARE(chart.data().categories[chart.highlighted()], "(2,2)(2,4)");
+        const int current = chart.height() * (2 * chart.highlighted() + 1) / (2 * chart.data().categories.size());
+        QVERIFY(chart.parentWidget()->rect().contains(chart.mapToParent(QPoint(1, current))));
         const QString cheapest = chart.data().categories[0];
         QTest::mouseClick(chart.findChild<QWidget*>(), Qt::LeftButton, {}, {chart.width() / 2, 10});
         driver.settle();
@@ -210,6 +216,7 @@ private slots:
     void foldsAndOpensBlocks()
     {
         GraphDriver driver(blocks);
+        driver.click("Operators");
         QCOMPARE(driver.document().viewpoint().rank, 5);
         QCOMPARE(driver.closedCells(), "blocks.0…2");
         driver.pickItem(ItemKind::Handle, driver.first(Kind::Cell));
@@ -234,6 +241,7 @@ private slots:
     void keepsADumpInAScene()
     {
         GraphDriver driver(blocks);
+        driver.click("Operators");
         driver.type("Search", "1.gelu");
         const Path scene = driver.scratch().write("scene.json", sceneText(driver.workspace().capture()()));
         const QString facts = driver.facts();
@@ -242,6 +250,52 @@ private slots:
         QCOMPARE(driver.closedCells(), "blocks.0 blocks.2");
         QCOMPARE(driver.facts(), facts);
         QCOMPARE(driver.table().model()->rowCount(), 18);
+    }
+
+    void opensADumpOnItsCollectivesAndASceneOnWhatItShowed()
+    {
+        GraphDriver driver(blocks);
+        QVERIFY(driver.list().isVisible() && !driver.view().isVisible());
+        QCOMPARE(driver.label("Graph headline"), "8 devices = dp 2 × tp 4 · rank 5 receives 147 KiB");
+        Json scene = parseJson(sceneText(driver.workspace().capture()()));
+        driver.click("Operators");
+        driver.open({driver.scratch().write("new.json", jsonText(scene))});
+        QVERIFY(driver.list().isVisible());
+        scene["slides"][0]["pages"]["graph"].erase("page");
+        driver.open({driver.scratch().write("old.json", jsonText(scene))});
+        QVERIFY(driver.view().isVisible() && driver.find<QWidget>("Operands").parentWidget()->isVisible());
+    }
+
+    void leadsFromTheWasteOfAProgramToItsChange()
+    {
+        GraphDriver driver(sourcePath("resources/graphs/jax/bad-constraint.hlo.txt"));
+        const QAbstractItemModelTester tester(driver.list().model());
+        QVERIFY2(driver.facts().contains("keeps only 1/8"), qPrintable(driver.facts()));
+        const QString change = driver.find<Canvas>("Change of layout").description();
+        QVERIFY2(change.contains("56 MiB") && change.contains("7 MiB"), qPrintable(change));
+        const QString facts = driver.facts();
+        driver.open({driver.scratch().write("scene.json", sceneText(driver.workspace().capture()()))});
+        QCOMPARE(driver.facts(), facts);
+        driver.type("Search", "DOWN");
+        QCOMPARE(driver.list().model()->rowCount(), 2);
+        driver.enter("Mesh", "data=2, model=4");
+        QVERIFY(driver.label("Graph headline").contains("data 2 × model 4"));
+        driver.click("Play");
+        const Plan plan = makePlan(requestFor(driver.document().shownTensor(), driver.document().viewpoint()));
+        QCOMPARE(regionText(*plan.source.regionOf(6)), std::string("[4:8, 0:512, 2048:3072]"));
+        QCOMPARE(regionText(*plan.target.regionOf(6)), std::string("[0:8, 384:448, 0:4096]"));
+    }
+
+    void opensAnArgumentOnTheLayoutPage()
+    {
+        GraphDriver driver(sourcePath("resources/graphs/jax/good-constraint.hlo.txt"));
+        driver.click("Arguments");
+        auto& arguments = driver.find<TableView>("Arguments table");
+        arguments.selectRow(1);
+        QTest::keyClick(&arguments, Qt::Key_Return);
+        driver.settle();
+        QCOMPARE(driver.document().viewpoint().page, std::string("layout"));
+        QCOMPARE(driver.field("Split"), "(None, tp)");
     }
 
     void opensAFailedCompileAtItsFault()
@@ -257,6 +311,9 @@ private slots:
     {
         REQUIRE_SHARED();
         GraphDriver driver(sharedPath("samples/mindformers/qwen3/train/ir/rank_0"));
+        driver.click("Operators");
+        QVERIFY(driver.view().width() > 850 && driver.picture().scaleAt(driver.view().view()) >= 0.75);
+        driver.click("Details");
         const QAbstractItemModelTester tester(driver.table().model());
         QVERIFY2(driver.closedCells().contains("layers.0…1") && driver.closedCells().contains("layers.2…3"),
                  qPrintable(driver.closedCells()));

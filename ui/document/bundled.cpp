@@ -96,10 +96,15 @@ const std::vector<Example>& exampleModels()
 
 const std::vector<Example>& exampleGraphs()
 {
-    static const std::vector<Example> graphs = examplesIn("graphs", [](const Path& path) {
-        const QString words = qtPath(path.stem()).replace('-', ' ').replace('_', ' ');
-        return Example{.title = words.left(1).toUpper() + words.mid(1), .sources = {path}};
-    });
+    static const std::vector<Example> graphs = [] {
+        std::vector<Example> all = examplesIn("graphs", [](const Path& path) {
+            const QString words = qtPath(path.stem()).replace('-', ' ').replace('_', ' ');
+            return Example{.title = words.left(1).toUpper() + words.mid(1), .sources = {path}};
+        });
+        all.push_back(
+            {.title = "A compiled JAX program", .sources = {bundledPath("graphs/jax/bad-constraint.hlo.txt")}});
+        return all;
+    }();
     return graphs;
 }
 

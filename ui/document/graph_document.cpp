@@ -65,6 +65,16 @@ void GraphDocument::restore(const std::string& state)
     load([state](const Progress&) { return parseSavedGraph(state, bundledPath("graphs")); }, false);
 }
 
+void GraphDocument::nameAxes(const Mesh& mesh, const GraphPageView& page)
+{
+    const auto read = [source = m_model->source, mesh, page](const Progress&) {
+        SavedGraph saved{.source = *source, .page = page};
+        saved.source.program->setMesh(mesh, "the Mesh field");
+        return saved;
+    };
+    load(read, false);
+}
+
 void GraphDocument::load(const std::function<SavedGraph(const Progress&)>& read, bool takeRank)
 {
     m_loading = true;
@@ -80,14 +90,14 @@ void GraphDocument::load(const std::function<SavedGraph(const Progress&)>& read,
             selected = invalid - model->analysis.operators.begin();
             saved.view.reveal(model->graph->operators[*selected].scope);
         }
-        return std::tuple(revision, model, std::move(saved.view), selected);
+        return std::tuple(revision, model, std::move(saved.view), selected, saved.page);
     };
     const auto done = [this, takeRank](const auto& loaded) {
-        const auto& [revision, model, view, selected] = loaded;
+        const auto& [revision, model, view, selected, page] = loaded;
         m_loading = false;
         m_newest = m_analysed = revision;
         m_model = model;
-        emit analysed(view, selected);
+        emit analysed(view, selected, page);
         if (takeRank && (model->source->fromDumps || m_document.viewpoint().rank >= model->graph->devices()))
             m_document.selectRank(model->source->rank);
     };
@@ -139,13 +149,13 @@ void GraphDocument::revise(const std::shared_ptr<const Revision>& revision, std:
     });
 }
 
-std::function<std::string()> GraphDocument::savedState(const OutlineView& view,
-                                                       std::optional<OperatorId> selected) const
+std::function<std::string()> GraphDocument::savedState(const OutlineView& view, std::optional<OperatorId> selected,
+                                                       const GraphPageView& page) const
 {
     if (!m_model)
         return {};
-    return [revision = m_newest, view, selected = m_newest->source == m_model->source ? selected : std::nullopt] {
-        return savedGraphText(*revision->source, *revision->graph(), view, selected);
+    return [revision = m_newest, view, page, selected = m_newest->source == m_model->source ? selected : std::nullopt] {
+        return savedGraphText(*revision->source, *revision->graph(), view, selected, page);
     };
 }
 

@@ -26,19 +26,24 @@ public:
     void open(const Path& path);
     /// Opens what savedState() wrote, or a bundled example.
     void restore(const std::string& state);
+    /// Gives the axes of an XLA program other names. `page` is the view to keep.
+    void nameAxes(const Mesh& mesh, const GraphPageView& page);
     /// `what` names the edit in the Undo menu. `selected` is the operator to select afterwards.
     void edit(const QString& what, std::optional<OperatorId> selected, const Change& change);
 
     // These two keep the newest edit, analysed or not. Each returns the slow part of its work, for any thread.
 
-    std::function<std::string()> savedState(const OutlineView& view, std::optional<OperatorId> selected) const;
+    std::function<std::string()> savedState(const OutlineView& view, std::optional<OperatorId> selected,
+                                            const GraphPageView& page) const;
     std::function<void(const Progress&)> saver(const Path& path) const;
     /// Call it after the graph is saved. Other unsaved edits stay unsaved.
     void markSaved();
 
 signals:
     /// model() is new. `view` is the view to start with, and is empty if only an edit changed the graph.
-    void analysed(const std::optional<shardscope::OutlineView>& view, std::optional<shardscope::OperatorId> selected);
+    /// `page` is empty unless a scene says what to show.
+    void analysed(const std::optional<shardscope::OutlineView>& view, std::optional<shardscope::OperatorId> selected,
+                  const std::optional<shardscope::GraphPageView>& page = {});
     void loadFailed(const shardscope::Finding& finding);
 
 private:

@@ -93,11 +93,10 @@ void FileActions::browse(Role role, bool folder)
 {
     const QString title =
         QStringList{"Open", "Open target", "Attach weights", "Attach configuration"}[static_cast<int>(role)];
-    const QString path =
-        folder ? QFileDialog::getExistingDirectory(m_window, title, lastFolder())
-               : QFileDialog::getOpenFileName(
-                     m_window, title, lastFolder(),
-                     "Models, scenes and graphs (*.ckpt *.json *.yaml *.yml *.safetensors *.pb *.ir);;All files (*)");
+    const QString path = folder ? QFileDialog::getExistingDirectory(m_window, title, lastFolder())
+                                : QFileDialog::getOpenFileName(m_window, title, lastFolder(),
+                                                               "Models, scenes and graphs (*.ckpt *.json *.yaml *.yml "
+                                                               "*.safetensors *.pb *.ir *.txt *.hlo);;All files (*)");
     if (path.isEmpty())
         return;
     QSettings().setValue("folder", QFileInfo(path).path());

@@ -1,5 +1,6 @@
 #include "ui/pages/graph/collectives_table.h"
 
+#include "ui/pictures/graph/collective_lines.h"
 #include "ui/text.h"
 
 #include <QHeaderView>
@@ -22,7 +23,8 @@ BarChart::Data collectiveBars(const std::vector<CollectiveRow>& entries, bool by
     for (std::size_t primitive = 0; primitive < totals.primitives.size(); ++primitive) {
         const std::vector<Total>& bytes = totals.bytes[primitive];
         if (byLayer)
-            data.series.append({shown(totals.primitives[primitive]), QList<double>(bytes.begin(), bytes.end())});
+            data.series.append({shown(totals.primitives[primitive]), QList<double>(bytes.begin(), bytes.end()),
+                                colourOfKind(totals.primitives[primitive])});
         else
             data.series[0].values << static_cast<double>(std::accumulate(bytes.begin(), bytes.end(), Total{0}));
     }

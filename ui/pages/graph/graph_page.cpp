@@ -23,14 +23,19 @@
 #include <QUndoCommand>
 
 #include "core/graph/graph_product.h"
+#include "core/notation/notation.h"
 #include "ui/document/bundled.h"
+#include "ui/pages/graph/compiled_view.h"
+#include "ui/pictures/graph/tensor_row_picture.h"
 #include <algorithm>
 #include <functional>
 
 namespace shardscope {
 namespace {
 
-enum UpperTab { MeshTab, LayersTab, KindsTab };
+using GraphPart = GraphPageView::Part;
+
+enum UpperTab { OperandsTab, MeshTab, LayersTab, KindsTab };
 enum LowerTab { StrategiesTab, CollectivesTab, ProblemsTab };
 
 /// A panel that shows one of several widgets.
@@ -43,6 +48,8 @@ struct Tabs {
         for (QWidget* page : pages)
             stack->addWidget(page);
         panel->addTool(segments);
+        // A narrow panel would cut the names of its tabs.
+        segments->setMinimumWidth(segments->sizeHint().width());
         QObject::connect(segments, &Segments::chosen, stack, &QStackedWidget::setCurrentIndex);
     }
 
@@ -68,7 +75,8 @@ QWidget* column(QWidget* above, QWidget* below)
     return both;
 }
 
-/// An operator graph, the layouts and collectives that its strategies lead to, and the strategies to try instead.
+/// Where a program communicates. It shows the collectives of a compiled program, or an operator graph with the layouts
+/// that its strategies lead to and the strategies to try instead.
 class GraphPage : public Page {
 public:
     explicit GraphPage(Document& document);
@@ -87,7 +95,7 @@ public:
     }
     std::function<std::string()> savedState() const override
     {
-        return m_graph.savedState(m_view->outlineView(), m_selection.at);
+        return m_graph.savedState(m_view->outlineView(), m_selection.at, pageView());
     }
     void restoreState(const std::string& state) override
     {
@@ -99,7 +107,19 @@ private:
     void layOut();
     void showExample();
     void connectControls();
-    void showModel(const std::optional<OutlineView>& firstView, std::optional<OperatorId> selected);
+    void connectCompiledViews();
+    void showModel(const std::optional<OutlineView>& firstView, std::optional<OperatorId> selected,
+                   const std::optional<GraphPageView>& saved);
+    GraphPageView pageView() const;
+    /// What a graph opens on if no scene says so.
+    GraphPageView firstPageView(bool hasSelection) const;
+    void startOn(const GraphPageView& page);
+    void showPart(GraphPart part);
+    GraphPart part() const { return static_cast<GraphPart>(m_parts->currentIndex()); }
+    void applyMesh();
+    void openArgument(Index row);
+    void selectCompiled(std::optional<std::size_t> row);
+    void addOperatorParts(Figure& figure) const;
     void applyDevices();
     void search(bool next);
     void showMatch(const std::vector<OperatorId>& found, bool sought, bool next);
@@ -108,19 +128,32 @@ private:
     void select(GraphSelection selection, bool reveal);
     void selectEntry(std::size_t entry);
     void showSelection();
+    void showPlayButton();
     void showFacts();
     void showCollectives();
-    void showChartNote() { m_upper.panel->setNote(m_upper.stack->currentIndex() == MeshTab ? QString() : m_chartNote); }
+    void showChartNote() { m_upper.panel->setNote(m_upper.stack->currentIndex() <= MeshTab ? QString() : m_chartNote); }
     void markEntry();
     void showProblems();
-    bool showsCompiled() const { return m_model->source->compiled && m_origin->current() == 0; }
+    bool showsCompiled() const { return m_model->source->isCompiled() && m_origin->current() == 0; }
     void play(const PlanRequest& change, TensorId tensor, Index stage);
+    void playChangeOfProgram(const ShownChange& change);
     void playSelection();
     /// Opens a product on the Multiply page. Other operators stay here.
     void multiply(OperatorId id);
 
     /// The run whose dumps were last looked for.
     Path m_run;
+    Segments* m_partChoice = new Segments({"Collectives", "Operators", "Arguments"});
+    QStackedWidget* m_parts = new QStackedWidget;
+    ElidedLabel* m_headline = new ElidedLabel(Font::Title);
+    ElidedLabel* m_verdict = new ElidedLabel(Font::Label, "muted");
+    Field* m_axisNames = new Field("Mesh", "dp=2, tp=4");
+    CompiledView* m_compiled = new CompiledView(this);
+    TableView* m_arguments = new TableView("Arguments table", document().jobs());
+    QHBoxLayout* m_columns = new QHBoxLayout;
+    QSplitter* m_details = new QSplitter(Qt::Vertical);
+    QPushButton* m_showDetails = new QPushButton("Details");
+    Canvas* m_operandRow = new Canvas("Operands");
     GraphView* m_view = new GraphView(document().jobs());
     Panel* m_graphPanel = new Panel({}, m_view);
     Field* m_search = new Field("Search", "by name");
@@ -139,7 +172,8 @@ private:
     Segments* m_origin = new Segments({"Compiled", "Derived"});
     QListView* m_problems = new QListView;
     QStringListModel* m_problemTexts = new QStringListModel(this);
-    Tabs m_upper{{"Mesh", "By layer", "By kind"}, {column(m_mesh, m_meshLegend), m_byLayer, m_byKind}};
+    Tabs m_upper{{"Operands", "Mesh", "By layer", "By kind"},
+                 {m_operandRow, column(m_mesh, m_meshLegend), m_byLayer, m_byKind}};
     Tabs m_lower{{"Strategies", "Collectives", "Problems"}, {m_editor, m_table, m_problems}};
     Inspector* m_inspector = new Inspector;
 
@@ -147,6 +181,7 @@ private:
     std::shared_ptr<const GraphModel> m_model;
     GraphSelection m_selection;
     std::shared_ptr<const OperandsPicture> m_operands;
+    Facts m_facts;
     QString m_chartNote;
     std::size_t m_match = 0;
 };
@@ -158,6 +193,7 @@ GraphPage::GraphPage(Document& document)
          {std::pair(m_allToAll, "Let redistributions use AlltoAll, as enable_alltoall does"),
           {m_gradients, "Show the groups that sum each parameter's gradient"},
           {m_fold, "Draw repeated blocks as one"},
+          {m_showDetails, "Show the operands, the strategies and the problems beside the graph"},
           {m_save, "Save the graph with its strategies as a graph file"},
           {m_play, "Show the selection step by step. A double click does the same"}}) {
         button->setObjectName(button == m_play ? "Play" : button->text().remove("…"));
@@ -182,39 +218,174 @@ GraphPage::GraphPage(Document& document)
     m_play->hide();
     layOut();
     connectControls();
+    connectCompiledViews();
+    m_partChoice->hide();
+    m_showDetails->setChecked(true);
+    showPart(GraphPart::Operators);
 }
 
 void GraphPage::layOut()
 {
     m_devices->setFixedWidth(72);
+    m_search->setMinimumWidth(110);
+    m_axisNames->setFixedWidth(160);
+    m_partChoice->setFixedHeight(30);
+    auto* words = new QVBoxLayout;
+    words->setSpacing(2);
+    words->setContentsMargins(6, 4, 6, 0);
+    for (ElidedLabel* label : {m_headline, m_verdict}) {
+        label->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+        words->addWidget(label);
+    }
+    m_headline->setObjectName("Graph headline");
     auto* tools = new QHBoxLayout;
     tools->setSpacing(6);
+    tools->addWidget(m_partChoice, 0, Qt::AlignBottom);
+    tools->addLayout(words, 1);
     tools->addWidget(m_search, 1);
+    tools->addWidget(m_axisNames);
     tools->addWidget(m_devices);
-    for (QPushButton* button : {m_allToAll, m_gradients, m_fold, m_save})
+    for (QPushButton* button : {m_allToAll, m_gradients, m_fold, m_showDetails, m_save})
         tools->addWidget(button, 0, Qt::AlignBottom);
-    auto* left = new QWidget;
-    auto* leftColumn = new QVBoxLayout(left);
-    leftColumn->setContentsMargins(0, 0, 0, 0);
-    leftColumn->setSpacing(10);
-    leftColumn->addLayout(tools);
-    leftColumn->addWidget(m_graphPanel, 1);
 
-    auto* middle = new QSplitter(Qt::Vertical);
-    middle->addWidget(m_upper.panel);
-    middle->addWidget(m_lower.panel);
-    auto* columns = new QSplitter;
-    columns->addWidget(left);
-    columns->addWidget(middle);
-    for (QSplitter* splitter : {middle, columns}) {
+    m_details->addWidget(m_upper.panel);
+    m_details->addWidget(m_lower.panel);
+    auto* operators = new QSplitter;
+    operators->addWidget(m_graphPanel);
+    operators->addWidget(m_details);
+    for (QSplitter* splitter : {m_details, operators}) {
         splitter->setChildrenCollapsible(false);
         splitter->setHandleWidth(10);
         splitter->setStyleSheet("QSplitter::handle { background: transparent; }");
         splitter->setSizes({5000, 5000});
     }
-    middle->setMinimumWidth(270);
-    left->setMinimumWidth(390);
-    gridBeside(column(m_inspector, m_play))->addWidget(columns);
+    m_graphPanel->setMinimumWidth(240);
+    auto* arguments = new Panel("Arguments", m_arguments);
+    arguments->setNote("Double-click one to open it on the Layout page");
+    for (QWidget* widget : std::initializer_list<QWidget*>{m_compiled->listPanel(), operators, arguments})
+        m_parts->addWidget(widget);
+
+    QWidget* explanation = column(m_inspector, m_play);
+    static_cast<QVBoxLayout*>(explanation->layout())->insertWidget(0, m_compiled->changePanel());
+    m_inspector->setMaximumWidth(QWIDGETSIZE_MAX);
+    // The tools reach over the inspector too, so it moves below them.
+    QGridLayout* grid = gridBeside(explanation);
+    layout()->removeWidget(explanation);
+    grid->addLayout(tools, 0, 0);
+    grid->addLayout(m_columns, 1, 0);
+    grid->setRowStretch(1, 1);
+    m_columns->addWidget(m_parts);
+    m_columns->addWidget(explanation);
+}
+
+void GraphPage::connectCompiledViews()
+{
+    connect(m_partChoice, &Segments::chosen, this, [this](int choice) {
+        showPart(static_cast<GraphPart>(choice));
+        if (part() == GraphPart::Operators && m_selection.at)
+            m_view->select(m_selection, true);
+        showPlayButton();
+    });
+    connect(m_showDetails, &QPushButton::toggled, m_details, &QWidget::setVisible);
+    connect(&m_compiled->list(), &ScopeList::picked, this, &GraphPage::selectCompiled);
+    connect(&m_compiled->list(), &ScopeList::opened, this, &GraphPage::playSelection);
+    connect(m_arguments, &TableView::opened, this, &GraphPage::openArgument);
+    connect(m_axisNames->edit(), &QLineEdit::editingFinished, this, &GraphPage::applyMesh);
+}
+
+GraphPageView GraphPage::pageView() const
+{
+    return {part(), m_showDetails->isChecked(), m_compiled->order(), m_selection.compiled};
+}
+
+GraphPageView GraphPage::firstPageView(bool hasSelection) const
+{
+    GraphPageView page = hasSelection ? GraphPageView() : GraphPageView::firstOf(*m_model->source);
+    if (const std::optional<xla::Program>& program = m_model->source->program) {
+        const auto marked =
+            std::ranges::find(program->collectives, document().viewpoint().mark, &xla::Collective::name);
+        if (marked != program->collectives.end())
+            page.collective = marked - program->collectives.begin();
+    }
+    return page;
+}
+
+void GraphPage::startOn(const GraphPageView& page)
+{
+    const GraphSource& source = *m_model->source;
+    const std::array offered{source.isCompiled(), !source.program, source.program.has_value()};
+    for (int choice = 0; choice < std::ssize(offered); ++choice)
+        m_partChoice->setOffered(choice, offered[choice]);
+    for (QWidget* widget : std::initializer_list<QWidget*>{m_partChoice, m_headline, m_verdict})
+        widget->setVisible(source.isCompiled());
+    m_search->setMaximumWidth(source.isCompiled() ? 130 : QWIDGETSIZE_MAX);
+    m_showDetails->setChecked(page.details);
+    m_compiled->showModel(m_model, page.order);
+    m_arguments->setTable(source.program ? argumentTable(*m_model) : Table());
+    const bool isNamed = source.program && source.program->mesh;
+    m_axisNames->setText(isNamed ? fieldsOf(Layout(*source.program->mesh, {})).mesh : "");
+    m_axisNames->setInvalid(false);
+    m_headline->setText(source.isCompiled() ? shown(collectivesHeadline(*m_model)) : QString());
+    m_verdict->setText(source.isCompiled() ? shown(collectivesVerdict(*m_model)) : QString());
+    showPart(offered.at(static_cast<std::size_t>(page.part)) ? page.part : GraphPageView::firstOf(source).part);
+    if (const std::optional<std::size_t> row = page.collective)
+        m_selection = {
+            .at = m_model->compiled[*row].at, .collective = m_model->compiled[*row].derived, .compiled = row};
+}
+
+void GraphPage::showPart(GraphPart shownPart)
+{
+    const bool operators = shownPart == GraphPart::Operators;
+    const bool collectives = shownPart == GraphPart::Collectives;
+    m_parts->setCurrentIndex(static_cast<int>(shownPart));
+    m_partChoice->setCurrent(static_cast<int>(shownPart));
+    m_compiled->setShown(collectives);
+    setHueMeaning(operators ? "a colour per slice of an operand" : "");
+    m_columns->setStretch(0, collectives ? 60 : 77);
+    m_columns->setStretch(1, collectives ? 40 : 23);
+    for (QWidget* tool : std::initializer_list<QWidget*>{m_devices, m_allToAll, m_gradients, m_showDetails, m_save})
+        tool->setVisible(operators);
+    const auto isInCell = [](const GraphOperator& node) { return !node.scope.empty(); };
+    m_fold->setVisible(operators && m_model && std::ranges::any_of(m_model->graph->operators, isInCell));
+    m_search->setVisible(operators || collectives);
+    m_axisNames->setVisible(!operators && m_model && m_model->source->program);
+    setFocusProxy(operators ? nullptr : (collectives ? static_cast<QWidget*>(&m_compiled->list()) : m_arguments));
+}
+
+void GraphPage::applyMesh()
+{
+    if (!m_model || !m_model->source->program || !m_axisNames->edit()->isModified())
+        return;
+    m_axisNames->edit()->setModified(false);
+    m_axisNames->setInvalid(true);
+    try {
+        m_graph.nameAxes(parseMesh(m_axisNames->text()), pageView());
+    } catch (const InputError& error) {
+        emit document().failed(error.finding);
+    }
+}
+
+void GraphPage::openArgument(Index row)
+{
+    const xla::Program& program = *m_model->source->program;
+    const xla::Tensor& argument = program.arguments[row];
+    ShownTensor tensor{.name = argument.name,
+                       .tensor = {argument.dtype, argument.sharding.shape()},
+                       .source = Side::of(program.named(argument.sharding.layout()))};
+    tensor.source.foreign = true;
+    document().show(std::move(tensor));
+    document().changeViewpoint([](Viewpoint& viewpoint) {
+        viewpoint.page = "layout";
+        viewpoint.showsTarget = viewpoint.showsBoth = false;
+        viewpoint.plane.reset();
+    });
+}
+
+void GraphPage::selectCompiled(std::optional<std::size_t> row)
+{
+    if (!row)
+        return select({}, false);
+    select({.at = m_model->compiled[*row].at, .collective = m_model->compiled[*row].derived, .compiled = row}, false);
 }
 
 void GraphPage::connectControls()
@@ -296,7 +467,6 @@ void GraphPage::showExample()
 
 void GraphPage::refresh(Document::Changes changes)
 {
-    setHueMeaning("a colour per slice of an operand");
     const Path& run = document().sources().source;
     if (!run.empty() && std::exchange(m_run, run) != run) {
         const auto work = [run](const Progress&) { return dumpsOfRun(run); };
@@ -317,7 +487,8 @@ void GraphPage::refresh(Document::Changes changes)
     }
 }
 
-void GraphPage::showModel(const std::optional<OutlineView>& firstView, std::optional<OperatorId> selected)
+void GraphPage::showModel(const std::optional<OutlineView>& firstView, std::optional<OperatorId> selected,
+                          const std::optional<GraphPageView>& saved)
 {
     const std::shared_ptr<const GraphModel> model = m_model = m_graph.model();
     OutlineView view = firstView.value_or(m_view->outlineView());
@@ -328,8 +499,6 @@ void GraphPage::showModel(const std::optional<OutlineView>& firstView, std::opti
     m_selection = {.at = selected};
     m_gradients->setChecked(view.gradients);
     m_fold->setChecked(view.foldRepeats);
-    m_fold->setVisible(
-        std::ranges::any_of(model->graph->operators, [](const GraphOperator& node) { return !node.scope.empty(); }));
     m_allToAll->setChecked(model->graph->allToAll);
     m_devices->edit()->setText(QString::number(model->graph->devices()));
     m_devices->setInvalid(false);
@@ -339,9 +508,11 @@ void GraphPage::showModel(const std::optional<OutlineView>& firstView, std::opti
     if (firstView) {
         m_search->edit()->clear();
         m_origin->setCurrent(0);
-        m_upper.show(selected ? MeshTab : LayersTab);
+        startOn(saved ? *saved : firstPageView(selected.has_value()));
+        m_upper.show(selected ? OperandsTab : LayersTab);
         m_lower.show(selected ? StrategiesTab : CollectivesTab);
     } else {
+        showPart(GraphPart::Operators);
         // The compiled program knows nothing of edits.
         m_origin->setCurrent(model->graph.get() == &model->source->graph ? 0 : 1);
     }
@@ -383,6 +554,10 @@ void GraphPage::search(bool next)
     if (!m_model)
         return;
     const std::string text = m_search->edit()->text().trimmed().toStdString();
+    if (part() == GraphPart::Collectives) {
+        m_compiled->search(text);
+        return m_search->setInvalid(!text.empty() && m_compiled->list().lines().lines().empty());
+    }
     const auto work = [model = m_model, text](const Progress&) { return searchOperators(*model->graph, text); };
     document().jobs().run(Lane::Search, this, work, [this, model = m_model, text, next](const auto& found) {
         if (model->source == m_model->source)
@@ -426,8 +601,10 @@ void GraphPage::select(GraphSelection selection, bool reveal)
 {
     m_selection = std::move(selection);
     m_view->select(m_selection, reveal);
-    if (m_selection.cell.empty())
-        m_upper.show(m_selection.at || m_selection.compiled ? MeshTab : LayersTab);
+    if (!m_selection.at && !m_selection.compiled)
+        m_upper.show(LayersTab);
+    else if (m_selection.cell.empty() && (m_upper.stack->currentIndex() > MeshTab || !m_selection.isOperator()))
+        m_upper.show(m_selection.isOperator() ? OperandsTab : MeshTab);
     markEntry();
     showSelection();
 }
@@ -440,16 +617,26 @@ void GraphPage::selectEntry(std::size_t index)
            true);
 }
 
+void GraphPage::showPlayButton()
+{
+    const bool multiplies = m_selection.isOperator() && productOf(*m_model->graph, m_model->analysis, *m_selection.at);
+    const bool derives = m_selection.collective && m_model->analysis.collectives[*m_selection.collective].change;
+    m_play->setText(multiplies ? "Open on the Multiply page" : "Play on the Redistribute page");
+    m_play->setVisible(part() != GraphPart::Arguments && (multiplies || derives || m_compiled->hasChange()));
+}
+
 void GraphPage::showSelection()
 {
     m_editor->showOperator(m_model, m_selection.cell.empty() && !m_selection.tensor ? m_selection.at : std::nullopt);
-    const bool multiplies = m_selection.isOperator() && productOf(*m_model->graph, m_model->analysis, *m_selection.at);
-    m_play->setText(multiplies ? "Open on the Multiply page" : "Play on the Redistribute page");
-    m_play->setVisible(multiplies
-                       || (m_selection.collective && m_model->analysis.collectives[*m_selection.collective].change));
+    m_compiled->select(m_selection.compiled);
+    showPlayButton();
     showFacts();
     const auto showMesh = [this](const std::shared_ptr<const OperandsPicture>& picture, const QString& otherwise) {
         m_operands = picture;
+        if (picture && !picture->operands().tensors.empty())
+            m_operandRow->setPicture(std::make_shared<const TensorRowPicture>(picture->operands()));
+        else
+            m_operandRow->setMessage(otherwise);
         m_meshLegend->setText(picture ? picture->legend() : QString());
         if (!picture)
             return m_mesh->setMessage(otherwise);
@@ -458,7 +645,7 @@ void GraphPage::showSelection()
         m_mesh->fit();
     };
     const auto work = [model = m_model, selection = m_selection](const Progress&) {
-        std::optional<Operands> operands = operandsOf(*model, selection);
+        std::optional<Operands> operands = model->source->program ? std::nullopt : operandsOf(*model, selection);
         return operands ? std::make_shared<const OperandsPicture>(std::move(*operands)) : nullptr;
     };
     const QString otherwise = m_selection.at && m_selection.cell.empty()
@@ -475,7 +662,10 @@ void GraphPage::showFacts()
                        rank = document().viewpoint().rank](const Progress&) {
         return graphFacts(*model, outline.get(), selection, rank);
     };
-    document().jobs().run(Lane::GraphFacts, this, work, [this](const Facts& facts) { m_inspector->setFacts(facts); });
+    document().jobs().run(Lane::GraphFacts, this, work, [this](const Facts& facts) {
+        m_facts = facts;
+        m_inspector->setFacts(facts);
+    });
 }
 
 void GraphPage::showCollectives()
@@ -531,12 +721,35 @@ void GraphPage::showProblems()
     m_problemTexts->setStringList(texts);
     const Graph& graph = *m_model->graph;
     const std::string problems = problemCount(findings);
-    setStatus(shown(countText(graph.operators.size(), "operator") + " on " + countText(graph.devices(), "device")
-                    + (problems.empty() ? "" : " · " + problems + " (see Problems)")));
+    const std::optional<xla::Program>& program = m_model->source->program;
+    const std::string subject =
+        program ? programStatus(*program)
+                : countText(graph.operators.size(), "operator") + " on " + countText(graph.devices(), "device");
+    const bool isListed = m_model->source->isCompiled();
+    setStatus(shown(subject + (problems.empty() ? "" : " · " + problems + (isListed ? "" : " (see Problems)"))));
+}
+
+void GraphPage::playChangeOfProgram(const ShownChange& change)
+{
+    ShownTensor tensor = shownTensorOf(change.request, change.dtype, change.name);
+    tensor.source.foreign = tensor.target.foreign = true;
+    document().show(std::move(tensor));
+    document().changeViewpoint([](Viewpoint& viewpoint) {
+        viewpoint.page = "redistribute";
+        viewpoint.planner.reset();
+        viewpoint.form = {};
+        viewpoint.plane.reset();
+    });
+    document().player().play();
 }
 
 void GraphPage::playSelection()
 {
+    if (m_model->source->program && m_selection.compiled) {
+        if (const std::optional<ShownChange> change = changeOfCompiled(*m_model, *m_selection.compiled))
+            playChangeOfProgram(*change);
+        return;
+    }
     const Collective* collective =
         m_selection.collective ? &m_model->analysis.collectives[*m_selection.collective] : nullptr;
     if (collective != nullptr && collective->change)
@@ -589,12 +802,36 @@ void GraphPage::play(const PlanRequest& change, TensorId tensor, Index stage)
 
 Figure GraphPage::figure(double) const
 {
-    using Mark = Figure::Key::Mark;
     if (!m_model)
         return {.title = "Graph",
                 .failure = m_view->failure().value_or(Finding{.code = "graph-missing", .message = "no graph is open"})};
     Figure figure{.title = shown(m_model->source->title), .subtitle = QString(status()).remove(" (see Problems)")};
-    const bool mesh = m_operands && m_upper.stack->currentIndex() == MeshTab;
+    const std::optional<xla::Program>& program = m_model->source->program;
+    if (program) {
+        figure.parts.append({"arguments",
+                             "Arguments",
+                             {},
+                             part() == GraphPart::Arguments ? QRectF(0, 0, 1, 1) : QRectF(),
+                             drawingOf(m_arguments->rows())});
+        figure.mark = m_selection.compiled ? program->collectives[*m_selection.compiled].name : "";
+    } else {
+        addOperatorParts(figure);
+    }
+    figure.parts.append({"collectives", "Collectives", {}, {}, drawingOf(m_table->rows())});
+    if (m_model->source->isCompiled())
+        figure.parts += m_compiled->parts(m_facts);
+    if (part() != GraphPart::Operators) {
+        figure.title = m_headline->text();
+        figure.subtitle = program ? m_verdict->text() + ' ' + figure.subtitle : m_verdict->text();
+        figure.main = part() == GraphPart::Arguments ? "arguments" : "scopes";
+    }
+    return figure;
+}
+
+void GraphPage::addOperatorParts(Figure& figure) const
+{
+    using Mark = Figure::Key::Mark;
+    const bool mesh = m_operands && m_upper.stack->currentIndex() <= MeshTab;
     const BarChart* chart = m_upper.stack->currentIndex() == KindsTab ? m_byKind : m_byLayer;
     figure.parts = {{"operators", "Operators", "", {0, 0, mesh ? 0.44 : 0.54, 1}, m_view->foldingDrawing()}};
     if (mesh)
@@ -606,13 +843,18 @@ Figure GraphPage::figure(double) const
     else
         figure.parts.append(
             {"bytes", chart == m_byKind ? "By kind" : "By layer", m_chartNote, {0.54, 0, 0.46, 1}, chart->drawing()});
-    figure.parts.append({"collectives", "Collectives", {}, {}, drawingOf(m_table->rows())});
+    if (m_operandRow->picture())
+        figure.parts.append({"operands", "Operands", {}, {}, m_operandRow->drawing()});
     figure.main = "operators";
     figure.mark = m_selection.at ? m_model->graph->operators[*m_selection.at].name : "";
+    if (part() != GraphPart::Operators) {
+        for (Figure::Part& each : figure.parts)
+            each.place = {};
+        return;
+    }
     figure.legend = {{Mark::Blocks, "how a result is split"},
                      {Mark::Stripes, "partial values, not yet combined"},
                      {Mark::Line, "bytes that a device receives", currentTheme().accent}};
-    return figure;
 }
 
 const bool graphRegistered =

@@ -15,9 +15,9 @@ using Kind = Outline::Node::Kind;
 using ItemKind = GraphPicture::Item::Kind;
 
 /// A graph that would be smaller than the first is not shown whole, but from its top at the second.
-constexpr double leastFitted = 0.62;
-constexpr double readable = 0.85;
-constexpr double leastStarted = 0.72;
+constexpr double leastFitted = 0.75;
+constexpr double readable = 1;
+constexpr double leastStarted = 0.9;
 
 } // namespace
 

@@ -8,6 +8,7 @@
 #include <QGridLayout>
 #include <QScrollArea>
 #include <QScrollBar>
+#include <QTimer>
 
 #include <algorithm>
 
@@ -129,6 +130,18 @@ void StrategyEditor::showOperator(std::shared_ptr<const GraphModel> model, std::
     m_jobs.run(Lane::Strategies, this, work, [this](const auto& choices) { showChoices(choices); });
 }
 
+void StrategyEditor::revealCurrent()
+{
+    if (m_chart->highlighted() >= 0)
+        m_scroller->ensureVisible(0, m_chart->highlighted() * barHeight + barHeight / 2, 0, barHeight);
+}
+
+void StrategyEditor::showEvent(QShowEvent* event)
+{
+    QWidget::showEvent(event);
+    QTimer::singleShot(0, this, &StrategyEditor::revealCurrent);
+}
+
 void StrategyEditor::showChoices(Choices choices)
 {
     const OperatorAnalysis& analysis = m_model->analysis.operators[*m_id];
@@ -152,13 +165,12 @@ void StrategyEditor::showChoices(Choices choices)
                            + (choice.repeats > 1 ? QString(", work ×%1").arg(choice.repeats) : "");
         m_choices.push_back(std::move(choice));
     }
-    const bool fresh = m_chart->isHidden();
     m_chart->setData(std::move(data));
     m_chart->setHighlighted(current);
     m_chart->setFixedHeight(std::max(1, static_cast<int>(m_choices.size())) * barHeight + 6);
     m_chart->setVisible(count > 0);
-    if (!fresh && current >= 0)
-        m_scroller->ensureVisible(0, current * barHeight + barHeight / 2, 0, barHeight / 2);
+    // The scroller learns the chart's new height only with the next events.
+    QTimer::singleShot(0, this, &StrategyEditor::revealCurrent);
 
     if (analysis.status == OperatorAnalysis::Status::Invalid)
         setNote(sentenceOf({.message = analysis.reason}), "error");

@@ -27,7 +27,11 @@ signals:
     void chosen(const std::optional<shardscope::ShardStrategy>& strategy,
                 const std::optional<shardscope::ShardStrategy>& out);
 
+protected:
+    void showEvent(QShowEvent* event) override;
+
 private:
+    void revealCurrent();
     bool isTyping() const;
     void applyFields();
     void showFields();

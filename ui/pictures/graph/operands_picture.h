@@ -36,6 +36,7 @@ class OperandsPicture : public DevicesPicture {
 public:
     explicit OperandsPicture(Operands operands);
 
+    const Operands& operands() const { return m_operands; }
     /// Says which tensor is which, and what the frames mean.
     QString legend() const;
     /// The rank itself if it is drawn, or else one that is.
