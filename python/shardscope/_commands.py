@@ -10,7 +10,7 @@ from typing import Any
 
 from ._error import Json
 from ._program import Progress
-from ._request import file_request, request_for
+from ._request import file_request, program_request, request_for
 
 
 def info(path: Any, target: Any = None, *, progress: Progress = True, **options: Any) -> Json:
@@ -90,8 +90,8 @@ def verify(path: Any, target: Any, *, progress: Progress = True, **options: Any)
 
 
 def graph(path: Any, *, progress: Progress = True, **options: Any) -> Json:
-    """The layouts and the collectives of an operator graph or of a compiler's dump."""
-    return file_request(path, **options).run("graph", progress)
+    """The layouts and the collectives of an operator graph of a compiler's dump, or of a compiled function."""
+    return (program_request(path, options) or file_request(path, **options)).run("graph", progress)
 
 
 def render(path: Any = None, target: Any = None, *, progress: Progress = True, **options: Any) -> Json:

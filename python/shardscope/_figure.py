@@ -72,9 +72,9 @@ class Figure:
 def show(source: Any, target: Any = None, *, progress: Progress = True, **options: Any) -> Figure:
     """Draws who holds what. With a `target`, it draws the change from one to the other.
 
-    `source` is a JAX array or sharding, a DTensor, a MindSpore tensor or Layout, a module, a tree of arrays, a layout
-    as text, or a path. Only metadata is read, so one rank can call this alone. `options` are those of `render`, such
-    as `shape=(8, 8)`, `rank=3`, `param="lm_head.weight"` or `theme="dark"`.
+    `source` is a JAX array or sharding, a DTensor, a MindSpore tensor or Layout, a module, a tree of arrays, a
+    compiled JAX function, a layout as text, or a path. Only metadata is read, so one rank can call this alone.
+    `options` are those of `render`, such as `shape=(8, 8)`, `rank=3`, `param="lm_head.weight"` or `theme="dark"`.
     """
     figure = Figure(drawing_request(source, target, options), progress)
     if any(found["severity"] == "error" for found in figure._problems):

@@ -7,7 +7,7 @@ from typing import Any, Iterator, Sequence
 import jax
 
 from ._error import Error
-from ._metadata import Model, Tensor, mesh_text
+from ._metadata import Model, Program, Tensor, mesh_text
 
 
 class Reader:
@@ -62,6 +62,21 @@ class Reader:
             self.ranks[client] = {number: rank for rank, number in enumerate(ids)}
         ranks = self.ranks[client]
         return [ranks[device.id] for device in devices]
+
+
+def program_of(value: Any) -> Program | None:
+    if isinstance(value, jax.stages.Lowered):
+        raise Error("a lowered function does not have its collectives yet. Pass lowered.compile().")
+    if not isinstance(value, jax.stages.Compiled):
+        return None
+    text = value.as_text()
+    if not text:
+        raise Error("this back end does not give the text of its compiled programs.")
+    shardings = jax.tree_util.tree_leaves((value.input_shardings, value.output_shardings))
+    meshes = {tuple(each.mesh.shape.items()) for each in shardings if isinstance(each, jax.sharding.NamedSharding)}
+    # With several meshes, it is unknown whose names the user thinks in.
+    axes = dict(meshes.pop()) if len(meshes) == 1 else {}
+    return Program(text, mesh_text(list(axes), list(axes.values())) if axes else None)
 
 
 def traced_sharding(tracer: Any) -> Any:

@@ -7,7 +7,7 @@ import sys
 from typing import Any, Iterator
 
 from ._error import Error
-from ._metadata import Model, Tensor
+from ._metadata import Model, Program, Tensor
 
 # Each has a module of the same name here, with a leading underscore.
 FRAMEWORKS = ("torch", "mindspore", "jax")
@@ -18,6 +18,16 @@ def readers() -> Iterator[Any]:
     for framework in FRAMEWORKS:
         if sys.modules.get(framework) is not None:
             yield importlib.import_module(f"shardscope._{framework}").Reader()
+
+
+def compiled_program(value: Any) -> Program | None:
+    """None unless the value is a function that JAX has compiled, or the text of one."""
+    if isinstance(value, str):
+        return Program(value) if value.lstrip().startswith("HloModule ") else None
+    if sys.modules.get("jax") is None:
+        return None
+    program: Program | None = importlib.import_module("shardscope._jax").program_of(value)
+    return program
 
 
 def describe(value: Any, dimensions: int | None = None) -> Tensor | Model:

@@ -48,6 +48,14 @@ class Model:
         return json.dumps({"shardscope_layouts": 1, **listed}, default=str)
 
 
+@dataclass(frozen=True)
+class Program:
+    """A function that JAX has compiled."""
+
+    text: str
+    mesh: str | None = None
+
+
 def mesh_text(names: Sequence[Any], sizes: Sequence[int], ranks: Sequence[int] | None = None) -> str:
     """A mesh in the program's own notation. `ranks` lists the rank at each place, row by row."""
     parts = [f"{json.dumps(str(name), ensure_ascii=False)}={size}" for name, size in zip(names, sizes)]

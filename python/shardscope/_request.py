@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any, Iterator, Mapping
 
 from ._error import Error, Json
-from ._live import describe
-from ._metadata import Model, Tensor
+from ._live import compiled_program, describe
+from ._metadata import Model, Program, Tensor
 from ._program import Progress, run
 
 
@@ -21,8 +21,8 @@ from ._program import Progress, run
 class Request:
     """What a subcommand is given. It keeps no tensor alive, so a figure can keep it."""
 
-    # Each is a word of the command line, or a model that is written to a file for the run.
-    arguments: list[str | Model] = field(default_factory=list)
+    # Each is a word of the command line, or something that is written to a file for the run.
+    arguments: list[str | Model | Program] = field(default_factory=list)
     options: dict[str, Any] = field(default_factory=dict)
 
     @contextlib.contextmanager
@@ -41,13 +41,17 @@ class Request:
 
 
 def file_for(value: Any, folder: Path) -> Any:
-    if not isinstance(value, Model):
+    if not isinstance(value, (Model, Program)):
         return value
     # Pictures show the last two parts of the path.
     place = folder / str(len(list(folder.iterdir()))) / "in memory"
     place.mkdir(parents=True)
-    path = place / re.sub(r"\W", "_", value.title)[:100]
-    path.write_text(value.layout_list())
+    if isinstance(value, Program):
+        path = place / "program.hlo.txt"
+        path.write_text(value.text, encoding="utf-8")
+    else:
+        path = place / re.sub(r"\W", "_", value.title)[:100]
+        path.write_text(value.layout_list())
     return str(path)
 
 
@@ -90,9 +94,17 @@ def subject_of(value: Any, options: Mapping[str, Any], dimensions: int | None) -
     return describe(value, dimensions)
 
 
+def program_request(value: Any, options: Mapping[str, Any]) -> Request | None:
+    """None unless the value is a compiled program."""
+    program = compiled_program(value)
+    return None if program is None else Request([program], {"mesh": program.mesh, **options})
+
+
 def request_for(source: Any, target: Any, options: Mapping[str, Any], changes: bool = False) -> Request:
     """The request of a subcommand that takes layouts or paths. `changes` says that one layout is a source."""
     options = {name.rstrip("_"): value for name, value in options.items() if value is not None}
+    if target is None and (compiled := program_request(source, options)):
+        return compiled
     changes = changes or "from" in options or "to" in options or target is not None
     shape = options.get("shape")
     dimensions = len(shape) if isinstance(shape, (list, tuple)) else None
@@ -106,7 +118,7 @@ def request_for(source: Any, target: Any, options: Mapping[str, Any], changes: b
         if isinstance(sides[-1], Tensor) and sides[-1].shape is not None:
             dimensions = len(sides[-1].shape)
     first, second = sides
-    paths: list[str | Model] = [side for side in sides if isinstance(side, (str, Model))]
+    paths: list[str | Model | Program] = [side for side in sides if isinstance(side, (str, Model))]
     if paths and any(isinstance(side, Tensor) for side in sides):
         raise Error("one side is a layout, and the other is a model or a path. Pass two of one kind.")
     if isinstance(first, Tensor):

@@ -71,6 +71,19 @@ def show(bench: Bench) -> Iterator[Row]:
         yield faster(work, run["ours"], f"{peer} {run['version'].split('+')[0]}", run["seconds"], 5)
 
 
+def program(bench: Bench) -> Iterator[Row]:
+    file = bench.scratch / "large.hlo.txt"
+    theirs = bench.ask(bench.jax, "large_program", file)
+    command = bench.program("graph", file)
+    size = file.stat().st_size
+    work = f"`graph`, a compiled XLA program of {size / 1e6:.0f} MB"
+    yield faster(work, process_seconds(command, runs=2), f"jaxlib {theirs['version']}", theirs["seconds"], 1)
+    peak = bench.peak_bytes(command)
+    yield Row(
+        "The same, peak memory", f"{peak / MIB:.0f} MiB", "", f"{peak / size:.1f}× the file", "4×", peak < 4 * size
+    )
+
+
 def frames(bench: Bench) -> Iterator[Row]:
     runs = bench.benchmarks("frame|plainRectangles")
     for devices in (16384, 131072):
@@ -171,7 +184,7 @@ def scaling(bench: Bench) -> Iterator[Row]:
 
 def main() -> None:
     every = (operators, collective, training, needs, draw, show, frames, files_page, start, stalls, check, scaling)
-    jobs = {job.__name__: job for job in (*every, convert, pytorch, zero, convert_scaling)}
+    jobs = {job.__name__: job for job in (*every, program, convert, pytorch, zero, convert_scaling)}
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("rows", nargs="*", help=f"only these of {', '.join(jobs)}")
     parser.add_argument("--build", type=Path, required=True, help="the release build")

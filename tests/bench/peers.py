@@ -102,6 +102,48 @@ def show_array() -> Result:
     return beside_show(array, jax.debug.visualize_array_sharding, jax.__version__)
 
 
+def large_program(path: str) -> Result:
+    """Writes a module of 100 MB, made of copies of a real training step, and times jaxlib's parser on it."""
+    import re
+
+    import jax
+    from jax._src.lib import xla_client
+
+    jax.config.update("jax_num_cpu_devices", 8)
+    mesh = jax.sharding.Mesh([jax.devices()[:2], jax.devices()[2:4]], ("fsdp", "tp"))
+
+    def array(*spec: str | None) -> Any:
+        return jax.ShapeDtypeStruct((2048, 2048), "bfloat16", sharding=jax.NamedSharding(mesh, jax.P(*spec)))
+
+    def loss(layers: Any, x: Any) -> Any:
+        for up, down in layers:
+            x = x + jax.nn.gelu(jax.nn.standardize(x) @ up) @ down
+        return x.sum()
+
+    layers = [(array("fsdp", "tp"), array("tp", "fsdp"))] * 4
+    text = jax.jit(jax.grad(loss)).lower(layers, array("fsdp")).compile().as_text()
+    head, body = text.split("\n%", 1)
+    body, entry = ("%" + body).split("\nENTRY ")
+    name = entry.split()[0]
+    arguments = re.findall(r"(%\S+) = (\S+) parameter\((\d+)\)", entry)
+    arguments.sort(key=lambda found: int(found[2]))
+    result = re.findall(r"ROOT %\S+ = (.*?) [a-z-]+\(", entry)[0]
+    copies = range(100_000_000 // len(text) + 1)
+    with open(path, "w") as file:
+        file.write(head + "\n")
+        for copy in copies:
+            file.write(re.sub(r"(%[\w.-]+)", rf"\1_{copy}", f"{body}\n{entry}"))
+        file.write("ENTRY %all_spmd {\n")
+        file.writelines(f"  {each} = {kind} parameter({number})\n" for each, kind, number in arguments)
+        passed = ", ".join(each for each, _, _ in arguments)
+        file.writelines(f"  %call_{copy} = {result} call({passed}), to_apply={name}_{copy}\n" for copy in copies)
+        file.write("}\n")
+    with open(path) as file:
+        whole = file.read()
+    seconds = best_seconds(lambda: xla_client._xla.hlo_module_from_text(whole), runs=1)
+    return {"seconds": seconds, "version": jax.__version__}
+
+
 def convert(weights: str, source: str, target: str, output: str) -> Result:
     from mindspore.parallel import transform_checkpoints
 
@@ -109,7 +151,7 @@ def convert(weights: str, source: str, target: str, output: str) -> Result:
 
 
 JOBS: dict[str, Callable[..., Result]] = {
-    job.__name__: job for job in (operator_lists, needs, read, draw, show_dtensor, show_array, convert)
+    job.__name__: job for job in (operator_lists, needs, read, draw, show_dtensor, show_array, large_program, convert)
 }
 
 if __name__ == "__main__":
