@@ -1,12 +1,11 @@
 #include "core/base/text.h"
 #include "core/report/finding_text.h"
 #include "core/report/graph_facts.h"
+#include "core/report/program_report.h"
 #include "ui/document/graph_document.h"
-#include "ui/pages/graph/collectives_table.h"
 #include "ui/pages/graph/graph_view.h"
-#include "ui/pages/graph/strategy_editor.h"
+#include "ui/pages/graph/operator_details.h"
 #include "ui/pages/page.h"
-#include "ui/pictures/graph/operands_picture.h"
 #include "ui/text.h"
 #include "ui/widgets/inspector.h"
 #include "ui/widgets/modal_work.h"
@@ -15,18 +14,15 @@
 
 #include <QBoxLayout>
 #include <QFileDialog>
-#include <QListView>
 #include <QPushButton>
 #include <QSplitter>
 #include <QStackedWidget>
-#include <QStringListModel>
 #include <QUndoCommand>
 
 #include "core/graph/graph_product.h"
 #include "core/notation/notation.h"
 #include "ui/document/bundled.h"
 #include "ui/pages/graph/compiled_view.h"
-#include "ui/pictures/graph/tensor_row_picture.h"
 #include <algorithm>
 #include <functional>
 
@@ -34,46 +30,6 @@ namespace shardscope {
 namespace {
 
 using GraphPart = GraphPageView::Part;
-
-enum UpperTab { OperandsTab, MeshTab, LayersTab, KindsTab };
-enum LowerTab { StrategiesTab, CollectivesTab, ProblemsTab };
-
-/// A panel that shows one of several widgets.
-struct Tabs {
-    Tabs(const QStringList& names, const QList<QWidget*>& pages)
-        : segments(new Segments(names))
-        , stack(new QStackedWidget)
-        , panel(new Panel({}, stack))
-    {
-        for (QWidget* page : pages)
-            stack->addWidget(page);
-        panel->addTool(segments);
-        // A narrow panel would cut the names of its tabs.
-        segments->setMinimumWidth(segments->sizeHint().width());
-        QObject::connect(segments, &Segments::chosen, stack, &QStackedWidget::setCurrentIndex);
-    }
-
-    void show(int index) const
-    {
-        segments->setCurrent(index);
-        stack->setCurrentIndex(index);
-    }
-
-    Segments* segments;
-    QStackedWidget* stack;
-    Panel* panel;
-};
-
-QWidget* column(QWidget* above, QWidget* below)
-{
-    auto* both = new QWidget;
-    auto* layout = new QVBoxLayout(both);
-    layout->setContentsMargins(0, 0, 0, 0);
-    layout->setSpacing(6);
-    layout->addWidget(above, 1);
-    layout->addWidget(below);
-    return both;
-}
 
 /// Where a program communicates. It shows the collectives of a compiled program, or an operator graph with the layouts
 /// that its strategies lead to and the strategies to try instead.
@@ -87,7 +43,7 @@ public:
     {
         return m_model ? std::optional(m_model->graph->devices()) : std::nullopt;
     }
-    std::optional<Table> table() const override { return fullCollectiveTable(m_table->collectives()); }
+    std::optional<Table> table() const override { return fullCollectiveTable(m_details->collectives()); }
     void open(const Path& path) override
     {
         m_run = document().sources().source;
@@ -126,15 +82,10 @@ private:
     void save();
 
     void select(GraphSelection selection, bool reveal);
-    void selectEntry(std::size_t entry);
     void showSelection();
     void showPlayButton();
     void showFacts();
-    void showCollectives();
-    void showChartNote() { m_upper.panel->setNote(m_upper.stack->currentIndex() <= MeshTab ? QString() : m_chartNote); }
-    void markEntry();
-    void showProblems();
-    bool showsCompiled() const { return m_model->source->isCompiled() && m_origin->current() == 0; }
+    void showStatus();
     void play(const PlanRequest& change, TensorId tensor, Index stage);
     void playChangeOfProgram(const ShownChange& change);
     void playSelection();
@@ -151,9 +102,8 @@ private:
     CompiledView* m_compiled = new CompiledView(this);
     TableView* m_arguments = new TableView("Arguments table", document().jobs());
     QHBoxLayout* m_columns = new QHBoxLayout;
-    QSplitter* m_details = new QSplitter(Qt::Vertical);
+    OperatorDetails* m_details = new OperatorDetails(document());
     QPushButton* m_showDetails = new QPushButton("Details");
-    Canvas* m_operandRow = new Canvas("Operands");
     GraphView* m_view = new GraphView(document().jobs());
     Panel* m_graphPanel = new Panel({}, m_view);
     Field* m_search = new Field("Search", "by name");
@@ -163,26 +113,12 @@ private:
     QPushButton* m_fold = new QPushButton("Fold");
     QPushButton* m_save = new QPushButton("Save…");
     QPushButton* m_play = new QPushButton("Play on the Redistribute page");
-    Canvas* m_mesh = new Canvas("Operator mesh");
-    ElidedLabel* m_meshLegend = new ElidedLabel(Font::Label, "muted", Qt::AlignLeft, Qt::ElideLeft);
-    BarChart* m_byLayer = new BarChart("Bytes by layer");
-    BarChart* m_byKind = new BarChart("Bytes by kind");
-    StrategyEditor* m_editor = new StrategyEditor(document().jobs());
-    CollectivesTable* m_table = new CollectivesTable(document().jobs());
-    Segments* m_origin = new Segments({"Compiled", "Derived"});
-    QListView* m_problems = new QListView;
-    QStringListModel* m_problemTexts = new QStringListModel(this);
-    Tabs m_upper{{"Operands", "Mesh", "By layer", "By kind"},
-                 {m_operandRow, column(m_mesh, m_meshLegend), m_byLayer, m_byKind}};
-    Tabs m_lower{{"Strategies", "Collectives", "Problems"}, {m_editor, m_table, m_problems}};
     Inspector* m_inspector = new Inspector;
 
     GraphDocument m_graph{document()};
     std::shared_ptr<const GraphModel> m_model;
     GraphSelection m_selection;
-    std::shared_ptr<const OperandsPicture> m_operands;
     Facts m_facts;
-    QString m_chartNote;
     std::size_t m_match = 0;
 };
 
@@ -201,20 +137,6 @@ GraphPage::GraphPage(Document& document)
         button->setFixedHeight(30);
         button->setCheckable(button != m_save && button != m_play);
     }
-    m_origin->setToolTip("What the compiled program runs, or what Shardscope derives from the strategies");
-    m_problems->setObjectName("Graph problems");
-    m_problems->setAccessibleName("Problems");
-    m_problems->setModel(m_problemTexts);
-    m_problems->setWordWrap(true);
-    m_problems->setLayoutMode(QListView::Batched);
-    m_problems->setBatchSize(20);
-    m_problems->setSpacing(3);
-    m_problems->setFrameShape(QFrame::NoFrame);
-    m_problems->setEditTriggers(QAbstractItemView::NoEditTriggers);
-    m_problems->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-    m_problems->setVerticalScrollMode(QAbstractItemView::ScrollPerPixel);
-    m_lower.panel->addTool(m_origin);
-    m_origin->hide();
     m_play->hide();
     layOut();
     connectControls();
@@ -248,25 +170,23 @@ void GraphPage::layOut()
     for (QPushButton* button : {m_allToAll, m_gradients, m_fold, m_showDetails, m_save})
         tools->addWidget(button, 0, Qt::AlignBottom);
 
-    m_details->addWidget(m_upper.panel);
-    m_details->addWidget(m_lower.panel);
     auto* operators = new QSplitter;
     operators->addWidget(m_graphPanel);
     operators->addWidget(m_details);
-    for (QSplitter* splitter : {m_details, operators}) {
-        splitter->setChildrenCollapsible(false);
-        splitter->setHandleWidth(10);
-        splitter->setStyleSheet("QSplitter::handle { background: transparent; }");
-        splitter->setSizes({5000, 5000});
-    }
+    shareEvenly(*operators);
     m_graphPanel->setMinimumWidth(240);
     auto* arguments = new Panel("Arguments", m_arguments);
     arguments->setNote("Double-click one to open it on the Layout page");
     for (QWidget* widget : std::initializer_list<QWidget*>{m_compiled->listPanel(), operators, arguments})
         m_parts->addWidget(widget);
 
-    QWidget* explanation = column(m_inspector, m_play);
-    static_cast<QVBoxLayout*>(explanation->layout())->insertWidget(0, m_compiled->changePanel());
+    auto* explanation = new QWidget;
+    auto* stacked = new QVBoxLayout(explanation);
+    stacked->setContentsMargins(0, 0, 0, 0);
+    stacked->setSpacing(6);
+    stacked->addWidget(m_compiled->changePanel());
+    stacked->addWidget(m_inspector, 1);
+    stacked->addWidget(m_play);
     m_inspector->setMaximumWidth(QWIDGETSIZE_MAX);
     // The tools reach over the inspector too, so it moves below them.
     QGridLayout* grid = gridBeside(explanation);
@@ -397,22 +317,12 @@ void GraphPage::connectControls()
     });
     connect(m_view, &GraphView::chosen, this, [this](const GraphSelection& selection) {
         select(selection, false);
-        m_lower.show(selection.isOperator() && m_model->analysis.operators[*selection.at].rule ? StrategiesTab
-                                                                                               : CollectivesTab);
+        m_details->showTabOfSelection();
     });
     connect(m_view, &GraphView::playRequested, this, &GraphPage::play);
     connect(m_view, &GraphView::operatorActivated, this, &GraphPage::multiply);
     connect(m_view, &GraphView::redrawn, this, &GraphPage::showFacts);
-    connect(m_upper.stack, &QStackedWidget::currentChanged, this, &GraphPage::showChartNote);
     connect(m_play, &QPushButton::clicked, this, &GraphPage::playSelection);
-    connect(m_table, &TableView::picked, this, &GraphPage::selectEntry);
-    connect(m_table, &TableView::opened, this, &GraphPage::playSelection);
-    connect(m_origin, &Segments::chosen, this, [this] {
-        m_lower.show(CollectivesTab);
-        showCollectives();
-    });
-    connect(m_mesh, &Canvas::picked, &document(), &Document::selectRank);
-    connect(&document(), &Document::rankSought, m_mesh, [this] { m_mesh->reveal(document().viewpoint().rank); });
     connect(m_search->edit(), &QLineEdit::textEdited, this, [this] { search(false); });
     connect(m_search->edit(), &QLineEdit::returnPressed, this, [this] { search(true); });
     connect(m_devices->edit(), &QLineEdit::editingFinished, this, &GraphPage::applyDevices);
@@ -423,7 +333,10 @@ void GraphPage::connectControls()
     for (const QPushButton* button : {m_gradients, m_fold})
         connect(button, &QPushButton::clicked, this,
                 [this] { m_view->setOptions(m_gradients->isChecked(), m_fold->isChecked()); });
-    connect(m_editor, &StrategyEditor::chosen, this, [this](const auto& strategy, const auto& out) {
+    connect(m_details, &OperatorDetails::chosen, this,
+            [this](const GraphSelection& selection) { select(selection, true); });
+    connect(m_details, &OperatorDetails::opened, this, &GraphPage::playSelection);
+    connect(&m_details->editor(), &StrategyEditor::chosen, this, [this](const auto& strategy, const auto& out) {
         const std::optional<OperatorId> at = m_selection.at;
         const GraphOperator* node = at ? &m_model->graph->operators[*at] : nullptr;
         if (node != nullptr
@@ -431,31 +344,6 @@ void GraphPage::connectControls()
                 || !node->outLayouts.empty()))
             m_graph.edit("changing a strategy", at, [=](Graph& graph) { graph.setStrategy(*at, strategy, out); });
     });
-    connect(m_problems->selectionModel(), &QItemSelectionModel::currentChanged, this, [this](const QModelIndex& index) {
-        const std::vector<Finding>& findings = m_model->analysis.findings;
-        if (index.isValid() && index.row() < std::ssize(findings) && !findings[index.row()].parameters.empty()) {
-            if (const std::vector<OperatorId> found =
-                    searchOperators(*m_model->graph, findings[index.row()].parameters[0]);
-                !found.empty())
-                select({.at = m_model->graph->find(findings[index.row()].parameters[0]).value_or(found[0])}, true);
-        }
-    });
-    // A bar leads to its largest collective.
-    for (BarChart* chart : {m_byLayer, m_byKind}) {
-        connect(chart, &BarChart::picked, this, [this, chart](int bar) {
-            const std::vector<CollectiveRow>& entries = *m_table->collectives();
-            const auto largest = std::ranges::max_element(entries, {}, [&](const CollectiveRow& entry) {
-                return std::pair(shown(chart == m_byLayer ? entry.layer : entry.primitive)
-                                     == chart->data().categories[bar],
-                                 entry.received);
-            });
-            const int tab = m_upper.stack->currentIndex();
-            chart->setHighlighted(bar);
-            selectEntry(largest - entries.begin());
-            m_upper.show(tab);
-            m_lower.show(CollectivesTab);
-        });
-    }
 }
 
 void GraphPage::showExample()
@@ -479,11 +367,8 @@ void GraphPage::refresh(Document::Changes changes)
     } else if (!m_model && !m_graph.isLoading() && !m_view->failure() && !document().jobs().busy(Lane::Graph)) {
         showExample();
     } else if (m_model && changes.testFlag(Document::RankChanged)) {
-        m_mesh->setSelected(m_operands ? std::optional(m_operands->nearest(document().viewpoint().rank))
-                                       : std::nullopt);
         showFacts();
-        if (!showsCompiled())
-            showCollectives();
+        m_details->showRank();
     }
 }
 
@@ -504,24 +389,15 @@ void GraphPage::showModel(const std::optional<OutlineView>& firstView, std::opti
     m_devices->setInvalid(false);
     m_graphPanel->setTitle((isBundled(model->source->path) ? "Example: " : "") + shown(model->source->title));
     m_graphPanel->setNote("blue: communication");
-    m_origin->setVisible(model->source->compiled && !model->graph->operators.empty());
     if (firstView) {
         m_search->edit()->clear();
-        m_origin->setCurrent(0);
         startOn(saved ? *saved : firstPageView(selected.has_value()));
-        m_upper.show(selected ? OperandsTab : LayersTab);
-        m_lower.show(selected ? StrategiesTab : CollectivesTab);
     } else {
         showPart(GraphPart::Operators);
-        // The compiled program knows nothing of edits.
-        m_origin->setCurrent(model->graph.get() == &model->source->graph ? 0 : 1);
     }
     m_view->showGraph(model, std::move(view), m_selection);
-    m_table->setCollectives(std::make_shared<const std::vector<CollectiveRow>>());
-    m_byLayer->setData({});
-    m_byKind->setData({});
-    showCollectives();
-    showProblems();
+    m_details->showModel(model, firstView.has_value(), selected.has_value());
+    showStatus();
     showSelection();
 }
 
@@ -601,20 +477,8 @@ void GraphPage::select(GraphSelection selection, bool reveal)
 {
     m_selection = std::move(selection);
     m_view->select(m_selection, reveal);
-    if (!m_selection.at && !m_selection.compiled)
-        m_upper.show(LayersTab);
-    else if (m_selection.cell.empty() && (m_upper.stack->currentIndex() > MeshTab || !m_selection.isOperator()))
-        m_upper.show(m_selection.isOperator() ? OperandsTab : MeshTab);
-    markEntry();
     showSelection();
-}
-
-void GraphPage::selectEntry(std::size_t index)
-{
-    const CollectiveRow& entry = (*m_table->collectives())[index];
-    const bool compiled = m_table->collectives().get() == &m_model->compiled;
-    select({.at = entry.at, .collective = entry.derived, .compiled = compiled ? std::optional(index) : std::nullopt},
-           true);
+    m_details->turnToSelection();
 }
 
 void GraphPage::showPlayButton()
@@ -627,33 +491,10 @@ void GraphPage::showPlayButton()
 
 void GraphPage::showSelection()
 {
-    m_editor->showOperator(m_model, m_selection.cell.empty() && !m_selection.tensor ? m_selection.at : std::nullopt);
+    m_details->select(m_selection);
     m_compiled->select(m_selection.compiled);
     showPlayButton();
     showFacts();
-    const auto showMesh = [this](const std::shared_ptr<const OperandsPicture>& picture, const QString& otherwise) {
-        m_operands = picture;
-        if (picture && !picture->operands().tensors.empty())
-            m_operandRow->setPicture(std::make_shared<const TensorRowPicture>(picture->operands()));
-        else
-            m_operandRow->setMessage(otherwise);
-        m_meshLegend->setText(picture ? picture->legend() : QString());
-        if (!picture)
-            return m_mesh->setMessage(otherwise);
-        m_mesh->setPicture(picture);
-        m_mesh->setSelected(picture->nearest(document().viewpoint().rank));
-        m_mesh->fit();
-    };
-    const auto work = [model = m_model, selection = m_selection](const Progress&) {
-        std::optional<Operands> operands = model->source->program ? std::nullopt : operandsOf(*model, selection);
-        return operands ? std::make_shared<const OperandsPicture>(std::move(*operands)) : nullptr;
-    };
-    const QString otherwise = m_selection.at && m_selection.cell.empty()
-                                  ? "The layouts are unknown, because this operator is invalid or not analysed."
-                                  : "Select an operator or a collective to see it on its devices.";
-    document().jobs().run(
-        Lane::Operands, this, work, [showMesh, otherwise](const auto& picture) { showMesh(picture, otherwise); },
-        [showMesh](const Finding& finding) { showMesh(nullptr, sentenceOf(finding)); });
 }
 
 void GraphPage::showFacts()
@@ -668,59 +509,10 @@ void GraphPage::showFacts()
     });
 }
 
-void GraphPage::showCollectives()
+void GraphPage::showStatus()
 {
-    const auto work = [model = m_model, compiled = showsCompiled(),
-                       rank = document().viewpoint().rank](const Progress&) {
-        const CollectiveRows collectives =
-            compiled ? CollectiveRows(model, &model->compiled)
-                     : makeLarge<std::vector<CollectiveRow>>(derivedCollectives(
-                           *model->graph, model->analysis, rank % model->graph->devices(), model->degrees));
-        return std::tuple(collectives, collectiveBars(*collectives, true), collectiveBars(*collectives, false));
-    };
-    document().jobs().run(Lane::Collectives, this, work, [this, compiled = showsCompiled()](const auto& made) {
-        const auto& [collectives, byLayer, byKind] = made;
-        m_table->setCollectives(collectives);
-        for (const auto& [chart, bars] : {std::pair(m_byLayer, &byLayer), std::pair(m_byKind, &byKind)}) {
-            chart->setData(*bars);
-            chart->setHighlighted(-1);
-        }
-        m_chartNote = compiled ? "received per step" : "received per device";
-        if (collectives->empty())
-            m_chartNote = "no communication";
-        showChartNote();
-        markEntry();
-    });
-}
-
-void GraphPage::markEntry()
-{
-    const std::vector<CollectiveRow>& entries = *m_table->collectives();
-    const auto found = m_selection.collective
-                           ? std::ranges::find(entries, m_selection.collective, &CollectiveRow::derived)
-                           : entries.end();
-    if (&entries == &m_model->compiled && m_selection.compiled)
-        m_table->select(m_selection.compiled);
-    else
-        m_table->select(found == entries.end() ? std::nullopt : std::optional<Index>(found - entries.begin()));
-}
-
-void GraphPage::showProblems()
-{
-    constexpr std::size_t mostShown = 500;
-    const std::vector<Finding>& findings = m_model->analysis.findings;
-    QStringList texts;
-    for (Finding finding : std::span(findings).first(std::min(mostShown, findings.size()))) {
-        finding.file.clear();
-        finding.message = std::string(nameOf(finding.severity)) + ": " + finding.message;
-        texts << sentenceOf(finding);
-    }
-    if (findings.empty() || findings.size() > mostShown)
-        texts << (findings.empty() ? "Nothing is wrong with this graph."
-                                   : "Run \"shardscope graph\" to list the rest.");
-    m_problemTexts->setStringList(texts);
     const Graph& graph = *m_model->graph;
-    const std::string problems = problemCount(findings);
+    const std::string problems = problemCount(m_model->analysis.findings);
     const std::optional<xla::Program>& program = m_model->source->program;
     const std::string subject =
         program ? programStatus(*program)
@@ -817,7 +609,7 @@ Figure GraphPage::figure(double) const
     } else {
         addOperatorParts(figure);
     }
-    figure.parts.append({"collectives", "Collectives", {}, {}, drawingOf(m_table->rows())});
+    figure.parts.append({"collectives", "Collectives", {}, {}, m_details->tableDrawing()});
     if (m_model->source->isCompiled())
         figure.parts += m_compiled->parts(m_facts);
     if (part() != GraphPart::Operators) {
@@ -831,20 +623,7 @@ Figure GraphPage::figure(double) const
 void GraphPage::addOperatorParts(Figure& figure) const
 {
     using Mark = Figure::Key::Mark;
-    const bool mesh = m_operands && m_upper.stack->currentIndex() <= MeshTab;
-    const BarChart* chart = m_upper.stack->currentIndex() == KindsTab ? m_byKind : m_byLayer;
-    figure.parts = {{"operators", "Operators", "", {0, 0, mesh ? 0.44 : 0.54, 1}, m_view->foldingDrawing()}};
-    if (mesh)
-        figure.parts.append({"devices",
-                             m_selection.at ? shown(m_model->graph->operators[*m_selection.at].name) : "Devices",
-                             m_operands->legend(),
-                             {0.44, 0, 0.56, 1},
-                             m_mesh->drawing()});
-    else
-        figure.parts.append(
-            {"bytes", chart == m_byKind ? "By kind" : "By layer", m_chartNote, {0.54, 0, 0.46, 1}, chart->drawing()});
-    if (m_operandRow->picture())
-        figure.parts.append({"operands", "Operands", {}, {}, m_operandRow->drawing()});
+    figure.parts = m_details->partsBeside(m_view->foldingDrawing());
     figure.main = "operators";
     figure.mark = m_selection.at ? m_model->graph->operators[*m_selection.at].name : "";
     if (part() != GraphPart::Operators) {
