@@ -27,7 +27,7 @@ void addRemark(CollectiveRow& row, const xla::Collective& collective)
         row.remark = rule->remark;
         row.waste = rule->severity;
     } else if (!collective.argument.empty()) {
-        row.remark = "Gathers the argument " + collective.argument;
+        row.remark = fmt::format("Gathers the argument \"{}\"", collective.argument);
     } else if (!collective.scattered.empty()) {
         row.remark = "Stands for a reduce-scatter";
     } else if (const std::string operation = collective.origin().operation(); !operation.empty()) {

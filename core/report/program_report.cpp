@@ -38,7 +38,7 @@ void addReason(Facts& facts, const xla::Collective& collective)
     const std::string user = operation.empty() ? "next operation" : "operation " + operation;
     facts.heading("Why");
     if (!collective.argument.empty())
-        facts.paragraph(fmt::format("The argument {} is split over this group, but the {} needs all its parts.",
+        facts.paragraph(fmt::format("The argument \"{}\" is split over this group, but the {} needs all its parts.",
                                     collective.argument, user));
     else if (collective.kind == StepKind::AllReduce || collective.kind == StepKind::ReduceScatter)
         facts.paragraph(fmt::format("Each device has only one term of the result of the {}.", user));

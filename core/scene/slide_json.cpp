@@ -325,7 +325,9 @@ Json slideJson(const Slide& slide, const Path& folder)
         json["layer"] = *viewpoint.layer;
     if (viewpoint.coloursByTarget)
         json["colours"] = "target";
-    if (viewpoint.page == questionPage)
+    if (viewpoint.page == questionPage && viewpoint.ask.empty())
+        json["page"] = textPage;
+    else if (viewpoint.page == questionPage)
         json["ask"] = parseJson(viewpoint.ask);
     if (viewpoint.page == "training" || viewpoint.page == "layer" || viewpoint.showsTraining
         || viewpoint.training != Viewpoint().training)

@@ -98,7 +98,7 @@ private:
     QStackedWidget* m_parts = new QStackedWidget;
     ElidedLabel* m_headline = new ElidedLabel(Font::Title);
     ElidedLabel* m_verdict = new ElidedLabel(Font::Label, "muted");
-    Field* m_axisNames = new Field("Mesh", "dp=2, tp=4");
+    Field* m_axisNames = new Field("Mesh", "like dp=2, tp=4");
     CompiledView* m_compiled = new CompiledView(this);
     TableView* m_arguments = new TableView("Arguments table", document().jobs());
     QHBoxLayout* m_columns = new QHBoxLayout;
@@ -236,8 +236,8 @@ void GraphPage::startOn(const GraphPageView& page)
     const std::array offered{source.isCompiled(), !source.program, source.program.has_value()};
     for (int choice = 0; choice < std::ssize(offered); ++choice)
         m_partChoice->setOffered(choice, offered[choice]);
-    for (QWidget* widget : std::initializer_list<QWidget*>{m_partChoice, m_headline, m_verdict})
-        widget->setVisible(source.isCompiled());
+    m_partChoice->setVisible(source.isCompiled());
+    m_headline->setVisible(source.isCompiled());
     m_search->setMaximumWidth(source.isCompiled() ? 130 : QWIDGETSIZE_MAX);
     m_showDetails->setChecked(page.details);
     m_compiled->showModel(m_model, page.order);
@@ -267,6 +267,7 @@ void GraphPage::showPart(GraphPart shownPart)
         tool->setVisible(operators);
     const auto isInCell = [](const GraphOperator& node) { return !node.scope.empty(); };
     m_fold->setVisible(operators && m_model && std::ranges::any_of(m_model->graph->operators, isInCell));
+    m_verdict->setVisible(!operators);
     m_search->setVisible(operators || collectives);
     m_axisNames->setVisible(!operators && m_model && m_model->source->program);
     setFocusProxy(operators ? nullptr : (collectives ? static_cast<QWidget*>(&m_compiled->list()) : m_arguments));
