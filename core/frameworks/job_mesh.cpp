@@ -163,6 +163,7 @@ private:
                 axes.push_back(other);
         }
         std::vector<SubAxis> named;
+        named.reserve(axes.size());
         for (PlacedAxis& each : axes)
             named.push_back(each.axis = kept(each.axis));
         for (const SubAxis& rest : otherAxes(named, std::ssize(m_order))) {

@@ -154,6 +154,7 @@ ShardedModel modelOfList(const Json& list, const OpenRequest& request, const Pro
     placeOnDevices(model, listed.layouts, optionalMember(list, "mesh"));
     std::vector<std::shared_ptr<const Layout>> shared;
     std::map<std::string, std::shared_ptr<const Layout>> byText;
+    shared.reserve(listed.layouts.size());
     for (const Layout& layout : listed.layouts)
         shared.push_back(byText.try_emplace(layoutText(layout), std::make_shared<const Layout>(layout)).first->second);
     for (std::size_t at = 0; at < model.parameters.size(); ++at) {

@@ -1,6 +1,7 @@
 #include "core/graph/graph_source.h"
 
 #include "core/base/text.h"
+#include "core/formats/file_kind.h"
 #include "core/frameworks/layout_list.h"
 #include "core/graph/dumps/dump_import.h"
 #include "core/graph/graph_file.h"
@@ -414,12 +415,15 @@ GraphSource openGraph(const Path& path, const GraphOptions& options, const Progr
         return openXlaProgram(path, options, progress);
     if (const auto dumps = isFolder(path) && !isGraphPath(path) ? dumpsOfRun(path) : std::nullopt)
         return openGraph(*dumps, options, progress);
-    GraphSource source{.path = path, .title = path.filename().string(), .fromDumps = isDump(path)};
+    GraphSource source{.path = path, .title = path.filename().string()};
+    source.fromDumps = isDump(path);
     try {
         if (source.fromDumps) {
             readDumps(source, options, progress);
             return source;
         }
+        if (kindOfFile(path) == FileKind::Empty)
+            throw InputError("file-empty", "is empty", "The program that wrote it may have stopped. Write it again.");
         source.files = {path};
         source.graph = parseGraph(InputFile(path).readAll(limits::graphFileBytes), &source.findings, progress);
         if (options.devices && *options.devices != source.graph.devices())

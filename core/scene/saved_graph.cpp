@@ -46,21 +46,21 @@ CompiledCollective compiledOf(const Json& json, const std::map<std::string, Tens
     };
     const auto text = [&](std::string_view key) { return jsonString(member(key), key); };
     const auto parameter = parameters.find(text("parameter"));
-    CompiledCollective each{.primitive = text("op"),
-                            .group = {.name = text("group_name"), .ranks = jsonIntegers(member("group"), "group")},
-                            .backward = text("pass") == "backward",
-                            .recomputed = text("pass") == "recomputed",
-                            .runs = std::clamp<Index>(jsonInteger(member("runs"), "runs"), 1, limits::devices),
-                            .dtype = findDType(text("dtype")),
-                            .bytes = amountOf(member("bytes")),
-                            .resultBytes = amountOf(member("result_bytes")),
-                            .received = amountOf(member("received")),
-                            .scope = text("scope"),
-                            .line = jsonInteger(member("line"), "line"),
-                            .cell = text("cell"),
-                            .parameter =
-                                parameter == parameters.end() ? std::nullopt : std::optional(parameter->second),
-                            .forwardPrimitive = text("forward_op")};
+    CompiledCollective each{
+        .primitive = text("op"),
+        .group = DumpedGroup{.name = text("group_name"), .ranks = jsonIntegers(member("group"), "group")},
+        .backward = text("pass") == "backward",
+        .recomputed = text("pass") == "recomputed",
+        .runs = std::clamp<Index>(jsonInteger(member("runs"), "runs"), 1, limits::devices),
+        .dtype = findDType(text("dtype")),
+        .bytes = amountOf(member("bytes")),
+        .resultBytes = amountOf(member("result_bytes")),
+        .received = amountOf(member("received")),
+        .scope = text("scope"),
+        .line = jsonInteger(member("line"), "line"),
+        .cell = text("cell"),
+        .parameter = parameter == parameters.end() ? std::nullopt : std::optional(parameter->second),
+        .forwardPrimitive = text("forward_op")};
     std::erase_if(each.group.ranks, [](Rank rank) { return rank < 0 || rank >= limits::devices; });
     std::ranges::sort(each.group.ranks);
     return each;
@@ -136,7 +136,8 @@ SavedGraph parseSavedGraph(std::string_view text, const Path& examples)
 {
     const Json json = parseJson(text);
     const auto word = [&](const char* key) { return json.contains(key) ? jsonString(json[key], key) : std::string(); };
-    SavedGraph saved{.selected = word("selected")};
+    SavedGraph saved;
+    saved.selected = word("selected");
     GraphSource& source = saved.source;
     if (json.contains("example"))
         source = openGraph(examples / Path(word("example")).filename());

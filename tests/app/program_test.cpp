@@ -119,6 +119,7 @@ private slots:
     {
         const Json clean = graphOfText(loopText())["compiled_collectives"];
         QVERIFY(graphOfText("\xef\xbb\xbf" + replacedText(loopText(), "\n", " \r\n"))["compiled_collectives"] == clean);
+        QVERIFY(graphOfText(replacedText(loopText(), "\n", "\r"))["compiled_collectives"] == clean);
         QVERIFY(graphOfText(replacedText(loopText(), "%", ""))["compiled_collectives"] == clean);
     }
 
@@ -136,6 +137,13 @@ private slots:
         for (const auto& [changed, code] : cases)
             QCOMPARE(graphOfText(changed)["findings"][0]["code"].get<std::string>(), code);
         QVERIFY(graphOfText(text, {"--mesh", "dp=4"})["findings"][0]["code"] == "mesh-invalid");
+    }
+
+    void aMissingFileIsAnError()
+    {
+        const Scratch scratch;
+        QVERIFY(graphOf(scratch.path("missing.txt"))["findings"][0]["code"] == "file-unreadable");
+        QVERIFY(graphOfText("")["findings"][0]["code"] == "file-empty");
     }
 
     void takesNoAxesFromAnotherProgramOfTheSameName()

@@ -140,7 +140,7 @@ def large_program(path: str) -> Result:
         file.write("}\n")
     with open(path) as file:
         whole = file.read()
-    seconds = best_seconds(lambda: xla_client._xla.hlo_module_from_text(whole), runs=1)
+    seconds = best_seconds(lambda: xla_client.hlo.hlo_module_from_text(whole), runs=1)
     return {"seconds": seconds, "version": jax.__version__}
 
 

@@ -1,4 +1,5 @@
 #include "core/report/graph_facts.h"
+#include "core/scene/saved_graph.h"
 #include "tests/ui/support/driver.h"
 #include "ui/pages/graph/collectives_table.h"
 #include "ui/pages/graph/graph_view.h"
@@ -167,7 +168,8 @@ private slots:
         auto& chart = driver.find<BarChart>("Valid strategies");
         QVERIFY(std::ranges::is_sorted(chart.data().series[0].values));
         QCOMPARE(chart.data().categories[chart.highlighted()], "(2,2)(2,4)");
-        const int current = chart.height() * (2 * chart.highlighted() + 1) / (2 * chart.data().categories.size());
+        const int bars = static_cast<int>(chart.data().categories.size());
+        const int current = chart.height() * (2 * chart.highlighted() + 1) / (2 * bars);
         QVERIFY(chart.parentWidget()->rect().contains(chart.mapToParent(QPoint(1, current))));
         const QString cheapest = chart.data().categories[0];
         QTest::mouseClick(chart.findChild<QWidget*>(), Qt::LeftButton, {}, {chart.width() / 2, 10});
@@ -264,6 +266,17 @@ private slots:
         scene["slides"][0]["pages"]["graph"].erase("page");
         driver.open({driver.scratch().write("old.json", jsonText(scene))});
         QVERIFY(driver.view().isVisible() && driver.find<QWidget>("Operands").parentWidget()->isVisible());
+    }
+
+    void aDamagedSceneOfADumpIsAnError()
+    {
+        GraphDriver driver(blocks);
+        const Json scene = parseJson(sceneText(driver.workspace().capture()()));
+        for (const char* key : {"/selected", "/compiled/0/pass"}) {
+            Json state = scene["slides"][0]["pages"]["graph"];
+            state[Json::json_pointer(key)] = 3;
+            QCOMPARE(errorOf([&] { parseSavedGraph(jsonText(state), {}); }).code, std::string("json-wrong-type"));
+        }
     }
 
     void leadsFromTheWasteOfAProgramToItsChange()

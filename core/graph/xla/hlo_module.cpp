@@ -8,6 +8,7 @@
 #include <array>
 #include <charconv>
 #include <unordered_map>
+#include <utility>
 
 namespace shardscope::xla {
 namespace {
@@ -372,6 +373,8 @@ private:
 Module::Module(std::string text, const Progress& progress)
     : m_text(std::move(text))
 {
+    if (m_text.find('\n') == nowhere)
+        std::ranges::replace(m_text, '\r', '\n');
     Reader(*this).read(progress);
 }
 

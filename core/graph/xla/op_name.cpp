@@ -72,7 +72,7 @@ std::vector<OpName> parseOpName(std::string_view text)
     const std::vector<std::string_view> parts = splitOutsideBrackets(text, '/');
     if (parts.empty() || parts.back().size() <= 2 || !parts.back().starts_with('(') || !parts.back().ends_with(')'))
         return {singleOpName(text)};
-    const std::string prefix(text.data(), parts.back().data());
+    const std::string prefix(text.substr(0, text.rfind(parts.back())));
     std::vector<OpName> names;
     for (const std::string_view ending : splitOutsideBrackets(insideBrackets(parts.back()), ':'))
         names.push_back(singleOpName(prefix + std::string(ending)));

@@ -41,7 +41,7 @@ void GraphView::showGraph(std::shared_ptr<const GraphModel> model, OutlineView v
 
 Drawing GraphView::foldingDrawing() const
 {
-    const Drawing plain = drawing();
+    Drawing plain = drawing();
     if (!picture() || view().zoom > 1)
         return plain;
     Drawing folding = plain;

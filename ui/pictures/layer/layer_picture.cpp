@@ -112,14 +112,16 @@ void LayerPicture::paintLines(QPainter& painter, const LayerRows::Row& row, cons
     for (std::size_t at = 1; at < pieces.size(); ++at) {
         // In a strip, an input begins another collective.
         if (pieces[at].kind != PieceKind::Input)
-            drawPath(painter, {{{pieces[at - 1].box.right() + 1, middle}, {pieces[at].box.left() - 1, middle}}},
+            drawPath(painter,
+                     QList<QPointF>{{pieces[at - 1].box.right() + 1, middle}, {pieces[at].box.left() - 1, middle}},
                      theme.faint);
     }
     for (const LayerRows::Piece& piece : row.above) {
         const QRectF fed = pieces[piece.feeds].box;
         const QRectF own = piece.kind == PieceKind::Weight ? QRectF(piece.box.topLeft(), QSizeF(32, 29)) : piece.box;
         const double to = std::clamp(own.center().x(), fed.left() + 10, fed.right() - 10);
-        drawPath(painter, {{{std::clamp(to, own.left() + 8, own.right() - 8), own.bottom()}, {to, fed.top()}}},
+        drawPath(painter,
+                 QList<QPointF>{{std::clamp(to, own.left() + 8, own.right() - 8), own.bottom()}, {to, fed.top()}},
                  theme.faint);
     }
     const auto plus = std::ranges::find(pieces, "+", &LayerRows::Piece::text);
