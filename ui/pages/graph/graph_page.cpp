@@ -152,7 +152,7 @@ void GraphPage::layOut()
     m_search->setMinimumWidth(110);
     m_axisNames->setFixedWidth(160);
     m_partChoice->setFixedHeight(30);
-    auto* words = new QVBoxLayout;
+    auto* words = new QVBoxLayout(new QWidget);
     words->setSpacing(2);
     words->setContentsMargins(6, 4, 6, 0);
     for (ElidedLabel* label : {m_headline, m_verdict}) {
@@ -163,7 +163,7 @@ void GraphPage::layOut()
     auto* tools = new QHBoxLayout;
     tools->setSpacing(6);
     tools->addWidget(m_partChoice, 0, Qt::AlignBottom);
-    tools->addLayout(words, 1);
+    tools->addWidget(words->parentWidget(), 1);
     tools->addWidget(m_search, 1);
     tools->addWidget(m_axisNames);
     tools->addWidget(m_devices);
@@ -237,7 +237,7 @@ void GraphPage::startOn(const GraphPageView& page)
     for (int choice = 0; choice < std::ssize(offered); ++choice)
         m_partChoice->setOffered(choice, offered[choice]);
     m_partChoice->setVisible(source.isCompiled());
-    m_headline->setVisible(source.isCompiled());
+    m_headline->parentWidget()->setVisible(source.isCompiled());
     m_search->setMaximumWidth(source.isCompiled() ? 130 : QWIDGETSIZE_MAX);
     m_showDetails->setChecked(page.details);
     m_compiled->showModel(m_model, page.order);
