@@ -140,6 +140,7 @@ private:
 void placeAbove(LayerRow& row, double top)
 {
     std::vector<double> wanted;
+    wanted.reserve(row.above.size());
     for (const LayerPiece& piece : row.above)
         wanted.push_back(row.pieces[piece.feeds].box.center().x()
                          - (piece.kind == LayerPiece::Kind::Weight ? 16 : piece.width / 2));
