@@ -43,6 +43,12 @@ ExitStatus statusOf(const std::vector<Finding>& findings);
 /// Exact up to 2^64 - 1, and a floating-point number beyond.
 Json totalJson(Total total);
 
+template <typename Value>
+Json orNull(const std::optional<Value>& value)
+{
+    return value ? Json(*value) : Json();
+}
+
 /// Shows long work on standard error: as text on a terminal, or as lines of JSON if SHARDSCOPE_PROGRESS is "json".
 Progress terminalProgress();
 

@@ -7,19 +7,13 @@
 namespace shardscope {
 namespace {
 
-template <typename Value>
-Json valueOrNull(const std::optional<Value>& value)
-{
-    return value ? Json(*value) : Json();
-}
-
 Json programChangeJson(const xla::Program& program, const xla::Change& change)
 {
     return {{"shape", change.before.sharding.shape()},
             {"from", layoutText(program.named(change.before.sharding.layout()))},
             {"to", layoutText(program.named(change.after))},
             {"received", change.received},
-            {"least", valueOrNull(change.least)}};
+            {"least", orNull(change.least)}};
 }
 
 Json programCollectiveJson(const xla::Program& program, const xla::Collective& each, Rank rank)
@@ -28,12 +22,12 @@ Json programCollectiveJson(const xla::Program& program, const xla::Collective& e
     const xla::OpName origin = each.origin();
     Json waste = Json::array();
     for (const auto& [rule, operand, kept] : each.waste)
-        waste.push_back({{"code", rule->code}, {"operand", operand}, {"kept", valueOrNull(kept)}});
+        waste.push_back({{"code", rule->code}, {"operand", operand}, {"kept", orNull(kept)}});
     Json object{{"name", each.name},
                 {"op", each.op()},
                 {"group", group},
                 {"group_size", group.size()},
-                {"axes", valueOrNull(program.wholeAxesOf(each))},
+                {"axes", orNull(program.wholeAxesOf(each))},
                 {"dtype", each.dtype ? Json(each.dtype->name) : Json()},
                 {"operands", each.operands},
                 {"results", each.results},

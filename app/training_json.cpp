@@ -15,12 +15,6 @@ Json amountJson(std::optional<double> bytes)
     return bytes ? totalJson(static_cast<Total>(std::round(*bytes))) : Json();
 }
 
-template <typename Value>
-Json orNull(const std::optional<Value>& value)
-{
-    return value ? Json(*value) : Json();
-}
-
 Json candidateJson(const Candidate& candidate)
 {
     const Setup& setup = candidate.setup;

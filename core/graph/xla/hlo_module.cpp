@@ -38,19 +38,13 @@ std::size_t findOutside(std::string_view text, char wanted)
     return text.size();
 }
 
-std::string_view withoutSpace(std::string_view text)
-{
-    text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
-    return text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
-}
-
 /// Removes the text up to and including the separator, and returns what stood before it.
 std::string_view takeUntil(std::string_view& text, char separator)
 {
     const std::size_t end = findOutside(text, separator);
     const std::string_view part = text.substr(0, end);
     text.remove_prefix(std::min(end + 1, text.size()));
-    return withoutSpace(part);
+    return trimmed(part);
 }
 
 std::string_view valueIn(std::string_view fields, char separator, std::string_view key)
@@ -195,10 +189,10 @@ std::vector<Index> Instruction::integers(std::string_view key) const
 
 std::string_view moduleNameIn(std::string_view head)
 {
-    head = withoutSpace(withoutPreamble(head));
+    head = trimmed(withoutPreamble(head));
     if (!head.starts_with(moduleKeyword))
         return {};
-    head = withoutSpace(head.substr(moduleKeyword.size()));
+    head = trimmed(head.substr(moduleKeyword.size()));
     return head.substr(0, head.find_first_of(", \r\n"));
 }
 
@@ -214,7 +208,7 @@ public:
         std::string_view rest = withoutPreamble(m_module.m_text);
         while (!rest.empty()) {
             const std::size_t end = std::min(rest.find('\n'), rest.size());
-            const std::string_view line = withoutSpace(rest.substr(0, end));
+            const std::string_view line = trimmed(rest.substr(0, end));
             rest.remove_prefix(std::min(end + 1, rest.size()));
             ++m_line;
             progress.step("Reading the program", m_line, m_module.m_text.size() - rest.size(), m_module.m_text.size());
@@ -241,7 +235,7 @@ private:
         else if (line == "FileNames" || line == "FunctionNames" || line == "FileLocations" || line == "StackFrames")
             m_table = line;
         else if (const auto number = integerOf(takeUntil(line, ' ')); number && !m_table.empty())
-            m_module.m_tables[m_table][*number] = withoutSpace(line);
+            m_module.m_tables[m_table][*number] = trimmed(line);
         else
             throw invalidHlo(m_line, "this line is no part of a computation");
     }
@@ -299,13 +293,13 @@ private:
             m_open->root = &made;
         }
         made.name = lastName(takeUntil(line, '='));
-        line = withoutSpace(line);
+        line = trimmed(line);
         made.type = takeUntil(line, ' ');
         const std::size_t open = line.find('(');
         const std::size_t length = open == nowhere ? 0 : findOutside(line.substr(open + 1), ')');
         if (open == nowhere || open + 1 + length == line.size() || made.name.empty())
             throw invalidHlo(m_line, "this is no complete instruction");
-        made.opcode = withoutSpace(line.substr(0, open));
+        made.opcode = trimmed(line.substr(0, open));
         made.arguments = line.substr(open + 1, length);
         made.attributes = line.substr(open + length + 2);
         if (made.opcode == "parameter")
