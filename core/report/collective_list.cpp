@@ -117,9 +117,15 @@ std::string totalText(const GraphModel& model)
     bool exact = !model.source->program || std::ranges::all_of(model.source->program->unread, &xla::Unread::isKernel);
     for (const CollectiveRow& row : model.compiled) {
         all += row.receivedInAllRuns();
-        exact = exact && row.received && row.runsKnown;
+        exact = exact && row.received;
     }
-    return (exact ? "" : "at least ") + bytesText(all);
+    std::vector<std::string_view> assumed;
+    if (!std::ranges::all_of(model.compiled, &CollectiveRow::runsKnown))
+        assumed.emplace_back("a loop of unknown length runs once");
+    if (model.source->program && std::ranges::any_of(model.source->program->collectives, &xla::Collective::inBranch))
+        assumed.emplace_back("all branches run");
+    return (exact ? "" : "at least ") + bytesText(all)
+           + (assumed.empty() ? "" : fmt::format(" (if {})", fmt::join(assumed, " and ")));
 }
 
 std::string collectivesHeadline(const GraphModel& model)

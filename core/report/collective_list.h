@@ -31,7 +31,8 @@ std::string receivedText(const CollectiveRow& row);
 /// What a device receives along each axis or group, the most first.
 std::vector<std::pair<std::string, Total>> receivedByAxis(const std::vector<CollectiveRow>& rows);
 
-/// "248 MiB", or "at least 248 MiB" if a size or a count is unknown, or something is not analysed.
+/// "248 MiB", or "at least 248 MiB" if a size is unknown or something is not analysed. It names what it assumes
+/// about loops and branches.
 std::string totalText(const GraphModel& model);
 /// "forward · 8 devices = dp 2 × tp 4 · a device receives 248 MiB"
 std::string collectivesHeadline(const GraphModel& model);

@@ -100,6 +100,34 @@ private slots:
                     .is_null());
     }
 
+    void aTotalNamesWhatItAssumes()
+    {
+        const Scratch scratch;
+        const Path path = scratch.write("open.txt", replacedText(loopText(), "direction=LT", "direction=NE"));
+        const std::string output = runProgram({"graph", path.string()}).output;
+        QVERIFY2(output.find("receives 7 MiB (if a loop of unknown length runs once)") != std::string::npos,
+                 output.c_str());
+    }
+
+    void onlyASumGetsTheAdviceToScatter()
+    {
+        const std::string text = R"(HloModule jit_f, is_scheduled=true, num_partitions=4
+join {
+  a = f32[] parameter(0)
+  b = f32[] parameter(1)
+  ROOT c = f32[] add(a, b)
+}
+ENTRY main {
+  x = f32[1048576] parameter(0)
+  start = f32[1048576] all-reduce-start(x), replica_groups={}, use_global_device_ids=true, to_apply=join
+  done = f32[1048576] all-reduce-done(start)
+  own = u32[] partition-id()
+  ROOT part = f32[262144] dynamic-slice(done, own), dynamic_slice_sizes={262144}
+})";
+        QVERIFY(graphOfText(text)["findings"][0]["code"] == "sum-then-slice");
+        QCOMPARE(graphOfText(replacedText(text, "add(", "maximum("))["findings"].dump(), std::string("[]"));
+    }
+
     void readsEachSpellingOfGroups()
     {
         const std::map<std::string, std::string> groups{

@@ -327,7 +327,8 @@ private:
     void linkCallees(Instruction& caller)
     {
         const bool isLoop = caller.opcode == "while";
-        if (!isLoop && !caller.isCall() && caller.opcode != "conditional" && caller.opcode != "custom-call")
+        if (!isLoop && !caller.isCall() && caller.opcode != "conditional" && caller.opcode != "custom-call"
+            && caller.operation() != "all-reduce")
             return;
         // A call has one of the first two, and looking further would read its long configuration.
         for (const std::string_view key : {"calls", "to_apply", "body", "condition", "true_computation",

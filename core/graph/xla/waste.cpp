@@ -42,7 +42,10 @@ private:
         const Instruction& instruction = *m_instructions[index];
         const auto operand = static_cast<Index>(part);
         const bool gathers = collective.kind == StepKind::AllGather;
-        const Uses uses = gathers || collective.kind == StepKind::AllReduce ? usesOf(instruction, part) : Uses();
+        // psum_scatter cannot replace a maximum or a minimum.
+        const bool sums = collective.kind == StepKind::AllReduce && !instruction.callees.empty()
+                          && instruction.callees[0]->root->opcode == "add";
+        const Uses uses = gathers || sums ? usesOf(instruction, part) : Uses();
         if (gathers && !uses.hasOthers && uses.slices.empty() && uses.gathers.size() == 1)
             m_feeders[{uses.gathers[0].by, uses.gathers[0].operand}] = {index, part, result.bytes,
                                                                         uses.gathers[0].dims};

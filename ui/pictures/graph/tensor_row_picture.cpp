@@ -82,7 +82,9 @@ void TensorRowPicture::paint(QPainter& painter, const View& view) const
         paintSplitGlyph(painter, box, item.layout, item.transposed);
         QRectF line(column.left() + 1, box.bottom() + 4, column.width() - 2, rowCaptionHeight);
         for (const QString& caption : item.captions) {
-            drawLabel(painter, line, Qt::AlignHCenter, caption, Font::Label, theme.muted);
+            const bool fits = textWidth(caption, Font::Label) <= line.width();
+            drawLabel(painter, line, Qt::AlignHCenter, fits ? caption : QString(caption).remove("holds "),
+                      fits ? Font::Label : Font::Small, theme.muted);
             line.translate(0, rowCaptionHeight);
         }
         if (item.follows) {
