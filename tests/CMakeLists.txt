@@ -1,10 +1,14 @@
 find_package(Qt6 6.4 REQUIRED COMPONENTS Test)
 find_package(rapidcheck REQUIRED)
 
+# The test programs share one copy of the code. With a copy each, they would take 20 GB under the sanitizers.
+add_library(shardscope_shared_core SHARED $<TARGET_OBJECTS:shardscope_core>)
+target_link_libraries(shardscope_shared_core PUBLIC shardscope_core)
+
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp support/*.h)
 add_library(shardscope_test_support STATIC ${support})
 shardscope_target(shardscope_test_support)
-target_link_libraries(shardscope_test_support PUBLIC shardscope_core Qt6::Test rapidcheck)
+target_link_libraries(shardscope_test_support PUBLIC shardscope_shared_core Qt6::Test rapidcheck)
 target_compile_definitions(shardscope_test_support PUBLIC SHARDSCOPE_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                                           SHARDSCOPE_PROGRAM="${PROJECT_BINARY_DIR}/shardscope")
 target_precompile_headers(shardscope_test_support PRIVATE ${SHARDSCOPE_COMMON_HEADERS} <QTest> <nlohmann/json.hpp>)
@@ -64,12 +68,16 @@ target_link_libraries(shardscope_watched_mindspore PRIVATE shardscope_core)
 # Functions in headers are left out, because the linker may use these copies for all other code too.
 target_compile_options(shardscope_watched_mindspore PRIVATE -O0 -finstrument-functions
                                                             -finstrument-functions-exclude-file-list=/usr/,.h)
-target_link_libraries(core_other_framework_test PRIVATE shardscope_watched_mindspore)
+# The static library supplies the rest of the core, so that every call reaches these copies.
+target_link_libraries(core_other_framework_test PRIVATE shardscope_watched_mindspore shardscope_core)
+target_link_options(core_other_framework_test PRIVATE LINKER:--as-needed)
 
 if(NOT SHARDSCOPE_CORE_ONLY)
     shardscope_tests(app)
     include(ui/support.cmake)
-    shardscope_tests(ui shardscope_ui_test_support shardscope_ui)
+    add_library(shardscope_shared_ui SHARED)
+    target_link_libraries(shardscope_shared_ui PUBLIC shardscope_shared_core shardscope_ui)
+    shardscope_tests(ui shardscope_ui_test_support shardscope_shared_ui shardscope_shared_core)
 endif()
 
 # ./dev test installs pytest, and names it here.
