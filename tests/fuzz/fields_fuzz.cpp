@@ -1,8 +1,11 @@
+#include "core/checkpoint/checkpoint.h"
 #include "core/graph/graph.h"
 #include "core/notation/notation.h"
-#include "core/product/product_plan.h"
 #include "core/targets/rule_layout.h"
+#include "core/training/request.h"
 #include "tests/fuzz/fuzz.h"
+
+#include <cmath>
 
 namespace shardscope::fuzz {
 namespace {
@@ -21,18 +24,12 @@ void readDegrees(std::string_view text)
     require(guess.parameters.size() == source.parameters.size() && guess.devices() <= limits::devices, "a bad guess");
 }
 
-std::string takeField(std::string_view& text)
+void readAmounts(std::string_view text)
 {
-    std::string field(text.substr(0, text.find('|')));
-    text.remove_prefix(std::min(text.size(), field.size() + 1));
-    return field;
-}
-
-void readProduct(std::string_view text)
-{
-    const ProductChain chain = parseProduct({takeField(text), takeField(text), takeField(text)});
-    for (const Product& product : chain.backward())
-        require(planProduct(product, false).verified(), "not verified: " + product.text());
+    require(parseParameterCount(text).value_or(1) > 0, "a model without parameters");
+    parseTrainingStep(text);
+    const double bytes = parseBytes(text);
+    require(std::isfinite(bytes) && bytes >= 0, "an impossible number of bytes");
 }
 
 void readLayoutFields(std::string_view text)
@@ -48,16 +45,16 @@ void readLayoutFields(std::string_view text)
 
 } // namespace
 
-/// What is typed into the window. The first letter says where: "d" for degrees, "s" for an operator's strategy, "p"
-/// for a product with its mesh and sizes, and any other for the mesh, split and optimizer fields, with "|" between
+/// What is typed into the window. The first letter says where: "d" for degrees, "s" for an operator's strategy, "n"
+/// for an amount, and any other for the mesh, split and optimizer fields, with "|" between
 /// them.
 void readInput(std::string_view bytes)
 {
     const std::string_view text = bytes.substr(bytes.empty() ? 0 : 1);
     if (bytes.starts_with('d')) {
         readDegrees(text);
-    } else if (bytes.starts_with('p')) {
-        readProduct(text);
+    } else if (bytes.starts_with('n')) {
+        readAmounts(text);
     } else if (bytes.starts_with('s')) {
         const ShardStrategy strategy = parseShardStrategy(text);
         require(parseShardStrategy(strategyText(strategy)) == strategy, "another strategy");

@@ -26,6 +26,13 @@ Path fileWith(std::string_view bytes, std::string_view name)
     return path;
 }
 
+std::string takeField(std::string_view& text)
+{
+    std::string field(text.substr(0, text.find('|')));
+    text.remove_prefix(std::min(text.size(), field.size() + 1));
+    return field;
+}
+
 void require(bool condition, std::string_view complaint)
 {
     if (condition)
