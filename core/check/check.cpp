@@ -4,14 +4,17 @@
 #include "core/check/context.h"
 #include "core/model/saved_values.h"
 
+#include "core/base/workers.h"
 #include "core/check/adapter.h"
 #include "core/check/exclusions.h"
 #include "core/formats/safetensors.h"
 #include "core/frameworks/mindspore/rank_files.h"
 #include "core/pairing/convert_advice.h"
 #include <algorithm>
+#include <atomic>
 #include <fmt/format.h>
 #include <set>
+#include <utility>
 
 namespace shardscope {
 namespace {
@@ -74,6 +77,34 @@ void checkTiedHead(const ShardedModel& model, std::vector<Finding>& findings)
                             .remedy = "If the job trained the head by itself, set tie_word_embeddings to false."});
 }
 
+/// By the numbers of the files.
+std::map<std::size_t, std::optional<Checksum>> checksumsOf(const Checkpoint& checkpoint, const FileSet* only,
+                                                           const Progress& progress)
+{
+    std::map<std::size_t, std::optional<Checksum>> sums;
+    std::vector<std::pair<std::size_t, Index>> sizes;
+    Total total = 0;
+    for (std::size_t file = 0; file < checkpoint.files.size(); ++file) {
+        if (only && !only->contains(&checkpoint.files[file]))
+            continue;
+        sums[file] = std::nullopt;
+        total += sizes.emplace_back(file, stampOf(checkpoint.files[file]).size).second;
+    }
+    std::atomic<std::size_t> next = 0;
+    ByteMeter meter(progress, "Checking the checksums of", total);
+    meter.runOnWorkers([&] {
+        for (std::size_t at = next++; at < sizes.size(); at = next++) {
+            const std::size_t file = sizes[at].first;
+            Index done = 0;
+            sums.at(file) = checkpoint.checksumOf(file, [&](double part) {
+                const Index reached = std::max(done, static_cast<Index>(part * static_cast<double>(sizes[at].second)));
+                meter.add(reached - std::exchange(done, reached));
+            });
+        }
+    });
+    return sums;
+}
+
 } // namespace
 
 CheckResult checkModel(const ShardedModel& model, const Progress& progress)
@@ -111,12 +142,7 @@ CheckResult checkChecksums(const ShardedModel& model, const Progress& progress, 
     const Checkpoint& checkpoint = requireCheckpoint(model);
     CheckResult result;
     Index without = 0;
-    for (std::size_t file = 0; file < checkpoint.files.size(); ++file) {
-        if (only && !only->contains(&checkpoint.files[file]))
-            continue;
-        const std::optional<Checksum> sum = checkpoint.checksumOf(file, [&](double part) {
-            progress.report("Checking checksums", static_cast<double>(file) + part, checkpoint.files.size());
-        });
+    for (const auto& [file, sum] : checksumsOf(checkpoint, only, progress)) {
         if (!sum)
             ++without;
         else if (sum->computed != sum->recorded && !sum->knownFlaw.empty())
