@@ -112,7 +112,7 @@ public:
     std::vector<Rank> ranks;
     /// Whether a rank stores runs of a tensor's flattened elements, and not blocks of it.
     bool hasFlatRuns = false;
-    /// Whether a verified conversion tests the files' checksums first.
+    /// Whether `verify` tests the files' checksums too. They have no replicas that would show a flipped bit.
     bool provesFiles = false;
     /// A file with the same weights in 16 bits, which can be opened if others are lost. Empty if there is none.
     Path narrowWeights;

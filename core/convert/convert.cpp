@@ -3,14 +3,13 @@
 #include "core/base/text.h"
 #include "core/check/context.h"
 #include "core/check/output_config.h"
-#include "core/convert/copy.h"
 #include "core/convert/destination.h"
 #include "core/convert/model_files.h"
 #include "core/convert/output_record.h"
-#include "core/convert/read_back.h"
 #include "core/convert/saving.h"
 #include "core/convert/source_files.h"
 #include "core/convert/tensor_choice.h"
+#include "core/convert/weight_files.h"
 #include "core/frameworks/mindspore/run.h"
 #include "core/model/finding_list.h"
 #include "core/model/saved_values.h"
@@ -173,6 +172,9 @@ void listLimits(ConvertPlan& plan)
         limits.push_back(
             fmt::format("Whether the tensors have the names and shapes that transformers expects for {:.60}.",
                         plan.target->configuration->modelType));
+    if (plan.target->wholeKind == WholeKind::Unified && !plan.target->architecture)
+        limits.emplace_back("Whether MindFormers knows the tensors' names. The model's family is unknown, so the "
+                            "tensors keep the names that they have.");
     if (plan.target->provenance.isByRules())
         limits.emplace_back("Whether the compiler would choose the predicted layouts of the target.");
     if (plan.options.part)
@@ -183,73 +185,24 @@ void listLimits(ConvertPlan& plan)
             "The written values, and the replicas and checksums of the source. --no-verify skips them.");
 }
 
-/// The headers come last, so that no unfinished file can be read, even after a crash.
-void finishFiles(const Output& output, const UnfinishedFiles& files, bool verifies, const Progress& progress)
-{
-    for (const bool waits : {false, true}) {
-        for (const Path& path : files.files) {
-            const Index number = &path - files.files.data();
-            progress.report("Flushing to the disk", waits ? number : 0, files.files.size());
-            const WeightOutput& planned = output.weightFiles[output.share.begin + number];
-            const OutputFile file(path, OutputFile::Existing, files.finalPathOf(path));
-            if (waits) {
-                file.flush();
-                if (verifies)
-                    file.forgetCached();
-                continue;
-            }
-            for (const std::vector<Frame>* frames : {&planned.counters, &planned.layout->frames}) {
-                for (const Frame& frame : *frames | std::views::reverse)
-                    file.write(frame.offset, frame.bytes);
-            }
-            file.startFlushing(0, planned.layout->size);
-        }
-    }
-}
-
-Finding overflowError(const std::map<std::string, Index>& overflows, DType dtype)
-{
-    Finding finding{.code = "cast-overflow", .remedy = "Cast to a type with a wider range, such as bf16 or f32."};
-    Index total = 0;
-    for (const auto& [name, count] : overflows) {
-        finding.parameters.push_back(name);
-        total += count;
-    }
-    finding.message = fmt::format("{} too large for {}, and would become infinite",
-                                  countText(total, "value is", "values are"), dtype.name);
-    return finding;
-}
-
 /// Returns only if everything is published, or verifying has found an error.
 void writeOutput(const ConvertPlan& plan, std::vector<Finding>& findings, const Progress& progress)
 {
     const Output& output = plan.output;
+    const auto passes = [&](std::vector<Finding> found) {
+        std::ranges::move(found, std::back_inserter(findings));
+        allowErrors(findings, plan.options.allowed);
+        return !hasErrors(findings);
+    };
     // Time may have passed since the plan was made.
     checkFolder(plan);
-    // The optimizer files of ZeRO have no replicas, so only their checksums can show a flipped bit.
-    if (plan.options.verifies && plan.source->checkpoint->provesFiles) {
-        std::ranges::move(checkChecksums(*plan.source, progress, &plan.sourceFiles).findings,
-                          std::back_inserter(findings));
-        allowErrors(findings, plan.options.allowed);
-        if (hasErrors(findings))
-            return;
-    }
+    // Where no slice has a replica, only a checksum can show a flipped bit.
+    if (plan.options.verifies && !passes(checkChecksums(*plan.source, progress, &plan.sourceFiles).findings))
+        return;
     ScratchFolder scratch(plan.options);
     for (Index file = output.share.begin; file < output.share.end; ++file)
         scratch.create(output.weightFiles[file].name);
-    const UnfinishedFiles files(output, scratch.path(), plan.options.folder);
-    const SourceValues values(*plan.source, plan.options.dtype, &plan.sourceFiles);
-    if (const auto overflows = copyValues(output, files, values, plan.mapping, progress); !overflows.empty())
-        findings.push_back(overflowError(overflows, *plan.options.dtype));
-    allowErrors(findings, plan.options.allowed);
-    if (hasErrors(findings))
-        return;
-    finishFiles(output, files, plan.options.verifies, progress);
-    if (plan.options.verifies)
-        std::ranges::move(readBack(output, files, values, plan.sourceFiles, plan.mapping, progress),
-                          std::back_inserter(findings));
-    allowErrors(findings, plan.options.allowed);
-    if (hasErrors(findings))
+    if (!passes(writeWeightFiles(plan, UnfinishedFiles(output, scratch.path(), plan.options.folder), progress)))
         return;
     for (const Path* file : plan.sourceFiles)
         plan.source->checkpoint->requireUnchanged(*file, stampOf(*file));

@@ -12,8 +12,6 @@ struct CopiedTensor {
     StoredTensor destination;
 };
 
-/// Tensors that are made from the same reads. There are several where they are cut out of one source tensor, as gate
-/// and up are.
 using Batch = std::vector<CopiedTensor>;
 
 struct CopyTask {
@@ -25,26 +23,14 @@ struct CopyTask {
 /// Hands out chunks in the order of the tensors, so that every file is read and written from front to back.
 class CopyQueue {
 public:
-    CopyQueue(const Output& output, const UnfinishedFiles& files, const SourceValues& source,
-              const TensorMapping& mapping)
+    CopyQueue(std::span<const TensorBatch> batches, const Output& output, const UnfinishedFiles& files,
+              const SourceValues& source, const TensorMapping& mapping)
         : m_output(output)
         , m_files(files)
         , m_source(source)
         , m_mapping(mapping)
+        , m_batches(batches)
     {
-        std::map<std::string, std::size_t> bySource;
-        for (const OutputTensor& tensor : output.tensors) {
-            if (tensor.counter || !output.writes(tensor))
-                continue;
-            const std::vector<MappedPart> parts = mapping(tensor.parameter);
-            const bool cutOut =
-                parts.size() == 1 && parts[0].from && !parts[0].to
-                && output.coverOf(tensor) == std::vector<Region>{wholeRegion(*tensor.parameter.tensor.shape)};
-            const std::size_t batch =
-                cutOut ? bySource.try_emplace(parts[0].source, m_batches.size()).first->second : m_batches.size();
-            m_batches.resize(std::max(m_batches.size(), batch + 1));
-            m_batches[batch].push_back(&tensor);
-        }
     }
 
     std::optional<CopyTask> take()
@@ -60,7 +46,7 @@ public:
     }
 
 private:
-    void addTasks(const std::vector<const OutputTensor*>& tensors)
+    void addTasks(const TensorBatch& tensors)
     {
         const auto batch = std::make_shared<Batch>();
         std::vector<Region> origins;
@@ -97,7 +83,7 @@ private:
     const UnfinishedFiles& m_files;
     const SourceValues& m_source;
     const TensorMapping& m_mapping;
-    std::vector<std::vector<const OutputTensor*>> m_batches;
+    std::span<const TensorBatch> m_batches;
     std::size_t m_next = 0;
     std::deque<CopyTask> m_tasks;
     std::mutex m_mutex;
@@ -133,7 +119,7 @@ public:
         }
     }
 
-    std::map<std::string, Index> overflows;
+    Overflows overflows;
 
 private:
     void copy(const CopiedTensor& tensor, const Region& region, const MappedTensor::Fetch& fetch)
@@ -187,12 +173,11 @@ private:
 
 } // namespace
 
-std::map<std::string, Index> copyValues(const Output& output, const UnfinishedFiles& files, const SourceValues& source,
-                                        const TensorMapping& mapping, const Progress& progress)
+Overflows copyValues(std::span<const TensorBatch> batches, const Output& output, const UnfinishedFiles& files,
+                     const SourceValues& source, const TensorMapping& mapping, ByteMeter& meter)
 {
-    CopyQueue queue(output, files, source, mapping);
-    ByteMeter meter(progress, "Writing", output.weightBytes());
-    std::map<std::string, Index> overflows;
+    CopyQueue queue(batches, output, files, source, mapping);
+    Overflows overflows;
     std::mutex adding;
     meter.runOnWorkers([&] {
         Copier copier(files, meter);

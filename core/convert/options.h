@@ -19,6 +19,8 @@ struct ConvertOptions {
     bool verifies = true;
     /// The errors that the user lets pass.
     CodeSet allowed;
+    /// How much is written before it is read back. Its source should still be in the page cache by then.
+    Index waveBytes = 128 << 20;
 };
 
 } // namespace shardscope

@@ -103,6 +103,7 @@ void Output::layOutFiles(std::string_view maker)
             std::shared_ptr<const WeightFileLayout>& layout = layouts[shapes];
             if (!layout) {
                 std::vector<TensorRecord> records;
+                records.reserve(placed.size());
                 for (const auto& [tensor, placement] : placed)
                     records.push_back(
                         {.name = tensor->parameter.name,

@@ -1,5 +1,4 @@
 #include "core/convert/read_back.h"
-#include "core/check/check.h"
 #include "core/check/value_comparison.h"
 #include "core/formats/weight_file.h"
 #include "core/model/finding_list.h"
@@ -29,46 +28,59 @@ void checkHeaders(const Output& output, const UnfinishedFiles& files, FindingLis
     }
 }
 
-/// The bytes of the source that verifying reads, if every tensor in these files is converted.
-Total bytesOfFiles(const FileSet& files)
+/// What comparing reads, if no slice has a replica: each value from the source, and from the output.
+Total bytesToCompare(std::span<const OutputTensor* const> tensors)
 {
     Total bytes = 0;
-    for (const Path* file : files)
-        bytes += stampOf(*file).size;
+    for (const OutputTensor* each : tensors)
+        bytes += Total{2} * checkedProduct(*each->parameter.tensor.shape) * each->parameter.tensor.dtype->bytes;
     return bytes;
 }
 
 } // namespace
 
-std::vector<Finding> readBack(const Output& output, const UnfinishedFiles& files, const SourceValues& source,
-                              const FileSet& sourceFiles, const TensorMapping& mapping, const Progress& progress)
+ReadBack::ReadBack(const Output& output, const UnfinishedFiles& files, const SourceValues& source,
+                   const TensorMapping& mapping)
+    : m_output(output)
+    , m_files(files)
+    , m_source(source)
+    , m_mapping(mapping)
 {
-    FindingList findings;
-    checkHeaders(output, files, findings, progress);
+}
 
-    std::vector<std::vector<Finding>> differences(output.tensors.size());
+void ReadBack::compare(std::span<const OutputTensor* const> tensors, const Progress& progress)
+{
     std::atomic<std::size_t> next = 0;
-    ByteMeter meter(progress, "Verifying", output.weightBytes() + bytesOfFiles(sourceFiles));
+    ByteMeter meter(progress, "Verifying", bytesToCompare(tensors));
+    meter.add(0);
     meter.runOnWorkers([&] {
         ValueComparer comparer(meter);
-        for (std::size_t at = next++; at < output.tensors.size(); at = next++) {
-            const OutputTensor& tensor = output.tensors[at];
+        for (std::size_t at = next++; at < tensors.size(); at = next++) {
+            const OutputTensor& tensor = *tensors[at];
             const Parameter& parameter = tensor.parameter;
-            if (output.writes(tensor) && checkedProduct(tensor.savedShape.value_or(Shape())) > 0)
-                differences[at] = comparer.compare(MappedTensor(source, mapping(parameter), *parameter.tensor.shape),
-                                                   files.locate(parameter.name), output.coverOf(tensor));
+            if (checkedProduct(tensor.savedShape.value_or(Shape())) == 0)
+                continue;
+            std::vector<Finding> found =
+                comparer.compare(MappedTensor(m_source, m_mapping(parameter), *parameter.tensor.shape),
+                                 m_files.locate(parameter.name), m_output.coverOf(tensor));
+            if (const std::scoped_lock lock(m_mutex); !found.empty())
+                m_differences[&tensor] = std::move(found);
         }
     });
-    for (std::size_t at = 0; at < differences.size(); ++at) {
-        const std::string& name = output.tensors[at].parameter.name;
-        for (Finding& finding : differences[at]) {
-            if (finding.code == "replicas-differ" && (output.tensors[at].counter || mayDifferByRank(name)))
+}
+
+std::vector<Finding> ReadBack::finish(const Progress& progress)
+{
+    FindingList findings;
+    checkHeaders(m_output, m_files, findings, progress);
+    for (auto& [tensor, differences] : m_differences) {
+        const std::string& name = tensor->parameter.name;
+        for (Finding& finding : differences) {
+            if (finding.code == "replicas-differ" && (tensor->counter || mayDifferByRank(name)))
                 finding.severity = Severity::Warning;
             findings.addAlike(finding, name);
         }
     }
-    for (const Finding& finding : checkChecksums(source.model(), progress, &sourceFiles).findings)
-        findings.add(finding);
     return findings.take();
 }
 

@@ -65,6 +65,7 @@ public:
 
     TensorChoice run(const Progress& progress)
     {
+        m_choice.tensors.reserve(m_target.parameters.size());
         for (const Parameter& parameter : progress.over("Choosing tensors", m_target.parameters))
             add(parameter, true);
         if (m_form != OutputForm::HuggingFace) {
