@@ -31,6 +31,8 @@ struct StageLayout {
     const MindSporeLayout* spelling() const { return layout ? layout->written() : written.get(); }
     /// Whether the file's map was flattened, so that `layout` has fewer dimensions than the file's map.
     bool regrouped() const { return layout && written && layout->tensorRank() != std::ssize(written->tensorMap); }
+
+    bool operator==(const StageLayout&) const = default;
 };
 
 /// What a tensor is to the training job. Optimizer state and gradients together are a weight's "state".
@@ -68,6 +70,8 @@ struct Parameter {
     /// "0" or "0, 3"
     std::string stagesText() const;
     std::vector<std::string> allNotes() const;
+
+    bool operator==(const Parameter&) const = default;
 };
 
 /// Pipeline stages: equal runs of consecutive ranks.

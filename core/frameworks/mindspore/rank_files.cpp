@@ -149,12 +149,13 @@ void RankFiles::indexFiles(std::string_view stripPrefix)
     for (const WeightFile& file : weightFiles)
         order.try_emplace(file.header.get(), order.size());
     std::ranges::stable_sort(weightFiles, {}, [&](const WeightFile& file) { return order[file.header.get()]; });
+    std::map<std::string, std::vector<FileGroup>> byName;
     for (auto first = weightFiles.begin(); first != weightFiles.end();) {
         const auto end = std::find_if(first, weightFiles.end(),
                                       [&](const WeightFile& file) { return file.header != first->header; });
         for (const TensorRecord& tensor : first->header->tensors) {
             const std::string name = strippedName(tensor.name, stripPrefix);
-            std::vector<FileGroup>& groups = m_tensors[name].groups;
+            std::vector<FileGroup>& groups = byName[name];
             if (!groups.empty() && groups.front().tensor->name != tensor.name)
                 throw sameNameError(name);
             groups.push_back({&tensor, {first, end}});
@@ -165,23 +166,42 @@ void RankFiles::indexFiles(std::string_view stripPrefix)
         files.push_back(file.path);
         stamps.emplace(file.path, file.stamp);
     }
-    for (const auto& [name, tensor] : m_tensors)
-        names.emplace_back(name);
+    names.reserve(byName.size());
+    m_tensors.reserve(byName.size());
+    while (!byName.empty()) {
+        auto node = byName.extract(byName.begin());
+        names.push_back(std::move(node.key()));
+        m_tensors.push_back({std::move(node.mapped())});
+    }
 }
 
 void RankFiles::placeBy(const ShardedModel& model)
 {
     m_stages = model.stages;
-    for (auto& [name, tensor] : m_tensors) {
-        if (const Parameter* parameter = model.find(name))
-            tensor.parameter = *parameter;
+    std::map<std::pair<const Layout*, std::optional<Shape>>, std::shared_ptr<const Parameter>> latest;
+    for (std::size_t at = 0; at < names.size(); ++at) {
+        const Parameter* listed = model.find(names[at]);
+        if (!listed)
+            continue;
+        Parameter parameter = *listed;
+        parameter.name = std::string();
+        auto& alike = latest[{parameter.stages.front().layout.get(), parameter.tensor.shape}];
+        if (!alike || *alike != parameter)
+            alike = std::make_shared<const Parameter>(std::move(parameter));
+        m_tensors[at].parameter = alike;
     }
+}
+
+const RankFiles::Tensor* RankFiles::findTensor(std::string_view name) const
+{
+    const auto found = std::ranges::lower_bound(names, name);
+    return found != names.end() && *found == name ? &m_tensors[found - names.begin()] : nullptr;
 }
 
 std::span<const FileGroup> RankFiles::groupsOf(std::string_view name) const
 {
-    const auto found = m_tensors.find(name);
-    return found == m_tensors.end() ? std::span<const FileGroup>() : found->second.groups;
+    const Tensor* tensor = findTensor(name);
+    return tensor ? tensor->groups : std::span<const FileGroup>();
 }
 
 std::vector<FileRecord> RankFiles::allRecordsOf(std::string_view name, Range holders) const
@@ -227,7 +247,9 @@ StoredSlice RankFiles::sliceOf(const FileRecord& record, Region region) const
 
 StoredTensor RankFiles::locate(std::string_view name) const
 {
-    const std::optional<Parameter>& parameter = m_tensors.find(name)->second.parameter;
+    std::optional<Parameter> parameter;
+    if (const auto& alike = findTensor(name)->parameter)
+        parameter.emplace(*alike).name = name;
     const std::vector<FileRecord> records = allRecordsOf(name, allRanks);
     const TensorRecord& first = *records.front().tensor;
     StoredTensor tensor{.checkpoint = this, .name = std::string(name), .dtype = first.type(), .shape = first.shape};
@@ -334,10 +356,10 @@ bool RankFiles::savesEveryReplica() const
     if (!perRank)
         return true;
     // Not every file that was saved with remove_redundancy says so.
-    return !m_deduplicated && std::ranges::all_of(m_tensors, [&](const auto& tensor) {
-        const std::optional<Parameter>& parameter = tensor.second.parameter;
+    return !m_deduplicated && std::ranges::all_of(names, [&](const std::string& name) {
+        const Parameter* parameter = findTensor(name)->parameter.get();
         const Range holders = parameter ? m_stages.ranksOf(parameter->stages.front().stage) : Range();
-        const Index saved = holderCount(tensor.first, holders);
+        const Index saved = holderCount(name, holders);
         return saved == 0
                || saved
                       >= std::ranges::lower_bound(ranks, holders.end) - std::ranges::lower_bound(ranks, holders.begin);
@@ -346,7 +368,7 @@ bool RankFiles::savesEveryReplica() const
 
 LostSlices RankFiles::lostSlices(std::string_view name) const
 {
-    const std::optional<Parameter>& parameter = m_tensors.find(name)->second.parameter;
+    const Parameter* parameter = findTensor(name)->parameter.get();
     if (!perRank || !parameter || (parameter->storage != Storage::Slices && parameter->storage != Storage::Unsharded))
         return {};
     for (const StageLayout& entry : parameter->stages) {

@@ -68,12 +68,14 @@ public:
 private:
     struct Tensor {
         std::vector<FileGroup> groups;
-        /// None if the strategy does not list the tensor.
-        std::optional<Parameter> parameter;
+        /// Null if the strategy does not list the tensor. It has no name, since tensors that are alike share it.
+        std::shared_ptr<const Parameter> parameter;
     };
 
     void addUnreadable(const Path& file, Finding finding);
     void indexFiles(std::string_view stripPrefix);
+    /// Null if no file has the tensor.
+    const Tensor* findTensor(std::string_view name) const;
     /// Every record of the tensor, by ascending rank. A rank may have several.
     std::vector<FileRecord> allRecordsOf(std::string_view name, Range holders) const;
     void checkCopies(FindingList& found, const Progress& progress);
@@ -82,7 +84,8 @@ private:
     StoredSlice sliceOf(const FileRecord& record, Region region) const;
     void addStage(StoredTensor& tensor, const Parameter& parameter, const StageLayout& entry) const;
 
-    std::map<std::string, Tensor, std::less<>> m_tensors;
+    /// Parallel to `names`.
+    std::vector<Tensor> m_tensors;
     Stages m_stages;
     bool m_deduplicated = false;
     bool m_hasCopies = false;
