@@ -20,18 +20,14 @@ std::vector<std::size_t> naturalOrder(std::size_t count, const std::function<std
 template <typename Item>
 void sortByName(std::vector<Item>& items, const Progress& progress = {})
 {
-    std::vector<std::size_t> order =
+    const std::vector<std::size_t> order =
         naturalOrder(items.size(), [&](std::size_t at) { return std::string_view(items[at].name); }, progress);
-    // In place, one cycle of the permutation at a time, since a model's items fill hundreds of megabytes.
-    for (std::size_t first = 0; first < order.size(); ++first) {
-        for (std::size_t at = first; order[at] != at;) {
-            const std::size_t next = std::exchange(order[at], at);
-            if (next == first)
-                break;
-            std::swap(items[at], items[next]);
-            at = next;
-        }
-    }
+    // Sorting in place would save memory, but each of its moves would wait for the cache miss of the one before.
+    std::vector<Item> sorted;
+    sorted.reserve(items.size());
+    for (const std::size_t at : order)
+        sorted.push_back(std::move(items[at]));
+    items = std::move(sorted);
 }
 
 } // namespace shardscope

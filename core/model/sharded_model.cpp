@@ -41,8 +41,15 @@ std::vector<std::string> Parameter::allNotes() const
 
 const Parameter* ShardedModel::find(std::string_view name) const
 {
+    // Most callers ask for names in their order, so the place after the last answer often saves the search.
+    thread_local std::size_t last = 0;
+    if (last + 1 < parameters.size() && parameters[last + 1].name == name)
+        return &parameters[++last];
     const auto found = std::ranges::lower_bound(parameters, name, naturalLess, &Parameter::name);
-    return found != parameters.end() && found->name == name ? &*found : nullptr;
+    if (found == parameters.end() || found->name != name)
+        return nullptr;
+    last = found - parameters.begin();
+    return &*found;
 }
 
 const Parameter* ShardedModel::weightOf(const Parameter& parameter) const
