@@ -155,7 +155,11 @@ void ColouredTensor::paintOutline(QPainter& painter, const Region& region, const
     for (const TensorPlane::Patch& patch : m_plane.patchesOf(region)) {
         // Dashes are costly along an edge that zooming has made millions of pixels long.
         const QRectF box = visibleBox(m_plane.boxOf(patch, whole, header), whole) & QRectF(-1e4, -1e4, 3e4, 3e4);
-        drawRounded(painter, box, 0, Qt::NoBrush, pen);
+        // The outline of a dot would cover it anyway.
+        if (box.width() < 3 && box.height() < 3)
+            painter.fillRect(box, pen.color());
+        else
+            drawRounded(painter, box, 0, Qt::NoBrush, pen);
     }
 }
 

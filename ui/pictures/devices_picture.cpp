@@ -13,17 +13,6 @@
 namespace shardscope {
 namespace {
 
-enum class Detail { Pixels, Cells, NumberedCells, Cards };
-
-Detail detailOf(const QSizeF& cell)
-{
-    if (cell.width() >= 64 && cell.height() >= 72)
-        return Detail::Cards;
-    if (cell.width() >= 36 && cell.height() >= 42)
-        return Detail::NumberedCells;
-    return std::min(cell.width(), cell.height()) >= 24 ? Detail::Cells : Detail::Pixels;
-}
-
 QRectF cardBox(const QRectF& cell)
 {
     const double gap = std::clamp(std::min(cell.width(), cell.height()) * 0.035, 1.0, 4.0);
@@ -95,6 +84,17 @@ DevicesPicture::DevicesPicture(Mesh mesh, std::vector<Index> stages, const Tenso
     : DevicesPicture(std::move(mesh), std::move(stages), plane.aspect(), labelled)
 {
     m_plane = plane;
+}
+
+DevicesPicture::Detail DevicesPicture::detailOf(const QSizeF& cell) const
+{
+    if (cell.width() >= 64 && cell.height() >= 72)
+        return Detail::Cards;
+    if (cell.width() >= 36 && cell.height() >= 42)
+        return Detail::NumberedCells;
+    // Of so many slices, one is a mere dot in a small tensor. Its colour says more, and is much quicker to draw.
+    const bool crowded = m_mesh.size() * std::ssize(m_stages) > 1024;
+    return !crowded && std::min(cell.width(), cell.height()) >= 24 ? Detail::Cells : Detail::Pixels;
 }
 
 MeshGrid DevicesPicture::gridFor(const View& view) const
@@ -296,8 +296,7 @@ void DevicesPicture::paintDevice(QPainter& painter, const QRectF& cell, Rank ran
     const QRectF box = cardBox(cell);
     const bool marked = view.hovered && goesWithHovered(rank, view);
     if (detail == Detail::Cards)
-        drawRounded(painter, box, 7, marked ? theme.accentFill : theme.card,
-                    QPen(marked ? theme.accent : theme.border));
+        drawCard(painter, box, marked ? theme.accentFill : theme.card, marked ? theme.accent : theme.border);
     else
         painter.fillRect(box, marked ? mix(theme.accentFill, theme.accent, 0.4) : theme.card);
     const QRectF tensor = tensorBox(cell);

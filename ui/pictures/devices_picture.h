@@ -61,6 +61,9 @@ protected:
 
 private:
     struct Sheet;
+    enum class Detail { Pixels, Cells, NumberedCells, Cards };
+
+    Detail detailOf(const QSizeF& cell) const;
 
     MeshGrid gridFor(const View& view) const;
     bool namesEdges(const QRectF& cell) const;

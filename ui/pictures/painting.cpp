@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 namespace shardscope {
 namespace {
@@ -153,6 +154,29 @@ void drawRounded(QPainter& painter, const QRectF& box, double radius, const QBru
     painter.setBrush(fill);
     painter.drawRoundedRect(box, radius, radius);
     painter.setRenderHint(QPainter::Antialiasing, false);
+}
+
+void drawCard(QPainter& painter, const QRectF& box, const QColor& fill, const QColor& outline)
+{
+    constexpr double radius = 7;
+    constexpr std::size_t mostStamps = 16;
+    const double scale = painter.deviceTransform().m11();
+    if (painter.paintEngine()->type() != QPaintEngine::Raster || scale != std::round(scale)
+        || box.width() * box.height() > 256 * 256)
+        return drawRounded(painter, box, radius, fill, QPen(outline));
+    thread_local std::map<std::tuple<double, double, double, QRgb, QRgb>, QImage> stamps;
+    if (stamps.size() > mostStamps)
+        stamps.clear();
+    const QRectF outer = box.adjusted(-0.5, -0.5, 0.5, 0.5);
+    QImage& stamp = stamps[{box.width(), box.height(), scale, fill.rgba(), outline.rgba()}];
+    if (stamp.isNull()) {
+        stamp = QImage((outer.size() * scale).toSize(), QImage::Format_ARGB32_Premultiplied);
+        stamp.setDevicePixelRatio(scale);
+        stamp.fill(Qt::transparent);
+        QPainter own(&stamp);
+        drawRounded(own, box.translated(-outer.topLeft()), radius, fill, QPen(outline));
+    }
+    painter.drawImage(outer.topLeft(), stamp);
 }
 
 void drawLine(QPainter& painter, const QLineF& line, const QPen& pen)
