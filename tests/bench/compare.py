@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from conversions import convert, convert_scaling, pytorch, zero
+from conversions import convert, convert_scaling, convert_tensors, convert_tmpfs, pytorch, zero
 from models import Model, write_chain
 from screen import Screen
 from timing import MIB, Bench, Row, Words, duration, faster, output_of, process_seconds, within
@@ -92,6 +92,7 @@ def frames(bench: Bench) -> Iterator[Row]:
             pictures = [run for name, run in runs.items() if re.match(rf"frame/{motion}/\w+/{devices}\b", name)]
             slowest = max(run["slowest_seconds"] for run in pictures)
             row = within(f"The slowest frame of {motion}, {devices:,} devices", slowest, "rectangles", plain, 4)
+            row.target, row.met = "4×, 16 ms", row.met and slowest < 0.016
             row.ours += f" (average {duration(max(run['seconds'] for run in pictures))})"
             yield row
 
@@ -179,12 +180,14 @@ def scaling(bench: Bench) -> Iterator[Row]:
         ratios = [after / before for before, after in zip(small, large, strict=True)]
         before, after = (f"{duration(seconds)}, {peak / MIB:.0f} MiB" for seconds, peak in (small, large))
         result = f"{ratios[0]:.1f}× the time, {ratios[1]:.1f}× the memory"
-        yield Row(f"Ten times: {work}", after, f"a tenth: {before}", result, "12×", max(ratios) <= 12)
+        target = 11 if "`check" in work else 12
+        yield Row(f"Ten times: {work}", after, f"a tenth: {before}", result, f"{target}×", max(ratios) <= target)
 
 
 def main() -> None:
     every = (operators, collective, training, needs, draw, show, frames, files_page, start, stalls, check, scaling)
-    jobs = {job.__name__: job for job in (*every, program, convert, pytorch, zero, convert_scaling)}
+    conversions = (convert, convert_tmpfs, convert_tensors, pytorch, zero, convert_scaling)
+    jobs = {job.__name__: job for job in (*every, program, *conversions)}
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("rows", nargs="*", help=f"only these of {', '.join(jobs)}")
     parser.add_argument("--build", type=Path, required=True, help="the release build")

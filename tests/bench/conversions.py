@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tempfile
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -35,8 +36,10 @@ def memory_row(bench: Bench, work: str, command: Words, output: Path, peer: str 
     return Row(work, f"{peak / MIB:.0f} MiB", peer, "", "256 MiB", peak <= 256 * MIB)
 
 
-def against_copy(bench: Bench, work: str, command: Words, output: Path, peer: str = "") -> Iterator[Row]:
-    copy = bench.scratch / "copy"
+def against_copy(
+    bench: Bench, work: str, command: Words, output: Path, peer: str = "", target: float = 1.2
+) -> Iterator[Row]:
+    copy = output.with_name("copy")
     copying: Words = ["sh", "-c", 'cp -r --reflink=never "$0" "$1" && sync -f "$1"', output, copy]
     # The three take turns, because the speed of a disk drifts.
     rounds = [
@@ -51,7 +54,7 @@ def against_copy(bench: Bench, work: str, command: Words, output: Path, peer: st
     shutil.rmtree(copy)
     size = sum(file.stat().st_size for file in output.rglob("*") if file.is_file())
     yield within(f"`convert --no-verify`, {work}, {size / 1024 / MIB:.1f} GiB", unverified, "copy", copied, 1.5)
-    yield within("The same, verified", verified, "copy", copied, 2.5)
+    yield within("The same, verified", verified, "copy", copied, target)
     yield memory_row(bench, "The same, peak memory", command, output, peer)
 
 
@@ -77,6 +80,21 @@ def convert(bench: Bench) -> Iterator[Row]:
 
     files = Run(1, (32768, 16384), ROW, dp=1, tp=4).write(source, target_tp=2)
     yield memory_row(bench, "`convert`, peak memory, one tensor of 2 GiB", converting_run(bench, output, files), output)
+    shutil.rmtree(source)
+    shutil.rmtree(output)
+
+
+def convert_tmpfs(bench: Bench) -> Iterator[Row]:
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        output = Path(folder) / "output"
+        files = Run(32, (4096, 4096), COLUMN, dp=1, tp=4).write(Path(folder) / "source", target_tp=2)
+        yield from against_copy(bench, "row cuts on tmpfs", converting_run(bench, output, files), output, target=1)
+
+
+def convert_tensors(bench: Bench) -> Iterator[Row]:
+    source, output = bench.scratch / "source", bench.scratch / "output"
+    command = converting_run(bench, output, Run(200_000, (4, 64), ROW, dp=1, tp=4).write(source, target_tp=2))
+    yield memory_row(bench, "`convert`, peak memory, 200,000 tensors", command, output)
     shutil.rmtree(source)
     shutil.rmtree(output)
 
