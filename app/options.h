@@ -10,11 +10,12 @@ namespace shardscope {
 
 inline const Option jsonOption{"--json", "", "Print one JSON object and nothing else"};
 inline const Option pathOption{
-    "PATH", "", "A strategy file, a run's output folder, a YAML, a config.json, or a folder of whole tensors"};
+    "PATH", "", "A strategy file, a YAML, a config.json, a checkpoint, or the output folder of a run or a trainer"};
 inline const Option weightsOption{"--weights", "DIR",
                                   "The run's weights: a folder of rank_N folders, or of whole tensors"};
-inline const Option stepOption{
-    "--step", "N", "The training step of the weights, such as 100, or 2_100 with its epoch. The default is the newest"};
+inline const Option stepOption{"--step", "N",
+                               "The training step of the weights, such as 100, or 2_100 with its epoch. The default is "
+                               "the one that the trainer marked as its latest, or else the highest"};
 inline const Option configOption{"--config", "FILE",
                                  "The model's MindFormers YAML or config.json. The default is the one in PATH"};
 inline const Option devicesOption{"--devices", "N", "The job's number of devices, if its files do not state it"};
