@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Shardscope VERSION 0.2.0 DESCRIPTION "See how tensors are sharded over devices" LANGUAGES CXX)
+project(Shardscope VERSION 0.3.0 DESCRIPTION "See how tensors are sharded over devices" LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
