@@ -63,6 +63,19 @@ class ModelPagesTest : public QObject {
     Q_OBJECT
 
 private slots:
+    void convertsFromAnyPage()
+    {
+        Driver driver;
+        driver.open({dataPath("trainers/zero2/checkpoint")});
+        driver.trigger("Convert weights");
+        QCOMPARE(driver.document().viewpoint().page, "convert");
+        QVERIFY(driver.window().findChild<QDialog*>("Convert dialog") == nullptr);
+        driver.trigger("Hugging Face");
+        driver.trigger("Overview");
+        driver.trigger("Convert weights");
+        QVERIFY(driver.find<QDialog>("Convert dialog").isVisible());
+    }
+
     void convertsAndVerifies()
     {
         Driver driver;

@@ -5,6 +5,7 @@
 #include "ui/workspace/slide_edits.h"
 
 #include "core/targets/targets.h"
+#include "ui/pages/convert/convert_dialog.h"
 #include "ui/text.h"
 #include "ui/widgets/panel.h"
 #include <QActionGroup>
@@ -46,6 +47,14 @@ void MainWindow::addFileMenu()
         addCommand(m_targetMenu, '&' + shown(whole.title), {},
                    [this, &whole] { files().openTarget(std::string(whole.word)); });
     addCommand(m_targetMenu, "&No target", {}, [this] { document().openTarget({}); });
+    addCommand(menu, "Con&vert weights…", tr("Ctrl+K"), [this] {
+        if (!document().source())
+            return files().browse(Role::Source, true);
+        // Without a target, the page asks for one.
+        document().showPage("convert");
+        if (document().target())
+            openWeightsDialog(WeightsTask::Convert, document(), &workspace().currentPage());
+    });
 
     menu->addSeparator();
     addCommand(menu, "&Save scene", QKeySequence::Save, [this] { files().saveScene(false); });

@@ -126,7 +126,6 @@ QWidget* ConvertPage::makeTargetRow()
     connect(m_target->edit(), &QLineEdit::returnPressed, this, apply);
     connect(compare, &QPushButton::clicked, this, apply);
     m_convert->setToolTip("Write the source's weights as the target holds them (Ctrl+K)");
-    m_convert->setShortcut(tr("Ctrl+K"));
     m_verify->setToolTip("Compare converted weights with the source, bit for bit");
     connect(m_convert, &QPushButton::clicked, this,
             [this] { openWeightsDialog(WeightsTask::Convert, document(), this); });
@@ -188,14 +187,15 @@ void ConvertPage::compare()
     m_guess->setText(target && target->provenance.isByRules() ? shown(target->provenance.note) : QString());
     if (!source || !target) {
         document().jobs().drop(Lane::Diff);
-        showFailure(source ? Finding{.code = "target-missing",
-                                     .message = "there is no target to compare with",
-                                     .remedy = "Open the target's strategy, or type degrees such as dp=2,tp=8,pp=1 "
-                                               "above to see what they would do."}
-                           : Finding{.code = "source-missing",
-                                     .message = "no strategy is open",
-                                     .remedy = "Open a source and a target, or pick one of the Examples, to see what a "
-                                               "conversion changes and which files it needs."});
+        showFailure(source
+                        ? Finding{.code = "target-missing",
+                                  .message = "there is no target yet",
+                                  .remedy = "Type one above: hf for a Hugging Face folder, merged for whole tensors, "
+                                            "degrees such as dp=2,tp=8,pp=1, or the path of a strategy."}
+                        : Finding{.code = "source-missing",
+                                  .message = "no strategy is open",
+                                  .remedy = "Open a source and a target, or pick one of the Examples, to see what a "
+                                            "conversion changes and which files it needs."});
         return;
     }
     if (document().pairError())
