@@ -91,7 +91,7 @@ std::map<std::size_t, std::optional<Checksum>> checksumsOf(const Checkpoint& che
         total += sizes.emplace_back(file, stampOf(checkpoint.files[file]).size).second;
     }
     std::atomic<std::size_t> next = 0;
-    ByteMeter meter(progress, "Checking the checksums of", total);
+    ByteMeter meter(progress, "Checksumming", total);
     meter.runOnWorkers([&] {
         for (std::size_t at = next++; at < sizes.size(); at = next++) {
             const std::size_t file = sizes[at].first;

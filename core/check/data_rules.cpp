@@ -254,9 +254,10 @@ void listLimits(CheckContext& context)
     else
         limits.push_back(unreadValuesText(source));
     if (source.provenance.listsSlices() && source.checkpoint)
-        limits.emplace_back("Whether all files are from the same save, and whether a tile was saved as if it were the "
-                            "whole tensor. Only \"shardscope verify\" against a reference can show these faults. "
-                            "--config checks the shapes.");
+        limits.push_back(
+            std::string("Whether all files are from the same save, and whether a tile was saved as if it were the "
+                        "whole tensor. Only \"shardscope verify\" against a reference can show these faults.")
+            + (source.configuration ? "" : " --config checks the shapes."));
     if (const auto doubt = context.pair ? rowOrderDoubt(source, *context.pair->target) : std::nullopt)
         limits.push_back(*doubt);
     if (source.provenance.isByRules())

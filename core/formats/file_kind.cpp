@@ -120,7 +120,7 @@ void addRemedy(Finding& finding)
     if (finding.remedy.empty())
         finding.remedy = finding.code == "file-unreadable"
                              ? "Check the path and its permissions."
-                             : "Check that it is the file that MindSpore wrote, whole and unedited.";
+                             : "Check that it is the file that the job wrote, whole and unedited.";
 }
 
 InputError wrongKind(std::string_view head, std::string_view expected)

@@ -4,6 +4,8 @@
 #include "core/family/parameter_counts.h"
 #include "core/model/names.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <ranges>
 #include <set>
@@ -142,6 +144,9 @@ MemoryUse memoryUseOf(const ShardedModel& model, std::optional<DType> assumed)
         if (const Total idle = idleParametersOf(built); idle > 0 && idle < *use.parameters)
             use.activeParameters = *use.parameters - idle;
     }
+    if (const Index invalid = std::ranges::count(model.parameters, false, &Parameter::isValid); invalid > 0)
+        use.caveats.push_back(
+            fmt::format("The sizes leave out {} with an invalid layout.", countText(invalid, "tensor")));
     if (const std::string caveat = use.measure.caveat(); !caveat.empty())
         use.caveats.push_back(caveat);
     if (countsUnsharded)

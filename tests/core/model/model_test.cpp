@@ -429,6 +429,12 @@ private slots:
         QCOMPARE(standInsFor(model, 1), std::vector<Rank>{5});
     }
 
+    void saysThatMemoryLeavesOutInvalidEntries()
+    {
+        const ShardedModel model = openModel({sourcePath("resources/examples/broken/strategy.json")});
+        QCOMPARE(memoryUseOf(model).caveats.front(), "The sizes leave out 2 tensors with an invalid layout.");
+    }
+
     void guessesOtherDegrees()
     {
         std::vector<Entry> entries{{"embed.w", flatLayout({2, 2}, {0, -1}), {16, 8}},

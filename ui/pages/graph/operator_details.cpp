@@ -216,7 +216,7 @@ void OperatorDetails::showCollectives()
         }
         m_chartNote = compiled ? "received per step" : "received per device";
         if (collectives->empty())
-            m_chartNote = "no communication";
+            m_chartNote = "no collective found";
         showChartNote();
         markEntry();
     });
