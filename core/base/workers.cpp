@@ -42,7 +42,7 @@ void ByteMeter::add(Index bytes)
                       static_cast<double>(std::min(m_done, m_total)), static_cast<double>(m_total));
 }
 
-void ByteMeter::runOnWorkers(const std::function<void()>& work)
+void ByteMeter::runOnWorkers(const std::function<void()>& work, Index most)
 {
     const auto guarded = [&] {
         try {
@@ -54,7 +54,7 @@ void ByteMeter::runOnWorkers(const std::function<void()>& work)
     };
     {
         // Even on one core, a second thread reads while the first waits for the disk.
-        std::vector<std::jthread> others(std::clamp<Index>(std::thread::hardware_concurrency(), 2, mostWorkers) - 1);
+        std::vector<std::jthread> others(std::clamp<Index>(std::thread::hardware_concurrency(), 2, most) - 1);
         for (std::jthread& thread : others)
             thread = std::jthread(guarded);
         guarded();

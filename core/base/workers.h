@@ -24,7 +24,7 @@ public:
 
     /// Runs `work` on several threads at once, and waits for them all. The first exception stops the other threads at
     /// their next add(), and is thrown from here.
-    void runOnWorkers(const std::function<void()>& work);
+    void runOnWorkers(const std::function<void()>& work, Index most = mostWorkers);
 
 private:
     using Clock = std::chrono::steady_clock;

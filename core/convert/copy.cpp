@@ -174,19 +174,21 @@ private:
 } // namespace
 
 Overflows copyValues(std::span<const TensorBatch> batches, const Output& output, const UnfinishedFiles& files,
-                     const SourceValues& source, const TensorMapping& mapping, ByteMeter& meter)
+                     const SourceValues& source, const TensorMapping& mapping, ByteMeter& meter, Index workers)
 {
     CopyQueue queue(batches, output, files, source, mapping);
     Overflows overflows;
     std::mutex adding;
-    meter.runOnWorkers([&] {
-        Copier copier(files, meter);
-        while (const std::optional<CopyTask> task = queue.take())
-            copier.run(*task);
-        const std::scoped_lock lock(adding);
-        for (const auto& [name, count] : copier.overflows)
-            overflows[name] += count;
-    });
+    meter.runOnWorkers(
+        [&] {
+            Copier copier(files, meter);
+            while (const std::optional<CopyTask> task = queue.take())
+                copier.run(*task);
+            const std::scoped_lock lock(adding);
+            for (const auto& [name, count] : copier.overflows)
+                overflows[name] += count;
+        },
+        workers);
     return overflows;
 }
 

@@ -48,25 +48,27 @@ ReadBack::ReadBack(const Output& output, const UnfinishedFiles& files, const Sou
 {
 }
 
-void ReadBack::compare(std::span<const OutputTensor* const> tensors, const Progress& progress)
+void ReadBack::compare(std::span<const OutputTensor* const> tensors, Index workers, const Progress& progress)
 {
     std::atomic<std::size_t> next = 0;
     ByteMeter meter(progress, "Verifying", bytesToCompare(tensors));
     meter.add(0);
-    meter.runOnWorkers([&] {
-        ValueComparer comparer(meter);
-        for (std::size_t at = next++; at < tensors.size(); at = next++) {
-            const OutputTensor& tensor = *tensors[at];
-            const Parameter& parameter = tensor.parameter;
-            if (checkedProduct(tensor.savedShape.value_or(Shape())) == 0)
-                continue;
-            std::vector<Finding> found =
-                comparer.compare(MappedTensor(m_source, m_mapping(parameter), *parameter.tensor.shape),
-                                 m_files.locate(parameter.name), m_output.coverOf(tensor));
-            if (const std::scoped_lock lock(m_mutex); !found.empty())
-                m_differences[&tensor] = std::move(found);
-        }
-    });
+    meter.runOnWorkers(
+        [&] {
+            ValueComparer comparer(meter);
+            for (std::size_t at = next++; at < tensors.size(); at = next++) {
+                const OutputTensor& tensor = *tensors[at];
+                const Parameter& parameter = tensor.parameter;
+                if (checkedProduct(tensor.savedShape.value_or(Shape())) == 0)
+                    continue;
+                std::vector<Finding> found =
+                    comparer.compare(MappedTensor(m_source, m_mapping(parameter), *parameter.tensor.shape),
+                                     m_files.locate(parameter.name), m_output.coverOf(tensor));
+                if (const std::scoped_lock lock(m_mutex); !found.empty())
+                    m_differences[&tensor] = std::move(found);
+            }
+        },
+        workers);
 }
 
 std::vector<Finding> ReadBack::finish(const Progress& progress)

@@ -15,7 +15,7 @@ public:
              const TensorMapping& mapping);
 
     /// The tensors must have been flushed, and dropped from the page cache.
-    void compare(std::span<const OutputTensor* const> tensors, const Progress& progress);
+    void compare(std::span<const OutputTensor* const> tensors, Index workers, const Progress& progress);
     /// For finished files. It compares the headers, and gives the findings of all comparisons.
     std::vector<Finding> finish(const Progress& progress);
 

@@ -85,12 +85,15 @@ std::vector<Finding> writeWeightFiles(const ConvertPlan& plan, const UnfinishedF
 
     forEachFile(output, files, writeInnerFrames);
     for (std::size_t wave = 0; wave < waves.size(); ++wave) {
+        // Each worker has large buffers, so writing and reading share the workers.
+        const Index workers = wave > 0 ? mostWorkers / 2 : mostWorkers;
         std::future<void> reading;
         if (wave > 0) {
             flushFiles(plan, files, quiet);
-            reading = std::async(std::launch::async, [&] { readBack.compare(waves[wave - 1].settled, quiet); });
+            reading =
+                std::async(std::launch::async, [&] { readBack.compare(waves[wave - 1].settled, workers, quiet); });
         }
-        overflows.merge(copyValues(waves[wave].batches, output, files, source, plan.mapping, meter));
+        overflows.merge(copyValues(waves[wave].batches, output, files, source, plan.mapping, meter, workers));
         if (wave > 0)
             reading.get();
     }
@@ -104,7 +107,7 @@ std::vector<Finding> writeWeightFiles(const ConvertPlan& plan, const UnfinishedF
     forEachFile(output, files, writeFirstFrame);
     flushFiles(plan, files, progress);
     if (plan.options.verifies) {
-        readBack.compare(waves.back().settled, progress);
+        readBack.compare(waves.back().settled, mostWorkers, progress);
         std::ranges::move(readBack.finish(progress), std::back_inserter(findings));
     }
     return findings;
