@@ -98,6 +98,9 @@ Degrees likeliestDegrees(const ShardedModel& model, Index likelyCp)
 
 bool explainsMost(const ShardedModel& model, const Degrees& degrees)
 {
+    // A mesh that does not fit its stage suggests a tp that does not fit it either.
+    if (degrees.dp * degrees.cp * degrees.tp != model.stages.devicesEach)
+        return false;
     Index split = 0;
     Index doubtful = 0;
     const auto layouts = weightLayouts(model);

@@ -297,6 +297,15 @@ private slots:
                  complaint.c_str());
     }
 
+    void savesAModelWhoseMeshExceedsItsStage()
+    {
+        const Scene scene = withSlides(R"json({"name": "w", "model": {
+            "name": "m", "stages": 2, "devices_per_stage": 1, "entries": [{"stage": 0, "layout": "x=2 (x)"}],
+            "parameters": [{"name": "w", "tensor": "[8]", "entries": [0]}],
+            "findings": [], "guess": "", "tensor_source": ""}})json");
+        QVERIFY(sceneText(reopened(scene)).find(R"("degrees":null)") != std::string::npos);
+    }
+
     void refusesOtherFiles()
     {
         QCOMPARE(errorOf([] { parseScene(R"({"shardscope_scene": 2})"); }).code, "scene-version");
