@@ -18,7 +18,6 @@ public:
     /// them takes the place of a slice elsewhere. The model and the set must outlive this object.
     explicit SourceValues(const ShardedModel& model, std::optional<DType> castTo = {}, const FileSet* files = nullptr);
 
-    const ShardedModel& model() const { return m_model; }
     /// Throws InputError.
     std::shared_ptr<const StoredTensor> locate(std::string_view name) const;
     /// The tensor's type after the conversion. Training state, counters and scales keep their types.
