@@ -24,7 +24,7 @@ Index bytesOfWhole(const OutputTensor& tensor)
 
 void placeWhole(OutputTensor& tensor, Index file)
 {
-    tensor.placements = {{{file, file + 1}, wholeEntry(std::ssize(*tensor.parameter.tensor.shape)).layout}};
+    tensor.placements = {{{file, file + 1}, wholeLayout(std::ssize(*tensor.parameter.tensor.shape))}};
 }
 
 /// Fills files with whole tensors, in their order, and adds an index. Counters are not among them.

@@ -128,7 +128,7 @@ private:
         Parameter parameter{.name = name, .role = roleByPrefix(name)};
         for (Index stage = 0; stage < m_target.stages.count; ++stage) {
             if (layer == m_layerStages.end() || layer->second == stage)
-                parameter.stages.push_back({.stage = stage});
+                parameter.stages.edit().push_back({.stage = stage});
         }
         return parameter;
     }
@@ -253,9 +253,9 @@ private:
         tensor.parameter.tensor = {values.dtype(), elements == 0 ? Shape() : values.shape()};
         if (elements <= 1)
             tensor.savedShape = shapeOf(m_source.checkpoint->firstSlice(parts.front().source).region);
-        for (StageLayout& entry : tensor.parameter.stages) {
+        for (StageLayout& entry : tensor.parameter.stages.edit()) {
             if (!listed)
-                entry.layout = wholeEntry(std::ssize(*tensor.parameter.tensor.shape)).layout;
+                entry.layout = wholeLayout(std::ssize(*tensor.parameter.tensor.shape));
             else if (parameter.role == Role::Gradient && !m_target.shardsGradients
                      && entry.layout->optimizerShards() > 1)
                 entry.layout = std::make_shared<const Layout>(entry.layout->tiles());

@@ -34,12 +34,4 @@ std::shared_ptr<const LayoutEntry> unreadableEntry(Finding error)
     return std::make_shared<const LayoutEntry>(LayoutEntry{.error = std::make_shared<const Finding>(std::move(error))});
 }
 
-std::shared_ptr<const MindSporeLayout> Spellings::share(MindSporeLayout written)
-{
-    const auto [known, isNew] = m_known.try_emplace(std::move(written));
-    if (isNew)
-        known->second = std::make_shared<const MindSporeLayout>(known->first);
-    return known->second;
-}
-
 } // namespace shardscope

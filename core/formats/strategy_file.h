@@ -15,6 +15,7 @@
 #include "core/base/dtype.h"
 #include "core/base/finding.h"
 #include "core/base/progress.h"
+#include "core/base/shared_values.h"
 #include "core/layout/mesh.h"
 #include "core/layout/mindspore_layout.h"
 
@@ -116,13 +117,6 @@ void checkEntryCount(std::size_t count);
 /// The entry of a parameter that cannot be read.
 std::shared_ptr<const LayoutEntry> unreadableEntry(Finding error);
 
-/// Hands out one object for all equal spellings, so that later work can compare and cache by address.
-class Spellings {
-public:
-    std::shared_ptr<const MindSporeLayout> share(MindSporeLayout written);
-
-private:
-    std::map<MindSporeLayout, std::shared_ptr<const MindSporeLayout>> m_known;
-};
+using Spellings = SharedValues<MindSporeLayout>;
 
 } // namespace shardscope

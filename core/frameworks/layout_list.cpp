@@ -63,7 +63,7 @@ ListedTensors readListedTensors(const Json& list, const Progress& progress)
             const auto [place, isNew] = known.try_emplace({number, shape}, listed.layouts.size());
             if (isNew) {
                 const Sharding fitted(layout ? parseLayout(texts[number], parameter.tensor).layout
-                                             : *wholeEntry(std::ssize(shape)).layout,
+                                             : *wholeLayout(std::ssize(shape)),
                                       shape);
                 listed.layouts.push_back(fitted.layout());
             }

@@ -221,7 +221,7 @@ bool translateNames(ShardedModel& model, const std::shared_ptr<const Configurati
         if (const Parameter* own = model.find(origin.name))
             renamed.parameters.push_back({.name = name,
                                           .tensor = {own->tensor.dtype, origin.shape},
-                                          .stages = {wholeEntry(std::ssize(origin.shape))},
+                                          .stages = wholeStages(std::ssize(origin.shape)),
                                           .role = own->role,
                                           .storage = Storage::Slices});
     }

@@ -29,7 +29,7 @@ void addLostTensors(ShardedModel& model, const RankFiles& files, const Architect
                         continue;
                     model.parameters.push_back({.name = name,
                                                 .tensor = {.shape = shape},
-                                                .stages = {wholeEntry(std::ssize(*shape))},
+                                                .stages = wholeStages(std::ssize(*shape)),
                                                 .storage = Storage::Absent});
                     break;
                 }
@@ -56,7 +56,7 @@ ShardedModel openWholeTensors(const OpenRequest& request, const Path& weights, c
         const DType dtype = record.type();
         model.parameters.push_back({.name = name,
                                     .tensor = {dtype.opaque ? std::nullopt : std::optional(dtype), record.shape},
-                                    .stages = {wholeEntry(std::ssize(record.shape))},
+                                    .stages = wholeStages(std::ssize(record.shape)),
                                     .storage = Storage::Slices});
     }
     const std::shared_ptr<const Configuration> configuration = chooseConfiguration(request, model);

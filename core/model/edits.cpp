@@ -84,7 +84,7 @@ private:
         LayoutEntry listed{.written = m_spellings.share(edit.written), .shape = shape};
         if (old.listed && !edit.written.splitRows.empty())
             listed.splitOffsets = old.listed->splitOffsets;
-        for (StageLayout& entry : parameter.stages) {
+        for (StageLayout& entry : parameter.stages.edit()) {
             entry = entryFor(listed.written, entry.stage);
             entry.listed = std::make_shared<const LayoutEntry>(listed);
         }

@@ -123,7 +123,7 @@ void EntryResolver::join(Parameter& parameter, const Joins& joins)
         return;
     const std::size_t length = parameter.stages.front().layout->dims().size();
     const std::string flat = parameter.stages.front().layout->written()->tensorMapText();
-    for (StageLayout& entry : parameter.stages) {
+    for (StageLayout& entry : parameter.stages.edit()) {
         if (!entry.layout || entry.layout->dims().size() != length)
             continue;
         MindSporeLayout nested = *entry.layout->written();
@@ -154,7 +154,7 @@ void EntryResolver::setRecordedShape(Parameter& parameter, const Shape& shape)
         else
             parameter.mayBeFlattened = true;
     }
-    for (StageLayout& entry : parameter.stages) {
+    for (StageLayout& entry : parameter.stages.edit()) {
         if (!entry.layout)
             continue;
         entry.error = misfit(entry.layout, *parameter.tensor.shape);
@@ -206,14 +206,16 @@ Parameter withShape(const Parameter& parameter, const Shape& shape)
 {
     EntryResolver resolver;
     Parameter shaped = parameter;
-    for (StageLayout& entry : shaped.stages) {
+    for (std::size_t at = 0; at < shaped.stages.size(); ++at) {
+        const StageLayout& entry = parameter.stages[at];
         // An entry that only its recorded shape made invalid may fit this one.
         if (!entry.layout && entry.written && parameter.tensor.shape) {
             const StageLayout bare = resolver.resolveEntry(entry.written, entry.stage, 0);
             if (bare.layout)
-                entry = resolver.resolveEntry(entry.written, entry.stage, entry.stage * bare.layout->mesh().size());
+                shaped.stages.edit()[at] =
+                    resolver.resolveEntry(entry.written, entry.stage, entry.stage * bare.layout->mesh().size());
         }
-        requireLayout(shaped, entry);
+        requireLayout(shaped, shaped.stages[at]);
     }
     try {
         resolver.setTrueShape(shaped, shape);

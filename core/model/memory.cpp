@@ -131,7 +131,7 @@ MemoryUse memoryUseOf(const ShardedModel& model, std::optional<DType> assumed)
             countsUnsharded = countsUnsharded || factor > 1;
             use.stored += factor * amount * static_cast<double>(entry.layout->replicas());
 
-            if (&entry == parameter.stages.data())
+            if (&entry == parameter.stages.begin())
                 use.model[parameter.role] += amount;
         }
     }

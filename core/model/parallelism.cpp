@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
 namespace shardscope {
 namespace {
@@ -169,9 +170,10 @@ Mesh namedMesh(const Shape& sizes, const Degrees& degrees, bool ofExperts)
 void nameAxes(ShardedModel& model, const Progress& progress)
 {
     std::map<std::pair<std::shared_ptr<const Layout>, bool>, std::shared_ptr<const Layout>> renamed;
+    std::set<StageList> lists;
     for (Parameter& parameter : progress.over("Naming axes", model.parameters)) {
         const bool ofExperts = belongsToExperts(parameter.name);
-        for (StageLayout& entry : parameter.stages) {
+        for (StageLayout& entry : parameter.stages.edit()) {
             if (!entry.layout || !entry.layout->written())
                 continue;
             std::shared_ptr<const Layout>& layout = renamed[{entry.layout, ofExperts}];
@@ -185,6 +187,7 @@ void nameAxes(ShardedModel& model, const Progress& progress)
             }
             entry.layout = layout;
         }
+        parameter.stages = *lists.insert(parameter.stages).first;
     }
 }
 

@@ -14,8 +14,8 @@ namespace shardscope {
 
 const StageLayout* Parameter::inStage(Index stage) const
 {
-    const auto found = std::ranges::lower_bound(stages, stage, {}, &StageLayout::stage);
-    return found != stages.end() && found->stage == stage ? &*found : nullptr;
+    const StageLayout* found = std::ranges::lower_bound(stages, stage, {}, &StageLayout::stage);
+    return found != stages.end() && found->stage == stage ? found : nullptr;
 }
 
 bool Parameter::isValid() const
@@ -113,17 +113,23 @@ std::vector<std::string> notesOn(const ShardedModel& model, const Parameter& par
     return notes;
 }
 
-const StageLayout& wholeEntry(Index tensorRank)
+const StageList& wholeStages(Index tensorRank)
 {
-    static const std::vector<StageLayout> entries = [] {
-        std::vector<StageLayout> all;
+    static const std::vector<StageList> entries = [] {
+        std::vector<StageList> all;
         for (Index rank = 0; rank <= limits::tensorRank; ++rank) {
             auto written = std::make_shared<const MindSporeLayout>(MindSporeLayout::flat({1}, Shape(rank, -1)));
-            all.push_back({.layout = std::make_shared<const Layout>(resolve(*written)), .written = written});
+            all.push_back(
+                {StageLayout{.layout = std::make_shared<const Layout>(resolve(*written)), .written = written}});
         }
         return all;
     }();
     return entries[tensorRank];
+}
+
+const std::shared_ptr<const Layout>& wholeLayout(Index tensorRank)
+{
+    return wholeStages(tensorRank).front().layout;
 }
 
 Parameter wholeTensor(const Parameter& source)
@@ -131,7 +137,8 @@ Parameter wholeTensor(const Parameter& source)
     const StageLayout& entry = source.stages.front();
     return {.name = source.name,
             .tensor = source.tensor,
-            .stages = {entry.layout ? wholeEntry(entry.layout->tensorRank()) : StageLayout{.error = entry.error}},
+            .stages =
+                entry.layout ? wholeStages(entry.layout->tensorRank()) : StageList{StageLayout{.error = entry.error}},
             .role = source.role,
             .typeConfigured = source.typeConfigured};
 }

@@ -8,38 +8,18 @@
 
 #include "core/family/configuration.h"
 #include "core/model/provenance.h"
+#include "core/model/stage_list.h"
 #include <memory>
 
 namespace shardscope {
 
-struct LayoutEntry;
 struct MindSporeRun;
 
-/// A parameter's layout in one pipeline stage.
-struct StageLayout {
-    Index stage = 0;
-    /// Null if the entry is invalid. The mesh begins at the stage's first rank. Equal layouts share one object.
-    std::shared_ptr<const Layout> layout;
-    /// Why the entry is invalid.
-    std::shared_ptr<const Finding> error;
-    /// The entry as MindSpore's file has it, valid or not. Null for other frameworks.
-    std::shared_ptr<const MindSporeLayout> written;
-    /// All that a strategy file says of the entry, so that it can be saved again. Null without such a file.
-    std::shared_ptr<const LayoutEntry> listed;
-
-    /// MindSpore's spelling of the layout, or the file's spelling if the entry is invalid. May be null.
-    const MindSporeLayout* spelling() const { return layout ? layout->written() : written.get(); }
-    /// Whether the file's map was flattened, so that `layout` has fewer dimensions than the file's map.
-    bool regrouped() const { return layout && written && layout->tensorRank() != std::ssize(written->tensorMap); }
-
-    bool operator==(const StageLayout&) const = default;
-};
-
 /// What a tensor is to the training job. Optimizer state and gradients together are a weight's "state".
-enum class Role { Weight, OptimizerState, Gradient };
+enum class Role : std::uint8_t { Weight, OptimizerState, Gradient };
 
 /// What the checkpoint holds of a parameter.
-enum class Storage {
+enum class Storage : std::uint8_t {
     Unknown, ///< there is no checkpoint, or the entry is invalid
     Absent,
     Slices, ///< slices that fit the layout
@@ -53,7 +33,7 @@ struct Parameter {
     std::string name;
     TensorType tensor;
     /// By ascending stage. There is at least one.
-    std::vector<StageLayout> stages;
+    StageList stages;
     /// Sentences on how the entry was read. Show allNotes() instead.
     std::vector<std::string> notes;
     Role role = Role::Weight;
@@ -180,8 +160,9 @@ const Layout& requireLayout(const Parameter& parameter, const StageLayout& entry
 /// the mesh is unknown.
 std::vector<std::string> notesOn(const ShardedModel& model, const Parameter& parameter);
 
-/// The entry of a tensor that one device holds whole.
-const StageLayout& wholeEntry(Index tensorRank);
+/// The one entry of a tensor that one device holds whole, and its layout.
+const StageList& wholeStages(Index tensorRank);
+const std::shared_ptr<const Layout>& wholeLayout(Index tensorRank);
 /// The parameter as one device holds all of it.
 Parameter wholeTensor(const Parameter& source);
 

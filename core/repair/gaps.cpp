@@ -51,7 +51,7 @@ Diagnosis diagnoseGap(const ShardedModel& model, const Finding& finding, const s
     }
     const auto* files = dynamic_cast<const RankFiles*>(model.checkpoint.get());
     if (files && files->holds(name))
-        diagnosis.parameter.stages.front().stage =
+        diagnosis.parameter.stages.edit().front().stage =
             std::min(model.stages.stageOf(files->firstSlice(name).rank.value_or(0)), model.stages.count - 1);
     diagnosis.stored = storedTilesOf(model, diagnosis.parameter);
     return diagnosis;

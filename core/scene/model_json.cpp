@@ -66,7 +66,7 @@ Parameter parameterFromJson(const Json& json)
         parameter.notes, [](const std::string& note) { return note.starts_with("The map may be flattened:"); });
     parameter.mayBeFlattened = oldNotes > 0 || json.value("may_be_flattened", Json()) == true;
     for (const Index index : jsonIntegers(jsonMember(json, "entries", "a parameter"), "entries"))
-        parameter.stages.push_back({.stage = index});
+        parameter.stages.edit().push_back({.stage = index});
     if (parameter.stages.empty())
         throw InputError("scene-invalid", fmt::format("parameter {} has no entry", parameter.name));
     return parameter;
@@ -183,7 +183,7 @@ void placeInStage(StageLayout& entry, const ShardedModel& model)
 
 void lookUpEntries(Parameter& parameter, const std::vector<StageLayout>& entries)
 {
-    for (StageLayout& entry : parameter.stages) {
+    for (StageLayout& entry : parameter.stages.edit()) {
         if (entry.stage < 0 || entry.stage >= std::ssize(entries))
             throw InputError("scene-invalid", fmt::format("parameter {} refers to entry {} of {}", parameter.name,
                                                           entry.stage, entries.size()));
@@ -191,7 +191,7 @@ void lookUpEntries(Parameter& parameter, const std::vector<StageLayout>& entries
         if (entry.layout && parameter.tensor.shape)
             static_cast<void>(Sharding(*entry.layout, *parameter.tensor.shape));
     }
-    std::ranges::stable_sort(parameter.stages, {}, &StageLayout::stage);
+    std::ranges::stable_sort(parameter.stages.edit(), {}, &StageLayout::stage);
 }
 
 } // namespace

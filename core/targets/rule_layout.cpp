@@ -94,7 +94,7 @@ private:
                     .message = fmt::format("cannot infer the target layout: {}", doubt),
                     .remedy = "Compile the target and open its strategy. A dry run is enough."});
         for (const Index stage : m_staging.stagesOf(parameter, std::nullopt))
-            guess.stages.push_back({.stage = stage, .error = error});
+            guess.stages.edit().push_back({.stage = stage, .error = error});
         m_findings.add(*error, parameter.name);
     }
 
@@ -119,7 +119,7 @@ private:
             if (!mesh)
                 mesh =
                     std::make_shared<const Mesh>(m_rules.meshOf(tiling).startingAt(m_target.stages.firstRank(stage)));
-            guess.stages.push_back(m_resolver.resolveEntry(written, stage, mesh->firstRank(), mesh));
+            guess.stages.edit().push_back(m_resolver.resolveEntry(written, stage, mesh->firstRank(), mesh));
         }
         if (guess.tensor.shape)
             m_resolver.setRecordedShape(guess, Shape(*guess.tensor.shape));

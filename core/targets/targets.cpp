@@ -136,7 +136,7 @@ ShardedModel listedTensors(const ShardedModel& model, Form form, const Job& job)
             Parameter& parameter =
                 whole.parameters.emplace_back(Parameter{.name = std::string(prefix) + name,
                                                         .tensor = {.shape = shape},
-                                                        .stages = {wholeEntry(std::ssize(shape))},
+                                                        .stages = wholeStages(std::ssize(shape)),
                                                         .role = prefix.empty() ? Role::Weight : Role::OptimizerState});
             takeConfiguredType(parameter, form == Form::HuggingFace ? model.configuration->dtype
                                                                     : job.dtypeOf(weight.row->site == Site::Embedding));

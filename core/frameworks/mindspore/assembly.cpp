@@ -275,17 +275,19 @@ private:
         if (m_stages.size() > 1)
             sortByName(all, m_progress);
         m_model.parameters.reserve(all.size());
+        std::set<StageList> lists;
         for (auto placed = all.begin(); placed != all.end();) {
             m_progress.step("Resolving layouts", m_model.parameters.size(), placed - all.begin(), all.size());
             const auto end =
                 std::find_if(placed, all.end(), [&](const Placed& next) { return next.name != placed->name; });
             const LayoutEntry& first = *placed->record->entry;
             Parameter parameter{.name = std::move(placed->record->name), .tensor = {.dtype = first.dtype}};
-            parameter.stages.reserve(end - placed);
+            std::vector<StageLayout>& entries = parameter.stages.edit();
+            entries.reserve(end - placed);
             for (; placed != end; ++placed) {
                 const LayoutRecord& record = *placed->record;
-                parameter.stages.push_back(resolveRecord(*record.entry, placed->stage));
-                parameter.stages.back().listed = record.listed ? record.listed : record.entry;
+                entries.push_back(resolveRecord(*record.entry, placed->stage));
+                entries.back().listed = record.listed ? record.listed : record.entry;
             }
             if (first.shape) {
                 m_resolver.setRecordedShape(parameter, *first.shape);
@@ -293,6 +295,7 @@ private:
                                                                                 : "shapes from the strategy";
             }
             reportErrors(parameter);
+            parameter.stages = *lists.insert(parameter.stages).first;
             m_model.parameters.push_back(std::move(parameter));
         }
     }
@@ -318,7 +321,7 @@ private:
 
     void reportErrors(Parameter& parameter)
     {
-        for (StageLayout& entry : parameter.stages) {
+        for (StageLayout& entry : parameter.stages.edit()) {
             if (!entry.error)
                 continue;
             Finding finding = *entry.error;

@@ -52,14 +52,14 @@ public:
 
 private:
     /// What the files of the parameter's own stages hold; all there is where the files are not per rank.
-    std::vector<std::pair<const StageLayout*, FileGroup>> groupsOf(const Parameter& parameter) const
+    std::vector<std::pair<Index, FileGroup>> groupsOf(const Parameter& parameter) const
     {
-        std::vector<std::pair<const StageLayout*, FileGroup>> own;
+        std::vector<std::pair<Index, FileGroup>> own;
         for (const StageLayout& entry : parameter.stages) {
             const Range ranks = m_model.stages.ranksOf(m_weights.perRank ? entry.stage : 0);
             for (const FileGroup& group : m_weights.groupsOf(parameter.name)) {
                 if (const auto files = group.within(ranks); !files.empty())
-                    own.push_back({&entry, {group.tensor, files}});
+                    own.push_back({entry.stage, {group.tensor, files}});
             }
         }
         return own;
@@ -114,9 +114,9 @@ private:
         const WeightFile* blamed = &usual.files.front();
         try {
             parameter.storage = settleShape(parameter, *usual.tensor, blamed->rank);
-            for (const auto& [entry, group] : groups) {
+            for (const auto& [stage, group] : groups) {
                 blamed = &group.files.front();
-                checkGroup(parameter, dtype, *entry->layout, group, blamed);
+                checkGroup(parameter, dtype, *parameter.inStage(stage)->layout, group, blamed);
             }
         } catch (const InputError& error) {
             parameter.storage = Storage::Misfit;
@@ -222,8 +222,8 @@ private:
     /// Gradients copy their weight's entry, but are sharded by the optimizer only if a setting outside the file is on.
     bool dropOptimizerCuts(Parameter& parameter, const Shape& local)
     {
-        std::vector<StageLayout> corrected = parameter.stages;
-        for (StageLayout& entry : corrected) {
+        StageList corrected = parameter.stages;
+        for (StageLayout& entry : corrected.edit()) {
             const MindSporeLayout& written = *entry.layout->written();
             if (written.optShardSize == 0)
                 return false;
@@ -231,8 +231,7 @@ private:
         }
         if (shapeFromSlice(*corrected.front().layout, local) != parameter.tensor.shape)
             return false;
-        for (std::size_t stage = 0; stage < corrected.size(); ++stage)
-            parameter.stages[stage].layout = corrected[stage].layout;
+        parameter.stages = std::move(corrected);
         parameter.notes.emplace_back("The strategy says that the optimizer shards these gradients, but the weight "
                                      "files hold them without that sharding. The layout here is that of the files.");
         return true;
