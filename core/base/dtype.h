@@ -14,7 +14,7 @@ struct DType {
     /// True for a type that Shardscope does not know. Its elements can be copied and compared, but not decoded.
     bool opaque = false;
 
-    bool operator==(const DType&) const = default;
+    auto operator<=>(const DType&) const = default;
 };
 
 /// The bits of one value, where a file may pack several values into a byte. Otherwise it is 8 for each byte.

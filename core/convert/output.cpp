@@ -102,7 +102,7 @@ void Output::layOutFiles(std::string_view maker)
                                    [&](const Placed& one) { return shapeOf(one.first->regionIn(*one.second, file)); });
             std::shared_ptr<const WeightFileLayout>& layout = layouts[shapes];
             if (!layout) {
-                std::vector<TensorRecord> records;
+                std::vector<TensorToWrite> records;
                 records.reserve(placed.size());
                 for (const auto& [tensor, placement] : placed)
                     records.push_back(
@@ -139,11 +139,13 @@ StoredTensor UnfinishedFiles::locate(std::string_view name) const
     if (!own.counter) {
         for (const OutputPlacement& placement : own.placements) {
             const Range range = m_output.ownFiles(placement);
-            for (Index file = range.begin; file < range.end; ++file)
+            for (Index file = range.begin; file < range.end; ++file) {
+                const std::span<const Range> extents = m_output.weightFiles[file].layout->recordOf(name).extents;
                 tensor.replicas.push_back({.region = own.regionIn(placement, file),
                                            .file = &files[file - m_output.share.begin],
                                            .rank = m_output.weightFiles[file].rank,
-                                           .extents = m_output.weightFiles[file].layout->recordOf(name).extents});
+                                           .extents = {extents.begin(), extents.end()}});
+            }
         }
     }
     std::ranges::stable_sort(tensor.replicas, {}, &StoredSlice::region);

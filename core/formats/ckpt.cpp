@@ -11,8 +11,15 @@
 namespace shardscope {
 namespace {
 
+struct CkptTensor {
+    std::string name;
+    std::string typeName;
+    Shape shape;
+    Ranges extents;
+};
+
 /// Reads the record at `offset` up to its payload, and moves past it. A hash table counts as plain bytes.
-TensorRecord readRecord(const InputFile& file, Index& offset, Index end, Index headBytes)
+CkptTensor readRecord(const InputFile& file, Index& offset, Index end, Index headBytes)
 {
     const std::string head = file.read(offset, std::min(headBytes, end - offset));
     WireCursor cursor(head);
@@ -23,7 +30,7 @@ TensorRecord readRecord(const InputFile& file, Index& offset, Index end, Index h
         throw truncatedFile("a tensor", Total{offset} + cursor.offset() + record.value, end);
     const Index length = cursor.offset() + record.value;
 
-    TensorRecord tensor;
+    CkptTensor tensor;
     for (bool inTensor = false; cursor.offset() < length && tensor.extents.empty();) {
         const auto [key, value] = cursor.field();
         if (!inTensor && key == bytesField(1)) {
@@ -51,7 +58,7 @@ TensorRecord readRecord(const InputFile& file, Index& offset, Index end, Index h
     return tensor;
 }
 
-TensorRecord readRecord(const InputFile& file, Index& offset, Index end)
+CkptTensor readRecord(const InputFile& file, Index& offset, Index end)
 {
     // Nearly every head fits the first length.
     for (const Index headBytes : {Index{512}, Index{1} << 16}) {
@@ -63,6 +70,15 @@ TensorRecord readRecord(const InputFile& file, Index& offset, Index end)
         }
     }
     throw damagedFile(fmt::format("has a malformed tensor record at byte {}", numberText(offset)));
+}
+
+void addTensor(WeightHeader& header, const CkptTensor& tensor)
+{
+    const Index bytes = lengthOf(tensor.extents);
+    // Up to MindSpore 2.2 a scalar has the shape [0].
+    const bool isOldScalar = tensor.shape == Shape{0} && bytes > 0;
+    header.add(tensor.name, kindOfTensor(tensor.name, tensor.typeName, isOldScalar ? Shape() : tensor.shape, bytes),
+               tensor.extents);
 }
 
 } // namespace
@@ -83,24 +99,20 @@ WeightHeader readCkptHeader(const InputFile& file)
 {
     const Index end = file.size() - (recordedCkptCrc(file) ? crcTrailerBytes : 0);
     WeightHeader header;
-    std::vector<TensorRecord>& tensors = header.tensors;
+    std::optional<CkptTensor> last;
     for (Index offset = 0; offset < end;) {
-        TensorRecord tensor = readRecord(file, offset, end);
+        CkptTensor tensor = readRecord(file, offset, end);
         if (tensor.extents.empty())
             tensor.extents.push_back({offset, offset});
         // A large tensor goes on in the next record.
-        if (!tensors.empty() && tensors.back().name == tensor.name)
-            tensors.back().extents.push_back(tensor.extents[0]);
-        else
-            tensors.push_back(std::move(tensor));
-        checkEntryCount(std::max(tensors.size(), tensors.back().extents.size()));
+        if (last && last->name == tensor.name)
+            last->extents.push_back(tensor.extents[0]);
+        else if (const std::optional<CkptTensor> finished = std::exchange(last, std::move(tensor)))
+            addTensor(header, *finished);
+        checkEntryCount(std::max(header.tensors.size() + 1, last->extents.size()));
     }
-    for (TensorRecord& tensor : tensors) {
-        // Up to MindSpore 2.2 a scalar has the shape [0].
-        if (tensor.shape == Shape{0} && lengthOf(tensor.extents) > 0)
-            tensor.shape.clear();
-        settleType(tensor);
-    }
+    if (last)
+        addTensor(header, *last);
     return header;
 }
 

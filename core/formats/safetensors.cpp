@@ -15,19 +15,17 @@ namespace {
 /// The header's length comes first, in this many bytes.
 constexpr Index lengthBytes = 8;
 
-TensorRecord readSafetensor(const std::string& name, const Json& entry, Index start, Index size)
+void addSafetensor(WeightHeader& header, const std::string& name, const Json& entry, Index start, Index size)
 {
     const std::vector<Index> offsets = jsonIntegers(jsonMember(entry, "data_offsets", name), "data_offsets");
     if (offsets.size() != 2 || offsets[0] < 0 || offsets[1] < offsets[0])
         throw damagedFile(fmt::format("gives {} the offsets {}", name, listText(offsets)));
     if (offsets[1] > size - start)
         throw truncatedFile(name, Total{start} + offsets[1], size);
-    TensorRecord tensor{.name = name,
-                        .typeName = jsonString(jsonMember(entry, "dtype", name), "dtype"),
-                        .shape = jsonIntegers(jsonMember(entry, "shape", name), "shape"),
-                        .extents = {{start + offsets[0], start + offsets[1]}}};
-    settleType(tensor);
-    return tensor;
+    const Range extent{start + offsets[0], start + offsets[1]};
+    std::string typeName = jsonString(jsonMember(entry, "dtype", name), "dtype");
+    Shape shape = jsonIntegers(jsonMember(entry, "shape", name), "shape");
+    header.add(name, kindOfTensor(name, std::move(typeName), std::move(shape), extent.length()), {&extent, 1});
 }
 
 /// The safetensors library refuses a file whose metadata is anything else than texts.
@@ -72,12 +70,13 @@ std::string safetensorsHeaderText(const InputFile& file)
 SafetensorsHeader parseSafetensorsHeader(std::string_view text, Index fileSize)
 {
     const Index start = lengthBytes + std::ssize(text);
-    SafetensorsHeader header{.contents = {.safetensors = true}};
+    SafetensorsHeader header;
+    header.contents.safetensors = true;
     std::vector<TensorRecord>& tensors = header.contents.tensors;
     Json metadata = Json::object();
     const auto visit = [&](JsonPath keys, const Json& entry) {
         if (keys[0] != "__metadata__")
-            tensors.push_back(readSafetensor(keys[0], entry, start, fileSize));
+            addSafetensor(header.contents, keys[0], entry, start, fileSize);
         else if (!entry.is_null())
             checkMetadata(metadata = entry);
     };
@@ -85,8 +84,8 @@ SafetensorsHeader parseSafetensorsHeader(std::string_view text, Index fileSize)
     checkNoGaps(tensors, start, fileSize);
     const auto note = [&](const std::string& name) { return metadata.value(name, ""); };
     for (TensorRecord& tensor : tensors) {
-        if (tensor.dtype.bytes == 1 && note(tensor.name) == "Int4")
-            tensor.dtype = parseDType("Int4");
+        if (tensor.type().bytes == 1 && note(std::string(tensor.name)) == "Int4")
+            tensor.kind = header.contents.keep({tensor.kind->typeName, parseDType("Int4"), tensor.shape()});
     }
     header.contents.deduplicated = note("remove_redundancy") == "True";
     header.sharding = note("DCP_SHARDING_INFO");

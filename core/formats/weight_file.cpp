@@ -48,7 +48,7 @@ std::shared_ptr<const WeightHeader> WeightReader::share(WeightHeader header)
         throw damagedFile(fmt::format("holds two tensors named {}", twice->name));
     std::size_t hash = 0;
     for (const TensorRecord& tensor : header.tensors)
-        hash = hash * 31 + std::hash<std::string>()(tensor.name) + tensor.extents[0].end;
+        hash = hash * 31 + std::hash<std::string_view>()(tensor.name) + tensor.extents[0].end;
     for (auto [known, end] = m_headers.equal_range(hash); known != end; ++known) {
         if (*known->second == header)
             return known->second;
@@ -79,14 +79,14 @@ std::uint32_t computeCrc(const WeightFile& weights, const std::function<void(dou
     if (weights.header->safetensors) {
         for (const TensorRecord& tensor : weights.header->tensors) {
             add(tensor.name);
-            const char kind = numpyKind(tensor.dtype);
-            if (!tensor.shape.empty() || (kind != 'i' && kind != 'u')) {
+            const char kind = numpyKind(tensor.kind->dtype);
+            if (!tensor.shape().empty() || (kind != 'i' && kind != 'u')) {
                 addRange(tensor.extents.front());
                 continue;
             }
             // For an integer scalar of value n, MindSpore sums n zero bytes.
-            const std::string value = file.read(tensor.extents.front().begin, tensor.dtype.bytes);
-            const auto zeros = static_cast<z_off_t>(std::clamp(elementValue(tensor.dtype, value.data()), 0.0, 1e18));
+            const std::string value = file.read(tensor.extents.front().begin, tensor.type().bytes);
+            const auto zeros = static_cast<z_off_t>(std::clamp(elementValue(tensor.type(), value.data()), 0.0, 1e18));
             crc = crc32_combine(crc ^ 0xffffffff, 0, zeros) ^ 0xffffffff;
         }
     }

@@ -57,33 +57,51 @@ std::string_view spellingIn(Container container, DType dtype)
     return row->safetensors;
 }
 
-Index bytesIn(const TensorRecord& tensor)
+Index bytesIn(const TensorToWrite& tensor)
 {
     return checkedProduct(checkedProduct(tensor.shape), tensor.dtype.bytes);
 }
 
-void layOutSafetensors(WeightFileLayout& file, std::string_view maker)
+/// As a reader will have it.
+TensorKind kindIn(Container container, const TensorToWrite& tensor)
 {
-    std::vector<TensorRecord>& tensors = file.header.tensors;
-    // With wide types first, every tensor is aligned for readers that map the file.
-    std::ranges::stable_sort(tensors, std::greater(), [](const TensorRecord& tensor) { return tensor.dtype.bytes; });
+    TensorKind kind{std::string(spellingIn(container, tensor.dtype)), tensor.dtype, tensor.shape};
+    if (kind.dtype.opaque)
+        kind.dtype.name = {};
+    return kind;
+}
+
+std::string safetensorsJson(std::span<const TensorToWrite> tensors, std::string_view maker)
+{
     Json metadata{{"format", maker}, {"written_by", "shardscope"}};
-    // MindSpore refuses a header that is not in the order of the data, so no JSON object may sort these entries.
-    std::string entries;
-    for (TensorRecord& tensor : tensors) {
+    for (const TensorToWrite& tensor : tensors) {
         // MindSpore reads a key that names a tensor as that tensor's type.
-        metadata.erase(tensor.name);
+        const std::string name(tensor.name);
+        metadata.erase(name);
         if (tensor.dtype.name == "i4")
-            metadata[tensor.name] = "Int4";
-        Shape shape = tensor.shape;
-        if (tensor.typeName == "F4" && !shape.empty())
-            shape.back() *= 2;
-        tensor.extents = {{file.size, file.size + bytesIn(tensor)}};
-        file.size = tensor.extents[0].end;
-        entries += fmt::format(R"(,{}:{{"dtype":"{}","shape":[{}],"data_offsets":[{},{}]}})", jsonText(tensor.name),
-                               tensor.typeName, fmt::join(shape, ","), tensor.extents[0].begin, file.size);
+            metadata[name] = "Int4";
     }
-    std::string text = fmt::format(R"({{"__metadata__":{}{}}})", jsonText(metadata), entries);
+    // MindSpore refuses a header that is not in the order of the data, so no JSON object may sort these entries.
+    std::string text = R"({"__metadata__":)" + jsonText(metadata);
+    Index offset = 0;
+    for (const TensorToWrite& tensor : tensors) {
+        const std::string_view typeName = spellingIn(Container::Safetensors, tensor.dtype);
+        Shape shape = tensor.shape;
+        if (typeName == "F4" && !shape.empty())
+            shape.back() *= 2;
+        text += fmt::format(R"(,{}:{{"dtype":"{}","shape":[{}],"data_offsets":[{},{}]}})", jsonText(tensor.name),
+                            typeName, fmt::join(shape, ","), offset, offset + bytesIn(tensor));
+        offset += bytesIn(tensor);
+    }
+    text += '}';
+    return text;
+}
+
+void layOutSafetensors(WeightFileLayout& file, std::span<TensorToWrite> tensors, std::string_view maker)
+{
+    // With wide types first, every tensor is aligned for readers that map the file.
+    std::ranges::stable_sort(tensors, std::greater(), [](const TensorToWrite& tensor) { return tensor.dtype.bytes; });
+    std::string text = safetensorsJson(tensors, maker);
     text.resize(ceilDiv(std::ssize(text), 8) * 8, ' ');
     const Index length = std::ssize(text);
     if (length > limits::safetensorsHeader)
@@ -93,10 +111,14 @@ void layOutSafetensors(WeightFileLayout& file, std::string_view maker)
                                      bytesText(limits::safetensorsHeader)),
                          "Pass --format ckpt.");
     text.insert(0, reinterpret_cast<const char*>(&length), sizeof length);
-    for (TensorRecord& tensor : tensors)
-        tensor.extents[0] = {tensor.extents[0].begin + std::ssize(text), tensor.extents[0].end + std::ssize(text)};
-    file.size += std::ssize(text);
+    text.shrink_to_fit();
+    file.size = std::ssize(text);
     file.frames.push_back({0, std::move(text)});
+    for (const TensorToWrite& tensor : tensors) {
+        const Range extent{file.size, file.size + bytesIn(tensor)};
+        file.header.add(tensor.name, kindIn(Container::Safetensors, tensor), {&extent, 1});
+        file.size = extent.end;
+    }
 }
 
 /// The start of a protobuf field that holds `head` and then `rest` more bytes.
@@ -108,26 +130,29 @@ std::string openField(std::uint32_t number, const std::string& head, Index rest)
     return bytes + head;
 }
 
-void layOutCkpt(WeightFileLayout& file)
+void layOutCkpt(WeightFileLayout& file, std::span<const TensorToWrite> tensors)
 {
     // A protobuf message cannot exceed 2 GiB. MindSpore cuts tensors into records of this size.
     constexpr Index recordBytes = 512 << 20;
-    for (TensorRecord& tensor : file.header.tensors) {
+    for (const TensorToWrite& tensor : tensors) {
+        const TensorKind kind = kindIn(Container::Ckpt, tensor);
         std::string name;
-        protozero::pbf_writer(name).add_string(1, tensor.name);
+        protozero::pbf_writer(name).add_string(1, tensor.name.data(), tensor.name.size());
         std::string description;
         protozero::pbf_writer fields(description);
-        for (const Index length : tensor.typeName == "str" ? Shape{0} : tensor.shape)
+        for (const Index length : kind.typeName == "str" ? Shape{0} : tensor.shape)
             fields.add_int64(1, length);
-        fields.add_string(2, tensor.typeName);
-        for (Index left = bytesIn(tensor); left > 0 || tensor.extents.empty(); left -= recordBytes) {
+        fields.add_string(2, kind.typeName);
+        Ranges extents;
+        for (Index left = bytesIn(tensor); left > 0 || extents.empty(); left -= recordBytes) {
             const Index bytes = std::min(left, recordBytes);
             const std::string tensorField = openField(2, description + openField(3, "", bytes), bytes);
             const std::string head = openField(1, name + tensorField, bytes);
             file.frames.push_back({file.size, head});
             file.size += std::ssize(head) + bytes;
-            tensor.extents.push_back({file.size - bytes, file.size});
+            extents.push_back({file.size - bytes, file.size});
         }
+        file.header.add(tensor.name, kind, extents);
     }
 }
 
@@ -148,19 +173,15 @@ bool canHold(Container container, DType dtype)
     return !spellingIn(container, dtype).empty();
 }
 
-WeightFileLayout layOutWeightFile(Container container, std::vector<TensorRecord> tensors, std::string_view maker)
+WeightFileLayout layOutWeightFile(Container container, std::vector<TensorToWrite> tensors, std::string_view maker)
 {
-    for (TensorRecord& tensor : tensors) {
-        tensor.typeName = spellingIn(container, tensor.dtype);
-        // As a reader has it: only the record keeps the name of an opaque type.
-        tensor.dtype.name = tensor.dtype.opaque ? std::string_view() : tensor.dtype.name;
-    }
-    WeightFileLayout file{
-        .header = {.safetensors = container == Container::Safetensors, .tensors = std::move(tensors)}};
+    WeightFileLayout file;
+    file.header.safetensors = container == Container::Safetensors;
+    file.header.tensors.reserve(tensors.size());
     if (file.header.safetensors)
-        layOutSafetensors(file, maker);
+        layOutSafetensors(file, tensors, maker);
     else
-        layOutCkpt(file);
+        layOutCkpt(file, tensors);
     std::ranges::sort(file.header.tensors, {}, &TensorRecord::name);
     return file;
 }

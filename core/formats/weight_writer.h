@@ -30,8 +30,15 @@ struct WeightFileLayout {
 /// Whether the container has a name for the type.
 bool canHold(Container container, DType dtype);
 
-/// Each record needs a name, a shape and a type that the container can hold. `maker` is the "format" in the metadata of
-/// safetensors: "ms" or "pt". Throws InputError if the header would be too large.
-WeightFileLayout layOutWeightFile(Container container, std::vector<TensorRecord> tensors, std::string_view maker);
+struct TensorToWrite {
+    std::string_view name;
+    /// The container must be able to hold it.
+    DType dtype;
+    Shape shape;
+};
+
+/// `maker` is the "format" in the metadata of safetensors: "ms" or "pt". Throws InputError if the header would be too
+/// large.
+WeightFileLayout layOutWeightFile(Container container, std::vector<TensorToWrite> tensors, std::string_view maker);
 
 } // namespace shardscope

@@ -50,13 +50,13 @@ ShardedModel openWholeTensors(const OpenRequest& request, const Path& weights, c
     for (const std::string& name : progress.over("Listing tensors", files->names)) {
         const TensorRecord& record = *files->groupsOf(name).front().tensor;
         // Unifying copies one rank's gradients without joining them. Counters are no part of the model.
-        const Index elements = checkedProduct(record.shape);
+        const Index elements = checkedProduct(record.shape());
         if (roleByPrefix(name) == Role::Gradient || elements == 0 || (elements == 1 && isCounterName(name)))
             continue;
         const DType dtype = record.type();
         model.parameters.push_back({.name = name,
-                                    .tensor = {dtype.opaque ? std::nullopt : std::optional(dtype), record.shape},
-                                    .stages = wholeStages(std::ssize(record.shape)),
+                                    .tensor = {dtype.opaque ? std::nullopt : std::optional(dtype), record.shape()},
+                                    .stages = wholeStages(std::ssize(record.shape())),
                                     .storage = Storage::Slices});
     }
     const std::shared_ptr<const Configuration> configuration = chooseConfiguration(request, model);

@@ -16,7 +16,7 @@ void append(Ranges& ranges, Range range)
         ranges.push_back(range);
 }
 
-Index lengthOf(const Ranges& ranges)
+Index lengthOf(std::span<const Range> ranges)
 {
     Index length = 0;
     for (const Range& range : ranges)

@@ -2,6 +2,7 @@
 
 #include "core/base/sizes.h"
 
+#include <span>
 #include <string>
 
 namespace shardscope {
@@ -23,7 +24,7 @@ using Region = std::vector<Ranges>;
 
 /// Adds a range, and joins it to the last one if they touch. It must not begin before the last one ends.
 void append(Ranges& ranges, Range range);
-Index lengthOf(const Ranges& ranges);
+Index lengthOf(std::span<const Range> ranges);
 Ranges intersect(const Ranges& left, const Ranges& right);
 
 /// An element's row-major number, and the reverse.

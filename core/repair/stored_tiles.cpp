@@ -62,7 +62,7 @@ StoredTiles storedTilesOf(const ShardedModel& model, const Parameter& parameter)
             continue;
         const std::string sample = sampleOf(record);
         const Index values = samples.emplace(sample, std::ssize(samples)).first->second;
-        stored.tiles.push_back({position, record.tensor->shape, values, isConstant(sample, record)});
+        stored.tiles.push_back({position, record.tensor->shape(), values, isConstant(sample, record)});
     }
     return stored;
 }

@@ -166,8 +166,8 @@ private slots:
             for (const Parameter& parameter : model.parameters) {
                 const FileRecord whole = wholes.recordsOf(parameter.name).at(0);
                 const std::string values = valuesOf(whole);
-                QCOMPARE(parameter.tensor.shape, whole.tensor->shape);
-                const Sharding sharding(*parameter.stages[0].layout, whole.tensor->shape);
+                QCOMPARE(parameter.tensor.shape, whole.tensor->shape());
+                const Sharding sharding(*parameter.stages[0].layout, whole.tensor->shape());
                 for (const FileRecord& copy :
                      dynamic_cast<const RankFiles&>(*model.checkpoint).recordsOf(parameter.name)) {
                     std::string slice;

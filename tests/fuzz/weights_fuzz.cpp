@@ -12,7 +12,7 @@ void readInput(std::string_view bytes)
         for (const Range& extent : tensor.extents)
             require(extent.begin >= 0 && extent.begin <= extent.end && extent.end <= file.size(), "outside the file");
         std::string values(lengthOf(tensor.extents), '\0');
-        require(std::ssize(values) == checkedProduct(tensor.shape) * tensor.dtype.bytes,
+        require(std::ssize(values) == checkedProduct(tensor.shape()) * tensor.type().bytes,
                 "the values do not fill the shape");
         readExtents(file, tensor.extents, 0, values);
     }

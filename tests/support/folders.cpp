@@ -43,8 +43,8 @@ std::map<std::string, std::string> tensorsIn(const Path& path)
              const TensorRecord& tensor : weights.header->tensors) {
             std::string bytes(lengthOf(tensor.extents), '\0');
             readExtents(InputFile(file), tensor.extents, 0, bytes);
-            tensors[(folder.starts_with("rank_") ? folder : "") + '/' + tensor.name] =
-                std::string(tensor.type().name) + listText(tensor.shape) + bytes;
+            tensors[(folder.starts_with("rank_") ? folder : "") + '/' + std::string(tensor.name)] =
+                std::string(tensor.type().name) + listText(tensor.shape()) + bytes;
         }
     }
     return tensors;
@@ -52,10 +52,10 @@ std::map<std::string, std::string> tensorsIn(const Path& path)
 
 Path writeModel(const Path& folder, std::string_view config, const std::map<std::string, std::string>& tensors)
 {
-    std::vector<TensorRecord> records;
+    std::vector<TensorToWrite> records;
     for (const auto& [name, text] : tensors) {
         const std::size_t bracket = text.find('[');
-        records.push_back({.name = name.substr(1),
+        records.push_back({.name = std::string_view(name).substr(1),
                            .dtype = parseDType(text.substr(0, bracket)),
                            .shape = jsonIntegers(parseJson(text.substr(bracket, text.find(']') + 1 - bracket)), name)});
     }

@@ -240,9 +240,9 @@ private:
     void checkUnlisted(std::string_view name)
     {
         const std::vector<FileRecord> records = m_weights.recordsOf(name, {0, m_source.devices()});
-        if (records.empty() || checkedProduct(records[0].tensor->shape) <= 1)
+        if (records.empty() || checkedProduct(records[0].tensor->shape()) <= 1)
             return;
-        const Shape& shape = records[0].tensor->shape;
+        const Shape& shape = records[0].tensor->shape();
         if (compareSamples(records) != Likeness::Different)
             return m_context.findings.add(
                 finding("weight-replicated", Severity::Note,

@@ -149,7 +149,7 @@ private:
             return false;
         const Parameter* weight = weightOf(parameter);
         if (const std::optional<Shape>& whole = (weight ? weight : &parameter)->tensor.shape)
-            return checkedProduct(group.tensor->shape) != checkedProduct(*whole);
+            return checkedProduct(group.tensor->shape()) != checkedProduct(*whole);
         return parameter.stages.front().layout->sliceCount() > 1;
     }
 
@@ -182,7 +182,7 @@ private:
             return *(entry ? *entry : parameter.stages.front()).layout;
         };
         // A scalar may be listed with one dimension, or saved with one.
-        Shape local = stored.shape;
+        Shape local = stored.shape();
         if (checkedProduct(local) == 1 && layout().sliceCount() == 1)
             local.assign(layout().tensorRank(), 1);
         if (!m_resolver.regroup(parameter, std::ssize(local)))
@@ -253,16 +253,16 @@ private:
             for (std::size_t dim = 0; dim < shape.size() && parameter.storage != Storage::Whole && m_weights.perRank;
                  ++dim)
                 expected[dim] = lengthOf(layout.rangesAt(dim, shape[dim], *layout.mesh().positionOf(file.rank)));
-            if (stored.shape == expected || (checkedProduct(shape) == 1 && checkedProduct(stored.shape) == 1))
+            if (stored.shape() == expected || (checkedProduct(shape) == 1 && checkedProduct(stored.shape()) == 1))
                 continue;
             throw InputError(
-                "",
-                fmt::format("holds shape {}{}, but its part of the tensor {} should be {}{}", listText(stored.shape),
-                            shareText(stored.shape, shape), listText(shape),
-                            expected == shape
-                                ? "all of it"
-                                : fmt::format("{}, one of {} slices", listText(expected), layout.sliceCount()),
-                            shareText(stored.shape, shape).empty() ? ". " + shapeGapText(stored.shape, expected) : ""));
+                "", fmt::format("holds shape {}{}, but its part of the tensor {} should be {}{}",
+                                listText(stored.shape()), shareText(stored.shape(), shape), listText(shape),
+                                expected == shape
+                                    ? "all of it"
+                                    : fmt::format("{}, one of {} slices", listText(expected), layout.sliceCount()),
+                                shareText(stored.shape(), shape).empty() ? ". " + shapeGapText(stored.shape(), expected)
+                                                                         : ""));
         }
     }
 

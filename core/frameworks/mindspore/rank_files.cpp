@@ -96,10 +96,10 @@ void RankFiles::checkCopies(FindingList& found, const Progress& progress)
                 continue;
             m_hasCopies = true;
             const bool differ = pair[0].tensor->type() != pair[1].tensor->type()
-                                || pair[0].tensor->shape != pair[1].tensor->shape
+                                || pair[0].tensor->shape() != pair[1].tensor->shape()
                                 || (samplesLeft-- > 0 && compareSamples(pair) == Likeness::Different);
             // The files of one save may all have the counters.
-            if (!differ && checkedProduct(pair[0].tensor->shape) == 1)
+            if (!differ && checkedProduct(pair[0].tensor->shape()) == 1)
                 continue;
             std::vector<std::string> holders;
             for (const FileRecord& record : allRecordsOf(name, {rank, rank + 1}))
@@ -242,7 +242,7 @@ StoredSlice RankFiles::sliceOf(const FileRecord& record, Region region) const
     return {.region = std::move(region),
             .file = &files[record.file - weightFiles.data()],
             .rank = perRank ? std::optional(record.file->rank) : std::nullopt,
-            .extents = record.tensor->extents};
+            .extents = {record.tensor->extents.begin(), record.tensor->extents.end()}};
 }
 
 StoredTensor RankFiles::locate(std::string_view name) const
@@ -252,14 +252,14 @@ StoredTensor RankFiles::locate(std::string_view name) const
         parameter.emplace(*alike).name = name;
     const std::vector<FileRecord> records = allRecordsOf(name, allRanks);
     const TensorRecord& first = *records.front().tensor;
-    StoredTensor tensor{.checkpoint = this, .name = std::string(name), .dtype = first.type(), .shape = first.shape};
+    StoredTensor tensor{.checkpoint = this, .name = std::string(name), .dtype = first.type(), .shape = first.shape()};
     if (parameter) {
         requireStored(*parameter, *this);
         tensor.shape = *parameter->tensor.shape;
     } else {
         // A tensor without a layout counts as whole if its ranks agree.
         const bool alike = std::ranges::all_of(records, [&](const FileRecord& record) {
-            return record.tensor->shape == tensor.shape && record.tensor->type() == tensor.dtype;
+            return record.tensor->shape() == tensor.shape && record.tensor->type() == tensor.dtype;
         });
         if (!alike || (checkedProduct(tensor.shape) > 1 && compareSamples(records) == Likeness::Different))
             throw tensorError(
@@ -334,7 +334,7 @@ void RankFiles::addStage(StoredTensor& tensor, const Parameter& parameter, const
 StoredSlice RankFiles::firstSlice(std::string_view name) const
 {
     const FileRecord first = recordsOf(name).front();
-    return sliceOf(first, wholeRegion(first.tensor->shape));
+    return sliceOf(first, wholeRegion(first.tensor->shape()));
 }
 
 Survey RankFiles::survey(std::string_view name) const
@@ -345,7 +345,7 @@ Survey RankFiles::survey(std::string_view name) const
         Survey found{.listed = {this, std::string(name)}, .isPlaced = false};
         for (const FileRecord& record : allRecordsOf(name, allRanks)) {
             found.listed.dtype = record.tensor->type();
-            found.listed.slices.push_back(sliceOf(record, wholeRegion(record.tensor->shape)));
+            found.listed.slices.push_back(sliceOf(record, wholeRegion(record.tensor->shape())));
         }
         return found;
     }
@@ -404,7 +404,7 @@ std::string sampleOf(const FileRecord& record)
     constexpr Index window = 4096;
     const InputFile file(record.file->path);
     const Index bytes = lengthOf(record.tensor->extents);
-    const Index width = record.tensor->dtype.bytes;
+    const Index width = record.tensor->type().bytes;
     const Index length = std::min(window, bytes);
     std::string sampled(3 * length, '\0');
     for (Index part = 0; part < 3; ++part)
@@ -415,7 +415,7 @@ std::string sampleOf(const FileRecord& record)
 
 bool isConstant(std::string_view sample, const FileRecord& record)
 {
-    const std::size_t width = std::min<std::size_t>(record.tensor->dtype.bytes, sample.size());
+    const std::size_t width = std::min<std::size_t>(record.tensor->type().bytes, sample.size());
     return sample.substr(width) == sample.substr(0, sample.size() - width);
 }
 
@@ -425,7 +425,7 @@ Likeness compareSamples(std::span<const FileRecord> records)
     // Comparing the first record with the last, and with those at powers of two, crosses every mesh axis.
     for (std::size_t step = 1; step < 2 * records.size() - 1; step *= 2) {
         const FileRecord& other = records[std::min(step, records.size() - 1)];
-        if (other.tensor->shape != records.front().tensor->shape || sampleOf(other) != first)
+        if (other.tensor->shape() != records.front().tensor->shape() || sampleOf(other) != first)
             return Likeness::Different;
     }
     return isConstant(first, records.front()) ? Likeness::Constant : Likeness::Same;

@@ -220,8 +220,8 @@ private:
     {
         const auto record = std::ranges::lower_bound(header.tensors, name, {}, &TensorRecord::name);
         slice.packing = SavedSlice::Packing::Values;
-        if (record != header.tensors.end() && record->name == name && record->shape == slice.sizes
-            && record->dtype == tensor.dtype)
+        if (record != header.tensors.end() && record->name == name && record->shape() == slice.sizes
+            && record->kind->dtype == tensor.dtype)
             slice.bytes = record->extents.front();
         else
             tensor.error =

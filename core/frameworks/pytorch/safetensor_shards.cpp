@@ -29,15 +29,15 @@ void readShard(BlockCheckpoint& checkpoint, const InputFile& file, Rank rank,
     const Json places = parseJson(header.sharding);
     const std::int32_t place = checkpoint.addFile(file.path());
     for (const TensorRecord& record : header.contents.tensors) {
-        const Shape offsets =
-            jsonIntegers(jsonMember(jsonMember(places, record.name, "DCP_SHARDING_INFO"), "saved_offsets", record.name),
-                         "saved_offsets");
+        const std::string name(record.name);
+        const Shape offsets = jsonIntegers(
+            jsonMember(jsonMember(places, name, "DCP_SHARDING_INFO"), "saved_offsets", name), "saved_offsets");
         torchElements(offsets);
-        const DType dtype = parseDType(record.typeName);
-        ShardedRecords& tensor = tensors.try_emplace(record.name, ShardedRecords{dtype}).first->second;
+        const DType dtype = parseDType(record.kind->typeName);
+        ShardedRecords& tensor = tensors.try_emplace(name, ShardedRecords{dtype}).first->second;
         tensor.otherType = dtype != tensor.dtype ? dtype : tensor.otherType;
         tensor.slices.push_back({.offsets = offsets,
-                                 .sizes = record.shape,
+                                 .sizes = record.shape(),
                                  .file = place,
                                  .rank = static_cast<std::int32_t>(rank),
                                  .bytes = record.extents.front()});

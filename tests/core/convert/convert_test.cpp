@@ -156,10 +156,13 @@ private slots:
         QVERIFY(std::ranges::includes(tensorsIn(scratch.path("out")), tensorsIn(dataPath("runs/serve"))));
 
         const Path saved = dataPath("runs/converted/rank_0/mlp0.ckpt");
-        std::vector<TensorRecord> records = WeightReader().read(saved).header->tensors;
-        std::ranges::sort(records, {}, &TensorRecord::extents);
-        std::ranges::for_each(records, [](TensorRecord& record) { record.extents.clear(); });
-        const WeightFileLayout layout = layOutWeightFile(Container::Ckpt, records, "ms");
+        WeightHeader header = *WeightReader().read(saved).header;
+        std::ranges::sort(header.tensors, {}, [](const TensorRecord& record) { return record.extents.front(); });
+        std::vector<TensorToWrite> tensors;
+        tensors.reserve(header.tensors.size());
+        for (const TensorRecord& record : header.tensors)
+            tensors.push_back({record.name, record.type(), record.shape()});
+        const WeightFileLayout layout = layOutWeightFile(Container::Ckpt, tensors, "ms");
         QCOMPARE(layout.size, stampOf(saved).size);
         for (const Frame& frame : layout.frames)
             QCOMPARE(readText(saved).substr(frame.offset, frame.bytes.size()), frame.bytes);
@@ -167,16 +170,17 @@ private slots:
 
     void laysFilesOutAsLoadersNeedThem()
     {
-        const std::vector<TensorRecord> records{{.name = "a", .dtype = parseDType("bf16"), .shape = {3}},
-                                                {.name = "z", .dtype = parseDType("f32"), .shape = {1 << 27, 2}},
-                                                {.name = "format", .dtype = parseDType("i64")}};
+        const std::vector<TensorToWrite> records{{.name = "a", .dtype = parseDType("bf16"), .shape = {3}},
+                                                 {.name = "z", .dtype = parseDType("f32"), .shape = {1 << 27, 2}},
+                                                 {.name = "format", .dtype = parseDType("i64")}};
         const std::string header = layOutWeightFile(Container::Safetensors, records, "ms").frames[0].bytes;
         QCOMPARE(header.size() % 8, 0);
         // In the order of the data, with wide types first. No key of the metadata is a tensor's name.
         QVERIFY(header.substr(8).starts_with(
             R"({"__metadata__":{"written_by":"shardscope"},"format":{"dtype":"I64","shape":[],"data_offsets":[0,8]},)"
             R"("z":{"dtype":"F32","shape":[134217728,2],"data_offsets":[8,1073741832]},"a":)"));
-        const Ranges extents = layOutWeightFile(Container::Ckpt, records, "ms").recordOf("z").extents;
+        const WeightFileLayout ckpt = layOutWeightFile(Container::Ckpt, records, "ms");
+        const std::span<const Range> extents = ckpt.recordOf("z").extents;
         QVERIFY(extents.size() == 2 && extents[0].length() == 512 << 20 && extents[1].length() == 512 << 20);
     }
 

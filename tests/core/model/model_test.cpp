@@ -278,7 +278,7 @@ private slots:
         std::ofstream(path, std::ios::app | std::ios::binary) << checkpointProto({{"after", {2}, {1, 2}}});
         const WeightFile file = WeightReader().read(path);
         QCOMPARE(file.header->tensors.size(), 2);
-        QCOMPARE(file.header->tensors[1].shape, Shape({5, Index{1} << 30}));
+        QCOMPARE(file.header->tensors[1].shape(), Shape({5, Index{1} << 30}));
     }
 
     void findsWeightsInEveryArrangement()
