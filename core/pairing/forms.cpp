@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <fmt/format.h>
 #include <map>
+#include <mutex>
 #include <ranges>
 
 namespace shardscope {
@@ -91,28 +92,6 @@ public:
         , m_sides(std::move(sides))
         , m_reorders(reorders)
     {
-        std::optional<std::string_view> tiedHead;
-        const auto note = [&](std::string_view name) {
-            const std::optional<Weight> weight = m_sides.from.find(name);
-            if (!weight)
-                return;
-            if (m_sides.from.isTiedHead(*weight))
-                tiedHead = name;
-            for (const std::size_t piece : piecesOf(m_sides.from, *weight))
-                m_holders.try_emplace(
-                    keyOf(*weight, piece, m_sides.from.isJoined(*weight) ? allExperts : weight->expert), name, *weight,
-                    piece);
-        };
-        for (const Parameter& parameter : source.parameters)
-            note(parameter.name);
-        // A strategy may leave out weights that are not trained.
-        if (source.checkpoint) {
-            for (const std::string& name : source.checkpoint->names)
-                note(name);
-        }
-        // The tensor of a tied pair may be saved under either name.
-        if (const Weight table{&m_sides.from.embedding()}; tiedHead)
-            m_holders.try_emplace(keyOf(table, 0, allExperts), *tiedHead, table, 0);
     }
 
     std::vector<MappedPart> operator()(const Parameter& target) const
@@ -125,14 +104,16 @@ public:
         if (!weight)
             return byName(target);
         const bool stacked = weight->row->split == Split::Experts && m_sides.to.isJoined(*weight);
+        std::call_once(m_holders->found, [&] { m_holders->byPiece = findHolders(); });
+        const Holders& holders = m_holders->byPiece;
         std::vector<MappedPart> parts;
         for (const Index expert :
              std::views::iota(weight->expert, stacked ? m_sides.to[Setting::Experts] : weight->expert + 1)) {
             for (const std::size_t piece : piecesOf(m_sides.to, *weight)) {
-                auto holder = m_holders.find(keyOf(*weight, piece, expert));
-                if (holder == m_holders.end())
-                    holder = m_holders.find(keyOf(*weight, piece, allExperts));
-                if (holder == m_holders.end())
+                auto holder = holders.find(keyOf(*weight, piece, expert));
+                if (holder == holders.end())
+                    holder = holders.find(keyOf(*weight, piece, allExperts));
+                if (holder == holders.end())
                     return byName(target);
                 const auto& [sourceName, sourceWeight, sourcePiece] = holder->second;
                 if (weight->joined && sourceWeight.joined
@@ -153,6 +134,14 @@ private:
     /// A piece's name, its layer, whether that predicts, and its expert.
     using PieceKey = std::tuple<std::string_view, Index, bool, Index>;
     static constexpr Index allExperts = -1;
+    /// For each piece, the source's weight that has it.
+    using Holders = std::map<PieceKey, std::tuple<std::string_view, Weight, std::size_t>>;
+
+    /// Two sides with the same names never need the holders.
+    struct LazyHolders {
+        std::once_flag found;
+        Holders byPiece;
+    };
 
     static PieceKey keyOf(const Weight& weight, std::size_t piece, Index expert)
     {
@@ -169,11 +158,37 @@ private:
         return pieces;
     }
 
+    Holders findHolders() const
+    {
+        Holders holders;
+        std::optional<std::string_view> tiedHead;
+        const auto note = [&](std::string_view name) {
+            const std::optional<Weight> weight = m_sides.from.find(name);
+            if (!weight)
+                return;
+            if (m_sides.from.isTiedHead(*weight))
+                tiedHead = name;
+            for (const std::size_t piece : piecesOf(m_sides.from, *weight))
+                holders.try_emplace(keyOf(*weight, piece, m_sides.from.isJoined(*weight) ? allExperts : weight->expert),
+                                    name, *weight, piece);
+        };
+        for (const Parameter& parameter : m_source.parameters)
+            note(parameter.name);
+        // A strategy may leave out weights that are not trained.
+        if (m_source.checkpoint) {
+            for (const std::string& name : m_source.checkpoint->names)
+                note(name);
+        }
+        // The tensor of a tied pair may be saved under either name.
+        if (const Weight table{&m_sides.from.embedding()}; tiedHead)
+            holders.try_emplace(keyOf(table, 0, allExperts), *tiedHead, table, 0);
+        return holders;
+    }
+
     const ShardedModel& m_source;
     Sides m_sides;
     bool m_reorders;
-    /// For each piece, the source's weight that has it.
-    std::map<PieceKey, std::tuple<std::string_view, Weight, std::size_t>> m_holders;
+    std::shared_ptr<LazyHolders> m_holders = std::make_shared<LazyHolders>();
 };
 
 } // namespace

@@ -7,6 +7,7 @@
 #include "core/model/scales.h"
 #include <algorithm>
 #include <fmt/format.h>
+#include <set>
 
 namespace shardscope {
 
@@ -191,19 +192,21 @@ std::map<std::string, std::string> wrappedWeightsOf(const ShardedModel& source)
         }
         weights.emplace_back((source.architecture ? unwrappedName : withoutInnerWrappers)(parameter.name), &parameter);
         // A script may keep single numbers of its own beside the model.
-        if (parameter.tensor.shape && checkedProduct(*parameter.tensor.shape) > 1)
+        if (!source.architecture && parameter.tensor.shape && checkedProduct(*parameter.tensor.shape) > 1)
             arrays.push_back(weights.back().first);
     }
     const std::string key = source.architecture ? "" : commonWrapperOf(std::move(arrays), isNamedByScript(source));
     std::map<std::string, std::string> wrapped;
-    for (const auto& [unwrapped, parameter] : weights) {
-        const std::string name = strippedName(unwrapped, key);
-        if (!wrapped.emplace(name, parameter->name).second)
+    std::set<std::string_view> taken;
+    for (auto& [name, parameter] : weights) {
+        name = strippedName(name, key);
+        if (!taken.insert(name).second)
             throw fileError(source.path, "tensor-duplicate",
                             fmt::format("has two tensors that would both be called {}", name),
                             "Use the target merged, which keeps all names.");
+        if (name != parameter->name)
+            wrapped.emplace(name, parameter->name);
     }
-    std::erase_if(wrapped, [](const auto& names) { return names.first == names.second; });
     return wrapped;
 }
 

@@ -4,6 +4,22 @@
 
 namespace shardscope {
 
+namespace {
+
+LayoutEntry entryToWrite(const Parameter& parameter, const StageLayout& entry)
+{
+    const Layout& layout = requireLayout(parameter, entry);
+    const std::optional<MindSporeLayout> written =
+        entry.written && !entry.regrouped() ? *entry.written : spellForMindSpore(layout);
+    if (!written || (!layout.mesh().inRankOrder() && layout.optimizerShards() == 1))
+        throw InputError(Finding{.code = "strategy-unwritable",
+                                 .parameters = {parameter.name},
+                                 .message = "a strategy file cannot express this tensor's layout"});
+    return {.written = std::make_shared<const MindSporeLayout>(*written), .shape = parameter.tensor.shape};
+}
+
+} // namespace
+
 std::string strategyBytesOf(const ShardedModel& model, StrategyFormat format, std::optional<Index> only)
 {
     requireTensors(model);
@@ -22,21 +38,17 @@ std::string strategyBytesOf(const ShardedModel& model, StrategyFormat format, st
     // Merging takes a file's stage from its first operator, and converting refuses a source without operators.
     for (Index stage = only.value_or(0); stage <= only.value_or(model.stages.count - 1); ++stage)
         file.operators.push_back({.name = fmt::format("Stage{}", stage), .stage = stage});
+    std::map<std::pair<StageLayout, std::optional<Shape>>, std::shared_ptr<const LayoutEntry>> alike;
     for (const Parameter& parameter : model.parameters) {
         for (const StageLayout& entry : parameter.stages) {
             if (only && entry.stage != *only)
                 continue;
-            const Layout& layout = requireLayout(parameter, entry);
-            const std::optional<MindSporeLayout> written =
-                entry.written && !entry.regrouped() ? *entry.written : spellForMindSpore(layout);
-            if (!written || (!layout.mesh().inRankOrder() && layout.optimizerShards() == 1))
-                throw InputError(Finding{.code = "strategy-unwritable",
-                                         .parameters = {parameter.name},
-                                         .message = "a strategy file cannot express this tensor's layout"});
+            std::shared_ptr<const LayoutEntry>& listed = alike[{entry, parameter.tensor.shape}];
+            if (!listed)
+                listed = std::make_shared<const LayoutEntry>(entryToWrite(parameter, entry));
             file.layouts.push_back(
                 {only || model.stages.count == 1 ? parameter.name : fmt::format("{}-{}", entry.stage, parameter.name),
-                 std::make_shared<const LayoutEntry>(LayoutEntry{
-                     .written = std::make_shared<const MindSporeLayout>(*written), .shape = parameter.tensor.shape})});
+                 listed});
         }
     }
     return strategyFileBytes(file);

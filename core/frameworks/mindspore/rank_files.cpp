@@ -119,7 +119,7 @@ void RankFiles::checkCopies(FindingList& found, const Progress& progress)
     }
 }
 
-void RankFiles::checkNameMap(FindingList& found) const
+void RankFiles::checkNameMap(FindingList& found)
 {
     if (!choice.index || perRank)
         return;
@@ -131,14 +131,18 @@ void RankFiles::checkNameMap(FindingList& found) const
         return std::ranges::any_of(allRecordsOf(name, allRanks),
                                    [&](const FileRecord& record) { return record.file->path.filename() == file; });
     };
-    for (const auto& [name, file] : choice.index->tensors) {
+    const auto listed = std::exchange(choice.index->tensors, {});
+    for (const auto& [name, file] : listed) {
         if (!isIn(name, file) && std::ranges::count(unreadable, path / file) == 0)
             found.add(finding, name);
     }
     finding.severity = Severity::Warning;
     finding.message = "does not list tensors that its files hold. MindSpore's loader skips them, with no warning";
     for (const std::string& name : names) {
-        if (isLeftOver(name) && !isIn(name, "hyper_param.safetensors"))
+        if (listed.contains(name))
+            continue;
+        m_leftOver.insert(name);
+        if (!isIn(name, "hyper_param.safetensors"))
             found.add(finding, name);
     }
 }
@@ -230,11 +234,6 @@ Index RankFiles::holderCount(std::string_view name, Range holders) const
     for (const FileGroup& group : groupsOf(name))
         count += std::ssize(group.within(holders));
     return count;
-}
-
-bool RankFiles::isLeftOver(std::string_view name) const
-{
-    return choice.index && !perRank && !choice.index->tensors.contains(name);
 }
 
 StoredSlice RankFiles::sliceOf(const FileRecord& record, Region region) const

@@ -6,6 +6,7 @@
 #include "core/frameworks/mindspore/file_choice.h"
 #include "core/model/finding_list.h"
 #include <limits>
+#include <set>
 
 namespace shardscope {
 
@@ -36,7 +37,7 @@ public:
     RankFiles(const Path& weights, const TrainingStep& asked, const Progress& progress = {},
               std::string_view stripPrefix = {});
 
-    /// Which files were chosen, and why.
+    /// Which files were chosen, and why. The tensors of its index are dropped once they are checked.
     FileChoice choice;
     /// Parallel to `files`.
     std::vector<WeightFile> weightFiles;
@@ -56,7 +57,7 @@ public:
     /// Whether the index, or every file, says that replicas were left out on purpose.
     bool markedDeduplicated() const { return m_deduplicated; }
     /// Whether the name map of whole tensors leaves this one out. Unifying copies such tensors from rank 0, unmerged.
-    bool isLeftOver(std::string_view name) const;
+    bool isLeftOver(std::string_view name) const { return m_leftOver.contains(name); }
 
     StoredTensor locate(std::string_view name) const override;
     StoredSlice firstSlice(std::string_view name) const override;
@@ -79,13 +80,14 @@ private:
     /// Every record of the tensor, by ascending rank. A rank may have several.
     std::vector<FileRecord> allRecordsOf(std::string_view name, Range holders) const;
     void checkCopies(FindingList& found, const Progress& progress);
-    void checkNameMap(FindingList& found) const;
+    void checkNameMap(FindingList& found);
     void addLostReplicas(StoredTensor& tensor, std::span<const FileRecord> records) const;
     StoredSlice sliceOf(const FileRecord& record, Region region) const;
     void addStage(StoredTensor& tensor, const Parameter& parameter, const StageLayout& entry) const;
 
     /// Parallel to `names`.
     std::vector<Tensor> m_tensors;
+    std::set<std::string_view> m_leftOver;
     Stages m_stages;
     bool m_deduplicated = false;
     bool m_hasCopies = false;
