@@ -177,7 +177,7 @@ Exclusions::Exclusions(const TensorFilter& filter, const ShardedModel& source, c
     addStateOfExcluded(names, source);
     if (target && mapping) {
         for (const Parameter& parameter : target->parameters) {
-            const std::vector<MappedPart> parts = mapping(parameter);
+            const std::vector<MappedPart> parts = mapping(parameter.name);
             if (!parts.empty()
                 && std::ranges::all_of(parts, [&](const MappedPart& part) { return contains(part.source); }))
                 m_names.insert(parameter.name);

@@ -47,19 +47,19 @@ TensorMapping takeWrappedNames(ShardedModel& target, const TensorMapping& mappin
         for (const std::string& plain : {unwrappedName(name), strippedName(unwrappedName(name), "model.")})
             savedNames.emplace(plain, name);
     }
-    std::map<std::string, Parameter> listed;
+    std::map<std::string, std::string> listed;
     for (Parameter& parameter : target.parameters) {
         const auto found = savedNames.find(parameter.name);
         if (saved.holds(parameter.name) || found == savedNames.end())
             continue;
-        listed.emplace(found->second, parameter);
+        listed.emplace(found->second, parameter.name);
         parameter.name = found->second;
         parameter.storage = Storage::Slices;
     }
     sortByName(target.parameters);
-    return [mapping, listed](const Parameter& parameter) {
-        const auto found = listed.find(parameter.name);
-        return mapping(found == listed.end() ? parameter : found->second);
+    return [mapping, listed](const std::string& name) {
+        const auto found = listed.find(name);
+        return mapping(found == listed.end() ? name : found->second);
     };
 }
 
@@ -116,12 +116,12 @@ public:
     {
         checkBothSides();
         for (const std::string& name : tensorNamesOf(m_target)) {
-            const Parameter* listed = m_target.find(name);
+            const bool listed = m_target.find(name) != nullptr;
             if (isSavedOtherwise(name))
                 continue;
             const std::string saved = savedNameOf(name);
             reportingErrors(name, [&] {
-                verify(saved, m_target.find(saved), listed ? mapping(*listed) : sourceOfUnlisted(name, mapping));
+                verify(saved, m_target.find(saved), listed ? mapping(name) : sourceOfUnlisted(name, mapping));
             });
         }
         for (const std::string& name : m_sourceFiles.names | std::views::filter(isDue))
@@ -153,14 +153,14 @@ private:
     {
         // No loader finds a name with a wrapper.
         if (unwrappedName(name) != name)
-            return byName({.name = name});
+            return byName(name);
         // transformers would use a saved head even if it is tied, so the head must equal the embedding.
         const std::optional<Architecture>& architecture = m_target.architecture;
         const std::optional<Weight> weight = architecture ? architecture->find(name) : std::nullopt;
-        std::vector<MappedPart> parts = mapping({.name = name});
+        std::vector<MappedPart> parts = mapping(name);
         if (!weight || weight->row->site != Site::Head || isSaved(m_source, parts.front().source))
             return parts;
-        return mapping({.name = architecture->nameOf({&architecture->embedding()})});
+        return mapping(architecture->nameOf({&architecture->embedding()}));
     }
 
     /// transformers loads experts packed or apart, and some weights under older names.

@@ -52,7 +52,7 @@ private:
         std::vector<Region> origins;
         for (const OutputTensor* tensor : tensors) {
             const Parameter& parameter = tensor->parameter;
-            batch->push_back({MappedTensor(m_source, m_mapping(parameter), *parameter.tensor.shape),
+            batch->push_back({MappedTensor(m_source, m_mapping(parameter.name), *parameter.tensor.shape),
                               m_files.locate(parameter.name)});
             origins.push_back(batch->back().values.parts().front().from);
         }

@@ -114,7 +114,7 @@ void sampleSource(Record& record, const ConvertPlan& plan, const ShardedModel& t
         for (const Parameter* weight : weights) {
             if (crcOf(weight->name) % (std::ssize(weights) / sampledTensors + 1) != 0)
                 continue;
-            const std::string name = plan.mapping(*weight).front().source;
+            const std::string name = plan.mapping(weight->name).front().source;
             try {
                 if (checkpoint.holds(name))
                     record.samples[name] = samplesOf(checkpoint.locate(name), files);

@@ -62,7 +62,7 @@ void ReadBack::compare(std::span<const OutputTensor* const> tensors, Index worke
                 if (checkedProduct(tensor.savedShape.value_or(Shape())) == 0)
                     continue;
                 std::vector<Finding> found =
-                    comparer.compare(MappedTensor(m_source, m_mapping(parameter), *parameter.tensor.shape),
+                    comparer.compare(MappedTensor(m_source, m_mapping(parameter.name), *parameter.tensor.shape),
                                      m_files.locate(parameter.name), m_output.coverOf(tensor));
                 if (const std::scoped_lock lock(m_mutex); !found.empty())
                     m_differences[&tensor] = std::move(found);

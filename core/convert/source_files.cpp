@@ -37,7 +37,7 @@ std::vector<const OutputTensor*> finestFirst(const Output& output, const Sharded
 {
     std::multimap<Index, const OutputTensor*, std::greater<>> sorted;
     for (const OutputTensor& tensor : output.tensors) {
-        const Parameter* origin = tensor.counter ? nullptr : source.find(mapping(tensor.parameter).front().source);
+        const Parameter* origin = tensor.counter ? nullptr : source.find(mapping(tensor.parameter.name).front().source);
         sorted.emplace(origin && origin->isValid() ? origin->stages.front().layout->sliceCount() : 0, &tensor);
     }
     const auto tensors = std::views::values(sorted);
@@ -70,7 +70,7 @@ std::map<Index, const Path*> homesOf(const Output& output, const ShardedModel& s
                 const Range own = output.ownFiles(placement);
                 if (own.length() == 0 || homes.contains(own.begin))
                     continue;
-                const MappedTensor mapped(values, mapping(tensor->parameter), *tensor->parameter.tensor.shape);
+                const MappedTensor mapped(values, mapping(tensor->parameter.name), *tensor->parameter.tensor.shape);
                 for (Index file = own.begin; file < own.end; ++file)
                     forEachSourceSlice(
                         mapped, tensor->regionIn(placement, file),
@@ -179,7 +179,7 @@ void addNeededFiles(FileSet& files, const Output& output, const ShardedModel& so
     for (const OutputTensor* tensor : progress.over("Finding the files of this part", tensors)) {
         if (tensor->counter || !output.writes(*tensor))
             continue;
-        const MappedTensor mapped(values, mapping(tensor->parameter), *tensor->parameter.tensor.shape);
+        const MappedTensor mapped(values, mapping(tensor->parameter.name), *tensor->parameter.tensor.shape);
         for (const Region& region : output.coverOf(*tensor))
             forEachSourceSlice(mapped, region, [&](const StoredTensor& stored, const StoredSlice& slice) {
                 addHolder(files, source, stored, slice);
@@ -189,7 +189,7 @@ void addNeededFiles(FileSet& files, const Output& output, const ShardedModel& so
     const bool packs = !output.weightFiles.front().rank && output.share.length() > 0;
     if (packs) {
         for (const OutputTensor* tensor : tensors) {
-            for (const MappedPart& part : mapping(tensor->parameter)) {
+            for (const MappedPart& part : mapping(tensor->parameter.name)) {
                 const std::shared_ptr<const StoredTensor> stored = values.locate(part.source);
                 const auto isChosen = [&](const StoredSlice& slice) { return files.contains(slice.file); };
                 if (std::ranges::none_of(stored->slices, isChosen) && std::ranges::none_of(stored->replicas, isChosen))

@@ -143,7 +143,7 @@ private:
                 if (name.empty() || isKnownState(name) || m_target.find(name))
                     continue;
                 const Parameter parameter = unlisted(name);
-                const std::string origin = m_mapping(parameter).front().source;
+                const std::string origin = m_mapping(parameter.name).front().source;
                 if (m_source.find(origin) || m_source.checkpoint->holds(origin))
                     add(parameter, false);
             }
@@ -170,7 +170,7 @@ private:
     void add(const Parameter& parameter, bool listed)
     {
         const std::string& name = parameter.name;
-        const std::vector<MappedPart> parts = m_mapping(parameter);
+        const std::vector<MappedPart> parts = m_mapping(parameter.name);
         const auto all = [&](const auto& holds) { return std::ranges::all_of(parts, holds, &MappedPart::source); };
         const bool known =
             all([&](const std::string& own) { return m_source.find(own) || m_source.checkpoint->holds(own); });

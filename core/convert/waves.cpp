@@ -13,7 +13,7 @@ std::vector<TensorBatch> batchesOf(const Output& output, const TensorMapping& ma
     for (const OutputTensor& tensor : output.tensors) {
         if (tensor.counter || !output.writes(tensor))
             continue;
-        const std::vector<MappedPart> parts = mapping(tensor.parameter);
+        const std::vector<MappedPart> parts = mapping(tensor.parameter.name);
         const bool cutOut =
             parts.size() == 1 && parts[0].from && !parts[0].to
             && output.coverOf(tensor) == std::vector<Region>{wholeRegion(*tensor.parameter.tensor.shape)};

@@ -247,7 +247,7 @@ Comparison compare(const ShardedModel& source, const ShardedModel& target, const
     requireTensors(target);
     Pairing pairing(source, target);
     for (const Parameter& to : progress.over("Comparing layouts", target.parameters))
-        pairing.addTarget(to, mapping(to));
+        pairing.addTarget(to, mapping(to.name));
     Comparison comparison{source, target, std::move(pairing).finish(), {}, mapping};
     for (const ParameterChange& change : comparison.changes) {
         if (change.misordered && !comparison.rowOrder)

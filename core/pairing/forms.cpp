@@ -94,10 +94,10 @@ public:
     {
     }
 
-    std::vector<MappedPart> operator()(const Parameter& target) const
+    std::vector<MappedPart> operator()(const std::string& target) const
     {
-        const std::size_t prefix = statePrefixOf(target.name).size();
-        const std::string_view name = std::string_view(target.name).substr(prefix);
+        const std::size_t prefix = statePrefixOf(target).size();
+        const std::string_view name = std::string_view(target).substr(prefix);
         if (m_source.find(name) && !(m_reorders && m_sides.orderDifferently(name)))
             return byName(target);
         const std::optional<Weight> weight = m_sides.to.find(name);
@@ -118,12 +118,12 @@ public:
                 const auto& [sourceName, sourceWeight, sourcePiece] = holder->second;
                 if (weight->joined && sourceWeight.joined
                     && m_sides.from.bandedDim(sourceWeight) == m_sides.to.bandedDim(*weight))
-                    return {{target.name.substr(0, prefix).append(sourceName)}};
+                    return {{target.substr(0, prefix).append(sourceName)}};
                 std::optional<PiecePlace> from = placeOfPiece(m_sides.from, sourceWeight, sourcePiece, expert);
                 std::optional<PiecePlace> to = placeOfPiece(m_sides.to, *weight, piece, expert);
                 if (!from || !to)
                     return byName(target);
-                parts.push_back({target.name.substr(0, prefix).append(sourceName), std::move(from->region),
+                parts.push_back({target.substr(0, prefix).append(sourceName), std::move(from->region),
                                  std::move(to->region), from->transposed != to->transposed});
             }
         }
@@ -201,9 +201,9 @@ TensorMapping mappingBetween(const ShardedModel& source, const ShardedModel& tar
         mapping = FormMapping(source, std::move(*sides), reorders);
     if (target.wholeKind != WholeKind::HuggingFace)
         return mapping;
-    return [mapping, wrapped = wrappedWeightsOf(source)](const Parameter& parameter) {
-        const auto found = wrapped.find(parameter.name);
-        return found == wrapped.end() ? mapping(parameter) : std::vector<MappedPart>{{found->second}};
+    return [mapping, wrapped = wrappedWeightsOf(source)](const std::string& name) {
+        const auto found = wrapped.find(name);
+        return found == wrapped.end() ? mapping(name) : std::vector<MappedPart>{{found->second}};
     };
 }
 

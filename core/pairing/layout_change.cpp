@@ -138,7 +138,7 @@ void takeSourceShapes(const ShardedModel& source, ShardedModel& target, const Te
 {
     FindingList findings;
     for (Parameter& parameter : target.parameters) {
-        const std::vector<MappedPart> parts = mapping(parameter);
+        const std::vector<MappedPart> parts = mapping(parameter.name);
         const Parameter* own = isWholeTensor(parts) ? source.find(parts.front().source) : nullptr;
         if (!own || !own->tensor.shape || own->storage == Storage::Misfit)
             continue;

@@ -23,9 +23,9 @@ Shape squeezedShape(const Region& region)
 
 } // namespace
 
-std::vector<MappedPart> byName(const Parameter& target)
+std::vector<MappedPart> byName(const std::string& target)
 {
-    return {{.source = target.name}};
+    return {{.source = target}};
 }
 
 bool isWholeTensor(const std::vector<MappedPart>& parts)

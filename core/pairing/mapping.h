@@ -17,13 +17,13 @@ struct MappedPart {
     bool transposed = false;
 };
 
-/// Says which source elements make a target tensor. The parts' `to` regions are disjoint and cover the target.
+/// Says which source elements make the target tensor of that name. The parts' `to` regions are disjoint and cover it.
 /// A target has no source if it has no parts, or if the source lacks a part's tensor.
 /// A mapping is about whole tensors, and knows no ranks. For example, a fused QKV weight has three parts.
-using TensorMapping = std::function<std::vector<MappedPart>(const Parameter& target)>;
+using TensorMapping = std::function<std::vector<MappedPart>(const std::string& target)>;
 
 /// Each target tensor is the source tensor of the same name.
-std::vector<MappedPart> byName(const Parameter& target);
+std::vector<MappedPart> byName(const std::string& target);
 
 /// Whether the target is one whole source tensor, perhaps under another name.
 bool isWholeTensor(const std::vector<MappedPart>& parts);

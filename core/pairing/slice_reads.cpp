@@ -40,7 +40,7 @@ bool SliceReads::add(const ParameterChange& change, double amount)
     const Layout* layout = change.toLayout();
     if (!shape || !layout)
         return false;
-    const std::vector<MappedPart> mapped = (change.misordered ? m_reordering : m_comparison.mapping)(*change.to);
+    const std::vector<MappedPart> mapped = (change.misordered ? m_reordering : m_comparison.mapping)(change.to->name);
     if (change.misordered && isWholeTensor(mapped))
         return false;
     std::vector<Part> parts;

@@ -96,9 +96,9 @@ std::vector<float> counting(float first, std::size_t count)
 }
 
 /// Two heads. The target fuses them head by head: two rows of q, one of k, one of v. The source stacks k and v.
-std::vector<MappedPart> fusing(const Parameter& target)
+std::vector<MappedPart> fusing(const std::string& target)
 {
-    if (target.name != "qkv")
+    if (target != "qkv")
         return byName(target);
     return {{.source = "q", .to = Region{{{0, 2}, {4, 6}}, {{0, 3}}}},
             {"kv", Region{{{0, 1}}, {{0, 2}}, {{0, 3}}}, Region{{{2, 3}, {6, 7}}, {{0, 3}}}},
@@ -260,9 +260,9 @@ private slots:
     {
         TestJob job;
         job.to[0] = {"qkv", {2, 3}, counting(100, 6), {box({0, 2}, {0, 3})}};
-        const CheckResult result = job.verify([](const Parameter& target) {
-            return target.name == "qkv" ? std::vector<MappedPart>{{.source = "q", .from = box({0, 2}, {0, 3})}}
-                                        : byName(target);
+        const CheckResult result = job.verify([](const std::string& target) {
+            return target == "qkv" ? std::vector<MappedPart>{{.source = "q", .from = box({0, 2}, {0, 3})}}
+                                   : byName(target);
         });
         QCOMPARE(codesOf(result), "tensor-missing kv, tensor-missing q");
         QVERIFY(result.findings[1].message.find("6 elements") != std::string::npos);

@@ -92,9 +92,9 @@ private slots:
             ConvertPlan faulty = planned({scratch.path("in")}, "merged", options);
             // The waves ask for a tensor's source first, then the copy, and then the comparison.
             std::atomic<int> calls = 0;
-            faulty.mapping = [&](const Parameter& parameter) {
-                const bool errs = parameter.name == victim.parameter.name && ++calls == 2;
-                return std::vector<MappedPart>{{errs ? twinOf(parameter.name) : parameter.name}};
+            faulty.mapping = [&](const std::string& name) {
+                const bool errs = name == victim.parameter.name && ++calls == 2;
+                return std::vector<MappedPart>{{errs ? twinOf(name) : name}};
             };
             const ConvertOutcome outcome = runConversion(faulty);
             QCOMPARE(problemsOf(outcome.result), "values-differ");

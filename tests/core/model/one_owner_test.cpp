@@ -82,7 +82,7 @@ std::string firstUnsupplied(const Model& source, const std::string& to)
                 || change.from->storage != Storage::Slices)
                 continue;
             const Region wanted = *Sharding(*change.toLayout(), *change.tensor().shape).regionOf(rank);
-            const MappedTensor tensor(values, pair.comparison.mapping(*change.to), *change.tensor().shape);
+            const MappedTensor tensor(values, pair.comparison.mapping(change.to->name), *change.tensor().shape);
             for (const MappedTensor::Part& part : tensor.parts()) {
                 for (const StoredSlice& slice : part.source->slices) {
                     const auto supplies = [&](const StoredSlice& each) {
