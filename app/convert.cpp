@@ -80,8 +80,8 @@ ExitStatus runConvert(const Arguments& arguments)
         throw UsageError("--output takes the name of a new folder");
     const bool dry = arguments.has(dryRunOption);
     const auto source = openSourceWithWeights(arguments);
-    const auto target = std::make_shared<const ShardedModel>(openTargetArgument(arguments, targetOption, *source));
-    const ConvertPlan plan = planConversion(source, target, options, terminalProgress());
+    const ConvertPlan plan =
+        planConversion(source, openTargetArgument(arguments, targetOption, *source), options, terminalProgress());
     if (!arguments.has(jsonOption) && !hasErrors(plan.result.findings)) {
         printFacts(convertSummary(plan));
         printLine();
@@ -94,7 +94,7 @@ ExitStatus runConvert(const Arguments& arguments)
     }
 
     const ConvertOutcome outcome = dry ? ConvertOutcome{plan.result} : runConversion(plan, terminalProgress());
-    printResult(arguments, outcome.result, *source, target.get(),
+    printResult(arguments, outcome.result, *source, plan.target.get(),
                 (dry ? "This was a dry run. " : "") + convertVerdict(plan, outcome),
                 {{"reads", filesJson(plan.reads)},
                  {"also_reads", filesJson(plan.descriptions)},

@@ -17,10 +17,10 @@ namespace {
 
 /// PyTorch's optimizer names a weight without the key under which the model is saved, such as "model.". This is the
 /// prefix with which most of the optimizer's names are those of weights.
-std::string keyOfModel(const NameSet& names)
+std::string keyOfModel(const std::set<std::string_view>& names)
 {
     std::set<std::string_view> ofOptimizer;
-    for (const std::string& name : names) {
+    for (const std::string_view name : names) {
         if (const std::string_view weight = weightNameOf(name); weight != name)
             ofOptimizer.insert(weight);
     }
@@ -40,9 +40,9 @@ std::string keyOfModel(const NameSet& names)
 
 } // namespace
 
-NameSet tensorNamesOf(const ShardedModel& model)
+std::set<std::string_view> tensorNamesOf(const ShardedModel& model)
 {
-    NameSet names;
+    std::set<std::string_view> names;
     if (model.checkpoint)
         names.insert(model.checkpoint->names.begin(), model.checkpoint->names.end());
     for (const Parameter& parameter : model.parameters)
@@ -136,13 +136,13 @@ Finding strayScalarNote(const ShardedModel& source)
             .remedy = "The target merged keeps them."};
 }
 
-void Exclusions::addStateOfExcluded(const NameSet& names, const ShardedModel& source)
+void Exclusions::addStateOfExcluded(const std::set<std::string_view>& names, const ShardedModel& source)
 {
     const std::string key = isNamedByScript(source) ? keyOfModel(names) : "";
-    for (const std::string& name : names) {
+    for (const std::string_view name : names) {
         const std::string_view weight = weightNameOf(name);
         if (weight != name && contains(key + std::string(weight)))
-            m_names.insert(name);
+            m_names.emplace(name);
     }
     for (const auto& [scale, weight] : scalesOf(source)) {
         if (contains(weight))
@@ -156,13 +156,14 @@ Exclusions::Exclusions(const TensorFilter& filter, const ShardedModel& source, c
 {
     if (filter.globs.empty() && !filter.weightsOnly)
         return;
-    NameSet names = tensorNamesOf(source);
+    std::set<std::string_view> names = tensorNamesOf(source);
     if (target)
         names.merge(tensorNamesOf(*target));
     if (source.checkpoint && !filter.globs.empty())
         names.insert(source.checkpoint->otherEntries.begin(), source.checkpoint->otherEntries.end());
-    for (const std::string& name : names) {
-        const std::string_view rest = std::string_view(name).substr(name.find('.') + 1);
+    for (const std::string_view own : names) {
+        const std::string name(own);
+        const std::string_view rest = own.substr(name.find('.') + 1);
         const bool mirrors = hasAmbiguousStatePrefix(name) && names.contains(rest);
         const std::string weight(mirrors ? rest : weightNameOf(name));
         const auto matches = [&](const std::string& glob) {

@@ -17,8 +17,8 @@ struct TensorFilter {
 
 using NameSet = std::set<std::string, std::less<>>;
 
-/// The names that a model lists, and those in its checkpoint.
-NameSet tensorNamesOf(const ShardedModel& model);
+/// The names that a model lists, and those in its checkpoint. They point into the model.
+std::set<std::string_view> tensorNamesOf(const ShardedModel& model);
 
 /// Whether a tensor is a single number that neither model lists, such as global_step. `target` may be null.
 bool isCounter(std::string_view name, const ShardedModel& source, const ShardedModel* target);
@@ -51,7 +51,7 @@ public:
     void applyTo(CheckResult& result) const;
 
 private:
-    void addStateOfExcluded(const NameSet& names, const ShardedModel& source);
+    void addStateOfExcluded(const std::set<std::string_view>& names, const ShardedModel& source);
 
     NameSet m_names;
     std::vector<std::string> m_unmatched;

@@ -115,7 +115,8 @@ public:
     Verification run(const TensorMapping& mapping, const std::function<bool(std::string_view)>& isDue)
     {
         checkBothSides();
-        for (const std::string& name : tensorNamesOf(m_target)) {
+        for (const std::string_view own : tensorNamesOf(m_target)) {
+            const std::string name(own);
             const bool listed = m_target.find(name) != nullptr;
             if (isSavedOtherwise(name))
                 continue;

@@ -121,13 +121,17 @@ void checkFolder(const ConvertPlan& plan)
     checkFreeSpace(plan.options.folder, bytesOf(plan.writes), std::ssize(plan.writes));
 }
 
-void layOut(ConvertPlan& plan, const ShardedModel& target, std::string config, bool selective, const Progress& progress)
+void layOut(ConvertPlan& plan, ShardedModel target, std::string config, bool selective, const Progress& progress)
 {
     const ShardedModel& source = *plan.source;
     if (plan.output.tensors.empty() && !plan.options.part)
         throw fileError(source.path, "nothing-to-write", "has no tensor left to write", "Exclude fewer tensors.");
     arrangeOutput(plan.output, target, plan.options.part.value_or(OutputPart()), epochAndStepOf(source));
     addModelFiles(plan, std::move(config));
+    plan.record = recordOf(plan, target);
+    // The headers need that memory.
+    target.parameters = std::vector<Parameter>();
+    plan.output.layOutFiles(outputFormOf(target));
     plan.sourceFiles = takeCounters(plan.output, source, plan.mapping);
     if (selective)
         addNeededFiles(plan.sourceFiles, plan.output, source, plan.mapping, progress);
@@ -135,7 +139,6 @@ void layOut(ConvertPlan& plan, const ShardedModel& target, std::string config, b
         for (const Path& file : source.checkpoint->files)
             plan.sourceFiles.insert(&file);
     }
-    plan.record = recordOf(plan, target);
     listFiles(plan);
     checkFolder(plan);
 }
@@ -227,24 +230,27 @@ Total bytesOf(std::span<const FileSize> files)
     return bytes;
 }
 
-ConvertPlan planConversion(std::shared_ptr<const ShardedModel> source, std::shared_ptr<const ShardedModel> target,
-                           ConvertOptions options, const Progress& progress)
+ConvertPlan planConversion(std::shared_ptr<const ShardedModel> source, ShardedModel target, ConvertOptions options,
+                           const Progress& progress)
 {
-    source = sourceFor(source, *target);
+    source = sourceFor(source, target);
     requireCheckpoint(*source);
     requireTensors(*source);
-    requireTensors(*target);
-    refuseUnwritableTarget(*target, options);
-    ConvertPlan plan{.source = std::move(source), .target = std::move(target), .options = std::move(options)};
-    plan.mapping = mappingBetween(*plan.source, *plan.target, true);
-    ShardedModel shaped = *plan.target;
-    shaped.checkpoint.reset();
+    requireTensors(target);
+    refuseUnwritableTarget(target, options);
+    std::vector<Parameter> parameters = std::exchange(target.parameters, {});
+    ConvertPlan plan{.source = std::move(source),
+                     .target = std::make_shared<const ShardedModel>(target),
+                     .options = std::move(options)};
+    target.parameters = std::move(parameters);
+    plan.mapping = mappingBetween(*plan.source, target, true);
+    target.checkpoint.reset();
     // A strategy alone has no configuration. It may have taken the source's sizes.
-    if (!shaped.configuration && shaped.architecture && !shaped.architecture->recognised)
-        shaped.configuration = plan.source->configuration;
-    takeSourceShapes(*plan.source, shaped, plan.mapping);
-    const Exclusions excluded(plan.options.filter, *plan.source, &shaped, plan.mapping);
-    TensorChoice choice = chooseTensors(*plan.source, shaped, plan.mapping, excluded, plan.options, progress);
+    if (!target.configuration && target.architecture && !target.architecture->recognised)
+        target.configuration = plan.source->configuration;
+    takeSourceShapes(*plan.source, target, plan.mapping);
+    const Exclusions excluded(plan.options.filter, *plan.source, &target, plan.mapping);
+    TensorChoice choice = chooseTensors(*plan.source, target, plan.mapping, excluded, plan.options, progress);
     plan.output = {.container = plan.options.container, .tensors = std::move(choice.tensors)};
     choice.leftOut.insert(plan.source->checkpoint->otherEntries.begin(), plan.source->checkpoint->otherEntries.end());
     plan.leftOut.assign(choice.leftOut.begin(), choice.leftOut.end());
@@ -252,14 +258,14 @@ ConvertPlan planConversion(std::shared_ptr<const ShardedModel> source, std::shar
     const bool selective = plan.options.part && plan.options.part->count > 1 && hasStatedShapes(*plan.source);
     std::vector<Finding>& findings = plan.result.findings;
     findings = sourceFindings(*plan.source, selective ? &choice.involved : nullptr, progress);
-    findings.insert(findings.end(), shaped.findings.begin(), shaped.findings.end());
-    const bool cuts = outputFormOf(shaped) == OutputForm::Ranks && shaped.devices() > 1;
+    findings.insert(findings.end(), target.findings.begin(), target.findings.end());
+    const bool cuts = outputFormOf(target) == OutputForm::Ranks && target.devices() > 1;
     for (Finding& finding : findings) {
         if (finding.code == "stage-alone" || finding.code == "guess-unsound"
             || (finding.code == "shape-unconfirmed" && cuts))
             finding.severity = Severity::Error;
     }
-    spareMerged(findings, shaped);
+    spareMerged(findings, target);
     // A tensor that already has an error needs no second one.
     NameSet blamed;
     for (const Finding& finding : findings) {
@@ -274,14 +280,14 @@ ConvertPlan planConversion(std::shared_ptr<const ShardedModel> source, std::shar
     warnOfUncastWeights(plan);
     if (std::optional<Finding> error = unknownRowOrder(*plan.source))
         findings.push_back(std::move(*error));
-    ConfigJson config = outputConfigOf(*plan.source, shaped);
+    ConfigJson config = outputConfigOf(*plan.source, target);
     std::ranges::move(config.findings, std::back_inserter(findings));
-    std::erase_if(shaped.parameters, [&](const Parameter& parameter) { return excluded.contains(parameter.name); });
-    addAdapterConfig(plan, shaped);
+    std::erase_if(target.parameters, [&](const Parameter& parameter) { return excluded.contains(parameter.name); });
+    addAdapterConfig(plan, target);
     allowErrors(findings, plan.options.allowed);
     try {
         if (!hasErrors(findings))
-            layOut(plan, shaped, std::move(config.text), selective, progress);
+            layOut(plan, std::move(target), std::move(config.text), selective, progress);
     } catch (const InputError& error) {
         findings.insert(findings.begin(), error.finding);
     }

@@ -14,6 +14,7 @@ struct FileSize {
 /// A conversion that has been checked and laid out. Nothing has been written.
 struct ConvertPlan {
     std::shared_ptr<const ShardedModel> source;
+    /// Without its parameters, since `output` has what is needed of them.
     std::shared_ptr<const ShardedModel> target;
     ConvertOptions options;
     /// The plan can be run only if there is no error.
@@ -40,8 +41,8 @@ Total bytesOf(std::span<const FileSize> files);
 
 /// Checks the data, the tensors of both sides, the folder and the free space. It reads headers, samples and counters.
 /// Throws InputError if the source has no weights, or the target is of a kind that is not written.
-ConvertPlan planConversion(std::shared_ptr<const ShardedModel> source, std::shared_ptr<const ShardedModel> target,
-                           ConvertOptions options, const Progress& progress = {});
+ConvertPlan planConversion(std::shared_ptr<const ShardedModel> source, ShardedModel target, ConvertOptions options,
+                           const Progress& progress = {});
 
 struct ConvertOutcome {
     /// The plan's findings, and those of running it.

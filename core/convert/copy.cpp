@@ -51,9 +51,8 @@ private:
         const auto batch = std::make_shared<Batch>();
         std::vector<Region> origins;
         for (const OutputTensor* tensor : tensors) {
-            const Parameter& parameter = tensor->parameter;
-            batch->push_back({MappedTensor(m_source, m_mapping(parameter.name), *parameter.tensor.shape),
-                              m_files.locate(parameter.name)});
+            batch->push_back(
+                {MappedTensor(m_source, m_mapping(tensor->name), tensor->kind->shape), m_files.locate(tensor->name)});
             origins.push_back(batch->back().values.parts().front().from);
         }
         const bool bySource = tensors.size() > 1;

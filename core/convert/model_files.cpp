@@ -11,10 +11,10 @@ namespace {
 std::optional<DType> typeOfWeights(const Output& output)
 {
     for (const OutputTensor& tensor : output.tensors) {
-        const Parameter& parameter = tensor.parameter;
-        if (parameter.role == Role::Weight && parameter.tensor.shape->size() > 1 && parameter.inStage(0)
-            && isCastable(*parameter.tensor.dtype))
-            return parameter.tensor.dtype;
+        const OutputKind& kind = *tensor.kind;
+        if (kind.role == Role::Weight && kind.shape.size() > 1 && kind.placements.front().firstRank == 0
+            && isCastable(kind.dtype))
+            return kind.dtype;
     }
     return std::nullopt;
 }

@@ -11,7 +11,7 @@ Range OutputPart::shareOf(Index files) const
 
 Region OutputTensor::regionIn(const OutputPlacement& placement, Index file) const
 {
-    const Shape& shape = *parameter.tensor.shape;
+    const Shape& shape = kind->shape;
     const Rank rank = placement.firstRank + file - placement.files.begin;
     const Position position = placement.layout->mesh().positionOf(rank).value_or(0);
     Region region(shape.size());
@@ -28,7 +28,7 @@ Range Output::ownFiles(const OutputPlacement& placement) const
 
 bool Output::writes(const OutputTensor& tensor) const
 {
-    return std::ranges::any_of(tensor.placements,
+    return std::ranges::any_of(tensor.kind->placements,
                                [&](const OutputPlacement& placement) { return ownFiles(placement).length() > 0; });
 }
 
@@ -66,24 +66,35 @@ std::vector<Region> Output::coverOf(const OutputTensor& tensor) const
 {
     std::vector<Region> regions;
     Index stages = 0;
-    for (const OutputPlacement& placement : tensor.placements) {
+    for (const OutputPlacement& placement : tensor.kind->placements) {
         const Range own = ownFiles(placement);
         stages += own.length() > 0 ? 1 : 0;
         // The slices of two stages may overlap without being equal.
         if (own == placement.files || stages > 1)
-            return {wholeRegion(*tensor.parameter.tensor.shape)};
+            return {wholeRegion(tensor.kind->shape)};
         for (Index file = own.begin; file < own.end; ++file)
             regions.push_back(tensor.regionIn(placement, file));
     }
     return joinedRegions(std::move(regions));
 }
 
-void Output::layOutFiles(std::string_view maker)
+std::vector<const OutputTensor*> Output::tensorsByName() const
 {
+    std::vector<const OutputTensor*> sorted;
+    sorted.reserve(tensors.size());
+    for (const OutputTensor& tensor : tensors)
+        sorted.push_back(&tensor);
+    std::ranges::sort(sorted, {}, &OutputTensor::name);
+    return sorted;
+}
+
+void Output::layOutFiles(OutputForm form)
+{
+    const std::string_view maker = form == OutputForm::HuggingFace ? "pt" : "ms";
     using Placed = std::pair<const OutputTensor*, const OutputPlacement*>;
     std::map<Range, std::vector<Placed>> contents;
     for (const OutputTensor& tensor : tensors) {
-        for (const OutputPlacement& placement : tensor.placements)
+        for (const OutputPlacement& placement : tensor.kind->placements)
             contents[ownFiles(placement)].emplace_back(&tensor, &placement);
     }
     const auto empty = std::make_shared<const WeightFileLayout>(layOutWeightFile(container, {}, maker));
@@ -94,7 +105,7 @@ void Output::layOutFiles(std::string_view maker)
         std::map<std::vector<Shape>, std::shared_ptr<const WeightFileLayout>> layouts;
         std::vector<Placed> uneven;
         std::ranges::copy_if(placed, std::back_inserter(uneven), [](const Placed& one) {
-            return !Sharding(*one.second->layout, *one.first->parameter.tensor.shape).isEven();
+            return !Sharding(*one.second->layout, one.first->kind->shape).isEven();
         });
         for (Index file = own.begin; file < own.end; ++file) {
             std::vector<Shape> shapes(uneven.size());
@@ -106,9 +117,9 @@ void Output::layOutFiles(std::string_view maker)
                 records.reserve(placed.size());
                 for (const auto& [tensor, placement] : placed)
                     records.push_back(
-                        {.name = tensor->parameter.name,
-                         .dtype = *tensor->parameter.tensor.dtype,
-                         .shape = tensor->savedShape.value_or(shapeOf(tensor->regionIn(*placement, file)))});
+                        {.name = tensor->name,
+                         .dtype = tensor->kind->dtype,
+                         .shape = tensor->kind->savedShape.value_or(shapeOf(tensor->regionIn(*placement, file)))});
                 layout =
                     std::make_shared<const WeightFileLayout>(layOutWeightFile(container, std::move(records), maker));
             }
@@ -119,25 +130,22 @@ void Output::layOutFiles(std::string_view maker)
 
 UnfinishedFiles::UnfinishedFiles(const Output& output, const Path& scratch, const Path& folder)
     : m_output(output)
+    , m_tensors(output.tensorsByName())
 {
     path = folder;
     for (Index file = output.share.begin; file < output.share.end; ++file) {
         files.push_back(scratch / output.weightFiles[file].name);
         m_finalPaths.push_back(folder / output.weightFiles[file].name);
     }
-    for (const OutputTensor& tensor : output.tensors)
-        m_tensors.emplace(tensor.parameter.name, &tensor);
 }
 
 StoredTensor UnfinishedFiles::locate(std::string_view name) const
 {
-    const OutputTensor& own = *m_tensors.at(name);
-    StoredTensor tensor{.checkpoint = this,
-                        .name = std::string(name),
-                        .dtype = *own.parameter.tensor.dtype,
-                        .shape = *own.parameter.tensor.shape};
-    if (!own.counter) {
-        for (const OutputPlacement& placement : own.placements) {
+    const OutputTensor& own = **std::ranges::lower_bound(m_tensors, name, {}, &OutputTensor::name);
+    StoredTensor tensor{
+        .checkpoint = this, .name = std::string(name), .dtype = own.kind->dtype, .shape = own.kind->shape};
+    if (!own.kind->counter) {
+        for (const OutputPlacement& placement : own.kind->placements) {
             const Range range = m_output.ownFiles(placement);
             for (Index file = range.begin; file < range.end; ++file) {
                 const std::span<const Range> extents = m_output.weightFiles[file].layout->recordOf(name).extents;

@@ -23,16 +23,29 @@ struct OutputPlacement {
     std::shared_ptr<const Layout> layout;
     /// The rank of the first file.
     Rank firstRank = 0;
+
+    auto operator<=>(const OutputPlacement&) const = default;
 };
 
-struct OutputTensor {
-    /// It has a shape and a type, and every stage has the layout in which ranks save the tensor.
-    Parameter parameter;
+/// All but the name of a tensor of the output.
+struct OutputKind {
+    DType dtype;
+    Shape shape;
+    Role role = Role::Weight;
     /// For a tensor of one element or none, the shape that the source saved. A strategy may list another.
     std::optional<Shape> savedShape;
     /// A single number that no strategy lists, or an empty tensor. Each file has its copy in WeightOutput::counters.
     bool counter = false;
+    /// By ascending file. A whole tensor has none until arrangeOutput() gives it a file.
     std::vector<OutputPlacement> placements;
+
+    auto operator<=>(const OutputKind&) const = default;
+};
+
+struct OutputTensor {
+    std::string name;
+    /// Tensors that are alike share it, since an output may have 200,000 of them.
+    std::shared_ptr<const OutputKind> kind;
 
     Region regionIn(const OutputPlacement& placement, Index file) const;
 };
@@ -73,7 +86,8 @@ struct Output {
     /// Disjoint regions that together are all that this part needs of the tensor.
     std::vector<Region> coverOf(const OutputTensor& tensor) const;
     /// Gives this part's weight files their layouts. Any two placements must have the same files, or none in common.
-    void layOutFiles(std::string_view maker);
+    void layOutFiles(OutputForm form);
+    std::vector<const OutputTensor*> tensorsByName() const;
 };
 
 /// One region if the regions, which are equal or disjoint, add up to one. Otherwise each distinct region.
@@ -92,7 +106,8 @@ public:
 
 private:
     const Output& m_output;
-    std::map<std::string_view, const OutputTensor*> m_tensors;
+    /// By name.
+    std::vector<const OutputTensor*> m_tensors;
     std::vector<Path> m_finalPaths;
 };
 

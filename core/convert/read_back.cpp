@@ -33,7 +33,7 @@ Total bytesToCompare(std::span<const OutputTensor* const> tensors)
 {
     Total bytes = 0;
     for (const OutputTensor* each : tensors)
-        bytes += Total{2} * checkedProduct(*each->parameter.tensor.shape) * each->parameter.tensor.dtype->bytes;
+        bytes += Total{2} * checkedProduct(each->kind->shape) * each->kind->dtype.bytes;
     return bytes;
 }
 
@@ -58,12 +58,11 @@ void ReadBack::compare(std::span<const OutputTensor* const> tensors, Index worke
             ValueComparer comparer(meter);
             for (std::size_t at = next++; at < tensors.size(); at = next++) {
                 const OutputTensor& tensor = *tensors[at];
-                const Parameter& parameter = tensor.parameter;
-                if (checkedProduct(tensor.savedShape.value_or(Shape())) == 0)
+                if (checkedProduct(tensor.kind->savedShape.value_or(Shape())) == 0)
                     continue;
                 std::vector<Finding> found =
-                    comparer.compare(MappedTensor(m_source, m_mapping(parameter.name), *parameter.tensor.shape),
-                                     m_files.locate(parameter.name), m_output.coverOf(tensor));
+                    comparer.compare(MappedTensor(m_source, m_mapping(tensor.name), tensor.kind->shape),
+                                     m_files.locate(tensor.name), m_output.coverOf(tensor));
                 if (const std::scoped_lock lock(m_mutex); !found.empty())
                     m_differences[&tensor] = std::move(found);
             }
@@ -76,9 +75,9 @@ std::vector<Finding> ReadBack::finish(const Progress& progress)
     FindingList findings;
     checkHeaders(m_output, m_files, findings, progress);
     for (auto& [tensor, differences] : m_differences) {
-        const std::string& name = tensor->parameter.name;
+        const std::string& name = tensor->name;
         for (Finding& finding : differences) {
-            if (finding.code == "replicas-differ" && (tensor->counter || mayDifferByRank(name)))
+            if (finding.code == "replicas-differ" && (tensor->kind->counter || mayDifferByRank(name)))
                 finding.severity = Severity::Warning;
             findings.addAlike(finding, name);
         }

@@ -1,5 +1,6 @@
 #include "core/convert/saving.h"
 #include "core/base/cast.h"
+#include "core/base/shared_values.h"
 #include "core/check/adapter.h"
 #include "core/convert/mindspore/rank_folders.h"
 #include "core/family/config_json.h"
@@ -18,17 +19,34 @@ std::string wholeFileName(OutputForm form, Index file, Index files)
 
 Index bytesOfWhole(const OutputTensor& tensor)
 {
-    return checkedProduct(checkedProduct(tensor.savedShape.value_or(*tensor.parameter.tensor.shape)),
-                          tensor.parameter.tensor.dtype->bytes);
+    return checkedProduct(checkedProduct(tensor.kind->savedShape.value_or(tensor.kind->shape)),
+                          tensor.kind->dtype.bytes);
 }
 
-void placeWhole(OutputTensor& tensor, Index file)
+void placeWhole(OutputTensor& tensor, Index file, SharedValues<OutputKind>& kinds)
 {
-    tensor.placements = {{{file, file + 1}, wholeLayout(std::ssize(*tensor.parameter.tensor.shape))}};
+    OutputKind placed = *tensor.kind;
+    placed.placements = {{{file, file + 1}, wholeLayout(std::ssize(placed.shape))}};
+    tensor.kind = kinds.share(std::move(placed));
+}
+
+/// It lists the tensors in the files from `first` on. A Json object of them would take three times the memory.
+std::string indexText(const Output& output, Index first, Total totalBytes)
+{
+    std::string text =
+        fmt::format("{{\n  \"metadata\": {{\n    \"total_size\": {}\n  }},\n  \"weight_map\": {{", totalBytes);
+    const char* separator = "";
+    for (const OutputTensor* tensor : output.tensorsByName()) {
+        if (const Index file = tensor->kind->placements[0].files.begin; file >= first)
+            text += fmt::format("{}\n    {}: {}", std::exchange(separator, ","), jsonText(tensor->name),
+                                jsonText(output.weightFiles[file].name.string()));
+    }
+    text += "\n  }\n}\n";
+    return text;
 }
 
 /// Fills files with whole tensors, in their order, and adds an index. Counters are not among them.
-void packWholeTensors(Output& output, OutputForm form)
+void packWholeTensors(Output& output, OutputForm form, SharedValues<OutputKind>& kinds)
 {
     const Index first = std::ssize(output.weightFiles);
     Index files = 0;
@@ -36,10 +54,10 @@ void packWholeTensors(Output& output, OutputForm form)
     Index room = 0;
     Index tensors = 0;
     for (OutputTensor& tensor : output.tensors) {
-        if (!tensor.placements.empty())
+        if (!tensor.kind->placements.empty())
             continue;
         // The header counts too, and has a limit of its own.
-        const Index bytes = bytesOfWhole(tensor) + std::ssize(tensor.parameter.name) * 6 + 256;
+        const Index bytes = bytesOfWhole(tensor) + std::ssize(tensor.name) * 6 + 256;
         if (bytes > room || ++tensors == 100'000) {
             ++files;
             room = wholeFileBytes - 1024;
@@ -47,38 +65,34 @@ void packWholeTensors(Output& output, OutputForm form)
         }
         room -= bytes;
         total += bytesOfWhole(tensor);
-        placeWhole(tensor, first + files - 1);
+        placeWhole(tensor, first + files - 1, kinds);
     }
     for (Index file = 0; file < files; ++file)
         output.weightFiles.push_back({wholeFileName(form, file, files)});
-    Json index{{"metadata", {{"total_size", static_cast<Index>(total)}}}, {"weight_map", Json::object()}};
-    for (const OutputTensor& tensor : output.tensors) {
-        if (const Index file = tensor.placements[0].files.begin; file >= first)
-            index["weight_map"][tensor.parameter.name] = output.weightFiles[file].name.string();
-    }
     output.smallFiles.push_back({form == OutputForm::Unified ? "param_name_map.json" : "model.safetensors.index.json",
-                                 jsonText(index, 2) + '\n'});
+                                 indexText(output, first, total)});
 }
 
 void arrangeWholeTensors(Output& output, OutputForm form)
 {
+    SharedValues<OutputKind> kinds;
     const bool inOneFile = output.container == Container::Ckpt;
     for (OutputTensor& tensor : output.tensors) {
-        if (!inOneFile && !tensor.counter)
+        if (!inOneFile && !tensor.kind->counter)
             continue;
-        placeWhole(tensor, 0);
+        placeWhole(tensor, 0, kinds);
         output.weightFiles = {{inOneFile ? "model.ckpt" : "hyper_param.safetensors"}};
     }
     for (OutputTensor& tensor : output.tensors) {
-        if (form != OutputForm::HuggingFace || !isInAdapter(tensor.parameter.name))
+        if (form != OutputForm::HuggingFace || !isInAdapter(tensor.name))
             continue;
         const Path name = Path(adapterFolder) / "adapter_model.safetensors";
         if (output.weightFiles.empty() || output.weightFiles.back().name != name)
             output.weightFiles.push_back({name});
-        placeWhole(tensor, std::ssize(output.weightFiles) - 1);
+        placeWhole(tensor, std::ssize(output.weightFiles) - 1, kinds);
     }
     if (!inOneFile)
-        packWholeTensors(output, form);
+        packWholeTensors(output, form, kinds);
 }
 
 } // namespace
@@ -91,7 +105,6 @@ void arrangeOutput(Output& output, const ShardedModel& target, OutputPart part, 
     else
         arrangeWholeTensors(output, form);
     output.share = part.shareOf(std::ssize(output.weightFiles));
-    output.layOutFiles(form == OutputForm::HuggingFace ? "pt" : "ms");
 }
 
 } // namespace shardscope

@@ -4,9 +4,9 @@
 
 namespace shardscope {
 
-/// Gives the output's tensors their files, and adds the small files that a loader needs beside them. The tensors of
-/// other parts may be missing where the target has ranks. `step` is an epoch and a step, for the names of the files.
-/// Throws InputError.
+/// Names the weight files, gives each whole tensor one, and adds the small files that a loader needs beside them. The
+/// tensors of other parts may be missing where the target has ranks. `step` is an epoch and a step, for the names of
+/// the files. Throws InputError.
 void arrangeOutput(Output& output, const ShardedModel& target, OutputPart part, const TrainingStep& step);
 
 /// The most that a file of whole tensors has, unless one tensor is larger.

@@ -37,7 +37,7 @@ std::vector<const OutputTensor*> finestFirst(const Output& output, const Sharded
 {
     std::multimap<Index, const OutputTensor*, std::greater<>> sorted;
     for (const OutputTensor& tensor : output.tensors) {
-        const Parameter* origin = tensor.counter ? nullptr : source.find(mapping(tensor.parameter.name).front().source);
+        const Parameter* origin = tensor.kind->counter ? nullptr : source.find(mapping(tensor.name).front().source);
         sorted.emplace(origin && origin->isValid() ? origin->stages.front().layout->sliceCount() : 0, &tensor);
     }
     const auto tensors = std::views::values(sorted);
@@ -65,12 +65,12 @@ std::map<Index, const Path*> homesOf(const Output& output, const ShardedModel& s
     const SourceValues values(source);
     std::map<Index, const Path*> homes;
     for (const OutputTensor* tensor : finestFirst(output, source, mapping)) {
-        if (!tensor->counter) {
-            for (const OutputPlacement& placement : tensor->placements) {
+        if (!tensor->kind->counter) {
+            for (const OutputPlacement& placement : tensor->kind->placements) {
                 const Range own = output.ownFiles(placement);
                 if (own.length() == 0 || homes.contains(own.begin))
                     continue;
-                const MappedTensor mapped(values, mapping(tensor->parameter.name), *tensor->parameter.tensor.shape);
+                const MappedTensor mapped(values, mapping(tensor->name), tensor->kind->shape);
                 for (Index file = own.begin; file < own.end; ++file)
                     forEachSourceSlice(
                         mapped, tensor->regionIn(placement, file),
@@ -143,14 +143,14 @@ FileSet takeCounters(Output& output, const ShardedModel& source, const TensorMap
     FileSet read;
     OpenFiles files;
     for (const OutputTensor& counter : output.tensors) {
-        if (!counter.counter)
+        if (!counter.kind->counter)
             continue;
-        const StoredTensor tensor = source.checkpoint->locate(counter.parameter.name);
+        const StoredTensor tensor = source.checkpoint->locate(counter.name);
         std::map<const Path*, const StoredSlice*> holders;
         for (const StoredSlice& replica : tensor.replicas)
             holders.emplace(replica.file, &replica);
         holders.erase(nullptr);
-        for (const OutputPlacement& placement : counter.placements) {
+        for (const OutputPlacement& placement : counter.kind->placements) {
             const Range own = output.ownFiles(placement);
             for (Index file = own.begin; file < own.end; ++file) {
                 const auto holder = holders.find(homes[file]);
@@ -177,9 +177,9 @@ void addNeededFiles(FileSet& files, const Output& output, const ShardedModel& so
     const SourceValues values(source);
     const std::vector<const OutputTensor*> tensors = finestFirst(output, source, mapping);
     for (const OutputTensor* tensor : progress.over("Finding the files of this part", tensors)) {
-        if (tensor->counter || !output.writes(*tensor))
+        if (tensor->kind->counter || !output.writes(*tensor))
             continue;
-        const MappedTensor mapped(values, mapping(tensor->parameter.name), *tensor->parameter.tensor.shape);
+        const MappedTensor mapped(values, mapping(tensor->name), tensor->kind->shape);
         for (const Region& region : output.coverOf(*tensor))
             forEachSourceSlice(mapped, region, [&](const StoredTensor& stored, const StoredSlice& slice) {
                 addHolder(files, source, stored, slice);
@@ -189,7 +189,7 @@ void addNeededFiles(FileSet& files, const Output& output, const ShardedModel& so
     const bool packs = !output.weightFiles.front().rank && output.share.length() > 0;
     if (packs) {
         for (const OutputTensor* tensor : tensors) {
-            for (const MappedPart& part : mapping(tensor->parameter.name)) {
+            for (const MappedPart& part : mapping(tensor->name)) {
                 const std::shared_ptr<const StoredTensor> stored = values.locate(part.source);
                 const auto isChosen = [&](const StoredSlice& slice) { return files.contains(slice.file); };
                 if (std::ranges::none_of(stored->slices, isChosen) && std::ranges::none_of(stored->replicas, isChosen))

@@ -1,4 +1,5 @@
 #include "core/convert/tensor_choice.h"
+#include "core/base/shared_values.h"
 #include "core/base/text.h"
 #include "core/family/wrappers.h"
 #include "core/model/finding_list.h"
@@ -49,6 +50,7 @@ public:
         , m_mapping(mapping)
         , m_excluded(excluded)
         , m_container(options.container)
+        , m_inParts(options.part.has_value())
         , m_form(outputFormOf(target))
         , m_values(source, options.dtype)
         , m_scales(scalesOf(source))
@@ -57,6 +59,8 @@ public:
         , m_ranks(m_form == OutputForm::Ranks ? options.part.value_or(OutputPart()).shareOf(target.devices())
                                               : Range{0, 1})
     {
+        for (const std::string_view name : tensorNamesOf(source))
+            m_uses.emplace_hint(m_uses.end(), name, Use());
         for (const Parameter& parameter : target.parameters) {
             if (const std::optional<Weight> weight = weightOf(parameter.name); weight && weight->layer >= 0)
                 m_layerStages.try_emplace({weight->layer, weight->predicts}, parameter.stages.front().stage);
@@ -75,8 +79,8 @@ public:
                     add(unlisted(name), false);
             }
         }
-        for (const std::string& name : tensorNamesOf(m_source))
-            accountFor(name);
+        for (const auto& [name, use] : m_uses)
+            accountFor(std::string(name), use);
         if (m_form == OutputForm::HuggingFace
             && (!m_target.architecture || m_target.architecture->head == Head::Unknown))
             checkNames();
@@ -101,6 +105,14 @@ public:
     }
 
 private:
+    /// What the target takes from one tensor of the source.
+    struct Use {
+        bool isUsed = false;
+        bool isUsedWhole = false;
+        /// How many elements the cut-out parts have.
+        Index elements = 0;
+    };
+
     std::optional<Weight> weightOf(std::string_view name) const
     {
         return m_target.architecture ? m_target.architecture->find(name) : std::nullopt;
@@ -111,8 +123,8 @@ private:
     {
         std::vector<std::string> names;
         for (const OutputTensor& tensor : m_choice.tensors) {
-            if (!tensor.savedShape && !isInAdapter(tensor.parameter.name))
-                names.push_back(tensor.parameter.name);
+            if (!tensor.kind->savedShape && !isInAdapter(tensor.name))
+                names.push_back(tensor.name);
         }
         if (auto error = foreignNamesError(names, m_target.configuration->model, isNamedByScript(m_source))) {
             error->file = m_source.path.string();
@@ -143,8 +155,7 @@ private:
                 if (name.empty() || isKnownState(name) || m_target.find(name))
                     continue;
                 const Parameter parameter = unlisted(name);
-                const std::string origin = m_mapping(parameter.name).front().source;
-                if (m_source.find(origin) || m_source.checkpoint->holds(origin))
+                if (m_uses.contains(m_mapping(name).front().source))
                     add(parameter, false);
             }
         }
@@ -152,7 +163,7 @@ private:
 
     bool joinsWhole(const std::string& name) const
     {
-        if (m_source.find(name) || m_target.find(name) || m_used.contains(name))
+        if (m_source.find(name) || m_target.find(name) || m_uses.at(name).isUsed)
             return false;
         if (isKnownState(name))
             return m_target.wholeKind == WholeKind::Merged && roleByPrefix(name) != Role::Gradient;
@@ -172,15 +183,16 @@ private:
         const std::string& name = parameter.name;
         const std::vector<MappedPart> parts = m_mapping(parameter.name);
         const auto all = [&](const auto& holds) { return std::ranges::all_of(parts, holds, &MappedPart::source); };
-        const bool known =
-            all([&](const std::string& own) { return m_source.find(own) || m_source.checkpoint->holds(own); });
+        const bool known = all([&](const std::string& own) { return m_uses.contains(own); });
         const bool mine = std::ranges::any_of(parameter.stages, [&](const StageLayout& entry) {
             return !intersect(Ranges{m_target.stages.ranksOf(entry.stage)}, Ranges{m_ranks}).empty();
         });
         if (known) {
             for (const MappedPart& part : parts) {
-                std::optional<Index>& used = m_used.try_emplace(part.source, 0).first->second;
-                used = used && part.from ? std::optional(*used + elementsIn(*part.from)) : std::nullopt;
+                Use& use = m_uses.at(part.source);
+                use.isUsed = true;
+                use.isUsedWhole = use.isUsedWhole || !part.from;
+                use.elements += part.from ? elementsIn(*part.from) : 0;
             }
         }
         if (m_excluded.contains(name)) {
@@ -190,9 +202,11 @@ private:
         }
         if (!mine && known)
             return;
-        m_choice.involved.insert(name);
-        for (const MappedPart& part : parts)
-            m_choice.involved.insert(part.source);
+        if (m_inParts) {
+            m_choice.involved.insert(name);
+            for (const MappedPart& part : parts)
+                m_choice.involved.insert(part.source);
+        }
         if (known && isWholeTensor(parts) && m_ordersDiffer(name))
             return m_findings.add(orderError(), name);
         if (!all([&](const std::string& own) { return isSaved(m_source, own) && !m_excluded.contains(own); })) {
@@ -200,7 +214,7 @@ private:
             return reportSourceless(name, known);
         }
         try {
-            m_choice.tensors.push_back(outputTensor(parameter, listed, parts));
+            m_choice.tensors.push_back({name, m_kinds.share(outputKind(parameter, listed, parts))});
         } catch (const InputError& error) {
             Finding finding = error.finding;
             finding.parameters.clear();
@@ -211,14 +225,14 @@ private:
             m_findings.addAlike(finding, name);
             return leaveOut(parts);
         }
-        if (!listed && m_form == OutputForm::Ranks && !m_choice.tensors.back().counter && !weightOf(name))
+        if (!listed && m_form == OutputForm::Ranks && !m_choice.tensors.back().kind->counter && !weightOf(name))
             reportReplicated(m_choice.tensors.back());
     }
 
     /// A job that splits other weights, but keeps this one whole, shows that it is meant to be whole.
     void reportReplicated(const OutputTensor& tensor)
     {
-        const bool mayBeSplit = !tensor.savedShape && m_onlyTargetSplits;
+        const bool mayBeSplit = !tensor.kind->savedShape && m_onlyTargetSplits;
         m_findings.add(
             {.code = "weight-replicated",
              .severity = mayBeSplit ? Severity::Error : Severity::Warning,
@@ -227,10 +241,10 @@ private:
                             ? "has no layout for tensors of the source, and nothing shows whether the job splits them"
                             : "has no layout for tensors that the source holds whole, so every rank gets them whole",
              .remedy = "Compile the target with only_trainable_params=False, so that its strategy lists them."},
-            tensor.parameter.name);
+            tensor.name);
     }
 
-    OutputTensor outputTensor(const Parameter& parameter, bool listed, const std::vector<MappedPart>& parts)
+    OutputKind outputKind(const Parameter& parameter, bool listed, const std::vector<MappedPart>& parts)
     {
         std::optional<Shape> shape = parameter.tensor.shape ? parameter.tensor.shape : shapeFilledBy(parts);
         if (const Parameter* weight = m_target.weightOf(parameter); weight && !shape)
@@ -248,19 +262,23 @@ private:
                                         suffixOf(m_container)),
                             "Try the other --format, or leave the tensor out with --exclude.");
 
-        OutputTensor tensor{.parameter = listed ? withShape(parameter, values.shape()) : parameter,
-                            .counter = elements == 0 || isCounter(parameter.name, m_source, &m_target)};
-        tensor.parameter.tensor = {values.dtype(), elements == 0 ? Shape() : values.shape()};
+        const StageList stages = listed ? withShape(parameter, values.shape()).stages : parameter.stages;
+        OutputKind kind{.dtype = values.dtype(),
+                        .shape = elements == 0 ? Shape() : values.shape(),
+                        .role = parameter.role,
+                        .counter = elements == 0 || isCounter(parameter.name, m_source, &m_target)};
         if (elements <= 1)
-            tensor.savedShape = shapeOf(m_source.checkpoint->firstSlice(parts.front().source).region);
-        for (StageLayout& entry : tensor.parameter.stages.edit()) {
-            if (!listed)
-                entry.layout = wholeLayout(std::ssize(*tensor.parameter.tensor.shape));
-            else if (parameter.role == Role::Gradient && !m_target.shardsGradients
-                     && entry.layout->optimizerShards() > 1)
-                entry.layout = std::make_shared<const Layout>(entry.layout->tiles());
+            kind.savedShape = shapeOf(m_source.checkpoint->firstSlice(parts.front().source).region);
+        if (m_form != OutputForm::Ranks)
+            return kind;
+        for (const StageLayout& entry : stages) {
+            std::shared_ptr<const Layout> layout = listed ? entry.layout : wholeLayout(std::ssize(kind.shape));
+            if (parameter.role == Role::Gradient && !m_target.shardsGradients && layout->optimizerShards() > 1)
+                layout = std::make_shared<const Layout>(layout->tiles());
+            kind.placements.push_back(
+                {m_target.stages.ranksOf(entry.stage), std::move(layout), m_target.stages.firstRank(entry.stage)});
         }
-        return tensor;
+        return kind;
     }
 
     void leaveOut(const std::vector<MappedPart>& parts)
@@ -303,13 +321,12 @@ private:
     }
 
     /// Every element of a source weight must have a place.
-    void accountFor(const std::string& name)
+    void accountFor(const std::string& name, const Use& use)
     {
-        const auto used = m_used.find(name);
         const Parameter* listed = m_source.find(name);
-        const bool partly = used != m_used.end() && used->second && listed && listed->tensor.shape
-                            && *used->second < checkedProduct(*listed->tensor.shape);
-        if (used != m_used.end() && !partly)
+        const bool partly = use.isUsed && !use.isUsedWhole && listed && listed->tensor.shape
+                            && use.elements < checkedProduct(*listed->tensor.shape);
+        if (use.isUsed && !partly)
             return;
         const bool saved = isSaved(m_source, name);
         if (saved)
@@ -342,6 +359,7 @@ private:
     const TensorMapping& m_mapping;
     const Exclusions& m_excluded;
     Container m_container;
+    bool m_inParts;
     OutputForm m_form;
     SourceValues m_values;
     Scales m_scales;
@@ -350,8 +368,9 @@ private:
     /// The target's ranks that this part writes.
     Range m_ranks;
     std::map<std::pair<Index, bool>, Index> m_layerStages;
-    /// How many elements of each source tensor have a place. None means all of them.
-    std::map<std::string, std::optional<Index>> m_used;
+    /// For every tensor that the source lists or holds.
+    std::map<std::string_view, Use> m_uses;
+    SharedValues<OutputKind> m_kinds;
     FindingList m_findings;
     TensorChoice m_choice;
 };

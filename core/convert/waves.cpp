@@ -11,12 +11,11 @@ std::vector<TensorBatch> batchesOf(const Output& output, const TensorMapping& ma
     std::vector<TensorBatch> batches;
     std::map<std::string, std::size_t> bySource;
     for (const OutputTensor& tensor : output.tensors) {
-        if (tensor.counter || !output.writes(tensor))
+        if (tensor.kind->counter || !output.writes(tensor))
             continue;
-        const std::vector<MappedPart> parts = mapping(tensor.parameter.name);
-        const bool cutOut =
-            parts.size() == 1 && parts[0].from && !parts[0].to
-            && output.coverOf(tensor) == std::vector<Region>{wholeRegion(*tensor.parameter.tensor.shape)};
+        const std::vector<MappedPart> parts = mapping(tensor.name);
+        const bool cutOut = parts.size() == 1 && parts[0].from && !parts[0].to
+                            && output.coverOf(tensor) == std::vector<Region>{wholeRegion(tensor.kind->shape)};
         const std::size_t batch =
             cutOut ? bySource.try_emplace(parts[0].source, batches.size()).first->second : batches.size();
         batches.resize(std::max(batches.size(), batch + 1));
@@ -29,13 +28,13 @@ std::vector<TensorBatch> batchesOf(const Output& output, const TensorMapping& ma
 void forEachExtent(const Output& output, const OutputTensor& tensor,
                    const std::function<void(const WeightFileLayout&, Range extent, Index files)>& visit)
 {
-    for (const OutputPlacement& placement : tensor.placements) {
+    for (const OutputPlacement& placement : tensor.kind->placements) {
         const Range own = output.ownFiles(placement);
         for (Index file = own.begin, end = file; file < own.end; file = end) {
             const WeightFileLayout& layout = *output.weightFiles[file].layout;
             while (end < own.end && output.weightFiles[end].layout.get() == &layout)
                 ++end;
-            for (const Range& extent : layout.recordOf(tensor.parameter.name).extents)
+            for (const Range& extent : layout.recordOf(tensor.name).extents)
                 visit(layout, extent, end - file);
         }
     }

@@ -7,7 +7,7 @@ namespace shardscope::test {
 ConvertPlan planned(const OpenRequest& from, const std::string& to, const ConvertOptions& options)
 {
     const auto source = std::make_shared<const ShardedModel>(openModel(from));
-    return planConversion(source, std::make_shared<const ShardedModel>(openTarget(to, *source)), options);
+    return planConversion(source, openTarget(to, *source), options);
 }
 
 std::string problemsOf(const CheckResult& result)

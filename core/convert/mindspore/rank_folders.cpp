@@ -16,11 +16,6 @@ void arrangeRankFolders(Output& output, const ShardedModel& target, const Traini
             {folder / "meta.json",
              jsonText({{"last_epoch", step[0]}, {"last_step", step[1]}, {"last_ckpt_file", name}}) + '\n', rank});
     }
-    for (OutputTensor& tensor : output.tensors) {
-        for (const StageLayout& entry : tensor.parameter.stages)
-            tensor.placements.push_back(
-                {target.stages.ranksOf(entry.stage), entry.layout, target.stages.firstRank(entry.stage)});
-    }
     for (Index stage = 0; stage < target.stages.count; ++stage)
         output.smallFiles.push_back({fmt::format("strategy/ckpt_strategy_rank_{}.ckpt", target.stages.firstRank(stage)),
                                      strategyBytesOf(target, StrategyFormat::Protobuf, stage)});

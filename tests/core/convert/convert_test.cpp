@@ -190,7 +190,8 @@ private slots:
         Output output;
         for (const Index gigabytes : {2, 2, 2, 6, 1})
             output.tensors.push_back(
-                {{fmt::format("w{}", output.tensors.size()), {parseDType("u8"), Shape{gigabytes * 1'000'000'000}}}});
+                {fmt::format("w{}", output.tensors.size()),
+                 std::make_shared<const OutputKind>(OutputKind{parseDType("u8"), {gigabytes * 1'000'000'000}})});
         arrangeOutput(output, target, {}, {0, 0});
         const Json index = parseJson(output.smallFiles[0].text);
         QCOMPARE(index["metadata"]["total_size"].get<Index>(), 13'000'000'000);

@@ -48,7 +48,7 @@ private slots:
             const ConvertPlan plan = planned({writeTwins(scratch)}, "merged", {scratch.path("out"), container});
             const std::vector<Wave> waves = wavesOf(plan.output, plan.mapping, 1);
             const auto blocksOf = [&](const OutputTensor* tensor) {
-                const Range bytes = plan.output.weightFiles[0].layout->recordOf(tensor->parameter.name).extents[0];
+                const Range bytes = plan.output.weightFiles[0].layout->recordOf(tensor->name).extents[0];
                 return std::views::iota(bytes.begin / diskBlockBytes, ceilDiv(bytes.end, diskBlockBytes));
             };
             std::set<Index> writtenLater;
@@ -93,12 +93,12 @@ private slots:
             // The waves ask for a tensor's source first, then the copy, and then the comparison.
             std::atomic<int> calls = 0;
             faulty.mapping = [&](const std::string& name) {
-                const bool errs = name == victim.parameter.name && ++calls == 2;
+                const bool errs = name == victim.name && ++calls == 2;
                 return std::vector<MappedPart>{{errs ? twinOf(name) : name}};
             };
             const ConvertOutcome outcome = runConversion(faulty);
             QCOMPARE(problemsOf(outcome.result), "values-differ");
-            QCOMPARE(outcome.result.findings.front().parameters, std::vector{victim.parameter.name});
+            QCOMPARE(outcome.result.findings.front().parameters, std::vector{victim.name});
             QVERIFY(!std::filesystem::exists(options.folder));
         }
     }

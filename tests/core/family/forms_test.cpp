@@ -152,9 +152,7 @@ private slots:
             const auto source =
                 std::make_shared<const ShardedModel>(openModel({.path = scratch.path(from), .config = config}));
             const Path out = scratch.path("converted") / to;
-            QVERIFY(runConversion(
-                        planConversion(source, std::make_shared<const ShardedModel>(openTarget(to, *source)), {out}))
-                        .verified);
+            QVERIFY(runConversion(planConversion(source, openTarget(to, *source), {out})).verified);
             QCOMPARE(firstDifference(tensorsIn(out), tensorsIn(scratch.path(to))), "");
         }
 

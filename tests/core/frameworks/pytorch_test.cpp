@@ -81,8 +81,7 @@ void replaceIn(const Path& file, std::string_view old, std::string_view with)
 
 ConvertOutcome converted(const std::shared_ptr<const ShardedModel>& source, const char* target, const Path& folder)
 {
-    return runConversion(
-        planConversion(source, std::make_shared<const ShardedModel>(openTarget(target, *source)), {.folder = folder}));
+    return runConversion(planConversion(source, openTarget(target, *source), {.folder = folder}));
 }
 
 } // namespace
@@ -123,11 +122,11 @@ private slots:
     {
         const Scratch scratch;
         const auto source = opened(dataPath("pytorch/dcp"));
-        const ConvertPlan plan = planConversion(source, std::make_shared<const ShardedModel>(mergedTarget(*source)),
+        const ConvertPlan plan = planConversion(source, mergedTarget(*source),
                                                 {.folder = scratch.path("out"), .filter = {.weightsOnly = true}});
         QVERIFY(plan.leftOut == std::vector({"optimizer.param_groups.0.lr"s, "optimizer.state.up.weight.exp_avg"s}));
         QVERIFY(runConversion(plan).verified && opened(scratch.path("out"))->parameters.size() == 4);
-        QCOMPARE(errorOf([&] { planConversion(source, source, {.folder = scratch.path("back")}); }).code,
+        QCOMPARE(errorOf([&] { planConversion(source, *source, {.folder = scratch.path("back")}); }).code,
                  "target-unwritable");
     }
 

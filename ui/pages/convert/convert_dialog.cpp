@@ -225,7 +225,7 @@ void WeightsDialog::prepare()
             {});
     }
     const auto work = [source = m_source, target = m_target, chosen = options()](const Progress& progress) {
-        return makeLarge<ConvertPlan>(planConversion(source, target, chosen, progress));
+        return makeLarge<ConvertPlan>(planConversion(source, *target, chosen, progress));
     };
     const auto done = [this](const auto& plan) {
         m_plan = plan;
