@@ -1,4 +1,5 @@
 #include "app/runs.h"
+#include "core/base/system.h"
 #include "core/base/text.h"
 #include "core/model/names.h"
 #include "core/report/convert_report.h"
@@ -80,6 +81,7 @@ ExitStatus runConvert(const Arguments& arguments)
         throw UsageError("--output takes the name of a new folder");
     const bool dry = arguments.has(dryRunOption);
     const auto source = openSourceWithWeights(arguments);
+    returnFreedMemory();
     const ConvertPlan plan =
         planConversion(source, openTargetArgument(arguments, targetOption, *source), options, terminalProgress());
     if (!arguments.has(jsonOption) && !hasErrors(plan.result.findings)) {

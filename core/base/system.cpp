@@ -41,4 +41,11 @@ void mergeFreedBlocksAtOnce()
 #endif
 }
 
+void returnFreedMemory()
+{
+#ifdef __GLIBC__
+    ::malloc_trim(0);
+#endif
+}
+
 } // namespace shardscope

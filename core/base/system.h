@@ -23,6 +23,9 @@ void dropFromCache(int descriptor);
 /// Has the allocator merge freed blocks at once. glibc would put that off, and then merge millions under one lock.
 void mergeFreedBlocksAtOnce();
 
+/// Gives the pages of freed blocks back to the system. glibc would keep them beside the large blocks that come next.
+void returnFreedMemory();
+
 /// Repeats a system call for as long as signals interrupt it.
 template <typename Call>
 auto untilUninterrupted(const Call& call)

@@ -146,7 +146,7 @@ void Exclusions::addStateOfExcluded(const std::set<std::string_view>& names, con
     }
     for (const auto& [scale, weight] : scalesOf(source)) {
         if (contains(weight))
-            m_names.insert(scale);
+            m_names.emplace(scale);
     }
 }
 

@@ -1,5 +1,6 @@
 #include "core/convert/convert.h"
 #include "core/base/natural_order.h"
+#include "core/base/system.h"
 #include "core/base/text.h"
 #include "core/check/context.h"
 #include "core/check/output_config.h"
@@ -52,7 +53,8 @@ void refuseUnwritableTarget(const ShardedModel& target, const ConvertOptions& op
 }
 
 /// What is wrong with the source's data. A part that needs only some files ignores the others.
-std::vector<Finding> sourceFindings(const ShardedModel& source, const NameSet* involved, const Progress& progress)
+std::vector<Finding> sourceFindings(const ShardedModel& source,
+                                    const std::optional<std::set<std::string_view>>& involved, const Progress& progress)
 {
     std::vector<Finding> findings = checkData(source, progress);
     if (!involved)
@@ -131,7 +133,9 @@ void layOut(ConvertPlan& plan, ShardedModel target, std::string config, bool sel
     plan.record = recordOf(plan, target);
     // The headers need that memory.
     target.parameters = std::vector<Parameter>();
+    returnFreedMemory();
     plan.output.layOutFiles(outputFormOf(target));
+    returnFreedMemory();
     plan.sourceFiles = takeCounters(plan.output, source, plan.mapping);
     if (selective)
         addNeededFiles(plan.sourceFiles, plan.output, source, plan.mapping, progress);
@@ -147,7 +151,7 @@ void warnOfUncastWeights(ConvertPlan& plan)
 {
     if (!plan.options.dtype)
         return;
-    std::set<std::string> weights;
+    std::set<std::string_view> weights;
     for (const auto& [scale, weight] : scalesOf(*plan.source))
         weights.insert(weight);
     if (!weights.empty())
@@ -250,14 +254,17 @@ ConvertPlan planConversion(std::shared_ptr<const ShardedModel> source, ShardedMo
         target.configuration = plan.source->configuration;
     takeSourceShapes(*plan.source, target, plan.mapping);
     const Exclusions excluded(plan.options.filter, *plan.source, &target, plan.mapping);
+    returnFreedMemory();
+    const bool selective = plan.options.part && plan.options.part->count > 1 && hasStatedShapes(*plan.source);
     TensorChoice choice = chooseTensors(*plan.source, target, plan.mapping, excluded, plan.options, progress);
     plan.output = {.container = plan.options.container, .tensors = std::move(choice.tensors)};
     choice.leftOut.insert(plan.source->checkpoint->otherEntries.begin(), plan.source->checkpoint->otherEntries.end());
     plan.leftOut.assign(choice.leftOut.begin(), choice.leftOut.end());
 
-    const bool selective = plan.options.part && plan.options.part->count > 1 && hasStatedShapes(*plan.source);
     std::vector<Finding>& findings = plan.result.findings;
-    findings = sourceFindings(*plan.source, selective ? &choice.involved : nullptr, progress);
+    findings =
+        sourceFindings(*plan.source, selective ? std::optional(std::move(choice.involved)) : std::nullopt, progress);
+    returnFreedMemory();
     findings.insert(findings.end(), target.findings.begin(), target.findings.end());
     const bool cuts = outputFormOf(target) == OutputForm::Ranks && target.devices() > 1;
     for (Finding& finding : findings) {

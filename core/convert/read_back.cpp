@@ -12,8 +12,12 @@ namespace {
 void checkHeaders(const Output& output, const UnfinishedFiles& files, FindingList& findings, const Progress& progress)
 {
     WeightReader reader;
+    const WeightFileLayout* previous = nullptr;
     for (const Path& path : progress.over("Verifying headers", files.files)) {
         const WeightOutput& planned = output.weightFiles[output.share.begin + (&path - files.files.data())];
+        // A reader keeps every header that it has parsed. That helps only while the files are alike.
+        if (std::exchange(previous, planned.layout.get()) != planned.layout.get())
+            reader = WeightReader();
         const InputFile file(path);
         if (*reader.read(path).header != planned.layout->header
             || std::ranges::any_of(planned.counters, [&](const Frame& counter) {

@@ -202,11 +202,8 @@ private:
         }
         if (!mine && known)
             return;
-        if (m_inParts) {
-            m_choice.involved.insert(name);
-            for (const MappedPart& part : parts)
-                m_choice.involved.insert(part.source);
-        }
+        if (m_inParts)
+            involve(name, parts);
         if (known && isWholeTensor(parts) && m_ordersDiffer(name))
             return m_findings.add(orderError(), name);
         if (!all([&](const std::string& own) { return isSaved(m_source, own) && !m_excluded.contains(own); })) {
@@ -227,6 +224,16 @@ private:
         }
         if (!listed && m_form == OutputForm::Ranks && !m_choice.tensors.back().kind->counter && !weightOf(name))
             reportReplicated(m_choice.tensors.back());
+    }
+
+    void involve(const std::string& name, const std::vector<MappedPart>& parts)
+    {
+        if (const Parameter* listed = m_target.find(name))
+            m_choice.involved.insert(listed->name);
+        for (const MappedPart& part : parts) {
+            if (const auto use = m_uses.find(part.source); use != m_uses.end())
+                m_choice.involved.insert(use->first);
+        }
     }
 
     /// A job that splits other weights, but keeps this one whole, shows that it is meant to be whole.

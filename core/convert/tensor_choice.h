@@ -11,8 +11,9 @@ struct TensorChoice {
     std::vector<OutputTensor> tensors;
     /// The tensors that the source has saved and that are not written, and the target's weights that are excluded.
     NameSet leftOut;
-    /// The names, on both sides, that this part's tensors depend on. Empty if the conversion is not in parts.
-    NameSet involved;
+    /// The names, on both sides, that this part's tensors depend on. They point into the two models.
+    /// Empty if the conversion is not in parts.
+    std::set<std::string_view> involved;
     std::vector<Finding> findings;
     /// It is apart from the findings, because excluding the scales must not remove it.
     std::optional<Finding> lostScales;

@@ -1,5 +1,6 @@
 #include "core/convert/weight_files.h"
 
+#include "core/base/system.h"
 #include "core/base/text.h"
 #include "core/convert/copy.h"
 #include "core/convert/read_back.h"
@@ -76,7 +77,7 @@ std::vector<Finding> writeWeightFiles(const ConvertPlan& plan, const UnfinishedF
 {
     const Output& output = plan.output;
     const SourceValues source(*plan.source, plan.options.dtype, &plan.sourceFiles);
-    const std::vector<Wave> waves = wavesOf(output, plan.mapping, waveBytesOf(plan));
+    std::vector<Wave> waves = wavesOf(output, plan.mapping, waveBytesOf(plan));
     ByteMeter meter(progress, "Writing", output.weightBytes());
     // While writing goes on, only writing is reported.
     const Progress quiet{.stop = progress.stop};
@@ -108,6 +109,9 @@ std::vector<Finding> writeWeightFiles(const ConvertPlan& plan, const UnfinishedF
     flushFiles(plan, files, progress);
     if (plan.options.verifies) {
         readBack.compare(waves.back().settled, mostWorkers, progress);
+        // Reading the headers needs that memory.
+        waves.clear();
+        returnFreedMemory();
         std::ranges::move(readBack.finish(progress), std::back_inserter(findings));
     }
     return findings;

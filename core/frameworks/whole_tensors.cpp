@@ -47,6 +47,7 @@ ShardedModel openWholeTensors(const OpenRequest& request, const Path& weights, c
                        .provenance = {LayoutSource::Whole},
                        .findings = files->findings,
                        .tensorSource = "shapes and types from the weights in " + shortPath(files->path)};
+    model.parameters.reserve(files->names.size());
     for (const std::string& name : progress.over("Listing tensors", files->names)) {
         const TensorRecord& record = *files->groupsOf(name).front().tensor;
         // Unifying copies one rank's gradients without joining them. Counters are no part of the model.

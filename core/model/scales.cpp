@@ -37,7 +37,7 @@ Scales scalesOf(const ShardedModel& model)
     Scales scales;
     if (!model.checkpoint)
         return scales;
-    for (const std::string& name : model.checkpoint->names) {
+    for (const std::string_view name : model.checkpoint->names) {
         const auto [module, member] = moduleAndMember(name);
         const auto [first, end] = quantized.equal_range(module);
         // The name is enough here, because the weight may be in a file that a part of a conversion lacks.
@@ -72,8 +72,8 @@ std::optional<Finding> lostScales(const ShardedModel& model, const Scales& scale
                     .remedy = "Keep the scales: the targets hf and merged have a place for them. For any other target, "
                               "first save the model without quantization."};
     for (const auto& [scale, weight] : scales) {
-        if (isLeftOut(scale) && !isLeftOut(weight))
-            finding.parameters.push_back(scale);
+        if (isLeftOut(std::string(scale)) && !isLeftOut(std::string(weight)))
+            finding.parameters.emplace_back(scale);
     }
     return finding.parameters.empty() ? std::nullopt : std::optional(finding);
 }

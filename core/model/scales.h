@@ -8,8 +8,8 @@
 namespace shardscope {
 
 /// The scales and zero points of a model's quantized weights, each with the name of its weight. Such a weight means
-/// nothing without them.
-using Scales = std::map<std::string, std::string, std::less<>>;
+/// nothing without them. The names point into the model.
+using Scales = std::map<std::string_view, std::string_view>;
 
 Scales scalesOf(const ShardedModel& model);
 

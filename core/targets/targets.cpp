@@ -7,7 +7,6 @@
 #include "core/model/scales.h"
 #include <algorithm>
 #include <fmt/format.h>
-#include <set>
 
 namespace shardscope {
 
@@ -84,6 +83,29 @@ bool hasOwnTensors(const ShardedModel& source)
     return !source.configuration->architecture && !isYamlName(source.configuration->path());
 }
 
+bool isModelWeight(const Parameter& parameter)
+{
+    return parameter.role == Role::Weight && !isKnownState(parameter.name);
+}
+
+std::string unwrappedNameIn(const ShardedModel& source, const Parameter& weight)
+{
+    if (isAdapterTensor(weight.name))
+        return savedAdapterName(weight.name);
+    return source.architecture ? unwrappedName(weight.name) : withoutInnerWrappers(weight.name);
+}
+
+/// Only arrays count, because a script may keep single numbers of its own beside the model.
+std::string wrapperOfArrays(const ShardedModel& source)
+{
+    std::vector<std::string> arrays;
+    for (const Parameter& weight : source.parameters | std::views::filter(isModelWeight)) {
+        if (!isAdapterTensor(weight.name) && weight.tensor.shape && checkedProduct(*weight.tensor.shape) > 1)
+            arrays.push_back(unwrappedNameIn(source, weight));
+    }
+    return commonWrapperOf(std::move(arrays), isNamedByScript(source));
+}
+
 } // namespace
 
 ShardedModel mergedTarget(const ShardedModel& source)
@@ -125,7 +147,9 @@ ShardedModel listedTensors(const ShardedModel& model, Form form, const Job& job)
                                         keyOf(setting), value != 0 ? "True" : "False"),
                  .remedy = "Set that key in the job's YAML, or pass the YAML with --config."});
     }
-    for (const Weight& weight : architecture.weights()) {
+    const std::vector<Weight> weights = architecture.weights();
+    whole.parameters.reserve(weights.size());
+    for (const Weight& weight : weights) {
         if (!weight.row->trained && !job.listsUntrained)
             continue;
         const std::string name = architecture.nameOf(weight);
@@ -181,31 +205,21 @@ bool isNamedByScript(const ShardedModel& model)
 
 std::map<std::string, std::string> wrappedWeightsOf(const ShardedModel& source)
 {
-    std::vector<std::pair<std::string, const Parameter*>> weights;
-    std::vector<std::string> arrays;
-    for (const Parameter& parameter : source.parameters) {
-        if (parameter.role != Role::Weight || isKnownState(parameter.name))
-            continue;
-        if (isAdapterTensor(parameter.name)) {
-            weights.emplace_back(savedAdapterName(parameter.name), &parameter);
-            continue;
-        }
-        weights.emplace_back((source.architecture ? unwrappedName : withoutInnerWrappers)(parameter.name), &parameter);
-        // A script may keep single numbers of its own beside the model.
-        if (!source.architecture && parameter.tensor.shape && checkedProduct(*parameter.tensor.shape) > 1)
-            arrays.push_back(weights.back().first);
-    }
-    const std::string key = source.architecture ? "" : commonWrapperOf(std::move(arrays), isNamedByScript(source));
+    const std::string key = source.architecture ? "" : wrapperOfArrays(source);
+    const auto plainNameOf = [&](const Parameter& weight) {
+        return strippedName(unwrappedNameIn(source, weight), key);
+    };
     std::map<std::string, std::string> wrapped;
-    std::set<std::string_view> taken;
-    for (auto& [name, parameter] : weights) {
-        name = strippedName(name, key);
-        if (!taken.insert(name).second)
+    for (const Parameter& weight : source.parameters | std::views::filter(isModelWeight)) {
+        const std::string name = plainNameOf(weight);
+        if (name == weight.name)
+            continue;
+        const Parameter* namesake = source.find(name);
+        const bool isTaken = namesake && isModelWeight(*namesake) && plainNameOf(*namesake) == name;
+        if (isTaken || !wrapped.emplace(name, weight.name).second)
             throw fileError(source.path, "tensor-duplicate",
                             fmt::format("has two tensors that would both be called {}", name),
                             "Use the target merged, which keeps all names.");
-        if (name != parameter->name)
-            wrapped.emplace(name, parameter->name);
     }
     return wrapped;
 }
@@ -223,9 +237,7 @@ ShardedModel huggingFaceTarget(const ShardedModel& source)
     ShardedModel whole = keeps ? mergedTarget(source) : listedTensors(sizes, Form::HuggingFace);
     whole.path = "hf";
     whole.wholeKind = WholeKind::HuggingFace;
-    std::erase_if(whole.parameters, [](const Parameter& parameter) {
-        return parameter.role != Role::Weight || isKnownState(parameter.name);
-    });
+    std::erase_if(whole.parameters, std::not_fn(isModelWeight));
     if (!keeps && (!source.architecture || source.architecture->form != Form::HuggingFace))
         return whole;
 

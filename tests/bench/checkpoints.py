@@ -62,10 +62,11 @@ class Run:
         return folder / "weights", self.write_strategy(folder / "strategy.ckpt"), target
 
 
-def write_qwen3(folder: Path, layers: int, experts: int) -> Path:
-    """With the layers of Qwen3-8B, or with experts those of Qwen3-30B-A3B, in bfloat16."""
+def write_qwen3(folder: Path, layers: int, experts: int, shrink: int = 1) -> Path:
+    """With the layers of Qwen3-8B, or with experts those of Qwen3-30B-A3B, in bfloat16. `shrink` divides the widths."""
     hidden, kv_heads, width = (2048, 4, 768) if experts else (4096, 8, 12288)
-    heads, head, vocabulary = 32, 128, 8192
+    heads, head, vocabulary = 32, 128 // shrink, 8192
+    hidden, width = hidden // shrink, width // shrink
     mlp = {"gate_proj": (width, hidden), "up_proj": (width, hidden), "down_proj": (hidden, width)}
     layer: Shapes = {
         "input_layernorm": (hidden,),

@@ -96,6 +96,9 @@ def convert_tensors(bench: Bench) -> Iterator[Row]:
     command = converting_run(bench, output, Run(200_000, (4, 64), ROW, dp=1, tp=4).write(source, target_tp=2))
     yield memory_row(bench, "`convert`, peak memory, 200,000 tensors", command, output)
     shutil.rmtree(source)
+    command = converting(bench, output, write_qwen3(source, 130, 512, shrink=64), "--target", "hf")
+    yield memory_row(bench, "`convert`, peak memory, 200,000 tensors of Hugging Face", command, output)
+    shutil.rmtree(source)
     shutil.rmtree(output)
 
 
