@@ -13,8 +13,8 @@ enum class TakenRows : std::uint8_t {
     Value,
     FirstHalf,
     SecondHalf,
-    RotaryPairs, ///< within a head, the two rows that turn together are neighbours. Hugging Face has them half a head
-                 ///< apart
+    FirstOfTwo, ///< two weights are stacked on the dimension before the rows
+    SecondOfTwo,
 };
 
 struct NamingRow {
@@ -22,8 +22,9 @@ struct NamingRow {
     std::vector<std::string_view> names;
     /// The trainer's names. Each may be the one that a checkpoint has.
     std::vector<std::pair<std::string_view, TakenRows>> sources;
-    /// If it is given, the row is only for these families.
-    std::vector<std::string_view> families;
+    /// In these families, the two rows of a head that the rotary embedding turns together are neighbours. Hugging Face
+    /// has them half a head apart.
+    std::vector<std::string_view> pairsRotaryRows;
 };
 
 /// How a PyTorch trainer names and joins the weights of Hugging Face's families. It is only read, and never written. A

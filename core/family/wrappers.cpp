@@ -129,7 +129,7 @@ std::optional<Finding> foreignNamesError(std::span<const std::string> names, con
         return finding.parameters.empty() ? std::nullopt : std::optional(finding);
     };
     const auto isOtherTrainers = [](const std::string& name) {
-        return containsAny(name, {".attention.wq.", ".self_attention.linear_"});
+        return containsAny(name, {".attention.wq.", ".attention.qkv_linear.", ".self_attention.linear_"});
     };
     if (auto error = errorFor(isOtherTrainers, "has the names of torchtitan, Megatron or MindFormers",
                               "Pass the model's config.json with --config. The manual lists the families that can then "

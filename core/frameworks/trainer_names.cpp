@@ -19,6 +19,12 @@ namespace {
 
 using RowRuns = std::vector<std::pair<Range, Index>>;
 
+/// Where a weight lies on a dimension that stacks `count` weights, such as layers or experts.
+struct StackPlace {
+    Index place = 0;
+    Index count = 0;
+};
+
 /// The rows that a tensor with `rows` rows takes of one with `stored` rows. None if that has another number of rows
 /// than the configuration calls for.
 std::optional<RowRuns> runsOf(TakenRows taken, Index rows, Index stored, const Architecture& sizes)
@@ -28,22 +34,13 @@ std::optional<RowRuns> runsOf(TakenRows taken, Index rows, Index stored, const A
     const Index groups = sizes[Setting::KvHeads];
     const Index queries = sizes[Setting::Heads] / groups * head;
     RowRuns runs;
-    if (taken == All)
+    if (taken == All || taken == FirstOfTwo || taken == SecondOfTwo)
         return runs;
     if (taken == First)
         return stored >= rows ? std::optional(RowRuns{{{0, rows}, 0}}) : std::nullopt;
     if (taken == FirstHalf || taken == SecondHalf) {
         const Index begin = taken == FirstHalf ? 0 : rows;
         return stored == 2 * rows ? std::optional(RowRuns{{{begin, begin + rows}, 0}}) : std::nullopt;
-    }
-    if (taken == RotaryPairs) {
-        if (stored != rows || head % 2 != 0 || rows > limits::rangesPerRank)
-            return std::nullopt;
-        for (Index row = 0; row < rows; ++row) {
-            const Index from = row - row % head + row % (head / 2) * 2 + row % head / (head / 2);
-            runs.push_back({{from, from + 1}, row});
-        }
-        return runs;
     }
     if (stored != groups * (queries + 2 * head))
         return std::nullopt;
@@ -53,6 +50,23 @@ std::optional<RowRuns> runsOf(TakenRows taken, Index rows, Index stored, const A
         runs.push_back({{begin, begin + rows / groups}, group * rows / groups});
     }
     return runs;
+}
+
+/// The same rows, with those of each head in Hugging Face's rotary order. None if they are no whole heads.
+std::optional<RowRuns> unpairedRuns(const RowRuns& runs, Index rows, Index head)
+{
+    if (head % 2 != 0 || rows > limits::rangesPerRank)
+        return std::nullopt;
+    RowRuns unpaired;
+    for (const auto& [stored, first] : runs) {
+        if (stored.length() % head != 0)
+            return std::nullopt;
+        for (Index row = 0; row < stored.length(); ++row) {
+            const Index from = stored.begin + row - row % head + row % (head / 2) * 2 + row % head / (head / 2);
+            unpaired.push_back({{from, from + 1}, first + row});
+        }
+    }
+    return unpaired;
 }
 
 std::string withNumber(std::string_view name, Index expert)
@@ -97,39 +111,47 @@ private:
         const std::string own =
             weight.layer < 0 ? name : name.substr(name.find('.', m_sizes.family->layerPrefix.size()) + 1);
         const auto row = std::ranges::find_if(m_naming.rows, [&](const NamingRow& each) {
-            return (each.families.empty() || std::ranges::count(each.families, m_sizes.family->modelType) > 0)
-                   && std::ranges::any_of(
-                       each.names, [&](std::string_view listed) { return withNumber(listed, weight.expert) == own; });
+            return std::ranges::any_of(
+                each.names, [&](std::string_view listed) { return withNumber(listed, weight.expert) == own; });
         });
         if (row == m_naming.rows.end())
             return;
+        const bool isPaired = std::ranges::count(row->pairsRotaryRows, m_sizes.family->modelType) > 0;
         for (const auto& [source, taken] : row->sources) {
             const std::string below = withNumber(source, weight.expert);
-            Shape stacked;
-            if (weight.row->split == Split::Experts && below == source)
-                stacked.push_back(weight.expert);
+            std::vector<StackPlace> places;
             auto stored = m_stored.find(
                 weight.layer < 0 ? below : fmt::format("{}{}.{}", m_naming.layerPrefix, weight.layer, below));
             if (stored == m_stored.end() && weight.layer >= 0) {
                 stored = m_stored.find(fmt::format("{}{}", m_naming.layerPrefix, below));
-                stacked.insert(stacked.begin(), weight.layer);
+                places.push_back({weight.layer, m_sizes[Setting::Layers]});
             }
+            if (weight.row->split == Split::Experts && below == source)
+                places.push_back({weight.expert, m_sizes[Setting::Experts]});
+            if (taken == TakenRows::FirstOfTwo || taken == TakenRows::SecondOfTwo)
+                places.push_back({taken == TakenRows::FirstOfTwo ? 0 : 1, 2});
             if (stored != m_stored.end())
-                return addOrigin(weight, {*stored->second, stacked}, taken);
+                return addOrigin(weight, *stored->second, places, taken, isPaired);
         }
     }
 
-    void addOrigin(const Weight& weight, RenamedCheckpoint::Origin origin, TakenRows taken)
+    void addOrigin(const Weight& weight, const std::string& name, std::span<const StackPlace> places, TakenRows taken,
+                   bool isPaired)
     {
-        const Shape& stored = m_checkpoint.tensors.find(origin.name)->second.shape;
+        RenamedCheckpoint::Origin origin{.name = name};
+        const Shape& stored = m_checkpoint.tensors.find(name)->second.shape;
         const Shape wanted = *m_sizes.shapeOf(weight);
-        const std::size_t dims = origin.stacked.size();
-        const bool hasExperts = weight.row->split == Split::Experts
-                                && origin.name.find(fmt::format("experts.{}.", weight.expert)) == std::string::npos;
+        const std::size_t dims = places.size();
         bool fits = stored.size() == dims + wanted.size();
-        for (std::size_t dim = 0; fits && dim < dims; ++dim)
-            fits = stored[dim] == m_sizes[hasExperts && dim + 1 == dims ? Setting::Experts : Setting::Layers];
-        const std::optional<RowRuns> runs = fits ? runsOf(taken, wanted.front(), stored[dims], m_sizes) : std::nullopt;
+        for (std::size_t dim = 0; fits && dim < dims; ++dim) {
+            fits = stored[dim] == places[dim].count;
+            origin.stacked.push_back(places[dim].place);
+        }
+        std::optional<RowRuns> runs = fits ? runsOf(taken, wanted.front(), stored[dims], m_sizes) : std::nullopt;
+        if (runs && runs->empty() && isPaired)
+            runs = stored[dims] == wanted.front() ? std::optional(RowRuns{{{0, stored[dims]}, 0}}) : std::nullopt;
+        if (runs && isPaired)
+            runs = unpairedRuns(*runs, wanted.front(), m_sizes[Setting::HeadSize]);
         m_used.insert(origin.name);
         if (!runs)
             return findings.addAlike(

@@ -3,6 +3,7 @@
     python record_trainers.py NAME...
 
 zero2 and zero3 need DeepSpeed 0.20, bin needs PyTorch 2.16, and all three need transformers 5.27.
+titan_llama and titan_moe also need torchtitan 0.4. Its adapter gives their whole.safetensors Hugging Face's names.
 orbax needs JAX, Orbax 0.12 and safetensors. Each imports only what it needs, and none needs an accelerator.
 """
 
@@ -82,6 +83,69 @@ def record_bin(folder: Path) -> None:
     save_whole(type(model).from_pretrained(checkpoint).state_dict(), folder)
 
 
+def tiny_titan(has_experts: bool) -> tuple[Any, Any, Any]:
+    """torchtitan's configuration, its adapter for Hugging Face's names, and the same model's config.json."""
+    from dataclasses import replace
+
+    from torchtitan.models.llama3 import flavors as llama
+    from torchtitan.models.llama3 import state_dict_adapter as llama_names
+    from torchtitan.models.qwen3 import flavors as qwen
+    from torchtitan.models.qwen3 import state_dict_adapter as qwen_names
+    from transformers import LlamaConfig, Qwen3MoeConfig
+
+    flavors, flavor = (qwen, "debugmodel_moe") if has_experts else (llama, "debugmodel")
+    config = flavors.build_model_config(flavor, parallelism=llama.ParallelismConfig(), attn_backend="flex")
+    rope = replace(config.layers[0].attention.rope, dim=4)
+    sizes = {"n_layers": 1, "dim": 16, "n_heads": 4, "n_kv_heads": 2, "attn_backend": "flex", "enable_sp": False}
+    same = {"vocab_size": 6, "hidden_size": 16, "num_hidden_layers": 1, "head_dim": 4, "tie_word_embeddings": False}
+    same |= {"num_attention_heads": 4, "num_key_value_heads": 2}
+    if has_experts:
+        experts = {"moe_hidden_dim": 6, "num_experts": 3, "top_k": 2, "enable_ep": False}
+        layers = qwen._build_qwen3_moe_layers(**sizes, **experts, head_dim=4, rope=rope)
+        described = Qwen3MoeConfig(**same, moe_intermediate_size=6, num_experts=3, num_experts_per_tok=2)
+    else:
+        layers = llama._build_llama3_layers(**sizes, hidden_dim=6, rope=rope)
+        described = LlamaConfig(**same, intermediate_size=6)
+    config = replace(
+        config,
+        dim=16,
+        vocab_size=6,
+        layers=layers,
+        norm=replace(config.norm, normalized_shape=16),
+        tok_embeddings=replace(config.tok_embeddings, num_embeddings=6, embedding_dim=16),
+        lm_head=replace(config.lm_head, in_features=16, out_features=6),
+    )
+    adapter = qwen_names.Qwen3StateDictAdapter if has_experts else llama_names.Llama3StateDictAdapter
+    return config, adapter(config, None), described
+
+
+def save_titan_rank(rank: int, has_experts: bool, folder: Path, store: str) -> None:
+    """Three ranks cut the rows of each matrix, so that a cut falls inside a head."""
+    import torch
+    import torch.distributed.checkpoint as dcp
+    from torch.distributed.tensor import Shard, distribute_tensor, init_device_mesh
+
+    torch.distributed.init_process_group("gloo", init_method=f"file://{store}/store", rank=rank, world_size=3)
+    torch.manual_seed(0)
+    config, adapter, described = tiny_titan(has_experts)
+    whole = {name: torch.randn(weight.shape) for name, weight in config.build().state_dict().items()}
+    mesh = init_device_mesh("cpu", (3,))
+    cut = {name: distribute_tensor(weight, mesh, [Shard(max(0, weight.dim() - 2))]) for name, weight in whole.items()}
+    os.chdir(folder)
+    dcp.save(cut, checkpoint_id="checkpoint")
+    if rank == 0:
+        described.save_pretrained(folder / "checkpoint")
+        save_whole({name: weight.contiguous() for name, weight in adapter.to_hf(whole).items()}, folder)
+    torch.distributed.destroy_process_group()
+
+
+def record_titan(has_experts: bool, folder: Path) -> None:
+    import torch
+
+    with tempfile.TemporaryDirectory() as store:
+        torch.multiprocessing.spawn(save_titan_rank, (has_experts, folder, store), nprocs=3)
+
+
 def record_orbax(folder: Path) -> None:
     """A mesh of 2 by 2. The embedding's chunks are too large to lie inside the tree's nodes."""
     import jax
@@ -113,6 +177,7 @@ def record_orbax(folder: Path) -> None:
 if __name__ == "__main__":
     records = {"zero2": partial(record_zero, 2), "zero3": partial(record_zero, 3)}
     records |= {"bin": partial(record_bin), "orbax": partial(record_orbax)}
+    records |= {"titan_llama": partial(record_titan, False), "titan_moe": partial(record_titan, True)}
     for name in sys.argv[1:]:
         output = Path(__file__).resolve().with_name("trainers") / name
         shutil.rmtree(output, ignore_errors=True)

@@ -69,6 +69,15 @@ private slots:
         }
     }
 
+    void renamesAsTorchtitansAdapterDoes()
+    {
+        for (const char* name : {"titan_llama", "titan_moe"}) {
+            const Path folder = dataPath("trainers") / name;
+            QCOMPARE(errorsIn({folder / "checkpoint"}), "");
+            QCOMPARE(differenceAfter({folder / "checkpoint"}, "hf", folder / "whole.safetensors"), "");
+        }
+    }
+
     void takesTheNewestStepOfARun()
     {
         const Scratch scratch;
