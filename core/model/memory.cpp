@@ -57,19 +57,46 @@ bool hasAllSizes(const ShardedModel& model)
     return model.architecture && !model.architecture->recognised && model.architecture->lacking().empty();
 }
 
-/// A router's bias is adjusted by a rule. transformers does not count what it passes over, or a tied head.
-bool isCounted(const ShardedModel& model, const std::string& name, bool hasEmbedding)
+/// A head that is tied to the embedding. PyTorch's files list that one tensor under both names.
+class TiedHead {
+public:
+    explicit TiedHead(const ShardedModel& model)
+    {
+        if (!model.architecture || (*model.architecture)[Setting::TiedHead] == 0)
+            return;
+        for (const Parameter& parameter : model.parameters) {
+            const bool mayBeOne = containsAny(parameter.name, {"embed", "wte", "lm_head"});
+            const std::optional<Weight> weight = mayBeOne ? model.architecture->find(parameter.name) : std::nullopt;
+            if (weight && weight->row == &model.architecture->embedding())
+                m_embedding = &parameter;
+            else if (weight && model.architecture->isTiedHead(*weight))
+                m_head = &parameter;
+        }
+    }
+
+    bool isSecondName(const Parameter& parameter) const { return m_embedding && &parameter == m_head; }
+    /// Another stage than the embedding's holds a copy of its own.
+    bool takesNoMemory(const Parameter& parameter, Index stage) const
+    {
+        return isSecondName(parameter) && m_embedding->inStage(stage);
+    }
+
+private:
+    const Parameter* m_embedding = nullptr;
+    const Parameter* m_head = nullptr;
+};
+
+/// A router's bias is adjusted by a rule. transformers does not count what it passes over.
+bool isCounted(const ShardedModel& model, const std::string& name)
 {
     const std::optional<Architecture>& architecture = model.architecture;
     if (!architecture)
         return true;
-    const std::optional<Weight> weight =
-        containsAny(name, {"_bias", "lm_head", "embed_out"}) ? architecture->find(name) : std::nullopt;
-    return !architecture->passesOver(name)
-           && (!weight || (weight->row->trained && !(hasEmbedding && architecture->isTiedHead(*weight))));
+    const std::optional<Weight> weight = containsAny(name, {"_bias"}) ? architecture->find(name) : std::nullopt;
+    return !architecture->passesOver(name) && (!weight || weight->row->trained);
 }
 
-std::optional<Total> parameterCount(const ShardedModel& model)
+std::optional<Total> parameterCount(const ShardedModel& model, const TiedHead& tied)
 {
     // Quantized tensors pack several numbers into one element, and come with scales.
     const auto& configuration = model.configuration ? model.configuration : model.savedConfiguration;
@@ -82,19 +109,14 @@ std::optional<Total> parameterCount(const ShardedModel& model)
         return hasAllSizes(model) && configuration->architecture
                    ? std::optional(parametersOf(configuration->builtArchitecture()))
                    : std::nullopt;
-    const bool hasEmbedding =
-        model.architecture && std::ranges::any_of(model.parameters, [&](const Parameter& parameter) {
-            const std::optional<Weight> weight =
-                containsAny(parameter.name, {"embed", "wte"}) ? model.architecture->find(parameter.name) : std::nullopt;
-            return weight && weight->row == &model.architecture->embedding();
-        });
     Total count = 0;
     for (const Parameter& parameter : model.parameters) {
         if (parameter.role != Role::Weight || isKnownState(parameter.name))
             continue;
         if (!parameter.tensor.shape || !parameter.isValid())
             return std::nullopt;
-        count += isCounted(model, parameter.name, hasEmbedding) ? checkedProduct(*parameter.tensor.shape) : 0;
+        if (isCounted(model, parameter.name) && !tied.isSecondName(parameter))
+            count += checkedProduct(*parameter.tensor.shape);
     }
     return count > 0 ? std::optional(count) : std::nullopt;
 }
@@ -116,10 +138,11 @@ MemoryUse memoryUseOf(const ShardedModel& model, std::optional<DType> assumed)
     use.tilesPerDevice = use.perDevice;
     for (const Parameter& parameter : model.parameters)
         use.measure.count(parameter.tensor);
+    const TiedHead tied(model);
     bool countsUnsharded = false;
     for (const Parameter& parameter : model.parameters) {
         for (const StageLayout& entry : parameter.stages) {
-            if (!entry.layout)
+            if (!entry.layout || tied.takesNoMemory(parameter, entry.stage))
                 continue;
             const double amount = use.measure.of(parameter.tensor);
 
@@ -135,7 +158,7 @@ MemoryUse memoryUseOf(const ShardedModel& model, std::optional<DType> assumed)
                 use.model[parameter.role] += amount;
         }
     }
-    use.parameters = parameterCount(model);
+    use.parameters = parameterCount(model, tied);
     if (use.parameters && hasAllSizes(model)) {
         const Architecture built =
             model.architecture->form == Form::HuggingFace && model.configuration && model.configuration->architecture
@@ -163,7 +186,10 @@ double MemoryUse::fullest() const
 RoleAmounts storedOn(const ShardedModel& model, const Measure& measure, Rank rank)
 {
     RoleAmounts amounts;
+    const TiedHead tied(model);
     for (const Parameter& parameter : model.parameters) {
+        if (tied.takesNoMemory(parameter, model.stages.stageOf(rank)))
+            continue;
         const StageLayout* entry = parameter.inStage(model.stages.stageOf(rank));
         if (const auto position = entry && entry->layout ? entry->layout->mesh().positionOf(rank) : std::nullopt)
             amounts[parameter.role] += measure.of(parameter.tensor) * shareOf(parameter, *entry->layout, *position)

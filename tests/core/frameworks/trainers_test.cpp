@@ -1,4 +1,5 @@
 #include "core/check/check.h"
+#include "core/model/memory.h"
 #include "tests/support/conversions.h"
 #include "tests/support/folders.h"
 #include "tests/support/support.h"
@@ -67,6 +68,15 @@ private slots:
             QCOMPARE(expected.erase("/lm_head.weight"), 1U);
             QCOMPARE(firstDifference(tensorsIn(scratch.path("out")), expected), "");
         }
+    }
+
+    void countsATiedHeadOnce()
+    {
+        // transformers counts 315 parameters, and the master weights have four bytes each.
+        const ShardedModel model = openModel({dataPath("trainers/zero2/checkpoint")});
+        const MemoryUse use = memoryUseOf(model);
+        QCOMPARE(use.model[Role::Weight], 315.0 * 4);
+        QCOMPARE(storedOn(model, use.measure, 0)[Role::Weight], 315.0 * 4);
     }
 
     void renamesAsTorchtitansAdapterDoes()
