@@ -28,9 +28,15 @@ void checkOutput()
         throw InputError("output-failed", "the output cannot be written: " + std::generic_category().message(errno));
 }
 
-std::size_t characters(std::string_view text)
+/// The terminal's columns that the text fills. A Chinese character fills two, and an accent of its own fills none.
+std::size_t columnsOf(std::string_view text)
 {
-    return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xc0) != 0x80; });
+    // fmt knows the wide characters, and shows that by how far it pads.
+    const std::size_t padding = fmt::formatted_size("{:{}}", text, text.size() + 1) - text.size();
+    std::size_t accents = 0;
+    for (std::size_t at = 0; at < text.size(); ++at)
+        accents += text.substr(at, 2) >= "\u0300" && text.substr(at, 2) <= "\u036f" ? 1 : 0;
+    return text.size() + 1 - padding - accents;
 }
 
 void printRaw(std::string_view bytes)
@@ -64,13 +70,13 @@ void printColumns(const std::vector<std::vector<std::string>>& rows)
     for (const auto& row : rows) {
         widths.resize(std::max(widths.size(), row.size()));
         for (std::size_t column = 0; column < row.size(); ++column)
-            widths[column] = std::max(widths[column], characters(printable(row[column])));
+            widths[column] = std::max(widths[column], columnsOf(printable(row[column])));
     }
     for (const auto& row : rows) {
         std::string line;
         for (std::size_t column = 0; column < row.size(); ++column) {
             const std::string cell = printable(row[column]);
-            line += cell + std::string(widths[column] - characters(cell) + 2, ' ');
+            line += cell + std::string(widths[column] - columnsOf(cell) + 2, ' ');
         }
         printLine(line.erase(line.find_last_not_of(' ') + 1));
     }

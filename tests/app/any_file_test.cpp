@@ -205,6 +205,20 @@ private slots:
         QCOMPARE(refusal(runShell("trap '' PIPE; " + pipeline, scratch.path())), "output-failed");
     }
 
+    void alignsColumnsAfterAnyName()
+    {
+        // Each name fills four columns of a terminal, as "abcd" does.
+        const auto listing = [](const std::string& name) {
+            const Scratch scratch;
+            scratch.write("a.json", strategyJson(name, {2}, {0}, {8}));
+            const std::string output = runShell("shardscope info a.json", scratch.path()).output;
+            const std::size_t at = output.find(name);
+            return output.substr(0, at) + output.substr(at + name.size());
+        };
+        for (const char* name : {"模型", "caf\u00e9", "cafe\u0301"})
+            QCOMPARE(listing(name), listing("abcd"));
+    }
+
     void keepsNamesAsText()
     {
         const Scratch scratch;
