@@ -327,8 +327,10 @@ void DevicesPicture::paintDevice(QPainter& painter, const QRectF& cell, Rank ran
         return;
     if (badgeWidth > 0)
         drawBadge(painter, {line.right() + 2, line.center().y()}, card.badge, theme.border, theme.text);
-    // A 1 is narrow, so rank 1 would otherwise have room for a note that the other cards lack.
-    line.adjust(textWidth(QString(title).replace('1', '0'), Font::LabelStrong) + 6, 0, -badgeWidth, 0);
+    // Every card leaves room for the widest number, so that none has a note that its neighbours lack.
+    const Rank lastRank = std::max(rank, m_mesh.size() * (m_stages.back() + 1) - 1);
+    const QString widest = QString(title).replace(QString::number(rank), QString::number(lastRank).fill('0'));
+    line.adjust(textWidth(widest, Font::LabelStrong) + 6, 0, -badgeWidth, 0);
     if (card.terms.of > 1)
         return paintTermChips(painter, line, Qt::AlignRight, card.terms, theme);
     drawLabel(painter, line, Qt::AlignRight, firstThatFits(card.notes, Font::Small, line.width()), Font::Small,
