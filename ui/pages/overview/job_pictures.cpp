@@ -4,12 +4,30 @@
 #include "ui/pictures/overview/cluster_picture.h"
 #include "ui/pictures/overview/model_picture.h"
 #include "ui/text.h"
-#include <QGridLayout>
+#include <QBoxLayout>
 #include <algorithm>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 namespace shardscope {
+
+namespace {
+
+QString withoutDevicesText(const ShardedModel& model)
+{
+    if (model.provenance.listsSlices())
+        return "No mesh is known for these files. The Files page draws what each file holds.";
+    return "These tensors are whole. To lay them out on devices, press Ctrl+D and type degrees such as dp=2,tp=4.";
+}
+
+QString memoryTitleOf(const ModelSummary& summary)
+{
+    if (!summary.use.measure.inBytes())
+        return "Tensors on one device";
+    return summary.model->provenance.knowsDevices() ? "Memory of one device" : "Memory if one device held everything";
+}
+
+} // namespace
 
 JobPictures::JobPictures(Document& document)
     : m_document(document)
@@ -35,15 +53,14 @@ JobPictures::JobPictures(Document& document)
     m_memoryPanel->addTool(m_capacity);
     m_memory->setFocusPolicy(Qt::NoFocus);
 
-    auto* grid = new QGridLayout(this);
-    grid->setContentsMargins({});
-    grid->setSpacing(10);
-    grid->addWidget(m_modelPanel, 0, 0);
-    grid->addWidget(m_clusterPanel, 0, 1);
-    grid->addWidget(m_memoryPanel, 1, 0, 1, 2);
-    grid->setColumnStretch(0, 52);
-    grid->setColumnStretch(1, 48);
-    grid->setRowStretch(0, 1);
+    auto* rows = new QVBoxLayout(this);
+    rows->setContentsMargins({});
+    rows->setSpacing(10);
+    auto* upper = new QHBoxLayout;
+    upper->addWidget(m_modelPanel, 52);
+    upper->addWidget(m_clusterPanel, 48);
+    rows->addLayout(upper, 1);
+    rows->addWidget(m_memoryPanel);
     for (Panel* panel : {m_modelPanel, m_clusterPanel})
         panel->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Expanding);
 
@@ -87,10 +104,10 @@ void JobPictures::showSummary(std::shared_ptr<const ModelSummary> summary)
         names << shown(axis.name);
     m_axes->setChoices(names);
     m_axes->setVisible(names.size() > 1);
-    m_perHost->setVisible(m_summary->model->provenance.knowsDevices());
+    m_clusterPanel->setVisible(m_summary->model->provenance.knowsDevices());
     m_capacity->setVisible(m_summary->use.measure.inBytes());
     m_memoryPanel->setNote(shown(fmt::format("{}", fmt::join(m_summary->use.caveats, " "))));
-    m_memoryPanel->setTitle(m_summary->use.measure.inBytes() ? "Memory of one device" : "Tensors on one device");
+    m_memoryPanel->setTitle(memoryTitleOf(*m_summary));
     m_cluster->fit();
     showSelection();
 }
@@ -105,11 +122,8 @@ void JobPictures::showCluster(const Parameter* weight)
     if (m_summary->model->provenance.knowsDevices())
         m_cluster->setPicture(
             std::make_shared<ClusterPicture>(stages, m_summary->axes, std::max(0, m_axes->current()), tiles));
-    else if (m_summary->model->provenance.listsSlices())
-        m_cluster->setMessage(shown(m_summary->model->provenance.note) + " The Files page draws what each file holds.");
     else
-        m_cluster->setMessage("These tensors are whole, so they are on no devices yet. To lay them out, press Ctrl+D "
-                              "and type degrees such as dp=2,tp=4.");
+        m_cluster->setMessage(withoutDevicesText(*m_summary->model));
 }
 
 void JobPictures::showSelection()
@@ -134,16 +148,14 @@ void JobPictures::showSelection()
     m_modelPanel->setNote(
         model.provenance.knowsDevices()
             ? QString("solid: what rank %1 %2").arg(rank).arg(model.provenance.listsSlices() ? stores : "computes with")
-            : "");
+            : withoutDevicesText(model));
 
     const QSignalBlocker quietHosts(m_perHost);
     const QSignalBlocker quietCapacity(m_capacity);
     m_perHost->setValue(static_cast<int>(viewpoint.cluster.devicesPerHost));
     m_capacity->setValue(viewpoint.cluster.memory);
     m_cluster->setDevicesPerHost(viewpoint.cluster.devicesPerHost);
-    m_clusterPanel->setNote(model.provenance.knowsDevices()
-                                ? shown(countText(ceilDiv(model.devices(), viewpoint.cluster.devicesPerHost), "host"))
-                                : "");
+    m_clusterPanel->setNote(shown(countText(ceilDiv(model.devices(), viewpoint.cluster.devicesPerHost), "host")));
     const auto memory = std::make_shared<MemoryPicture>(model, m_summary->use, viewpoint.cluster.memory * (1 << 30));
     m_memory->setFixedHeight(memory->bestHeight());
     m_memory->setPicture(memory);
@@ -160,8 +172,14 @@ QList<Figure::Part> JobPictures::parts() const
 {
     const double upper = 1 - (m_memory->height() + 58) / 580.0;
     const QString group = m_summary->axes.empty() ? "" : ", with one " + shown(markedAxis()) + " group marked";
-    return {{"model", "Model", m_modelPanel->note(), {0, 0, 0.52, upper}, m_model->drawing()},
-            {"cluster", "Cluster", m_clusterPanel->note() + group, {0.52, 0, 0.48, upper}, m_cluster->drawing()},
+    const bool hasDevices = m_summary->model->provenance.knowsDevices();
+    const QRectF cluster = hasDevices ? QRectF(0.52, 0, 0.48, upper) : QRectF();
+    return {{"model",
+             "Model",
+             hasDevices ? m_modelPanel->note() : "",
+             {0, 0, 1 - cluster.width(), upper},
+             m_model->drawing()},
+            {"cluster", "Cluster", hasDevices ? m_clusterPanel->note() + group : "", cluster, m_cluster->drawing()},
             {"memory",
              m_memoryPanel->title(),
              shown(m_summary->use.measure.caveat()),
