@@ -20,9 +20,9 @@ private:
     struct ByValue {
         using is_transparent = void; // NOLINT(readability-identifier-naming): std::set asks for this name
 
-        static const Value& valueOf(const Value& value) { return value; }
-        static const Value& valueOf(const std::shared_ptr<const Value>& shared) { return *shared; }
-        bool operator()(const auto& left, const auto& right) const { return valueOf(left) < valueOf(right); }
+        static const Value* addressOf(const Value& value) { return &value; }
+        static const Value* addressOf(const std::shared_ptr<const Value>& shared) { return shared.get(); }
+        bool operator()(const auto& left, const auto& right) const { return *addressOf(left) < *addressOf(right); }
     };
 
     std::set<std::shared_ptr<const Value>, ByValue> m_known;

@@ -53,8 +53,8 @@ void refuseUnwritableTarget(const ShardedModel& target, const ConvertOptions& op
 }
 
 /// What is wrong with the source's data. A part that needs only some files ignores the others.
-std::vector<Finding> sourceFindings(const ShardedModel& source,
-                                    const std::optional<std::set<std::string_view>>& involved, const Progress& progress)
+std::vector<Finding> sourceFindings(const ShardedModel& source, const std::set<std::string_view>* involved,
+                                    const Progress& progress)
 {
     std::vector<Finding> findings = checkData(source, progress);
     if (!involved)
@@ -262,8 +262,8 @@ ConvertPlan planConversion(std::shared_ptr<const ShardedModel> source, ShardedMo
     plan.leftOut.assign(choice.leftOut.begin(), choice.leftOut.end());
 
     std::vector<Finding>& findings = plan.result.findings;
-    findings =
-        sourceFindings(*plan.source, selective ? std::optional(std::move(choice.involved)) : std::nullopt, progress);
+    findings = sourceFindings(*plan.source, selective ? &choice.involved : nullptr, progress);
+    choice.involved.clear();
     returnFreedMemory();
     findings.insert(findings.end(), target.findings.begin(), target.findings.end());
     const bool cuts = outputFormOf(target) == OutputForm::Ranks && target.devices() > 1;
