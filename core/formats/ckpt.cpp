@@ -30,6 +30,9 @@ CkptTensor readRecord(const InputFile& file, Index& offset, Index end, Index hea
         throw truncatedFile("a tensor", Total{offset} + cursor.offset() + record.value, end);
     const Index length = cursor.offset() + record.value;
 
+    const auto malformed = [&] {
+        return damagedFile(fmt::format("has a malformed tensor record at byte {}", numberText(offset)));
+    };
     CkptTensor tensor;
     for (bool inTensor = false; cursor.offset() < length && tensor.extents.empty();) {
         const auto [key, value] = cursor.field();
@@ -51,9 +54,12 @@ CkptTensor readRecord(const InputFile& file, Index& offset, Index end, Index hea
         } else if (key == bytesField(3) && value >= 0 && value <= length - cursor.offset()) {
             tensor.extents.push_back({offset + cursor.offset(), offset + cursor.offset() + value});
         } else {
-            throw damagedFile(fmt::format("has a malformed tensor record at byte {}", numberText(offset)));
+            throw malformed();
         }
     }
+    // The head may hold the next records too, but no field may reach into them.
+    if (cursor.offset() > length)
+        throw malformed();
     offset += length;
     return tensor;
 }

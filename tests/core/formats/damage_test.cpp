@@ -72,6 +72,10 @@ private slots:
         for (const auto& [bytes, said] :
              {std::pair(sound + "\x10\x01", "no tensor record at byte"),
               {sound + replacedText(sound, "\x1a\x08", "\x22\x08"), "a malformed tensor record"},
+              // The middle record ends before a field's value, inside a name, and inside a type's name.
+              {fmt::format("{0}\x0a\x01\x1a{0}", sound), "a malformed tensor record"},
+              {fmt::format("{0}\x0a\x03\x0a\x03v{0}", sound), "a malformed tensor record"},
+              {fmt::format("{0}\x0a\x07\x0a\x01v\x12\x02\x12\x03{0}", sound), "a malformed tensor record"},
               {checkpointProto({tensor, {"v", {1}, {1}}, tensor}), "two tensors named w"}}) {
             const Scratch scratch;
             SAYS(firstError({scratch.write("w.ckpt", bytes)}), said);
