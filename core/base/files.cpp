@@ -36,6 +36,12 @@ int openForReading(const Path& path)
 
 } // namespace
 
+bool isFolder(const Path& path)
+{
+    std::error_code ignored;
+    return std::filesystem::is_directory(path, ignored);
+}
+
 FileStamp stampOf(const Path& path)
 {
     struct stat status{};

@@ -28,6 +28,9 @@ struct FileStamp {
 /// All zero if the path does not exist.
 FileStamp stampOf(const Path& path);
 
+/// False if the path does not exist, or cannot be reached.
+bool isFolder(const Path& path);
+
 /// A regular file, read by position and never mapped: a mapped file that shrinks kills the process.
 /// Every failure is an InputError that names the file.
 class InputFile {

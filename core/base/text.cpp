@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <charconv>
 #include <utility>
 
 namespace shardscope {
@@ -137,6 +138,13 @@ std::string someOf(std::span<const std::string> names)
     constexpr std::size_t most = 4;
     const std::string more = names.size() > most ? fmt::format(" and {} more", numberText(names.size() - most)) : "";
     return fmt::format("{}{}", fmt::join(names.first(std::min(most, names.size())), ", "), more);
+}
+
+std::optional<Index> integerOf(std::string_view text)
+{
+    Index number = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
 }
 
 bool containsAny(std::string_view name, std::initializer_list<std::string_view> parts)

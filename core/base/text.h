@@ -2,6 +2,7 @@
 
 #include "core/base/sizes.h"
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -31,6 +32,9 @@ std::string fractionText(Total part, Total whole);
 std::string lowerCase(std::string_view text);
 /// Without the spaces at its ends.
 std::string_view trimmed(std::string_view text);
+
+/// None unless all of the text is one integer.
+std::optional<Index> integerOf(std::string_view text);
 
 bool containsAny(std::string_view text, std::initializer_list<std::string_view> parts);
 

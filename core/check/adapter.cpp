@@ -51,7 +51,7 @@ AdapterTensors adapterTensorsOf(const ShardedModel& target)
 std::optional<Path> fileWithSource(const ShardedModel& source, std::string_view name)
 {
     std::error_code ignored;
-    const Path folder = std::filesystem::is_directory(source.path, ignored) ? source.path : source.path.parent_path();
+    const Path folder = isFolder(source.path) ? source.path : source.path.parent_path();
     for (const Path& place : {folder, folder / "lora_adapter", folder / "huggingface", folder / ".."}) {
         if (std::filesystem::is_regular_file(place / name, ignored))
             return (place / name).lexically_normal();

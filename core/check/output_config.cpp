@@ -159,7 +159,7 @@ void verifyConfig(const ShardedModel& source, const ShardedModel& target, const 
     std::ranges::copy_if(expected.findings, std::back_inserter(result.findings),
                          [](const Finding& finding) { return finding.severity == Severity::Error; });
     const bool found = std::filesystem::exists(file, ignored);
-    if (expected.text.empty() || !std::filesystem::is_directory(folder, ignored)) {
+    if (expected.text.empty() || !isFolder(folder)) {
         if (found || needed)
             result.notChecked.emplace_back("The output's config.json.");
         return;

@@ -34,8 +34,7 @@ std::vector<Path> foldersOf(const ShardedModel& source, const ShardedModel& targ
             folders.push_back(side->configuration->pretrainedPath.parent_path() / "");
     }
     std::ranges::replace(folders, Path(), Path("."));
-    std::error_code ignored;
-    std::erase_if(folders, [&](const Path& folder) { return !std::filesystem::is_directory(folder, ignored); });
+    std::erase_if(folders, [&](const Path& folder) { return !isFolder(folder); });
     return folders;
 }
 

@@ -95,7 +95,7 @@ void checkSharedFolder(const Path& folder, const Output& output, const Record& r
     for (const WeightOutput& file : output.weightFiles)
         planned.insert(folder / file.name);
     std::vector<Path> folders{folder};
-    if (std::error_code ignored; fs::is_directory(folder / "checkpoint", ignored))
+    if (isFolder(folder / "checkpoint"))
         std::ranges::copy(listFolder(folder / "checkpoint").folders, std::back_inserter(folders));
     std::vector<Path> weights;
     for (const Path& inner : folders)
@@ -150,7 +150,7 @@ void checkDestination(const ConvertOptions& options, const Output& output, const
     }
     if (!isTaken(folder))
         return;
-    if (std::error_code ignored; !fs::is_directory(folder, ignored))
+    if (!isFolder(folder))
         throw outputExists(folder, "exists, and is not a folder");
     if (options.part)
         checkSharedFolder(folder, output, record);

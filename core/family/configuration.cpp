@@ -221,8 +221,7 @@ bool isYamlName(const Path& path)
 
 bool isConfigurationFile(const Path& path)
 {
-    std::error_code ignored;
-    if (std::filesystem::is_directory(path, ignored))
+    if (isFolder(path))
         return false;
     if (isYamlName(path) || lowerCase(path.filename().string()) == "config.json")
         return true;
@@ -242,7 +241,7 @@ Configuration configurationOf(const Path& path, const Json& yaml, const Json& si
 Configuration readConfiguration(const Path& path, SizesFrom sizes)
 {
     std::error_code ignored;
-    if (std::filesystem::is_directory(path, ignored))
+    if (isFolder(path))
         return readConfiguration(path / "config.json");
     if (!isYamlName(path) && (kindOfFile(path) == FileKind::Json || lowerCase(path.extension().string()) == ".json"))
         return readConfigJson(path);

@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 
 namespace shardscope {
 namespace {
@@ -309,9 +308,7 @@ std::optional<Index> irInteger(std::string_view value)
 {
     if ((value.starts_with("I64(") || value.starts_with("I32(")) && value.ends_with(')'))
         value = value.substr(4, value.size() - 5);
-    Index number = 0;
-    const auto [stop, error] = std::from_chars(value.data(), value.data() + value.size(), number);
-    return error == std::errc() && stop == value.data() + value.size() ? std::optional(number) : std::nullopt;
+    return integerOf(value);
 }
 
 std::optional<std::vector<Index>> irIntegers(std::string_view list)

@@ -102,7 +102,7 @@ void setAsideOuterJobs(const OpenRequest& request, const Configuration* sizes, S
 std::shared_ptr<const Configuration> chooseConfiguration(const OpenRequest& request, ShardedModel& model)
 {
     std::error_code ignored;
-    const bool inFolder = std::filesystem::is_directory(request.path, ignored);
+    const bool inFolder = isFolder(request.path);
     const bool isOwn = isConfigurationFile(request.path);
     std::optional<Configuration> chosen;
     if (request.config && isYamlName(*request.config) && !(isOwn && isYamlName(request.path))) {

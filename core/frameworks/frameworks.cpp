@@ -89,7 +89,7 @@ ShardedModel openModel(const OpenRequest& request, const Progress& progress)
     if (inner)
         model.provenance.choices = inner->choices;
     takeRecordedOrder(model);
-    if (std::error_code ignored; !request.weights && std::filesystem::is_directory(meant.path, ignored))
+    if (!request.weights && isFolder(meant.path))
         reportUnreadWeights(model, meant.path);
     if (request.devices && model.provenance.isStrategy() && request.devices != model.devices())
         throw fileError(

@@ -22,12 +22,6 @@ constexpr auto innerFolders = std::to_array<std::string_view>({"pytorch_model_fs
                                                                "params", "checkpoint", "checkpoints", "huggingface"});
 constexpr std::size_t mostLevels = 6;
 
-bool isFolder(const Path& path)
-{
-    std::error_code ignored;
-    return std::filesystem::is_directory(path, ignored);
-}
-
 bool hasSafetensors(const Path& folder)
 {
     return stampOf(folder / "model.safetensors") != FileStamp()

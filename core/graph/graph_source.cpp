@@ -76,12 +76,6 @@ std::vector<Path> entriesOf(const Path& folder)
     return entries;
 }
 
-bool isFolder(const Path& path)
-{
-    std::error_code ignored;
-    return fs::is_directory(path, ignored);
-}
-
 bool holdsDumps(const Path& folder)
 {
     return std::ranges::any_of(entriesOf(folder), hasDumpSuffix);

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <numeric>
 #include <unordered_map>
 
@@ -101,10 +100,8 @@ std::vector<std::string_view> nameParts(std::string_view name)
 
 std::optional<Index> numberIn(std::string_view part)
 {
-    Index number = 0;
-    const auto [end, error] = std::from_chars(part.data(), part.data() + part.size(), number);
-    return error == std::errc() && end == part.data() + part.size() && number >= 0 ? std::optional(number)
-                                                                                   : std::nullopt;
+    const std::optional<Index> number = integerOf(part);
+    return number >= 0 ? number : std::nullopt;
 }
 
 std::optional<Layer> layerOfName(std::string_view name)

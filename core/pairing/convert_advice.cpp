@@ -40,10 +40,9 @@ std::string convertCommand(const ShardedModel& source, const ShardedModel* targe
 std::vector<Path> inputFoldersOf(const ShardedModel& model)
 {
     std::vector<Path> folders;
-    std::error_code ignored;
     for (const Path& path :
          {model.arguments.empty() ? Path() : model.path, model.checkpoint ? model.checkpoint->path : Path()}) {
-        if (std::filesystem::is_directory(path, ignored))
+        if (isFolder(path))
             folders.push_back(path);
     }
     return folders;

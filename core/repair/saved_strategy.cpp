@@ -50,7 +50,7 @@ std::string savedBytes(const ShardedModel& model, StrategyFormat format)
 void refuseJoiningRun(const ShardedModel& model, const Path& path)
 {
     std::error_code ignored;
-    if (model.files.empty() || !std::filesystem::is_directory(model.path, ignored))
+    if (model.files.empty() || !isFolder(model.path))
         return;
     const Path folder = std::filesystem::absolute(path, ignored).parent_path();
     const auto isThere = [&](const Path& other) { return std::filesystem::equivalent(folder, other, ignored); };

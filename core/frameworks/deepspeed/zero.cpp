@@ -61,8 +61,7 @@ public:
 
     void read()
     {
-        if (std::error_code ignored;
-            std::filesystem::is_directory(m_checkpoint.path / "zero", ignored) && !m_takesModule)
+        if (isFolder(m_checkpoint.path / "zero") && !m_takesModule)
             return readUniversal();
         for (Index tile = 0; tile < (m_models.empty() ? 1 : m_models.front().tensorRanks); ++tile)
             m_models.push_back(firstModelOf(tile));

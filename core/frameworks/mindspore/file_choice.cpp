@@ -38,12 +38,6 @@ bool hasWeightFiles(const Path& folder)
     return std::ranges::any_of(listFolder(folder).files, isWeightFile);
 }
 
-bool isFolder(const Path& path)
-{
-    std::error_code ignored;
-    return std::filesystem::is_directory(path, ignored);
-}
-
 /// Null if the listing has no such file, in any letter case.
 const Path* fileEndingIn(const Listing& listing, std::string_view ending)
 {

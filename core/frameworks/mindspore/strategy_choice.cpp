@@ -212,8 +212,7 @@ std::vector<ReadFile> readStrategyFiles(const OpenRequest& request, std::vector<
                                         const Progress& progress)
 {
     StrategyReader reader;
-    std::error_code ignored;
-    if (std::filesystem::is_directory(request.path, ignored)) {
+    if (isFolder(request.path)) {
         readRun(request, reader, findings, progress);
     } else {
         reader.read(request.path, progress);

@@ -1,5 +1,6 @@
 #include "core/graph/xla/device_index.h"
 
+#include "core/base/text.h"
 #include "core/graph/xla/value_flow.h"
 
 #include <algorithm>

@@ -165,13 +165,6 @@ std::string_view insideBrackets(std::string_view text)
     return text.size() < 2 ? std::string_view() : text.substr(1, text.size() - 2);
 }
 
-std::optional<Index> integerOf(std::string_view text)
-{
-    Index number = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-    return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
-}
-
 std::string_view Instruction::attribute(std::string_view key) const
 {
     return valueIn(attributes, ',', key);

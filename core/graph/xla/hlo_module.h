@@ -31,8 +31,6 @@ std::optional<ArrayType> arrayOf(std::string_view type);
 std::vector<std::string_view> splitOutsideBrackets(std::string_view text, char separator);
 /// The text without its first and last character, which are brackets.
 std::string_view insideBrackets(std::string_view text);
-/// None unless the whole text is an integer.
-std::optional<Index> integerOf(std::string_view text);
 
 struct Computation;
 

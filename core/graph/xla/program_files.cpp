@@ -21,12 +21,6 @@ constexpr std::string_view compiledEnding = "after_optimizations.txt";
 constexpr std::string_view propagatedEnding = "before_spmd-partitioning.txt";
 constexpr std::string_view unoptimisedEnding = "before_optimizations.txt";
 
-bool isDirectory(const Path& path)
-{
-    std::error_code ignored;
-    return std::filesystem::is_directory(path, ignored);
-}
-
 /// Empty if the file cannot be read. The files beside a program only add to it.
 std::string startOf(const Path& path, Index length)
 {
@@ -213,7 +207,7 @@ std::vector<Index> deviceOrderIn(const std::string& options, Index devices)
 
 bool isProgramPath(const Path& path)
 {
-    if (isDirectory(path))
+    if (isFolder(path))
         return !dumpFiles(path, "module_", "_optimizations.txt").empty();
     const std::string head = startOf(path, kindBytes);
     return !moduleNameIn(head).empty() || isLowered(head);
@@ -222,7 +216,7 @@ bool isProgramPath(const Path& path)
 OpenedProgram openProgram(const Path& path, const std::optional<Mesh>& mesh, const Progress& progress)
 {
     OpenedProgram opened;
-    const Path file = isDirectory(path) ? largestModuleIn(path, opened.findings) : compiledFileFor(path);
+    const Path file = isFolder(path) ? largestModuleIn(path, opened.findings) : compiledFileFor(path);
     opened.files = {file};
     const Module module = namingFile(file, [&] { return Module(InputFile(file).readAll(largestProgram), progress); });
     if (!module.isCompiled())

@@ -1,4 +1,5 @@
 #include "core/graph/xla/value_flow.h"
+#include "core/base/text.h"
 
 #include <algorithm>
 #include <array>
