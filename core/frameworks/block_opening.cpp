@@ -71,6 +71,8 @@ const Mesh* meshOf(const BlockCheckpoint& checkpoint)
 void listTensors(ShardedModel& model, const BlockCheckpoint& checkpoint, const Progress& progress)
 {
     std::map<std::size_t, std::shared_ptr<const Layout>> wholes;
+    std::map<const Layout*, StageList> entries;
+    model.parameters.reserve(checkpoint.tensors.size());
     for (const auto& [name, tensor] : checkpoint.tensors) {
         // A model has no empty tensors and no counters. They are converted and verified all the same.
         if (const Index elements = torchElements(tensor.shape);
@@ -79,9 +81,13 @@ void listTensors(ShardedModel& model, const BlockCheckpoint& checkpoint, const P
         std::shared_ptr<const Layout>& whole = wholes[tensor.shape.size()];
         if (!whole)
             whole = std::make_shared<const Layout>(Mesh(), std::vector<Cuts>(tensor.shape.size()));
+        const std::shared_ptr<const Layout>& layout = tensor.layout ? tensor.layout : whole;
+        StageList& stages = entries[layout.get()];
+        if (stages.empty())
+            stages = StageList{StageLayout{.layout = layout}};
         model.parameters.push_back({.name = name,
                                     .tensor = {tensor.dtype, tensor.shape},
-                                    .stages = {{.layout = tensor.layout ? tensor.layout : whole}},
+                                    .stages = stages,
                                     .role = roleByPrefix(name),
                                     .storage = Storage::Slices});
     }
