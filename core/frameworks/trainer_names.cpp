@@ -12,6 +12,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 namespace shardscope {
@@ -214,6 +215,17 @@ std::vector<Finding> argumentErrors(const std::map<std::string, Index, std::less
     return errors;
 }
 
+/// Half as many heads of twice the size have the same shapes. Only a norm over one head shows its size.
+std::string doubtAboutHeads(const Translation& translation, const TrainerNaming& naming, const Architecture& sizes)
+{
+    if (std::ranges::any_of(std::views::keys(translation.origins),
+                            [](const std::string& name) { return name.ends_with(".q_norm.weight"); }))
+        return {};
+    return fmt::format("Whether the job had {}, as the configuration says. {}'s files do not give that number. If the "
+                       "job had another, the attention weights get the wrong rows.",
+                       countText(sizes[Setting::Heads], "attention head"), naming.title);
+}
+
 } // namespace
 
 bool translateNames(ShardedModel& model, const std::shared_ptr<const Configuration>& configuration,
@@ -239,6 +251,8 @@ bool translateNames(ShardedModel& model, const std::shared_ptr<const Configurati
                        fmt::format("The tensors have {}'s names, and are shown with Hugging Face's.", naming->title)},
         .findings = translation.findings.take(),
         .tensorSource = model.tensorSource};
+    if (!arguments.contains("num_attention_heads"))
+        renamed.provenance.rowOrderDoubt = doubtAboutHeads(translation, *naming, *configuration->architecture);
     for (const auto& [name, origin] : translation.origins) {
         if (const Parameter* own = model.find(origin.name))
             renamed.parameters.push_back({.name = name,

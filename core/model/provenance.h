@@ -28,6 +28,8 @@ struct Provenance {
     std::string choices;
     /// How the job divided the tensors if no mesh says so, as in "ZeRO 2 on 8 ranks". It may be empty.
     std::string arrangement;
+    /// What a translation of the names took from the configuration, and no file confirms. It may be empty.
+    std::string rowOrderDoubt;
 
     /// If not, the model's `stages` are only the least that fits.
     bool knowsDevices() const { return layouts != LayoutSource::Unknown && layouts != LayoutSource::Whole; }

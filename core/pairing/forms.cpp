@@ -233,6 +233,8 @@ Finding rowOrderError(const ShardedModel& source, const ShardedModel& target)
 
 std::optional<std::string> rowOrderDoubt(const ShardedModel& source, const ShardedModel& target)
 {
+    if (!source.provenance.rowOrderDoubt.empty())
+        return source.provenance.rowOrderDoubt;
     const std::optional<Sides> sides = Sides::of(source, target);
     for (const Parameter& parameter : source.parameters) {
         if (parameter.role != Role::Weight)

@@ -88,6 +88,20 @@ private slots:
         }
     }
 
+    void namesTheHeadsThatNoFileConfirms()
+    {
+        const Scratch scratch;
+        const auto doubtsOf = [&](const std::string& name) {
+            const ConvertPlan plan = planned({dataPath("trainers") / name / "checkpoint"}, "hf", {scratch.path("out")});
+            return std::ranges::count_if(plan.result.notChecked, [](const std::string& sentence) {
+                return sentence.starts_with("Whether the job had 4 attention heads");
+            });
+        };
+        QCOMPARE(doubtsOf("titan_llama"), 1);
+        // Qwen3's norm over one head has the size of a head.
+        QCOMPARE(doubtsOf("titan_moe"), 0);
+    }
+
     void takesTheNewestStepOfARun()
     {
         const Scratch scratch;
