@@ -12,6 +12,8 @@ namespace {
 
 constexpr int overviewSide = 512;
 constexpr double finestTile = 1.5;
+/// The borders of facets up to this size touch. They are drawn as the lines of a grid, which are far fewer.
+constexpr double largestInGrid = 16;
 
 /// A region is never drawn too thin to see.
 QRectF visibleBox(const QRectF& box, const QRectF& whole)
@@ -51,7 +53,9 @@ ColouredTensor::ColouredTensor(TensorPlane plane, Sharding owners, SliceColours 
     };
     if (stretches(m_plane.rowDim()) * stretches(m_plane.columnDim()) <= 64 || m_plane.numbered())
         return;
-    QImage overview(overviewSide, overviewSide, QImage::Format_ARGB32_Premultiplied);
+    // Only the gaps between facets are transparent. An opaque image is quicker to draw.
+    QImage overview(overviewSide, overviewSide,
+                    m_plane.facetCount() > 1 ? QImage::Format_ARGB32_Premultiplied : QImage::Format_RGB32);
     overview.fill(Qt::transparent);
     QPainter painter(&overview);
     paintRegion(painter, wholeRegion(m_owners.shape()), overview.rect());
@@ -90,12 +94,26 @@ void ColouredTensor::forEachTile(const TensorPlane::Patch& patch, double rowStep
 
 void ColouredTensor::paintEmpty(QPainter& painter, const QRectF& whole, const Theme& theme) const
 {
-    const bool apart = whole.width() > 6.0 * static_cast<double>(m_plane.facetColumns());
-    for (Index facet = 0; facet < (apart ? m_plane.facetCount() : 1); ++facet) {
-        const QRectF box = apart ? m_plane.facetBox(facet, whole) : whole;
+    const auto paintBox = [&](const QRectF& box) {
         painter.fillRect(box.adjusted(-1, -1, 1, 1), theme.border);
         painter.fillRect(box, theme.panel);
+    };
+    const Index columns = m_plane.facetColumns();
+    if (whole.width() <= 6.0 * static_cast<double>(columns))
+        return paintBox(whole);
+    const QRectF first = m_plane.facetBox(0, whole);
+    if (std::max(first.width(), first.height()) > largestInGrid || m_plane.facetCount() % columns != 0) {
+        for (Index facet = 0; facet < m_plane.facetCount(); ++facet)
+            paintBox(m_plane.facetBox(facet, whole));
+        return;
     }
+    paintBox(whole);
+    for (Index facet = 1; facet < columns; ++facet)
+        painter.fillRect(QRectF(m_plane.facetBox(facet, whole).left() - 1, whole.top(), 1, whole.height()),
+                         theme.border);
+    for (Index facet = columns; facet < m_plane.facetCount(); facet += columns)
+        painter.fillRect(QRectF(whole.left(), m_plane.facetBox(facet, whole).top() - 1, whole.width(), 1),
+                         theme.border);
 }
 
 void ColouredTensor::paintRegion(QPainter& painter, const Region& region, const QRectF& whole,

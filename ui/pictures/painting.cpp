@@ -159,24 +159,35 @@ void drawRounded(QPainter& painter, const QRectF& box, double radius, const QBru
 void drawCard(QPainter& painter, const QRectF& box, const QColor& fill, const QColor& outline)
 {
     constexpr double radius = 7;
-    constexpr std::size_t mostStamps = 16;
+    constexpr double corner = radius + 1;
     const double scale = painter.deviceTransform().m11();
-    if (painter.paintEngine()->type() != QPaintEngine::Raster || scale != std::round(scale)
-        || box.width() * box.height() > 256 * 256)
-        return drawRounded(painter, box, radius, fill, QPen(outline));
-    thread_local std::map<std::tuple<double, double, double, QRgb, QRgb>, QImage> stamps;
-    if (stamps.size() > mostStamps)
-        stamps.clear();
     const QRectF outer = box.adjusted(-0.5, -0.5, 0.5, 0.5);
-    QImage& stamp = stamps[{box.width(), box.height(), scale, fill.rgba(), outline.rgba()}];
-    if (stamp.isNull()) {
-        stamp = QImage((outer.size() * scale).toSize(), QImage::Format_ARGB32_Premultiplied);
-        stamp.setDevicePixelRatio(scale);
-        stamp.fill(Qt::transparent);
-        QPainter own(&stamp);
-        drawRounded(own, box.translated(-outer.topLeft()), radius, fill, QPen(outline));
+    if (painter.paintEngine()->type() != QPaintEngine::Raster || scale != std::round(scale)
+        || std::min(outer.width(), outer.height()) < 2 * corner)
+        return drawRounded(painter, box, radius, fill, QPen(outline));
+    // Only the corners need antialiasing. They are cut from the smallest card.
+    thread_local std::map<std::tuple<double, QRgb, QRgb>, QImage> smallest;
+    QImage& card = smallest[{scale, fill.rgba(), outline.rgba()}];
+    if (card.isNull()) {
+        card = QImage((QSizeF(2 * corner, 2 * corner) * scale).toSize(), QImage::Format_ARGB32_Premultiplied);
+        card.setDevicePixelRatio(scale);
+        card.fill(Qt::transparent);
+        QPainter own(&card);
+        drawRounded(own, {0.5, 0.5, 2 * corner - 1, 2 * corner - 1}, radius, fill, QPen(outline));
     }
-    painter.drawImage(outer.topLeft(), stamp);
+    for (const QPointF end : {QPointF(0, 0), QPointF(1, 0), QPointF(0, 1), QPointF(1, 1)}) {
+        const QPointF place(end.x() * (outer.width() - corner), end.y() * (outer.height() - corner));
+        painter.drawImage(outer.topLeft() + place, card, {end * corner * scale, QSizeF(corner, corner) * scale});
+    }
+    const QRectF tall = outer.adjusted(corner, 0, -corner, 0);
+    const QRectF wide = outer.adjusted(0, corner, 0, -corner);
+    for (const double top : {tall.top(), tall.bottom() - corner})
+        painter.fillRect(QRectF(tall.left(), top, tall.width(), corner), fill);
+    painter.fillRect(wide, fill);
+    for (const double top : {tall.top(), tall.bottom() - 1})
+        painter.fillRect(QRectF(tall.left(), top, tall.width(), 1), outline);
+    for (const double left : {wide.left(), wide.right() - 1})
+        painter.fillRect(QRectF(left, wide.top(), 1, wide.height()), outline);
 }
 
 void drawLine(QPainter& painter, const QLineF& line, const QPen& pen)

@@ -57,7 +57,7 @@ void drawWrapped(QPainter& painter, const QRectF& box, Qt::Alignment alignment, 
 /// These antialias. Plain fills should not: it makes them four times slower and leaves seams.
 void drawRounded(QPainter& painter, const QRectF& box, double radius, const QBrush& fill,
                  const QPen& outline = Qt::NoPen);
-/// A rounded box whose edges run through the middles of pixels. Many of one size are quick to draw.
+/// A rounded box whose edges run through the middles of pixels. It is quicker to draw than drawRounded().
 void drawCard(QPainter& painter, const QRectF& box, const QColor& fill, const QColor& outline);
 void drawLine(QPainter& painter, const QLineF& line, const QPen& pen);
 void drawDot(QPainter& painter, const QPointF& centre, double radius, const QColor& colour);
