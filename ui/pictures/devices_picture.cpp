@@ -80,19 +80,23 @@ DevicesPicture::DevicesPicture(Mesh mesh, std::vector<Index> stages, double tens
 {
 }
 
-DevicesPicture::DevicesPicture(Mesh mesh, std::vector<Index> stages, const TensorPlane& plane, bool labelled)
-    : DevicesPicture(std::move(mesh), std::move(stages), plane.aspect(), labelled)
+DevicesPicture::DevicesPicture(Mesh mesh, std::vector<Index> stages, const ColouredTensor& tensor, bool labelled)
+    : DevicesPicture(std::move(mesh), std::move(stages), tensor.plane().aspect(), labelled)
 {
-    m_plane = plane;
+    m_plane = tensor.plane();
+    m_slices = tensor.owners().layout().sliceCount();
 }
 
 DevicesPicture::Detail DevicesPicture::detailOf(const QSizeF& cell) const
 {
     if (cell.width() >= 64 && cell.height() >= 72)
         return Detail::Cards;
+    // Of so many slices, one is a mere dot in a small tensor. Its colour says more.
+    if (std::min(m_slices, m_mesh.size()) > 64)
+        return Detail::Pixels;
     if (cell.width() >= 36 && cell.height() >= 42)
         return Detail::NumberedCells;
-    // Of so many slices, one is a mere dot in a small tensor. Its colour says more, and is much quicker to draw.
+    // So many cells would be slow to draw.
     const bool crowded = m_mesh.size() * std::ssize(m_stages) > 1024;
     return !crowded && std::min(cell.width(), cell.height()) >= 24 ? Detail::Cells : Detail::Pixels;
 }
@@ -118,6 +122,11 @@ double DevicesPicture::deepestZoom(const View& view) const
     const MeshGrid grid = gridFor(view);
     const QSizeF cell = grid.cellSize(grid.placement({}).content);
     return std::max(1.0, 420 / std::max(1e-3, std::min(cell.width(), cell.height())));
+}
+
+QString DevicesPicture::widestNumber(Rank rank) const
+{
+    return QString::number(std::max(rank, m_mesh.size() * (m_stages.back() + 1) - 1)).fill('0');
 }
 
 bool DevicesPicture::namesEdges(const QRectF& cell) const
@@ -176,6 +185,8 @@ void DevicesPicture::paint(QPainter& painter, const View& view) const
     below.covered = coveredAbove(boxOf, view);
     if (pixels)
         paintPixels(painter, sheet, view);
+    if (pixels && sheet.cell.width() >= 40 && sheet.cell.height() >= 30)
+        paintRanksOnPixels(painter, sheet, view);
     for (Index row = sheet.rows.first; row < sheet.rows.second && !pixels; ++row) {
         for (Index column = sheet.columns.first; column < sheet.columns.second; ++column) {
             if (const auto slot = sheet.grid.slotAt(row, column))
@@ -289,6 +300,20 @@ void DevicesPicture::paintPixels(QPainter& painter, const Sheet& sheet, const Vi
     }
 }
 
+void DevicesPicture::paintRanksOnPixels(QPainter& painter, const Sheet& sheet, const View& view) const
+{
+    if (textWidth(widestNumber(), Font::Small) > sheet.cell.width() - 2)
+        return;
+    const auto colourOf = pixelColours(view);
+    for (Index row = sheet.rows.first; row < sheet.rows.second; ++row) {
+        for (Index column = sheet.columns.first; column < sheet.columns.second; ++column) {
+            if (const auto slot = sheet.grid.slotAt(row, column))
+                drawLabel(painter, sheet.boxOf(*slot), Qt::AlignHCenter,
+                          cardOf(rankAt(*slot, view), view).titles.back(), Font::Small, inkOn(colourOf(*slot)));
+        }
+    }
+}
+
 void DevicesPicture::paintDevice(QPainter& painter, const QRectF& cell, Rank rank, const View& view) const
 {
     const Theme& theme = *view.theme;
@@ -328,8 +353,7 @@ void DevicesPicture::paintDevice(QPainter& painter, const QRectF& cell, Rank ran
     if (badgeWidth > 0)
         drawBadge(painter, {line.right() + 2, line.center().y()}, card.badge, theme.border, theme.text);
     // Every card leaves room for the widest number, so that none has a note that its neighbours lack.
-    const Rank lastRank = std::max(rank, m_mesh.size() * (m_stages.back() + 1) - 1);
-    const QString widest = QString(title).replace(QString::number(rank), QString::number(lastRank).fill('0'));
+    const QString widest = QString(title).replace(QString::number(rank), widestNumber(rank));
     line.adjust(textWidth(widest, Font::LabelStrong) + 6, 0, -badgeWidth, 0);
     if (card.terms.of > 1)
         return paintTermChips(painter, line, Qt::AlignRight, card.terms, theme);

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "core/plan/terms.h"
+#include "ui/pictures/coloured_tensor.h"
 #include "ui/pictures/mesh_grid.h"
 #include "ui/pictures/picture.h"
-#include "ui/pictures/tensor_plane.h"
 
 #include <functional>
 #include <mutex>
@@ -41,7 +41,7 @@ protected:
     /// `stages` are the numbers of the pipeline stages that are drawn.
     DevicesPicture(Mesh mesh, std::vector<Index> stages, double tensorAspect, bool labelled = true);
     /// For devices that show one tensor. Its cells can then be square, and its edges get their names.
-    DevicesPicture(Mesh mesh, std::vector<Index> stages, const TensorPlane& plane, bool labelled = true);
+    DevicesPicture(Mesh mesh, std::vector<Index> stages, const ColouredTensor& tensor, bool labelled = true);
 
     const Mesh& mesh() const { return m_mesh; }
     const std::vector<Index>& stages() const { return m_stages; }
@@ -66,10 +66,13 @@ private:
     Detail detailOf(const QSizeF& cell) const;
 
     MeshGrid gridFor(const View& view) const;
+    /// As wide as the number of this rank, or of any rank of the mesh.
+    QString widestNumber(Rank rank = 0) const;
     bool namesEdges(const QRectF& cell) const;
     QRectF tensorBox(const QRectF& cell) const;
     void paintLabels(QPainter& painter, const Sheet& sheet, bool across, const View& view) const;
     void paintPixels(QPainter& painter, const Sheet& sheet, const View& view) const;
+    void paintRanksOnPixels(QPainter& painter, const Sheet& sheet, const View& view) const;
     void paintDevice(QPainter& painter, const QRectF& cell, Rank rank, const View& view) const;
     void paintHosts(QPainter& painter, const Sheet& sheet, const View& view) const;
 
@@ -78,6 +81,7 @@ private:
     double m_tensorAspect;
     bool m_labelled;
     std::optional<TensorPlane> m_plane;
+    Index m_slices = 1;
     /// Choosing the arrangement costs more than a hover may, and depends on the frame alone.
     mutable std::mutex m_arranging;
     mutable std::optional<std::pair<QRectF, MeshGrid>> m_arranged;

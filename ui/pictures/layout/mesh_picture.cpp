@@ -25,7 +25,7 @@ std::vector<Index> stagesToDraw(const LaidOutTensor& tensor)
 } // namespace
 
 MeshPicture::MeshPicture(std::shared_ptr<const LaidOutTensor> tensor)
-    : DevicesPicture(tensor->around({}).owners().mesh(), stagesToDraw(*tensor), tensor->around({}).plane())
+    : DevicesPicture(tensor->around({}).owners().mesh(), stagesToDraw(*tensor), tensor->around({}))
     , m_tensor(std::move(tensor))
 {
 }

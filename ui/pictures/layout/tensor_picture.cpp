@@ -211,6 +211,10 @@ void TensorPicture::paintTileLabel(QPainter& painter, const ColouredTensor& tens
     if (box.height() < 14 || box.width() < 14)
         return;
     const Layout& layout = tensor.owners().layout();
+    // Tiles of one size all have a label, or none has.
+    const Rank last = layout.mesh().rankAt(layout.firstHolder(layout.sliceCount() - 1));
+    if (textWidth(QString::number(last).fill('0'), Font::LabelStrong) > box.width() - 6)
+        return;
     const QColor fill(tensor.colourOf(tile.holder));
     const QString text = firstThatFits(holderTexts(*m_tensor, layout, tile.holder), Font::LabelStrong, box.width() - 6);
     if (valued) {

@@ -69,7 +69,7 @@ struct FlowPicture::Flying {
 
 FlowPicture::FlowPicture(std::shared_ptr<const DrawnPlan> plan, std::shared_ptr<const RankTrace> trace, Cast cast)
     : DevicesPicture(cast == Cast::AllRanks ? plan->mesh() : Mesh({{"rank", std::ssize(trace->group.front())}}), {0},
-                     plan->source().tensor->plane(), cast == Cast::AllRanks)
+                     *plan->source().tensor, cast == Cast::AllRanks)
     , m_plan(std::move(plan))
     , m_trace(std::move(trace))
     , m_cast(cast)
