@@ -36,7 +36,7 @@ std::string fileCountText(const FileMap& map)
 std::string partText(const StoredPart& part)
 {
     if (part.run)
-        return fmt::format("elements {} to {}", numberText(part.run->begin), numberText(part.run->end));
+        return fmt::format("elements {} to {}", numberText(part.run->begin), numberText(part.run->end - 1));
     std::vector<std::string> blocks;
     std::ranges::transform(part.blocks, std::back_inserter(blocks), regionText);
     return someOf(blocks);

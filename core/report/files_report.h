@@ -9,7 +9,7 @@ namespace shardscope {
 std::string fileLabel(const FileMap::File& file);
 /// "7 of 8 files"
 std::string fileCountText(const FileMap& map);
-/// "elements 0 to 12,649,472" or "[0:4, 0:8]"
+/// "elements 0 to 31", which includes the last, or "[0:4, 0:8]"
 std::string partText(const StoredPart& part);
 /// "2 runs, 1 lost", or "whole in 1 file"
 std::string partsSummary(const StoredParts& stored);

@@ -29,6 +29,15 @@ class FilesPageTest : public QObject {
     Q_OBJECT
 
 private slots:
+    void namesTheLastElementOfARun()
+    {
+        Driver driver;
+        driver.open({dataPath("trainers/zero2/checkpoint")});
+        driver.pick("Files", *fileMapOf(*driver.document().source()).find("model.norm.weight"));
+        // The hidden size is 7.
+        QCOMPARE(driver.find<TableView>("Stored slices").rows().cells(0)[1], "elements 0 to 6");
+    }
+
     void showsALostFileAndOffersTheNarrowWeights()
     {
         Driver driver;
