@@ -61,6 +61,10 @@ QString styleSheetOf(const Theme& theme)
         QMenuBar { background: @panel; padding: 2px 4px; }
         QMenuBar::item { padding: 4px 9px; border-radius: 4px; background: transparent; }
         QMenuBar::item:selected { background: @accentFill; }
+        QMenu { background: @panel; border: 1px solid @faint; padding: 4px 0; }
+        QMenu::item:selected { background: @accentFill; color: @text; }
+        QMenu::item:disabled { color: @faint; }
+        QMenu::separator { height: 1px; background: @border; margin: 3px 0; }
         QStatusBar { border-top: 1px solid @border; }
         QStatusBar::item { border: none; }
         QSplitter::handle { background: @border; }
@@ -104,9 +108,8 @@ QString styleSheetOf(const Theme& theme)
         QTreeView { outline: none; }
         QTableView { gridline-color: @border; }
         QHeaderView::section { background: @panel; color: @muted; border: none; border-bottom: 1px solid @border; padding: 4px 6px; }
-        QHeaderView::down-arrow { image: url(:/icons/chevron.svg); width: 10px; height: 10px; subcontrol-position: right center; right: 4px; }
-        QHeaderView::up-arrow { image: url(:/icons/sort-up.svg); width: 10px; height: 10px; subcontrol-position: right center; right: 4px; }
         QScrollBar { background: transparent; }
+        QAbstractScrollArea::corner { background: transparent; border: none; }
         QScrollBar:vertical { width: 10px; }
         QScrollBar:horizontal { height: 10px; }
         QScrollBar::handle { background: @faint; border-radius: 3px; margin: 2px; min-height: 24px; min-width: 24px; }

@@ -152,6 +152,17 @@ private slots:
         QCOMPARE(column(driver.find<TableView>("Entries"), 1), "0, 2 | 0, 1");
     }
 
+    void noHeadingIsClippedInASmallWindow()
+    {
+        Driver driver;
+        driver.open(writeJob(driver.scratch()));
+        show(driver, "convert");
+        const QHeaderView& header = *driver.find<TableView>("Changes").horizontalHeader();
+        QVERIFY(header.count() > 1);
+        for (int column = 0; column < header.count(); ++column)
+            QCOMPARE_GE(header.sectionSize(column), header.sectionSizeHint(column));
+    }
+
     void convertGroupsChangesAndListsFiles()
     {
         Driver driver;

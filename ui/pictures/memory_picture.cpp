@@ -38,7 +38,7 @@ MemoryPicture::MemoryPicture(const ShardedModel& model, const MemoryUse& use, do
     , m_capacity(use.measure.inBytes() ? capacity : 0)
 {
     if (model.stages.count == 1)
-        m_rows.front().label = model.provenance.knowsDevices() ? "a device" : "in all";
+        m_rows.front().label = model.provenance.knowsDevices() ? "a device" : "the model";
 }
 
 int MemoryPicture::bestHeight() const

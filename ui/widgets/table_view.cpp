@@ -9,6 +9,7 @@
 #include <QKeyEvent>
 #include <QScopedValueRollback>
 
+#include <functional>
 #include <numeric>
 
 namespace shardscope {
@@ -16,16 +17,36 @@ namespace {
 
 constexpr int rowPitch = 24;
 constexpr int glyphSide = 14;
+/// How many rows decide the width that a column needs.
+constexpr int measuredRows = 40;
+/// A longer text may be elided. A number never is.
+constexpr int widestWholeText = 80;
 
 Qt::Alignment alignmentOf(const Table::Column& column)
 {
     return (column.number ? Qt::AlignRight : Qt::AlignLeft) | Qt::AlignVCenter;
 }
 
-int totalWeight(const Table& rows)
+/// The columns share the width by their weights, but none gets less than it needs. So they can exceed the width.
+std::vector<double> columnWidths(const Table& rows, double width, const std::function<double(int)>& neededWidth)
 {
-    return std::accumulate(rows.columns.begin(), rows.columns.end(), 0,
-                           [](int sum, const Table::Column& column) { return sum + column.weight; });
+    const int weights = std::accumulate(rows.columns.begin(), rows.columns.end(), 0,
+                                        [](int sum, const Table::Column& column) { return sum + column.weight; });
+    std::vector<double> widths;
+    std::vector<double> least;
+    double lacking = 0;
+    double spare = 0;
+    for (const Table::Column& column : rows.columns) {
+        least.push_back(neededWidth(static_cast<int>(widths.size())));
+        widths.push_back(width * column.weight / weights);
+        lacking += std::max(0.0, least.back() - widths.back());
+        spare += std::max(0.0, widths.back() - least.back());
+    }
+    if (lacking >= spare)
+        return least;
+    for (std::size_t column = 0; column < widths.size(); ++column)
+        widths[column] = least[column] + std::max(0.0, widths[column] - least[column]) * (1 - lacking / spare);
+    return widths;
 }
 
 /// Equal rows keep their order, whichever way the column is sorted.
@@ -60,8 +81,12 @@ void paintRows(QPainter& painter, const View& view, const Table& rows)
     const Index painted = rows.count > room ? std::max<Index>(0, room - 1) : rows.count;
     const auto topOf = [&](Index row) { return frame.top() + static_cast<double>(row + 1) * rowPitch; };
     double left = frame.left();
+    const std::vector<double> widths = columnWidths(rows, frame.width(), [&](int column) {
+        const double evenShare = frame.width() / static_cast<double>(rows.columns.size());
+        return std::min(evenShare, textWidth(shown(rows.columns[column].title), Font::Label) + 10);
+    });
     for (const Table::Column& column : rows.columns) {
-        const double width = frame.width() * column.weight / totalWeight(rows);
+        const double width = widths[&column - rows.columns.data()];
         const auto cell = [&](Index row) { return QRectF(left + 5, topOf(row), width - 10, rowPitch); };
         drawLabel(painter, cell(-1), alignmentOf(column), shown(column.title), Font::Label, theme.muted);
         for (Index row = 0; row < painted; ++row) {
@@ -120,10 +145,14 @@ public:
             return {};
         if (role == Qt::TextAlignmentRole)
             return alignmentOf(m_rows.columns[section]).toInt();
-        // The sort arrow is drawn at the right edge, over whatever is there.
-        const bool sorted =
-            static_cast<QTableView*>(QObject::parent())->horizontalHeader()->sortIndicatorSection() == section;
-        return role == Qt::DisplayRole ? shown(m_rows.columns[section].title) + (sorted ? "\u2003" : "") : QVariant();
+        if (role != Qt::DisplayRole)
+            return {};
+        // The style's own arrow would take room from every heading.
+        const QHeaderView& header = *static_cast<QTableView*>(QObject::parent())->horizontalHeader();
+        const QString title = shown(m_rows.columns[section].title);
+        if (header.sortIndicatorSection() != section)
+            return title;
+        return title + (header.sortIndicatorOrder() == Qt::AscendingOrder ? " ↑" : " ↓");
     }
 
     QVariant data(const QModelIndex& index, int role) const override
@@ -190,7 +219,7 @@ TableView::TableView(const QString& name, Jobs& jobs)
     setTextElideMode(Qt::ElideMiddle);
     setSelectionBehavior(SelectRows);
     setSelectionMode(SingleSelection);
-    setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    setHorizontalScrollMode(ScrollPerPixel);
     setMinimumSize(120, 70);
     verticalHeader()->hide();
     verticalHeader()->setMinimumSectionSize(rowPitch);
@@ -200,7 +229,7 @@ TableView::TableView(const QString& name, Jobs& jobs)
     horizontalHeader()->setMinimumSectionSize(rowPitch);
     horizontalHeader()->setHighlightSections(false);
     horizontalHeader()->setStretchLastSection(true);
-    horizontalHeader()->setSortIndicatorShown(true);
+    horizontalHeader()->setResizeContentsPrecision(measuredRows);
     horizontalHeader()->setSortIndicator(-1, Qt::AscendingOrder);
     // A click on a heading sorts; it must not also select a column of a million cells.
     disconnect(horizontalHeader(), &QHeaderView::sectionPressed, this, nullptr);
@@ -269,8 +298,13 @@ void TableView::focusInEvent(QFocusEvent* event)
 
 void TableView::shareWidth()
 {
-    for (int column = 0; column < std::ssize(rows().columns); ++column)
-        setColumnWidth(column, viewport()->width() * rows().columns[column].weight / totalWeight(rows()));
+    const auto neededWidth = [this](int column) {
+        const int content = sizeHintForColumn(column);
+        return std::max(horizontalHeader()->sectionSizeHint(column),
+                        rows().columns[column].number ? content : std::min(content, widestWholeText));
+    };
+    for (int column = 0; const double width : columnWidths(rows(), viewport()->width(), neededWidth))
+        setColumnWidth(column++, static_cast<int>(width));
 }
 
 void TableView::resizeEvent(QResizeEvent* event)

@@ -49,7 +49,7 @@ void FitPanel::showStep(std::shared_ptr<const DrawnStep> step)
     m_step = std::move(step);
     m_adopted.reset();
     const Setup& setup = m_step->estimate.setup;
-    setNote(shown(countText(setup.degrees.devices(), "device") + ", " + countText(setup.batch(), "sequence")));
+    setNote(shown(countText(setup.degrees.devices(), "device") + ", batch " + numberText(setup.batch())));
     if (isListed)
         return showCandidates();
     const auto take = [this](std::vector<Candidate> candidates) {

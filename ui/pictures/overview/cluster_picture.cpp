@@ -1,4 +1,5 @@
 #include "ui/pictures/overview/cluster_picture.h"
+#include "core/base/text.h"
 #include "ui/pictures/painting.h"
 #include "ui/pictures/slice_colours.h"
 #include "ui/text.h"
@@ -25,6 +26,13 @@ QPen groupPen(std::size_t axis, bool chosen, const Theme& theme)
 double countOf(Index count)
 {
     return static_cast<double>(count);
+}
+
+/// "tp 2", or "ax0=2" where the name has a number of its own.
+QString coordinateText(const JobAxis& axis, Rank rank)
+{
+    const bool isNumbered = !axis.name.empty() && isDigit(axis.name.back());
+    return shown(axis.name) + (isNumbered ? '=' : ' ') + QString::number(axis.axis.coordinateAt(rank));
 }
 
 } // namespace
@@ -110,7 +118,7 @@ QString ClusterPicture::coordinatesOf(Rank rank, Index leastStride, const char* 
     QStringList parts;
     for (const JobAxis& axis : m_axes) {
         if (axis.axis.stride >= leastStride && (leastStride == 1 || axis.name != "pp"))
-            parts.prepend(QString("%1 %2").arg(shown(axis.name)).arg(axis.axis.coordinateAt(rank)));
+            parts.prepend(coordinateText(axis, rank));
     }
     return parts.join(separator);
 }
@@ -224,7 +232,7 @@ void ClusterPicture::paintHeadings(QPainter& painter, const Grid& grid, const Vi
         inner != nullptr && grid.width % inner->axis.size == 0) {
         for (Rank rank = 0; rank < grid.width; ++rank) {
             const QString number = QString::number(inner->axis.coordinateAt(rank));
-            heading(grid.cellOf(rank).left(), grid.cellOf(rank).right(), {shown(inner->name) + ' ' + number, number},
+            heading(grid.cellOf(rank).left(), grid.cellOf(rank).right(), {coordinateText(*inner, rank), number},
                     selected >= 0 && rank == selected % grid.width);
         }
     }
