@@ -98,6 +98,9 @@ void noteOtherComputation(ConfigJson& config, const std::string& ofSource, const
 
 ConfigJson outputConfigOf(const ShardedModel& source, const ShardedModel& target)
 {
+    // Tensors that keep a trainer's names are not those that the configuration describes.
+    if (source.translated && !target.architecture && outputFormOf(target) != OutputForm::HuggingFace)
+        return {};
     ConfigJson described = sourceConfig(source, target);
     const bool ofHuggingFace = outputFormOf(target) == OutputForm::HuggingFace;
     if (ofHuggingFace && (target.wholeKind || !target.configuration))

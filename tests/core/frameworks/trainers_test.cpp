@@ -88,6 +88,15 @@ private slots:
         }
     }
 
+    void mergedTensorsWithATrainersNamesPassTheCheck()
+    {
+        const Scratch scratch;
+        const OpenRequest source{dataPath("trainers/titan_llama/checkpoint")};
+        QCOMPARE(convert(source, "merged", {scratch.path("out")}), "");
+        QCOMPARE(problemsOf(checkModel(openModel({scratch.path("out")}))), "");
+        QCOMPARE(verify(source, "merged", {scratch.path("out")}), "");
+    }
+
     void namesTheHeadsThatNoFileConfirms()
     {
         const Scratch scratch;
