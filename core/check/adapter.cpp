@@ -76,7 +76,11 @@ void requireAgreement(const Path& file, const Json& stated, const AdapterTensors
     const Json rank = stated.value("r", Json());
     const Json alpha = stated.value("lora_alpha", Json());
     if (!rank.is_number_integer() || !alpha.is_number())
-        throw adapterError(file, "gives no numbers for r and lora_alpha", "Correct the file.");
+        throw adapterError(
+            file,
+            fmt::format("gives r {:.40} and lora_alpha {:.40}, but r must be an integer and lora_alpha a number",
+                        jsonText(rank), jsonText(alpha)),
+            "Correct the file.");
     if (!tensors.ranks.contains(rank) && !tensors.reachesExperts && stated.value("rank_pattern", Json()).empty())
         throw adapterError(file,
                            fmt::format("gives the rank {}, but the adapter's tensors have the rank {}", jsonText(rank),
@@ -108,13 +112,17 @@ bool hasAdapter(const ShardedModel& target)
            && std::ranges::any_of(target.parameters, isInAdapter, &Parameter::name);
 }
 
+std::optional<Path> adapterSettingsOf(const ShardedModel& source)
+{
+    const std::optional<Path> own = fileWithSource(source, adapterConfigName);
+    return own ? own : fileWithSource(source, "lora_train_meta.json");
+}
+
 void verifyAdapterConfig(const ShardedModel& source, const ShardedModel& target, const Path& file, CheckResult& result)
 {
     const Json written = readAdapterFile(file);
     requireAgreement(file, written, adapterTensorsOf(target), {});
-    std::optional<Path> own = fileWithSource(source, adapterConfigName);
-    if (!own)
-        own = fileWithSource(source, "lora_train_meta.json");
+    const std::optional<Path> own = adapterSettingsOf(source);
     if (!own) {
         result.notChecked.emplace_back("The adapter's alpha. No file of the source gives it.");
         return;
@@ -145,7 +153,7 @@ ConfigJson adapterConfigOf(const ShardedModel& source, const ShardedModel& targe
                            "model.peft_config[\"default\"].save_pretrained writes it.");
     const Index rank = *tensors.ranks.begin();
     Json stated{{"r", asked.rank.value_or(rank)}, {"lora_alpha", asked.alpha ? Json(*asked.alpha) : Json()}};
-    const std::optional<Path> meta = fileWithSource(source, "lora_train_meta.json");
+    const std::optional<Path> meta = adapterSettingsOf(source);
     if (meta)
         stated = readAdapterFile(*meta);
     else if (!asked.alpha)

@@ -23,6 +23,9 @@ bool hasAdapter(const ShardedModel& target);
 /// the tensors and the alpha. Throws InputError if something is unknown, or contradicts the tensors.
 ConfigJson adapterConfigOf(const ShardedModel& source, const ShardedModel& target, const AskedAdapter& asked);
 
+/// The file with the source that gives its adapter's rank and alpha.
+std::optional<Path> adapterSettingsOf(const ShardedModel& source);
+
 /// Compares the rank and the alpha in `file` with those of the source. Throws InputError if the file is wrong.
 void verifyAdapterConfig(const ShardedModel& source, const ShardedModel& target, const Path& file, CheckResult& result);
 

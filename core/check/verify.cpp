@@ -419,9 +419,9 @@ private:
         if (!m_onlyInOutput.empty())
             sentences.push_back(fmt::format("{} that only the output has: {}.",
                                             countText(std::ssize(m_onlyInOutput), "tensor"), someOf(m_onlyInOutput)));
-        listUnreadFiles(m_sourceFiles, sentences);
+        listUnreadFiles(m_sourceFiles, sentences, m_options.checkedFiles);
         if (m_targetFiles.path != m_sourceFiles.path)
-            listUnreadFiles(m_targetFiles, sentences);
+            listUnreadFiles(m_targetFiles, sentences, m_options.checkedFiles);
         if (const std::optional<std::string> doubt = rowOrderDoubt(m_source, m_target))
             sentences.push_back(*doubt);
         return sentences;
@@ -513,7 +513,12 @@ Verification verifyOutput(const ShardedModel& source, ShardedModel& target, cons
     if (std::optional<Finding> error = sharedFileError(*source.checkpoint, *target.checkpoint))
         return {.result = {.findings = {std::move(*error)}}};
 
-    Verification done = verifyConversion(source, target, mapping, options, progress);
+    VerifyOptions ofWeights = options;
+    ofWeights.checkedFiles = {targetWeights / "config.json"};
+    if (adapter)
+        ofWeights.checkedFiles.insert(ofWeights.checkedFiles.end(),
+                                      {targetWeights / adapterFolder, adapterSettingsOf(source).value_or(Path())});
+    Verification done = verifyConversion(source, target, mapping, ofWeights, progress);
     std::vector<Finding>& findings = done.result.findings;
     if (source.checkpoint->provesFiles)
         std::ranges::move(checkChecksums(source, progress).findings, std::back_inserter(findings));

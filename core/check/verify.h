@@ -13,6 +13,8 @@ struct VerifyOptions {
     CodeSet allowed;
     /// Floating-point values may be so far from their source. Without it, they must have the same bits.
     std::optional<double> tolerance;
+    /// The files beside the weights that the caller checks by itself.
+    std::vector<Path> checkedFiles;
 };
 
 struct Verification {

@@ -170,6 +170,8 @@ void listLimits(ConvertPlan& plan)
     std::vector<std::string>& limits = plan.result.notChecked;
     std::vector<Path> copied;
     std::ranges::copy(std::views::values(plan.companions.files), std::back_inserter(copied));
+    if (std::ranges::count(plan.output.smallFiles, Path(adapterFolder) / adapterConfigName, &SmallOutput::name) > 0)
+        copied.push_back(adapterSettingsOf(*plan.source).value_or(Path()));
     listUnreadFiles(checkpoint, limits, copied);
     if (const std::optional<std::string> doubt = rowOrderDoubt(*plan.source, *plan.target))
         limits.push_back(*doubt);

@@ -1,5 +1,6 @@
 #include "core/base/text.h"
 #include "core/check/check.h"
+#include "core/check/verify.h"
 #include "core/family/wrappers.h"
 #include "tests/support/conversions.h"
 #include "tests/support/folders.h"
@@ -85,6 +86,19 @@ private slots:
             model.scratch.write(name, R"({"r": 1, "lora_alpha": 16})");
             QCOMPARE(verify(model.source, "hf", model.options), "config-differs");
         }
+    }
+
+    void filesThatWereReadAreNotListedAsUnchecked()
+    {
+        const AdaptedModel model;
+        model.scratch.write("run/in/adapter_config.json", R"({"r": 1, "lora_alpha": 32})");
+        model.scratch.write("run/in/notes.txt", "a file that nothing reads");
+        const std::vector<std::string> expected{"1 other file or folder in run/in: notes.txt."};
+        QCOMPARE(planned(model.source, "hf", model.options).result.notChecked, expected);
+        QCOMPARE(convert(model.source, "hf", model.options), "");
+        const ShardedModel source = openModel(model.source);
+        ShardedModel target = openTarget("hf", source);
+        QCOMPARE(verifyOutput(source, target, model.options.folder, {}, {}).result.notChecked, expected);
     }
 
     void anOutputsAdapterIsCheckedAndNeverDropped()
