@@ -4,6 +4,7 @@
 
 zero2 and zero3 need DeepSpeed 0.20, bin needs PyTorch 2.16, and all three need transformers 5.27.
 titan_llama and titan_moe also need torchtitan 0.4. Its adapter gives their whole.safetensors Hugging Face's names.
+titan2_llama and titan2_moe need torchtitan 0.2 instead, and titan3_llama and titan3_moe need 0.3.
 orbax needs JAX, Orbax 0.12 and safetensors. Each imports only what it needs, and none needs an accelerator.
 """
 
@@ -83,29 +84,45 @@ def record_bin(folder: Path) -> None:
     save_whole(type(model).from_pretrained(checkpoint).state_dict(), folder)
 
 
-def tiny_titan(has_experts: bool) -> tuple[Any, Any, Any]:
-    """torchtitan's configuration, its adapter for Hugging Face's names, and the same model's config.json."""
+def tiny_titan_2(has_experts: bool) -> tuple[Any, Any]:
+    """A model of torchtitan 0.2, and its adapter for Hugging Face's names."""
     from dataclasses import replace
 
-    from torchtitan.models.llama3 import flavors as llama
-    from torchtitan.models.llama3 import state_dict_adapter as llama_names
-    from torchtitan.models.qwen3 import flavors as qwen
-    from torchtitan.models.qwen3 import state_dict_adapter as qwen_names
-    from transformers import LlamaConfig, Qwen3MoeConfig
+    from torchtitan.models import llama3, qwen3
 
-    flavors, flavor = (qwen, "debugmodel_moe") if has_experts else (llama, "debugmodel")
-    config = flavors.build_model_config(flavor, parallelism=llama.ParallelismConfig(), attn_backend="flex")
-    rope = replace(config.layers[0].attention.rope, dim=4)
-    sizes = {"n_layers": 1, "dim": 16, "n_heads": 4, "n_kv_heads": 2, "attn_backend": "flex", "enable_sp": False}
-    same = {"vocab_size": 6, "hidden_size": 16, "num_hidden_layers": 1, "head_dim": 4, "tie_word_embeddings": False}
-    same |= {"num_attention_heads": 4, "num_key_value_heads": 2}
+    spec = (qwen3 if has_experts else llama3).get_train_spec()
+    sizes = {"n_layers": 1, "dim": 16, "n_heads": 4, "n_kv_heads": 2, "vocab_size": 6}
     if has_experts:
-        experts = {"moe_hidden_dim": 6, "num_experts": 3, "top_k": 2, "enable_ep": False}
-        layers = qwen._build_qwen3_moe_layers(**sizes, **experts, head_dim=4, rope=rope)
-        described = Qwen3MoeConfig(**same, moe_intermediate_size=6, num_experts=3, num_experts_per_tok=2)
+        arguments = spec.model_args["debugmodel_moe"]
+        experts = replace(arguments.moe_args, num_experts=3, top_k=2)
+        arguments = replace(arguments, **sizes, head_dim=4, moe_inter_dim=6, moe_args=experts)
     else:
-        layers = llama._build_llama3_layers(**sizes, hidden_dim=6, rope=rope)
-        described = LlamaConfig(**same, intermediate_size=6)
+        arguments = replace(spec.model_args["debugmodel"], **sizes, multiple_of=6, ffn_dim_multiplier=0.1)
+    return spec.model_cls(arguments), spec.state_dict_adapter(arguments, None)
+
+
+def tiny_titan(release: int, has_experts: bool) -> tuple[Any, Any]:
+    """The same for torchtitan 0.3 and 0.4."""
+    from dataclasses import replace
+    from importlib import import_module
+
+    package = "torchtitan.models." + ("qwen3" if has_experts else "llama3")
+    flavor = "debugmodel_moe" if has_experts else "debugmodel"
+    sizes = {"n_layers": 1, "dim": 16, "n_heads": 4, "n_kv_heads": 2, "attn_backend": "flex"}
+    experts = {"moe_hidden_dim": 6, "num_experts": 3, "top_k": 2, "head_dim": 4}
+    if release == 3:
+        flavors = import_module(package)
+        config = flavors.model_registry(flavor).model
+        experts["moe_comm_backend"] = "standard"
+    else:
+        flavors = import_module(package + ".flavors")
+        config = flavors.build_model_config(flavor, parallelism=flavors.ParallelismConfig(), attn_backend="flex")
+        sizes["enable_sp"] = experts["enable_ep"] = False
+    rope = replace(config.layers[0].attention.rope, dim=4)
+    if has_experts:
+        layers = flavors._build_qwen3_moe_layers(**sizes, **experts, rope=rope)
+    else:
+        layers = flavors._build_llama3_layers(**sizes, hidden_dim=6, rope=rope)
     config = replace(
         config,
         dim=16,
@@ -115,11 +132,22 @@ def tiny_titan(has_experts: bool) -> tuple[Any, Any, Any]:
         tok_embeddings=replace(config.tok_embeddings, num_embeddings=6, embedding_dim=16),
         lm_head=replace(config.lm_head, in_features=16, out_features=6),
     )
-    adapter = qwen_names.Qwen3StateDictAdapter if has_experts else llama_names.Llama3StateDictAdapter
-    return config, adapter(config, None), described
+    names = import_module(package + ".state_dict_adapter")
+    adapter = names.Qwen3StateDictAdapter if has_experts else names.Llama3StateDictAdapter
+    return config.build(), adapter(config, None)
 
 
-def save_titan_rank(rank: int, has_experts: bool, folder: Path, store: str) -> None:
+def titan_config_json(has_experts: bool) -> Any:
+    from transformers import LlamaConfig, Qwen3MoeConfig
+
+    sizes = {"vocab_size": 6, "hidden_size": 16, "num_hidden_layers": 1, "head_dim": 4, "tie_word_embeddings": False}
+    sizes |= {"num_attention_heads": 4, "num_key_value_heads": 2}
+    if has_experts:
+        return Qwen3MoeConfig(**sizes, moe_intermediate_size=6, num_experts=3, num_experts_per_tok=2)
+    return LlamaConfig(**sizes, intermediate_size=6)
+
+
+def save_titan_rank(rank: int, release: int, has_experts: bool, folder: Path, store: str) -> None:
     """Three ranks cut the rows of each matrix, so that a cut falls inside a head."""
     import torch
     import torch.distributed.checkpoint as dcp
@@ -127,23 +155,23 @@ def save_titan_rank(rank: int, has_experts: bool, folder: Path, store: str) -> N
 
     torch.distributed.init_process_group("gloo", init_method=f"file://{store}/store", rank=rank, world_size=3)
     torch.manual_seed(0)
-    config, adapter, described = tiny_titan(has_experts)
-    whole = {name: torch.randn(weight.shape) for name, weight in config.build().state_dict().items()}
+    model, adapter = tiny_titan_2(has_experts) if release == 2 else tiny_titan(release, has_experts)
+    whole = {name: torch.randn(weight.shape) for name, weight in model.state_dict().items()}
     mesh = init_device_mesh("cpu", (3,))
     cut = {name: distribute_tensor(weight, mesh, [Shard(max(0, weight.dim() - 2))]) for name, weight in whole.items()}
     os.chdir(folder)
     dcp.save(cut, checkpoint_id="checkpoint")
     if rank == 0:
-        described.save_pretrained(folder / "checkpoint")
+        titan_config_json(has_experts).save_pretrained(folder / "checkpoint")
         save_whole({name: weight.contiguous() for name, weight in adapter.to_hf(whole).items()}, folder)
     torch.distributed.destroy_process_group()
 
 
-def record_titan(has_experts: bool, folder: Path) -> None:
+def record_titan(release: int, has_experts: bool, folder: Path) -> None:
     import torch
 
     with tempfile.TemporaryDirectory() as store:
-        torch.multiprocessing.spawn(save_titan_rank, (has_experts, folder, store), nprocs=3)
+        torch.multiprocessing.spawn(save_titan_rank, (release, has_experts, folder, store), nprocs=3)
 
 
 def record_orbax(folder: Path) -> None:
@@ -177,7 +205,9 @@ def record_orbax(folder: Path) -> None:
 if __name__ == "__main__":
     records = {"zero2": partial(record_zero, 2), "zero3": partial(record_zero, 3)}
     records |= {"bin": partial(record_bin), "orbax": partial(record_orbax)}
-    records |= {"titan_llama": partial(record_titan, False), "titan_moe": partial(record_titan, True)}
+    for prefix, release in (("titan2", 2), ("titan3", 3), ("titan", 4)):
+        records[f"{prefix}_llama"] = partial(record_titan, release, False)
+        records[f"{prefix}_moe"] = partial(record_titan, release, True)
     for name in sys.argv[1:]:
         output = Path(__file__).resolve().with_name("trainers") / name
         shutil.rmtree(output, ignore_errors=True)
