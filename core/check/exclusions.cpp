@@ -38,6 +38,20 @@ std::string keyOfModel(const std::set<std::string_view>& names)
     return std::string(std::ranges::max_element(votes, {}, score)->first);
 }
 
+/// A slice of one element is not enough: every rank may hold one element of a vector.
+bool isSingleNumber(std::string_view name, const ShardedModel& model)
+{
+    if (!model.checkpoint || !model.checkpoint->holds(name)
+        || elementsIn(model.checkpoint->firstSlice(name).region) != 1)
+        return false;
+    const Parameter* parameter = model.find(name);
+    if (!parameter)
+        return true;
+    if (parameter->tensor.shape)
+        return checkedProduct(*parameter->tensor.shape) == 1;
+    return parameter->isValid() && parameter->stages.front().layout->sliceCount() == 1;
+}
+
 } // namespace
 
 std::set<std::string_view> tensorNamesOf(const ShardedModel& model)
@@ -57,7 +71,7 @@ bool isCounter(std::string_view name, const ShardedModel& source, const ShardedM
     for (const ShardedModel* model : {&source, target}) {
         if (!model || !model->checkpoint || !model->checkpoint->holds(name))
             continue;
-        return isCounterName(name) && elementsIn(model->checkpoint->firstSlice(name).region) == 1;
+        return isCounterName(name) && isSingleNumber(name, *model);
     }
     return false;
 }
@@ -65,8 +79,7 @@ bool isCounter(std::string_view name, const ShardedModel& source, const ShardedM
 bool isStrayScalar(std::string_view name, const ShardedModel& source)
 {
     const std::optional<Architecture>& architecture = source.architecture;
-    return architecture && !architecture->recognised && !architecture->find(name) && source.checkpoint
-           && source.checkpoint->holds(name) && elementsIn(source.checkpoint->firstSlice(name).region) == 1;
+    return architecture && !architecture->recognised && !architecture->find(name) && isSingleNumber(name, source);
 }
 
 namespace {

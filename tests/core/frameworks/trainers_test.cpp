@@ -81,10 +81,29 @@ private slots:
 
     void renamesAsTorchtitansAdapterDoes()
     {
-        for (const char* name : {"titan_llama", "titan_moe"}) {
+        for (const char* name : {"titan_llama", "titan_moe", "titan2_llama", "titan3_llama"}) {
             const Path folder = dataPath("trainers") / name;
             QCOMPARE(errorsIn({folder / "checkpoint"}), "");
             QCOMPARE(differenceAfter({folder / "checkpoint"}, "hf", folder / "whole.safetensors"), "");
+        }
+    }
+
+    /// Each of three ranks holds one element of the experts' bias.
+    void dropsTheBiasOfExpertsOnlyOnRequest()
+    {
+        for (const char* name : {"titan2_moe", "titan3_moe"}) {
+            const Scratch scratch;
+            const Path folder = dataPath("trainers") / name;
+            const OpenRequest source{folder / "checkpoint"};
+            const ConvertOptions all{scratch.path("out")};
+            QVERIFY(convert(source, "hf", all).starts_with("only-in-source"));
+            QVERIFY(!fs::exists(all.folder));
+
+            ConvertOptions fewer = all;
+            fewer.filter.globs = {"*.expert_bias*"};
+            QCOMPARE(convert(source, "hf", fewer), "");
+            QCOMPARE(firstDifference(tensorsIn(fewer.folder), tensorsIn(folder / "whole.safetensors")), "");
+            QVERIFY(verify(source, "hf", all).starts_with("tensor-missing"));
         }
     }
 
