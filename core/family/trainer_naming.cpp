@@ -7,7 +7,7 @@ const std::vector<TrainerNaming>& trainerNamings()
     using enum TakenRows;
     // clang-format off
     static const std::vector<TrainerNaming> all{
-        {"Megatron", "decoder.layers.", {"self_attention.linear_qkv."},
+        {"Megatron", "decoder.layers.", {"self_attention.linear_qkv."}, "self_attention.linear_qkv.layer_norm_weight",
          {"llama", "mistral", "qwen2", "qwen3", "mixtral", "qwen3_moe"},
          {{{"model.embed_tokens.weight"}, {{"embedding.word_embeddings.weight", First}}},
           {{"lm_head.weight"}, {{"output_layer.weight", First}}},
@@ -36,7 +36,7 @@ const std::vector<TrainerNaming>& trainerNamings()
           {{"mlp.experts.{}.down_proj.weight", "block_sparse_moe.experts.{}.w2.weight"},
            {{"mlp.experts.experts.linear_fc2.weight", All}, {"mlp.experts.experts.{}.linear_fc2.weight", All}}}}},
         // Each row has the names of torchtitan 0.2, 0.3 and 0.4, where they differ.
-        {"torchtitan", "layers.", {".attention.wq.", ".attention.qkv_linear."},
+        {"torchtitan", "layers.", {".attention.wq.", ".attention.qkv_linear."}, "attention_norm.weight",
          {"llama", "qwen3", "qwen3_moe"},
          {{{"model.embed_tokens.weight"}, {{"tok_embeddings.weight", All}}},
           {{"lm_head.weight"}, {{"output.weight", All}, {"lm_head.weight", All}}},

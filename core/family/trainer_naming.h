@@ -32,8 +32,10 @@ struct NamingRow {
 struct TrainerNaming {
     std::string_view title;
     std::string_view layerPrefix;
-    /// Only this trainer has a name with one of these parts.
+    /// Of PyTorch's trainers, only this one has a name with one of these parts.
     std::vector<std::string_view> marks;
+    /// A weight of every layer. MindFormers' names can have the marks too, but never this name.
+    std::string_view ownWeight;
     /// The model types for which the rows are known to be right.
     std::vector<std::string_view> families;
     std::vector<NamingRow> rows;

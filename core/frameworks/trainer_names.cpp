@@ -273,4 +273,24 @@ bool translateNames(ShardedModel& model, const std::shared_ptr<const Configurati
     return true;
 }
 
+void explainTrainerNames(ShardedModel& model)
+{
+    if (!model.configuration)
+        return;
+    for (const TrainerNaming& naming : trainerNamings()) {
+        const auto isOwn = [&](const Parameter& parameter) {
+            return parameter.name.starts_with(naming.layerPrefix) && parameter.name.ends_with(naming.ownWeight);
+        };
+        if (std::ranges::count(naming.families, model.configuration->modelType) == 0
+            || std::ranges::none_of(model.parameters, isOwn))
+            continue;
+        for (Finding& finding : model.findings) {
+            if (finding.code == "config-contradicts")
+                finding.remedy = fmt::format("The tensors have {0}'s names. Shardscope translates those only in the "
+                                             "checkpoint that {0} saved. Open that checkpoint.",
+                                             naming.title);
+        }
+    }
+}
+
 } // namespace shardscope

@@ -9,4 +9,8 @@ namespace shardscope {
 bool translateNames(ShardedModel& model, const std::shared_ptr<const Configuration>& configuration,
                     const std::map<std::string, Index, std::less<>>& arguments, const Progress& progress);
 
+/// Only a trainer's own files are translated, since a copy lacks the arguments that can forbid that. So a copy with the
+/// trainer's names contradicts even the right configuration. This gives those findings a remedy that says so.
+void explainTrainerNames(ShardedModel& model);
+
 } // namespace shardscope

@@ -4,6 +4,7 @@
 #include "core/frameworks/configuration_choice.h"
 #include "core/frameworks/mindspore/rank_files.h"
 #include "core/frameworks/mindspore/strategy_choice.h"
+#include "core/frameworks/trainer_names.h"
 #include "core/model/description.h"
 #include "core/model/names.h"
 #include <algorithm>
@@ -68,6 +69,7 @@ ShardedModel openWholeTensors(const OpenRequest& request, const Path& weights, c
     files->placeBy(model);
     model.checkpoint = files;
     describeModel(model, configuration, false, progress);
+    explainTrainerNames(model);
     if (model.configuration) {
         for (const Path& file : model.configuration->files)
             std::erase(files->unread, file);

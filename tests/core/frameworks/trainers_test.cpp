@@ -116,6 +116,24 @@ private slots:
         QCOMPARE(verify(source, "merged", {scratch.path("out")}), "");
     }
 
+    void leadsFromAMergedCopyToTheTrainersCheckpoint()
+    {
+        const auto remedyFor = [](const Path& weights, const Path& config) {
+            const ShardedModel model = openModel({.path = weights, .config = config});
+            const auto finding = std::ranges::find(model.findings, "config-contradicts", &Finding::code);
+            return finding == model.findings.end() ? "" : finding->remedy;
+        };
+        for (const char* name : {"titan_llama", "titan2_llama", "titan3_llama", "titan_moe"}) {
+            const Scratch scratch;
+            const Path checkpoint = dataPath("trainers") / name / "checkpoint";
+            QCOMPARE(convert({checkpoint}, "merged", {scratch.path("out")}), "");
+            QVERIFY2(remedyFor(scratch.path("out"), checkpoint / "config.json").find("torchtitan") != std::string::npos,
+                     name);
+        }
+        const Path otherModel = dataPath("trainers/titan_llama/checkpoint/config.json");
+        QVERIFY(remedyFor(dataPath("trainers/zero2/whole.safetensors"), otherModel).starts_with("Check that"));
+    }
+
     void namesTheHeadsThatNoFileConfirms()
     {
         const Scratch scratch;
