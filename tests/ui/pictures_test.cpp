@@ -1,6 +1,7 @@
 #include "tests/support/property.h"
 #include "tests/support/support.h"
 #include "ui/export/csv.h"
+#include "ui/pictures/convert/reads_picture.h"
 #include "ui/pictures/held_colours.h"
 #include "ui/pictures/layout/mesh_picture.h"
 #include "ui/pictures/layout/tensor_picture.h"
@@ -215,6 +216,25 @@ private slots:
         const StackPicture stack(plan, std::make_shared<RankTrace>(plan->plan(), 77));
         QCOMPARE(stack.rowCount(), 8);
         QCOMPARE(stack.hitTest({20, 50}, wholeView).lines, QStringList{"512 ranks in 0…511"});
+    }
+
+    void theLegendOfReadsHasADotOnlyIfACellHasOne()
+    {
+        const auto rows = std::make_shared<Layout>(parseLayout("x=2 (x, None)").layout);
+        const ShardedModel model{
+            .stages = {.devicesEach = 2},
+            .parameters = {{.name = "w", .tensor = {.shape = Shape{4, 4}}, .stages = {{.layout = rows}}}}};
+        const Comparison same = compare(model, model);
+        const ReadsPicture reads(same, same.measure(), readMatrix(same, same.measure(), 128));
+        const View view{.frame = wholeView.frame, .selected = 0};
+        const auto dotsFor = [&](const std::vector<Rank>& asked) {
+            const QImage image = painted(*reads.marking(asked), view);
+            return std::pair(pixelsOf(image, reads.placement(view).content, view.theme->warning) > 0,
+                             pixelsOf(image, {0, 580, 900, 20}, view.theme->warning) > 0);
+        };
+        // Rank 0 needs only its own file.
+        QCOMPARE(dotsFor({0}), std::pair(false, false));
+        QCOMPARE(dotsFor({0, 1}), std::pair(true, true));
     }
 
     void cellsStayTextInASpreadsheet()

@@ -5,6 +5,7 @@
 #include "ui/text.h"
 
 #include <cmath>
+#include <ranges>
 
 namespace shardscope {
 namespace {
@@ -69,6 +70,11 @@ QString ReadsPicture::note() const
         .arg(m_sampled ? ", sampled" : "");
 }
 
+bool ReadsPicture::hasDot(Index row, Index column, const View& view) const
+{
+    return m_asked[column] && view.selected && *view.selected / m_target.perCell == row && amountAt(row, column) <= 0;
+}
+
 QColor ReadsPicture::colourOf(double amount, const Theme& theme) const
 {
     // The least that is read must still stand out from nothing.
@@ -128,21 +134,20 @@ void ReadsPicture::paintCells(QPainter& painter, const Placement& where, const V
     const QSizeF size = cellBox(content, m_target.cells, m_source.cells, 0, 0).size();
     const bool gaps = std::min(size.width(), size.height()) >= 7;
     const bool numbers = m_measure.inBytes() && size.height() >= 16 && size.width() >= 50;
-    const Index selectedRow = view.selected.value_or(-m_target.perCell) / m_target.perCell;
     if (!gaps)
         painter.fillRect(content, theme.card);
     for (Index row = rows.begin; row < rows.end; ++row) {
         for (Index column = columns.begin; column < columns.end; ++column) {
             const double amount = amountAt(row, column);
-            const bool asked = row == selectedRow && m_asked[column];
-            if (amount <= 0 && !gaps && !asked)
+            const bool dot = hasDot(row, column, view);
+            if (amount <= 0 && !gaps && !dot)
                 continue;
             const QRectF box = cellBox(content, m_target.cells, m_source.cells, row, column);
             const QColor fill = colourOf(amount, theme);
             painter.fillRect(gaps ? box.adjusted(0.5, 0.5, -0.5, -0.5) : atLeast(box, 1), fill);
             if (numbers && amount > 0)
                 drawLabel(painter, box, Qt::AlignHCenter, shown(m_measure.text(amount)), Font::Small, inkOn(fill));
-            else if (asked && amount <= 0)
+            else if (dot)
                 drawDot(painter, box.center(), std::clamp(std::min(size.width(), size.height()) / 4, 0.8, 3.0),
                         theme.warning);
         }
@@ -203,11 +208,14 @@ void ReadsPicture::paintScale(QPainter& painter, const View& view) const
                          colourOf(m_highest * (shade + 0.01) / (shades - 0.99), theme));
     line.setLeft(line.left() + 10 * shades + 6);
     write("up to " + shown(m_measure.text(m_highest)));
-    if (std::ranges::count(m_asked, true) == 0)
+    const Index row = std::clamp<Rank>(view.selected.value_or(0), 0, m_target.ranks - 1) / m_target.perCell;
+    if (std::ranges::none_of(std::views::iota(Index{0}, m_source.cells),
+                             [&](Index column) { return hasDot(row, column, view); }))
         return;
     drawDot(painter, {line.left() + 3, line.center().y()}, 3, theme.warning);
     line.setLeft(line.left() + 11);
-    write(firstThatFits({"MindSpore asks for this file", "MindSpore asks"}, Font::Small, line.width()));
+    write(firstThatFits({"not needed, but MindSpore asks for it", "MindSpore also asks for it", "also asked for"},
+                        Font::Small, line.width()));
 }
 
 void ReadsPicture::paint(QPainter& painter, const View& view) const

@@ -34,6 +34,8 @@ private:
     };
 
     double amountAt(Index row, Index column) const { return (*m_amounts)[row * m_source.cells + column]; }
+    /// Whether MindSpore asks for a file of this cell, although the selected rank needs nothing from it.
+    bool hasDot(Index row, Index column, const View& view) const;
     QColor colourOf(double amount, const Theme& theme) const;
     void paintCells(QPainter& painter, const Placement& where, const View& view) const;
     void paintEdge(QPainter& painter, const Placement& where, const Theme& theme, Qt::Orientation orientation) const;
