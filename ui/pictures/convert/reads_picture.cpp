@@ -214,8 +214,8 @@ void ReadsPicture::paintScale(QPainter& painter, const View& view) const
         return;
     drawDot(painter, {line.left() + 3, line.center().y()}, 3, theme.warning);
     line.setLeft(line.left() + 11);
-    write(firstThatFits({"not needed, but MindSpore asks for it", "MindSpore also asks for it", "also asked for"},
-                        Font::Small, line.width()));
+    write(firstThatFits({"not needed, but MindSpore asks for it", "MindSpore also asks", "MindSpore asks"}, Font::Small,
+                        line.width()));
 }
 
 void ReadsPicture::paint(QPainter& painter, const View& view) const
